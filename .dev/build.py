@@ -1,0 +1,93 @@
+"""Builds the CLI and the page: CMake's presets, pointed at the pinned toolchain."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+
+import toolchain
+from shell import BUILD, HOME, ROOT, announce, path_with, run
+
+
+def _environment(*prefixes: Path) -> dict[str, str]:
+    return {
+        "PATH": path_with(*(prefix / "bin" for prefix in prefixes)),
+        # Paths relative to the checkout let every clone share one cache.
+        "CCACHE_DIR": str(HOME / "ccache"),
+        "CCACHE_BASEDIR": str(ROOT),
+        "CCACHE_NOHASHDIR": "1",
+    }
+
+
+def native_environment() -> dict[str, str]:
+    return _environment(toolchain.native())
+
+
+def web_environment() -> dict[str, str]:
+    return {
+        **_environment(toolchain.web(), toolchain.native()),
+        "EM_BINARYEN_ROOT": str(toolchain.binaryen()),
+    }
+
+
+def _shared_settings() -> dict[str, object]:
+    sources = toolchain.core_sources()
+    return {
+        "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "QUANTSCOPE_WARNINGS_AS_ERRORS": "ON",
+        "QUANTSCOPE_PROTOC": toolchain.native() / "bin/protoc",
+        "QUANTSCOPE_ONNX_DIR": toolchain.runtime(),
+        "QUANTSCOPE_PROTOBUF_DIR": sources / "protobuf",
+        "QUANTSCOPE_LIBDEFLATE_DIR": sources / "libdeflate",
+        "QUANTSCOPE_WUFFS_DIR": sources / "wuffs",
+        "QUANTSCOPE_HEADERS_DIR": toolchain.native() / "include",
+    }
+
+
+def _configure(preset: str, settings: dict[str, object], env: dict[str, str]) -> None:
+    """Starts afresh when a setting changed: CMake keeps stale results of a replaced toolchain."""
+    flags = [f"-D{name}={value}" for name, value in settings.items()]
+    stamp = BUILD / preset / f"settings-{hashlib.sha256(str(flags).encode()).hexdigest()[:10]}"
+    if not stamp.exists():
+        run("cmake", "--fresh", "--preset", preset, *flags, env=env, quiet=True)
+        for stale in stamp.parent.glob("settings-*"):
+            stale.unlink()
+        stamp.touch()
+
+
+def configure_native() -> None:
+    prefix = toolchain.native()
+    settings = {
+        **_shared_settings(),
+        "CMAKE_C_COMPILER": prefix / "bin/x86_64-conda-linux-gnu-gcc",
+        "CMAKE_CXX_COMPILER": prefix / "bin/x86_64-conda-linux-gnu-g++",
+        "CMAKE_PREFIX_PATH": prefix,
+        "QUANTSCOPE_ONNXRUNTIME_LIBRARY": next(toolchain.runtime().rglob("libonnxruntime.so*")),
+    }
+    _configure("native", settings, native_environment())
+
+
+def configure_web() -> None:
+    prefix, sources = toolchain.web(), toolchain.viewer_sources()
+    toolchain.node_modules()
+    settings = {
+        **_shared_settings(),
+        "CMAKE_TOOLCHAIN_FILE": next(prefix.glob("lib/emscripten*/cmake/*/*/Emscripten.cmake")),
+        "QUANTSCOPE_IMGUI_DIR": sources / "imgui",
+        "QUANTSCOPE_IMPLOT_DIR": sources / "implot",
+        "QUANTSCOPE_FONT": prefix / "fonts/Roboto-Regular.ttf",
+    }
+    _configure("wasm", settings, web_environment())
+
+
+def native(*targets: str) -> None:
+    configure_native()
+    announce("Building the native code (the first build takes about ten minutes on two cores)")
+    run("cmake", "--build", "--preset", "native", "--target", *targets, env=native_environment())
+
+
+def web(*targets: str) -> None:
+    configure_web()
+    announce("Building the page (the first build takes about ten minutes on two cores)")
+    run("cmake", "--build", "--preset", "wasm", "--target", *targets, env=web_environment())

@@ -1,0 +1,49 @@
+"""What every step shares: the folders, announcing a step, and running a program."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+PINS = ROOT / ".dev" / "pins"
+CLI = BUILD / "bin" / "quantscope"
+
+# Outside the checkout, so that a second clone reuses it.
+HOME = Path(
+    os.environ.get("QUANTSCOPE_HOME")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "quantscope"
+).absolute()
+
+
+class StepError(Exception):
+    """A step failed; the message says which, and what to do."""
+
+
+def announce(step: str) -> None:
+    print(f"==> {step}", file=sys.stderr, flush=True)
+
+
+def run(*command: object, env: Mapping[str, str] | None = None, quiet: bool = False) -> str:
+    """Runs a program in the checkout. With `quiet`, returns its output instead of showing it."""
+    words = [str(word) for word in command]
+    result = subprocess.run(
+        words,
+        cwd=ROOT,
+        env={**os.environ, "ORT_DISABLE_TELEMETRY": "1", **(env or {})},
+        capture_output=quiet,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        output = f"\n{result.stdout}{result.stderr}" if quiet else ""
+        raise StepError(f"{Path(words[0]).name} exited with {result.returncode}{output}")
+    return result.stdout or ""
+
+
+def path_with(*folders: Path) -> str:
+    return os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])

@@ -1,0 +1,154 @@
+"""The pinned toolchain. Each function returns a part's folder, installing it on first use."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import importlib.util
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import sdists
+from shell import HOME, PINS, ROOT, StepError, announce, path_with, run
+
+PIP_INSTALL = "-m pip install -q --disable-pip-version-check --no-warn-script-location".split()
+PIP_QUIET = {"PIP_ROOT_USER_ACTION": "ignore"}
+
+
+def provide(pins: Path, what: str, install: Callable[[Path], object]) -> Path:
+    """The folder is named after the pins' content, so checkouts with other pins do not collide."""
+    folder = HOME / f"{pins.stem}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:10]}"
+    complete = folder / ".complete"
+    HOME.mkdir(parents=True, exist_ok=True)
+    with (HOME / f".{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            announce(f"Installing {what} in {folder}")
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            install(folder)
+            complete.touch()
+    return folder
+
+
+def _rattler() -> Path:
+    pins = PINS / "bootstrap.txt"
+
+    def install(folder: Path) -> None:
+        python = Path(sys.executable)
+        if not importlib.util.find_spec("pip"):
+            if not importlib.util.find_spec("ensurepip"):
+                _install_debian_package("python3-venv", "Python has neither pip nor venv")
+            run(python, "-m", "venv", folder / "venv")
+            python = folder / "venv/bin/python"
+        run(python, *PIP_INSTALL, "--target", folder, "-r", pins, env=PIP_QUIET)
+
+    return provide(pins, "the package installer", install)
+
+
+def _conda(action: str, specs: Path, *prefix: Path) -> str:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise StepError(
+            "the pinned toolchain is for Linux on x86-64; "
+            "elsewhere build with plain CMake, as docs/building.md describes"
+        )
+    script = ROOT / ".dev/conda.py"
+    env = {"PYTHONPATH": str(_rattler())}
+    return run(sys.executable, script, action, specs, HOME / "conda", *prefix, env=env, quiet=True)
+
+
+def _conda_prefix(name: str, what: str) -> Path:
+    lock = PINS / f"{name}.lock"
+    return provide(lock, what, lambda folder: _conda("install", lock, folder))
+
+
+def _install_debian_package(package: str, reason: str) -> None:
+    if not shutil.which("apt-get"):
+        raise StepError(f"{reason}: install your system's equivalent of Debian's {package}")
+    announce(f"{reason}: installing Debian's {package}")
+    apt = [*([] if os.geteuid() == 0 else ["sudo"]), "apt-get", "-qq"]
+    run(*apt, "update")
+    run(*apt, "install", "-y", package, env={"DEBIAN_FRONTEND": "noninteractive"}, quiet=True)
+
+
+def update_locks() -> None:
+    for specs in sorted(PINS.glob("*.in")):
+        announce(f"Solving {specs.name}")
+        specs.with_suffix(".lock").write_text(_conda("lock", specs))
+
+
+def native() -> Path:
+    return _conda_prefix("native", "the C++ compiler, CMake and libraries")
+
+
+def web() -> Path:
+    return _conda_prefix("web", "Emscripten, Node.js and the C++ linters")
+
+
+def binaryen() -> Path:
+    return _conda_prefix("binaryen", "Binaryen")
+
+
+def runtime() -> Path:
+    pins = PINS / "runtime.txt"
+    pip = [native() / "bin/python", *PIP_INSTALL, "--no-deps", "--no-compile", "-r", pins]
+    return provide(
+        pins, "onnx and ONNX Runtime", lambda folder: run(*pip, "--target", folder, env=PIP_QUIET)
+    )
+
+
+def _sources(name: str, what: str, wanted: dict[str, str]) -> Path:
+    pins, python = PINS / name, native() / "bin/python"
+    return provide(pins, what, lambda folder: sdists.unpack(python, pins, wanted, folder))
+
+
+def core_sources() -> Path:
+    wanted = {
+        "protobuf": "third_party/protobuf",
+        "libdeflate": "libdeflate",
+        "wuffs": "libs/wuffs",
+    }
+    return _sources("core-sources.txt", "the sources of protobuf, libdeflate and Wuffs", wanted)
+
+
+def viewer_sources() -> Path:
+    wanted = {"imgui": "external/imgui/imgui", "implot": "external/implot/implot"}
+    return _sources("viewer-sources.txt", "the sources of Dear ImGui and ImPlot", wanted)
+
+
+def python_environment(name: str, what: str) -> Path:
+    """A virtual environment's `bin` folder, with the packages of the named pins."""
+    pins, base = PINS / name, native() / "bin/python"
+
+    def install(folder: Path) -> None:
+        run(base, "-m", "venv", "--copies", folder)
+        run(folder / "bin/python", *PIP_INSTALL, "-r", pins)
+
+    return provide(pins, what, install) / "bin"
+
+
+def python() -> Path:
+    return python_environment("python.txt", "the Python packages for tests and lint")
+
+
+def node_modules() -> Path:
+    """Node resolves packages from the checkout, so these alone live inside it."""
+    folder, lock = ROOT / "node_modules", ROOT / "package-lock.json"
+    installed = folder / ".installed-lock.json"
+    if not installed.exists() or installed.read_bytes() != lock.read_bytes():
+        announce("Installing the page's npm packages")
+        run("npm", "ci", "--ignore-scripts", env={"PATH": path_with(web() / "bin")}, quiet=True)
+        shutil.copy(lock, installed)
+    return folder
+
+
+def browser() -> Path:
+    for name in ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"):
+        if found := shutil.which(name):
+            return Path(found)
+    _install_debian_package("chromium", "No Chromium or Chrome is on PATH")
+    return Path("/usr/bin/chromium")

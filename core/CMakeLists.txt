@@ -1,0 +1,27 @@
+include(libraries.cmake)
+
+# What all of Quantscope's own code is compiled with.
+add_library(quantscope_options INTERFACE)
+target_include_directories(quantscope_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(quantscope_options INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+  $<$<BOOL:${QUANTSCOPE_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# The current folder as one library, core::<folder>, made of all its .cpp files.
+function(quantscope_folder)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "USES;LIBRARIES")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  if(NOT sources)
+    set(sources ../base/error.cpp) # until the folder has code of its own
+  endif()
+  list(TRANSFORM arg_USES PREPEND core::)
+  add_library(core_${folder} STATIC ${sources})
+  add_library(core::${folder} ALIAS core_${folder})
+  target_link_libraries(core_${folder} PUBLIC quantscope_options ${arg_USES} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+# Lowest first: a folder includes only those before it, which `./dev lint` checks.
+foreach(folder base io tensor stats analysis report graph run samples encodings align compare jobs)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/stats/figures.h"
+#include "core/tensor/tensor.h"
+
+namespace quantscope {
+
+/// Both sides' values, counted in the same bins.
+struct Histograms {
+  Bins reference;
+  Bins candidate;
+};
+
+/// One view's error per channel, as columns. NaN marks a figure that does not exist.
+struct ChannelErrors {
+  std::vector<float> sqnr_db;
+  std::vector<float> cosine;
+  std::vector<float> mse;
+  std::vector<float> mean_abs;
+  std::vector<float> max_abs;
+  std::vector<float> mean_shift;
+  std::vector<float> candidate_min;
+  std::vector<float> candidate_max;
+  std::vector<float> non_finite;
+};
+
+struct WorstChannel {
+  size_t index = 0;
+  Histograms histograms;
+};
+
+/// A column has one entry per channel, or none if that figure was not measured.
+struct Channels {
+  size_t axis = 0;
+  std::vector<float> reference_min;
+  std::vector<float> reference_max;
+  std::vector<float> clipped;
+  std::vector<float> codes_used;
+  ChannelErrors error;  ///< a layer's accumulated error, or a weight's error
+  ChannelErrors isolated;
+  std::vector<WorstChannel> worst;  ///< the few with the lowest SQNR, worst first
+};
+
+/// How the candidate stores a tensor that it does not keep in full precision.
+struct Storage {
+  std::string type;         ///< "int8", "uint4", "float16"
+  std::string granularity;  ///< "tensor", "channel" or "block"; empty for a float type
+  /// These three exist for the granularity "tensor".
+  std::optional<double> scale;
+  std::optional<int64_t> zero_point;
+  std::optional<Range> limits;
+};
+
+/// What is known of a pair of tensors besides their error.
+struct Distribution {
+  Shape shape;  ///< the reference's, in the first sample
+  Histograms histograms;
+  std::optional<Storage> storage;
+  std::optional<double> clipped;  ///< the share of reference values that the storage cannot reach
+  std::optional<uint64_t> codes_used;
+  std::optional<uint64_t> codes_available;
+  std::optional<Channels> channels;
+  /// The smallest and largest factor by which the candidate scales channels on purpose
+  /// (equalization, SmoothQuant). The factors were divided out before measuring.
+  std::optional<Range> rescaled;
+};
+
+enum class MatchMethod : uint8_t { structure, name, value };
+
+/// A layer of the reference, measured against its counterpart. Names are the reference's.
+struct LayerResult {
+  std::string tensor;
+  std::string node;
+  std::vector<std::string> nodes;
+  std::string op_type;              ///< "Input" for a quantized graph input
+  std::vector<std::string> inputs;  ///< the layers and graph inputs that feed it, by tensor
+  std::string candidate_tensor;
+  MatchMethod method = MatchMethod::structure;
+  ErrorFigures accumulated;
+  std::optional<ErrorFigures> isolated;
+  std::string isolated_missing;  ///< why there is no isolated error
+  Distribution distribution;
+};
+
+struct WeightResult {
+  std::string tensor;
+  std::string candidate_tensor;
+  std::string layer;  ///< the tensor of the first layer that reads it
+  ErrorFigures error;
+  Distribution distribution;
+};
+
+/// All of an output's elements that share one index along an axis.
+struct Slice {
+  size_t axis = 0;
+  size_t index = 0;
+  double sqnr_db = 0;
+  bool collapsed = false;  ///< it varies in the reference and is constant in the candidate
+};
+
+enum class Task : uint8_t { none, classification, detection, segmentation };
+
+struct OutputResult {
+  std::string name;
+  std::string candidate_name;
+  ErrorFigures error;
+  bool identical = false;  ///< bit for bit, in every sample
+  std::optional<Slice> worst_slice;
+  Task task = Task::none;
+  std::optional<double> top1_agreement;
+  std::optional<double> agreement;  ///< the task's own: top-1, matched boxes or mean IoU
+};
+
+struct SampleResult {
+  size_t index = 0;
+  std::string name;
+  std::optional<double> sqnr_db;  ///< of its worst output
+  uint64_t non_finite = 0;
+  std::optional<int64_t> reference_class;
+  std::optional<int64_t> candidate_class;
+  std::optional<int64_t> label;
+};
+
+/// Top-1 accuracy against the labels, from 0 to 1.
+struct Accuracy {
+  double reference = 0;
+  double candidate = 0;
+};
+
+enum class Side : uint8_t { reference, candidate };
+
+struct Unmatched {
+  Side side = Side::reference;
+  std::string name;
+  std::string reason;
+};
+
+enum class Status : uint8_t { identical, fine, degraded, broken };
+
+struct Verdict {
+  Status status = Status::identical;
+  std::string summary;
+};
+
+struct ModelSummary {
+  std::string file;  ///< its name, without the folder
+  std::string form;  ///< "float32", "float16", "Q/DQ", "QOperator", "dynamic", "weights only"
+  std::string producer;
+};
+
+/// How the figures were produced.
+struct Provenance {
+  std::string version;  ///< Quantscope's
+  std::string runtime;
+  ModelSummary reference;
+  ModelSummary candidate;
+  bool fusion = false;
+  /// One sentence each: where the data came from, how it was prepared, and what was guessed.
+  std::vector<std::string> notes;
+};
+
+/// Every result of a job. Reports, the bundle and the viewer are functions of it.
+struct Analysis {
+  Verdict verdict;
+  size_t samples = 0;
+  std::vector<OutputResult> outputs;
+  std::optional<Accuracy> accuracy;
+  std::vector<LayerResult> layers;  ///< in graph order
+  std::vector<WeightResult> weights;
+  std::vector<Unmatched> unmatched;
+  std::optional<std::string> first_divergence;
+  std::vector<SampleResult> worst_samples;  ///< worst first
+  std::vector<std::string> warnings;
+  Provenance provenance;
+};
+
+}  // namespace quantscope

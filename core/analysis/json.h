@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope {
+
+enum class JsonDetail : uint8_t {
+  summary,
+  full,  ///< with histograms and every per-channel figure
+};
+
+/// The object that `--json` prints and `window.quantscope.analysis()` returns.
+std::string to_json(const Analysis& analysis, JsonDetail detail = JsonDetail::summary);
+
+}  // namespace quantscope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace quantscope {
+
+/// A tensor as it crosses to and from a runtime: dense, in row-major order.
+struct RawTensor {
+  /// ONNX's number for it. 0 stands for a value that is not a tensor of numbers.
+  int element_type = 0;
+  std::vector<int64_t> shape;
+  std::shared_ptr<const std::byte> data;
+};
+
+struct NamedTensor {
+  std::string name;
+  RawTensor tensor;
+};
+
+struct SessionRequest {
+  /// A serialized ModelProto.
+  std::string model;
+  /// The model's external initializers: the one at index i has the location "i", at offset 0.
+  std::vector<NamedTensor> weights;
+  /// All of the runtime's graph optimizations, or none.
+  bool optimize = true;
+  /// ONNX Runtime's session configuration entries.
+  std::vector<std::pair<std::string, std::string>> config;
+};
+
+/// The runtime refused a model or failed to run it; the message is its own.
+class RuntimeError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A loaded model. Each run stays on the calling thread, and several threads may run at once.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  virtual std::vector<RawTensor> run(std::span<const NamedTensor> inputs,
+                                     std::span<const std::string> outputs) const = 0;
+};
+
+/// ONNX Runtime, in whatever form the host has it.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  /// Its name and version, for reports.
+  virtual std::string description() const = 0;
+  virtual std::unique_ptr<Session> create_session(const SessionRequest& request) const = 0;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace quantscope {
+
+/// ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
+std::string_view trim(std::string_view text);
+/// Keeps empty parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+/// "1 sample", "2 samples".
+std::string counted(uint64_t count, std::string_view noun);
+
+/// The whole text as a number, blanks aside. Infinity and NaN are refused.
+std::optional<int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
+
+}  // namespace quantscope

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string_view>
+
+namespace quantscope {
+
+std::string_view version();
+
+}  // namespace quantscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/files.h"
+
+namespace quantscope {
+
+/// A file that is held whole in memory, on its way into an archive or to the host.
+struct NamedBytes {
+  std::string name;
+  std::string bytes;
+};
+
+/// Deflated, and without time stamps: the same entries give the same bytes.
+std::string write_zip(const std::vector<NamedBytes>& entries);
+
+/// The files inside a zip archive, which is read as they are opened. `name` is what errors call it.
+std::unique_ptr<Files> open_zip(std::shared_ptr<const File> archive, std::string name);
+
+}  // namespace quantscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+#include "core/base/host.h"
+#include "core/samples/data_options.h"
+
+namespace quantscope {
+
+/// `quantscope compare`, with each flag as the user wrote it.
+struct CompareRequest {
+  std::string reference;
+  std::string candidate;
+  DataOptions data;
+  std::vector<std::string> state;  ///< each OUT=IN
+  std::string task = "auto";       ///< or "classification", "detection", "segmentation", "none"
+  bool fusion = false;             ///< let the runtime fuse Q/DQ nodes into integer kernels
+};
+
+/// Throws InputError for a bad request or file, and Cancelled if the host stops it.
+Analysis run_compare(const CompareRequest& request, const Host& host);
+
+}  // namespace quantscope

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+#include "core/io/zip.h"
+
+namespace quantscope {
+
+inline constexpr std::array<std::string_view, 4> kReportFileNames = {
+    "analysis.qscope", "report.html", "report.md", "layers.csv"};
+
+/// The files of an output folder. `viewer` is the content of the built viewer.html, in which
+/// report.html embeds the bundle; if it is empty, report.html holds the written report alone.
+std::vector<NamedBytes> report_files(const Analysis& analysis, std::string_view viewer);
+
+}  // namespace quantscope

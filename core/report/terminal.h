@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope {
+
+struct TerminalStyle {
+  size_t columns = 100;
+  bool colour = false;
+};
+
+/// The verdict in words, the outputs, the worst layers with bars, and the warnings.
+std::string terminal_report(const Analysis& analysis, const TerminalStyle& style);
+
+}  // namespace quantscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace quantscope {
+
+/// The data flags as the user wrote them. They are parsed in the core, so that every shell
+/// accepts and refuses the same.
+struct DataOptions {
+  std::vector<std::string> data;  ///< each [INPUT=]PATH
+  /// Each of these four is [reference:|candidate:][INPUT=]VALUE; the most specific one wins.
+  std::vector<std::string> preprocess;
+  std::vector<std::string> mean;
+  std::vector<std::string> std;
+  std::vector<std::string> color;
+  std::string input_shape;  ///< name:1,3,224,224;...
+  std::string labels;
+  std::optional<int64_t> samples;
+  std::optional<uint64_t> seed;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace quantscope {
+
+/// SQNR is capped at plus and minus this; it is the figure of two equal tensors.
+inline constexpr double kMaxSqnrDb = 200;
+
+struct Range {
+  double min = 0;
+  double max = 0;
+
+  bool operator==(const Range&) const = default;
+};
+
+/// How a candidate's values differ from the reference's. The figures pool the positions where
+/// both are finite, and do not exist if there is none.
+struct ErrorFigures {
+  std::optional<double> sqnr_db;
+  std::optional<double> noise_to_signal;  ///< Σ(ref − cand)² / Σref²
+  std::optional<double> cosine;
+  std::optional<double> mse;
+  std::optional<double> mean_abs;
+  std::optional<double> max_abs;
+  std::optional<double> mean_shift;  ///< the mean of cand − ref
+  std::optional<Range> reference_range;
+  std::optional<Range> candidate_range;
+  uint64_t elements = 0;
+  uint64_t non_finite = 0;      ///< positions with NaN or infinity on either side
+  uint64_t new_non_finite = 0;  ///< those of them where the reference is finite
+  uint64_t mismatches = 0;      ///< differing elements of an integer or boolean tensor
+
+  bool operator==(const ErrorFigures&) const = default;
+};
+
+/// Counts of finite values: bin i covers [start + i·width, start + (i + 1)·width).
+struct Bins {
+  double start = 0;
+  double width = 1;
+  std::vector<uint64_t> counts;
+
+  bool operator==(const Bins&) const = default;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace quantscope {
+
+/// Numbered as in ONNX.
+enum class ElementType : uint8_t {
+  undefined,
+  float32,
+  uint8,
+  int8,
+  uint16,
+  int16,
+  int32,
+  int64,
+  string,
+  boolean,
+  float16,
+  float64,
+  uint32,
+  uint64,
+  complex64,
+  complex128,
+  bfloat16,
+  float8e4m3fn,
+  float8e4m3fnuz,
+  float8e5m2,
+  float8e5m2fnuz,
+  uint4,
+  int4,
+  float4e2m1,
+  float8e8m0,
+  uint2,
+  int2,
+};
+
+/// `undefined` for a number that this version does not know.
+ElementType element_type_from_onnx(int64_t number);
+std::string_view name_of(ElementType type);
+/// 0 for `undefined` and `string`.
+int bits_of(ElementType type);
+
+/// float16, bfloat16, float32 or float64.
+bool is_float(ElementType type);
+/// Of any width; not `boolean`.
+bool is_integer(ElementType type);
+bool is_signed_integer(ElementType type);
+/// Whether `convert` can read and write it: a float, an integer or a boolean.
+bool is_numeric(ElementType type);
+
+/// The extremes of an integer type.
+double lowest_of(ElementType type);
+double highest_of(ElementType type);
+
+template <typename T>
+inline constexpr ElementType kElementTypeOf = ElementType::undefined;
+template <>
+inline constexpr ElementType kElementTypeOf<float> = ElementType::float32;
+template <>
+inline constexpr ElementType kElementTypeOf<double> = ElementType::float64;
+template <>
+inline constexpr ElementType kElementTypeOf<int8_t> = ElementType::int8;
+template <>
+inline constexpr ElementType kElementTypeOf<uint8_t> = ElementType::uint8;
+template <>
+inline constexpr ElementType kElementTypeOf<int16_t> = ElementType::int16;
+template <>
+inline constexpr ElementType kElementTypeOf<uint16_t> = ElementType::uint16;
+template <>
+inline constexpr ElementType kElementTypeOf<int32_t> = ElementType::int32;
+template <>
+inline constexpr ElementType kElementTypeOf<uint32_t> = ElementType::uint32;
+template <>
+inline constexpr ElementType kElementTypeOf<int64_t> = ElementType::int64;
+template <>
+inline constexpr ElementType kElementTypeOf<uint64_t> = ElementType::uint64;
+
+}  // namespace quantscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "core/tensor/tensor.h"
+
+namespace quantscope {
+
+/// Axis i of the result is axis `order[i]` of the tensor. For types of 8 bits or more.
+Tensor transpose(const Tensor& tensor, std::span<const int64_t> order);
+
+/// A tensor seen as [outer, channels, inner] around one axis.
+struct ChannelLayout {
+  size_t outer = 1;
+  size_t channels = 1;
+  size_t inner = 1;
+
+  /// Without an axis, the whole tensor is one channel.
+  static ChannelLayout around(std::span<const int64_t> shape, std::optional<size_t> axis);
+
+  /// Calls `visit(channel, offset)` for each run of `inner` consecutive elements, in order.
+  template <typename Visit>
+  void for_each_run(Visit visit) const {
+    size_t offset = 0;
+    for (size_t block = 0; block < outer; ++block) {
+      for (size_t channel = 0; channel < channels; ++channel, offset += inner) {
+        visit(channel, offset);
+      }
+    }
+  }
+};
+
+}  // namespace quantscope

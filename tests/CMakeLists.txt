@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for each folder under tests/core, named after the core folder that it tests.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/core core/*)
+add_custom_target(core_tests)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS core/${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE core::${folder} GTest::gmock GTest::gtest_main)
+  target_compile_options(${folder}_test PRIVATE -O0)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST)
+  add_dependencies(core_tests ${folder}_test)
+endforeach()
