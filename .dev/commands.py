@@ -4,29 +4,60 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 
 import build
+import demo
+import testing
 import toolchain
 from shell import StepError
 
+Action = Callable[[argparse.Namespace], None]
 
-def main() -> int:
+
+def _build(arguments: argparse.Namespace) -> None:
+    if arguments.part != "web":
+        build.native(*arguments.targets or ["quantscope"])
+    if arguments.part != "native":
+        build.web(*arguments.targets or ["page"])
+
+
+def _test(arguments: argparse.Namespace) -> None:
+    if arguments.part != "web":
+        testing.native()
+    if arguments.part != "native":
+        testing.web()
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev")
-    commands = parser.add_subparsers(dest="command", required=True)
-    building = commands.add_parser("build", help="build the CLI and the page")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, action: Action, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(action=action)
+        return added
+
+    command("demo", lambda _: demo.show(), "build everything and compare the demo pair")
+
+    building = command("build", _build, "build the CLI and the page")
     building.add_argument("part", nargs="?", choices=["native", "web"])
     building.add_argument("targets", nargs="*", help="CMake targets, to build just those")
-    commands.add_parser("lock", help="solve the toolchain's .in files anew")
-    arguments = parser.parse_args()
+
+    tests = command("test", _test, "build and run the tests")
+    tests.add_argument("part", nargs="?", choices=["native", "web"])
+
+    command("lock", lambda _: toolchain.update_locks(), "solve the toolchain's .in files anew")
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
     try:
-        if arguments.command == "lock":
-            toolchain.update_locks()
-        else:
-            if arguments.part != "web":
-                build.native(*arguments.targets or ["quantscope"])
-            if arguments.part != "native":
-                build.web(*arguments.targets or ["page"])
+        arguments.action(arguments)
     except StepError as error:
         print(f"./dev: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     return 0
