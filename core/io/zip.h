@@ -18,6 +18,8 @@ struct NamedBytes {
 std::string write_zip(const std::vector<NamedBytes>& entries);
 
 /// The files inside a zip archive, which is read as they are opened. `name` is what errors call it.
+/// The top folder is "". Opening a file verifies its checksum; a stored file is then read in place,
+/// and a deflated one is held in memory.
 std::unique_ptr<Files> open_zip(std::shared_ptr<const File> archive, std::string name);
 
 }  // namespace quantscope

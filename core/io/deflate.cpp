@@ -1,0 +1,47 @@
+#include "core/io/deflate.h"
+
+#include <libdeflate.h>
+
+#include <memory>
+#include <new>
+
+namespace quantscope {
+namespace {
+
+constexpr int kLevel = 6;
+/// DEFLATE spends at least two bits on its longest match, of 258 bytes.
+constexpr uint64_t kBestRatio = 1032;
+
+template <typename T>
+auto own(T* object, void (*free)(T*)) {
+  if (object == nullptr) throw std::bad_alloc();
+  return std::unique_ptr<T, decltype(free)>(object, free);
+}
+
+}  // namespace
+
+std::string deflate(std::string_view bytes) {
+  const auto compressor = own(libdeflate_alloc_compressor(kLevel), libdeflate_free_compressor);
+  std::string stream(libdeflate_deflate_compress_bound(compressor.get(), bytes.size()), '\0');
+  stream.resize(libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(),
+                                            stream.data(), stream.size()));
+  return stream;
+}
+
+std::optional<std::string> inflate(std::string_view stream, uint64_t size) {
+  // Refuse an impossible size before allocating it.
+  if (size / kBestRatio > stream.size()) return std::nullopt;
+  if (size > std::string().max_size()) throw std::bad_alloc();
+  const auto decompressor = own(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  std::string bytes(size, '\0');
+  const libdeflate_result result = libdeflate_deflate_decompress(
+      decompressor.get(), stream.data(), stream.size(), bytes.data(), bytes.size(), nullptr);
+  if (result != LIBDEFLATE_SUCCESS) return std::nullopt;
+  return bytes;
+}
+
+uint32_t crc32(std::string_view bytes, uint32_t so_far) {
+  return bytes.empty() ? so_far : libdeflate_crc32(so_far, bytes.data(), bytes.size());
+}
+
+}  // namespace quantscope
