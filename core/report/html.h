@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope {
+
+/// The written report as an HTML fragment without scripts. It brings its own style sheet, whose
+/// classes all start with "qs-". The verdict is the element with data-testid="verdict".
+std::string html_report(const Analysis& analysis);
+
+}  // namespace quantscope
