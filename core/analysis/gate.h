@@ -16,6 +16,12 @@ class Gate {
 
   /// A sentence on why the analysis fails the gate, or nothing if it passes.
   std::optional<std::string> failure(const Analysis& analysis) const;
+
+ private:
+  std::string expression_;
+  std::string figure_;
+  std::string relation_;
+  double limit_ = 0;
 };
 
 }  // namespace quantscope

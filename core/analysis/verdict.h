@@ -6,11 +6,27 @@
 
 namespace quantscope {
 
+/// An output under this is broken.
+inline constexpr double kBrokenSqnrDb = 3;
+/// A layer that is under this by itself diverges.
+inline constexpr double kDivergentSqnrDb = 15;
+/// Outputs are fine if all of them, and all their slices, reach this.
+inline constexpr double kFineSqnrDb = 25;
+
+inline constexpr double kBrokenAgreement = 0.5;
+inline constexpr double kFineAgreement = 0.98;
+/// With fewer samples, high agreement may be luck.
+inline constexpr size_t kSamplesToTrustAgreement = 20;
+
 /// Sets `verdict` and `first_divergence` from the measurements.
 void judge(Analysis& analysis);
 
 /// Worst first: those that add non-finite values, then by isolated SQNR, or by accumulated SQNR
 /// where there is no isolated one.
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis);
+
+/// Worst first: those that gain non-finite values, then by SQNR.
+std::vector<const WeightResult*> rank_weights(const Analysis& analysis);
+std::vector<const OutputResult*> rank_outputs(const Analysis& analysis);
 
 }  // namespace quantscope

@@ -1,0 +1,89 @@
+#include "core/analysis/culprit.h"
+
+#include <algorithm>
+#include <format>
+
+#include "core/analysis/verdict.h"
+#include "core/analysis/wording.h"
+
+namespace quantscope {
+namespace {
+
+/// Sound calibration clips a few values on purpose, but not this many.
+constexpr double kHeavyClipping = 0.01;
+/// Eight bits that are well used give a weight about 40 dB.
+constexpr double kPoorWeightDb = 30;
+
+std::string label_of(const LayerResult& layer) {
+  return std::format("'{}' ({})", layer.tensor, layer.op_type);
+}
+
+const WeightResult* poor_weight_of(const LayerResult& layer, const Analysis& analysis) {
+  for (const WeightResult* weight : rank_weights(analysis)) {
+    const bool poor = weight->error.sqnr_db.value_or(kMaxSqnrDb) < kPoorWeightDb;
+    if (poor && weight->layer == layer.tensor) return weight;
+  }
+  return nullptr;
+}
+
+bool shares_one_scale(const Distribution& weight) {
+  return weight.shape.size() > 1 && weight.storage && weight.storage->granularity == "tensor";
+}
+
+/// A lead, not a proven cause: it names what the layer's own figures show.
+std::string lead_for(const LayerResult& layer, const Analysis& analysis) {
+  if (const double clipped = layer.distribution.clipped.value_or(0); clipped >= kHeavyClipping) {
+    return std::format("It clips {} of its values: check the calibration data and ranges.",
+                       percent(clipped));
+  }
+  if (const WeightResult* weight = poor_weight_of(layer, analysis)) {
+    const std::string level = decibels(weight->error.sqnr_db.value_or(0));
+    if (shares_one_scale(weight->distribution)) {
+      return std::format("Its weights share one scale and reach only {}: try one per channel.",
+                         level);
+    }
+    return std::format("Its weights reach only {}: check them first.", level);
+  }
+  return layer.distribution.storage ? "Try it with more bits, or in float." : "Look there first.";
+}
+
+std::optional<std::string> describe_accumulated_error(const Analysis& analysis) {
+  for (const LayerResult& layer : analysis.layers) {
+    if (const double sqnr_db = layer.accumulated.sqnr_db.value_or(kMaxSqnrDb);
+        sqnr_db < kFineSqnrDb) {
+      return std::format("The two sides first drift apart at layer {}, to {}.", label_of(layer),
+                         decibels(sqnr_db));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+const LayerResult* first_non_finite_layer(const Analysis& analysis) {
+  const auto found = std::ranges::find_if(analysis.layers, [](const LayerResult& layer) {
+    return layer.accumulated.new_non_finite > 0;
+  });
+  return found == analysis.layers.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> describe_culprit(const Analysis& analysis) {
+  if (const LayerResult* layer = first_non_finite_layer(analysis)) {
+    return std::format("NaN or infinity first appears at layer {}: look there first.",
+                       label_of(*layer));
+  }
+  for (const LayerResult* layer : rank_layers(analysis)) {
+    if (!layer->isolated) continue;
+    const double sqnr_db = layer->isolated->sqnr_db.value_or(kMaxSqnrDb);
+    if (sqnr_db >= kMaxSqnrDb) continue;
+    std::string text = std::format("Layer {} adds the most error by itself, at {}. {}",
+                                   label_of(*layer), decibels(sqnr_db), lead_for(*layer, analysis));
+    if (analysis.first_divergence && *analysis.first_divergence != layer->tensor) {
+      text += std::format(" The first layer to diverge is '{}'.", *analysis.first_divergence);
+    }
+    return text;
+  }
+  return describe_accumulated_error(analysis);
+}
+
+}  // namespace quantscope

@@ -1,0 +1,227 @@
+#pragma once
+
+// Each struct of an Analysis, described once for the JSON writer and for the bundle's writer and
+// reader: `fields(value, visit)` calls `visit(key, member)` for every member.
+//
+// The structured bindings stop compiling when a struct gains a member that is not listed here.
+// Keys are a released format: add new ones, but never rename one or change what it means.
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope {
+
+/// `U`, whether const (to be written) or not (to be read).
+template <typename T, typename U>
+concept Is = std::same_as<std::remove_const_t<T>, U>;
+
+template <typename T>
+concept Optional = Is<T, std::optional<typename T::value_type>>;
+
+template <typename T>
+concept List = Is<T, std::vector<typename T::value_type>>;
+
+/// The long lists of numbers: a figure per channel, or a histogram's counts.
+template <typename T>
+concept Column = Is<T, std::vector<float>> || Is<T, std::vector<uint64_t>>;
+
+void fields(Is<ErrorFigures> auto& figures, auto&& visit) {
+  auto& [sqnr_db, noise_to_signal, cosine, mse, mean_abs, max_abs, mean_shift, reference_range,
+         candidate_range, elements, non_finite, new_non_finite, mismatches] = figures;
+  visit("sqnr_db", sqnr_db);
+  visit("noise_to_signal", noise_to_signal);
+  visit("cosine", cosine);
+  visit("mse", mse);
+  visit("mean_abs", mean_abs);
+  visit("max_abs", max_abs);
+  visit("mean_shift", mean_shift);
+  visit("reference_range", reference_range);
+  visit("candidate_range", candidate_range);
+  visit("elements", elements);
+  visit("non_finite", non_finite);
+  visit("new_non_finite", new_non_finite);
+  visit("mismatches", mismatches);
+}
+
+void fields(Is<Bins> auto& bins, auto&& visit) {
+  auto& [start, width, counts] = bins;
+  visit("start", start);
+  visit("width", width);
+  visit("counts", counts);
+}
+
+void fields(Is<Histograms> auto& histograms, auto&& visit) {
+  auto& [reference, candidate] = histograms;
+  visit("reference", reference);
+  visit("candidate", candidate);
+}
+
+void fields(Is<ChannelErrors> auto& errors, auto&& visit) {
+  auto& [sqnr_db, cosine, mse, mean_abs, max_abs, mean_shift, candidate_min, candidate_max,
+         non_finite] = errors;
+  visit("sqnr_db", sqnr_db);
+  visit("cosine", cosine);
+  visit("mse", mse);
+  visit("mean_abs", mean_abs);
+  visit("max_abs", max_abs);
+  visit("mean_shift", mean_shift);
+  visit("candidate_min", candidate_min);
+  visit("candidate_max", candidate_max);
+  visit("non_finite", non_finite);
+}
+
+void fields(Is<WorstChannel> auto& channel, auto&& visit) {
+  auto& [index, histograms] = channel;
+  visit("index", index);
+  visit("histograms", histograms);
+}
+
+void fields(Is<Channels> auto& channels, auto&& visit) {
+  auto& [axis, reference_min, reference_max, clipped, codes_used, error, isolated, worst] = channels;
+  visit("axis", axis);
+  visit("reference_min", reference_min);
+  visit("reference_max", reference_max);
+  visit("clipped", clipped);
+  visit("codes_used", codes_used);
+  visit("error", error);
+  visit("isolated", isolated);
+  visit("worst", worst);
+}
+
+void fields(Is<Storage> auto& storage, auto&& visit) {
+  auto& [type, granularity, scale, zero_point, limits] = storage;
+  visit("type", type);
+  visit("granularity", granularity);
+  visit("scale", scale);
+  visit("zero_point", zero_point);
+  visit("limits", limits);
+}
+
+void fields(Is<Distribution> auto& distribution, auto&& visit) {
+  auto& [shape, histograms, storage, clipped, codes_used, codes_available, channels, rescaled] =
+      distribution;
+  visit("shape", shape);
+  visit("storage", storage);
+  visit("clipped", clipped);
+  visit("codes_used", codes_used);
+  visit("codes_available", codes_available);
+  visit("rescaled", rescaled);
+  visit("histograms", histograms);
+  visit("channels", channels);
+}
+
+void fields(Is<LayerResult> auto& layer, auto&& visit) {
+  auto& [tensor, node, nodes, op_type, inputs, candidate_tensor, method, accumulated, isolated,
+         isolated_missing, distribution] = layer;
+  visit("tensor", tensor);
+  visit("node", node);
+  visit("nodes", nodes);
+  visit("op_type", op_type);
+  visit("inputs", inputs);
+  visit("candidate_tensor", candidate_tensor);
+  visit("method", method);
+  visit("accumulated", accumulated);
+  visit("isolated", isolated);
+  visit("isolated_missing", isolated_missing);
+  fields(distribution, visit);
+}
+
+void fields(Is<WeightResult> auto& weight, auto&& visit) {
+  auto& [tensor, candidate_tensor, layer, error, distribution] = weight;
+  visit("tensor", tensor);
+  visit("candidate_tensor", candidate_tensor);
+  visit("layer", layer);
+  fields(error, visit);
+  fields(distribution, visit);
+}
+
+void fields(Is<Slice> auto& slice, auto&& visit) {
+  auto& [axis, index, sqnr_db, collapsed] = slice;
+  visit("axis", axis);
+  visit("index", index);
+  visit("sqnr_db", sqnr_db);
+  visit("collapsed", collapsed);
+}
+
+void fields(Is<OutputResult> auto& output, auto&& visit) {
+  auto& [name, candidate_name, error, identical, worst_slice, task, top1_agreement, agreement] =
+      output;
+  visit("name", name);
+  visit("candidate_name", candidate_name);
+  fields(error, visit);
+  visit("identical", identical);
+  visit("worst_slice", worst_slice);
+  visit("task", task);
+  visit("top1_agreement", top1_agreement);
+  visit("agreement", agreement);
+}
+
+void fields(Is<SampleResult> auto& sample, auto&& visit) {
+  auto& [index, name, sqnr_db, non_finite, reference_class, candidate_class, label] = sample;
+  visit("index", index);
+  visit("name", name);
+  visit("sqnr_db", sqnr_db);
+  visit("non_finite", non_finite);
+  visit("reference_class", reference_class);
+  visit("candidate_class", candidate_class);
+  visit("label", label);
+}
+
+void fields(Is<Accuracy> auto& accuracy, auto&& visit) {
+  auto& [reference, candidate] = accuracy;
+  visit("reference", reference);
+  visit("candidate", candidate);
+}
+
+void fields(Is<Unmatched> auto& unmatched, auto&& visit) {
+  auto& [side, name, reason] = unmatched;
+  visit("side", side);
+  visit("name", name);
+  visit("reason", reason);
+}
+
+void fields(Is<Verdict> auto& verdict, auto&& visit) {
+  auto& [status, summary] = verdict;
+  visit("status", status);
+  visit("summary", summary);
+}
+
+void fields(Is<ModelSummary> auto& model, auto&& visit) {
+  auto& [file, form, producer] = model;
+  visit("file", file);
+  visit("form", form);
+  visit("producer", producer);
+}
+
+void fields(Is<Provenance> auto& provenance, auto&& visit) {
+  auto& [version, runtime, reference, candidate, fusion, notes] = provenance;
+  visit("version", version);
+  visit("runtime", runtime);
+  visit("reference", reference);
+  visit("candidate", candidate);
+  visit("fusion", fusion);
+  visit("notes", notes);
+}
+
+void fields(Is<Analysis> auto& analysis, auto&& visit) {
+  auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
+         worst_samples, warnings, provenance] = analysis;
+  visit("verdict", verdict);
+  visit("samples", samples);
+  visit("outputs", outputs);
+  visit("accuracy", accuracy);
+  visit("layers", layers);
+  visit("weights", weights);
+  visit("unmatched", unmatched);
+  visit("first_divergence", first_divergence);
+  visit("worst_samples", worst_samples);
+  visit("warnings", warnings);
+  visit("provenance", provenance);
+}
+
+}  // namespace quantscope

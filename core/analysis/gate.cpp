@@ -1,0 +1,116 @@
+#include "core/analysis/gate.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <format>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+
+namespace quantscope {
+namespace {
+
+/// A figure's value and what it is of; or no value, and why not.
+struct Reading {
+  std::optional<double> value;
+  std::string remark;
+};
+
+/// Every output must have an error figure. It covers finite values only, so it cannot vouch for
+/// an output that has gained others.
+template <auto kFigure>
+Reading worst_error(const Analysis& analysis) {
+  Reading worst{.remark = "no output was compared"};
+  for (const OutputResult& output : analysis.outputs) {
+    const std::string subject = "output '" + output.name + "'";
+    const std::optional<double> value = output.error.*kFigure;
+    if (output.error.new_non_finite > 0) return {.remark = subject + " has new NaN or infinity"};
+    if (!value || std::isnan(*value)) return {.remark = subject + " has no such figure"};
+    if (!worst.value || *value < *worst.value) worst = {value, subject};
+  }
+  return worst;
+}
+
+/// Only the outputs that carry the task's answer have an agreement.
+template <auto kFigure>
+Reading worst_agreement(const Analysis& analysis) {
+  Reading worst{.remark = "no output has this figure; name the model's task with --task"};
+  for (const OutputResult& output : analysis.outputs) {
+    const std::optional<double> value = output.*kFigure;
+    if (value && (!worst.value || *value < *worst.value)) {
+      worst = {value, "output '" + output.name + "'"};
+    }
+  }
+  return worst;
+}
+
+Reading accuracy_drop(const Analysis& analysis) {
+  if (!analysis.accuracy) return {.remark = "accuracy was not measured; pass --labels"};
+  // Rounded, or 76% less 75% would be a little over one point.
+  constexpr double kSteps = 1e9;
+  const double points = 100 * (analysis.accuracy->reference - analysis.accuracy->candidate);
+  return {std::round(points * kSteps) / kSteps, "the candidate"};
+}
+
+struct Figure {
+  std::string_view name;
+  Reading (*read)(const Analysis&);
+};
+
+constexpr std::array kFigures = {
+    Figure{"sqnr_db", worst_error<&ErrorFigures::sqnr_db>},
+    Figure{"cosine", worst_error<&ErrorFigures::cosine>},
+    Figure{"top1_agreement", worst_agreement<&OutputResult::top1_agreement>},
+    Figure{"agreement", worst_agreement<&OutputResult::agreement>},
+    Figure{"accuracy_drop", accuracy_drop},
+};
+
+const Figure* find_figure(std::string_view name) {
+  const auto found = std::ranges::find(kFigures, name, &Figure::name);
+  return found == kFigures.end() ? nullptr : &*found;
+}
+
+std::string figure_names() {
+  std::vector<std::string> names(kFigures.size());
+  std::ranges::transform(kFigures, names.begin(), &Figure::name);
+  return join(names);
+}
+
+bool holds(double value, std::string_view relation, double limit) {
+  if (value == limit) return relation.ends_with('=');
+  return relation.starts_with('<') == (value < limit);
+}
+
+}  // namespace
+
+Gate::Gate(std::string_view expression) : expression_(trim(expression)) {
+  const std::string subject = "--fail-if '" + expression_ + "'";
+  const size_t at = expression.find_first_of("<>");
+  if (at == std::string_view::npos) {
+    throw InputError(subject, "it has no <, <=, > or >=",
+                     "Write NAME OP NUMBER in quotes, such as 'sqnr_db<20'");
+  }
+  figure_ = trim(expression.substr(0, at));
+  if (!find_figure(figure_)) {
+    throw InputError(subject, "there is no figure '" + figure_ + "'",
+                     "Use one of " + figure_names());
+  }
+  relation_ = expression.substr(at, expression.substr(at + 1).starts_with('=') ? 2 : 1);
+  const std::optional<double> limit = parse_number(expression.substr(at + relation_.size()));
+  if (!limit) {
+    throw InputError(subject, "what follows " + relation_ + " is not a number",
+                     "Write a plain number without a unit, such as 'agreement<0.98'");
+  }
+  limit_ = *limit;
+}
+
+std::optional<std::string> Gate::failure(const Analysis& analysis) const {
+  const auto [value, remark] = find_figure(figure_)->read(analysis);
+  if (!value) return std::format("--fail-if '{}' cannot be checked: {}.", expression_, remark);
+  if (!holds(*value, relation_, limit_)) return std::nullopt;
+  return std::format("--fail-if '{}' holds: {} has {} {:.6g}.", expression_, remark, figure_,
+                     *value);
+}
+
+}  // namespace quantscope

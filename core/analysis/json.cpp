@@ -1,0 +1,59 @@
+#include "core/analysis/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/analysis/encode.h"
+
+namespace quantscope {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+/// Plain JSON for scripts. The library writes a number that is not finite as null.
+struct PlainDialect {
+  JsonDetail detail;
+
+  static Json number(double value) { return value; }
+  static Json text(const std::string& value) { return value; }
+  static Json column(const Column auto& values) { return values; }
+
+  template <typename T>
+  bool keeps(const T& /*member*/) const {
+    const bool bulky = Is<T, Histograms> || Is<T, std::optional<Channels>>;
+    return !bulky || detail == JsonDetail::full;
+  }
+};
+
+/// How the candidate's tensor was found, and how its codes were turned into values.
+Json match_of(const LayerResult& layer, const PlainDialect& dialect) {
+  const Storage storage = layer.distribution.storage.value_or(Storage{});
+  return {{"method", name_of(layer.method)},
+          {"layout", nullptr},
+          {"scale", encode<Json>(storage.scale, dialect)},
+          {"zero_point", encode<Json>(storage.zero_point, dialect)}};
+}
+
+}  // namespace
+
+std::string to_json(const Analysis& analysis, JsonDetail detail) {
+  const PlainDialect dialect{detail};
+  Json json = {{"format", kFormat}};
+  json.update(encode<Json>(analysis, dialect));
+
+  for (size_t i = 0; i < analysis.layers.size(); ++i) {
+    Json& layer = json["layers"][i];
+    layer.erase("method");
+    layer["match"] = match_of(analysis.layers[i], dialect);
+    layer["impact"] = nullptr;
+  }
+  // Like `impact`, these belong to the format and a comparison leaves them empty.
+  for (const char* key : {"findings", "audit", "passes"}) json[key] = Json::array();
+
+  // Indenting would put each of a million channel figures on a line of its own.
+  const int indent = detail == JsonDetail::summary ? 2 : -1;
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+}  // namespace quantscope

@@ -1,0 +1,197 @@
+#include "core/analysis/verdict.h"
+
+#include <algorithm>
+#include <format>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include "core/analysis/culprit.h"
+#include "core/analysis/wording.h"
+#include "core/base/strings.h"
+
+namespace quantscope {
+namespace {
+
+/// Sorts a figure that does not exist after all that do.
+constexpr double kAbsent = std::numeric_limits<double>::infinity();
+
+template <typename T>
+std::vector<const T*> ranked(const std::vector<T>& items, auto error_of) {
+  std::vector<const T*> order;
+  order.reserve(items.size());
+  for (const T& item : items) order.push_back(&item);
+  std::ranges::stable_sort(order, {}, [&](const T* item) {
+    const ErrorFigures& error = std::invoke(error_of, *item);
+    return std::pair(error.new_non_finite == 0, error.sqnr_db.value_or(kAbsent));
+  });
+  return order;
+}
+
+/// The lowest of one figure over the outputs, and the output that has it.
+struct Lowest {
+  double value = kAbsent;
+  const OutputResult* output = nullptr;
+};
+
+/// All that the verdict rests on.
+struct Evidence {
+  Lowest sqnr_db;
+  Lowest slice_db;
+  Lowest agreement;
+  const OutputResult* non_finite = nullptr;  ///< the first output with new NaN or infinity
+  const OutputResult* collapsed = nullptr;   ///< the first with a collapsed slice
+  const OutputResult* unmeasured = nullptr;  ///< the first that differs and has no SQNR
+};
+
+Evidence gather(const std::vector<OutputResult>& outputs) {
+  Evidence evidence;
+  for (const OutputResult& output : outputs) {
+    const auto lower = [&output](Lowest& lowest, std::optional<double> value) {
+      if (value && *value < lowest.value) lowest = {*value, &output};
+    };
+    const auto note = [&output](const OutputResult*& first, bool found) {
+      if (found && first == nullptr) first = &output;
+    };
+    lower(evidence.sqnr_db, output.error.sqnr_db);
+    lower(evidence.agreement, output.agreement);
+    if (output.worst_slice) lower(evidence.slice_db, output.worst_slice->sqnr_db);
+    note(evidence.non_finite, output.error.new_non_finite > 0);
+    note(evidence.collapsed, output.worst_slice && output.worst_slice->collapsed);
+    note(evidence.unmeasured, !output.identical && !output.error.sqnr_db);
+  }
+  return evidence;
+}
+
+Status status_of(const Analysis& analysis, const Evidence& evidence) {
+  if (analysis.outputs.empty()) return Status::degraded;
+  if (std::ranges::all_of(analysis.outputs, &OutputResult::identical)) return Status::identical;
+  if (evidence.non_finite || evidence.collapsed || evidence.agreement.value < kBrokenAgreement ||
+      evidence.sqnr_db.value < kBrokenSqnrDb) {
+    return Status::broken;
+  }
+  const bool agrees = evidence.agreement.output && evidence.agreement.value >= kFineAgreement &&
+                      analysis.samples >= kSamplesToTrustAgreement;
+  const bool close = !evidence.unmeasured && evidence.sqnr_db.value >= kFineSqnrDb &&
+                     evidence.slice_db.value >= kFineSqnrDb;
+  if (agrees || close) return Status::fine;
+  // Only now do a layer's NaN and infinity count: a mask that overflows before Softmax is harmless.
+  return first_non_finite_layer(analysis) ? Status::broken : Status::degraded;
+}
+
+std::string slice_of(const OutputResult& output) {
+  const Slice slice = output.worst_slice.value_or(Slice{});
+  return std::format("index {} on axis {} of output '{}'", slice.index, slice.axis, output.name);
+}
+
+/// What is wrong at the outputs, gravest first, and then their plain figures.
+std::vector<std::string> output_clauses(const Analysis& analysis, const Evidence& evidence,
+                                        Status status) {
+  std::vector<std::string> clauses;
+  if (const OutputResult* output = evidence.non_finite) {
+    clauses.push_back(std::format("output '{}' has {}", output->name,
+                                  counted(output->error.new_non_finite, "new non-finite value")));
+  } else if (evidence.unmeasured) {
+    clauses.push_back(
+        std::format("output '{}' has no finite values to compare", evidence.unmeasured->name));
+  }
+  if (evidence.collapsed) {
+    clauses.push_back(slice_of(*evidence.collapsed) + " has collapsed to a constant");
+  } else if (status != Status::fine && evidence.sqnr_db.value >= kFineSqnrDb &&
+             evidence.slice_db.value < kFineSqnrDb) {
+    clauses.push_back(slice_of(*evidence.slice_db.output) + " is at only " +
+                      decibels(evidence.slice_db.value));
+  }
+  if (const auto& [value, output] = evidence.agreement; output) {
+    clauses.push_back(std::format("{} is {} over {}", agreement_name(output->task), percent(value),
+                                  counted(analysis.samples, "sample")));
+  }
+  // An SQNR over just the finite values would flatter an output that has lost the others.
+  if (const auto& [value, output] = evidence.sqnr_db; output && !evidence.non_finite) {
+    const std::string subject = analysis.outputs.size() == 1
+                                    ? std::format("output '{}'", output->name)
+                                    : std::format("the worst output, '{}',", output->name);
+    clauses.push_back(subject + " has an SQNR of " + decibels(value));
+  }
+  return clauses;
+}
+
+/// "a", "a, and b", "a, b, and c"
+std::string listed(std::vector<std::string> clauses) {
+  if (clauses.size() > 1) clauses.back().insert(0, "and ");
+  return join(clauses);
+}
+
+std::string outcome(const Analysis& analysis, const Evidence& evidence, Status status) {
+  if (analysis.outputs.empty()) return "No output could be compared.";
+  if (status == Status::identical) {
+    const bool finite = std::ranges::all_of(
+        analysis.outputs, [](const OutputResult& output) { return output.error.non_finite == 0; });
+    return std::format("Every output is the same, bit for bit, over {}.{}",
+                       counted(analysis.samples, "sample"),
+                       finite ? "" : " Both sides put out NaN or infinity, though.");
+  }
+  const char* opening = status == Status::fine       ? "The candidate is close to the reference"
+                        : status == Status::degraded ? "The candidate departs from the reference"
+                                                     : "The candidate's results are wrong";
+  return std::format("{}: {}.", opening, listed(output_clauses(analysis, evidence, status)));
+}
+
+std::string accuracy_change(const Accuracy& accuracy) {
+  const auto [before, after] = accuracy;
+  if (before == after) return std::format("Accuracy stays at {}.", percent(before));
+  return std::format("Accuracy {} from {} to {}.", after < before ? "falls" : "rises",
+                     percent(before), percent(after));
+}
+
+std::string summary_of(const Analysis& analysis, const Evidence& evidence, Status status) {
+  std::vector<std::string> sentences = {outcome(analysis, evidence, status)};
+  if (status == Status::degraded && evidence.agreement.output &&
+      evidence.agreement.value >= kFineAgreement) {
+    sentences.push_back(
+        std::format("It takes {} samples to rely on that agreement.", kSamplesToTrustAgreement));
+  }
+  if (analysis.accuracy) sentences.push_back(accuracy_change(*analysis.accuracy));
+  if (status == Status::fine) {
+    if (const LayerResult* layer = first_non_finite_layer(analysis)) {
+      sentences.push_back(std::format(
+          "NaN or infinity appears at layer '{}', but does not reach an output.", layer->tensor));
+    }
+  } else if (status != Status::identical) {
+    if (auto culprit = describe_culprit(analysis)) sentences.push_back(std::move(*culprit));
+  }
+  return join(sentences, " ");
+}
+
+bool diverges(const LayerResult& layer) {
+  return layer.isolated && (layer.isolated->new_non_finite > 0 ||
+                            layer.isolated->sqnr_db.value_or(kAbsent) < kDivergentSqnrDb);
+}
+
+}  // namespace
+
+void judge(Analysis& analysis) {
+  analysis.first_divergence.reset();
+  const auto divergent = std::ranges::find_if(analysis.layers, diverges);
+  if (divergent != analysis.layers.end()) analysis.first_divergence = divergent->tensor;
+
+  const Evidence evidence = gather(analysis.outputs);
+  const Status status = status_of(analysis, evidence);
+  analysis.verdict = {status, summary_of(analysis, evidence, status)};
+}
+
+std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
+  return ranked(analysis.layers, [](const LayerResult& layer) -> const ErrorFigures& {
+    return layer.isolated ? *layer.isolated : layer.accumulated;
+  });
+}
+
+std::vector<const WeightResult*> rank_weights(const Analysis& analysis) {
+  return ranked(analysis.weights, &WeightResult::error);
+}
+
+std::vector<const OutputResult*> rank_outputs(const Analysis& analysis) {
+  return ranked(analysis.outputs, &OutputResult::error);
+}
+
+}  // namespace quantscope

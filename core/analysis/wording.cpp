@@ -1,0 +1,65 @@
+#include "core/analysis/wording.h"
+
+#include <format>
+
+namespace quantscope {
+
+std::string_view name_of(Status status) {
+  switch (status) {
+    case Status::identical: return "identical";
+    case Status::fine: return "fine";
+    case Status::degraded: return "degraded";
+    case Status::broken: return "broken";
+  }
+  return {};
+}
+
+std::string_view name_of(MatchMethod method) {
+  switch (method) {
+    case MatchMethod::structure: return "structure";
+    case MatchMethod::name: return "name";
+    case MatchMethod::value: return "value";
+  }
+  return {};
+}
+
+std::string_view name_of(Task task) {
+  switch (task) {
+    case Task::none: return "none";
+    case Task::classification: return "classification";
+    case Task::detection: return "detection";
+    case Task::segmentation: return "segmentation";
+  }
+  return {};
+}
+
+std::string_view name_of(Side side) {
+  switch (side) {
+    case Side::reference: return "reference";
+    case Side::candidate: return "candidate";
+  }
+  return {};
+}
+
+std::string_view agreement_name(Task task) {
+  switch (task) {
+    case Task::classification: return "top-1 agreement";
+    case Task::detection: return "box agreement";
+    case Task::segmentation: return "mask IoU";
+    case Task::none: break;
+  }
+  return "agreement";
+}
+
+std::string decibels(double sqnr_db) {
+  const std::string text = std::format("{:.1f} dB", sqnr_db);
+  return text == "-0.0 dB" ? "0.0 dB" : text;
+}
+
+std::string percent(double share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share > 0.999 && share < 1) return ">99.9%";
+  return std::format("{:.1f}%", 100 * share);
+}
+
+}  // namespace quantscope

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope {
+
+/// The names that JSON and bundles use, so they never change. Empty for a value past the last.
+std::string_view name_of(Status status);
+std::string_view name_of(MatchMethod method);
+std::string_view name_of(Task task);
+std::string_view name_of(Side side);
+
+/// What `agreement` measures for a task: "top-1 agreement", "box agreement", "mask IoU".
+std::string_view agreement_name(Task task);
+
+/// "12.3 dB"
+std::string decibels(double sqnr_db);
+/// "64.0%" for 0.64. Only none reads as 0.0%, and only all as 100.0%.
+std::string percent(double share);
+
+}  // namespace quantscope
