@@ -82,7 +82,8 @@ void fields(Is<WorstChannel> auto& channel, auto&& visit) {
 }
 
 void fields(Is<Channels> auto& channels, auto&& visit) {
-  auto& [axis, reference_min, reference_max, clipped, codes_used, error, isolated, worst] = channels;
+  auto& [axis, reference_min, reference_max, clipped, codes_used, error, isolated, worst] =
+      channels;
   visit("axis", axis);
   visit("reference_min", reference_min);
   visit("reference_max", reference_max);
