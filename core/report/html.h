@@ -10,4 +10,7 @@ namespace quantscope {
 /// classes all start with "qs-". The verdict is the element with data-testid="verdict".
 std::string html_report(const Analysis& analysis);
 
+/// The same as a document of its own.
+std::string html_document(const Analysis& analysis);
+
 }  // namespace quantscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/analysis/analysis.h"
+#include "core/report/outline.h"
+
+// How each kind of figure reads in a table. One that does not exist gives an empty cell.
+
+namespace quantscope::outline {
+
+Cell sqnr_cell(std::optional<double> sqnr_db);
+/// With a bar. New non-finite values take the figure's place, as it does not cover them.
+Cell error_cell(const ErrorFigures& error);
+Cell cosine_cell(std::optional<double> cosine);
+/// Three significant digits.
+Cell number_cell(std::optional<double> value);
+Cell integer_cell(std::optional<int64_t> value);
+Cell share_cell(std::optional<double> share);
+Cell agreement_cell(const OutputResult& output);
+Cell slice_cell(const std::optional<Slice>& slice);
+Cell storage_cell(const std::optional<Storage>& storage);
+/// "201/256"
+Cell codes_cell(const Distribution& distribution);
+
+}  // namespace quantscope::outline

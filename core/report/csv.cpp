@@ -1,0 +1,78 @@
+#include "core/report/csv.h"
+
+#include <cmath>
+#include <concepts>
+#include <format>
+
+#include "core/analysis/fields.h"
+#include "core/analysis/wording.h"
+#include "core/base/strings.h"
+#include "core/report/text.h"
+
+namespace quantscope {
+namespace {
+
+std::string text_field(std::string_view raw) {
+  std::string text = printable(raw);
+  // A spreadsheet would run it as a formula.
+  if (trim(text).find_first_of("=+-@") == 0) text.insert(0, "'");
+  if (text.find_first_of("\",;") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + "\"";
+}
+
+/// A layer flattened into columns: a member of a member is headed `outer_inner`.
+struct Row {
+  std::vector<std::string> headings;
+  std::vector<std::string> values;
+
+  template <typename T>
+  void add(const std::string& heading, const T& value) {
+    if constexpr (Is<T, Histograms> || Is<T, Channels>) {
+      return;
+    } else if constexpr (Optional<T>) {
+      // An absent value has the same columns, left empty.
+      const size_t first = values.size();
+      add(heading, value ? *value : typename T::value_type{});
+      for (size_t i = first; !value && i < values.size(); ++i) values[i].clear();
+    } else if constexpr (Is<T, Range>) {
+      add(heading + "_min", value.min);
+      add(heading + "_max", value.max);
+    } else if constexpr (requires { field(value); }) {
+      headings.push_back(heading);
+      values.push_back(field(value));
+    } else {
+      const std::string prefix = heading.empty() ? "" : heading + "_";
+      fields(value, [&](const char* key, const auto& member) { add(prefix + key, member); });
+    }
+  }
+
+ private:
+  static std::string field(const std::string& text) { return text_field(text); }
+  static std::string field(const std::vector<std::string>& names) {
+    return field(join(names, " "));
+  }
+  static std::string field(const Shape& shape) { return field(describe(shape)); }
+  static std::string field(MatchMethod method) { return std::string(name_of(method)); }
+  static std::string field(std::integral auto count) { return std::to_string(count); }
+  static std::string field(double number) {
+    return std::isfinite(number) ? std::format("{}", number) : "";
+  }
+};
+
+Row row_of(const LayerResult& layer) {
+  Row row;
+  row.add("", layer);
+  return row;
+}
+
+}  // namespace
+
+std::string layers_csv(const Analysis& analysis) {
+  std::string text = join(row_of({}).headings, ",") + "\n";
+  for (const LayerResult& layer : analysis.layers) text += join(row_of(layer).values, ",") + "\n";
+  return text;
+}
+
+}  // namespace quantscope

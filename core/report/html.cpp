@@ -1,0 +1,127 @@
+#include "core/report/html.h"
+
+#include <format>
+#include <string_view>
+
+#include "core/analysis/wording.h"
+#include "core/report/html_style.h"
+#include "core/report/outline.h"
+#include "core/report/text.h"
+
+namespace quantscope {
+namespace {
+
+using outline::Cell;
+using outline::Column;
+using outline::Content;
+using outline::Section;
+using outline::Tone;
+
+constexpr outline::Limits kLimits = {.layers = 10, .others = 5};
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(text)) {
+    switch (letter) {
+      case '&': result += "&amp;"; break;
+      case '<': result += "&lt;"; break;
+      case '>': result += "&gt;"; break;
+      case '"': result += "&quot;"; break;
+      default: result += letter;
+    }
+  }
+  return result;
+}
+
+/// With its leading space, to follow other classes.
+std::string_view class_of(Tone tone) {
+  switch (tone) {
+    case Tone::good: return " qs-good";
+    case Tone::warning: return " qs-warning";
+    case Tone::bad: return " qs-bad";
+    case Tone::plain: break;
+  }
+  return {};
+}
+
+std::string_view class_of(const Column& column) {
+  if (column.content == Content::name) return "qs-name";
+  if (column.content == Content::words) return "qs-words";
+  return column.has_bars() ? "qs-number qs-barred" : "qs-number";
+}
+
+std::string bar(const Cell& cell) {
+  return std::format(R"(<span class="qs-bar" style="--qs-share:{:.0f}%"></span>)", 100 * cell.bar);
+}
+
+std::string table(const Section& section) {
+  std::string headings;
+  std::vector<std::string> rows(section.rows());
+  for (const Column& column : section.columns) {
+    const std::string_view classes = class_of(column);
+    const bool barred = column.has_bars();
+    headings += std::format(R"(<th class="{}">{}</th>)", classes, escaped(column.heading));
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const Cell& cell = column.cells[row];
+      rows[row] += std::format(R"(<td class="{}{}">{}{}</td>)", classes, class_of(cell.tone),
+                               escaped(cell.text), barred ? bar(cell) : "");
+    }
+  }
+  std::string html = R"(<div class="qs-scroll"><table>)";
+  html += "<thead><tr>" + headings + "</tr></thead><tbody>\n";
+  for (const std::string& row : rows) html += "<tr>" + row + "</tr>\n";
+  return html + "</tbody></table></div>\n";
+}
+
+std::string list(const Section& section) {
+  std::string html = "<ul>\n";
+  for (const std::string& item : section.items) html += "<li>" + escaped(item) + "</li>\n";
+  return html + "</ul>\n";
+}
+
+std::string aside(std::string_view text) {
+  return text.empty() ? "" : R"(<p class="qs-aside">)" + escaped(text) + "</p>\n";
+}
+
+std::string block(const Section& section) {
+  return std::format("<{0}><{1} class=\"qs-title{2}\">{3}</{1}>\n{4}{5}</{0}>\n",
+                     section.appendix ? "details" : "section", section.appendix ? "summary" : "h3",
+                     class_of(section.tone), escaped(section.title),
+                     section.rows() > 0 ? table(section) : list(section), aside(section.footnote));
+}
+
+std::string verdict(const Analysis& analysis) {
+  const auto& [status, summary] = analysis.verdict;
+  return std::format(R"(<div class="qs-verdict{}" data-testid="verdict" data-status="{}">)"
+                     "\n<h2>{}</h2>\n<p>{}</p>\n{}</div>\n",
+                     class_of(outline::tone_of(status)), name_of(status),
+                     outline::headline_of(status), escaped(summary),
+                     aside(outline::subject_of(analysis)));
+}
+
+}  // namespace
+
+std::string html_report(const Analysis& analysis) {
+  std::string html = std::format("<div class=\"qs-report\">\n<style>{}</style>\n", kReportStyle);
+  html += verdict(analysis);
+  for (const Section& section : outline::sections_of(analysis, kLimits)) html += block(section);
+  return html + "</div>\n";
+}
+
+std::string html_document(const Analysis& analysis) {
+  return std::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Quantscope: {}</title>
+</head>
+<body style="max-width: 1000px; margin: 0 auto; padding: 24px">
+{}</body>
+</html>
+)",
+                     escaped(outline::subject_of(analysis)), html_report(analysis));
+}
+
+}  // namespace quantscope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string_view>
+
+namespace quantscope {
+
+/// Reaches nothing outside .qs-report, as the report is also inserted into the page.
+inline constexpr std::string_view kReportStyle = R"css(
+.qs-report {
+  --qs-text: #1c2128; --qs-muted: #59636e; --qs-line: #d8dee4; --qs-well: #eef1f4;
+  --qs-good: #17753a; --qs-warning: #935f00; --qs-bad: #c4262e; --qs-tone: #7d93ad;
+  color: var(--qs-text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere;
+}
+@media (prefers-color-scheme: dark) {
+  .qs-report {
+    --qs-text: #e4e9ef; --qs-muted: #9aa5b1; --qs-line: #343b44; --qs-well: #232931;
+    --qs-good: #56c271; --qs-warning: #e0ac3f; --qs-bad: #ff7b72; --qs-tone: #66809e;
+  }
+}
+.qs-good { --qs-tone: var(--qs-good); color: var(--qs-tone); }
+.qs-warning { --qs-tone: var(--qs-warning); color: var(--qs-tone); }
+.qs-bad { --qs-tone: var(--qs-bad); color: var(--qs-tone); }
+.qs-verdict {
+  padding: 14px 18px; border-left: 4px solid; border-radius: 6px;
+  background: color-mix(in srgb, currentColor 9%, transparent);
+}
+.qs-verdict h2 { margin: 0; font-size: 22px; color: inherit; }
+.qs-verdict p { margin: 4px 0 0; max-width: 90ch; color: var(--qs-text); }
+.qs-report .qs-aside { margin: 8px 0 0; font-size: 13px; color: var(--qs-muted); }
+.qs-report .qs-title { margin: 26px 0 6px; font-size: 16px; font-weight: 600; }
+.qs-report summary { cursor: pointer; }
+.qs-report ul { margin: 0; padding-left: 20px; max-width: 100ch; }
+.qs-scroll { overflow-x: auto; }
+.qs-report table { width: 100%; border-collapse: collapse; font-size: 14px; }
+.qs-report :is(th, td) {
+  padding: 5px 20px 5px 0; border-bottom: 1px solid var(--qs-line);
+  text-align: left; white-space: nowrap;
+}
+.qs-report :is(th, td):last-child { padding-right: 0; }
+.qs-report th { font-size: 13px; font-weight: 500; color: var(--qs-muted); }
+.qs-report td.qs-name {
+  min-width: 16ch; font: 13px/1.5 ui-monospace, monospace; white-space: normal;
+}
+.qs-report .qs-number { text-align: right; font-variant-numeric: tabular-nums; }
+.qs-report th.qs-barred, .qs-report th.qs-barred:last-child { padding-right: 102px; }
+.qs-report td.qs-barred:last-child { padding-right: 20px; }
+.qs-bar {
+  display: inline-block; width: 72px; height: 8px; margin-left: 10px; border-radius: 2px;
+  background: linear-gradient(to right, var(--qs-tone) var(--qs-share), var(--qs-well) 0);
+  print-color-adjust: exact;
+}
+)css";
+
+}  // namespace quantscope

@@ -1,0 +1,92 @@
+#include "core/report/markdown.h"
+
+#include <string_view>
+
+#include "core/base/strings.h"
+#include "core/report/outline.h"
+#include "core/report/text.h"
+
+namespace quantscope {
+namespace {
+
+using outline::Column;
+using outline::Section;
+
+constexpr outline::Limits kLimits = {.layers = 15, .others = 10};
+constexpr size_t kBarWidth = 6;
+
+bool ends_in_a_word(std::string_view text) {
+  if (text.empty()) return false;
+  const char last = lower_case(text.substr(text.size() - 1)).front();
+  return (last >= 'a' && last <= 'z') || (last >= '0' && last <= '9');
+}
+
+/// Whether `letter` would start markup or a link between `before` and `after`. Escaping no more
+/// than that keeps names readable in the source too.
+bool is_markup(std::string_view before, char letter, std::string_view after) {
+  const bool after_digits = before.find_first_not_of("0123456789") == std::string_view::npos;
+  const bool numbers_an_item = after_digits && (after.empty() || after.starts_with(' '));
+  switch (letter) {
+    case '_': return !ends_in_a_word(before) || !ends_in_a_word(after.substr(0, 1));
+    case '-':
+    case '+': return before.empty() && !ends_in_a_word(after.substr(0, 1));
+    case ':': return after.starts_with("//");
+    case '.': return numbers_an_item || before.ends_with("www");
+    case ')': return numbers_an_item;
+    default: return std::string_view("\\`*[]|~#$@").find(letter) != std::string_view::npos;
+  }
+}
+
+std::string escaped(std::string_view raw) {
+  const std::string clean = printable(raw);
+  const std::string_view text = trim(clean);
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    switch (text[i]) {
+      case '<': result += "&lt;"; break;
+      case '>': result += "&gt;"; break;
+      case '&': result += "&amp;"; break;
+      default:
+        if (is_markup(text.substr(0, i), text[i], text.substr(i + 1))) result += '\\';
+        result += text[i];
+    }
+  }
+  return result;
+}
+
+std::string table(const Section& section) {
+  std::vector<std::string> lines(2 + section.rows(), "|");
+  for (const Column& column : section.columns) {
+    lines[0] += " " + escaped(column.heading) + " |";
+    lines[1] += column.content == outline::Content::number ? " --: |" : " :-- |";
+    for (size_t row = 0; row < section.rows(); ++row) {
+      lines[2 + row] += " " + escaped(column.cells[row].text) + " |";
+    }
+    if (!column.has_bars()) continue;
+    // Bars get a column of their own, so that they start in line.
+    lines[0] += " |";
+    lines[1] += " :-- |";
+    for (size_t row = 0; row < section.rows(); ++row) {
+      lines[2 + row] += " " + block_bar(column.cells[row].bar, kBarWidth) + " |";
+    }
+  }
+  return join(lines, "\n") + "\n";
+}
+
+}  // namespace
+
+std::string markdown_report(const Analysis& analysis) {
+  std::string text = "# Quantscope: " + escaped(outline::subject_of(analysis)) + "\n\n";
+  text += "**" + outline::headline_of(analysis.verdict.status) + ".** ";
+  text += escaped(analysis.verdict.summary) + "\n";
+  for (const Section& section : outline::sections_of(analysis, kLimits)) {
+    if (section.appendix) continue;
+    text += "\n## " + escaped(section.title) + "\n\n";
+    if (section.rows() > 0) text += table(section);
+    for (const std::string& item : section.items) text += "- " + escaped(item) + "\n";
+    if (!section.footnote.empty()) text += "\n" + escaped(section.footnote) + "\n";
+  }
+  return text;
+}
+
+}  // namespace quantscope

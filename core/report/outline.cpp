@@ -1,0 +1,259 @@
+#include "core/report/outline.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+#include <utility>
+
+#include "core/analysis/verdict.h"
+#include "core/analysis/wording.h"
+#include "core/base/strings.h"
+#include "core/report/cells.h"
+
+namespace quantscope::outline {
+namespace {
+
+constexpr bool kEssential = true;
+
+template <typename Row>
+class Table {
+ public:
+  Table(std::string title, std::vector<const Row*> rows, size_t limit)
+      : section_{.title = std::move(title)}, rows_(std::move(rows)) {
+    if (rows_.size() <= limit) return;
+    section_.title += std::format(" ({} of {})", limit, rows_.size());
+    rows_.resize(limit);
+  }
+
+  /// Leaves out a column in which every cell is empty.
+  void add(std::string heading, Content content, auto cell_of, bool essential = false) {
+    Column column{std::move(heading), content, essential};
+    for (const Row* row : rows_) column.cells.push_back(Cell{cell_of(*row)});
+    if (std::ranges::all_of(column.cells, &std::string::empty, &Cell::text)) return;
+    for (Cell& cell : column.cells) {
+      if (cell.text.empty()) cell.text = "–";
+    }
+    section_.columns.push_back(std::move(column));
+  }
+
+  Section finish(std::string footnote = {}) {
+    section_.footnote = std::move(footnote);
+    return std::move(section_);
+  }
+
+ private:
+  Section section_;
+  std::vector<const Row*> rows_;
+};
+
+template <typename Row>
+std::vector<const Row*> in_order(const std::vector<Row>& rows) {
+  std::vector<const Row*> pointers;
+  pointers.reserve(rows.size());
+  for (const Row& row : rows) pointers.push_back(&row);
+  return pointers;
+}
+
+bool exact(const ErrorFigures& error) {
+  return error.new_non_finite == 0 && error.sqnr_db.value_or(kMaxSqnrDb) >= kMaxSqnrDb;
+}
+
+/// For our own words, which start with a small ASCII letter.
+std::string capitalized(std::string_view phrase) {
+  return static_cast<char>(phrase.front() - 'a' + 'A') + std::string(phrase.substr(1));
+}
+
+using enum Content;
+
+Section outputs(const Analysis& analysis, size_t limit) {
+  const std::vector<OutputResult>& all = analysis.outputs;
+  const auto scored = std::ranges::find_if(all, [](auto& row) { return row.task != Task::none; });
+  const Task task = scored == all.end() ? Task::none : scored->task;
+
+  Table table("Outputs", rank_outputs(analysis), limit);
+  table.add("Output", name, [](auto& row) { return row.name; }, kEssential);
+  table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
+  table.add(capitalized(agreement_name(task)), number, agreement_cell);
+  table.add("Worst slice", words, [](auto& row) { return slice_cell(row.worst_slice); });
+  table.add("Cosine", number, [](auto& row) { return cosine_cell(row.error.cosine); });
+  table.add("Max error", number, [](auto& row) { return number_cell(row.error.max_abs); });
+  return table.finish();
+}
+
+Table<LayerResult> layer_table(std::string title, std::vector<const LayerResult*> rows,
+                               size_t limit) {
+  const auto isolated = [](auto& row) { return row.isolated ? error_cell(*row.isolated) : Cell{}; };
+  Table table(std::move(title), std::move(rows), limit);
+  table.add("Layer", name, [](auto& row) { return row.tensor; }, kEssential);
+  table.add("Op", words, [](auto& row) { return row.op_type; });
+  table.add("Isolated", number, isolated, kEssential);
+  table.add(
+      "Accumulated", number, [](auto& row) { return error_cell(row.accumulated); }, kEssential);
+  table.add("Clipped", number, [](auto& row) { return share_cell(row.distribution.clipped); });
+  table.add("Codes", number, [](auto& row) { return codes_cell(row.distribution); });
+  return table;
+}
+
+Section worst_layers(const Analysis& analysis, size_t limit) {
+  std::vector<const LayerResult*> rows = rank_layers(analysis);
+  const auto flawless = [](const LayerResult* row) {
+    return exact(row->accumulated) && (!row->isolated || exact(*row->isolated));
+  };
+  if (std::ranges::all_of(rows, flawless)) return {};
+  return layer_table("Worst layers", std::move(rows), limit)
+      .finish(
+          "Isolated is the SQNR of a layer by itself; accumulated is that of the whole model up "
+          "to it. A longer bar means more error.");
+}
+
+Section all_layers(const Analysis& analysis) {
+  const std::string title = counted(analysis.layers.size(), "layer") + " in graph order";
+  Section section = layer_table(title, in_order(analysis.layers), SIZE_MAX).finish();
+  section.appendix = true;
+  return section;
+}
+
+Cell worst_channel_cell(const WeightResult& weight) {
+  const std::optional<Channels>& channels = weight.distribution.channels;
+  if (!channels || channels->worst.empty()) return {};
+  const size_t index = channels->worst.front().index;
+  if (index >= channels->error.sqnr_db.size()) return {};
+  Cell cell = sqnr_cell(channels->error.sqnr_db[index]);
+  if (!cell.text.empty()) cell.text += std::format(" at {}", index);
+  return cell;
+}
+
+Section worst_weights(const Analysis& analysis, size_t limit) {
+  if (std::ranges::all_of(analysis.weights, exact, &WeightResult::error)) return {};
+  Table table("Worst weights", rank_weights(analysis), limit);
+  table.add("Weight", name, [](auto& row) { return row.tensor; }, kEssential);
+  table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
+  table.add("Stored as", words, [](auto& row) { return storage_cell(row.distribution.storage); });
+  table.add("Worst channel", words, worst_channel_cell);
+  table.add("Layer", name, [](auto& row) { return row.layer; });
+  return table.finish();
+}
+
+Section worst_samples(const Analysis& analysis, size_t limit) {
+  if (analysis.samples < 2 || analysis.verdict.status == Status::identical) return {};
+  const auto title = [](const SampleResult& row) {
+    return row.name.empty() ? std::format("sample {}", row.index) : row.name;
+  };
+  const auto error = [](const SampleResult& row) {
+    return error_cell({.sqnr_db = row.sqnr_db, .new_non_finite = row.non_finite});
+  };
+  const auto candidate_class = [](const SampleResult& row) {
+    Cell cell = integer_cell(row.candidate_class);
+    if (row.candidate_class != row.reference_class) cell.tone = Tone::bad;
+    return cell;
+  };
+  std::vector<const SampleResult*> rows = in_order(analysis.worst_samples);
+  rows.resize(std::min(rows.size(), limit));
+  Table table("Worst samples", std::move(rows), limit);
+  table.add("Sample", name, title, kEssential);
+  table.add("SQNR", number, error, kEssential);
+  table.add("Reference class", number, [](auto& row) { return integer_cell(row.reference_class); });
+  table.add("Candidate class", number, candidate_class);
+  table.add("Label", number, [](auto& row) { return integer_cell(row.label); });
+  return table.finish();
+}
+
+/// One item for each reason, as a reason often covers hundreds of tensors.
+class Reasons {
+ public:
+  void add(const std::string& reason, const std::string& tensor) {
+    tensors_[reason].push_back(tensor);
+  }
+
+  Section section(std::string title, size_t limit) const {
+    constexpr size_t kNamed = 3;
+    Section section{.title = std::move(title)};
+    for (const auto& [reason, tensors] : tensors_) {
+      if (section.items.size() == limit) {
+        section.footnote = "There are more; --json lists them all.";
+        break;
+      }
+      std::string names = join(std::span(tensors).first(std::min(kNamed, tensors.size())));
+      if (tensors.size() > kNamed) names += std::format(" and {} more", tensors.size() - kNamed);
+      section.items.push_back(names + reason);
+    }
+    return section;
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> tensors_;
+};
+
+Section unmatched(const Analysis& analysis, size_t limit) {
+  Reasons reasons;
+  for (const auto& [side, tensor, reason] : analysis.unmatched) {
+    reasons.add(std::format(" ({}): {}", name_of(side), reason), tensor);
+  }
+  return reasons.section(std::format("Unmatched ({})", analysis.unmatched.size()), limit);
+}
+
+Section not_isolated(const Analysis& analysis, size_t limit) {
+  Reasons reasons;
+  for (const LayerResult& layer : analysis.layers) {
+    if (!layer.isolated_missing.empty()) reasons.add(": " + layer.isolated_missing, layer.tensor);
+  }
+  return reasons.section("No isolated error", limit);
+}
+
+Section notes(const Analysis& analysis) {
+  const Provenance& provenance = analysis.provenance;
+  Section section{.title = "Notes", .items = provenance.notes};
+  const auto rescaled = std::ranges::count_if(
+      analysis.layers, [](auto& layer) { return layer.distribution.rescaled.has_value(); });
+  if (rescaled > 0) {
+    section.items.push_back(
+        std::format("The candidate rescales the channels of {} on purpose; that was undone before "
+                    "measuring.",
+                    counted(rescaled, "layer")));
+  }
+  section.items.push_back(std::format(
+      "Quantscope {} compared {} and {} on {}{}.", provenance.version,
+      counted(analysis.layers.size(), "layer"), counted(analysis.weights.size(), "weight"),
+      provenance.runtime, provenance.fusion ? ", with fusion on" : ""));
+  return section;
+}
+
+}  // namespace
+
+bool Column::has_bars() const {
+  return std::ranges::any_of(cells, [](const Cell& cell) { return cell.bar > 0; });
+}
+
+std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits) {
+  std::vector<Section> sections = {
+      {.title = "Warnings", .items = analysis.warnings, .tone = Tone::warning},
+      outputs(analysis, limits.layers),
+      worst_layers(analysis, limits.layers),
+      worst_weights(analysis, limits.others),
+      worst_samples(analysis, limits.others),
+      unmatched(analysis, limits.others),
+      not_isolated(analysis, limits.others),
+      notes(analysis),
+      all_layers(analysis),
+  };
+  std::erase_if(sections,
+                [](const Section& section) { return section.rows() + section.items.size() == 0; });
+  return sections;
+}
+
+std::string subject_of(const Analysis& analysis) {
+  const auto title = [](const ModelSummary& model) {
+    return model.form.empty() ? model.file : std::format("{} ({})", model.file, model.form);
+  };
+  return std::format("{} against {}, {}", title(analysis.provenance.candidate),
+                     title(analysis.provenance.reference), counted(analysis.samples, "sample"));
+}
+
+std::string headline_of(Status status) { return capitalized(name_of(status)); }
+
+Tone tone_of(Status status) {
+  if (status == Status::broken) return Tone::bad;
+  return status == Status::degraded ? Tone::warning : Tone::good;
+}
+
+}  // namespace quantscope::outline

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+
+// What a report says, apart from how it looks: the terminal, Markdown and HTML each draw this.
+// Its text is raw, so each of them escapes it in its own way.
+
+namespace quantscope::outline {
+
+enum class Tone : uint8_t { plain, good, warning, bad };
+
+struct Cell {
+  std::string text;
+  Tone tone = Tone::plain;
+  double bar = 0;  ///< from 0 to 1; longer means more error
+};
+
+enum class Content : uint8_t {
+  name,    ///< from the user's files, and of any length
+  words,   ///< short
+  number,  ///< aligned to the right
+};
+
+struct Column {
+  std::string heading;
+  Content content = Content::number;
+  bool essential = false;  ///< the others give way, last first, where space is short
+  std::vector<Cell> cells;
+
+  bool has_bars() const;
+};
+
+/// A table, or a list if it has no columns.
+struct Section {
+  std::string title;
+  std::vector<Column> columns;
+  std::vector<std::string> items;
+  std::string footnote;
+  Tone tone = Tone::plain;
+  bool appendix = false;  ///< long and for looking things up; shown only where it can be folded
+
+  size_t rows() const { return columns.empty() ? 0 : columns.front().cells.size(); }
+};
+
+/// How many of the worst to show.
+struct Limits {
+  size_t layers;
+  size_t others;
+};
+
+std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits);
+
+/// "int8.onnx (Q/DQ) against float.onnx (float32), 200 samples"
+std::string subject_of(const Analysis& analysis);
+/// "Degraded"
+std::string headline_of(Status status);
+Tone tone_of(Status status);
+
+}  // namespace quantscope::outline

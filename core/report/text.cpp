@@ -1,0 +1,126 @@
+#include "core/report/text.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <format>
+#include <optional>
+#include <ranges>
+
+#include "core/base/strings.h"
+
+namespace quantscope {
+namespace {
+
+struct Character {
+  std::string_view bytes;
+  std::optional<char32_t> code;  ///< nothing for a byte that is not part of valid UTF-8
+};
+
+Character first_character(std::string_view text) {
+  const Character stray{text.substr(0, 1), std::nullopt};
+  const auto lead = static_cast<uint8_t>(text.front());
+  const size_t length = std::countl_one(lead);
+  if (length == 0) return {stray.bytes, lead};
+  if (length == 1 || length > 4 || length > text.size()) return stray;
+
+  char32_t code = lead & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if (std::countl_one(static_cast<uint8_t>(next)) != 1) return stray;
+    code = code << 6 | (next & 0x3F);
+  }
+  constexpr std::array<char32_t, 5> kLowestOfLength = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  if (code < kLowestOfLength[length] || code > 0x10FFFF || surrogate) return stray;
+  return {text.substr(0, length), code};
+}
+
+std::vector<Character> characters(std::string_view text) {
+  std::vector<Character> all;
+  for (; !text.empty(); text.remove_prefix(all.back().bytes.size())) {
+    all.push_back(first_character(text));
+  }
+  return all;
+}
+
+bool is_control(char32_t code) {
+  const bool c0_or_c1 = code < 0x20 || (code >= 0x7F && code < 0xA0);
+  const bool layout = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return c0_or_c1 || layout;
+}
+
+/// The bytes of as many leading characters as fit into `width`.
+size_t fitting_bytes(const auto& characters, size_t width) {
+  size_t bytes = 0;
+  for (const Character& character : characters) {
+    const size_t needed = display_width(character.bytes);
+    if (needed > width) break;
+    width -= needed;
+    bytes += character.bytes.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const auto& [bytes, code] : characters(text)) {
+    if (bytes == "\t" || bytes == "\n" || bytes == "\r") {
+      result += ' ';
+    } else {
+      result += code && !is_control(*code) ? bytes : "\uFFFD";
+    }
+  }
+  return result;
+}
+
+size_t display_width(std::string_view text) {
+  // The standard library knows Unicode's widths, and shows them in how much padding it adds.
+  const size_t field = text.size() + 1;
+  const size_t padding = std::formatted_size("{:{}}", text, field) - text.size();
+  return field - padding;
+}
+
+std::string shortened(std::string_view text, size_t width) {
+  if (display_width(text) <= width) return std::string(text);
+  if (width == 0) return {};
+  const std::vector<Character> all = characters(text);
+  const std::string_view head = text.substr(0, fitting_bytes(all, (width - 1) / 2));
+  const size_t tail = fitting_bytes(std::views::reverse(all), width - 1 - display_width(head));
+  return std::format("{}…{}", head, text.substr(text.size() - tail));
+}
+
+std::vector<std::string> wrapped(std::string_view text, size_t width) {
+  std::vector<std::string> lines;
+  for (const std::string_view word : split(text, ' ')) {
+    if (word.empty()) continue;
+    if (!lines.empty() && display_width(lines.back()) + 1 + display_width(word) <= width) {
+      lines.back().append(" ").append(word);
+      continue;
+    }
+    lines.emplace_back();
+    size_t used = 0;
+    for (const Character& character : characters(word)) {
+      const size_t needed = display_width(character.bytes);
+      if (used > 0 && used + needed > width) {
+        lines.emplace_back();
+        used = 0;
+      }
+      lines.back() += character.bytes;
+      used += needed;
+    }
+  }
+  return lines;
+}
+
+std::string block_bar(double share, size_t width) {
+  constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const size_t eighths = std::lround(share * 8 * static_cast<double>(width));
+  std::string bar;
+  for (size_t full = 0; full < eighths / 8; ++full) bar += "█";
+  return bar + kEighths[eighths % 8];
+}
+
+}  // namespace quantscope
