@@ -64,6 +64,15 @@ quantscope_third_party(libdeflate
   INCLUDE ${QUANTSCOPE_LIBDEFLATE_DIR})
 
 quantscope_require(QUANTSCOPE_WUFFS_DIR release/c "Wuffs' sources")
+set(wuffs_modules BASE BMP JPEG PNG ADLER32 CRC32 DEFLATE ZLIB)
+list(TRANSFORM wuffs_modules PREPEND WUFFS_CONFIG__MODULE__)
+# Its SIMD code rounds JPEG pixels differently from libjpeg, and from one CPU to the next.
+quantscope_third_party(wuffs
+  SOURCES ${QUANTSCOPE_WUFFS_DIR}/release/c/wuffs-unsupported-snapshot.c
+  INCLUDE ${QUANTSCOPE_WUFFS_DIR}/release/c
+  DEFINE WUFFS_CONFIG__AVOID_CPU_ARCH WUFFS_CONFIG__MODULES ${wuffs_modules})
+target_compile_definitions(wuffs PRIVATE WUFFS_IMPLEMENTATION
+  WUFFS_CONFIG__DST_PIXEL_FORMAT__ENABLE_ALLOWLIST WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGRA_NONPREMUL)
 
 if(EMSCRIPTEN)
   # Highway and nlohmann_json serve as headers alone. Link to just these two: the host's whole

@@ -1,1 +1,1 @@
-quantscope_folder(USES tensor)
+quantscope_folder(USES tensor LIBRARIES wuffs)

@@ -10,7 +10,7 @@ namespace quantscope {
 /// The data flags as the user wrote them. They are parsed in the core, so that every shell
 /// accepts and refuses the same.
 struct DataOptions {
-  std::vector<std::string> data;  ///< each [INPUT=]PATH
+  std::vector<std::string> data;  ///< each [INPUT=]PATH or INPUT=NUMBER,...
   /// Each of these four is [reference:|candidate:][INPUT=]VALUE; the most specific one wins.
   std::vector<std::string> preprocess;
   std::vector<std::string> mean;

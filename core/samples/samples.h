@@ -56,8 +56,9 @@ struct SampleContext {
   std::string_view side = "reference";
 };
 
-/// Checks the options against the inputs, and throws InputError for any that is wrong or would
-/// have no effect. Inputs without data get seeded random values.
+/// Checks the options against the inputs, and throws InputError for any that is wrong and for
+/// preprocessing that would have no effect. Inputs without data get seeded random values.
+/// `context.files` must outlive the result.
 std::unique_ptr<Samples> open_samples(const SampleContext& context,
                                       const std::vector<InputSpec>& inputs,
                                       const DataOptions& options);

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/samples/image.h"
+#include "core/samples/resize.h"
+
+namespace quantscope {
+
+/// How an image comes to have the input's size: the value of --preprocess.
+struct Framing {
+  enum class Mode : uint8_t { stretch, crop, letterbox };
+
+  Mode mode = Mode::stretch;
+  Filter filter = Filter::opencv;
+  uint8_t pad = 114;      ///< a letterbox's grey
+  bool top_left = false;  ///< a letterbox's image lies in that corner, not in the centre
+};
+
+/// From MODE[:OPTION]..., such as "crop" or "letterbox:pillow:0".
+Framing parse_framing(std::string_view text);
+/// "stretched to 224x224 (OpenCV bilinear)"
+std::string describe(const Framing& framing, std::string_view size);
+
+Image frame(const Image& image, ImageSize size, const Framing& framing);
+
+}  // namespace quantscope

@@ -1,0 +1,178 @@
+#include "core/samples/given_data.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/io/zip.h"
+#include "core/samples/file_list.h"
+#include "core/samples/folder.h"
+#include "core/samples/image_layout.h"
+#include "core/samples/literal.h"
+
+namespace quantscope {
+namespace {
+
+struct DataFlag {
+  const InputSpec* input;  ///< null if the flag names none
+  std::string value;
+};
+
+DataFlag parse_flag(const Files& files, Inputs inputs, std::string_view text) {
+  const std::string subject = "--data " + std::string(text);
+  const InputSpec* input = take_input_prefix(inputs, text);
+  std::string value(text);
+  if (value.empty()) throw InputError(subject, "names no file", "Write --data [INPUT=]PATH");
+  if (files.kind(value) != PathKind::missing) return {input, value};
+  if (input != nullptr && is_literal(value)) return {input, value};
+  if (const size_t equals = value.find('='); input == nullptr && equals < value.find('/')) {
+    throw no_such_input(subject, value.substr(0, equals), inputs);
+  }
+  throw InputError(value, "no such file or folder",
+                   is_literal(value) ? "For a number, write --data INPUT=" + value
+                                     : "Check the path given to --data");
+}
+
+std::vector<std::string> npz_keys(const Files& files, const std::string& path) {
+  std::vector<std::string> keys;
+  for (const std::string& entry : open_zip(files.open(path), path)->list("")) {
+    if (entry.ends_with(".npy")) keys.emplace_back(file_stem(entry));
+  }
+  return keys;
+}
+
+class Router {
+ public:
+  Router(const Files& files, Inputs inputs, std::span<const DataFlag> flags, Remarks& remarks)
+      : files_(files), inputs_(inputs), remarks_(remarks) {
+    for (const InputSpec& input : inputs) {
+      const bool named = std::ranges::count(flags, &input, &DataFlag::input) > 0;
+      if (!named && !input.is_state) open_inputs_.push_back(&input);
+    }
+    for (const DataFlag& flag : flags) route(flag);
+    if (!unused_keys_.empty()) {
+      const std::vector<std::string> keys(unused_keys_.begin(), unused_keys_.end());
+      remarks.notes.push_back("Skipped npz keys that feed no input: " + first_few(keys) + ".");
+    }
+  }
+
+  std::map<const InputSpec*, GivenData> take_result() { return std::move(given_); }
+
+ private:
+  void route(const DataFlag& flag) {
+    if (files_.kind(flag.value) == PathKind::missing) {
+      if (given_.contains(flag.input)) throw conflict(*flag.input, flag.value);
+      given_[flag.input] = {.origins = {flag.value}, .numbers = flag.value};
+      return;
+    }
+    for (DataFile& file : files_behind(flag)) {
+      if (flag.input != nullptr) file.input = flag.input;
+      if (file.kind() == FileKind::npz) {
+        add_npz(std::move(file), flag);
+      } else {
+        add(std::move(file), flag);
+      }
+    }
+  }
+
+  std::vector<DataFile> files_behind(const DataFlag& flag) const {
+    const std::string& path = flag.value;
+    if (files_.kind(path) == PathKind::folder) return files_in_folder(files_, path, remarks_);
+    const FileKind kind = kind_of_file(path);
+    if (is_data(kind)) return {{.path = path, .name = std::string(file_name(path))}};
+    if (kind == FileKind::list) {
+      const auto columns = flag.input != nullptr ? std::vector{flag.input} : open_inputs_;
+      return files_in_list(files_, path, inputs_, columns, remarks_);
+    }
+    throw InputError(path, extension(path) + " files are not read as data",
+                     "Give " + std::string(kDataFormats) +
+                         " files, a folder of them, or a .txt or .csv list of them");
+  }
+
+  void add_npz(DataFile file, const DataFlag& flag) {
+    const std::vector<std::string> keys = npz_keys(files_, file.path);
+    if (keys.size() == 1 && (file.input != nullptr || find_input(inputs_, keys[0]) == nullptr)) {
+      file.key = keys[0];
+      add(std::move(file), flag);
+      return;
+    }
+    bool any_used = false;
+    for (const std::string& key : keys) {
+      const InputSpec* input = find_input(inputs_, key);
+      // A flag that names the input goes before a key that does.
+      const bool used =
+          input != nullptr &&
+          (file.input != nullptr ? input == file.input : input->is_state || is_open(input));
+      if (used) add({file.path, file.name, input, key}, flag);
+      if (!used) unused_keys_.insert(key);
+      any_used |= used;
+    }
+    if (!any_used) {
+      throw InputError(file.path,
+                       keys.empty() ? "holds no arrays"
+                                    : "none of its keys (" + first_few(keys) +
+                                          ") names an input that takes this file",
+                       "Save it with numpy.savez, with these keys: " + quoted_names(inputs_));
+    }
+  }
+
+  void add(DataFile file, const DataFlag& flag) {
+    if (file.input == nullptr) file.input = &guess_input(file, flag);
+    GivenData& data = given_[file.input];
+    const bool is_image = file.kind() == FileKind::image;
+    if (!data.origins.empty() && (data.files.empty() || data.has_images() != is_image)) {
+      throw conflict(*file.input, file.path);
+    }
+    if (data.origins.empty() || data.origins.back() != flag.value)
+      data.origins.push_back(flag.value);
+    data.files.push_back(std::move(file));
+  }
+
+  const InputSpec& guess_input(const DataFile& file, const DataFlag& flag) const {
+    if (const InputSpec* input = input_in_file_name(file)) return *input;
+    std::vector<const InputSpec*> fitting = open_inputs_;
+    if (fitting.size() > 1 && file.kind() == FileKind::image) {
+      std::erase_if(fitting, [](const InputSpec* input) { return !image_layout(*input); });
+    }
+    if (fitting.size() == 1) return *fitting.front();
+    throw InputError(flag.value, "it is not clear which input this feeds",
+                     "Write --data INPUT=" + flag.value + " with one of " + quoted_names(inputs_));
+  }
+
+  /// As in attention_mask.npy, or by position, as in the input_1.pb of ONNX's test data.
+  const InputSpec* input_in_file_name(const DataFile& file) const {
+    if (file.kind() == FileKind::image) return nullptr;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (file_name(file.path) == "input_" + std::to_string(i) + ".pb") return &inputs_[i];
+    }
+    return find_input(inputs_, file_stem(file.path));
+  }
+
+  bool is_open(const InputSpec* input) const { return std::ranges::count(open_inputs_, input) > 0; }
+
+  InputError conflict(const InputSpec& input, const std::string& subject) const {
+    return {subject,
+            "input '" + input.name + "' already has data from " + given_.at(&input).origins.back(),
+            "Give each input images, arrays or one list of numbers, not a mix"};
+  }
+
+  const Files& files_;
+  Inputs inputs_;
+  Remarks& remarks_;
+  /// Those that no flag names and that are no state.
+  std::vector<const InputSpec*> open_inputs_;
+  std::set<std::string> unused_keys_;
+  std::map<const InputSpec*, GivenData> given_;
+};
+
+}  // namespace
+
+std::map<const InputSpec*, GivenData> find_given_data(const Files& files, Inputs inputs,
+                                                      std::span<const std::string> flags,
+                                                      Remarks& remarks) {
+  std::vector<DataFlag> parsed;
+  for (const std::string& flag : flags) parsed.push_back(parse_flag(files, inputs, flag));
+  return Router(files, inputs, parsed, remarks).take_result();
+}
+
+}  // namespace quantscope

@@ -1,0 +1,55 @@
+#include "core/samples/open_sizes.h"
+
+#include "core/base/strings.h"
+#include "core/samples/image_layout.h"
+#include "core/samples/inputs.h"
+
+namespace quantscope {
+namespace {
+
+constexpr int64_t kImageSide = 224;
+constexpr int64_t kSequenceLength = 32;
+/// Audio models need at least one window of their first filter.
+constexpr int64_t kSignalLength = 512;
+
+std::string key_of(const InputSpec& input, const Shape& declared, size_t axis) {
+  const std::string_view symbol = size_name(input, axis);
+  return symbol.empty() ? describe(declared) + std::to_string(axis) : std::string(symbol);
+}
+
+int64_t usual_size(const InputSpec& input, size_t rank, size_t axis) {
+  const bool is_batch =
+      axis == 0 || lower_case(size_name(input, axis)).find("batch") != std::string::npos;
+  if (is_batch || input.is_state) return 1;
+  if (const std::optional<ImageLayout> layout = image_layout(input); layout && rank == 4) {
+    const int64_t size = layout->shape()[axis];
+    return size == kDynamic ? kImageSide : size;
+  }
+  return rank == 2 && is_float(input.type) ? kSignalLength : kSequenceLength;
+}
+
+}  // namespace
+
+void OpenSizes::observe(const InputSpec& input, const Shape& actual) {
+  const Shape declared = input.shape.value_or(Shape());
+  for (size_t axis = 0; axis < declared.size(); ++axis) {
+    if (declared[axis] == kDynamic) sizes_.emplace(key_of(input, declared, axis), actual[axis]);
+  }
+}
+
+Shape OpenSizes::settle(const InputSpec& input) {
+  if (!input.shape) {
+    throw InputError(describe(input), "the model does not declare its shape",
+                     "Give it data with --data, or a shape with --input-shape");
+  }
+  const Shape& declared = *input.shape;
+  Shape shape = declared;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != kDynamic) continue;
+    const int64_t usual = usual_size(input, shape.size(), axis);
+    shape[axis] = sizes_.emplace(key_of(input, declared, axis), usual).first->second;
+  }
+  return shape;
+}
+
+}  // namespace quantscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace quantscope {
+
+/// What opening the samples has to tell the user; see Samples::notes.
+struct Remarks {
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+/// "a, b, c and 4 more"
+std::string first_few(std::span<const std::string> names);
+/// As people write it: "0.229", "16000".
+std::string number_text(double value);
+
+}  // namespace quantscope
