@@ -11,23 +11,29 @@ namespace {
 
 /// Sound calibration clips a few values on purpose, but not this many.
 constexpr double kHeavyClipping = 0.01;
-/// Eight bits that are well used give a weight about 40 dB.
-constexpr double kPoorWeightDb = 30;
 
 std::string label_of(const LayerResult& layer) {
   return std::format("'{}' ({})", layer.tensor, layer.op_type);
 }
 
-const WeightResult* poor_weight_of(const LayerResult& layer, const Analysis& analysis) {
-  for (const WeightResult* weight : rank_weights(analysis)) {
-    const bool poor = weight->error.sqnr_db.value_or(kMaxSqnrDb) < kPoorWeightDb;
-    if (poor && weight->layer == layer.tensor) return weight;
+std::optional<std::string> lead_for(const WeightResult& weight) {
+  const Distribution& distribution = weight.distribution;
+  // The whole tensor's SQNR is that of its widest channel, and hides what happened to the others.
+  if (distribution.channels && distribution.storage &&
+      distribution.storage->granularity == "tensor") {
+    const std::vector<float>& channels = distribution.channels->error.sqnr_db;
+    const size_t lost = std::ranges::count_if(channels, [](float db) { return db < kFineSqnrDb; });
+    if (lost > 0 && 4 * lost >= channels.size()) {
+      return std::format(
+          "Its weights share one scale, too coarse for {} of their {} channels: try a scale per "
+          "channel.",
+          lost, channels.size());
+    }
   }
-  return nullptr;
-}
-
-bool shares_one_scale(const Distribution& weight) {
-  return weight.shape.size() > 1 && weight.storage && weight.storage->granularity == "tensor";
+  if (const double sqnr_db = weight.error.sqnr_db.value_or(kMaxSqnrDb); sqnr_db < kFineSqnrDb) {
+    return std::format("Its weights reach only {}: check them first.", decibels(sqnr_db));
+  }
+  return std::nullopt;
 }
 
 /// A lead, not a proven cause: it names what the layer's own figures show.
@@ -36,13 +42,9 @@ std::string lead_for(const LayerResult& layer, const Analysis& analysis) {
     return std::format("It clips {} of its values: check the calibration data and ranges.",
                        percent(clipped));
   }
-  if (const WeightResult* weight = poor_weight_of(layer, analysis)) {
-    const std::string level = decibels(weight->error.sqnr_db.value_or(0));
-    if (shares_one_scale(weight->distribution)) {
-      return std::format("Its weights share one scale and reach only {}: try one per channel.",
-                         level);
-    }
-    return std::format("Its weights reach only {}: check them first.", level);
+  for (const WeightResult& weight : analysis.weights) {
+    if (weight.layer != layer.tensor) continue;
+    if (const auto lead = lead_for(weight)) return *lead;
   }
   return layer.distribution.storage ? "Try it with more bits, or in float." : "Look there first.";
 }

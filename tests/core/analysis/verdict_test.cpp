@@ -110,7 +110,16 @@ TEST(Verdict, SummarySaysHowBadWhereAndWhatToTry) {
             "and the worst output, 'logits', has an SQNR of 11.5 dB. "
             "Accuracy falls from 76.0% to 61.0%. "
             "Layer 'relu1' (Conv) adds the most error by itself, at 12.2 dB. "
-            "Its weights share one scale and reach only 21.5 dB: try one per channel.");
+            "Its weights share one scale, too coarse for 2 of their 2 channels: "
+            "try a scale per channel.");
+}
+
+TEST(Verdict, SummaryBlamesASharedScaleOnlyIfThereIsOne) {
+  Analysis analysis = example_analysis();
+  analysis.weights[0].distribution.storage->granularity = "channel";
+  EXPECT_THAT(summary_of(analysis), EndsWith("Its weights reach only 21.5 dB: check them first."));
+  analysis.weights[0].error.sqnr_db = 40;
+  EXPECT_THAT(summary_of(analysis), EndsWith("Try it with more bits, or in float."));
 }
 
 TEST(Verdict, SummaryPointsAtClippingAndAtAnEarlierDivergence) {
