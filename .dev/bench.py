@@ -1,0 +1,54 @@
+"""`./dev bench`: a whole comparison beside its peer and its floor, then the statistics kernels."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+
+import build
+import toolchain
+from shell import BUILD, CLI, ROOT, StepError, announce, run
+
+SCRIPTS = ROOT / "tests/bench"
+
+
+def _resnet50() -> Path:
+    script = SCRIPTS / "resnet50.py"
+
+    def install(folder: Path) -> None:
+        tools = toolchain.python_environment("bench.txt", "the Hugging Face client")
+        run(tools / "python", script, folder / "resnet50.onnx")
+
+    return toolchain.provide(script, "ResNet-50", install) / "resnet50.onnx"
+
+
+def _workload(photos: Path | None) -> Path:
+    """One for each source of photos, as the twin is calibrated on them."""
+    model, script = _resnet50(), SCRIPTS / "workload.py"
+    source = [photos.resolve()] if photos else []
+    recipe = [script.read_text(), *source, *(sorted(photos.iterdir()) if photos else [])]
+    folder = model.with_name(f"workload-{hashlib.sha256(str(recipe).encode()).hexdigest()[:10]}")
+    if not (folder / "quantized.onnx").exists():
+        announce("Quantizing ResNet-50")
+        run(toolchain.python() / "python", script, model, folder, *source)
+    return folder
+
+
+def compare(photos: Path | None, runs: int) -> None:
+    if not photos and (data := os.environ.get("QUANTSCOPE_TEST_DATA")):
+        photos = Path(data, "corpus/imagenet300")
+    if photos and not photos.is_dir():
+        raise StepError(f"{photos} is not a folder of photos")
+    if runs < 1:
+        raise StepError("--runs must be at least 1")
+    build.native("quantscope")
+    workload = _workload(photos)
+    announce(f"Measuring on {photos or 'generated photos'}; keep the machine otherwise idle")
+    run(toolchain.python() / "python", SCRIPTS / "side_by_side.py", CLI, workload, runs)
+
+
+def kernels() -> None:
+    build.native("kernels_bench")
+    announce("Measuring the statistics kernels")
+    run(next(path for path in (BUILD / "native").rglob("kernels_bench") if path.is_file()))

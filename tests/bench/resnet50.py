@@ -1,0 +1,88 @@
+"""Writes timm's pretrained ResNet-50 as ONNX, straight from its weights and so without PyTorch.
+
+usage: resnet50.py OUT.onnx
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+from safetensors.numpy import load_file
+
+BLOCKS_PER_STAGE = (3, 4, 6, 3)
+BATCH_NORM_EPSILON = 1e-5
+
+
+class Builder:
+    """Each method appends nodes and returns the name of their result."""
+
+    def __init__(self, state: dict[str, NDArray[np.float32]]) -> None:
+        self.state = state
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights: list[onnx.TensorProto] = []
+
+    def node(self, op_type: str, inputs: list[str], name: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(op_type, inputs, [name], f"{name}/node", **attributes))
+        return name
+
+    def weight(self, name: str, values: NDArray[np.floating]) -> str:
+        self.weights.append(numpy_helper.from_array(values.astype(np.float32), name))
+        return name
+
+    def conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
+        """With the BatchNorm that follows it folded in."""
+        gamma, beta, mean, variance = (
+            self.state[f"{norm}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")
+        )
+        gain = gamma / np.sqrt(variance + BATCH_NORM_EPSILON)
+        kernel = self.state[f"{name}.weight"] * gain.reshape(-1, 1, 1, 1)
+        weights = [
+            self.weight(f"{name}.weight", kernel),
+            self.weight(f"{name}.bias", beta - mean * gain),
+        ]
+        size = kernel.shape[-1]
+        window = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
+        return self.node("Conv", [x, *weights], name, **window)
+
+    def relu(self, x: str) -> str:
+        return self.node("Relu", [x], f"{x}.relu")
+
+    def bottleneck(self, x: str, name: str, stride: int) -> str:
+        y = self.relu(self.conv(x, f"{name}.conv1", f"{name}.bn1"))
+        y = self.relu(self.conv(y, f"{name}.conv2", f"{name}.bn2", stride))
+        y = self.conv(y, f"{name}.conv3", f"{name}.bn3")
+        if f"{name}.downsample.0.weight" in self.state:
+            x = self.conv(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
+        return self.relu(self.node("Add", [y, x], f"{name}.add"))
+
+    def resnet(self, x: str) -> str:
+        x = self.relu(self.conv(x, "conv1", "bn1", stride=2))
+        x = self.node("MaxPool", [x], "maxpool", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        for stage, blocks in enumerate(BLOCKS_PER_STAGE, 1):
+            for block in range(blocks):
+                stride = 2 if stage > 1 and block == 0 else 1
+                x = self.bottleneck(x, f"layer{stage}.{block}", stride)
+        x = self.node("Flatten", [self.node("GlobalAveragePool", [x], "pool")], "features")
+        head = [self.weight(name, self.state[name]) for name in ("fc.weight", "fc.bias")]
+        return self.node("Gemm", [x, *head], "logits", transB=1)
+
+
+def main(out: Path) -> None:
+    builder = Builder(load_file(hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors")))
+    image = helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, [1, 3, 224, 224])
+    logits = helper.make_tensor_value_info(
+        builder.resnet("input"), onnx.TensorProto.FLOAT, [1, 1000]
+    )
+    graph = helper.make_graph(builder.nodes, "resnet50", [image], [logits], builder.weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    onnx.checker.check_model(model)
+    onnx.save(model, out)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
