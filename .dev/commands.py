@@ -5,9 +5,12 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
+import bench
 import build
 import demo
+import lint
 import testing
 import toolchain
 from shell import StepError
@@ -29,6 +32,13 @@ def _test(arguments: argparse.Namespace) -> None:
         testing.web()
 
 
+def _bench(arguments: argparse.Namespace) -> None:
+    if arguments.part != "kernels":
+        bench.compare(arguments.photos, arguments.runs)
+    if arguments.part != "compare":
+        bench.kernels()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -46,6 +56,15 @@ def _parser() -> argparse.ArgumentParser:
 
     tests = command("test", _test, "build and run the tests")
     tests.add_argument("part", nargs="?", choices=["native", "web"])
+
+    linting = command("lint", lambda given: lint.check(given.checks), "run the linters")
+    linting.add_argument("checks", nargs="*", help=f"just these: {', '.join(lint.CHECKS)}")
+    command("format", lambda _: lint.reformat(), "apply the formatters")
+
+    measuring = command("bench", _bench, "measure time and memory beside ONNX Runtime's")
+    measuring.add_argument("part", nargs="?", choices=["compare", "kernels"])
+    measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more")
+    measuring.add_argument("--runs", type=int, default=3, help="how often to run each contender")
 
     command("lock", lambda _: toolchain.update_locks(), "solve the toolchain's .in files anew")
     return parser

@@ -16,12 +16,13 @@ from rattler import Gateway, RepoDataRecord, VirtualPackage, install, solve
 
 async def solved(specs: Path, cache: Path) -> list[RepoDataRecord]:
     lines = [line for line in specs.read_text().splitlines() if line and line[0] != "#"]
-    return await solve(
+    records: list[RepoDataRecord] = await solve(
         ["conda-forge"],
         lines,
         gateway=Gateway(cache_dir=cache / "repodata"),
         virtual_packages=VirtualPackage.detect(),
     )
+    return records
 
 
 async def main(action: str, specs: Path, cache: Path, prefix: Path | None = None) -> None:

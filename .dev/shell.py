@@ -47,3 +47,10 @@ def run(*command: object, env: Mapping[str, str] | None = None, quiet: bool = Fa
 
 def path_with(*folders: Path) -> str:
     return os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
+
+
+def sources(*patterns: str) -> list[str]:
+    """The checkout's files that match, new ones too, as paths from its root."""
+    listing = "git ls-files -z --cached --others --exclude-standard --".split()
+    paths = run(*listing, *patterns, quiet=True).split("\0")
+    return sorted({path for path in paths if (ROOT / path).is_file()})

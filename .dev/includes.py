@@ -1,0 +1,50 @@
+"""Checks that dependencies point one way: a folder includes only the folders below it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from shell import ROOT, StepError, sources
+
+OUR_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]((?:core|native|wasm|tests|\.\.)/[^">]+)', re.M)
+PLATFORM_MACRO = re.compile(r"\b(?:__EMSCRIPTEN__|__APPLE__|__linux__|_WIN32)\b")
+
+# Each shell, and the highest folder of the core that it may reach.
+SHELLS = {"native": "core/jobs", "wasm/engine": "core/jobs", "wasm/viewer": "core/report"}
+
+
+def core_folders() -> list[str]:
+    """Lowest first, as the build lists them."""
+    listed = re.search(r"foreach\(folder ([^)]+)\)", (ROOT / "core/CMakeLists.txt").read_text())
+    if not listed:
+        raise StepError("core/CMakeLists.txt no longer lists the core's folders")
+    return [f"core/{name}" for name in listed[1].split()]
+
+
+def _folder_of(path: str, folders: Sequence[str]) -> str | None:
+    return next((folder for folder in folders if path.startswith(f"{folder}/")), None)
+
+
+def violations(path: str, text: str, core: Sequence[str]) -> Iterator[str]:
+    home = _folder_of(path, [*core, *SHELLS])
+    if not home:
+        yield f"{path}: its folder has no place in the order of folders"
+        return
+    allowed = [home, *core[: core.index(SHELLS.get(home, home)) + 1]]
+    for header in OUR_INCLUDE.findall(text):
+        if ".." in PurePosixPath(header).parts or not _folder_of(header, allowed):
+            yield f"{path}: {home} may not include {header}"
+    if home in core and (macro := PLATFORM_MACRO.search(text)):
+        yield f"{path}: the core knows no platform, yet this tests {macro[0]}"
+
+
+def check() -> None:
+    core = core_folders()
+    paths = sources(
+        *(f"{top}/*.{kind}" for top in ("core", "native", "wasm") for kind in ("h", "cpp"))
+    )
+    found = [line for path in paths for line in violations(path, (ROOT / path).read_text(), core)]
+    if found:
+        raise StepError("\n".join(found))

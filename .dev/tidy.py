@@ -1,0 +1,100 @@
+"""Runs clang-tidy on each source file that has not already passed in its present state."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shlex
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import build
+import toolchain
+from includes import OUR_INCLUDE
+from shell import BUILD, HOME, ROOT, StepError, run, sources
+
+# One empty file for each state that passed. Outside the checkout, so that a new clone gains too.
+PASSED = HOME / "tidy"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file and how one of the builds compiles it."""
+
+    path: str
+    command: str
+    build_folder: Path
+    extra_flags: Sequence[str]
+
+
+def with_headers(path: str, root: Path) -> list[str]:
+    """The file and every header of ours that it includes, however indirectly."""
+    found = [path]
+    for current in found:
+        for header in OUR_INCLUDE.findall((root / current).read_text()):
+            if header not in found and (root / header).is_file():
+                found.append(header)
+    return found
+
+
+def fingerprint(unit: Unit, tool: Path, root: Path) -> str:
+    """Covers libraries and the tool through their folders' names, which hold their pins' hashes."""
+    files = [".clang-tidy", *with_headers(unit.path, root)]
+    state = [
+        [str(tool), unit.command.replace(str(root), ""), *unit.extra_flags],
+        [(root / file).read_text() for file in files],
+    ]
+    return hashlib.sha256(json.dumps(state).encode()).hexdigest()
+
+
+def _units_of(preset: str, env: dict[str, str], *extra_flags: str) -> dict[str, Unit]:
+    # Brings the list of files up to date too.
+    run("cmake", "--build", "--preset", preset, "--target", "onnx_headers", env=env, quiet=True)
+    folder = BUILD / preset
+    units = {}
+    for entry in json.loads((folder / "compile_commands.json").read_text()):
+        path = os.path.relpath(entry["file"], ROOT)
+        units[path] = Unit(path, entry["command"], folder, extra_flags)
+    return units
+
+
+def _units(paths: Sequence[str]) -> list[Unit]:
+    """As the native build has them, or else as the page's has."""
+    build.configure_native()
+    units = _units_of("native", build.native_environment())
+    if not units.keys() >= set(paths):
+        build.configure_web()
+        env = build.web_environment()
+        implicit_flags = shlex.split(run("em++", "--cflags", env=env, quiet=True))
+        units = {**_units_of("wasm", env, *implicit_flags), **units}
+    if unbuilt := [path for path in paths if path not in units]:
+        raise StepError(f"no build compiles {', '.join(unbuilt)}")
+    return [units[path] for path in paths]
+
+
+def check(*patterns: str) -> None:
+    tool = toolchain.web() / "bin/clang-tidy"
+    units = _units(sources(*patterns or ["*.cpp"]))
+    stamps = {unit.path: PASSED / fingerprint(unit, tool, ROOT) for unit in units}
+    pending = [unit for unit in units if not stamps[unit.path].exists()]
+    print(f"{len(pending)} of {len(units)} files have changed since they passed", flush=True)
+    PASSED.mkdir(parents=True, exist_ok=True)
+
+    def passes(unit: Unit) -> bool:
+        # Warnings are the business of the compiler that the flags were meant for.
+        flags = [f"--extra-arg={flag}" for flag in (*unit.extra_flags, "-w")]
+        try:
+            run(tool, "--quiet", "-p", unit.build_folder, *flags, unit.path, quiet=True)
+        except StepError as findings:
+            print(f"{unit.path}: {findings}", flush=True)
+            return False
+        stamps[unit.path].touch()
+        return True
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = list(pool.map(passes, pending)).count(False)
+    if failures:
+        raise StepError(f"clang-tidy has findings in {failures} of {len(units)} files")
