@@ -64,20 +64,23 @@ def _units_of(preset: str, env: dict[str, str], *extra_flags: str) -> dict[str, 
 def _units(paths: Sequence[str]) -> list[Unit]:
     """As the native build has them, or else as the page's has."""
     build.configure_native()
-    units = _units_of("native", build.native_environment())
+    # Both compilers are set up to add flags that the commands do not show.
+    units = _units_of(
+        "native", build.native_environment(), f"-idirafter{toolchain.native()}/include"
+    )
     if not units.keys() >= set(paths):
         build.configure_web()
         env = build.web_environment()
-        implicit_flags = shlex.split(run("em++", "--cflags", env=env, quiet=True))
-        units = {**_units_of("wasm", env, *implicit_flags), **units}
+        flags = shlex.split(run("em++", "--cflags", env=env, quiet=True))
+        units = {**_units_of("wasm", env, *flags), **units}
     if unbuilt := [path for path in paths if path not in units]:
         raise StepError(f"no build compiles {', '.join(unbuilt)}")
     return [units[path] for path in paths]
 
 
-def check(*patterns: str) -> None:
+def check() -> None:
     tool = toolchain.web() / "bin/clang-tidy"
-    units = _units(sources(*patterns or ["*.cpp"]))
+    units = _units(sources("*.cpp"))
     stamps = {unit.path: PASSED / fingerprint(unit, tool, ROOT) for unit in units}
     pending = [unit for unit in units if not stamps[unit.path].exists()]
     print(f"{len(pending)} of {len(units)} files have changed since they passed", flush=True)
