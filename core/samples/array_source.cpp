@@ -24,7 +24,7 @@ Division divide(const Shape& array, const Shape& declared) {
   if (array.size() + 1 == declared.size()) sample.insert(sample.begin(), 1);
   if (array.size() != declared.size() || array.empty()) return {sample};
   const int64_t batch = std::max<int64_t>(declared[0], 1);
-  if (array[0] < batch) return {sample, array[0] == 0 && declared[0] != 0 ? 0 : 1};
+  if (array[0] < batch) return {sample};
   sample[0] = batch;
   return {sample, array[0] / batch, array[0] % batch};
 }

@@ -75,9 +75,9 @@ Generator Generator::guess(const InputSpec& input, const Shape& shape) {
   return random_integers(type, static_cast<int64_t>(lowest_of(type)), 1 << bits_of(type));
 }
 
-Generator Generator::constant(Tensor values, std::string description) {
-  Generator generator(Kind::constant, values.type(), std::move(description));
-  generator.values_ = std::move(values);
+Generator Generator::constant(Tensor scalar, std::string description) {
+  Generator generator(Kind::constant, scalar.type(), std::move(description));
+  generator.scalar_ = std::move(scalar);
   return generator;
 }
 
@@ -91,7 +91,7 @@ Generator Generator::random_integers(ElementType type, int64_t lowest, int64_t c
 }
 
 Tensor Generator::make(const Shape& shape, const Stream& stream) const {
-  if (kind_ == Kind::constant) return values_.rank() == 0 ? filled(values_, shape) : values_;
+  if (kind_ == Kind::constant) return filled(scalar_, shape);
   if (kind_ == Kind::positions) {
     const uint64_t row = shape.empty() ? 1 : shape.back();
     return tabulate<int64_t>(type_, shape, [&](uint64_t i) { return i % row % count_; });

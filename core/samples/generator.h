@@ -13,8 +13,7 @@ class Generator {
  public:
   /// Values that are valid for the input, as far as its type, name and use tell.
   static Generator guess(const InputSpec& input, const Shape& shape);
-  /// A scalar fills any shape; a larger tensor is fed as it is.
-  static Generator constant(Tensor values, std::string description);
+  static Generator constant(Tensor scalar, std::string description);
 
   bool is_random() const { return kind_ == Kind::random; }
   /// "ones", "random values from 0 to 255"
@@ -40,7 +39,7 @@ class Generator {
   Kind kind_;
   ElementType type_;
   std::string description_;
-  Tensor values_;       ///< of a constant
+  Tensor scalar_;       ///< of a constant
   int64_t lowest_ = 0;  ///< integers are among the `count_` from here on
   int64_t count_ = 0;   ///< 0 for floats
 };

@@ -56,7 +56,7 @@ class Router {
     }
   }
 
-  std::map<const InputSpec*, GivenData> take_result() { return std::move(given_); }
+  GivenByInput take_result() { return std::move(given_); }
 
  private:
   void route(const DataFlag& flag) {
@@ -162,14 +162,13 @@ class Router {
   /// Those that no flag names and that are no state.
   std::vector<const InputSpec*> open_inputs_;
   std::set<std::string> unused_keys_;
-  std::map<const InputSpec*, GivenData> given_;
+  GivenByInput given_;
 };
 
 }  // namespace
 
-std::map<const InputSpec*, GivenData> find_given_data(const Files& files, Inputs inputs,
-                                                      std::span<const std::string> flags,
-                                                      Remarks& remarks) {
+GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const std::string> flags,
+                             Remarks& remarks) {
   std::vector<DataFlag> parsed;
   for (const std::string& flag : flags) parsed.push_back(parse_flag(files, inputs, flag));
   return Router(files, inputs, parsed, remarks).take_result();

@@ -20,10 +20,11 @@ struct GivenData {
   bool has_images() const { return !files.empty() && files.front().kind() == FileKind::image; }
 };
 
+using GivenByInput = std::map<const InputSpec*, GivenData>;
+
 /// Finds the files behind each --data flag and decides which input they feed. Inputs that get
 /// nothing are left out.
-std::map<const InputSpec*, GivenData> find_given_data(const Files& files, Inputs inputs,
-                                                      std::span<const std::string> flags,
-                                                      Remarks& remarks);
+GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const std::string> flags,
+                             Remarks& remarks);
 
 }  // namespace quantscope

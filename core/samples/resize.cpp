@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <span>
+#include <utility>
 #include <vector>
 
-// Every filter is separable: each row is resized, then each column.
+// Every filter is separable: one pass changes the width, another the height.
 
 namespace quantscope {
 namespace {
@@ -23,62 +25,67 @@ struct Axis {
   double step() const { return static_cast<double>(original) / static_cast<double>(scaled); }
   /// Where the centre of the wanted position `i` lies, from the original's edge.
   double centre(size_t i) const { return (static_cast<double>(first + i) + 0.5) * step(); }
+  double shrinkage() const { return static_cast<double>(original) - static_cast<double>(scaled); }
 };
-
-/// A result pixel is the sum of the original's pixels from `first` on, by fixed-point weights.
-struct Taps {
-  size_t first = 0;
-  std::vector<int32_t> weights;
-
-  size_t end() const { return first + weights.size(); }
-};
-
-/// The weighted sum for one pixel of a resized row.
-std::array<int32_t, kBytes> weigh(const uint8_t* row, const Taps& taps) {
-  std::array<int32_t, kBytes> sums{};
-  const uint8_t* pixel = row + taps.first * kBytes;
-  for (const int32_t weight : taps.weights) {
-    for (size_t byte = 0; byte < kBytes; ++byte) sums[byte] += weight * pixel[byte];
-    pixel += kBytes;
-  }
-  return sums;
-}
 
 namespace opencv {
 
-constexpr float kOne = 1 << 11;
+/// The two pixels around a position, and their weights with 11 fraction bits.
+struct Neighbours {
+  size_t before;
+  size_t after;
+  int16_t before_weight;
+  int16_t after_weight;
+};
 
-std::vector<Taps> taps_along(const Axis& axis) {
-  std::vector<Taps> all;
-  const auto last = static_cast<float>(axis.original - 1);
-  for (size_t i = 0; i < axis.count; ++i) {
-    const float position = std::clamp(static_cast<float>(axis.centre(i) - 0.5), 0.0F, last);
-    const float fraction = position - std::floor(position);
-    const auto fixed = [](float weight) { return static_cast<int32_t>(std::lrint(weight * kOne)); };
-    all.push_back({static_cast<size_t>(position), {fixed(1 - fraction)}});
-    if (fraction > 0) all.back().weights.push_back(fixed(fraction));
-  }
-  return all;
+Neighbours neighbours_of(const Axis& axis, size_t i) {
+  const auto position = static_cast<float>(axis.centre(i) - 0.5);
+  const float before = std::floor(position);
+  const auto inside = [&](float at) {
+    return std::min(static_cast<size_t>(std::max(at, 0.0F)), axis.original - 1);
+  };
+  const auto fixed = [](float weight) { return static_cast<int16_t>(std::lrint(weight * 2048)); };
+  const float fraction = position - before;
+  return {inside(before), inside(before + 1), fixed(1 - fraction), fixed(fraction)};
 }
 
-Image resize(const Image& image, const Axis& across, const Axis& down) {
-  const std::vector<Taps> columns = taps_along(across);
-  const std::vector<Taps> rows = taps_along(down);
-  Image result({across.count, down.count});
-  std::vector<int32_t> quarters(across.count * kBytes);
-  for (size_t y = 0; y < rows.size(); ++y) {
-    std::ranges::fill(quarters, 0);
-    for (size_t tap = 0; tap < rows[y].weights.size(); ++tap) {
-      const uint8_t* row = image.pixel(0, rows[y].first + tap);
-      const int32_t weight = rows[y].weights[tap];
-      int32_t* sum = quarters.data();
-      for (const Taps& column : columns) {
-        // The 22 fraction bits are dropped as OpenCV drops them: 4, then 16, and 2 by rounding.
-        for (const int32_t value : weigh(row, column)) *sum++ += (weight * (value >> 4)) >> 16;
+/// A row at its new width, with 7 fraction bits.
+struct Row {
+  size_t index = SIZE_MAX;
+  std::vector<int16_t> values;
+
+  void compute(const Image& image, size_t y, std::span<const Neighbours> columns) {
+    if (std::exchange(index, y) == y) return;
+    values.resize(columns.size() * kBytes);
+    const uint8_t* pixels = image.pixel(0, y);
+    int16_t* value = values.data();
+    for (const auto [before, after, before_weight, after_weight] : columns) {
+      for (size_t byte = 0; byte < kBytes; ++byte) {
+        *value++ = static_cast<int16_t>((before_weight * pixels[before * kBytes + byte] +
+                                         after_weight * pixels[after * kBytes + byte]) >>
+                                        4);
       }
     }
-    std::ranges::transform(quarters, result.pixel(0, y),
-                           [](int32_t sum) { return static_cast<uint8_t>((sum + 2) >> 2); });
+  }
+};
+
+Image resize(const Image& image, const Axis& across, const Axis& down) {
+  std::vector<Neighbours> columns(across.count);
+  for (size_t x = 0; x < across.count; ++x) columns[x] = neighbours_of(across, x);
+
+  Image result({across.count, down.count});
+  Row upper;
+  Row lower;
+  for (size_t y = 0; y < down.count; ++y) {
+    const Neighbours rows = neighbours_of(down, y);
+    if (lower.index == rows.before && upper.index != rows.before) std::swap(upper, lower);
+    upper.compute(image, rows.before, columns);
+    lower.compute(image, rows.after, columns);
+    // Of the 18 fraction bits, each product loses 16 before the sum is rounded.
+    std::ranges::transform(upper.values, lower.values, result.pixel(0, y), [&](int a, int b) {
+      return static_cast<uint8_t>(
+          ((rows.before_weight * a >> 16) + (rows.after_weight * b >> 16) + 2) >> 2);
+    });
   }
   return result;
 }
@@ -89,69 +96,90 @@ namespace pillow {
 
 constexpr int kFractionBits = 22;
 
+double triangle(double distance) { return std::max(1 - distance, 0.0); }
+
+/// Keys' cubic, with a = -1/2.
+double cubic(double x) {
+  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
+  return x < 2 ? -0.5 * (((x - 5) * x + 8) * x - 4) : 0.0;
+}
+
 struct Kernel {
-  double radius;
   double (*weight)(double distance);
+  double radius;
 };
 
-constexpr Kernel kTriangle{1, [](double x) { return std::max(1 - x, 0.0); }};
-/// Keys' cubic with a = -1/2.
-constexpr Kernel kCubic{2, [](double x) {
-                          if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
-                          return x < 2 ? -0.5 * (((x - 5) * x + 8) * x - 4) : 0.0;
-                        }};
+/// A new pixel is the sum of the original's pixels from `first` on, by fixed-point weights.
+struct Taps {
+  size_t first = 0;
+  std::vector<int32_t> weights;
+};
 
-std::vector<Taps> taps_along(const Axis& axis, const Kernel& kernel) {
+Taps taps_of(const Axis& axis, size_t i, const Kernel& kernel) {
   const double widening = std::max(axis.step(), 1.0);
+  const double centre = axis.centre(i);
   const auto nearest_edge = [&](double position) {
     return static_cast<size_t>(std::clamp(position + 0.5, 0.0, static_cast<double>(axis.original)));
   };
-  std::vector<Taps> all(axis.count);
-  for (size_t i = 0; i < axis.count; ++i) {
-    const double centre = axis.centre(i);
-    all[i].first = nearest_edge(centre - kernel.radius * widening);
-    std::vector<double> weights;
-    for (size_t at = all[i].first; at < nearest_edge(centre + kernel.radius * widening); ++at) {
-      weights.push_back(kernel.weight(std::abs(static_cast<double>(at) - centre + 0.5) / widening));
-    }
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    for (const double weight : weights) {
-      all[i].weights.push_back(
-          static_cast<int32_t>(std::lround(weight / total * (1 << kFractionBits))));
-    }
+  Taps taps{.first = nearest_edge(centre - kernel.radius * widening)};
+  std::vector<double> weights(nearest_edge(centre + kernel.radius * widening) - taps.first);
+  for (size_t tap = 0; tap < weights.size(); ++tap) {
+    const double offset = static_cast<double>(taps.first + tap) - centre + 0.5;
+    weights[tap] = kernel.weight(std::abs(offset) / widening);
   }
-  return all;
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (const double weight : weights) {
+    taps.weights.push_back(
+        static_cast<int32_t>(std::lround(weight / total * (1 << kFractionBits))));
+  }
+  return taps;
 }
 
 uint8_t to_byte(int32_t sum) {
   return std::clamp((sum + (1 << (kFractionBits - 1))) >> kFractionBits, 0, 255);
 }
 
-Image resize(const Image& image, const Axis& across, const Axis& down, const Kernel& kernel) {
-  const std::vector<Taps> columns = taps_along(across, kernel);
-  const std::vector<Taps> rows = taps_along(down, kernel);
+Image change_width(const Image& image, const Axis& across, const Kernel& kernel) {
+  std::vector<Taps> columns(across.count);
+  for (size_t x = 0; x < across.count; ++x) columns[x] = taps_of(across, x, kernel);
 
-  const size_t top = rows.front().first;
-  Image narrowed({across.count, rows.back().end() - top});
-  uint8_t* next = narrowed.bytes.data();
-  for (size_t y = top; y < rows.back().end(); ++y) {
+  Image result({across.count, image.size.height});
+  uint8_t* next = result.bytes.data();
+  for (size_t y = 0; y < image.size.height; ++y) {
     const uint8_t* row = image.pixel(0, y);
-    for (const Taps& column : columns) {
-      for (const int32_t sum : weigh(row, column)) *next++ = to_byte(sum);
+    for (const Taps& taps : columns) {
+      std::array<int32_t, kBytes> sums{};
+      const uint8_t* byte = row + taps.first * kBytes;
+      for (const int32_t weight : taps.weights) {
+        for (int32_t& sum : sums) sum += weight * *byte++;
+      }
+      next = std::ranges::transform(sums, next, to_byte).out;
     }
   }
+  return result;
+}
 
-  Image result({across.count, down.count});
-  std::vector<int32_t> sums(across.count * kBytes);
-  for (size_t y = 0; y < rows.size(); ++y) {
+Image change_height(const Image& image, const Axis& down, const Kernel& kernel) {
+  Image result({image.size.width, down.count});
+  std::vector<int32_t> sums(image.size.width * kBytes);
+  for (size_t y = 0; y < down.count; ++y) {
+    const Taps taps = taps_of(down, y, kernel);
     std::ranges::fill(sums, 0);
-    const uint8_t* byte = narrowed.pixel(0, rows[y].first - top);
-    for (const int32_t weight : rows[y].weights) {
+    const uint8_t* byte = image.pixel(0, taps.first);
+    for (const int32_t weight : taps.weights) {
       for (int32_t& sum : sums) sum += weight * *byte++;
     }
     std::ranges::transform(sums, result.pixel(0, y), to_byte);
   }
   return result;
+}
+
+Image resize(const Image& image, const Axis& across, const Axis& down, const Kernel& kernel) {
+  // Each pass rounds to bytes, so their order shows in the result. This is Pillow 13's choice.
+  if (down.shrinkage() > std::max(2 * across.shrinkage(), 0.0)) {
+    return change_width(change_height(image, down, kernel), across, kernel);
+  }
+  return change_height(change_width(image, across, kernel), down, kernel);
 }
 
 }  // namespace pillow
@@ -172,8 +200,8 @@ Image resize(const Image& image, ImageSize scaled, const Window& window, Filter 
   const Axis across{image.size.width, scaled.width, window.left, window.size.width};
   const Axis down{image.size.height, scaled.height, window.top, window.size.height};
   if (filter == Filter::opencv) return opencv::resize(image, across, down);
-  return pillow::resize(image, across, down,
-                        filter == Filter::bicubic ? pillow::kCubic : pillow::kTriangle);
+  if (filter == Filter::pillow) return pillow::resize(image, across, down, {pillow::triangle, 1});
+  return pillow::resize(image, across, down, {pillow::cubic, 2});
 }
 
 }  // namespace quantscope

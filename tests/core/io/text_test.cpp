@@ -1,0 +1,37 @@
+#include "core/io/text.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/core/base/expectations.h"
+
+namespace quantscope {
+namespace {
+
+std::string text_of(std::string bytes) {
+  return read_text(*file_in_memory(std::move(bytes)), "x.txt");
+}
+
+TEST(Text, ReadsUnicodeInEveryCommonEncoding) {
+  for (const char* hex : {"61c3a9e78cabf09f9880", "efbbbf61c3a9e78cabf09f9880",
+                          "fffe6100e9002b733dd800de", "feff006100e9732bd83dde00"}) {
+    EXPECT_EQ(text_of(from_hex(hex)), "aé猫😀") << hex;
+  }
+}
+
+TEST(Text, RecognizesUtf16WithoutAByteOrderMark) {
+  EXPECT_EQ(text_of(from_hex("610020003100")), "a 1");
+  EXPECT_EQ(text_of(from_hex("006100200031")), "a 1");
+}
+
+TEST(Text, TakesWhatIsNotUtf8ForWindows1252) {
+  EXPECT_EQ(text_of(from_hex("636166e920809f92")), "café €Ÿ’");
+}
+
+TEST(Text, UnifiesLineEnds) { EXPECT_EQ(text_of("a\r\nb\rc\n\r\n"), "a\nb\nc\n\n"); }
+
+TEST(Text, RefusesBinaryFiles) {
+  EXPECT_REFUSED(text_of(from_hex("504b0304140000000800")), "x.txt: not a text file");
+}
+
+}  // namespace
+}  // namespace quantscope
