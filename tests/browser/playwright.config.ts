@@ -1,0 +1,21 @@
+import { defineConfig } from "@playwright/test";
+
+process.env.ORT_DISABLE_TELEMETRY = "1";
+
+export default defineConfig({
+  outputDir: "../../build/browser-tests",
+  reporter: "list",
+  forbidOnly: true,
+  workers: 1,
+  timeout: 180_000,
+  expect: { timeout: 30_000 },
+  use: {
+    viewport: { width: 1280, height: 800 },
+    screenshot: "only-on-failure",
+    launchOptions: {
+      executablePath: process.env.QUANTSCOPE_BROWSER,
+      // WebGL without a graphics card.
+      args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
+    },
+  },
+});
