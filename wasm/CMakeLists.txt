@@ -15,8 +15,10 @@ endfunction()
 
 set(modules ${CMAKE_BINARY_DIR}/modules)
 add_subdirectory(engine)
+add_subdirectory(viewer)
 
 add_custom_target(page ALL)
+add_dependencies(page viewer)
 
 if(QUANTSCOPE_TESTS)
   quantscope_module(runtime_probe

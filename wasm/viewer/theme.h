@@ -1,0 +1,41 @@
+#pragma once
+
+#include <imgui.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace quantscope {
+
+/// Font sizes, as the height of a line.
+inline constexpr float kBodySize = 16;
+inline constexpr float kSmallSize = 14;
+inline constexpr float kHeadingSize = 18;
+
+/// The colours of web/styles/theme.css, so that the canvas and the HTML cannot drift apart.
+struct Palette {
+  ImVec4 page;
+  ImVec4 panel;
+  ImVec4 border;
+  ImVec4 text;
+  ImVec4 muted;
+  ImVec4 accent;
+  ImVec4 danger;
+  ImVec4 accumulated;
+  ImVec4 isolated;
+  ImVec4 reference;
+  ImVec4 candidate;
+};
+
+/// Styles Dear ImGui and ImPlot. `rgb_of` gives a colour, by its name in Palette, as 0xRRGGBB.
+void apply_theme(const std::function<uint32_t(const std::string&)>& rgb_of);
+const Palette& palette();
+
+inline ImVec4 faded(ImVec4 colour, float opacity) {
+  return {colour.x, colour.y, colour.z, opacity};
+}
+
+inline ImU32 packed(ImVec4 colour) { return ImGui::ColorConvertFloat4ToU32(colour); }
+
+}  // namespace quantscope

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <imgui.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace quantscope {
+
+// These draw any text as it is, whereas Dear ImGui's own read "##" and "%" in it.
+
+void text(std::string_view content);
+void text(std::string_view content, ImVec4 colour);
+void wrapped_text(std::string_view content, ImVec4 colour);
+/// Against the right edge of a space this wide.
+void right_aligned_text(std::string_view content, ImVec4 colour, float width);
+/// Small and muted, to follow a heading on its line.
+void note(std::string_view content);
+/// On one line. What does not fit is cut from the front, as names differ most at their end.
+void name_text(std::string_view name);
+void heading(std::string_view content);
+
+void tooltip(std::string_view content);
+/// A tooltip while the widget just drawn is hovered.
+void explain_item(std::string_view explanation);
+
+/// Stays on the line if `width` fits there.
+void continue_line(float width);
+
+enum class Swatch : uint8_t { line, dot, area, rule };
+
+/// One entry of a plot's legend, after whatever came before it on the line.
+void legend_entry(Swatch swatch, ImVec4 colour, std::string_view label,
+                  std::string_view explanation);
+
+void dashed_line(ImDrawList& canvas, ImVec2 from, ImVec2 to, ImVec4 colour);
+
+}  // namespace quantscope
