@@ -37,6 +37,11 @@ FileKind kind_of_file(std::string_view path) {
   return found == kExtensions.end() ? FileKind::other : found->kind;
 }
 
+bool names_data(std::string_view path) {
+  const FileKind kind = kind_of_file(path);
+  return kind != FileKind::list && kind != FileKind::other;
+}
+
 std::string_view file_stem(std::string_view path) {
   const std::string_view name = file_name(path);
   return name.substr(0, name.rfind('.'));

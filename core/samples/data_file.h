@@ -12,8 +12,8 @@ enum class FileKind : uint8_t { image, npy, npz, pb, raw, list, other };
 
 /// By its extension.
 FileKind kind_of_file(std::string_view path);
-/// Whether it holds samples itself.
-inline bool is_data(FileKind kind) { return kind != FileKind::list && kind != FileKind::other; }
+/// Whether the extension is that of an image or an array.
+bool names_data(std::string_view path);
 /// The file's name without its extension.
 std::string_view file_stem(std::string_view path);
 

@@ -1,6 +1,6 @@
 #include "core/samples/decode_image.h"
 
-#include <wuffs-unsupported-snapshot.c>  // NOLINT(bugprone-suspicious-include): also its header
+#include <wuffs-unsupported-snapshot.c>  // its own header, too
 
 #include <bit>
 #include <new>

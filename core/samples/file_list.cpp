@@ -47,9 +47,8 @@ class ListReader {
   }
 
  private:
-  static bool names_a_file(std::string_view cell) { return is_data(kind_of_file(cell)); }
   static bool mentions_a_file(const TableRow& row) {
-    return names_a_file(row.text) || std::ranges::any_of(row.cells, names_a_file);
+    return names_data(row.text) || std::ranges::any_of(row.cells, names_data);
   }
 
   std::string where(const TableRow& row) const {
@@ -69,8 +68,8 @@ class ListReader {
   /// The row's cells, unless its separators turn out to be part of one file's name.
   std::vector<std::string> cells_of(const TableRow& row) const {
     if (row.cells.size() == 1) return row.cells;
-    const bool is_one_name = names_a_file(row.text) &&
-                             std::ranges::count_if(row.cells, names_a_file) == 1 &&
+    const bool is_one_name = names_data(row.text) &&
+                             std::ranges::count_if(row.cells, names_data) == 1 &&
                              !locate(row.cells.back());
     if (is_one_name || locate(row.text)) return {row.text};
     const std::string before_last(trim(row.text.substr(0, row.text.find_last_of(" \t"))));
@@ -99,7 +98,7 @@ class ListReader {
     const std::vector<std::string> cells = cells_of(row);
     std::vector<DataFile> found;
     for (size_t column = 0; column < cells.size(); ++column) {
-      if (names_a_file(cells[column])) found.push_back(file_of(cells[column], column, row));
+      if (names_data(cells[column])) found.push_back(file_of(cells[column], column, row));
     }
     if (found.empty()) {
       throw InputError(where(row),

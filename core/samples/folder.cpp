@@ -28,7 +28,7 @@ void add_entries(const Files& files, const std::string& top, const std::string& 
         name.starts_with('.') || (is_onnx_test_data && name.starts_with("output_"));
     if (!unwanted && files.kind(join_path(top, path)) == PathKind::folder) {
       listing.folders.push_back(std::move(path));
-    } else if (!unwanted && is_data(kind)) {
+    } else if (!unwanted && names_data(name)) {
       (kind == FileKind::image ? listing.images : listing.arrays).push_back(std::move(path));
     } else {
       listing.others.push_back(std::move(path));

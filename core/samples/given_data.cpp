@@ -78,9 +78,8 @@ class Router {
   std::vector<DataFile> files_behind(const DataFlag& flag) const {
     const std::string& path = flag.value;
     if (files_.kind(path) == PathKind::folder) return files_in_folder(files_, path, remarks_);
-    const FileKind kind = kind_of_file(path);
-    if (is_data(kind)) return {{.path = path, .name = std::string(file_name(path))}};
-    if (kind == FileKind::list) {
+    if (names_data(path)) return {{.path = path, .name = std::string(file_name(path))}};
+    if (kind_of_file(path) == FileKind::list) {
       const auto columns = flag.input != nullptr ? std::vector{flag.input} : open_inputs_;
       return files_in_list(files_, path, inputs_, columns, remarks_);
     }
@@ -99,13 +98,12 @@ class Router {
     bool any_used = false;
     for (const std::string& key : keys) {
       const InputSpec* input = find_input(inputs_, key);
-      // A flag that names the input goes before a key that does.
-      const bool used =
-          input != nullptr &&
-          (file.input != nullptr ? input == file.input : input->is_state || is_open(input));
-      if (used) add({file.path, file.name, input, key}, flag);
-      if (!used) unused_keys_.insert(key);
-      any_used |= used;
+      if (input == nullptr || !takes_key(*input, file)) {
+        unused_keys_.insert(key);
+        continue;
+      }
+      add({file.path, file.name, input, key}, flag);
+      any_used = true;
     }
     if (!any_used) {
       throw InputError(file.path,
@@ -148,7 +146,11 @@ class Router {
     return find_input(inputs_, file_stem(file.path));
   }
 
-  bool is_open(const InputSpec* input) const { return std::ranges::count(open_inputs_, input) > 0; }
+  /// A flag that names an input goes before an npz key that does.
+  bool takes_key(const InputSpec& input, const DataFile& npz) const {
+    if (npz.input != nullptr) return npz.input == &input;
+    return input.is_state || std::ranges::count(open_inputs_, &input) > 0;
+  }
 
   InputError conflict(const InputSpec& input, const std::string& subject) const {
     return {subject,

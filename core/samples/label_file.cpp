@@ -48,7 +48,7 @@ std::vector<Label> from_array(const Tensor& array, const std::string& path) {
 
 /// Where blanks separate the cells, all but the last are one file's name.
 Cells cells_of(const TableRow& row, char separator) {
-  if (separator != ' ' || row.cells.size() <= 2 || is_data(kind_of_file(row.cells.front()))) {
+  if (separator != ' ' || row.cells.size() <= 2 || names_data(row.cells.front())) {
     return row.cells;
   }
   return {std::string(trim(row.text.substr(0, row.text.find_last_of(" \t")))), row.cells.back()};
@@ -71,6 +71,7 @@ Columns find_columns(const Cells& header, const Cells& first, const std::string&
   for (size_t column = 0; column < first.size(); ++column) {
     if (!first[column].empty()) (is_number(first[column]) ? numbers : words).push_back(column);
   }
+  if (numbers.empty()) throw InputError(where, "holds no class number", kHowToWrite);
   const auto headed = std::ranges::find_if(numbers, [&](size_t column) {
     return column < header.size() && is_class_heading(header[column]);
   });
@@ -81,8 +82,8 @@ Columns find_columns(const Cells& header, const Cells& first, const std::string&
   }
   Columns columns{.class_index = headed != numbers.end() ? *headed : numbers.back()};
   std::erase(numbers, columns.class_index);
-  const auto with_extension = std::ranges::find_if(
-      words, [&](size_t column) { return is_data(kind_of_file(first[column])); });
+  const auto with_extension =
+      std::ranges::find_if(words, [&](size_t column) { return names_data(first[column]); });
   if (!numbers.empty()) columns.file = numbers.front();
   if (!words.empty())
     columns.file = with_extension != words.end() ? *with_extension : words.front();
@@ -92,15 +93,11 @@ Columns find_columns(const Cells& header, const Cells& first, const std::string&
 /// A title or a header may stand above it, and a title may hold a number. Rows that name a file by
 /// its extension are the surest sign.
 size_t first_data_row(std::span<const Cells> rows) {
-  const auto has_number = [](const Cells& cells) { return std::ranges::any_of(cells, is_number); };
-  const auto has_file = [](const Cells& cells) {
-    return std::ranges::any_of(cells, [](auto& cell) { return is_data(kind_of_file(cell)); });
-  };
   auto first = std::ranges::find_if(
-      rows, [&](const Cells& cells) { return has_number(cells) && has_file(cells); });
+      rows, [](const Cells& cells) { return std::ranges::any_of(cells, names_data); });
   if (first == rows.end()) {
     first = std::ranges::find_if(rows, [&](const Cells& cells) {
-      return has_number(cells) && cells.size() == rows[rows.size() / 2].size();
+      return std::ranges::any_of(cells, is_number) && cells.size() == rows[rows.size() / 2].size();
     });
   }
   return first - rows.begin();

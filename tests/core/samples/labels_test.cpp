@@ -73,6 +73,7 @@ TEST_F(Labels, ThatDoNotFitAreRefused) {
   EXPECT_REFUSED(classes("1\n-2\n3"), "line 2: '-2' is not a class number");
   EXPECT_REFUSED(classes("a.bmp 1\nd.bmp cat"), "line 2: 'cat'");
   EXPECT_REFUSED(classes("a.bmp 1\nd.bmp"), "line 2", "other columns");
+  EXPECT_REFUSED(classes("file,class\na.bmp,N/A\nd.bmp,3"), "line 2: holds no class number");
   EXPECT_REFUSED(classes("a.bmp,1,2"), "more than one column");
   EXPECT_REFUSED(classes("cat\ndog\nhen"), "holds no class numbers");
   EXPECT_REFUSED(classes(""), "holds no class numbers");
