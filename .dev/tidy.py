@@ -71,7 +71,7 @@ def _units(paths: Sequence[str]) -> list[Unit]:
     if not units.keys() >= set(paths):
         build.configure_web()
         env = build.web_environment()
-        flags = shlex.split(run("em++", "--cflags", env=env, quiet=True))
+        flags = shlex.split(run("em++", "-fwasm-exceptions", "--cflags", env=env, quiet=True))
         units = {**_units_of("wasm", env, *flags), **units}
     if unbuilt := [path for path in paths if path not in units]:
         raise StepError(f"no build compiles {', '.join(unbuilt)}")
