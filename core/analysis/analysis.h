@@ -132,8 +132,6 @@ struct Accuracy {
   double candidate = 0;
 };
 
-enum class Side : uint8_t { reference, candidate };
-
 struct Unmatched {
   Side side = Side::reference;
   std::string name;

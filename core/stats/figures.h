@@ -9,6 +9,8 @@ namespace quantscope {
 /// SQNR is capped at plus and minus this; it is the figure of two equal tensors.
 inline constexpr double kMaxSqnrDb = 200;
 
+enum class Side : uint8_t { reference, candidate };
+
 struct Range {
   double min = 0;
   double max = 0;

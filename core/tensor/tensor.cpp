@@ -23,6 +23,12 @@ std::optional<uint64_t> byte_count(ElementType type, std::span<const int64_t> sh
   return (static_cast<uint64_t>(bits) + 7) / 8;
 }
 
+bool same_but_for_ones(Shape a, Shape b) {
+  std::erase(a, 1);
+  std::erase(b, 1);
+  return a == b;
+}
+
 std::string describe(std::span<const int64_t> shape) {
   std::vector<std::string> sizes;
   for (const int64_t size : shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));

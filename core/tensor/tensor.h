@@ -22,6 +22,8 @@ inline constexpr int64_t kDynamic = -1;
 size_t element_count(std::span<const int64_t> shape);
 /// Nothing if a size is negative or the total overflows: check shapes from files with this.
 std::optional<uint64_t> byte_count(ElementType type, std::span<const int64_t> shape);
+/// Whether two shapes differ only in axes of size 1.
+bool same_but_for_ones(Shape a, Shape b);
 /// "[1, 3, ?, ?]"
 std::string describe(std::span<const int64_t> shape);
 

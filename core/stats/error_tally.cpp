@@ -1,0 +1,125 @@
+#include "core/stats/error_tally.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "core/tensor/convert.h"
+
+namespace quantscope {
+namespace {
+
+constexpr size_t kTensorBins = 256;
+constexpr size_t kChannelBins = 32;
+/// Shorter runs of a channel are gathered into longer ones, to keep the kernels busy.
+constexpr size_t kShortestRun = 16;
+
+uint64_t count_mismatches(const Tensor& reference, const Tensor& candidate) {
+  // A float32 cannot tell large integers apart.
+  const std::vector<int64_t> a = to_vector<int64_t>(reference);
+  const std::vector<int64_t> b = to_vector<int64_t>(candidate);
+  return std::inner_product(a.begin(), a.end(), b.begin(), uint64_t{0}, std::plus(),
+                            std::not_equal_to());
+}
+
+}  // namespace
+
+ErrorTally::ErrorTally(std::optional<size_t> channel_axis, Histograms histograms)
+    : axis_(channel_axis) {
+  if (histograms == Histograms::yes) histograms_.emplace(kTensorBins);
+}
+
+ErrorSums ErrorTally::add(const Tensor& reference, const Tensor& candidate) {
+  if (!is_float(reference.type()) && !is_float(candidate.type())) {
+    mismatches_ += count_mismatches(reference, candidate);
+  }
+  const Tensor reference_floats = convert(reference, ElementType::float32);
+  const Tensor candidate_floats = convert(candidate, ElementType::float32);
+  const std::span<const float> r = reference_floats.values<float>();
+  const std::span<const float> c = candidate_floats.values<float>();
+
+  const ChannelLayout layout = axis_.next(reference.shape());
+  channels_.resize(layout.channels);
+  if (histograms_) channel_histograms_.resize(layout.channels, HistogramPair(kChannelBins));
+
+  ErrorSums sums;
+  if (layout.channels == 1) {
+    sums = add_run(0, r, c);
+  } else if (layout.inner < kShortestRun && layout.outer > 1) {
+    sums = add_gathered(layout, r, c);
+  } else {
+    layout.for_each_run([&](size_t channel, size_t offset) {
+      sums.merge(
+          add_run(channel, r.subspan(offset, layout.inner), c.subspan(offset, layout.inner)));
+    });
+  }
+  total_.merge(sums);
+  return sums;
+}
+
+ErrorSums ErrorTally::add_run(size_t channel, std::span<const float> reference,
+                              std::span<const float> candidate) {
+  const ErrorSums sums = sum_errors(reference, candidate);
+  channels_[channel].merge(sums);
+  if (!histograms_) return sums;
+
+  HistogramPair& of_channel = channel_histograms_[channel];
+  Extent extent = sums.reference;
+  extent.include(sums.candidate);
+  histograms_->cover(extent);
+  of_channel.cover(extent);
+  const auto count = [&](Side side, std::span<const float> values) {
+    std::vector<float> finite;
+    if (sums.non_finite > 0) {
+      std::ranges::copy_if(values, std::back_inserter(finite),
+                           [](float value) { return std::isfinite(value); });
+      values = finite;
+    }
+    count_bins(values, histograms_->ring(side), of_channel.ring(side));
+  };
+  count(Side::reference, reference);
+  count(Side::candidate, candidate);
+  return sums;
+}
+
+ErrorSums ErrorTally::add_gathered(const ChannelLayout& layout, std::span<const float> reference,
+                                   std::span<const float> candidate) {
+  // A tile is a cache line of channels wide, and small enough to stay in the first-level cache.
+  constexpr size_t kTileChannels = 16;
+  constexpr size_t kTileRun = 240;
+  using Tile = std::array<std::array<float, kTileRun>, kTileChannels>;
+  Tile reference_tile;
+  Tile candidate_tile;
+
+  ErrorSums sums;
+  const size_t rows_per_tile = kTileRun / std::max<size_t>(layout.inner, 1);
+  for (size_t first_row = 0; first_row < layout.outer; first_row += rows_per_tile) {
+    const size_t rows = std::min(rows_per_tile, layout.outer - first_row);
+    for (size_t first = 0; first < layout.channels; first += kTileChannels) {
+      const size_t channels = std::min(kTileChannels, layout.channels - first);
+      size_t length = 0;
+      for (size_t row = first_row; row < first_row + rows; ++row) {
+        for (size_t i = 0; i < layout.inner; ++i, ++length) {
+          size_t offset = (row * layout.channels + first) * layout.inner + i;
+          for (size_t channel = 0; channel < channels; ++channel, offset += layout.inner) {
+            reference_tile[channel][length] = reference[offset];
+            candidate_tile[channel][length] = candidate[offset];
+          }
+        }
+      }
+      for (size_t channel = 0; channel < channels; ++channel) {
+        sums.merge(add_run(first + channel, std::span(reference_tile[channel]).first(length),
+                           std::span(candidate_tile[channel]).first(length)));
+      }
+    }
+  }
+  return sums;
+}
+
+ErrorFigures ErrorTally::figures() const {
+  ErrorFigures result = total_.figures();
+  result.mismatches = mismatches_;
+  return result;
+}
+
+}  // namespace quantscope

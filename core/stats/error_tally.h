@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/stats/channel_axis.h"
+#include "core/stats/histogram.h"
+#include "core/tensor/tensor.h"
+
+namespace quantscope {
+
+/// The error of a series of tensor pairs, in all and per channel. It keeps nothing of the tensors.
+class ErrorTally {
+ public:
+  enum class Histograms : uint8_t { no, yes };
+
+  ErrorTally(std::optional<size_t> channel_axis, Histograms histograms);
+
+  /// Two numeric tensors of one shape. Returns the sums of this pair alone.
+  ErrorSums add(const Tensor& reference, const Tensor& candidate);
+
+  ErrorFigures figures() const;
+  /// Nothing if the tensors had no steady channel axis.
+  std::optional<size_t> channel_axis() const { return axis_.axis(); }
+  /// Meaningful while there is a channel axis.
+  const std::vector<ErrorSums>& channels() const { return channels_; }
+
+  // With Histograms::yes only.
+  const HistogramPair& histograms() const { return histograms_.value(); }
+  const HistogramPair& histograms(size_t channel) const { return channel_histograms_.at(channel); }
+
+ private:
+  ErrorSums add_run(size_t channel, std::span<const float> reference,
+                    std::span<const float> candidate);
+  ErrorSums add_gathered(const ChannelLayout& layout, std::span<const float> reference,
+                         std::span<const float> candidate);
+
+  ChannelAxis axis_;
+  ErrorSums total_;
+  uint64_t mismatches_ = 0;
+  std::vector<ErrorSums> channels_;
+  std::optional<HistogramPair> histograms_;
+  std::vector<HistogramPair> channel_histograms_;
+};
+
+}  // namespace quantscope

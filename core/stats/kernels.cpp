@@ -1,0 +1,172 @@
+#include "core/stats/kernels.h"
+
+#include <array>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/stats/kernels.cpp"
+#include <hwy/foreach_target.h>  // must precede highway.h
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace quantscope::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+/// Few enough terms per lane for a float sum to keep six digits.
+constexpr size_t kVectorsPerBlock = 128;
+/// Below this, squares lose digits to underflow in a float.
+constexpr float kSmallestSquarable = 1e-15F;
+
+ErrorSums sum_block(const float* reference, const float* candidate, size_t count) {
+  const Floats d;
+  const size_t lanes = hn::Lanes(d);
+  Vector reference_energy = hn::Zero(d);
+  Vector candidate_energy = hn::Zero(d);
+  Vector product = hn::Zero(d);
+  Vector error_energy = hn::Zero(d);
+  Vector error = hn::Zero(d);
+  Vector abs_error = hn::Zero(d);
+  Vector max_abs_error = hn::Zero(d);
+  const Vector first_reference = hn::Set(d, reference[0]);
+  const Vector first_candidate = hn::Set(d, candidate[0]);
+  Vector reference_min = first_reference;
+  Vector reference_max = first_reference;
+  Vector candidate_min = first_candidate;
+  Vector candidate_max = first_candidate;
+
+  const auto sum = [&](Vector r, Vector c) HWY_ATTR {
+    const Vector difference = hn::Sub(c, r);
+    reference_energy = hn::MulAdd(r, r, reference_energy);
+    candidate_energy = hn::MulAdd(c, c, candidate_energy);
+    product = hn::MulAdd(r, c, product);
+    error_energy = hn::MulAdd(difference, difference, error_energy);
+    error = hn::Add(error, difference);
+    abs_error = hn::Add(abs_error, hn::Abs(difference));
+    max_abs_error = hn::Max(max_abs_error, hn::Abs(difference));
+  };
+  const auto extend = [&](Vector r, Vector c) HWY_ATTR {
+    reference_min = hn::Min(reference_min, r);
+    reference_max = hn::Max(reference_max, r);
+    candidate_min = hn::Min(candidate_min, c);
+    candidate_max = hn::Max(candidate_max, c);
+  };
+
+  size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const Vector r = hn::LoadU(d, reference + i);
+    const Vector c = hn::LoadU(d, candidate + i);
+    sum(r, c);
+    extend(r, c);
+  }
+  if (const size_t rest = count - i; rest > 0) {
+    sum(hn::LoadN(d, reference + i, rest), hn::LoadN(d, candidate + i, rest));
+    extend(hn::LoadNOr(first_reference, d, reference + i, rest),
+           hn::LoadNOr(first_candidate, d, candidate + i, rest));
+  }
+  return {.reference_energy = hn::ReduceSum(d, reference_energy),
+          .candidate_energy = hn::ReduceSum(d, candidate_energy),
+          .product = hn::ReduceSum(d, product),
+          .error_energy = hn::ReduceSum(d, error_energy),
+          .error = hn::ReduceSum(d, error),
+          .abs_error = hn::ReduceSum(d, abs_error),
+          .max_abs_error = hn::ReduceMax(d, max_abs_error),
+          .reference = {hn::ReduceMin(d, reference_min), hn::ReduceMax(d, reference_max)},
+          .candidate = {hn::ReduceMin(d, candidate_min), hn::ReduceMax(d, candidate_max)},
+          .elements = count};
+}
+
+/// False after a non-finite value, an overflow or an underflow.
+bool floats_sufficed(const ErrorSums& sums) {
+  const auto underflows = [](double largest) {
+    return largest > 0 && largest < kSmallestSquarable;
+  };
+  return std::isfinite(sums.reference_energy + sums.candidate_energy + sums.error_energy) &&
+         !underflows(std::max(-sums.reference.min, sums.reference.max)) &&
+         !underflows(std::max(-sums.candidate.min, sums.candidate.max)) &&
+         !underflows(sums.max_abs_error);
+}
+
+ErrorSums sum_errors(const float* reference, const float* candidate, size_t count) {
+  const size_t block = kVectorsPerBlock * hn::Lanes(Floats());
+  ErrorSums total;
+  for (size_t start = 0; start < count; start += block) {
+    const size_t size = std::min(block, count - start);
+    const ErrorSums sums = sum_block(reference + start, candidate + start, size);
+    if (floats_sufficed(sums)) {
+      total.merge(sums);
+    } else {
+      for (size_t i = start; i < start + size; ++i) total.add(reference[i], candidate[i]);
+    }
+  }
+  return total;
+}
+
+size_t count_outside(const float* values, size_t count, Extent limits) {
+  const Floats d;
+  const size_t lanes = hn::Lanes(d);
+  const Vector min = hn::Set(d, limits.min);
+  const Vector max = hn::Set(d, limits.max);
+  const auto outside = [&](Vector x) HWY_ATTR {
+    return hn::CountTrue(d, hn::Or(hn::Lt(x, min), hn::Gt(x, max)));
+  };
+  size_t total = 0;
+  size_t i = 0;
+  for (; i + lanes <= count; i += lanes) total += outside(hn::LoadU(d, values + i));
+  return total + outside(hn::LoadNOr(min, d, values + i, count - i));
+}
+
+void count_bins(const float* values, size_t count, BinRing first, BinRing second) {
+  constexpr size_t kBatch = 512;
+  const hn::CappedTag<float, kBatch> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const size_t lanes = hn::Lanes(d);
+  const auto bins_of = [&](auto x, const BinRing& ring) HWY_ATTR {
+    const auto mask = hn::Set(di, static_cast<int32_t>(ring.counts.size() - 1));
+    return hn::And(hn::FloorInt(hn::Mul(x, hn::Set(d, ring.per_unit))), mask);
+  };
+  HWY_ALIGN std::array<int32_t, kBatch> first_bins;
+  HWY_ALIGN std::array<int32_t, kBatch> second_bins;
+  for (size_t start = 0; start < count; start += kBatch) {
+    const size_t size = std::min(kBatch, count - start);
+    for (size_t i = 0; i < size; i += lanes) {
+      const auto x = i + lanes <= size ? hn::LoadU(d, values + start + i)
+                                       : hn::LoadN(d, values + start + i, size - i);
+      hn::Store(bins_of(x, first), di, first_bins.data() + i);
+      hn::Store(bins_of(x, second), di, second_bins.data() + i);
+    }
+    for (size_t i = 0; i < size; ++i) {
+      ++first.counts[first_bins[i]];
+      ++second.counts[second_bins[i]];
+    }
+  }
+}
+
+}  // namespace
+}  // namespace quantscope::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace quantscope {
+
+HWY_EXPORT(sum_errors);
+HWY_EXPORT(count_outside);
+HWY_EXPORT(count_bins);
+
+ErrorSums sum_errors(std::span<const float> reference, std::span<const float> candidate) {
+  return HWY_DYNAMIC_DISPATCH(sum_errors)(reference.data(), candidate.data(), reference.size());
+}
+
+size_t count_outside(std::span<const float> values, Extent limits) {
+  return HWY_DYNAMIC_DISPATCH(count_outside)(values.data(), values.size(), limits);
+}
+
+void count_bins(std::span<const float> values, BinRing first, BinRing second) {
+  HWY_DYNAMIC_DISPATCH(count_bins)(values.data(), values.size(), first, second);
+}
+
+}  // namespace quantscope
+#endif
