@@ -1,0 +1,74 @@
+#include "core/graph/graph.h"
+
+namespace quantscope {
+namespace {
+
+void add_outer_reads(const Graph& graph, std::vector<std::string>& reads) {
+  NameSet local(graph.inputs.begin(), graph.inputs.end());
+  const auto read = [&](const std::string& name) {
+    if (!graph.constant(name) && local.insert(name).second) reads.push_back(name);
+  };
+  for (const Node& node : graph.nodes) {
+    std::ranges::for_each(node.reads(), read);
+    local.insert(node.outputs.begin(), node.outputs.end());
+  }
+  std::ranges::for_each(graph.outputs, read);
+}
+
+}  // namespace
+
+const std::string& Node::input(size_t index) const {
+  static const std::string kLeftOut;
+  return index < inputs.size() ? inputs[index] : kLeftOut;
+}
+
+std::vector<std::string> Node::captures() const {
+  std::vector<std::string> names;
+  for (const auto& [key, attribute] : attributes) {
+    if (const auto* graph = std::get_if<std::shared_ptr<const Graph>>(&attribute)) {
+      add_outer_reads(**graph, names);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> Node::reads() const {
+  std::vector<std::string> names = inputs;
+  std::erase(names, "");
+  std::ranges::move(captures(), std::back_inserter(names));
+  return names;
+}
+
+const std::string& Node::label() const {
+  return name.empty() && !outputs.empty() ? outputs.front() : name;
+}
+
+const Tensor* Graph::constant(std::string_view name) const {
+  const auto found = constants.find(name);
+  return found == constants.end() ? nullptr : &found->second;
+}
+
+ElementType Graph::element_type(std::string_view name) const {
+  if (const Tensor* tensor = constant(name)) return tensor->type();
+  const auto found = types.find(name);
+  return found == types.end() ? ElementType::undefined : found->second.element;
+}
+
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit) {
+  visit(graph);
+  for (const Node& node : graph.nodes) {
+    for (const auto& [key, attribute] : node.attributes) {
+      if (const auto* nested = std::get_if<std::shared_ptr<const Graph>>(&attribute)) {
+        for_each_graph(**nested, visit);
+      }
+    }
+  }
+}
+
+std::optional<size_t> resolve_axis(int64_t axis, size_t rank) {
+  if (axis < 0) axis += static_cast<int64_t>(rank);
+  if (axis < 0 || axis >= static_cast<int64_t>(rank)) return std::nullopt;
+  return static_cast<size_t>(axis);
+}
+
+}  // namespace quantscope

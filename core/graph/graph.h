@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/tensor/tensor.h"
+
+// An ONNX model as plain values. Copies are cheap, since tensors share their elements, and nothing
+// outside this folder needs protobuf.
+
+namespace quantscope {
+
+template <typename T>
+using ByName = std::map<std::string, T, std::less<>>;
+using NameSet = std::set<std::string, std::less<>>;
+
+struct Graph;
+
+/// A serialized protobuf message that we only pass on.
+struct Opaque {
+  std::string bytes;
+
+  bool operator==(const Opaque&) const = default;
+};
+
+using Attribute = std::variant<int64_t, float, std::string, std::vector<int64_t>, Tensor,
+                               std::shared_ptr<const Graph>, Opaque>;
+
+struct Node {
+  std::string name;
+  std::string op_type;
+  std::string domain;  ///< empty for ONNX's own
+  /// An optional one that is left out has an empty name.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  ByName<Attribute> attributes;
+
+  /// Empty if it is left out.
+  const std::string& input(size_t index) const;
+  /// The outer tensors that its subgraphs read.
+  std::vector<std::string> captures() const;
+  /// Its inputs and its captures.
+  std::vector<std::string> reads() const;
+  /// Its name, or its first output's if it has none.
+  const std::string& label() const;
+
+  template <typename T>
+  const T* find(std::string_view attribute) const {
+    const auto found = attributes.find(attribute);
+    return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+  }
+  template <typename T>
+  T get(std::string_view attribute, T fallback) const {
+    const T* value = find<T>(attribute);
+    return value ? *value : fallback;
+  }
+};
+
+struct ValueType {
+  ElementType element = ElementType::undefined;
+  std::optional<Shape> shape;
+  std::vector<std::string> size_names;  ///< per axis, the symbol of a dynamic size, or empty
+  std::optional<Opaque> other;          ///< the type of a sequence, map or optional
+};
+
+struct Graph {
+  std::vector<std::string> inputs;  ///< those without a default value
+  std::vector<std::string> outputs;
+  std::vector<Node> nodes;  ///< each after those it reads
+  TensorMap constants;      ///< initializers and Constant nodes alike
+  ByName<ValueType> types;  ///< as far as they are known
+
+  const Tensor* constant(std::string_view name) const;
+  /// `undefined` if it is not known.
+  ElementType element_type(std::string_view name) const;
+};
+
+struct Model {
+  std::string path;
+  std::string producer;
+  int64_t ir_version = 0;
+  ByName<int64_t> opsets;         ///< by domain
+  std::vector<Opaque> functions;  ///< those that could not be inlined
+  Graph graph;
+};
+
+/// Calls `visit` on the graph and then on every graph nested in it.
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
+
+/// The axis that a possibly negative attribute stands for.
+std::optional<size_t> resolve_axis(int64_t axis, size_t rank);
+
+}  // namespace quantscope

@@ -1,0 +1,147 @@
+#include "core/graph/proto.h"
+
+namespace quantscope {
+namespace {
+
+/// Shape inference reads small constants, and cannot when they are external.
+constexpr size_t kLargestInlineBytes = 4096;
+/// The first in which initializers need not be listed as inputs.
+constexpr int64_t kOldestIrVersion = 4;
+
+void write_header(const Tensor& tensor, onnx::TensorProto& proto) {
+  proto.set_data_type(static_cast<int>(tensor.type()));
+  proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());
+}
+
+void write(const Tensor& tensor, onnx::TensorProto& proto) {
+  write_header(tensor, proto);
+  proto.set_raw_data(tensor.bytes().data(), tensor.bytes().size());
+}
+
+void write_external(const Tensor& tensor, size_t index, onnx::TensorProto& proto) {
+  write_header(tensor, proto);
+  proto.set_data_location(onnx::TensorProto::EXTERNAL);
+  onnx::StringStringEntryProto& location = *proto.add_external_data();
+  location.set_key("location");
+  location.set_value(std::to_string(index));
+}
+
+enum class WithShape : uint8_t { no, yes };
+
+void write(const Graph& graph, const std::string& name, WithShape with_shape,
+           onnx::ValueInfoProto& proto) {
+  proto.set_name(name);
+  const auto found = graph.types.find(name);
+  if (found == graph.types.end()) return;
+  const ValueType& type = found->second;
+  if (type.other) proto.mutable_type()->ParseFromString(type.other->bytes);
+  if (type.element == ElementType::undefined) return;
+  onnx::TypeProto::Tensor& tensor = *proto.mutable_type()->mutable_tensor_type();
+  tensor.set_elem_type(static_cast<int>(type.element));
+  if (with_shape == WithShape::no || !type.shape) return;
+  onnx::TensorShapeProto& shape = *tensor.mutable_shape();
+  for (size_t axis = 0; axis < type.shape->size(); ++axis) {
+    onnx::TensorShapeProto::Dimension& size = *shape.add_dim();
+    if ((*type.shape)[axis] != kDynamic) {
+      size.set_dim_value((*type.shape)[axis]);
+    } else if (axis < type.size_names.size() && !type.size_names[axis].empty()) {
+      size.set_dim_param(type.size_names[axis]);
+    }
+  }
+}
+
+void write(const Graph& graph, std::vector<NamedTensor>* weights, onnx::GraphProto& proto);
+
+struct AttributeWriter {
+  onnx::AttributeProto& proto;
+
+  void operator()(int64_t value) const {
+    proto.set_type(onnx::AttributeProto::INT);
+    proto.set_i(value);
+  }
+  void operator()(float value) const {
+    proto.set_type(onnx::AttributeProto::FLOAT);
+    proto.set_f(value);
+  }
+  void operator()(const std::string& value) const {
+    proto.set_type(onnx::AttributeProto::STRING);
+    proto.set_s(value);
+  }
+  void operator()(const std::vector<int64_t>& values) const {
+    proto.set_type(onnx::AttributeProto::INTS);
+    proto.mutable_ints()->Assign(values.begin(), values.end());
+  }
+  void operator()(const Tensor& value) const {
+    proto.set_type(onnx::AttributeProto::TENSOR);
+    write(value, *proto.mutable_t());
+  }
+  void operator()(const std::shared_ptr<const Graph>& value) const {
+    proto.set_type(onnx::AttributeProto::GRAPH);
+    write(*value, nullptr, *proto.mutable_g());
+  }
+  void operator()(const Opaque& value) const { proto.ParseFromString(value.bytes); }
+};
+
+void write(const Node& node, onnx::NodeProto& proto) {
+  proto.set_name(node.name);
+  proto.set_op_type(node.op_type);
+  proto.set_domain(node.domain);
+  proto.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
+  proto.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
+  for (const auto& [name, value] : node.attributes) {
+    onnx::AttributeProto& attribute = *proto.add_attribute();
+    std::visit(AttributeWriter{attribute}, value);
+    attribute.set_name(name);
+  }
+}
+
+/// Shapes are written for inputs alone: the others may be stale, or hold for one sample only.
+void write(const Graph& graph, std::vector<NamedTensor>* weights, onnx::GraphProto& proto) {
+  proto.set_name("graph");
+  for (const std::string& name : graph.inputs) {
+    write(graph, name, WithShape::yes, *proto.add_input());
+  }
+  for (const std::string& name : graph.outputs) {
+    write(graph, name, WithShape::no, *proto.add_output());
+  }
+  const NameSet outputs(graph.outputs.begin(), graph.outputs.end());
+  for (const Node& node : graph.nodes) {
+    write(node, *proto.add_node());
+    if (node.domain.empty()) continue;
+    // Types cannot be inferred through an operator without a schema.
+    for (const std::string& name : node.outputs) {
+      if (graph.element_type(name) != ElementType::undefined && !outputs.contains(name)) {
+        write(graph, name, WithShape::no, *proto.add_value_info());
+      }
+    }
+  }
+  for (const auto& [name, tensor] : graph.constants) {
+    onnx::TensorProto& initializer = *proto.add_initializer();
+    initializer.set_name(name);
+    if (weights && tensor.bytes().size() > kLargestInlineBytes) {
+      write_external(tensor, weights->size(), initializer);
+      weights->push_back({name, tensor.raw()});
+    } else {
+      write(tensor, initializer);
+    }
+  }
+}
+
+}  // namespace
+
+onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights) {
+  onnx::ModelProto proto;
+  proto.set_ir_version(std::max(model.ir_version, kOldestIrVersion));
+  for (const auto& [domain, version] : model.opsets) {
+    onnx::OperatorSetIdProto& opset = *proto.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  }
+  for (const Opaque& function : model.functions) {
+    proto.add_functions()->ParseFromString(function.bytes);
+  }
+  write(model.graph, &weights, *proto.mutable_graph());
+  return proto;
+}
+
+}  // namespace quantscope

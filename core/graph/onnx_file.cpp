@@ -1,0 +1,143 @@
+#include "core/graph/onnx_file.h"
+
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <onnx/inliner/inliner.h>
+
+#include <array>
+#include <limits>
+
+#include "core/base/error.h"
+#include "core/graph/proto.h"
+
+namespace quantscope {
+namespace {
+
+/// Feeds protobuf in slices, so that a model is never in memory twice.
+class FileStream final : public google::protobuf::io::CopyingInputStream {
+ public:
+  explicit FileStream(const File& file) : file_(file) {}
+
+  int Read(void* buffer, int size) override {
+    const auto count = static_cast<size_t>(std::min<uint64_t>(size, file_.size() - offset_));
+    file_.read(offset_, {static_cast<std::byte*>(buffer), count});
+    offset_ += count;
+    return static_cast<int>(count);
+  }
+
+ private:
+  const File& file_;
+  uint64_t offset_ = 0;
+};
+
+bool parse(const File& file, google::protobuf::MessageLite& message) {
+  constexpr int kSliceBytes = 1 << 20;
+  FileStream stream(file);
+  google::protobuf::io::CopyingInputStreamAdaptor adaptor(&stream, kSliceBytes);
+  return message.ParseFromZeroCopyStream(&adaptor);
+}
+
+struct Impostor {
+  size_t offset;
+  std::string_view magic;
+  std::string_view cause;
+  std::string_view next_step;
+};
+
+constexpr std::string_view kExport = "Export the model to ONNX";
+constexpr std::string_view kGiveModel = "Give an .onnx file here, and data with --data";
+constexpr auto kImpostors = std::to_array<Impostor>({
+    {0, "version https://git-lfs", "it is a Git LFS pointer, not the model itself",
+     "Run 'git lfs pull' in its repository"},
+    {0, "PK\3\4", "it is a zip archive, such as a PyTorch checkpoint, not an ONNX model",
+     "Unpack it, or export the model to ONNX"},
+    {0, "\x1f\x8b", "it is gzip data, not an ONNX model", "Unpack it"},
+    {0, "\x89HDF", "it is an HDF5 file, such as a Keras model, not an ONNX model", kExport},
+    {0, "GGUF", "it is a GGUF model, not an ONNX model", kExport},
+    {4, "TFL3", "it is a TensorFlow Lite model, not an ONNX model", kExport},
+    {4, "ORTM", "it is in ONNX Runtime's .ort format", "Give the .onnx file that it was made from"},
+    {0, "\x93NUMPY", "it is a NumPy array, not an ONNX model", kGiveModel},
+    {0, "\x89PNG", "it is a PNG image, not an ONNX model", kGiveModel},
+    {0, "\xff\xd8\xff", "it is a JPEG image, not an ONNX model", kGiveModel},
+    {0, "<", "it is a web page or XML, not an ONNX model", "Download the raw file"},
+});
+
+[[noreturn]] void explain_failure(const File& file, const std::string& path) {
+  const std::string head = read_some(file, 0, 64);
+  if (head.empty()) throw InputError(path, "it is empty", "Copy or export the model again");
+  for (const Impostor& impostor : kImpostors) {
+    if (head.size() > impostor.offset && head.substr(impostor.offset).starts_with(impostor.magic)) {
+      throw InputError(path, impostor.cause, impostor.next_step);
+    }
+  }
+  if (file.size() > static_cast<uint64_t>(std::numeric_limits<int32_t>::max())) {
+    throw InputError(path, "it is over 2 GB, more than one ONNX file can hold",
+                     "Save the model with external data");
+  }
+  // Every exporter writes the IR version first.
+  if (head.starts_with('\x08')) {
+    throw InputError(path, "it starts like an ONNX model, but is truncated or damaged",
+                     "Copy or download it again");
+  }
+  throw InputError(path, "it is not an ONNX model", "Give an .onnx file");
+}
+
+onnx::ModelProto parse_model(const Files& files, const std::string& path) {
+  if (files.kind(path) == PathKind::folder) {
+    throw InputError(path, "it is a folder, not an ONNX model", "Give an .onnx file");
+  }
+  const std::shared_ptr<const File> file = files.open(path);
+  onnx::ModelProto proto;
+  if (!parse(*file, proto) || proto.graph().output().empty() || proto.opset_import().empty()) {
+    explain_failure(*file, path);
+  }
+  return proto;
+}
+
+void add_external_paths(const onnx::GraphProto& graph, const ProtoSource& source, NameSet& paths) {
+  for (const auto& tensor : graph.initializer()) paths.insert(external_path(tensor, source));
+  for (const auto& node : graph.node()) {
+    for (const auto& attribute : node.attribute()) {
+      paths.insert(external_path(attribute.t(), source));
+      if (attribute.has_g()) add_external_paths(attribute.g(), source, paths);
+    }
+  }
+}
+
+}  // namespace
+
+Model load_model(const Files& files, const std::string& path) {
+  onnx::ModelProto proto = parse_model(files, path);
+  if (!proto.functions().empty()) {
+    try {
+      onnx::inliner::InlineLocalFunctions(proto);
+    } catch (const std::runtime_error& error) {
+      throw InputError(path, std::string("its functions cannot be inlined: ") + error.what(),
+                       "Export the model without local functions");
+    }
+  }
+  return from_proto(proto, {&files, path});
+}
+
+std::vector<std::string> external_data_paths(const Files& files, const std::string& path) {
+  NameSet paths;
+  add_external_paths(parse_model(files, path).graph(), {&files, path}, paths);
+  paths.erase("");
+  return {paths.begin(), paths.end()};
+}
+
+Tensor load_tensor(const File& file, std::string_view name) {
+  onnx::TensorProto proto;
+  if (!parse(file, proto) || !proto.has_data_type()) {
+    throw InputError(name, "it is not an ONNX TensorProto",
+                     "Save it with onnx.save_tensor, or as an npy file");
+  }
+  return from_proto(proto, {.path = std::string(name)});
+}
+
+SessionRequest session_request(const Model& model) {
+  SessionRequest request;
+  request.model = to_proto(model, request.weights).SerializeAsString();
+  return request;
+}
+
+}  // namespace quantscope

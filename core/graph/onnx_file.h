@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/files.h"
+#include "core/base/runtime.h"
+#include "core/graph/graph.h"
+
+namespace quantscope {
+
+/// With its external data read, its functions inlined and its nodes in order.
+Model load_model(const Files& files, const std::string& path);
+
+/// The paths of the files in which a model keeps weights, whether or not they exist.
+std::vector<std::string> external_data_paths(const Files& files, const std::string& path);
+
+/// The one TensorProto of a .pb file. `name` is what errors call the file.
+Tensor load_tensor(const File& file, std::string_view name);
+
+/// The model and its weights as a runtime takes them.
+SessionRequest session_request(const Model& model);
+
+}  // namespace quantscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <string>
+#include <vector>
+
+#include "core/base/files.h"
+#include "core/graph/graph.h"
+
+// Between protobuf's messages and our values. Heavy: include it only inside this folder.
+
+namespace quantscope {
+
+/// The file that a message came from, and with it the files of its external data.
+struct ProtoSource {
+  const Files* files = nullptr;  ///< null where external data makes no sense
+  std::string path;
+};
+
+/// These take the messages' weights instead of copying them.
+Tensor from_proto(onnx::TensorProto& proto, const ProtoSource& source);
+Model from_proto(onnx::ModelProto& proto, const ProtoSource& source);
+ValueType from_proto(const onnx::TypeProto& proto);
+
+/// The path of a tensor's external data, or empty.
+std::string external_path(const onnx::TensorProto& proto, const ProtoSource& source);
+
+/// Large constants are not copied: they become external data, and are added to `weights`.
+onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights);
+
+}  // namespace quantscope

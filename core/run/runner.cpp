@@ -1,0 +1,183 @@
+#include "core/run/runner.h"
+
+#include <mutex>
+
+#include "core/graph/graph_index.h"
+#include "core/graph/onnx_file.h"
+#include "core/run/half_precision.h"
+
+namespace quantscope {
+
+struct Runner::Segment {
+  Model model;
+  NameSet cut_inputs;  ///< inputs that an earlier segment computes
+  std::mutex mutex;
+  std::unique_ptr<Session> session;
+};
+
+namespace {
+
+std::vector<std::pair<std::string, std::string>> session_config(const RunOptions& options) {
+  if (options.fusion) return {};
+  return {{"session.disable_quant_qdq", "1"},
+          {"session.disable_double_qdq_remover", "1"},
+          // Keeps QOperator models off the kernels that saturate on x86 without VNNI.
+          {"session.x64quantprecision", "1"}};
+}
+
+std::vector<std::vector<std::string>> split_by_size(const Graph& graph,
+                                                    const std::vector<std::string>& names,
+                                                    uint64_t budget) {
+  const std::vector<uint64_t> sizes = estimate_bytes(graph, names);
+  std::vector<std::vector<std::string>> groups;
+  uint64_t filled = 0;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (groups.empty() || filled + sizes[i] > budget) {
+      groups.emplace_back();
+      filled = 0;
+    }
+    groups.back().push_back(names[i]);
+    filled += sizes[i];
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::vector<uint64_t> estimate_bytes(const Graph& graph, std::span<const std::string> names) {
+  std::unordered_map<std::string, uint64_t> elements;
+  const auto settle = [&](const std::string& name, uint64_t guess) {
+    const auto type = graph.types.find(name);
+    const bool shaped = type != graph.types.end() && type->second.shape;
+    elements[name] =
+        shaped ? byte_count(ElementType::uint8, *type->second.shape).value_or(guess) : guess;
+  };
+  for (const std::string& input : graph.inputs) settle(input, 0);
+  for (const Node& node : graph.nodes) {
+    uint64_t largest = 0;
+    for (const std::string& input : node.inputs) largest = std::max(largest, elements[input]);
+    for (const std::string& output : node.outputs) {
+      if (!output.empty()) settle(output, largest);
+    }
+  }
+  std::vector<uint64_t> sizes;
+  for (const std::string& name : names) {
+    const int bits = bits_of(graph.element_type(name));
+    sizes.push_back(elements[name] * (bits == 0 ? 32 : bits) / 8);
+  }
+  return sizes;
+}
+
+Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std::string>& wanted,
+               const RunOptions& options)
+    : runtime_(runtime), options_(options) {
+  const GraphIndex index(model.graph);
+  std::vector<std::string> computed;
+  for (const std::string& name : wanted) {
+    if (!uses_.emplace(name, 1).second) continue;
+    if (const Tensor* constant = model.graph.constant(name)) constants_.emplace(name, *constant);
+    if (index.producer(name)) computed.push_back(name);
+  }
+
+  // Whatever else crosses a cut, such as a dequantized value or a shape, is computed again.
+  const auto is_earlier = [&](const std::string& name) {
+    const auto type = model.graph.types.find(name);
+    const bool is_tensor = type == model.graph.types.end() || !type->second.other;
+    return is_tensor && segment_of_.contains(name);
+  };
+  for (const auto& outputs : split_by_size(model.graph, computed, options.segment_bytes)) {
+    auto segment = std::make_unique<Segment>();
+    segment->model = {.ir_version = model.ir_version,
+                      .opsets = model.opsets,
+                      .functions = model.functions,
+                      .graph = round_after_every_node(index.extract(outputs, is_earlier))};
+    for (const std::string& input : segment->model.graph.inputs) {
+      ++uses_[input];
+      if (index.producer(input)) segment->cut_inputs.insert(input);
+    }
+    for (const std::string& output : outputs) segment_of_.emplace(output, segments_.size());
+    segments_.push_back(std::move(segment));
+  }
+}
+
+Runner::~Runner() = default;
+
+std::unique_ptr<Session> Runner::create_session(const Model& model) const {
+  SessionRequest request = session_request(model);
+  request.config = session_config(options_);
+  request.optimize = options_.optimize;
+  while (true) {
+    try {
+      std::unique_ptr<Session> session = runtime_.create_session(request);
+      if (request.optimize != options_.optimize) ran_unoptimized_ = true;
+      return session;
+    } catch (const RuntimeError& error) {
+      if (!request.optimize) throw ModelRefused(error.what());
+      request.optimize = false;
+    }
+  }
+}
+
+std::vector<RawTensor> Runner::run(Segment& segment, std::span<const NamedTensor> inputs) const {
+  const std::vector<std::string>& outputs = segment.model.graph.outputs;
+  std::unique_lock lock(segment.mutex);
+  if (!segment.session) {
+    // Only now are the types of cut inputs certain: inference stops at unknown operators.
+    for (const NamedTensor& input : inputs) {
+      if (!segment.cut_inputs.contains(input.name)) continue;
+      segment.model.graph.types[input.name] = {element_type_from_onnx(input.tensor.element_type)};
+    }
+    segment.session = create_session(segment.model);
+  }
+  lock.unlock();
+  return segment.session->run(inputs, outputs);
+}
+
+Runner::Pass::Pass(const Runner& runner, Feed feed)
+    : runner_(runner),
+      feed_(std::move(feed)),
+      uses_left_(runner.uses_),
+      tensors_(runner.constants_.begin(), runner.constants_.end()) {}
+
+Runner::Pass::Pass(const Runner& runner, const TensorMap& inputs)
+    : Pass(runner, [&inputs](const std::string& name) { return inputs.at(name); }) {}
+
+void Runner::Pass::start() {
+  if (next_segment_ == 0 && !runner_.segments_.empty()) run_next_segment();
+}
+
+Tensor Runner::Pass::get(const std::string& name) {
+  if (const auto segment = runner_.segment_of_.find(name); segment != runner_.segment_of_.end()) {
+    while (next_segment_ <= segment->second) run_next_segment();
+  } else {
+    fetch(name);
+  }
+  return tensors_.at(name);
+}
+
+void Runner::Pass::fetch(const std::string& input) {
+  const auto uses = uses_left_.find(input);
+  if (uses != uses_left_.end() && uses->second > 0 && !tensors_.contains(input)) {
+    tensors_.emplace(input, feed_(input));
+  }
+}
+
+void Runner::Pass::run_next_segment() {
+  Segment& segment = *runner_.segments_[next_segment_];
+  const Graph& graph = segment.model.graph;
+  std::vector<NamedTensor> inputs;
+  for (const std::string& name : graph.inputs) inputs.push_back({name, get(name).raw()});
+  std::vector<RawTensor> outputs = runner_.run(segment, inputs);
+  ++next_segment_;
+  for (const std::string& name : graph.inputs) release(name);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = graph.outputs[i];
+    if (uses_left_.at(name) > 0) tensors_.emplace(name, Tensor(std::move(outputs[i])));
+  }
+}
+
+void Runner::Pass::release(const std::string& name) {
+  if (--uses_left_.at(name) == 0) tensors_.erase(name);
+}
+
+}  // namespace quantscope
