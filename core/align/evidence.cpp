@@ -1,0 +1,98 @@
+#include "core/align/evidence.h"
+
+#include <array>
+
+#include "core/tensor/layout.h"
+
+namespace quantscope {
+namespace {
+
+std::string_view without_suffix(std::string_view name) {
+  for (const std::string_view suffix :
+       {"_QuantizeLinear_Input", "_QuantizeLinear_Output", "_quantized", "_quant", "_Q4", "_Q8"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
+}
+
+}  // namespace
+
+bool Evidence::comparable(size_t r, size_t c) const {
+  const Probe& a = reference_.probe_of(r);
+  const Probe& b = candidate_.probe_of(c);
+  return a.is_numeric && b.is_numeric && a.shape == b.shape;
+}
+
+bool Evidence::same_kind(size_t r, size_t c) const {
+  const Layer& a = reference_.layers()[r];
+  const Layer& b = candidate_.layers()[c];
+  return a.kind() == b.kind() && a.output_index == b.output_index;
+}
+
+bool Evidence::same_name(size_t r, size_t c) const {
+  const Layer& a = reference_.layers()[r];
+  const Layer& b = candidate_.layers()[c];
+  if (without_suffix(a.tensor) == without_suffix(b.tensor) ||
+      reference_.stored(r).name == candidate_.stored(c).name) {
+    return true;
+  }
+  return same_kind(r, c) && !a.is_input() && !a.nodes[0]->name.empty() &&
+         without_suffix(a.nodes[0]->name) == without_suffix(b.nodes[0]->name);
+}
+
+double Evidence::values(size_t r, size_t c) const {
+  return likeness(reference_.probe_of(r).sketch, candidate_.probe_of(c).sketch);
+}
+
+const Sketch& Evidence::sketch(const ProbedModel& model, Sketches& cache,
+                               const std::string& weight) {
+  const auto [entry, is_new] = cache.try_emplace(weight);
+  if (!is_new) return entry->second;
+  if (const std::optional<Weight> read = model.weights().read(weight)) {
+    Tensor values = read->values();
+    // Gemm and MatMul may hold one matrix either way round.
+    if (values.rank() == 2 && values.shape()[0] > values.shape()[1]) {
+      values = transpose(values, std::array<int64_t, 2>{1, 0});
+    }
+    entry->second = Sketch(values);
+  }
+  return entry->second;
+}
+
+double Evidence::constants(size_t r, size_t c) {
+  const std::vector<std::string>& a = reference_.layers()[r].constants;
+  const std::vector<std::string>& b = candidate_.layers()[c].constants;
+  const size_t count = std::min(a.size(), b.size());
+  double sum = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const Sketch& x = sketch(reference_, reference_weights_, a[i]);
+    const Sketch& y = sketch(candidate_, candidate_weights_, b[i]);
+    const double alike = likeness(x, y);
+    // Signs vouch for rescaled weights, but just short of equal ones.
+    sum += std::max(alike, 0.95 * sign_correlation(x, y).value_or(-1));
+  }
+  return count == 0 ? 0 : sum / static_cast<double>(count);
+}
+
+bool Evidence::same_weights(size_t r, size_t c) {
+  const std::vector<std::string>& a = reference_.layers()[r].constants;
+  const std::vector<std::string>& b = candidate_.layers()[c].constants;
+  if (a.empty() || b.empty()) return false;
+  const Sketch& x = sketch(reference_, reference_weights_, a[0]);
+  const Sketch& y = sketch(candidate_, candidate_weights_, b[0]);
+  const auto negatives = std::ranges::count_if(x.values, [](float value) { return value < 0; });
+  // Signs say nothing of weights that are nearly all positive, as a normalization's are.
+  const bool mixed_signs =
+      std::abs(2 * negatives - std::ssize(x.values)) < std::ssize(x.values) / 2;
+  return mixed_signs && sign_correlation(x, y).value_or(0) > 0.75;
+}
+
+double Evidence::score(size_t r, size_t c) {
+  const bool same_attributes =
+      reference_.layers()[r].nodes[0]->attributes == candidate_.layers()[c].nodes[0]->attributes;
+  // Weights outvote values, which an earlier fault may have destroyed.
+  return 2 * constants(r, c) + values(r, c) + (same_attributes ? 0.25 : 0) +
+         (same_name(r, c) ? 0.25 : 0);
+}
+
+}  // namespace quantscope

@@ -1,0 +1,75 @@
+#include "core/align/probed_model.h"
+
+#include <numeric>
+
+#include "core/graph/channel_axes.h"
+#include "core/graph/infer_types.h"
+
+namespace quantscope {
+
+ProbedModel::ProbedModel(Model model, const TensorMap& sample) : model_(std::move(model)) {
+  infer_types(model_, sample);
+  lifted_ = lift(model_.graph);
+  layers_ = find_layers(lifted_.graph);
+}
+
+std::vector<std::string> ProbedModel::wanted() const {
+  std::vector<std::string> names;
+  for (size_t layer = 0; layer < layers_.size(); ++layer) names.push_back(stored(layer).tap);
+  names.insert(names.end(), model_.graph.outputs.begin(), model_.graph.outputs.end());
+  return names;
+}
+
+uint64_t ProbedModel::tensor_bytes() const {
+  const std::vector<uint64_t> sizes = estimate_bytes(model_.graph, wanted());
+  return std::accumulate(sizes.begin(), sizes.end(), uint64_t{0});
+}
+
+void ProbedModel::probe(const Runtime& runtime, const TensorMap& sample,
+                        const RunOptions& options) {
+  runner_ = std::make_unique<Runner>(runtime, model_, wanted(), options);
+  Runner::Pass pass(*runner_, sample);
+  std::vector<Shape> shapes;
+  for (size_t layer = 0; layer < layers_.size(); ++layer) {
+    const std::string& tap = stored(layer).tap;
+    const Tensor tensor = pass.get(tap);
+    drop(pass, layer);
+    if (tensor.type() != ElementType::undefined) model_.graph.types[tap].element = tensor.type();
+    probes_.push_back({.shape = tensor.shape(),
+                       .is_numeric = is_numeric(tensor.type()),
+                       .sketch = Sketch(decode(tap, tensor))});
+    shapes.push_back(tensor.shape());
+  }
+  for (const std::string& name : model_.graph.outputs) {
+    outputs_.emplace(name, decode(name, pass.get(name)));
+  }
+  const std::vector<std::optional<size_t>> axes = find_channel_axes(layers_, shapes);
+  for (size_t layer = 0; layer < layers_.size(); ++layer) probes_[layer].channel_axis = axes[layer];
+  weights_ = std::make_unique<Weights>(runtime, model_, lifted_);
+}
+
+std::optional<size_t> ProbedModel::layer_behind(const std::string& output) const {
+  const std::vector<std::string>& outputs = model_.graph.outputs;
+  const std::string& tensor =
+      lifted_.graph.outputs.at(std::ranges::find(outputs, output) - outputs.begin());
+  const auto layer = std::ranges::find(layers_, tensor, &Layer::tensor);
+  if (layer == layers_.end()) return std::nullopt;
+  return layer - layers_.begin();
+}
+
+void ProbedModel::drop(Runner::Pass& pass, size_t layer) const {
+  const std::string& tap = stored(layer).tap;
+  if (std::ranges::count(model_.graph.outputs, tap) == 0) pass.drop(tap);
+}
+
+Tensor ProbedModel::decode(const std::string& name, const Tensor& tensor) const {
+  const auto found = lifted_.encodings.find(name);
+  if (found == lifted_.encodings.end() || !is_integer(tensor.type())) return tensor;
+  if (!found->second.fits(tensor.shape())) {
+    throw RuntimeError("the scales of '" + name + "' do not fit its shape " +
+                       describe(tensor.shape()));
+  }
+  return dequantize(tensor, found->second);
+}
+
+}  // namespace quantscope

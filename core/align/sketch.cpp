@@ -1,0 +1,67 @@
+#include "core/align/sketch.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/tensor/convert.h"
+
+namespace quantscope {
+namespace {
+
+constexpr size_t kSketchSize = 1024;
+/// A prime, so that the places do not fall in step with rows or channels.
+constexpr uint64_t kStride = 2654435761;
+constexpr size_t kFewestSigns = 48;
+/// Fewer values than this have no mean worth removing.
+constexpr size_t kFewestForMean = 8;
+
+}  // namespace
+
+Sketch::Sketch(const Tensor& tensor) {
+  if (!is_numeric(tensor.type())) return;
+  const Tensor floats = convert(tensor, ElementType::float32);
+  const std::span<const float> all = floats.values<float>();
+  elements = all.size();
+  for (uint64_t i = 0; i < std::min(elements, kSketchSize); ++i) {
+    const float value = all[static_cast<size_t>(i * kStride % elements)];
+    values.push_back(std::isfinite(value) ? value : 0);
+  }
+}
+
+bool Sketch::varies() const {
+  return std::ranges::adjacent_find(values, std::not_equal_to()) != values.end();
+}
+
+double likeness(const Sketch& a, const Sketch& b) {
+  if (a.elements != b.elements) return 0;
+  const size_t count = a.values.size();
+  // Without their mean, any two tensors of positive values would look alike.
+  const double mean =
+      count >= kFewestForMean && a.varies()
+          ? std::accumulate(a.values.begin(), a.values.end(), 0.0) / static_cast<double>(count)
+          : 0;
+  double distance = 0;
+  double energy = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const double x = a.values[i] - mean;
+    const double y = b.values[i] - mean;
+    distance += (x - y) * (x - y);
+    energy += x * x + y * y;
+  }
+  return distance == 0 ? 1 : 1 - distance / energy;
+}
+
+std::optional<double> sign_correlation(const Sketch& a, const Sketch& b) {
+  if (a.elements != b.elements) return std::nullopt;
+  size_t signs = 0;
+  double sum = 0;
+  for (size_t i = 0; i < a.values.size(); ++i) {
+    if (a.values[i] == 0 || b.values[i] == 0) continue;
+    ++signs;
+    sum += (a.values[i] > 0) == (b.values[i] > 0) ? 1 : -1;
+  }
+  if (signs < kFewestSigns) return std::nullopt;
+  return sum / static_cast<double>(signs);
+}
+
+}  // namespace quantscope

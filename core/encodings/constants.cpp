@@ -1,0 +1,25 @@
+#include "core/encodings/constants.h"
+
+#include "core/tensor/convert.h"
+
+namespace quantscope {
+
+std::optional<Tensor> constant_value(const GraphIndex& index, const std::string& name) {
+  if (const Tensor* constant = index.graph().constant(name)) return *constant;
+  const Node* node = index.producer(name);
+  if (!node) return std::nullopt;
+  if (node->op_type == "Identity") return constant_value(index, node->input(0));
+  if (node->op_type != "Cast") return std::nullopt;
+
+  const std::optional<Tensor> source = constant_value(index, node->input(0));
+  const ElementType type = element_type_from_onnx(node->get<int64_t>("to", 0));
+  // Cast truncates towards an integer where `convert` rounds.
+  if (!source || !is_numeric(source->type()) || !is_numeric(type) ||
+      (is_float(source->type()) && !is_float(type) &&
+       convert(convert(*source, type), source->type()) != *source)) {
+    return std::nullopt;
+  }
+  return convert(*source, type);
+}
+
+}  // namespace quantscope

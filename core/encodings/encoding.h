@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/tensor/tensor.h"
+
+namespace quantscope {
+
+/// How integer codes stand for numbers: value = (code − zero point) · scale.
+struct Encoding {
+  ElementType type = ElementType::uint8;
+  /// One for the tensor, one for each index along `axis`, or with a `block_size` one for each
+  /// block along `axis` and each index along the other axes.
+  std::vector<float> scales;
+  std::vector<float> zero_points;  ///< as many
+  int64_t axis = 1;
+  int64_t block_size = 0;
+
+  bool per_tensor() const { return scales.size() == 1; }
+  /// Whether it has the right number of scales for a tensor of this shape.
+  bool fits(std::span<const int64_t> shape) const;
+
+  bool operator==(const Encoding&) const = default;
+};
+
+// The encoding must fit the tensor.
+
+/// As float32.
+Tensor dequantize(const Tensor& codes, const Encoding& encoding);
+/// The codes before rounding and saturation, as float32.
+Tensor to_code_units(const Tensor& values, const Encoding& encoding);
+
+}  // namespace quantscope

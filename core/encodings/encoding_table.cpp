@@ -1,0 +1,78 @@
+#include "core/encodings/encoding_table.h"
+
+#include <ranges>
+
+#include "core/encodings/constants.h"
+#include "core/encodings/quantized_operators.h"
+#include "core/graph/operators.h"
+#include "core/tensor/convert.h"
+
+namespace quantscope {
+namespace {
+
+std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& index) {
+  const std::optional<Tensor> scale = constant_value(index, operand.scale);
+  if (!scale || !is_float(scale->type()) || scale->size() == 0) return std::nullopt;
+  Encoding encoding{.type = index.graph().element_type(operand.tensor),
+                    .scales = to_vector<float>(*scale),
+                    .zero_points = {0},
+                    .axis = operand.axis,
+                    .block_size = operand.block_size};
+  if (!operand.zero_point.empty()) {
+    const std::optional<Tensor> zero_point = constant_value(index, operand.zero_point);
+    if (!zero_point || !is_integer(zero_point->type())) return std::nullopt;
+    encoding.type = zero_point->type();
+    encoding.zero_points = to_vector<float>(*zero_point);
+  }
+  if (encoding.zero_points.size() == 1) {
+    encoding.zero_points.assign(encoding.scales.size(), float{encoding.zero_points[0]});
+  }
+  if (!operand.second_scale.empty()) {
+    const std::optional<Tensor> factor = constant_value(index, operand.second_scale);
+    if (!factor || !is_float(factor->type()) || factor->size() != 1) return std::nullopt;
+    const float value = to_vector<float>(*factor)[0];
+    for (float& each : encoding.scales) each *= value;
+  }
+  if (!is_integer(encoding.type)) return std::nullopt;
+  return encoding;
+}
+
+bool passes_codes_on(const Node& node) {
+  return moves_elements(node.op_type) || clamps(node.op_type);
+}
+
+}  // namespace
+
+ByName<Encoding> find_encodings(const GraphIndex& index) {
+  const std::vector<Node>& nodes = index.graph().nodes;
+  ByName<Encoding> table;
+  const auto add = [&](const CodedOperand& operand) {
+    if (operand.tensor.empty() || table.contains(operand.tensor)) return;
+    if (auto encoding = resolve(operand, index))
+      table.emplace(operand.tensor, std::move(*encoding));
+  };
+  // Readers first: where they disagree with the writer, theirs is the meaning that takes effect.
+  for (const Node& node : nodes | std::views::reverse) {
+    if (const std::optional<CodedOperand> codes = codes_of(node)) add(*codes);
+    if (const auto quantized = as_quantized_operator(node, index)) {
+      std::ranges::for_each(quantized->coded, add);
+    }
+  }
+
+  const auto inherit = [&](const std::string& heir, const std::string& from) {
+    const auto known = table.find(from);
+    if (known != table.end() && known->second.per_tensor()) table.emplace(heir, known->second);
+  };
+  // Backwards too: a quantized embedding table is dequantized only after its Gather.
+  for (const Node& node : nodes) {
+    if (!passes_codes_on(node)) continue;
+    for (const std::string& output : node.outputs) inherit(output, node.input(0));
+  }
+  for (const Node& node : nodes | std::views::reverse) {
+    if (passes_codes_on(node)) inherit(node.input(0), node.outputs[0]);
+  }
+  table.erase("");
+  return table;
+}
+
+}  // namespace quantscope

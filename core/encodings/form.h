@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "core/graph/graph.h"
+
+namespace quantscope {
+
+/// "float32", "float16", "Q/DQ", "QOperator", "dynamic" or "weights only".
+std::string form_of(const Graph& graph);
+
+}  // namespace quantscope

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/encodings/encoding.h"
+#include "core/graph/graph.h"
+
+namespace quantscope {
+
+/// How a model holds one tensor of its float graph.
+struct Stored {
+  /// What to call it: an activation as its readers see it, a weight as the file names it.
+  std::string name;
+  /// The tensor of the model to look at: the codes if there are any, as they are the smallest.
+  std::string tap;
+  std::optional<Encoding> encoding;  ///< of the codes in `tap`
+  /// The type of its codes, or the float type of under 32 bits that it passes through.
+  std::optional<ElementType> narrowed_to;
+  /// For an activation, the nodes that lead from its writer to `name`.
+  std::vector<Node> quantizer;
+};
+
+/// A model in any form as the float graph that it stands for, and a table beside it.
+struct Lifted {
+  /// Without quantizers and constant subgraphs, and with float operators for quantized ones. An
+  /// activation goes by the name of the tensor that its node writes; a weight by that of the tensor
+  /// that its node reads, and has a type here but no value.
+  Graph graph;
+  ByName<Stored> stored;       ///< for every tensor of `graph`
+  ByName<Encoding> encodings;  ///< for every tensor of the model that holds codes
+};
+
+/// `graph.types` should hold what inference can find.
+Lifted lift(const Graph& graph);
+
+}  // namespace quantscope

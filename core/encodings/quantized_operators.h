@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph/graph_index.h"
+
+// The operators that compute on codes, each described as the float operator that it stands for.
+
+namespace quantscope {
+
+/// A tensor, with the names of the scale and zero point under which an operator uses it.
+struct CodedOperand {
+  std::string tensor;
+  std::string scale;  ///< empty if the tensor holds plain numbers
+  std::string zero_point;
+  int64_t axis = -1;
+  int64_t block_size = 0;
+  /// A bias has the product of two scales, and this is the other.
+  std::string second_scale;
+};
+
+struct QuantizedOperator {
+  /// With the name and attributes of the original, reading and writing the operands' tensors.
+  Node float_node;
+  std::vector<CodedOperand> coded;
+  /// Further nodes that it stands for, such as the Cast and Mul after a MatMulInteger.
+  std::vector<const Node*> helpers;
+};
+
+/// Nothing for a float operator, a QuantizeLinear or a DequantizeLinear.
+std::optional<QuantizedOperator> as_quantized_operator(const Node& node, const GraphIndex& index);
+
+/// QuantizeLinear and its kin from other domains.
+bool quantizes(const Node& node);
+bool dequantizes(const Node& node);
+/// The codes of a standard QuantizeLinear or DequantizeLinear.
+std::optional<CodedOperand> codes_of(const Node& node);
+
+}  // namespace quantscope
