@@ -1,0 +1,41 @@
+find_package(CLI11 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(QUANTSCOPE_ONNXRUNTIME_INCLUDE onnxruntime_c_api.h REQUIRED
+  PATH_SUFFIXES onnxruntime onnxruntime/core/session
+  DOC "The folder with ONNX Runtime's C header, of version 1.17 or later")
+find_library(QUANTSCOPE_ONNXRUNTIME_LIBRARY onnxruntime REQUIRED
+  DOC "The ONNX Runtime library that the CLI loads")
+
+# The program finds its libraries in ../lib, wherever the two folders are moved.
+set(lib ${QUANTSCOPE_OUTPUT_DIR}/lib)
+set(runtime_name ${CMAKE_SHARED_LIBRARY_PREFIX}onnxruntime${CMAKE_SHARED_LIBRARY_SUFFIX})
+add_custom_command(
+  OUTPUT ${lib}/${runtime_name}
+  COMMAND ${CMAKE_COMMAND} -E copy ${QUANTSCOPE_ONNXRUNTIME_LIBRARY} ${lib}/${runtime_name}
+  DEPENDS ${QUANTSCOPE_ONNXRUNTIME_LIBRARY})
+add_custom_target(runtime_library DEPENDS ${lib}/${runtime_name})
+
+# What the core asks of a host. The tests use it too.
+add_library(native_host STATIC disk_files.cpp onnx_runtime.cpp threads.cpp)
+target_link_libraries(native_host PUBLIC core::tensor Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(native_host SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
+add_dependencies(native_host runtime_library)
+
+add_executable(quantscope
+  arguments.cpp compare_command.cpp machine.cpp main.cpp output_folder.cpp progress_line.cpp)
+target_link_libraries(quantscope PRIVATE core::jobs native_host CLI11::CLI11)
+target_compile_definitions(quantscope PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
+set_target_properties(quantscope PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${QUANTSCOPE_OUTPUT_DIR}/bin
+  BUILD_RPATH "$ORIGIN/../lib")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(quantscope PRIVATE -Wl,--gc-sections)
+endif()
+get_target_property(highway_type hwy::hwy TYPE)
+if(highway_type STREQUAL "SHARED_LIBRARY")
+  add_custom_command(TARGET quantscope POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different
+            $<TARGET_FILE:hwy::hwy> ${lib}/$<TARGET_SONAME_FILE_NAME:hwy::hwy>)
+endif()
+# Parsing arguments runs once, and optimizing CLI11 takes a minute.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

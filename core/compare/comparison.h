@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+#include "core/base/host.h"
+#include "core/compare/inputs.h"
+
+namespace quantscope {
+
+/// An output of the reference that is the next sample's input.
+struct StateLink {
+  std::string output;
+  std::string input;
+};
+
+struct Comparison {
+  const Model& reference;
+  const Model& candidate;
+  const InputBridge& inputs;
+  const Samples& samples;                      ///< fitting `inputs.shared_specs()`
+  const Samples* candidate_samples = nullptr;  ///< if the candidate's are prepared otherwise
+  std::vector<StateLink> state;
+  std::optional<Task> task;
+  bool fusion = false;
+};
+
+/// Runs both models on every sample. The result has every measurement, and no verdict yet.
+Analysis measure(const Comparison& comparison, const Host& host);
+
+}  // namespace quantscope

@@ -1,0 +1,104 @@
+#include "core/compare/layer_table.h"
+
+#include <format>
+
+#include "core/base/strings.h"
+#include "core/compare/rows.h"
+#include "core/compare/weight_errors.h"
+#include "core/run/sample_order.h"
+
+namespace quantscope {
+namespace {
+
+void warn_of_gaps(Analysis& analysis) {
+  const auto lacks_isolated = [](const LayerResult& layer) { return !layer.isolated; };
+  if (const auto first = std::ranges::find_if(analysis.layers, lacks_isolated);
+      first != analysis.layers.end()) {
+    analysis.warnings.push_back(
+        std::format("There is no isolated error for {}. For the first, '{}': {}.",
+                    counted(std::ranges::count_if(analysis.layers, lacks_isolated), "layer"),
+                    first->tensor, first->isolated_missing));
+  }
+  const auto rescaled = std::ranges::count_if(analysis.layers, [](const LayerResult& layer) {
+    return layer.distribution.rescaled.has_value();
+  });
+  if (rescaled > 0) {
+    analysis.provenance.notes.push_back(std::format(
+        "The candidate rescales the channels of {} on purpose, as equalization and SmoothQuant "
+        "do. The factors were divided out before measuring.",
+        counted(rescaled, "layer")));
+  }
+}
+
+}  // namespace
+
+std::vector<LayerTally*> LayerTable::add(const Plan& plan) {
+  std::vector<LayerTally*> tallies;
+  auto place = layers_.begin();
+  for (const Plan::Row& row : plan.rows()) {
+    LayerResult described =
+        describe_row(plan.reference(), plan.candidate(), plan.alignment(), row.pair);
+    described.distribution.rescaled = plan.rescaling(row.pair).gains.range();
+    const auto [entry, is_new] = by_tensor_.try_emplace(described.tensor);
+    if (is_new) {
+      const LayerPair& layers = plan.alignment().pairs[row.pair];
+      entry->second =
+          layers_.emplace(place, std::move(described),
+                          plan.reference().probe_of(layers.reference.back()).channel_axis,
+                          plan.candidate().stored(layers.candidate.back()));
+    }
+    place = std::next(entry->second);
+    tallies.push_back(&*entry->second);
+  }
+  add_unmatched(unmatched_layers(plan.reference(), plan.candidate(), plan.alignment()));
+  return tallies;
+}
+
+void LayerTable::add_weights(const Plan& plan, const Workers& workers) {
+  const std::vector<LayerPair>& pairs = plan.alignment().pairs;
+  std::vector<WeightErrors> measured(pairs.size());
+  std::vector<std::function<void()>> tasks;
+  for (size_t pair = 0; pair < pairs.size(); ++pair) {
+    tasks.emplace_back([&, pair] {
+      measured[pair] =
+          measure_weights(plan.reference(), plan.candidate(), pairs[pair], plan.rescaling(pair));
+    });
+  }
+  run_together(workers, plan.threads(), tasks);
+
+  for (size_t pair = 0; pair < pairs.size(); ++pair) {
+    for (WeightResult& weight : measured[pair].results) {
+      if (!weight_names_.insert(weight.tensor).second) continue;
+      weight.layer = plan.reference().stored(pairs[pair].reference.back()).name;
+      weights_.push_back(std::move(weight));
+    }
+    add_unmatched(measured[pair].unmatched);
+  }
+}
+
+void LayerTable::add_unmatched(const std::vector<Unmatched>& entries) {
+  for (const Unmatched& entry : entries) {
+    if (unmatched_names_.emplace(entry.side, entry.name).second) unmatched_.push_back(entry);
+  }
+}
+
+void LayerTable::report(Analysis& analysis) const {
+  size_t partial = 0;
+  for (const LayerTally& layer : layers_) {
+    analysis.layers.push_back(layer.result());
+    if (layer.shape_mismatches() > 0) ++partial;
+  }
+  analysis.weights = weights_;
+  std::ranges::copy_if(unmatched_, std::back_inserter(analysis.unmatched), [&](const auto& entry) {
+    return entry.side == Side::candidate ||
+           !(by_tensor_.contains(entry.name) || weight_names_.contains(entry.name));
+  });
+  if (partial > 0) {
+    analysis.warnings.push_back(
+        std::format("At {}, the sides' shapes differ in some samples, which the figures leave out.",
+                    counted(partial, "layer")));
+  }
+  warn_of_gaps(analysis);
+}
+
+}  // namespace quantscope

@@ -1,0 +1,44 @@
+#include "core/compare/layer_tally.h"
+
+namespace quantscope {
+
+LayerTally::LayerTally(LayerResult row, std::optional<size_t> channel_axis, const Stored& stored)
+    : row_(std::move(row)),
+      accumulated_(channel_axis, stored.narrowed_to, stored.encoding),
+      isolated_(channel_axis, ErrorTally::Histograms::no) {}
+
+void LayerTally::add(const LayerTensors& tensors) {
+  const Shape& shape = tensors.reference.shape();
+  if (tensors.candidate.shape() != shape) {
+    ++shape_mismatches_;
+  } else {
+    accumulated_.error.add(tensors.reference, tensors.candidate);
+    if (const auto reach = accumulated_.reach_of(tensors.rescaled)) {
+      accumulated_.clipped.add(reach->values, reach->limits);
+    }
+    if (accumulated_.encoding) accumulated_.codes.add(tensors.tapped);
+  }
+
+  // A figure over some of the samples would pass for one over all.
+  if (!row_.isolated_missing.empty()) return;
+  if (!tensors.isolated) {
+    row_.isolated_missing = tensors.isolated_missing;
+  } else if (tensors.isolated->shape() != shape) {
+    row_.isolated_missing = "on the reference's inputs, the candidate's layer gives another shape";
+  } else {
+    isolated_.add(tensors.reference, *tensors.isolated);
+  }
+}
+
+LayerResult LayerTally::result() const {
+  const bool has_isolated = row_.isolated_missing.empty();
+  LayerResult result = row_;
+  result.accumulated = accumulated_.error.figures();
+  if (has_isolated) result.isolated = isolated_.figures();
+  result.distribution = accumulated_.distribution(has_isolated ? &isolated_ : nullptr);
+  result.distribution.shape = row_.distribution.shape;
+  result.distribution.rescaled = row_.distribution.rescaled;
+  return result;
+}
+
+}  // namespace quantscope

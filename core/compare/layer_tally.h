@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/compare/pair_tally.h"
+#include "core/encodings/lift.h"
+
+namespace quantscope {
+
+/// One sample's tensors at a layer.
+struct LayerTensors {
+  Tensor reference;
+  Tensor rescaled;  ///< the reference's, with the candidate's gains
+  Tensor tapped;    ///< the candidate's as it came, which may be codes
+  Tensor candidate;
+  std::optional<Tensor> isolated;
+  std::string isolated_missing;  ///< why, if there is none
+};
+
+/// One row of the analysis, in the making.
+class LayerTally {
+ public:
+  /// `row` holds all but the measurements.
+  LayerTally(LayerResult row, std::optional<size_t> channel_axis, const Stored& stored);
+
+  const std::string& tensor() const { return row_.tensor; }
+  void add(const LayerTensors& tensors);
+  /// The samples that were left out, as the sides' shapes differed.
+  size_t shape_mismatches() const { return shape_mismatches_; }
+  LayerResult result() const;
+
+ private:
+  LayerResult row_;
+  PairTally accumulated_;
+  ErrorTally isolated_;
+  size_t shape_mismatches_ = 0;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,217 @@
+#include "core/compare/output_tally.h"
+
+#include <format>
+
+#include "core/analysis/wording.h"
+#include "core/base/error.h"
+#include "core/base/strings.h"
+#include "core/graph/operators.h"
+
+namespace quantscope {
+namespace {
+
+constexpr size_t kWorstSamples = 10;
+/// The SQNR of fewer values is mostly chance.
+constexpr uint64_t kSmallestSlice = 20;
+
+OutputSketch sketch_of(const ProbedModel& model, const std::string& output) {
+  OutputSketch sketch{.name = output, .tensor = model.probed_outputs().at(output)};
+  const std::optional<size_t> behind = model.layer_behind(output);
+  if (!behind) return sketch;
+  sketch.channel_axis = model.probe_of(*behind).channel_axis;
+  const Layer* layer = &model.layers()[*behind];
+  while (layer->inputs.size() == 1 && (reshapes(layer->op_type()) ||
+                                       is_one_of(layer->kind(), {"Transpose", "Resize", "Cast"}))) {
+    layer = &model.layers()[layer->inputs[0]];
+  }
+  sketch.op_type = layer->op_type();
+  return sketch;
+}
+
+Shape image_size_of(const ProbedModel& model) {
+  for (size_t i = 0; i < model.layers().size() && model.layers()[i].is_input(); ++i) {
+    const Probe& input = model.probe_of(i);
+    if (input.shape.size() != 4) continue;
+    const size_t height = input.channel_axis == 1 ? 2 : 1;
+    return {input.shape[height], input.shape[height + 1]};
+  }
+  return {};
+}
+
+Agreements agreements_for(Task task, const TaskClues& clues) {
+  switch (task) {
+    case Task::classification: return classification_agreements(clues);
+    case Task::detection: return detection_agreements(clues);
+    case Task::segmentation: return segmentation_agreements(clues);
+    case Task::none: break;
+  }
+  return {};
+}
+
+std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax) {
+  if (!error.channel_axis()) return std::nullopt;
+  std::optional<Slice> worst;
+  const auto rank = [](const Slice& slice) { return std::pair(!slice.collapsed, slice.sqnr_db); };
+  for (size_t index = 0; index < error.channels().size(); ++index) {
+    const ErrorSums& sums = error.channels()[index];
+    // A class that never wins has probabilities below any 8-bit step, and no say in the result.
+    const bool never_wins = is_softmax && sums.reference.max < 0.5F;
+    if (sums.elements < kSmallestSlice || sums.reference_energy == 0 || never_wins) continue;
+    const Slice slice{.axis = *error.channel_axis(),
+                      .index = index,
+                      .sqnr_db = sums.figures().sqnr_db.value_or(-kMaxSqnrDb),
+                      .collapsed = sums.reference.min < sums.reference.max &&
+                                   sums.candidate.min == sums.candidate.max};
+    if (!worst || rank(slice) < rank(*worst)) worst = slice;
+  }
+  return worst;
+}
+
+}  // namespace
+
+OutputTally::OutputTally(const ProbedModel& reference, const std::vector<OutputPair>& pairs,
+                         std::optional<Task> task, bool has_labels) {
+  TaskClues clues{.image_size = image_size_of(reference)};
+  for (const OutputPair& pair : pairs) {
+    const OutputSketch& sketch = clues.outputs.emplace_back(sketch_of(reference, pair.reference));
+    outputs_.push_back({.names = pair,
+                        .error = ErrorTally(sketch.channel_axis, ErrorTally::Histograms::no),
+                        .is_softmax = sketch.op_type == "Softmax"});
+  }
+  choose_task(std::move(clues), task, has_labels);
+}
+
+void OutputTally::choose_task(TaskClues clues, std::optional<Task> task, bool has_labels) {
+  if (has_labels && task.value_or(Task::classification) != Task::classification) {
+    throw InputError("--labels",
+                     std::format("labels are classes, but --task is {}", name_of(*task)),
+                     "Leave one of them out");
+  }
+  if (has_labels) task = Task::classification;
+  if (!task) {
+    task_was_guessed_ = true;
+    for (const Task guess : {Task::detection, Task::segmentation, Task::classification}) {
+      if (agreements_.empty()) agreements_ = agreements_for(guess, clues);
+    }
+    return;
+  }
+  clues.named = true;
+  agreements_ = agreements_for(*task, clues);
+  if (!agreements_.empty() || task == Task::none) return;
+  std::vector<std::string> shapes;
+  for (const OutputSketch& output : clues.outputs) {
+    shapes.push_back(std::format("'{}' {}", output.name, describe(output.tensor.shape())));
+  }
+  throw InputError(
+      has_labels ? "--labels" : "--task",
+      std::format("no output ({}) is in a known form for {}", join(shapes), name_of(*task)),
+      "Leave it out, to judge by the outputs' error alone");
+}
+
+void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor> reference,
+                      std::span<const Tensor> candidate) {
+  SampleResult result{.index = index, .name = sample.name};
+  std::vector<Tensor> aligned(candidate.begin(), candidate.end());
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    Output& output = outputs_[i];
+    const bool comparable = same_but_for_ones(reference[i].shape(), aligned[i].shape());
+    if (comparable) aligned[i] = aligned[i].reshaped(reference[i].shape());
+    output.identical &= reference[i] == aligned[i];
+    if (!comparable) {
+      ++output.shape_mismatches;
+      continue;
+    }
+    const ErrorFigures error = output.error.add(reference[i], aligned[i]).figures();
+    result.non_finite += error.new_non_finite;
+    if (error.sqnr_db)
+      result.sqnr_db = std::min(*error.sqnr_db, result.sqnr_db.value_or(kMaxSqnrDb));
+  }
+  for (const auto& agreement : agreements_) agreement->add(reference, aligned);
+  if (!agreements_.empty() && agreements_[0]->task == Task::classification) {
+    const size_t output = agreements_[0]->outputs[0];
+    add_classes(sample, reference[output], aligned[output], result);
+  }
+
+  const auto rank = [](const SampleResult& each) {
+    return std::pair(each.non_finite == 0, each.sqnr_db.value_or(kMaxSqnrDb));
+  };
+  worst_samples_.insert(std::ranges::upper_bound(worst_samples_, rank(result), {}, rank), result);
+  if (worst_samples_.size() > kWorstSamples) worst_samples_.pop_back();
+}
+
+void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
+                              const Tensor& candidate, SampleResult& result) {
+  const std::vector<int64_t> expected = top_classes(reference);
+  const std::vector<int64_t> actual = top_classes(candidate);
+  if (expected.size() == 1 && actual.size() == 1) {
+    if (expected[0] >= 0) result.reference_class = expected[0];
+    if (actual[0] >= 0) result.candidate_class = actual[0];
+    if (sample.labels.size() == 1) result.label = sample.labels[0];
+  }
+  if (sample.labels.empty()) return;
+  if (sample.labels.size() > std::min(expected.size(), actual.size()) ||
+      (sample.labels.size() == 1 && expected.size() > 1 && reference.rank() > 2)) {
+    throw InputError(
+        "--labels",
+        std::format("the sample '{}' has {}, but the output is {}", sample.name,
+                    counted(sample.labels.size(), "label"), describe(reference.shape())),
+        "Labels serve models that give one class for each row of a batch");
+  }
+  for (size_t row = 0; row < sample.labels.size(); ++row) {
+    const int64_t label = sample.labels[row];
+    if (const auto classes = class_count(reference); classes && label >= *classes) {
+      throw InputError("--labels",
+                       std::format("the sample '{}' has class {}, but the model has only {}",
+                                   sample.name, label, *classes),
+                       "Number the classes from 0, as the model's output does");
+    }
+    ++labelled_;
+    if (expected[row] == label) ++reference_correct_;
+    if (actual[row] == label) ++candidate_correct_;
+  }
+}
+
+void OutputTally::report(Analysis& analysis) const {
+  for (const Output& output : outputs_) {
+    analysis.outputs.push_back({.name = output.names.reference,
+                                .candidate_name = output.names.candidate,
+                                .error = output.error.figures(),
+                                .identical = output.identical,
+                                .worst_slice = worst_slice(output.error, output.is_softmax)});
+    if (output.shape_mismatches > 0) {
+      analysis.warnings.push_back(
+          std::format("The output '{}' has different shapes on the two sides in {}, which its "
+                      "error leaves out.",
+                      output.names.reference, counted(output.shape_mismatches, "sample")));
+    }
+  }
+  for (const auto& agreement : agreements_) {
+    for (const size_t index : agreement->outputs) {
+      OutputResult& output = analysis.outputs[index];
+      output.task = agreement->task;
+      output.agreement = agreement->value();
+      if (output.task == Task::classification) output.top1_agreement = output.agreement;
+    }
+  }
+  if (!agreements_.empty()) {
+    const Agreement& first = *agreements_[0];
+    if (task_was_guessed_) {
+      analysis.provenance.notes.push_back(std::format(
+          "The task was guessed to be {}; --task says otherwise.", name_of(first.task)));
+    }
+    if (!first.value()) {
+      analysis.warnings.push_back(
+          std::format("Neither model finds anything in these samples, so there is no {}.",
+                      agreement_name(first.task)));
+    }
+  }
+  if (labelled_ > 0) {
+    const auto share = [&](uint64_t correct) {
+      return static_cast<double>(correct) / static_cast<double>(labelled_);
+    };
+    analysis.accuracy = {share(reference_correct_), share(candidate_correct_)};
+  }
+  analysis.worst_samples = worst_samples_;
+}
+
+}  // namespace quantscope

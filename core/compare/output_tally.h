@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/compare/output_pairs.h"
+#include "core/compare/task.h"
+#include "core/samples/samples.h"
+#include "core/stats/error_tally.h"
+
+namespace quantscope {
+
+/// All that is measured at the outputs: their error, the task's agreement, accuracy, and which
+/// samples fare worst.
+class OutputTally {
+ public:
+  /// Without a `task`, guesses it. Throws InputError if the task or labels fit no output.
+  OutputTally(const ProbedModel& reference, const std::vector<OutputPair>& pairs,
+              std::optional<Task> task, bool has_labels);
+
+  /// The decoded outputs of one sample, in the order of the pairs.
+  void add(size_t index, const Sample& sample, std::span<const Tensor> reference,
+           std::span<const Tensor> candidate);
+  void report(Analysis& analysis) const;
+
+ private:
+  struct Output {
+    OutputPair names;
+    ErrorTally error;
+    bool is_softmax = false;
+    bool identical = true;
+    size_t shape_mismatches = 0;
+  };
+
+  void choose_task(TaskClues clues, std::optional<Task> task, bool has_labels);
+  void add_classes(const Sample& sample, const Tensor& reference, const Tensor& candidate,
+                   SampleResult& result);
+
+  std::vector<Output> outputs_;
+  Agreements agreements_;
+  bool task_was_guessed_ = false;
+  uint64_t labelled_ = 0;
+  uint64_t reference_correct_ = 0;
+  uint64_t candidate_correct_ = 0;
+  std::vector<SampleResult> worst_samples_;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,187 @@
+#include "core/compare/plan.h"
+
+#include "core/compare/failures.h"
+#include "core/run/sample_order.h"
+#include "core/tensor/convert.h"
+
+namespace quantscope {
+
+Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& inputs,
+           const SampleInputs& sample, bool fusion, const Host& host)
+    : reference_(std::move(reference), sample.reference),
+      candidate_(std::move(candidate), sample.candidate),
+      options_{.fusion = fusion} {
+  // The candidate runs twice: whole, and in isolated layers.
+  const uint64_t per_sample = reference_.tensor_bytes() + 2 * candidate_.tensor_bytes() + 1;
+  threads_ = static_cast<size_t>(
+      std::clamp<uint64_t>(host.tensor_memory / per_sample, 1, host.workers.count()));
+  // A segment of each of the three runs is held at a time, with tensors that later ones need.
+  if (per_sample > host.tensor_memory) options_.segment_bytes = host.tensor_memory / 4;
+
+  const auto probe = [&](ProbedModel& model, const TensorMap& fed) {
+    return [&] {
+      blaming(model.model(), sample.name, [&] { model.probe(host.runtime, fed, options_); });
+    };
+  };
+  run_together(host.workers, threads_,
+               {probe(reference_, sample.reference), probe(candidate_, sample.candidate)});
+  alignment_ = align(reference_, candidate_, inputs);
+  rescaling_ = find_rescaling(reference_, candidate_, alignment_);
+  choose_rows(sample);
+  cut_candidate(host.runtime);
+}
+
+void Plan::choose_rows(const SampleInputs& sample) {
+  for (size_t pair = 0; pair < alignment_.pairs.size(); ++pair) {
+    const size_t r = alignment_.pairs[pair].reference.back();
+    const size_t c = alignment_.pairs[pair].candidate.back();
+    if (reference_.layers()[r].is_input()) {
+      const Tensor& a = sample.reference.at(reference_.layers()[r].tensor);
+      const Tensor& b = sample.candidate.at(candidate_.layers()[c].tensor);
+      const bool changes = candidate_.stored(c).narrowed_to || reference_.stored(r).narrowed_to ||
+                           !candidate_.stored(c).quantizer.empty() ||
+                           (a != b && is_float(a.type()));
+      if (!changes || a.shape() != b.shape()) continue;
+    }
+    rows_.push_back({.pair = pair});
+  }
+}
+
+void Plan::cut_candidate(const Runtime& runtime) {
+  std::vector<size_t> cut_rows;
+  std::vector<std::string> tensors;
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    const Layer& layer = candidate_.layers()[alignment_.pairs[rows_[row].pair].candidate.back()];
+    // Its operands would have to agree in length, yet come from different sides.
+    if (layer.data_shapes_it) continue;
+    cut_rows.push_back(row);
+    tensors.push_back(layer.tensor);
+  }
+  const Isolated isolated = isolate(candidate_.model(), candidate_.lifted(), tensors);
+  std::vector<std::string> taps;
+  for (size_t i = 0; i < cut_rows.size(); ++i) {
+    const Cut& cut = isolated.cuts[i];
+    rows_[cut_rows[i]].cut = cut;
+    taps.push_back(cut.tap);
+    if (!cut.input.empty()) row_feeding_.emplace(cut.input, cut_rows[i]);
+  }
+  isolated_ = std::make_unique<Runner>(runtime, isolated.model, taps, options_);
+}
+
+/// One sample's three passes, stepping through the rows together.
+class Plan::Run {
+ public:
+  Run(const Plan& plan, const SampleInputs& sample)
+      : plan_(plan),
+        sample_(sample),
+        reference_(plan.reference_.runner(), sample.reference),
+        candidate_(plan.candidate_.runner(), sample.candidate),
+        isolated_(*plan.isolated_, [this](const std::string& input) { return feed(input); }) {
+    drop_all_but_rows(plan.reference_, reference_, &LayerPair::reference);
+    drop_all_but_rows(plan.candidate_, candidate_, &LayerPair::candidate);
+    // Inference comes before the first visit, which may have to wait for an earlier sample's.
+    blaming(plan.reference_.model(), sample.name, [&] { reference_.start(); });
+    blaming(plan.candidate_.model(), sample.name, [&] { candidate_.start(); });
+    attempt_isolated([&] { isolated_.start(); });
+  }
+
+  LayerTensors take(const Row& row) {
+    const size_t c = layers_of(row).candidate.back();
+    const std::string& tap = plan_.candidate_.stored(c).tap;
+    const Factors to_reference = Factors() / plan_.rescaling_[row.pair].gains;
+    const auto decode = [&](const Tensor& tapped) {
+      return scaled(row, plan_.candidate_.decode(tap, tapped), to_reference);
+    };
+
+    LayerTensors tensors{.reference = reference_at(row)};
+    tensors.rescaled = scaled(row, tensors.reference, plan_.rescaling_[row.pair].gains);
+    blaming(plan_.candidate_.model(), sample_.name, [&] {
+      tensors.tapped = candidate_.get(tap);
+      tensors.candidate = decode(tensors.tapped);
+    });
+    if (row.cut) {
+      attempt_isolated([&] {
+        tensors.isolated = decode(isolated_.get(row.cut->tap));
+        isolated_.drop(row.cut->tap);
+        isolated_.fetch(row.cut->input);
+      });
+    }
+    if (!tensors.isolated) {
+      tensors.isolated_missing = row.cut ? isolated_failure_ : "its shape depends on the data";
+    }
+    plan_.reference_.drop(reference_, layers_of(row).reference.back());
+    plan_.candidate_.drop(candidate_, c);
+    return tensors;
+  }
+
+  SampleOutputs outputs() {
+    return {outputs_of(plan_.reference_, reference_), outputs_of(plan_.candidate_, candidate_)};
+  }
+
+ private:
+  const LayerPair& layers_of(const Row& row) const { return plan_.alignment_.pairs[row.pair]; }
+
+  void drop_all_but_rows(const ProbedModel& model, Runner::Pass& pass,
+                         std::vector<size_t> LayerPair::* side) const {
+    std::vector<bool> has_row(model.layers().size());
+    for (const Row& row : plan_.rows_) has_row[(layers_of(row).*side).back()] = true;
+    for (size_t layer = 0; layer < has_row.size(); ++layer) {
+      if (!has_row[layer]) model.drop(pass, layer);
+    }
+  }
+
+  Tensor reference_at(const Row& row) {
+    const std::string& tap = plan_.reference_.stored(layers_of(row).reference.back()).tap;
+    return blaming(plan_.reference_.model(), sample_.name,
+                   [&] { return plan_.reference_.decode(tap, reference_.get(tap)); });
+  }
+
+  Tensor scaled(const Row& row, const Tensor& tensor, const Factors& factors) const {
+    const Probe& probe = plan_.reference_.probe_of(layers_of(row).reference.back());
+    if (factors.empty() || !probe.channel_axis) return tensor;
+    return scale_channels(tensor, *probe.channel_axis, factors);
+  }
+
+  Tensor feed(const std::string& input) {
+    const auto feeding = plan_.row_feeding_.find(input);
+    if (feeding == plan_.row_feeding_.end()) return sample_.isolated.at(input);
+    const Row& row = plan_.rows_[feeding->second];
+    return convert(scaled(row, reference_at(row), plan_.rescaling_[row.pair].gains),
+                   row.cut.value().input_type);
+  }
+
+  /// The accumulated error is worth having even if the cut graph fails.
+  template <typename Step>
+  void attempt_isolated(Step step) {
+    if (!isolated_failure_.empty()) return;
+    try {
+      step();
+    } catch (const RuntimeError& error) {
+      isolated_failure_ = "ONNX Runtime fails on the candidate's layers alone: " + gist_of(error);
+    }
+  }
+
+  TensorMap outputs_of(const ProbedModel& model, Runner::Pass& pass) const {
+    TensorMap outputs;
+    for (const std::string& name : model.model().graph.outputs) {
+      outputs.emplace(name, blaming(model.model(), sample_.name, [&] { return pass.get(name); }));
+    }
+    return outputs;
+  }
+
+  const Plan& plan_;
+  const SampleInputs& sample_;
+  Runner::Pass reference_;
+  Runner::Pass candidate_;
+  Runner::Pass isolated_;
+  std::string isolated_failure_;
+};
+
+SampleOutputs Plan::run(const SampleInputs& sample,
+                        const std::function<void(size_t row, const LayerTensors&)>& visit) const {
+  Run run(*this, sample);
+  for (size_t row = 0; row < rows_.size(); ++row) visit(row, run.take(rows_[row]));
+  return run.outputs();
+}
+
+}  // namespace quantscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "core/align/alignment.h"
+#include "core/analysis/analysis.h"
+
+// An alignment in the words of an analysis.
+
+namespace quantscope {
+
+/// A pair's row, without measurements.
+LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candidate,
+                         const Alignment& alignment, size_t pair);
+
+/// The layers of both sides that have no counterpart, each with the reason.
+std::vector<Unmatched> unmatched_layers(const ProbedModel& reference, const ProbedModel& candidate,
+                                        const Alignment& alignment);
+
+}  // namespace quantscope

@@ -1,0 +1,34 @@
+#include "core/compare/task.h"
+
+#include <cmath>
+
+#include "core/tensor/convert.h"
+#include "core/tensor/layout.h"
+
+namespace quantscope {
+
+bool OutputSketch::holds_probabilities() const {
+  return is_float(tensor.type()) &&
+         std::ranges::all_of(to_vector<float>(tensor), [](float x) { return x >= 0 && x <= 1; });
+}
+
+std::vector<int64_t> arg_max(const Tensor& scores, size_t axis) {
+  const Tensor floats = convert(scores, ElementType::float32);
+  const auto layout = ChannelLayout::around(scores.shape(), axis);
+  std::vector<int64_t> indices(layout.outer * layout.inner);
+  std::vector<float> greatest(indices.size(), -std::numeric_limits<float>::infinity());
+  const std::span<const float> values = floats.values<float>();
+  layout.for_each_run([&](size_t channel, size_t offset) {
+    for (size_t i = 0; i < layout.inner; ++i) {
+      const size_t position = offset / (layout.channels * layout.inner) * layout.inner + i;
+      const float value = values[offset + i];
+      if (value > greatest[position] || std::isnan(value)) {
+        greatest[position] = value;
+        indices[position] = std::isnan(value) ? -1 : static_cast<int64_t>(channel);
+      }
+    }
+  });
+  return indices;
+}
+
+}  // namespace quantscope

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope {
+
+/// An output of the reference, as the first sample showed it.
+struct OutputSketch {
+  std::string name;
+  Tensor tensor;
+  std::optional<size_t> channel_axis;
+  std::string op_type;  ///< of the last layer that computes, past reshapes and transposes
+
+  /// Whether all of its values lie in 0..1.
+  bool holds_probabilities() const;
+};
+
+/// What tells which task a model has.
+struct TaskClues {
+  std::vector<OutputSketch> outputs;
+  Shape image_size;    ///< height and width of the first image input, or empty
+  bool named = false;  ///< the user named the task, so it need not be plain
+};
+
+/// How often two models give the same answer, in the terms of their task.
+class Agreement {
+ public:
+  virtual ~Agreement() = default;
+
+  /// All outputs of one sample, in the order of the clues.
+  virtual void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) = 0;
+  /// From 0 to 1. Nothing if the samples held nothing to agree on.
+  virtual std::optional<double> value() const = 0;
+
+  Task task = Task::none;
+  std::vector<size_t> outputs;  ///< those that it reads
+};
+
+using Agreements = std::vector<std::unique_ptr<Agreement>>;
+
+// Each gives one for every output, or group of outputs, that fits its task.
+Agreements classification_agreements(const TaskClues& clues);
+Agreements detection_agreements(const TaskClues& clues);
+Agreements segmentation_agreements(const TaskClues& clues);
+
+/// For each position, the index of the greatest value along `axis`; −1 where there is a NaN.
+std::vector<int64_t> arg_max(const Tensor& scores, size_t axis);
+/// The top class of each row of a classifier's output.
+std::vector<int64_t> top_classes(const Tensor& output);
+/// Nothing for an output that holds classes rather than their scores.
+std::optional<int64_t> class_count(const Tensor& output);
+
+}  // namespace quantscope

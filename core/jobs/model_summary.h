@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+#include "core/base/files.h"
+#include "core/graph/graph.h"
+
+namespace quantscope {
+
+ModelSummary summarize_model(const Model& model);
+
+// These throw InputError for a file that is not a model.
+ModelSummary summarize_model(const Files& files, const std::string& path);
+/// The paths of the files in which a model keeps weights, whether or not they exist.
+std::vector<std::string> external_files(const Files& files, const std::string& path);
+
+}  // namespace quantscope

@@ -1,0 +1,87 @@
+#include "native/compare_command.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "core/analysis/gate.h"
+#include "core/analysis/json.h"
+#include "core/base/error.h"
+#include "core/report/report_files.h"
+#include "core/report/terminal.h"
+#include "native/disk_files.h"
+#include "native/machine.h"
+#include "native/onnx_runtime.h"
+#include "native/output_folder.h"
+#include "native/progress_line.h"
+#include "native/threads.h"
+
+namespace quantscope {
+namespace {
+
+Analysis analyse(const CompareArguments& arguments, const DiskFiles& files) {
+  const CommonArguments& common = arguments.common;
+  for (const std::string& library : common.custom_ops) files.open(library);
+  const std::unique_ptr<Runtime> runtime =
+      load_onnx_runtime(installation_folder() / "lib" / QUANTSCOPE_RUNTIME_NAME, common.custom_ops);
+  const Threads threads(common.threads.value_or(usable_cores()));
+  ProgressLine progress(common.quiet);
+  return run_compare(arguments.request, {*runtime, files, threads, progress,
+                                         common.memory.value_or(usable_memory() / 4)});
+}
+
+void print(const Analysis& analysis, const CommonArguments& common) {
+  if (common.json) {
+    std::cout << to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) << '\n';
+  } else {
+    TerminalStyle style;
+    if (const std::optional<size_t> columns = terminal_columns(STDOUT_FILENO)) {
+      const char* no_colour = std::getenv("NO_COLOR");
+      style = {.columns = *columns, .colour = !no_colour || *no_colour == '\0'};
+    }
+    std::cout << terminal_report(analysis, style);
+  }
+  if (!std::cout.flush()) {
+    throw InputError("standard output", last_system_error(), "Send the results elsewhere");
+  }
+}
+
+void write(const Analysis& analysis, const OutputFolder& folder, const DiskFiles& inputs,
+           const CompareArguments& arguments) {
+  const DiskFiles installed;
+  const std::string viewer = installation_folder() / "web" / "viewer.html";
+  const bool has_viewer = installed.kind(viewer) == PathKind::file;
+  folder.write(report_files(analysis, has_viewer ? read_all(*installed.open(viewer)) : ""), inputs);
+  if (!has_viewer) {
+    std::cerr << "This build has no page, so report.html lacks the interactive viewer.\n";
+  }
+  if (!arguments.common.quiet) {
+    std::cerr << "Wrote the reports. Open " << join_path(*arguments.output, "report.html") << '\n';
+  }
+}
+
+}  // namespace
+
+bool compare_command(const CompareArguments& arguments) {
+  // All that can be refused is refused before the long part.
+  const std::vector<Gate> gates(arguments.common.fail_if.begin(), arguments.common.fail_if.end());
+  std::optional<OutputFolder> folder;
+  if (arguments.output) folder.emplace(*arguments.output);
+
+  const DiskFiles files;
+  const Analysis analysis = analyse(arguments, files);
+  print(analysis, arguments.common);
+  if (folder) write(analysis, *folder, files, arguments);
+
+  bool passed = true;
+  for (const Gate& gate : gates) {
+    if (const std::optional<std::string> failure = gate.failure(analysis)) {
+      std::cerr << "quantscope: " << *failure << '\n';
+      passed = false;
+    }
+  }
+  return passed;
+}
+
+}  // namespace quantscope

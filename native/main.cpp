@@ -1,0 +1,35 @@
+#include <iostream>
+#include <new>
+
+#include "core/base/error.h"
+#include "core/report/text.h"
+#include "native/compare_command.h"
+#include "native/machine.h"
+
+namespace {
+
+enum ExitStatus : uint8_t { kDone, kGateFailed, kBadInput, kOurFault };
+
+ExitStatus fail(ExitStatus status, std::string_view message) {
+  // Messages quote names from files, which must not steer the terminal.
+  std::cerr << "quantscope: " << quantscope::printable(message) << '\n';
+  return status;
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  using namespace quantscope;
+  try {
+    tune_allocator();
+    const std::optional<CompareArguments> arguments = parse_arguments(count, words);
+    return !arguments || compare_command(*arguments) ? kDone : kGateFailed;
+  } catch (const InputError& error) {
+    return fail(kBadInput, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kBadInput,
+                "out of memory. Try a smaller --memory, fewer --threads or smaller inputs.");
+  } catch (const std::exception& error) {
+    return fail(kOurFault, std::string("internal error: ") + error.what() + ". Please report it.");
+  }
+}

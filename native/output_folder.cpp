@@ -1,0 +1,96 @@
+#include "native/output_folder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <format>
+#include <list>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+
+namespace quantscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kChooseAnother = "Give -o another folder";
+
+/// A file under a temporary name, which is removed unless it gets its real one.
+class Draft {
+ public:
+  explicit Draft(fs::path target)
+      : target_(std::move(target)),
+        path_(target_.parent_path() /
+              std::format(".{}.{}.part", target_.filename().string(), getpid())) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(path_.c_str()); }
+
+  void write(std::string_view bytes) const {
+    const int file = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool written = file >= 0;
+    while (written && !bytes.empty()) {
+      const ssize_t count = ::write(file, bytes.data(), bytes.size());
+      written = count > 0;
+      if (written) bytes.remove_prefix(static_cast<size_t>(count));
+    }
+    const std::string problem = written && fsync(file) == 0 ? "" : last_system_error();
+    close(file);
+    if (!problem.empty()) fail(problem);
+  }
+
+  void publish() const {
+    if (rename(path_.c_str(), target_.c_str()) != 0) fail(last_system_error());
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw InputError(target_.string(), "it cannot be written: " + problem, kChooseAnother);
+  }
+
+  fs::path target_;
+  fs::path path_;
+};
+
+}  // namespace
+
+OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
+  std::error_code ignored;
+  fs::path existing = fs::absolute(path_, ignored);
+  while (!fs::exists(existing, ignored) && existing.has_relative_path()) {
+    existing = existing.parent_path();
+  }
+  if (!fs::is_directory(existing, ignored)) {
+    throw InputError("-o " + path_.string(),
+                     "'" + existing.filename().string() + "' is not a folder", kChooseAnother);
+  }
+  if (access(existing.c_str(), W_OK | X_OK) != 0) {
+    throw InputError("-o " + path_.string(), last_system_error(), kChooseAnother);
+  }
+}
+
+void OutputFolder::refuse_inputs(const std::string& name, const DiskFiles& inputs) const {
+  const std::string target = path_ / name;
+  if (inputs.was_opened(target)) {
+    throw InputError(target, "it is an input, and a result would replace it", kChooseAnother);
+  }
+  if (inputs.kind(target) == PathKind::folder) {
+    throw InputError(target, "it is a folder, where a result belongs", kChooseAnother);
+  }
+}
+
+void OutputFolder::write(const std::vector<NamedBytes>& files, const DiskFiles& inputs) const {
+  for (const NamedBytes& file : files) refuse_inputs(file.name, inputs);
+  std::error_code error;
+  fs::create_directories(path_, error);
+  if (error) throw InputError(path_.string(), lower_case(error.message()), kChooseAnother);
+
+  // All are written before any is renamed, so that a full disk leaves the last results as they
+  // were.
+  std::list<Draft> drafts;
+  for (const NamedBytes& file : files) drafts.emplace_back(path_ / file.name).write(file.bytes);
+  for (const Draft& draft : drafts) draft.publish();
+}
+
+}  // namespace quantscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/io/zip.h"
+#include "native/disk_files.h"
+
+namespace quantscope {
+
+/// The folder of `-o`. Its members throw InputError.
+class OutputFolder {
+ public:
+  /// Refuses now what would fail after the work is done, and creates nothing yet.
+  explicit OutputFolder(std::filesystem::path path);
+
+  /// Each file appears whole or not at all, and none replaces a file that was read as input.
+  void write(const std::vector<NamedBytes>& files, const DiskFiles& inputs) const;
+
+ private:
+  void refuse_inputs(const std::string& name, const DiskFiles& inputs) const;
+
+  std::filesystem::path path_;
+};
+
+}  // namespace quantscope
