@@ -60,8 +60,9 @@ Generator Generator::guess(const InputSpec& input, const Shape& shape) {
   }
 
   const bool is_single = element_count(shape) == 1;
-  if (type == ElementType::boolean)
+  if (type == ElementType::boolean) {
     return is_single ? all(0, "false") : random_integers(type, 0, 2);
+  }
   if (input.index_limit) {
     const double limit = std::min(static_cast<double>(*input.index_limit), highest_of(type) + 1);
     return random_integers(type, 0, std::max<int64_t>(static_cast<int64_t>(limit), 1));

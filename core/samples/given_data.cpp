@@ -121,8 +121,9 @@ class Router {
     if (!data.origins.empty() && (data.files.empty() || data.has_images() != is_image)) {
       throw conflict(*file.input, file.path);
     }
-    if (data.origins.empty() || data.origins.back() != flag.value)
+    if (data.origins.empty() || data.origins.back() != flag.value) {
       data.origins.push_back(flag.value);
+    }
     data.files.push_back(std::move(file));
   }
 

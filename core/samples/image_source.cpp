@@ -152,8 +152,9 @@ class ImageSource final : public Source {
         const uint8_t* from = &image.bytes[bgr_ ? Image::kBlue + channel : Image::kRed - channel];
         const float* levels = &levels_[channel * kLevels];
         float* to = row + channel * channel_stride;
-        for (size_t i = 0; i < pixels; ++i)
+        for (size_t i = 0; i < pixels; ++i) {
           to[i * pixel_stride] = levels[from[i * Image::kPixelBytes]];
+        }
       }
       row += channels * pixels;
     }

@@ -82,11 +82,13 @@ Columns find_columns(const Cells& header, const Cells& first, const std::string&
   }
   Columns columns{.class_index = headed != numbers.end() ? *headed : numbers.back()};
   std::erase(numbers, columns.class_index);
-  const auto with_extension =
+  const auto named =
       std::ranges::find_if(words, [&](size_t column) { return names_data(first[column]); });
-  if (!numbers.empty()) columns.file = numbers.front();
-  if (!words.empty())
-    columns.file = with_extension != words.end() ? *with_extension : words.front();
+  if (named != words.end()) {
+    columns.file = *named;
+  } else if (!words.empty() || !numbers.empty()) {
+    columns.file = (words.empty() ? numbers : words).front();
+  }
   return columns;
 }
 

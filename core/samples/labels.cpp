@@ -72,8 +72,9 @@ class LabelIndex {
 Classes by_name(LabelIndex index, const Source& source, size_t samples) {
   Classes classes(samples);
   for (size_t sample = 0; sample < samples; ++sample) {
-    for (const std::string& row : source.rows(sample))
+    for (const std::string& row : source.rows(sample)) {
       classes[sample].push_back(index.class_of(row));
+    }
   }
   return classes;
 }

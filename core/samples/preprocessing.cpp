@@ -93,8 +93,9 @@ PreprocessingFlags::PreprocessingFlags(const DataOptions& options, Inputs inputs
 Preprocessing PreprocessingFlags::resolve(std::string_view side, const InputSpec& input) const {
   const auto given = [&](std::string_view flag) { return most_specific(flag, side, input); };
   Preprocessing result;
-  if (const Setting* setting = given("--preprocess"))
+  if (const Setting* setting = given("--preprocess")) {
     result.framing = parse_framing(setting->value);
+  }
   if (const Setting* setting = given("--mean")) result.mean = parse_per_channel(*setting, input);
   if (const Setting* setting = given("--std")) result.std = parse_per_channel(*setting, input);
   if (const Setting* setting = given("--color")) result.bgr = parse_is_bgr(*setting);

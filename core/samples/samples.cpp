@@ -107,8 +107,9 @@ class InputSamples final : public Samples {
 
   TensorMap load_files(size_t index) const {
     TensorMap tensors;
-    for (const auto& [input, source] : feeds_)
+    for (const auto& [input, source] : feeds_) {
       tensors[input] = source->load(index % source->size());
+    }
     return tensors;
   }
 
