@@ -17,10 +17,17 @@ std::string key_of(const InputSpec& input, const Shape& declared, size_t axis) {
   return symbol.empty() ? describe(declared) + std::to_string(axis) : std::string(symbol);
 }
 
-int64_t usual_size(const InputSpec& input, size_t rank, size_t axis) {
-  const bool is_batch =
-      axis == 0 || lower_case(size_name(input, axis)).find("batch") != std::string::npos;
-  if (is_batch || input.is_state) return 1;
+bool is_batch(const InputSpec& input, const Shape& declared, size_t axis) {
+  const std::string symbol = lower_case(size_name(input, axis));
+  // ONNX's recurrent operators keep their state as [directions, batch, hidden].
+  const bool of_recurrent_state = symbol.empty() && declared.size() == 3 && declared[0] > 1;
+  return axis == 0 || (axis == 1 && of_recurrent_state) ||
+         symbol.find("batch") != std::string::npos;
+}
+
+int64_t usual_size(const InputSpec& input, const Shape& declared, size_t axis) {
+  if (input.is_state || is_batch(input, declared, axis)) return 1;
+  const size_t rank = declared.size();
   if (const std::optional<ImageLayout> layout = image_layout(input); layout && rank == 4) {
     const int64_t size = layout->shape()[axis];
     return size == kDynamic ? kImageSide : size;
@@ -46,7 +53,7 @@ Shape OpenSizes::settle(const InputSpec& input) {
   Shape shape = declared;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] != kDynamic) continue;
-    const int64_t usual = usual_size(input, shape.size(), axis);
+    const int64_t usual = usual_size(input, declared, axis);
     shape[axis] = sizes_.emplace(key_of(input, declared, axis), usual).first->second;
   }
   return shape;

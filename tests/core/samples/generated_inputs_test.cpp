@@ -88,6 +88,12 @@ TEST_F(Generated, AStreamingModelNeedsItsSampleRate) {
   EXPECT_EQ(tensor(options, 7, "state"), Tensor::zeros(float32, {2, 1, 4}));
 }
 
+TEST_F(Generated, ARecurrentStateHasItsBatchInTheMiddle) {
+  inputs = {input("x", {1, kDynamic, 4}), input("h", {2, kDynamic, 4})};
+  EXPECT_EQ(tensor({}).shape(), (Shape{1, 32, 4}));
+  EXPECT_EQ(tensor({}, 0, "h").shape(), (Shape{2, 1, 4}));
+}
+
 TEST_F(Generated, LiteralsTakeTheInputsShape) {
   use_text_model();
   const DataOptions options = {.data = {"input_ids=1, 9007199254740993", "attention_mask=false"}};
