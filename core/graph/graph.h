@@ -30,8 +30,8 @@ struct Opaque {
   bool operator==(const Opaque&) const = default;
 };
 
-using Attribute = std::variant<int64_t, float, std::string, std::vector<int64_t>, Tensor,
-                               std::shared_ptr<const Graph>, Opaque>;
+using Attribute = std::variant<int64_t, float, std::string, std::vector<int64_t>,
+                               std::vector<float>, Tensor, std::shared_ptr<const Graph>, Opaque>;
 
 struct Node {
   std::string name;

@@ -15,6 +15,9 @@ std::optional<Tensor> constant_value(const Node& node) {
   if (node.op_type != "Constant" || !node.domain.empty() || node.outputs.size() != 1) return {};
   if (const auto* tensor = node.find<Tensor>("value")) return *tensor;
   if (const auto* number = node.find<float>("value_float")) return Tensor::of<float>({}, {*number});
+  if (const auto* numbers = node.find<std::vector<float>>("value_floats")) {
+    return Tensor::of({std::ssize(*numbers)}, *numbers);
+  }
   if (const auto* number = node.find<int64_t>("value_int")) {
     return Tensor::of<int64_t>({}, {*number});
   }
@@ -137,6 +140,8 @@ class GraphReader {
       case onnx::AttributeProto::STRING: return proto.s();
       case onnx::AttributeProto::INTS:
         return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
+      case onnx::AttributeProto::FLOATS:
+        return std::vector<float>(proto.floats().begin(), proto.floats().end());
       case onnx::AttributeProto::GRAPH:
         return std::make_shared<const Graph>(read(*proto.mutable_g()));
       case onnx::AttributeProto::TENSOR:

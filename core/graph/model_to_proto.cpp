@@ -71,6 +71,10 @@ struct AttributeWriter {
     proto.set_type(onnx::AttributeProto::INTS);
     proto.mutable_ints()->Assign(values.begin(), values.end());
   }
+  void operator()(const std::vector<float>& values) const {
+    proto.set_type(onnx::AttributeProto::FLOATS);
+    proto.mutable_floats()->Assign(values.begin(), values.end());
+  }
   void operator()(const Tensor& value) const {
     proto.set_type(onnx::AttributeProto::TENSOR);
     write(value, *proto.mutable_t());

@@ -17,12 +17,22 @@ struct Runner::Segment {
 
 namespace {
 
-std::vector<std::pair<std::string, std::string>> session_config(const RunOptions& options) {
-  if (options.fusion) return {};
-  return {{"session.disable_quant_qdq", "1"},
-          {"session.disable_double_qdq_remover", "1"},
-          // Keeps QOperator models off the kernels that saturate on x86 without VNNI.
-          {"session.x64quantprecision", "1"}};
+struct SessionSettings {
+  bool optimize;
+  std::vector<std::pair<std::string, std::string>> config;
+};
+
+/// Best first.
+std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
+  if (!options.optimize) return {{false}};
+  if (options.fusion) return {{true}, {false}};
+  const SessionSettings unfused = {
+      true, {{"session.disable_quant_qdq", "1"}, {"session.disable_double_qdq_remover", "1"}}};
+  // On x86 without VNNI, uint8 × int8 kernels saturate. This setting avoids them, but leaves no
+  // kernel for int8 activations, which are exact as they are.
+  SessionSettings exact = unfused;
+  exact.config.emplace_back("session.x64quantprecision", "1");
+  return {exact, unfused, {false}};
 }
 
 std::vector<std::vector<std::string>> split_by_size(const Graph& graph,
@@ -104,18 +114,19 @@ Runner::~Runner() = default;
 
 std::unique_ptr<Session> Runner::create_session(const Model& model) const {
   SessionRequest request = session_request(model);
-  request.config = session_config(options_);
-  request.optimize = options_.optimize;
-  while (true) {
+  std::string refusal;
+  for (const auto& [optimize, config] : settings_to_try(options_)) {
+    request.optimize = optimize;
+    request.config = config;
     try {
       std::unique_ptr<Session> session = runtime_.create_session(request);
-      if (request.optimize != options_.optimize) ran_unoptimized_ = true;
+      if (optimize != options_.optimize) ran_unoptimized_ = true;
       return session;
     } catch (const RuntimeError& error) {
-      if (!request.optimize) throw ModelRefused(error.what());
-      request.optimize = false;
+      refusal = error.what();
     }
   }
+  throw ModelRefused(refusal);
 }
 
 std::vector<RawTensor> Runner::run(Segment& segment, std::span<const NamedTensor> inputs) const {
