@@ -1,9 +1,10 @@
 #include "core/analysis/verdict.h"
 
 #include <algorithm>
+#include <cmath>
 #include <format>
-#include <functional>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "core/analysis/culprit.h"
@@ -16,16 +17,26 @@ namespace {
 /// Sorts a figure that does not exist after all that do.
 constexpr double kAbsent = std::numeric_limits<double>::infinity();
 
+/// Lower is worse.
+struct Rank {
+  bool finite;
+  double sqnr_db;
+
+  auto operator<=>(const Rank&) const = default;
+};
+
+Rank rank_of(const ErrorFigures& error) {
+  return {error.new_non_finite == 0, error.sqnr_db.value_or(kAbsent)};
+}
+
 template <typename T>
-std::vector<const T*> ranked(const std::vector<T>& items, auto error_of) {
-  std::vector<const T*> order;
-  order.reserve(items.size());
-  for (const T& item : items) order.push_back(&item);
-  std::ranges::stable_sort(order, {}, [&](const T* item) {
-    const ErrorFigures& error = std::invoke(error_of, *item);
-    return std::pair(error.new_non_finite == 0, error.sqnr_db.value_or(kAbsent));
-  });
-  return order;
+std::vector<const T*> ranked(const std::vector<T>& items, auto rank) {
+  std::vector<std::pair<Rank, const T*>> keyed;
+  keyed.reserve(items.size());
+  for (const T& item : items) keyed.emplace_back(rank(item), &item);
+  std::ranges::sort(keyed);  // ties go by address, which keeps their order
+  const auto order = std::views::values(keyed);
+  return {order.begin(), order.end()};
 }
 
 /// The lowest of one figure over the outputs, and the output that has it.
@@ -181,17 +192,31 @@ void judge(Analysis& analysis) {
 }
 
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
-  return ranked(analysis.layers, [](const LayerResult& layer) -> const ErrorFigures& {
-    return layer.isolated ? *layer.isolated : layer.accumulated;
+  return ranked(analysis.layers, [](const LayerResult& layer) {
+    return rank_of(layer.isolated.value_or(layer.accumulated));
   });
 }
 
+std::optional<double> median_channel_db(const WeightResult& weight) {
+  if (!weight.distribution.channels) return std::nullopt;
+  std::vector<float> channels = weight.distribution.channels->error.sqnr_db;
+  std::erase_if(channels, [](float sqnr_db) { return std::isnan(sqnr_db); });
+  if (channels.empty()) return std::nullopt;
+  const auto median = channels.begin() + (std::ssize(channels) - 1) / 2;
+  std::ranges::nth_element(channels, median);
+  return *median;
+}
+
 std::vector<const WeightResult*> rank_weights(const Analysis& analysis) {
-  return ranked(analysis.weights, &WeightResult::error);
+  return ranked(analysis.weights, [](const WeightResult& weight) {
+    Rank rank = rank_of(weight.error);
+    rank.sqnr_db = std::min(rank.sqnr_db, median_channel_db(weight).value_or(kAbsent));
+    return rank;
+  });
 }
 
 std::vector<const OutputResult*> rank_outputs(const Analysis& analysis) {
-  return ranked(analysis.outputs, &OutputResult::error);
+  return ranked(analysis.outputs, [](const OutputResult& output) { return rank_of(output.error); });
 }
 
 }  // namespace quantscope

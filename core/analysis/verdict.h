@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/analysis/analysis.h"
@@ -25,8 +26,12 @@ void judge(Analysis& analysis);
 /// where there is no isolated one.
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis);
 
-/// Worst first: those that gain non-finite values, then by SQNR.
+/// A weight's SQNR is that of its widest channels; this shows what became of the others.
+std::optional<double> median_channel_db(const WeightResult& weight);
+
+/// Worst first: those that gain non-finite values, then by SQNR or the median channel's, if lower.
 std::vector<const WeightResult*> rank_weights(const Analysis& analysis);
+/// Worst first: those that gain non-finite values, then by SQNR.
 std::vector<const OutputResult*> rank_outputs(const Analysis& analysis);
 
 }  // namespace quantscope

@@ -119,7 +119,7 @@ Cell worst_channel_cell(const WeightResult& weight) {
   const size_t index = channels->worst.front().index;
   if (index >= channels->error.sqnr_db.size()) return {};
   Cell cell = sqnr_cell(channels->error.sqnr_db[index]);
-  if (!cell.text.empty()) cell.text += std::format(" at {}", index);
+  if (!cell.text.empty()) cell.text += std::format(" at index {}", index);
   return cell;
 }
 
@@ -128,6 +128,7 @@ Section worst_weights(const Analysis& analysis, size_t limit) {
   Table table("Worst weights", rank_weights(analysis), limit);
   table.add("Weight", name, [](auto& row) { return row.tensor; }, kEssential);
   table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
+  table.add("Median channel", number, [](auto& row) { return sqnr_cell(median_channel_db(row)); });
   table.add("Stored as", words, [](auto& row) { return storage_cell(row.distribution.storage); });
   table.add("Worst channel", words, worst_channel_cell);
   table.add("Layer", name, [](auto& row) { return row.layer; });

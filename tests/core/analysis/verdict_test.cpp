@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "core/analysis/wording.h"
 #include "tests/core/analysis/example.h"
 
@@ -151,6 +153,20 @@ TEST(Ranking, PutsNonFiniteFirstAndUnmeasuredLast) {
   for (const LayerResult* layer : rank_layers(analysis)) order.push_back(layer->tensor);
   EXPECT_THAT(order,
               ElementsAre("overflows", "bad", "accumulated", "good", "inherits", "unmeasured"));
+}
+
+TEST(Ranking, SeesLostChannelsBehindAWeightsGoodSqnr) {
+  const auto weight = [](double sqnr_db, std::vector<float> channels) {
+    WeightResult result{.error = {.sqnr_db = sqnr_db}};
+    result.distribution.channels = Channels{.error = {.sqnr_db = std::move(channels)}};
+    return result;
+  };
+  const float none = std::nanf("");
+  const Analysis analysis{
+      .weights = {weight(36, {36, 0, 37}), weight(30, {none}), weight(40, {2, none, 45, 1, none})}};
+  const WeightResult* first = analysis.weights.data();
+  EXPECT_THAT(rank_weights(analysis), ElementsAre(first + 2, first + 1, first));
+  EXPECT_EQ(median_channel_db(analysis.weights[2]), 2);
 }
 
 TEST(Wording, DoesNotRoundToAllOrNothing) {

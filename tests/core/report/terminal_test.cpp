@@ -27,9 +27,10 @@ Worst layers
 )"));
   for (const char* line :
        {"logits +11.5 dB .* 65.0% +7.5 dB at axis 1, index 4 +0.9600 +4.5\n", "mask +exact",
-        "conv1.weight +21.5 dB .* int8 per tensor +2.0 dB at 1", "cat.png +NaN/Inf .* 3 +5 +8\n",
-        "- extra .candidate.: nothing in", "- top: its input is unpaired", "- Two images were grey",
-        "- 200 images from photos", "rescales the channels of 1 layer"}) {
+        "conv1.weight +21.5 dB .* 1.0 dB +int8 per tensor +2.0 dB at index 1",
+        "cat.png +NaN/Inf .* 3 +5 +8\n", "- extra .candidate.: nothing in",
+        "- top: its input is unpaired", "- Two images were grey", "- 200 images from photos",
+        "rescales the channels of 1 layer"}) {
     EXPECT_THAT(text, ContainsRegex(line));
   }
 }
