@@ -1,9 +1,17 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_library(custom_ops MODULE support/custom_ops.cpp)
+target_link_libraries(custom_ops PRIVATE quantscope_options)
+target_include_directories(custom_ops SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
+# Python loads it too, and may have an older C++ library than the compiler's.
+target_link_options(custom_ops PRIVATE
+  "$<$<PLATFORM_ID:Linux>:-static-libstdc++;LINKER:--exclude-libs,ALL>")
+
 # One program for each folder under tests/core, named after the core folder that it tests.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/core core/*)
 add_custom_target(core_tests)
+add_dependencies(core_tests custom_ops)
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS core/${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
