@@ -24,8 +24,7 @@ def bare_inference(models: list[Path], feeds: list[Feed], cores: int, *, fused: 
     options.intra_op_num_threads = 1
     options.add_session_config_entry("session.disable_quant_qdq", "0" if fused else "1")
     with ThreadPoolExecutor(cores) as pool:
-        sessions = [onnxruntime.InferenceSession(model, options) for model in models]
-        for session in sessions:
+        for session in pool.map(lambda model: onnxruntime.InferenceSession(model, options), models):
             list(pool.map(partial(session.run, None), feeds))
 
 
