@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/core/base/expectations.h"
+#include "tests/support/expectations.h"
 
 namespace quantscope {
 namespace {

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "tests/core/base/expectations.h"
+#include "tests/support/expectations.h"
 
 namespace quantscope {
 namespace {

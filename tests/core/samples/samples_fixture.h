@@ -11,7 +11,7 @@
 #include "core/samples/samples.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/npy.h"
-#include "tests/core/base/expectations.h"
+#include "tests/support/expectations.h"
 #include "tests/support/memory_files.h"
 
 namespace quantscope {

@@ -7,7 +7,7 @@
 #include <limits>
 #include <numeric>
 
-#include "tests/core/base/expectations.h"
+#include "tests/support/expectations.h"
 
 namespace quantscope {
 namespace {

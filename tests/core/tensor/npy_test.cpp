@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "core/tensor/convert.h"
-#include "tests/core/base/expectations.h"
+#include "tests/support/expectations.h"
 
 namespace quantscope {
 namespace {
