@@ -125,24 +125,33 @@ void count_bins(const float* values, size_t count, BinRing first, BinRing second
   const hn::RebindToSigned<decltype(d)> di;
   const size_t lanes = hn::Lanes(d);
   const auto bins_of = [&](auto x, const BinRing& ring) HWY_ATTR {
-    const auto mask = hn::Set(di, static_cast<int32_t>(ring.counts.size() - 1));
-    return hn::And(hn::FloorInt(hn::Mul(x, hn::Set(d, ring.per_unit))), mask);
+    const auto scaled = hn::Mul(x, hn::Set(d, ring.per_unit));
+    // A negative value stays below bin 0 even if the product underflows.
+    const auto place = hn::IfNegativeThenElse(x, hn::Min(scaled, hn::Set(d, -1.0F)), scaled);
+    return hn::And(hn::FloorInt(place), hn::Set(di, static_cast<int32_t>(ring.counts.size() - 1)));
   };
-  HWY_ALIGN std::array<int32_t, kBatch> first_bins;
-  HWY_ALIGN std::array<int32_t, kBatch> second_bins;
-  for (size_t start = 0; start < count; start += kBatch) {
-    const size_t size = std::min(kBatch, count - start);
-    for (size_t i = 0; i < size; i += lanes) {
-      const auto x = i + lanes <= size ? hn::LoadU(d, values + start + i)
-                                       : hn::LoadN(d, values + start + i, size - i);
-      hn::Store(bins_of(x, first), di, first_bins.data() + i);
-      hn::Store(bins_of(x, second), di, second_bins.data() + i);
+  // After a Relu, half of all values are zero. They are left out here and counted at once.
+  const auto store_nonzero = [&](auto x, int32_t* to) HWY_ATTR {
+    const auto both = hn::Or(bins_of(x, first), hn::ShiftLeft<16>(bins_of(x, second)));
+    return hn::CompressStore(both, hn::RebindMask(di, hn::Ne(x, hn::Zero(d))), di, to);
+  };
+
+  std::array<int32_t, kBatch> bins;  // the first ring's in the low half, the second's in the high
+  size_t zeros = count;
+  for (size_t i = 0; i < count;) {
+    const size_t end = std::min(i + kBatch, count);
+    int32_t* next = bins.data();
+    for (; i + lanes <= end; i += lanes) next += store_nonzero(hn::LoadU(d, values + i), next);
+    if (i < end) next += store_nonzero(hn::LoadN(d, values + i, end - i), next);
+    for (const uint32_t both : std::span(bins.data(), next)) {
+      ++first.counts[both & 0xffff];
+      ++second.counts[both >> 16];
     }
-    for (size_t i = 0; i < size; ++i) {
-      ++first.counts[first_bins[i]];
-      ++second.counts[second_bins[i]];
-    }
+    zeros -= next - bins.data();
+    i = end;
   }
+  first.counts[0] += zeros;
+  second.counts[0] += zeros;
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ ErrorSums sum_errors(std::span<const float> reference, std::span<const float> ca
 size_t count_outside(std::span<const float> values, Extent limits);
 
 /// Bins without a first or a last: x is counted at floor(x · per_unit) modulo the number of counts,
-/// which is a power of two. |x · per_unit| must stay under 2³¹.
+/// which is a power of two up to 2¹⁶. |x · per_unit| must stay under 2³¹.
 struct BinRing {
   float per_unit = 1;
   std::span<uint64_t> counts;
