@@ -20,3 +20,8 @@ foreach(folder IN LISTS folders)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST)
   add_dependencies(core_tests ${folder}_test)
 endforeach()
+target_link_libraries(stats_test PRIVATE hwy::hwy)
+
+find_package(benchmark REQUIRED)
+add_executable(kernels_bench EXCLUDE_FROM_ALL bench/kernels_bench.cpp)
+target_link_libraries(kernels_bench PRIVATE core::stats benchmark::benchmark_main)
