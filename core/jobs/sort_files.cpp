@@ -1,0 +1,196 @@
+#include "core/jobs/sort_files.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+#include "core/io/table.h"
+#include "core/jobs/model_summary.h"
+#include "core/samples/data_file.h"
+#include "core/samples/label_file.h"
+
+namespace quantscope {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+/// As many as one can take in at a glance, and assign to inputs by hand.
+constexpr size_t kMostDataGroups = 4;
+
+bool is_hidden(const std::string& path) {
+  return path.starts_with('.') || path.find("/.") != std::string::npos;
+}
+
+bool is_model(const std::string& path) { return extension(path) == ".onnx"; }
+bool is_image(const std::string& path) { return kind_of_file(path) == FileKind::image; }
+bool is_text(const std::string& path) { return kind_of_file(path) == FileKind::list; }
+
+bool is_called_labels(const std::string& path) {
+  return (is_text(path) || kind_of_file(path) == FileKind::npy) &&
+         lower_case(file_name(path)).find("label") != std::string::npos;
+}
+
+/// Lower is more precise.
+int coarseness(const ModelFile& model) {
+  if (model.form == "float32") return 0;
+  return model.form == "float16" ? 1 : 2;
+}
+
+class Sorter {
+ public:
+  Sorter(const Files& files, std::span<const std::string> paths)
+      : files_(files), left_(paths.begin(), paths.end()) {}
+
+  SortedFiles sort() && {
+    set_aside(take(is_hidden), "hidden");
+    choose_models(read_models(take(is_model)));
+    choose_labels();
+    const Paths lists = take([&](const std::string& path) { return lists_samples(path); });
+    const Paths samples = take(names_data);
+    lists.empty() ? group_samples(samples) : group_lists(lists, samples);
+    set_aside(left_, "not a model, nor data, nor labels");
+    return std::move(sorted_);
+  }
+
+ private:
+  /// Moves the files that fit out of those left to sort.
+  template <typename Predicate>
+  Paths take(Predicate fits) {
+    Paths taken;
+    for (std::string& path : std::exchange(left_, {})) {
+      (fits(path) ? taken : left_).push_back(std::move(path));
+    }
+    return taken;
+  }
+
+  void set_aside(const Paths& paths, const std::string& reason) {
+    for (const std::string& path : paths) sorted_.unused.push_back({path, reason});
+  }
+
+  std::vector<ModelFile> read_models(const Paths& paths) {
+    std::vector<ModelFile> models;
+    for (const std::string& path : paths) {
+      Paths weights;
+      try {
+        weights = external_files(files_, path);
+        models.push_back({path, summarize_model(files_, path).form, weights});
+      } catch (const InputError& error) {
+        sorted_.unused.push_back({path, error.what(), /*faulty=*/true});
+      }
+      // Weights are often .bin files, which would otherwise pass for samples.
+      weights_.merge(std::set(weights.begin(), weights.end()));
+    }
+    return models;
+  }
+
+  void choose_models(std::vector<ModelFile> models) {
+    const auto choose = [&](auto model) {
+      ModelFile chosen = std::move(*model);
+      models.erase(model);
+      take([&](const std::string& path) { return std::ranges::count(chosen.weights, path) > 0; });
+      return chosen;
+    };
+    if (!models.empty())
+      sorted_.reference = choose(std::ranges::min_element(models, {}, coarseness));
+    if (!models.empty()) sorted_.candidate = choose(models.end() - 1);
+    for (const ModelFile& model : models) set_aside({model.path}, "two models at a time");
+    set_aside(take([&](const std::string& path) { return weights_.contains(path); }),
+              "the weights of a model that is not used");
+  }
+
+  /// Why the file cannot serve as labels, if it cannot.
+  std::optional<std::string> fault_as_labels(const std::string& path) const {
+    try {
+      read_label_file(files_, path);
+      return std::nullopt;
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  }
+
+  /// The newest file that is called labels; failing that, the newest text that reads as labels.
+  void choose_labels() {
+    Paths found;
+    for (const std::string& path : take(is_called_labels)) {
+      if (const auto fault = fault_as_labels(path)) {
+        sorted_.unused.push_back({path, *fault, /*faulty=*/true});
+      } else {
+        found.push_back(path);
+      }
+    }
+    const Paths unnamed = take([&](const std::string& path) {
+      return is_text(path) && !extension(path).empty() && !fault_as_labels(path);
+    });
+    found.insert(found.begin(), unnamed.begin(), unnamed.end());
+    if (found.empty()) return;
+    sorted_.labels = found.back();
+    found.pop_back();
+    set_aside(found, "one file of labels at a time");
+  }
+
+  bool lists_samples(const std::string& path) const {
+    if (!is_text(path) || extension(path).empty()) return false;
+    try {
+      // The first row may be a header, so the last one tells.
+      const Table table = read_table(*files_.open(path), path);
+      return !table.rows.empty() && std::ranges::any_of(table.rows.back().cells, names_data);
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  /// The lists say which of the samples are used, and for which input.
+  void group_lists(const Paths& lists, const Paths& samples) {
+    for (const std::string& list : lists) {
+      sorted_.data.push_back({list, "a list of samples", {list}, {list}});
+    }
+    DataGroup& first = sorted_.data.front();
+    first.files.insert(first.files.end(), samples.begin(), samples.end());
+    first.description += ", with " + counted(samples.size(), "file") + " to draw on";
+  }
+
+  /// A group for each file; if that makes too many, for each folder; if that does too, for all.
+  void group_samples(Paths samples) {
+    using NameOf = std::string_view (*)(std::string_view);
+    const NameOf itself = [](std::string_view path) { return path; };
+    const NameOf nameless = [](std::string_view /*path*/) { return std::string_view(); };
+
+    std::ranges::sort(samples);
+    std::map<std::pair<std::string, bool>, Paths> groups;
+    for (const NameOf name_of : {itself, NameOf(parent_folder), nameless}) {
+      groups.clear();
+      for (const std::string& path : samples) {
+        groups[{std::string(name_of(path)), is_image(path)}].push_back(path);
+      }
+      if (groups.size() <= kMostDataGroups) break;
+    }
+    for (const auto& [key, members] : groups) {
+      const auto& [name, images] = key;
+      sorted_.data.push_back({name, counted(members.size(), images ? "image" : "array file"),
+                              members, is_whole_folder(name, members) ? Paths{name} : members});
+    }
+  }
+
+  /// Whether --data with this folder gives just these files.
+  bool is_whole_folder(const std::string& name, const Paths& members) const {
+    return !name.empty() && files_.kind(name) == PathKind::folder &&
+           std::ranges::count_if(files_.list(name), names_data) == std::ssize(members);
+  }
+
+  const Files& files_;
+  Paths left_;
+  std::set<std::string> weights_;
+  SortedFiles sorted_;
+};
+
+}  // namespace
+
+SortedFiles sort_files(const Files& files, std::span<const std::string> paths) {
+  return Sorter(files, paths).sort();
+}
+
+}  // namespace quantscope

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/files.h"
+
+namespace quantscope {
+
+struct ModelFile {
+  std::string path;
+  std::string form;                  ///< as in ModelSummary
+  std::vector<std::string> weights;  ///< the paths of its external data
+};
+
+/// Data files that feed one input, or that say themselves which they feed.
+struct DataGroup {
+  std::string name;         ///< a file or a folder; empty for files from here and there
+  std::string description;  ///< "200 images"
+  std::vector<std::string> files;
+  std::vector<std::string> flags;  ///< the values of --data that give these files
+};
+
+struct UnusedFile {
+  std::string path;
+  std::string reason;
+  bool faulty = false;  ///< it cannot be read as what its name says; the reason names it
+};
+
+/// Every file appears here, in some role.
+struct SortedFiles {
+  std::optional<ModelFile> reference;
+  std::optional<ModelFile> candidate;
+  std::vector<DataGroup> data;
+  std::string labels;
+  std::vector<UnusedFile> unused;
+};
+
+/// Works out the arguments of `compare` from a heap of files, listed oldest first. The most precise
+/// model is the reference, and the newest of the others is the candidate.
+SortedFiles sort_files(const Files& files, std::span<const std::string> paths);
+
+}  // namespace quantscope
