@@ -17,8 +17,22 @@ set(modules ${CMAKE_BINARY_DIR}/modules)
 add_subdirectory(engine)
 add_subdirectory(viewer)
 
-add_custom_target(page ALL)
-add_dependencies(page viewer)
+set(QUANTSCOPE_FONT "" CACHE FILEPATH "Roboto-Regular.ttf, with Roboto-Medium.ttf beside it")
+if(NOT EXISTS "${QUANTSCOPE_FONT}")
+  message(FATAL_ERROR "Set QUANTSCOPE_FONT to Roboto-Regular.ttf. ./dev build does this for you.")
+endif()
+cmake_path(GET QUANTSCOPE_FONT PARENT_PATH fonts)
+find_program(QUANTSCOPE_NODE node REQUIRED DOC "Node.js 24 or later")
+file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/web/* ${PROJECT_SOURCE_DIR}/assets/demo/*)
+set(pages ${QUANTSCOPE_OUTPUT_DIR}/web/index.html ${QUANTSCOPE_OUTPUT_DIR}/web/viewer.html)
+add_custom_command(
+  OUTPUT ${pages}
+  COMMAND ${QUANTSCOPE_NODE} ${PROJECT_SOURCE_DIR}/web/pack.ts
+          ${modules} ${fonts} ${QUANTSCOPE_OUTPUT_DIR}/web
+  DEPENDS engine viewer ${page_sources} ${PROJECT_SOURCE_DIR}/package-lock.json
+  COMMENT "Packing index.html and viewer.html")
+add_custom_target(page ALL DEPENDS ${pages})
 
 if(QUANTSCOPE_TESTS)
   quantscope_module(runtime_probe

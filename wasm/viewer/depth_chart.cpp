@@ -148,10 +148,14 @@ class DepthChart final : public View {
 
   static void draw_heading() {
     heading("Error along depth");
+    ImGui::PushFont(nullptr, kSmallSize);
+    ImGui::PushStyleVarY(ImGuiStyleVar_FramePadding, kHeadingSize - kSmallSize - 1);
     legend_entry(Swatch::line, palette().accumulated, "Accumulated", glossary::kAccumulated);
     legend_entry(Swatch::dot, palette().isolated, "Isolated", glossary::kIsolated);
     legend_entry(Swatch::rule, palette().danger, decibels(kDivergentSqnrDb),
                  "A layer whose isolated SQNR is under this line diverges.");
+    ImGui::PopStyleVar();
+    ImGui::PopFont();
   }
 
   void set_up_depth_axis() const {
@@ -197,7 +201,8 @@ class DepthChart final : public View {
     line.LineColor = palette().accumulated;
     line.LineWeight = 2;
     line.Marker = ImPlotMarker_Circle;
-    line.MarkerSize = radius / 3;
+    line.MarkerSize = radius * 0.6F;
+    line.MarkerLineColor = faded(line.LineColor, 0);
     ImPlot::PlotLine("accumulated", accumulated_.data(), count(), 1, position_of(0), line);
 
     ImPlotSpec dots;

@@ -98,8 +98,7 @@ void draw_plot(const Histograms& histograms, const std::optional<Range>& limits,
                           ImPlotCond_Always);
 
   ImPlotSpec area;
-  area.FillColor = palette().reference;
-  area.FillAlpha = kReferenceOpacity;
+  area.FillColor = faded(palette().reference, kReferenceOpacity);
   ImPlot::PlotShaded("reference", reference.x.data(), reference.y.data(), reference.size(), floor,
                      area);
   ImPlotSpec line;

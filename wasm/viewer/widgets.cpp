@@ -116,11 +116,11 @@ void legend_entry(Swatch swatch, ImVec4 colour, std::string_view label,
   const float spacing = ImGui::GetStyle().ItemInnerSpacing.x;
   continue_line(kSwatchWidth + spacing + width_of(label));
   ImGui::BeginGroup();
-  const ImVec2 size = {kSwatchWidth, ImGui::GetTextLineHeight()};
-  draw_swatch(swatch, colour, ImGui::GetCursorScreenPos() + (size / 2));
-  ImGui::Dummy(size);
-  ImGui::SameLine(0, spacing);
+  ImGui::AlignTextToFramePadding();
+  ImGui::SetCursorPosX(ImGui::GetCursorPosX() + kSwatchWidth + spacing);
   text(label, palette().muted);
+  const ImVec2 to_swatch = {-spacing - (kSwatchWidth / 2), ImGui::GetTextLineHeight() / 2};
+  draw_swatch(swatch, colour, ImGui::GetItemRectMin() + to_swatch);
   ImGui::EndGroup();
   explain_item(explanation);
 }

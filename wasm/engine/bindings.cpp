@@ -1,0 +1,140 @@
+// The engine's side of web/engine/core.d.ts: requests in, outcomes out.
+
+#include <emscripten/bind.h>
+
+#include <exception>
+#include <new>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/analysis/bundle.h"
+#include "core/base/error.h"
+#include "core/jobs/compare_job.h"
+#include "core/jobs/sort_files.h"
+#include "core/report/html.h"
+#include "wasm/engine/byte_view.h"
+#include "wasm/engine/dropped_files.h"
+#include "wasm/engine/web_runtime.h"
+
+namespace quantscope {
+namespace {
+
+using emscripten::val;
+
+/// A sample's tensors are held twice, by the runtime and by us, each in at most 4 GB.
+constexpr uint64_t kTensorMemory = uint64_t{512} << 20;
+
+/// It never throws Cancelled: the page cancels by ending the worker.
+class PageProgress final : public Progress {
+ public:
+  explicit PageProgress(val host) : host_(std::move(host)) {}
+
+  void report(std::string_view stage, size_t done, size_t total) override {
+    host_.call<void>("report", std::string(stage), done, total);
+  }
+
+ private:
+  val host_;
+};
+
+val object(std::initializer_list<std::pair<const char*, val>> fields) {
+  val result = val::object();
+  for (const auto& [name, value] : fields) result.set(name, value);
+  return result;
+}
+
+template <typename Job>
+val outcome_of(Job job) {
+  const auto failure = [](const char* kind, const std::string& message) {
+    return object({{"kind", val(kind)}, {"message", val(message)}});
+  };
+  try {
+    return object({{"kind", val("done")}, {"result", job()}});
+  } catch (const InputError& error) {
+    return failure("bad-input", error.what());
+  } catch (const std::bad_alloc& error) {
+    return failure("out-of-memory", error.what());
+  } catch (const std::exception& error) {
+    return failure("fault", error.what());
+  }
+}
+
+val to_js(const std::optional<ModelFile>& model) {
+  if (!model) return val::null();
+  return object({{"path", val(model->path)},
+                 {"form", val(model->form)},
+                 {"weights", val::array(model->weights)}});
+}
+
+val to_js(const DataGroup& group) {
+  return object({{"name", val(group.name)},
+                 {"description", val(group.description)},
+                 {"files", val::array(group.files)},
+                 {"flags", val::array(group.flags)}});
+}
+
+val to_js(const UnusedFile& file) {
+  return object(
+      {{"path", val(file.path)}, {"reason", val(file.reason)}, {"faulty", val(file.faulty)}});
+}
+
+template <typename Item>
+val to_js(const std::vector<Item>& items) {
+  val array = val::array();
+  for (const Item& item : items) array.call<void>("push", to_js(item));
+  return array;
+}
+
+CompareRequest request_from(const val& request) {
+  const auto text = [&](const char* name) { return request[name].as<std::string>(); };
+  const auto flag = [&](const char* name) {
+    return text(name).empty() ? std::vector<std::string>() : std::vector{text(name)};
+  };
+  DataOptions data = {.data = emscripten::vecFromJSArray<std::string>(request["data"]),
+                      .preprocess = flag("preprocess"),
+                      .mean = flag("mean"),
+                      .std = flag("std"),
+                      .color = flag("color"),
+                      .input_shape = text("inputShape"),
+                      .labels = text("labels")};
+  if (!request["samples"].isNull()) data.samples = request["samples"].as<int>();
+  return {.reference = text("reference"), .candidate = text("candidate"), .data = std::move(data)};
+}
+
+val sort(const val& dropped) {
+  return outcome_of([&] {
+    const DroppedFiles files(dropped);
+    const SortedFiles sorted = sort_files(files, files.paths());
+    return object({{"reference", to_js(sorted.reference)},
+                   {"candidate", to_js(sorted.candidate)},
+                   {"data", to_js(sorted.data)},
+                   {"labels", val(sorted.labels)},
+                   {"unused", to_js(sorted.unused)}});
+  });
+}
+
+val compare(const val& request, const val& host) {
+  return outcome_of([&] {
+    const auto runtime =
+        open_web_runtime(host["runtime"], host["runtimeVersion"].as<std::string>());
+    const DroppedFiles files(host["files"]);
+    const CallingThread workers;
+    PageProgress progress(host);
+    const Analysis analysis =
+        run_compare(request_from(request), {*runtime, files, workers, progress, kTensorMemory});
+    const std::string bundle = write_bundle(analysis);
+    const val bundle_copy = byte_view(as_bytes(std::span(bundle))).call<val>("slice");
+    return object({{"bundle", bundle_copy}, {"report", val(html_report(analysis))}});
+  });
+}
+
+}  // namespace
+
+EMSCRIPTEN_BINDINGS(engine) {
+  emscripten::function("sortFiles", sort);
+  emscripten::function("compare", compare);
+}
+
+}  // namespace quantscope

@@ -1,0 +1,77 @@
+// The engine's worker: it does one job, and the page then ends it.
+
+import loadEngine, { type Host, type ReadableFile } from "wasm:engine";
+
+import type { DroppedFile, Job, Outcome, Reply } from "./messages.ts";
+
+const PROGRESS_INTERVAL_MS = 50;
+
+function reply(message: Reply<unknown>): void {
+  postMessage(message);
+}
+
+function readable({ path, content }: DroppedFile): ReadableFile {
+  return {
+    path,
+    size: content.size,
+    read(offset, into) {
+      try {
+        const slice = content.slice(offset, offset + into.length);
+        const bytes = new Uint8Array(new FileReaderSync().readAsArrayBuffer(slice));
+        into.set(bytes);
+        return bytes.length === into.length;
+      } catch (error) {
+        if (error instanceof DOMException) return false;
+        throw error;
+      }
+    },
+  };
+}
+
+function progressReporter(): Host["report"] {
+  let last = { stage: "", time: 0 };
+  return (stage, done, total) => {
+    const time = performance.now();
+    if (stage === last.stage && time - last.time < PROGRESS_INTERVAL_MS) return;
+    last = { stage, time };
+    reply({ kind: "progress", stage, done, total });
+  };
+}
+
+async function loadRuntime(script: Blob, wasm: Blob): Promise<object> {
+  const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
+  const module = (await import(url)) as { default(settings: object): Promise<object> };
+  return module.default({
+    wasmBinary: await wasm.arrayBuffer(),
+    numThreads: 1,
+    // Or it would resolve its file's name against the blob: URL, which throws.
+    locateFile: (name: string) => name,
+  });
+}
+
+async function perform(job: Job): Promise<Outcome<unknown>> {
+  const engine = await loadEngine({ wasmBinary: await job.engineWasm.arrayBuffer() });
+  const files = job.files.map(readable);
+  switch (job.kind) {
+    case "sort":
+      return engine.sortFiles(files);
+    case "compare":
+      return engine.compare(job.request, {
+        files,
+        runtime: await loadRuntime(job.runtimeScript, job.runtimeWasm),
+        runtimeVersion: ONNX_RUNTIME_VERSION,
+        report: progressReporter(),
+      });
+  }
+}
+
+/** For what C++ cannot catch: the browser refusing memory, or either module aborting. */
+function crash(error: unknown): Outcome<never> {
+  const message = String(error);
+  const lacksMemory = /out of memory|allocation failed|could not allocate/i.test(message);
+  return lacksMemory ? { kind: "out-of-memory" } : { kind: "fault", message };
+}
+
+onmessage = ({ data: job }: MessageEvent<Job>) => {
+  void perform(job).catch(crash).then(reply);
+};

@@ -1,0 +1,16 @@
+import { byId } from "../common/dom.ts";
+import type { Options } from "../engine/messages.ts";
+
+/** The core parses the text, so the page accepts and refuses just what the CLI does. */
+export function readOptions(): Options {
+  const text = (id: string) => byId(id, HTMLInputElement).value.trim();
+  const choice = (id: string) => byId(id, HTMLSelectElement).value;
+  return {
+    preprocess: choice("preprocess"),
+    color: choice("color"),
+    mean: text("mean"),
+    std: text("std"),
+    inputShape: text("input-shape"),
+    samples: text("samples") === "" ? null : Number(text("samples")),
+  };
+}
