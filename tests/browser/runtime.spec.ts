@@ -1,34 +1,14 @@
 // wasm/engine/web_runtime.cpp against the pinned ONNX Runtime Web, through runtime_probe.cpp.
 
-import { createRequire } from "node:module";
-
 import { expect, test } from "@playwright/test";
+
+import { modelBytes, openProbe, type Probe, type Tensor, type Trial } from "./probe.ts";
 
 const FLOAT = 1;
 const INT64 = 7;
 const BOOL = 9;
 const FLOAT16 = 10;
 const INT4 = 22;
-
-interface Tensor {
-  name: string;
-  type: number;
-  shape: number[];
-  bytes: Uint8Array;
-}
-
-interface Trial {
-  model: string;
-  outputs: string[];
-  inputs: Tensor[];
-  weights: Tensor[];
-  optimize: boolean;
-  config: [string, string][];
-}
-
-interface Probe {
-  run(trial: Trial): Tensor[] | string;
-}
 
 let runtime: { HEAPU8: Uint8Array };
 let probe: Probe;
@@ -37,10 +17,7 @@ test.beforeAll(async () => {
   const script = import.meta.resolve("onnxruntime-web/ort-wasm-simd-threaded.mjs");
   const loader = (await import(script)) as { default(settings: object): Promise<typeof runtime> };
   runtime = await loader.default({ numThreads: 1 });
-  const loadProbe = createRequire(import.meta.url)(
-    "../../build/wasm/modules/runtime_probe.cjs",
-  ) as () => Promise<{ Probe: new (runtime: object) => Probe }>;
-  probe = new (await loadProbe()).Probe(runtime);
+  probe = openProbe(runtime);
 });
 
 function tensor(name: string, type: number, shape: number[], values: ArrayBufferView): Tensor {
@@ -52,9 +29,8 @@ function floats(name: string, shape: number[], ...values: number[]): Tensor {
 }
 
 function run(graph: string, trial: Partial<Trial>): Tensor[] | string {
-  const model = `<ir_version: 10, opset_import: ["": 21]> test ${graph}`;
   const defaults = { outputs: ["y"], inputs: [], weights: [], optimize: true, config: [] };
-  return probe.run({ model, ...defaults, ...trial });
+  return probe.run({ model: modelBytes(graph), ...defaults, ...trial });
 }
 
 const NEGATE = "(float[N] x) => (float[N] y) { y = Neg(x) }";

@@ -1,4 +1,4 @@
-// Hands the ONNX Runtime Web adapter to runtime.spec.ts, which writes its models in ONNX's text.
+// Hands the tests the ONNX Runtime Web adapter, and onnx's parser for writing their models.
 
 #include <emscripten/bind.h>
 #include <onnx/defs/parser.h>
@@ -41,12 +41,20 @@ val to_js(const std::string& name, const RawTensor& tensor) {
   return result;
 }
 
-SessionRequest request_from(const val& trial) {
+std::string serialized(const std::string& text) {
   onnx::ModelProto model;
-  const auto status = onnx::OnnxParser::Parse(model, trial["model"].as<std::string>().c_str());
+  const auto status = onnx::OnnxParser::Parse(model, text.c_str());
   if (!status.IsOK()) throw std::invalid_argument(status.ErrorMessage());
+  return model.SerializeAsString();
+}
 
-  SessionRequest request{.model = model.SerializeAsString(),
+val model_bytes(const std::string& text) {
+  const std::string bytes = serialized(text);
+  return byte_view(as_bytes(std::span(bytes))).call<val>("slice");
+}
+
+SessionRequest request_from(const val& trial) {
+  SessionRequest request{.model = trial["model"].as<std::string>(),
                          .weights = tensors_from(trial["weights"]),
                          .optimize = trial["optimize"].as<bool>()};
   for (const val& entry : vecFromJSArray<val>(trial["config"])) {
@@ -82,6 +90,7 @@ class Probe {
 }  // namespace
 
 EMSCRIPTEN_BINDINGS(runtime_probe) {
+  emscripten::function("modelBytes", model_bytes);
   emscripten::class_<Probe>("Probe").constructor<val>().function("run", &Probe::run);
 }
 
