@@ -80,10 +80,10 @@ class Aligner {
         reference_{reference.layers(), result_.of_reference},
         candidate_{candidate.layers(), result_.of_candidate} {
     for (size_t r = 0; r < reference_.layers.size(); ++r) {
-      by_shape_[reference.probe_of(r).shape].reference.push_back(r);
+      by_shape_[reference.probe_of(r).essential_shape()].reference.push_back(r);
     }
     for (size_t c = 0; c < candidate_.layers.size(); ++c) {
-      by_shape_[candidate.probe_of(c).shape].candidate.push_back(c);
+      by_shape_[candidate.probe_of(c).essential_shape()].candidate.push_back(c);
     }
   }
 
@@ -122,7 +122,7 @@ class Aligner {
   }
 
   const SameShape& shaped_like(size_t r) const {
-    return by_shape_.at(reference_model_.probe_of(r).shape);
+    return by_shape_.at(reference_model_.probe_of(r).essential_shape());
   }
 
   /// The first with the highest score.

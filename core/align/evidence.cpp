@@ -20,7 +20,7 @@ std::string_view without_suffix(std::string_view name) {
 bool Evidence::comparable(size_t r, size_t c) const {
   const Probe& a = reference_.probe_of(r);
   const Probe& b = candidate_.probe_of(c);
-  return a.is_numeric && b.is_numeric && a.shape == b.shape;
+  return a.is_numeric && b.is_numeric && a.essential_shape() == b.essential_shape();
 }
 
 bool Evidence::same_kind(size_t r, size_t c) const {

@@ -14,7 +14,7 @@ class Evidence {
   Evidence(const ProbedModel& reference, const ProbedModel& candidate)
       : reference_(reference), candidate_(candidate) {}
 
-  /// Both are tensors of numbers, of one shape.
+  /// Both are tensors of numbers, of essentially one shape.
   bool comparable(size_t r, size_t c) const;
   bool same_kind(size_t r, size_t c) const;
   /// Their tensors or their nodes have one name, but for a quantizer's suffix.

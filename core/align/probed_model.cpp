@@ -2,10 +2,17 @@
 
 #include <numeric>
 
+#include "core/encodings/unsigned_pairs.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/infer_types.h"
 
 namespace quantscope {
+
+Shape Probe::essential_shape() const {
+  Shape essential = shape;
+  while (!essential.empty() && essential.back() == 1) essential.pop_back();
+  return essential;
+}
 
 ProbedModel::ProbedModel(Model model, const TensorMap& sample) : model_(std::move(model)) {
   infer_types(model_, sample);
@@ -27,7 +34,9 @@ uint64_t ProbedModel::tensor_bytes() const {
 
 void ProbedModel::probe(const Runtime& runtime, const TensorMap& sample,
                         const RunOptions& options) {
-  runner_ = std::make_unique<Runner>(runtime, model_, wanted(), options);
+  if (options.fusion) unsigned_pairs_ = lone_signed_pairs(model_.graph);
+  runner_ = std::make_unique<Runner>(runtime, with_unsigned_pairs(model_, unsigned_pairs_),
+                                     wanted(), options);
   Runner::Pass pass(*runner_, sample);
   std::vector<Shape> shapes;
   for (size_t layer = 0; layer < layers_.size(); ++layer) {
@@ -46,6 +55,14 @@ void ProbedModel::probe(const Runtime& runtime, const TensorMap& sample,
   const std::vector<std::optional<size_t>> axes = find_channel_axes(layers_, shapes);
   for (size_t layer = 0; layer < layers_.size(); ++layer) probes_[layer].channel_axis = axes[layer];
   weights_ = std::make_unique<Weights>(runtime, model_, lifted_);
+}
+
+Isolated ProbedModel::isolate(const std::vector<std::string>& tensors) const {
+  Isolated isolated = quantscope::isolate(model_, lifted_, tensors);
+  NameSet pairs = unsigned_pairs_;
+  for (const std::string& codes : unsigned_pairs_) pairs.insert(own_copy(codes));
+  isolated.model = with_unsigned_pairs(std::move(isolated.model), pairs);
+  return isolated;
 }
 
 std::optional<size_t> ProbedModel::layer_behind(const std::string& output) const {

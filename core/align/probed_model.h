@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/align/sketch.h"
+#include "core/encodings/isolate.h"
 #include "core/encodings/weights.h"
 #include "core/graph/layers.h"
 #include "core/run/runner.h"
@@ -18,6 +19,9 @@ struct Probe {
   bool is_numeric = false;
   std::optional<size_t> channel_axis;
   Sketch sketch;
+
+  /// Without the trailing sizes of 1 that one opset keeps and another drops.
+  Shape essential_shape() const;
 };
 
 /// A model seen as layers, ready to run with all of them exposed, and run once to learn their
@@ -48,6 +52,8 @@ class ProbedModel {
   /// Decoded.
   const TensorMap& probed_outputs() const { return outputs_; }
 
+  /// Cut at some layers' tensors, to run with the options of `probe`.
+  Isolated isolate(const std::vector<std::string>& tensors) const;
   /// Tells a pass that a layer's tensor will not be asked for, unless as an output.
   void drop(Runner::Pass& pass, size_t layer) const;
   /// The numbers that a tensor of the model stands for.
@@ -59,6 +65,7 @@ class ProbedModel {
   Model model_;
   Lifted lifted_;
   std::vector<Layer> layers_;
+  NameSet unsigned_pairs_;
   std::unique_ptr<Runner> runner_;
   std::unique_ptr<Weights> weights_;
   std::vector<Probe> probes_;

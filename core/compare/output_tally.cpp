@@ -173,17 +173,18 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
 
 void OutputTally::report(Analysis& analysis) const {
   for (const Output& output : outputs_) {
-    analysis.outputs.push_back({.name = output.names.reference,
-                                .candidate_name = output.names.candidate,
-                                .error = output.error.figures(),
-                                .identical = output.identical,
-                                .worst_slice = worst_slice(output.error, output.is_softmax)});
-    if (output.shape_mismatches > 0) {
-      analysis.warnings.push_back(
-          std::format("The output '{}' has different shapes on the two sides in {}, which its "
-                      "error leaves out.",
-                      output.names.reference, counted(output.shape_mismatches, "sample")));
+    OutputResult& result =
+        analysis.outputs.emplace_back(output.names.reference, output.names.candidate);
+    result.identical = output.identical;
+    if (output.shape_mismatches == 0) {
+      result.error = output.error.figures();
+      result.worst_slice = worst_slice(output.error, output.is_softmax);
+      continue;
     }
+    // A figure over the other samples would leave out just those that went wrong.
+    analysis.warnings.push_back(std::format(
+        "The output '{}' has different shapes on the two sides in {}, so it has no error figures.",
+        output.names.reference, counted(output.shape_mismatches, "sample")));
   }
   for (const auto& agreement : agreements_) {
     for (const size_t index : agreement->outputs) {

@@ -5,6 +5,17 @@
 #include "core/tensor/convert.h"
 
 namespace quantscope {
+namespace {
+
+/// With trailing sizes of 1 added or dropped, as far as that reaches the rank.
+Tensor with_rank(const Tensor& tensor, size_t rank) {
+  Shape shape = tensor.shape();
+  while (shape.size() > rank && shape.back() == 1) shape.pop_back();
+  shape.resize(std::max(rank, shape.size()), 1);
+  return tensor.reshaped(std::move(shape));
+}
+
+}  // namespace
 
 Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& inputs,
            const SampleInputs& sample, bool fusion, const Host& host)
@@ -57,7 +68,7 @@ void Plan::cut_candidate(const Runtime& runtime) {
     cut_rows.push_back(row);
     tensors.push_back(layer.tensor);
   }
-  const Isolated isolated = isolate(candidate_.model(), candidate_.lifted(), tensors);
+  const Isolated isolated = candidate_.isolate(tensors);
   std::vector<std::string> taps;
   for (size_t i = 0; i < cut_rows.size(); ++i) {
     const Cut& cut = isolated.cuts[i];
@@ -89,11 +100,11 @@ class Plan::Run {
     const size_t c = layers_of(row).candidate.back();
     const std::string& tap = plan_.candidate_.stored(c).tap;
     const Factors to_reference = Factors() / plan_.rescaling_[row.pair].gains;
-    const auto decode = [&](const Tensor& tapped) {
-      return scaled(row, plan_.candidate_.decode(tap, tapped), to_reference);
-    };
-
     LayerTensors tensors{.reference = reference_at(row)};
+    const auto decode = [&](const Tensor& tapped) {
+      const Tensor values = plan_.candidate_.decode(tap, tapped);
+      return scaled(row, with_rank(values, tensors.reference.rank()), to_reference);
+    };
     tensors.rescaled = scaled(row, tensors.reference, plan_.rescaling_[row.pair].gains);
     blaming(plan_.candidate_.model(), sample_.name, [&] {
       tensors.tapped = candidate_.get(tap);
@@ -146,8 +157,9 @@ class Plan::Run {
     const auto feeding = plan_.row_feeding_.find(input);
     if (feeding == plan_.row_feeding_.end()) return sample_.isolated.at(input);
     const Row& row = plan_.rows_[feeding->second];
-    return convert(scaled(row, reference_at(row), plan_.rescaling_[row.pair].gains),
-                   row.cut.value().input_type);
+    const Tensor values = scaled(row, reference_at(row), plan_.rescaling_[row.pair].gains);
+    const size_t rank = plan_.candidate_.probe_of(layers_of(row).candidate.back()).shape.size();
+    return convert(with_rank(values, rank), row.cut.value().input_type);
   }
 
   /// The accumulated error is worth having even if the cut graph fails.

@@ -9,8 +9,8 @@
 namespace quantscope {
 namespace {
 
-/// Another order of summation alone flips enough codes to move one sample's figure this far.
-constexpr double kChaosDb = 3;
+/// Another order of summation alone flips enough codes to move a figure this far.
+constexpr double kChaosDb = 1;
 /// Above this, a difference is float rounding.
 constexpr double kExactDb = 60;
 

@@ -29,6 +29,8 @@ Node add_quantizer(Model& model, const std::string& input, const std::string& co
 
 }  // namespace
 
+std::string own_copy(const std::string& tensor) { return tensor + "#own"; }
+
 // A cut renames what the writer yields and leaves the old name to the fed value, so readers need no
 // change, not even those inside subgraphs. The writer gets its own copy of the quantizer.
 Isolated isolate(const Model& model, const Lifted& lifted,
@@ -36,7 +38,7 @@ Isolated isolate(const Model& model, const Lifted& lifted,
   Isolated result{.model = model};
   Graph& graph = result.model.graph;
   const auto own = [&](const std::string& name) {
-    std::string renamed = name + "#own";
+    std::string renamed = own_copy(name);
     if (const auto type = graph.types.find(name); type != graph.types.end()) {
       graph.types.emplace(renamed, type->second);
     }

@@ -23,4 +23,7 @@ struct Isolated {
 /// model's own inputs stay as they are; the Cut of one has no `input`.
 Isolated isolate(const Model& model, const Lifted& lifted, const std::vector<std::string>& tensors);
 
+/// What the layer before a cut calls its tensor, and the tensors of its quantizer.
+std::string own_copy(const std::string& tensor);
+
 }  // namespace quantscope
