@@ -5,9 +5,12 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads it as it is imported
+
+import models
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = ROOT / "build" / "bin" / "quantscope"
@@ -60,3 +63,39 @@ def test_data():
     if not folder:
         pytest.skip("QUANTSCOPE_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+class Workbench:
+    """A float model on disk with some samples, to make twins of."""
+
+    def __init__(self, folder, model, name, batch):
+        self.folder, self.model = folder, model
+        self.path = models.save(model, folder / "float.onnx")
+        self.samples = [{name: sample} for sample in batch]
+        np.save(folder / "samples.npy", batch)
+        self.data = ("--data", folder / "samples.npy")
+
+    def quantize(self, name, source=None, calibration=None, **options):
+        target = self.folder / f"{name}.onnx"
+        return models.quantize(source or self.path, target, self.samples[:calibration], **options)
+
+    def save(self, name, model):
+        return models.save(model, self.folder / f"{name}.onnx")
+
+
+@pytest.fixture(scope="session")
+def cnn(tmp_path_factory):
+    rng = np.random.default_rng(2)
+    images = rng.normal(size=(24, 1, 3, 16, 16)) + 2 * rng.normal(size=(24, 1, 3, 1, 1))
+    return Workbench(tmp_path_factory.mktemp("cnn"), models.cnn(), "image", np.float32(images))
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    ids = np.random.default_rng(3).integers(50, size=(8, 1, 12))
+    return Workbench(tmp_path_factory.mktemp("encoder"), models.encoder(), "ids", ids)
+
+
+@pytest.fixture(scope="session")
+def custom_ops():
+    return ROOT / "build" / "native" / "tests" / "libcustom_ops.so"

@@ -1,0 +1,141 @@
+"""The command line: what it prints and writes, and what it refuses."""
+
+import csv
+import json
+import os
+import shutil
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+
+import models
+
+REPORTS = ["analysis.qscope", "layers.csv", "report.html", "report.md"]
+
+
+@pytest.fixture(scope="module")
+def demo_pair(demo):
+    data = "--data", demo / "images", "--labels", demo / "labels.txt"
+    return demo / "float.onnx", demo / "quantized.onnx", *data
+
+
+def test_text_goes_to_stdout_and_progress_to_stderr(quantscope, compare, demo_pair, tmp_path):
+    result = quantscope("compare", *demo_pair, cwd=tmp_path)
+    analysis = compare(*demo_pair)
+    assert result.returncode == 0
+    assert result.stdout.lower().startswith(analysis["verdict"]["status"])
+    assert analysis["first_divergence"] in result.stdout
+    assert "of 200" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+    assert quantscope("compare", *demo_pair, "--quiet").stderr == ""
+
+
+def test_the_output_folder(quantscope, demo_pair, tmp_path):
+    folder = tmp_path / "new" / "folder"
+    for _ in range(2):
+        result = quantscope("compare", *demo_pair, "--json", "-o", folder)
+        assert result.returncode == 0
+        assert sorted(path.name for path in folder.iterdir()) == REPORTS
+    analysis = json.loads(result.stdout)
+    assert zipfile.ZipFile(folder / "analysis.qscope").testzip() is None
+    with (folder / "layers.csv").open(encoding="utf-8-sig") as table:
+        rows = list(csv.DictReader(table))
+    assert [row["tensor"] for row in rows] == [layer["tensor"] for layer in analysis["layers"]]
+
+
+@pytest.mark.parametrize(("gate", "status"), [("accuracy_drop>5", 1), ("sqnr_db<-50", 0)])
+def test_gates_set_the_exit_status(quantscope, demo_pair, gate, status):
+    result = quantscope("compare", *demo_pair, "--json", "--quiet", "--fail-if", gate)
+    assert result.returncode == status
+    assert json.loads(result.stdout)["samples"] == 200
+    assert ("accuracy_drop" in result.stderr) == bool(status)
+
+
+@pytest.mark.parametrize("link", [shutil.copy, os.link, os.symlink])
+def test_an_input_is_never_replaced(quantscope, cnn, tmp_path, link):
+    link(cnn.path, tmp_path / "report.md")
+    model = tmp_path / "report.md" if link is shutil.copy else cnn.path
+    result = quantscope("compare", model, cnn.path, "-o", tmp_path)
+    assert result.returncode == 2
+    assert "report.md: it is an input" in result.stderr
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [cnn.path.read_bytes()]
+
+
+def test_a_failed_run_writes_nothing(refusal, cnn, tmp_path):
+    refusal(cnn.path, cnn.path, "--data", tmp_path / "missing", "-o", tmp_path / "out")
+    assert list(tmp_path.iterdir()) == []
+    assert "is not a folder" in refusal(cnn.path, cnn.path, "-o", cnn.path / "out")
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        (["--treads", "2"], "--treads: there is no such flag"),
+        (["--threads", "0"], "--threads 0"),
+        (["--samples", "many"], "--samples many"),
+        (["--memory", "lots"], "--memory lots"),
+        (["--fusion", "maybe"], "--fusion"),
+        (["--fail-if", "sqnr<20"], "sqnr_db"),
+        (["--detail"], "--json"),
+        (["third.onnx"], "third.onnx"),
+    ],
+)
+def test_bad_usage(refusal, cnn, flags, phrase):
+    assert phrase in refusal(cnn.path, cnn.path, *flags)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "next_step"),
+    [
+        (lambda whole: b"", "empty", "again"),
+        (lambda whole: b"hello, world\n", "not an ONNX model", ".onnx"),
+        (lambda whole: whole[: len(whole) // 2], "truncated", "again"),
+        (lambda whole: b"version https://git-lfs.github.com/spec/v1\n", "LFS", "git lfs pull"),
+    ],
+)
+def test_files_that_are_no_models(refusal, cnn, tmp_path, content, cause, next_step):
+    (tmp_path / "bad.onnx").write_bytes(content(cnn.path.read_bytes()))
+    for pair in ((cnn.path, tmp_path / "bad.onnx"), (tmp_path / "bad.onnx", cnn.path)):
+        message = refusal(*pair)
+        assert all(phrase in message for phrase in ("bad.onnx", cause, next_step)), message
+
+
+def test_external_data(compare, refusal, cnn, tmp_path):
+    path = tmp_path / "split.onnx"
+    onnx.save(models.cnn(), path, save_as_external_data=True, location="w.bin", size_threshold=0)
+    assert compare(cnn.path, path)["verdict"]["status"] == "identical"
+    (tmp_path / "w.bin").unlink()
+    assert "w.bin', which is missing. Put that file beside the model" in refusal(cnn.path, path)
+
+
+def test_an_unknown_operator(refusal, cnn):
+    model = models.cnn()
+    model.graph.node[1].op_type = "Squash"
+    message = refusal(cnn.path, cnn.save("squash", model))
+    assert all(phrase in message for phrase in ("squash.onnx", "Squash", "--custom-ops"))
+
+
+def test_models_that_do_not_belong_together(refusal, cnn, encoder):
+    assert "its input 'ids' is [1, ?], but 'image'" in refusal(cnn.path, encoder.path)
+    other = models.parse("g (float[1, 3, 16, 16] image) => (float[] y) { y = Abs(image) }")
+    assert "none of its outputs ('y' [1, 3, 16, 16])" in refusal(cnn.path, cnn.save("abs", other))
+
+
+def test_a_late_sample_that_the_model_rejects(refusal, encoder, tmp_path):
+    ids = np.zeros((9, 1, 4), np.int64)
+    ids[[5, 7]] = 50
+    np.save(tmp_path / "ids.npy", ids)
+    message = refusal(encoder.path, encoder.path, "--data", tmp_path / "ids.npy", "--threads", 4)
+    assert "fails on the sample 'ids.npy[5]'" in message
+    assert "'ids' is int64 [1, ?]" in message
+    assert ".cc" not in message
+
+
+def test_random_inputs_are_seeded_valid_and_warned_of(compare, encoder):
+    twin = encoder.quantize("random")
+    first, again, other = (compare(encoder.path, twin, "--seed", seed) for seed in (1, 1, 2))
+    assert first == again
+    assert first["outputs"] != other["outputs"]
+    assert any("random" in warning.lower() for warning in first["warnings"])
