@@ -13,7 +13,7 @@ RNG = np.random.default_rng(4)
 
 
 def equalized(model):
-    """Two scalings in a row: through the depthwise layer, and through pooling into the classifier."""
+    """Two scalings in a row, which meet in the depthwise layer."""
     w = models.constants(model)
     first, second = (np.exp(np.random.default_rng(seed).normal(size=16)) for seed in (5, 6))
     column = (-1, 1, 1, 1)
