@@ -8,6 +8,16 @@ target_include_directories(custom_ops SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_IN
 target_link_options(custom_ops PRIVATE
   "$<$<PLATFORM_ID:Linux>:-static-libstdc++;LINKER:--exclude-libs,ALL>")
 
+# Models from text, and the real ONNX Runtime to run them on.
+add_library(model_support STATIC support/onnx_text.cpp)
+target_link_libraries(model_support PUBLIC core::graph native_host PRIVATE onnx)
+target_compile_options(model_support PRIVATE -O0)
+target_compile_definitions(model_support INTERFACE
+  QUANTSCOPE_RUNTIME_PATH="${QUANTSCOPE_ONNXRUNTIME_LIBRARY}"
+  QUANTSCOPE_CUSTOM_OPS_PATH="$<TARGET_FILE:custom_ops>")
+add_dependencies(model_support custom_ops)
+set(folders_with_models graph run encodings align compare jobs)
+
 # One program for each folder under tests/core, named after the core folder that it tests.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/core core/*)
 add_custom_target(core_tests)
@@ -16,6 +26,9 @@ foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS core/${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE core::${folder} GTest::gmock GTest::gtest_main)
+  if(folder IN_LIST folders_with_models)
+    target_link_libraries(${folder}_test PRIVATE model_support)
+  endif()
   target_compile_options(${folder}_test PRIVATE -O0)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST)
   add_dependencies(core_tests ${folder}_test)

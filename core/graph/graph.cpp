@@ -54,6 +54,24 @@ ElementType Graph::element_type(std::string_view name) const {
   return found == types.end() ? ElementType::undefined : found->second.element;
 }
 
+Node cast_node(const std::string& from, const std::string& to, ElementType type) {
+  return {.op_type = "Cast",
+          .inputs = {from},
+          .outputs = {to},
+          .attributes = {{"to", static_cast<int64_t>(type)}}};
+}
+
+void edit_subgraphs(Node& node,
+                    const std::function<void(const std::string& attribute, Graph&)>& edit) {
+  for (auto& [key, attribute] : node.attributes) {
+    if (auto* nested = std::get_if<std::shared_ptr<const Graph>>(&attribute)) {
+      Graph copy = **nested;
+      edit(key, copy);
+      *nested = std::make_shared<const Graph>(std::move(copy));
+    }
+  }
+}
+
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit) {
   visit(graph);
   for (const Node& node : graph.nodes) {

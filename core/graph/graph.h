@@ -91,6 +91,12 @@ struct Model {
   Graph graph;
 };
 
+Node cast_node(const std::string& from, const std::string& to, ElementType type);
+
+/// Lets `edit` change each graph that is an attribute of the node. Copies of the node keep theirs.
+void edit_subgraphs(Node& node,
+                    const std::function<void(const std::string& attribute, Graph&)>& edit);
+
 /// Calls `visit` on the graph and then on every graph nested in it.
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
 

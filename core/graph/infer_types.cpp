@@ -5,6 +5,28 @@
 #include "core/graph/proto.h"
 
 namespace quantscope {
+namespace {
+
+/// `proto` was written from `graph`, and has its nodes in the same order.
+void take_types(const onnx::GraphProto& proto, Graph& graph) {
+  for (const onnx::ValueInfoProto& info : proto.value_info()) {
+    ValueType inferred = from_proto(info.type());
+    if (inferred.element == ElementType::undefined && !inferred.other) continue;
+    ValueType& known = graph.types[info.name()];
+    if (inferred.shape || inferred.other || inferred.element != known.element) {
+      known = std::move(inferred);
+    }
+  }
+  for (int i = 0; i < proto.node_size(); ++i) {
+    edit_subgraphs(graph.nodes[i], [&](const std::string& name, Graph& nested) {
+      for (const onnx::AttributeProto& attribute : proto.node(i).attribute()) {
+        if (attribute.name() == name) take_types(attribute.g(), nested);
+      }
+    });
+  }
+}
+
+}  // namespace
 
 void infer_types(Model& model, const TensorMap& sample) {
   Model settled = model;
@@ -18,12 +40,7 @@ void infer_types(Model& model, const TensorMap& sample) {
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     // What was inferred up to there holds. Whether the model is valid is the runtime's to say.
   }
-  for (const onnx::ValueInfoProto& info : proto.graph().value_info()) {
-    ValueType type = from_proto(info.type());
-    if (type.element != ElementType::undefined || type.other) {
-      model.graph.types[info.name()] = std::move(type);
-    }
-  }
+  take_types(proto.graph(), model.graph);
 }
 
 }  // namespace quantscope

@@ -16,6 +16,15 @@ bool is_trained(const Graph& graph, const std::string& constant) {
          element_count(*type->second.shape) > kLargestParameter;
 }
 
+/// Whether the node is an activation of `tensor` that depends on no other layer.
+bool activates(const Node& node, const std::string& tensor, const GraphIndex& index) {
+  const auto varies = [&](const std::string& limit) {
+    return index.producer(limit) || std::ranges::count(index.graph().inputs, limit) > 0;
+  };
+  return clamps(node.op_type) && node.input(0) == tensor && !varies(node.input(1)) &&
+         !varies(node.input(2));
+}
+
 }  // namespace
 
 std::string_view Layer::op_type() const {
@@ -68,8 +77,7 @@ std::vector<Layer> find_layers(const Graph& graph) {
       layer.tensor = node.outputs[i];
       if (index.readers(layer.tensor).empty() && !index.is_output(layer.tensor)) continue;
       for (const Node* next = index.sole_reader(layer.tensor);
-           next && clamps(next->op_type) && next->input(0) == layer.tensor;
-           next = index.sole_reader(layer.tensor)) {
+           next && activates(*next, layer.tensor, index); next = index.sole_reader(layer.tensor)) {
         folded.insert(next);
         layer.nodes.push_back(next);
         layer.tensor = next->outputs[0];

@@ -8,8 +8,6 @@
 namespace quantscope {
 namespace {
 
-std::string plain_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
-
 /// The value of a Constant node, unless it is made of strings or is sparse.
 std::optional<Tensor> constant_value(const Node& node) {
   if (node.op_type != "Constant" || !node.domain.empty() || node.outputs.size() != 1) return {};
@@ -51,8 +49,9 @@ class GraphReader {
     for (const auto* infos : {&proto.input(), &proto.output(), &proto.value_info()}) {
       for (const onnx::ValueInfoProto& info : *infos) {
         const auto name = scopes_.back().find(info.name());
-        if (name != scopes_.back().end())
+        if (name != scopes_.back().end()) {
           graph.types.emplace(name->second, from_proto(info.type()));
+        }
       }
     }
     for (const auto& input : proto.input()) {

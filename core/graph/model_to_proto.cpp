@@ -50,10 +50,12 @@ void write(const Graph& graph, const std::string& name, WithShape with_shape,
   }
 }
 
-void write(const Graph& graph, std::vector<NamedTensor>* weights, onnx::GraphProto& proto);
+void write(const Graph& graph, WithShape output_shapes, std::vector<NamedTensor>* weights,
+           onnx::GraphProto& proto);
 
 struct AttributeWriter {
   onnx::AttributeProto& proto;
+  WithShape subgraph_outputs;
 
   void operator()(int64_t value) const {
     proto.set_type(onnx::AttributeProto::INT);
@@ -81,7 +83,7 @@ struct AttributeWriter {
   }
   void operator()(const std::shared_ptr<const Graph>& value) const {
     proto.set_type(onnx::AttributeProto::GRAPH);
-    write(*value, nullptr, *proto.mutable_g());
+    write(*value, subgraph_outputs, nullptr, *proto.mutable_g());
   }
   void operator()(const Opaque& value) const { proto.ParseFromString(value.bytes); }
 };
@@ -92,21 +94,24 @@ void write(const Node& node, onnx::NodeProto& proto) {
   proto.set_domain(node.domain);
   proto.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
   proto.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
+  // The runtime lays out a Scan's results before it runs the body.
+  const WithShape subgraph_outputs = node.op_type == "Scan" ? WithShape::yes : WithShape::no;
   for (const auto& [name, value] : node.attributes) {
     onnx::AttributeProto& attribute = *proto.add_attribute();
-    std::visit(AttributeWriter{attribute}, value);
+    std::visit(AttributeWriter{attribute, subgraph_outputs}, value);
     attribute.set_name(name);
   }
 }
 
-/// Shapes are written for inputs alone: the others may be stale, or hold for one sample only.
-void write(const Graph& graph, std::vector<NamedTensor>* weights, onnx::GraphProto& proto) {
+/// Shapes other than the inputs' are best left out: they may be stale, or hold for one sample only.
+void write(const Graph& graph, WithShape output_shapes, std::vector<NamedTensor>* weights,
+           onnx::GraphProto& proto) {
   proto.set_name("graph");
   for (const std::string& name : graph.inputs) {
     write(graph, name, WithShape::yes, *proto.add_input());
   }
   for (const std::string& name : graph.outputs) {
-    write(graph, name, WithShape::no, *proto.add_output());
+    write(graph, name, output_shapes, *proto.add_output());
   }
   const NameSet outputs(graph.outputs.begin(), graph.outputs.end());
   for (const Node& node : graph.nodes) {
@@ -144,7 +149,7 @@ onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights)
   for (const Opaque& function : model.functions) {
     proto.add_functions()->ParseFromString(function.bytes);
   }
-  write(model.graph, &weights, *proto.mutable_graph());
+  write(model.graph, WithShape::no, &weights, *proto.mutable_graph());
   return proto;
 }
 

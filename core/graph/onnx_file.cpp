@@ -93,21 +93,39 @@ onnx::ModelProto parse_model(const Files& files, const std::string& path) {
   return proto;
 }
 
-void add_external_paths(const onnx::GraphProto& graph, const ProtoSource& source, NameSet& paths) {
-  for (const auto& tensor : graph.initializer()) paths.insert(external_path(tensor, source));
-  for (const auto& node : graph.node()) {
-    for (const auto& attribute : node.attribute()) {
-      paths.insert(external_path(attribute.t(), source));
-      if (attribute.has_g()) add_external_paths(attribute.g(), source, paths);
+/// The inliner moves nodes into the model, but not the imports of their domains.
+void import_what_functions_import(onnx::ModelProto& proto) {
+  NameSet domains;
+  for (const auto& opset : proto.opset_import()) domains.insert(plain_domain(opset.domain()));
+  for (const onnx::FunctionProto& function : proto.functions()) {
+    for (const auto& opset : function.opset_import()) {
+      if (domains.insert(plain_domain(opset.domain())).second) *proto.add_opset_import() = opset;
     }
   }
 }
+
+struct ExternalPaths {
+  void add(const onnx::GraphProto& graph) {
+    for (const auto& tensor : graph.initializer()) paths.insert(external_path(tensor, source));
+    for (const auto& node : graph.node()) add(node);
+  }
+  void add(const onnx::NodeProto& node) {
+    for (const auto& attribute : node.attribute()) {
+      paths.insert(external_path(attribute.t(), source));
+      add(attribute.g());
+    }
+  }
+
+  ProtoSource source;
+  NameSet paths;
+};
 
 }  // namespace
 
 Model load_model(const Files& files, const std::string& path) {
   onnx::ModelProto proto = parse_model(files, path);
   if (!proto.functions().empty()) {
+    import_what_functions_import(proto);
     try {
       onnx::inliner::InlineLocalFunctions(proto);
     } catch (const std::runtime_error& error) {
@@ -119,10 +137,14 @@ Model load_model(const Files& files, const std::string& path) {
 }
 
 std::vector<std::string> external_data_paths(const Files& files, const std::string& path) {
-  NameSet paths;
-  add_external_paths(parse_model(files, path).graph(), {&files, path}, paths);
-  paths.erase("");
-  return {paths.begin(), paths.end()};
+  const onnx::ModelProto proto = parse_model(files, path);
+  ExternalPaths found{.source = {&files, path}};
+  found.add(proto.graph());
+  for (const onnx::FunctionProto& function : proto.functions()) {
+    for (const onnx::NodeProto& node : function.node()) found.add(node);
+  }
+  found.paths.erase("");
+  return {found.paths.begin(), found.paths.end()};
 }
 
 Tensor load_tensor(const File& file, std::string_view name) {

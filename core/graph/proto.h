@@ -18,6 +18,11 @@ struct ProtoSource {
   std::string path;
 };
 
+/// ONNX's own domain has two names.
+inline std::string plain_domain(const std::string& domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
 /// These take the messages' weights instead of copying them.
 Tensor from_proto(onnx::TensorProto& proto, const ProtoSource& source);
 Model from_proto(onnx::ModelProto& proto, const ProtoSource& source);
