@@ -6,7 +6,7 @@ namespace quantscope {
 
 /// Makes every float16 or bfloat16 node compute in float32 and round its results, as hardware with
 /// wide accumulators does. Left alone, ONNX Runtime's CPU provider keeps whole chains in float32
-/// and so hides overflow. Nodes whose types are not in `graph.types` stay as they are.
+/// and so hides overflow. Nodes whose types are not known stay as they are.
 Graph round_after_every_node(Graph graph);
 
 }  // namespace quantscope

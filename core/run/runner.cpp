@@ -5,6 +5,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/onnx_file.h"
 #include "core/run/half_precision.h"
+#include "core/run/unsigned_weights.h"
 
 namespace quantscope {
 
@@ -33,6 +34,13 @@ std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
   SessionSettings exact = unfused;
   exact.config.emplace_back("session.x64quantprecision", "1");
   return {exact, unfused, {false}};
+}
+
+/// Unless it is known to hold strings, or to be a sequence or a map: no runtime hands those out.
+bool holds_numbers(const Graph& graph, const std::string& name) {
+  const auto type = graph.types.find(name);
+  return type == graph.types.end() ||
+         (!type->second.other && type->second.element != ElementType::string);
 }
 
 std::vector<std::vector<std::string>> split_by_size(const Graph& graph,
@@ -91,16 +99,16 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
 
   // Whatever else crosses a cut, such as a dequantized value or a shape, is computed again.
   const auto is_earlier = [&](const std::string& name) {
-    const auto type = model.graph.types.find(name);
-    const bool is_tensor = type == model.graph.types.end() || !type->second.other;
-    return is_tensor && segment_of_.contains(name);
+    return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
   for (const auto& outputs : split_by_size(model.graph, computed, options.segment_bytes)) {
+    Graph part = round_after_every_node(index.extract(outputs, is_earlier));
+    if (!options.fusion) part = with_unsigned_weights(std::move(part));
     auto segment = std::make_unique<Segment>();
     segment->model = {.ir_version = model.ir_version,
                       .opsets = model.opsets,
                       .functions = model.functions,
-                      .graph = round_after_every_node(index.extract(outputs, is_earlier))};
+                      .graph = std::move(part)};
     for (const std::string& input : segment->model.graph.inputs) {
       ++uses_[input];
       if (index.producer(input)) segment->cut_inputs.insert(input);

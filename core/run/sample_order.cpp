@@ -1,6 +1,7 @@
 #include "core/run/sample_order.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace quantscope {
 namespace {
@@ -59,7 +60,21 @@ void SampleOrder::await(std::unique_lock<std::mutex>& lock, size_t sample, size_
 
 void run_together(const Workers& workers, size_t threads,
                   const std::vector<std::function<void()>>& tasks) {
-  SampleOrder().run(workers, threads, tasks.size(), [&](size_t task) { tasks[task](); });
+  std::vector<std::exception_ptr> failures(tasks.size());
+  std::atomic<size_t> next = 0;
+  workers.run(std::clamp<size_t>(tasks.size(), 1, threads), [&] {
+    for (size_t task = next++; task < tasks.size(); task = next++) {
+      try {
+        tasks[task]();
+      } catch (...) {
+        failures[task] = std::current_exception();
+        next = tasks.size();
+      }
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 }  // namespace quantscope
