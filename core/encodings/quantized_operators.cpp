@@ -130,7 +130,10 @@ std::optional<QuantizedOperator> as_quantized_operator(const Node& node, const G
   if (op == "DynamicQuantizeLSTM") {
     Description lstm = as("LSTM");
     lstm.plain(0).coded(1, 8, 9).coded(2, 10, 11);
-    return lstm.plain(3).plain(4).plain(5).plain(6).plain(7).output();
+    QuantizedOperator result = lstm.plain(3).plain(4).plain(5).plain(6).plain(7).output();
+    // It holds its weights the other way round, which Gemm has a word for.
+    result.float_node.attributes.emplace("transB", int64_t{1});
+    return result;
   }
   return std::nullopt;
 }

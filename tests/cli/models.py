@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 from onnxruntime import quantization as ortq
 
@@ -149,6 +150,17 @@ def quantize(source, target, samples, **options):
     """ONNX Runtime's static quantizer."""
     ortq.quantize_static(source, target, _Reader(samples), **options)
     return target
+
+
+def optimize(source, target, level):
+    """The model as ONNX Runtime rewrites it at the level "BASIC" or "EXTENDED"."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = getattr(
+        onnxruntime.GraphOptimizationLevel, f"ORT_ENABLE_{level}"
+    )
+    options.optimized_model_filepath = str(target)
+    onnxruntime.InferenceSession(source, options)
+    return onnx.load(target)
 
 
 def scramble(model):

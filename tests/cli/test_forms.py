@@ -118,6 +118,64 @@ def test_a_weight_is_what_the_runtime_multiplies_by(compare, encoder, form):
     assert weight["sqnr_db"] == pytest.approx(expected, abs=0.01)
 
 
+def test_fused_dynamic_operators(compare, encoder):
+    twin, fused = dynamic_per_channel(encoder, "unfused"), encoder.folder / "fused.onnx"
+    operators = {node.op_type for node in models.optimize(twin, fused, "EXTENDED").graph.node}
+    assert {"DynamicQuantizeMatMul", "MatMulIntegerToFloat"} <= operators
+    expected, analysis = (compare(encoder.path, path, *encoder.data) for path in (twin, fused))
+    rows = by_tensor(analysis["layers"])
+    assert rows["biased"]["nodes"] == ["up_node", "biased_raw_node", "biased_node"]
+    for name in ("query", "key", "down"):
+        unfused = by_tensor(expected["layers"])[name]["isolated"]["sqnr_db"]
+        assert rows[name]["isolated"]["sqnr_db"] == pytest.approx(unfused, abs=0.01)
+    errors = [{w["tensor"]: w["sqnr_db"] for w in each["weights"]} for each in (expected, analysis)]
+    assert errors[0] == errors[1]
+
+
+@pytest.mark.parametrize(
+    ("graph", "shapes", "operator"),
+    [
+        (
+            "y, h = LSTM<hidden_size = 16>(x, w, r)",
+            {"w": (1, 64, 64), "r": (1, 64, 16)},
+            "DynamicQuantizeLSTM",
+        ),
+        (
+            "y = com.microsoft.Attention<num_heads = 2>(x, w, b)",
+            {"w": (64, 192), "b": (192,)},
+            "QAttention",
+        ),
+    ],
+)
+def test_whole_quantized_blocks(compare, tmp_path, graph, shapes, operator):
+    rng = np.random.default_rng(0)
+    weights = {name: rng.normal(size=shape) / 8 for name, shape in shapes.items()}
+    model = models.parse(f"g (float[3, 5, 64] x) => (float[] y) {{ {graph} }}", **weights)
+    paths = models.save(model, tmp_path / "float.onnx"), tmp_path / "twin.onnx"
+    ortq.quantize_dynamic(*paths)
+    assert operator in {node.op_type for node in onnx.load(paths[1]).graph.node}
+    analysis = compare(*paths)
+    (row,) = analysis["layers"]
+    assert (row["match"]["method"], analysis["unmatched"]) == ("structure", [])
+    assert 25 < row["isolated"]["sqnr_db"] < 50
+    step = abs(weights["w"]).max() / 127
+    expected = oracle.sqnr_db(weights["w"], np.rint(weights["w"] / step) * step)
+    assert by_tensor(analysis["weights"])["w"]["sqnr_db"] == pytest.approx(expected, abs=0.05)
+
+
+def test_eight_bit_floats(compare, tmp_path):
+    graph = "g (float[1, 4] x) => (float[1, 4] y) { size = Abs(x) %s }"
+    rounded = """codes = QuantizeLinear<output_dtype = 17>(size, one)
+        values = DequantizeLinear(codes, one)
+        y = Neg(values)"""
+    reference = models.save(models.parse(graph % "y = Neg(size)"), tmp_path / "a.onnx")
+    candidate = models.save(models.parse(graph % rounded, one=1.0), tmp_path / "b.onnx")
+    size = compare(reference, candidate, "--data", "x=1.1,2.2,9.4,100")["layers"][0]
+    expected = oracle.sqnr_db([1.1, 2.2, 9.4, 100], [1.125, 2.25, 9, 96])
+    assert size["isolated"]["sqnr_db"] == pytest.approx(expected, abs=0.01)
+    assert size["storage"]["type"] == "float8e4m3fn"
+
+
 def test_qoperator_layers_match_their_qdq_form(compare, cnn):
     options = {"activation_type": Type.QUInt8, "per_channel": True}
     qdq = compare(cnn.path, cnn.quantize("as-qdq", **options), *cnn.data)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import models
@@ -101,11 +100,7 @@ def test_smoothing_by_an_inserted_mul(compare, encoder, layer, weight):
 
 
 def optimized(source, target, level):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = level
-    options.optimized_model_filepath = str(target)
-    onnxruntime.InferenceSession(source, options)
-    return models.save(models.scramble(onnx.load(target))[0], target)
+    return models.save(models.scramble(models.optimize(source, target, level))[0], target)
 
 
 def test_folded_normalizations_and_biases_join_their_layer(compare, tmp_path):
@@ -127,8 +122,7 @@ def test_folded_normalizations_and_biases_join_their_layer(compare, tmp_path):
         bias=RNG.normal(size=5),
     )
     source = models.save(model, tmp_path / "a.onnx")
-    level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    folded = optimized(source, tmp_path / "b.onnx", level)
+    folded = optimized(source, tmp_path / "b.onnx", "BASIC")
     assert sorted(n.op_type for n in onnx.load(folded).graph.node) == [
         "Conv",
         "Flatten",
@@ -148,8 +142,7 @@ def test_folded_normalizations_and_biases_join_their_layer(compare, tmp_path):
 
 
 def test_fused_operators_pair_by_value(compare, cnn):
-    level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    fused = optimized(cnn.path, cnn.folder / "fused.onnx", level)
+    fused = optimized(cnn.path, cnn.folder / "fused.onnx", "EXTENDED")
     assert {"FusedConv", "QuickGelu"} <= {node.op_type for node in onnx.load(fused).graph.node}
     analysis = compare(cnn.path, fused, *cnn.data)
     rows = by_tensor(analysis["layers"])
