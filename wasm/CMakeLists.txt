@@ -8,7 +8,7 @@ function(quantscope_module name)
     --no-entry -sMODULARIZE -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=4MB -sFILESYSTEM=0
     -sINCOMING_MODULE_JS_API=wasmBinary
     -sDYNAMIC_EXECUTION=0 # the page's content security policy forbids eval
-    -O1 -sASSERTIONS=0    # Binaryen's passes, from -O2 on, take minutes and gain little
+    -O1 -sASSERTIONS=0    # from -O2 on, every link would run Binaryen over the whole module
     ${arg_SETTINGS})
   set_target_properties(${name} PROPERTIES SUFFIX .cjs RUNTIME_OUTPUT_DIRECTORY ${modules})
 endfunction()

@@ -8,8 +8,8 @@ import { expect } from "@playwright/test";
 import { modelBytes } from "./probe.ts";
 import { type Analysis, compareInCli, demo, fileOf, test } from "./support.ts";
 
-// The two builds of ONNX Runtime add in different orders, which flips a few codes; each flip then
-// spreads through the layers after it. docs/page.md has the differences that were measured.
+// Builds of ONNX Runtime, and CPUs, add in different orders. That can flip a few codes, and each
+// flip spreads through the layers after it. docs/page.md has the differences that were measured.
 const WEIGHT_TOLERANCE_DB = 0.001;
 const ISOLATED_TOLERANCE_DB = 0.01;
 const ACCUMULATED_TOLERANCE_DB = 0.1;
@@ -83,6 +83,7 @@ test("without inputs, the samples are the CLI's random ones", async ({ app, page
   await page.getByTestId("files").setInputFiles(models);
   await app.click("run");
   expectSameFigures(await app.analysis(), compareInCli(...models));
+  await expect(page.getByRole("heading", { name: "Warnings" })).toBeInViewport();
 });
 
 test("a picked folder brings its images and labels", async ({ app, page }) => {
@@ -92,12 +93,8 @@ test("a picked folder brings its images and labels", async ({ app, page }) => {
   expectSameFigures(await app.analysis(), compareInCli(...models, ...labelled, "--samples", "20"));
 });
 
-test("files and folders can be dropped", async ({ page, context }) => {
-  const devtools = await context.newCDPSession(page);
-  const data = { items: [], files: [...models, demo.images], dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "drop"] as const) {
-    await devtools.send("Input.dispatchDragEvent", { type, x: 300, y: 400, data });
-  }
+test("files and folders can be dropped", async ({ app, page }) => {
+  await app.drop([...models, demo.images]);
   await expect(page.getByTestId("file-list").getByRole("listitem")).toContainText([
     "float.onnx",
     "quantized.onnx",

@@ -33,9 +33,13 @@ test("served from a sub-path, the page works and may not call even its server", 
   try {
     await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/tools/quantscope/`);
     const app = new Driver(page);
-    await app.pick([demo.float, demo.quantized]);
+    // Take the way of browsers without handles, which Chromium can follow only off file://.
+    await page.evaluate("delete DataTransferItem.prototype.getAsFileSystemHandle");
+    await app.drop([demo.folder]);
+    await expect(page.getByTestId("file-list")).toContainText("200 images");
+    await page.getByLabel("--samples").fill("2");
     await app.click("run");
-    expect((await app.analysis()).layers).not.toEqual([]);
+    expect((await app.analysis()).samples).toBe(2);
 
     await expect(page.evaluate(() => fetch("/elsewhere"))).rejects.toThrow("Failed to fetch");
     expect(requested).toEqual(["/tools/quantscope/"]);

@@ -93,6 +93,15 @@ export class Driver {
     await this.idle();
   }
 
+  /** As from a file manager, which Playwright has no call for. */
+  async drop(files: string[]): Promise<void> {
+    const devtools = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files, dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+      await devtools.send("Input.dispatchDragEvent", { type, x: 300, y: 400, data });
+    }
+  }
+
   /** Fails with the page's own message, if it shows an error in place of a result. */
   async analysis(): Promise<Analysis> {
     expect(await this.page.getByTestId("error").textContent()).toBe("");
@@ -140,8 +149,8 @@ export const test = base.extend<{ app: Driver }>({
   app: async ({ page, context }, use) => {
     const faults: string[] = [];
     context.on("request", (request) => {
-      const local = request.isNavigationRequest() || /^(blob|data):/.test(request.url());
-      if (!local) faults.push(`requested ${request.url()}`);
+      const allowed = request.isNavigationRequest() ? /^file:/ : /^(blob|data):/;
+      if (!allowed.test(request.url())) faults.push(`requested ${request.url()}`);
     });
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {

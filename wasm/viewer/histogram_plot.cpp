@@ -73,6 +73,15 @@ int format_count(double count, char* buffer, int size, void* /*data*/) {
   return static_cast<int>(end - buffer);
 }
 
+/// In a plot this low, ImPlot's own ticks would skip three decades at a time.
+void set_up_decades(double peak) {
+  const int decades = static_cast<int>(std::log10(peak));
+  const int stride = 1 + (decades / 6);
+  std::vector<double> ticks;
+  for (int power = 0; power <= decades; power += stride) ticks.push_back(std::pow(10.0, power));
+  ImPlot::SetupAxisTicks(ImAxis_Y1, ticks.data(), static_cast<int>(ticks.size()));
+}
+
 void draw_limits(const Range& limits) {
   const float top = ImPlot::GetPlotPos().y;
   const float bottom = top + ImPlot::GetPlotSize().y;
@@ -87,13 +96,15 @@ void draw_plot(const Histograms& histograms, const std::optional<Range>& limits,
   const double floor = logarithmic ? kLogarithmicFloor : 0;
   const Outline reference(histograms.reference, floor);
   const Outline candidate(histograms.candidate, floor);
-  const double peak = std::max({std::ranges::max(reference.y), std::ranges::max(candidate.y), 1.0});
+  const double peak =
+      std::max({std::ranges::max(reference.y), std::ranges::max(candidate.y), 10.0});
   const Range extent = extent_of(histograms);
 
   ImPlot::SetupAxes("Value", "Elements", ImPlotAxisFlags_NoGridLines | ImPlotAxisFlags_NoHighlight,
                     ImPlotAxisFlags_NoHighlight);
   ImPlot::SetupAxisScale(ImAxis_Y1, logarithmic ? ImPlotScale_Log10 : ImPlotScale_Linear);
   ImPlot::SetupAxisFormat(ImAxis_Y1, format_count);
+  if (logarithmic) set_up_decades(peak);
   ImPlot::SetupAxesLimits(extent.min, extent.max, floor, peak * (logarithmic ? 2 : 1.05),
                           ImPlotCond_Always);
 
@@ -126,12 +137,14 @@ void HistogramPlot::draw(Scene& scene, const Distribution& distribution, float h
   const auto limits = distribution.storage ? distribution.storage->limits : std::nullopt;
 
   ImGui::PushFont(nullptr, kSmallSize);
+  ImPlot::PushStyleVar(ImPlotStyleVar_MinorAlpha, logarithmic_ ? 1.0F : 0.0F);
   if (ImPlot::BeginPlot("##histograms", {-1, height}, ImPlotFlags_CanvasOnly)) {
     draw_plot(histograms, limits, logarithmic_);
     scene.landmarks["histograms"] = {ImPlot::GetPlotPos(),
                                      ImPlot::GetPlotPos() + ImPlot::GetPlotSize()};
     ImPlot::EndPlot();
   }
+  ImPlot::PopStyleVar();
   ImGui::PushStyleColor(ImGuiCol_Text, palette().muted);
   ImGui::Checkbox("Log scale", &logarithmic_);
   ImGui::PopStyleColor();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/report/cells.h"
 #include "wasm/viewer/figure_text.h"
@@ -86,6 +87,13 @@ std::string storage_text(const Storage& storage) {
   return storage.granularity.empty() ? storage.type : storage.type + " per " + storage.granularity;
 }
 
+/// One large channel can carry a whole weight's SQNR, while all the others are lost.
+std::string weight_text(const WeightResult& weight) {
+  const outline::Cell median = outline::sqnr_cell(median_channel_db(weight));
+  return std::format("{}: {}{}", weight.tensor, sqnr_text(weight.error),
+                     median.text.empty() ? "" : ", median channel " + median.text);
+}
+
 void draw_value_facts(const ErrorFigures& error) {
   fact("Reference range", "The reference's least and greatest value.",
        range_text(error.reference_range));
@@ -126,7 +134,7 @@ void draw_facts(const Analysis& analysis, const LayerResult& layer) {
   for (const WeightResult& weight : analysis.weights) {
     if (weight.layer != layer.tensor) continue;
     fact("Weight", "The SQNR of a weight that this layer reads, as the candidate stores it.",
-         sqnr_text(weight.error) + ", " + weight.tensor);
+         weight_text(weight));
   }
   fact("Paired with", "The candidate's tensor, and how it was found.",
        std::format("{}, by {}", layer.candidate_tensor, name_of(layer.method)));

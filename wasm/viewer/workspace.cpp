@@ -8,7 +8,6 @@
 #include "wasm/viewer/depth_chart.h"
 #include "wasm/viewer/layer_inspector.h"
 #include "wasm/viewer/layer_table.h"
-#include "wasm/viewer/widgets.h"
 
 namespace quantscope {
 namespace {
@@ -52,7 +51,6 @@ void Workspace::draw() {
   ImGui::PushID(serial_);
   for (const Panel& panel : panels_) draw_panel(panel);
   ImGui::PopID();
-  if (panels_.empty()) text("No layers could be paired, so there is nothing to chart.");
   ImGui::End();
 }
 

@@ -17,6 +17,13 @@ export interface Hooks {
   snapshot(): Snapshot & { frames: number };
 }
 
+/** Warnings qualify the verdict, so they stay with it. */
+function placeUnderVerdict(section: HTMLElement): void {
+  const verdict = document.querySelector(".qs-verdict");
+  const warnings = document.querySelector(".qs-verdict + section:has(> .qs-warning)");
+  (warnings ?? verdict)?.after(section);
+}
+
 export class Workspace {
   readonly #section = byId("workspace", HTMLElement);
   readonly #element = byId("canvas", HTMLCanvasElement);
@@ -43,8 +50,10 @@ export class Workspace {
     if (refusal) throw new Explained(refusal);
     this.#shown = { viewer, bundle };
     this.#save.hidden = false;
+    const hasLayers = viewer.snapshot().selection !== null;
+    if (!hasLayers) return;
 
-    document.querySelector("[data-testid=verdict]")?.after(this.#section);
+    placeUnderVerdict(this.#section);
     if (!this.#canvas && !viewer.attach(`#${this.#element.id}`, fonts)) {
       throw new Explained(
         "The charts need WebGL 2, which this browser lacks or has turned off. The written report " +
