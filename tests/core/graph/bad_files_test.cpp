@@ -96,16 +96,16 @@ TEST(LoadModel, RefusesADamagedTensor) {
 
 class ExternalData : public testing::Test {
  protected:
-  ExternalData() { files_.add("models/data/w.bin", "\1\2\3\4"); }
+  ExternalData() { disk.add("models/data/w.bin", "\1\2\3\4"); }
 
   /// The values of a weight of two bytes with these external data fields.
   std::vector<uint8_t> load(const std::string& fields) {
-    files_.add(kPath, serialized_model("g () => (uint8[2] w) <uint8[2] w = [" + fields + "]> {}"));
-    return to_vector<uint8_t>(load_model(files_, kPath).graph.constants.at("w"));
+    disk.add(kPath, serialized_model("g () => (uint8[2] w) <uint8[2] w = [" + fields + "]> {}"));
+    return to_vector<uint8_t>(load_model(disk, kPath).graph.constants.at("w"));
   }
 
   static constexpr const char* kPath = "models/m.onnx";
-  MemoryFiles files_;
+  MemoryFiles disk;
 };
 
 TEST_F(ExternalData, IsReadFromTheModelsFolder) {
@@ -133,14 +133,14 @@ TEST_F(ExternalData, IsRefusedOutsideTheModelsFolder) {
 }
 
 TEST_F(ExternalData, IsListedOnceWhereverItIsNamed) {
-  files_.add(kPath, serialized_model(R"(g (bool c) => (float y)
+  disk.add(kPath, serialized_model(R"(g (bool c) => (float y)
     <float a = ["location": "a.bin"], float b = ["location": "a.bin"], float inside = {1}> {
       y = If(c) <then_branch = t () => (float p) <float p = ["location": "b.bin"]> {},
                  else_branch = e () => (float q) { q = local.Get() }>
     }
     <domain: "local", opset_import: ["": 21]>
     Get () => (k) { k = Constant<value = float k = ["location": "c.bin"]>() })"));
-  EXPECT_THAT(external_data_paths(files_, kPath),
+  EXPECT_THAT(external_data_paths(disk, kPath),
               ElementsAre("models/a.bin", "models/b.bin", "models/c.bin"));
 }
 

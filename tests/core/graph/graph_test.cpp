@@ -71,10 +71,10 @@ TEST(InlineBranches, LeavesAnUndecidedIf) {
 class IndexedGraph : public testing::Test {
  protected:
   Graph extract(const Names& outputs, const NameSet& given = {}) const {
-    return index_.extract(outputs, [&](const std::string& name) { return given.contains(name); });
+    return index.extract(outputs, [&](const std::string& name) { return given.contains(name); });
   }
 
-  const Model model_ = typed_model_of(R"(
+  const Model model = typed_model_of(R"(
     g (float[4] x, float[4] other) => (float[2] y, float[2] z, int64[1] size)
     <float w = {2}, float v = {3}> {
       a = Mul(x, w)
@@ -83,21 +83,21 @@ class IndexedGraph : public testing::Test {
       y = Add(left, left)
       z = Sum(y, right, v)
     })");
-  const std::vector<Node>& nodes_ = model_.graph.nodes;
-  const GraphIndex index_{model_.graph};
+  const std::vector<Node>& nodes = model.graph.nodes;
+  const GraphIndex index{model.graph};
 };
 
 TEST_F(IndexedGraph, KnowsWritersAndReaders) {
-  EXPECT_EQ(index_.producer("right"), &nodes_[2]);
-  EXPECT_EQ(index_.producer("w"), nullptr);
-  EXPECT_THAT(index_.readers("a"), ElementsAre(&nodes_[1], &nodes_[2]));
-  EXPECT_THAT(index_.readers("left"), ElementsAre(&nodes_[3]));
-  EXPECT_THAT(index_.readers("other"), IsEmpty());
+  EXPECT_EQ(index.producer("right"), &nodes[2]);
+  EXPECT_EQ(index.producer("w"), nullptr);
+  EXPECT_THAT(index.readers("a"), ElementsAre(&nodes[1], &nodes[2]));
+  EXPECT_THAT(index.readers("left"), ElementsAre(&nodes[3]));
+  EXPECT_THAT(index.readers("other"), IsEmpty());
 }
 
 TEST_F(IndexedGraph, FindsASoleReaderBesideAShapeButNotOfAnOutput) {
-  EXPECT_EQ(index_.sole_reader("a"), &nodes_[2]);
-  EXPECT_EQ(index_.sole_reader("y"), nullptr);
+  EXPECT_EQ(index.sole_reader("a"), &nodes[2]);
+  EXPECT_EQ(index.sole_reader("y"), nullptr);
 }
 
 TEST_F(IndexedGraph, ExtractsJustWhatTheOutputsNeed) {

@@ -173,10 +173,10 @@ TEST(SessionRequest, HoldsTheWholeModel) {
   EXPECT_EQ(node.domain, "test.quantscope");
   EXPECT_EQ(node.get<int64_t>("i", 0), 3);
   EXPECT_EQ(node.get<float>("f", 0), 0.5);
-  EXPECT_EQ(node.get<std::string>("s", ""), "text");
-  EXPECT_THAT(node.get<std::vector<int64_t>>("is", {}), ElementsAre(1, 2));
-  EXPECT_THAT(node.get<std::vector<float>>("fs", {}), ElementsAre(0.25));
-  EXPECT_EQ(node.get<Tensor>("t", {}), Tensor::of<uint8_t>({1}, {200}));
+  EXPECT_EQ(std::get<std::string>(node.attributes.at("s")), "text");
+  EXPECT_THAT(std::get<std::vector<int64_t>>(node.attributes.at("is")), ElementsAre(1, 2));
+  EXPECT_THAT(std::get<std::vector<float>>(node.attributes.at("fs")), ElementsAre(0.25));
+  EXPECT_EQ(std::get<Tensor>(node.attributes.at("t")), Tensor::of<uint8_t>({1}, {200}));
   EXPECT_TRUE(node.attributes.at("ss") == model.graph.nodes.at(0).attributes.at("ss"));
 }
 

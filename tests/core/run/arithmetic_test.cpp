@@ -88,7 +88,8 @@ TEST(HalfPrecision, LeavesResultsOfOtherTypesAlone) {
 TEST(HalfPrecision, OverflowsInsideALoop) {
   const char* model = R"(g (float16[2] x) => (float16[2] y) <int64 once = {1}> {
     negative = Neg(x)
-    y = Loop(once, , negative) <body = b (int64 i, bool go, float16[] v) => (bool on, float16[] root) {
+    y = Loop(once, , negative)
+    <body = b (int64 i, bool go, float16[2] v) => (bool on, float16[2] root) {
       on = Identity(go)
       square = Mul(v, x)
       positive = Neg(square)

@@ -38,16 +38,16 @@ std::vector<float> get(Runner::Pass& pass, const std::string& name) {
 
 class Residual : public testing::Test {
  protected:
-  const Model model_ = typed_model_of(R"(g (float[2] x) => (float[2] y) <float two = {2}> {
+  const Model residual = typed_model_of(R"(g (float[2] x) => (float[2] y) <float two = {2}> {
     a = Mul(x, two)
     unwanted = Neg(a)
     b = Relu(unwanted)
     c = Sub(b, unwanted)
     y = Sum(a, c, x)
   })");
-  const Names wanted_ = {"x", "two", "a", "b", "c", "y"};
-  const TensorMap inputs_ = {{"x", Tensor::of<float>({2}, {1, -3})}};
-  WatchedRuntime runtime_;
+  const Names all_wanted = {"x", "two", "a", "b", "c", "y"};
+  const TensorMap sample = {{"x", Tensor::of<float>({2}, {1, -3})}};
+  WatchedRuntime watched;
 };
 
 TEST_F(Residual, GivesTheSameTensorsHoweverItIsCut) {
@@ -55,8 +55,9 @@ TEST_F(Residual, GivesTheSameTensorsHoweverItIsCut) {
   for (const auto& [budget, segments] : {std::pair{32, 1}, {31, 2}, {16, 2}, {8, 4}, {0, 4}}) {
     SCOPED_TRACE(budget);
     WatchedRuntime runtime;
-    const Runner runner(runtime, model_, wanted_, {.segment_bytes = static_cast<uint64_t>(budget)});
-    Runner::Pass pass(runner, inputs_);
+    const Runner runner(runtime, residual, all_wanted,
+                        {.segment_bytes = static_cast<uint64_t>(budget)});
+    Runner::Pass pass(runner, sample);
     EXPECT_THAT(get(pass, "x"), ElementsAre(1, -3));
     EXPECT_THAT(get(pass, "two"), ElementsAre(2));
     EXPECT_THAT(get(pass, "a"), ElementsAre(2, -6));
@@ -69,25 +70,25 @@ TEST_F(Residual, GivesTheSameTensorsHoweverItIsCut) {
 }
 
 TEST_F(Residual, GivesTensorsThatAreWantedAgainstTheGraphsOrder) {
-  const Runner runner(runtime_, model_, {"y", "a", "y"}, kTensorByTensor);
-  Runner::Pass pass(runner, inputs_);
+  const Runner runner(watched, residual, {"y", "a", "y"}, kTensorByTensor);
+  Runner::Pass pass(runner, sample);
   EXPECT_THAT(get(pass, "y"), ElementsAre(5, -9));
   EXPECT_THAT(get(pass, "a"), ElementsAre(2, -6));
 }
 
 TEST_F(Residual, RunsASegmentOnlyWhenItIsNeeded) {
-  const Runner runner(runtime_, model_, wanted_, kTensorByTensor);
-  Runner::Pass pass(runner, inputs_);
-  EXPECT_EQ(runtime_.sessions, 0);
+  const Runner runner(watched, residual, all_wanted, kTensorByTensor);
+  Runner::Pass pass(runner, sample);
+  EXPECT_EQ(watched.sessions, 0);
   pass.start();
-  EXPECT_EQ(runtime_.sessions, 1);
+  EXPECT_EQ(watched.sessions, 1);
   pass.get("c");
-  EXPECT_EQ(runtime_.sessions, 3);
+  EXPECT_EQ(watched.sessions, 3);
 }
 
 TEST_F(Residual, FreesADroppedTensorOnceNoSegmentNeedsIt) {
-  const Runner runner(runtime_, model_, wanted_, kTensorByTensor);
-  Runner::Pass pass(runner, inputs_);
+  const Runner runner(watched, residual, all_wanted, kTensorByTensor);
+  Runner::Pass pass(runner, sample);
   const std::weak_ptr a = pass.get("a").raw().data;
   const std::weak_ptr b = pass.get("b").raw().data;
   const std::weak_ptr c = pass.get("c").raw().data;
@@ -101,11 +102,11 @@ TEST_F(Residual, FreesADroppedTensorOnceNoSegmentNeedsIt) {
 }
 
 TEST_F(Residual, AsksItsFeedOnceForAnInputThatSeveralSegmentsRead) {
-  const Runner runner(runtime_, model_, {"a", "y"}, kTensorByTensor);
+  const Runner runner(watched, residual, {"a", "y"}, kTensorByTensor);
   Names asked;
   Runner::Pass pass(runner, [&](const std::string& name) {
     asked.push_back(name);
-    return inputs_.at(name);
+    return sample.at(name);
   });
   pass.fetch("x");
   EXPECT_THAT(asked, ElementsAre("x"));
@@ -115,7 +116,7 @@ TEST_F(Residual, AsksItsFeedOnceForAnInputThatSeveralSegmentsRead) {
 }
 
 TEST_F(Residual, SharesItsSessionsBetweenThreads) {
-  const Runner runner(runtime_, model_, wanted_, kTensorByTensor);
+  const Runner runner(watched, residual, all_wanted, kTensorByTensor);
   std::atomic<int> next = 1;
   Threads(4).run(4, [&] {
     const auto value = static_cast<float>(next++);
@@ -123,19 +124,19 @@ TEST_F(Residual, SharesItsSessionsBetweenThreads) {
     Runner::Pass pass(runner, inputs);
     EXPECT_THAT(get(pass, "y"), ElementsAre(5 * value, -3 * value));
   });
-  EXPECT_EQ(runtime_.sessions, 4);
+  EXPECT_EQ(watched.sessions, 4);
 }
 
 TEST_F(Residual, FallsBackToRunningUnoptimizedAndSaysSo) {
-  runtime_.refuses_to_optimize = true;
-  const Runner runner(runtime_, model_, {"y"}, {});
-  Runner::Pass pass(runner, inputs_);
+  watched.refuses_to_optimize = true;
+  const Runner runner(watched, residual, {"y"}, {});
+  Runner::Pass pass(runner, sample);
   EXPECT_THAT(get(pass, "y"), ElementsAre(5, -9));
   EXPECT_TRUE(runner.ran_unoptimized());
 }
 
 TEST_F(Residual, BlamesDataThatDoesNotFitOnTheDataAlone) {
-  const Runner runner(runtime_, model_, {"y"}, {});
+  const Runner runner(watched, residual, {"y"}, {});
   const TensorMap inputs = {{"x", Tensor::of<float>({3}, {1, 2, 3})}};
   try {
     Runner::Pass(runner, inputs).start();

@@ -143,11 +143,11 @@ TEST(ErrorTally, CountsMismatchesThatAFloatCannotSee) {
 }
 
 TEST(ErrorTally, CountsMismatchesOfBooleans) {
-  const auto flags = [](const char* bytes) {
-    return Tensor::from_bytes(ElementType::boolean, {3}, {bytes, 3});
+  const auto flags = [](std::string bytes) {
+    return Tensor::from_bytes(ElementType::boolean, {3}, std::move(bytes));
   };
   ErrorTally tally(std::nullopt, kWithHistograms);
-  tally.add(flags("\1\0\1"), flags("\1\1\0"));
+  tally.add(flags({1, 0, 1}), flags({1, 1, 0}));
   EXPECT_EQ(tally.figures().mismatches, 2U);
 }
 

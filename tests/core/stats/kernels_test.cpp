@@ -9,7 +9,7 @@ namespace {
 
 /// Runs each test with every instruction set that this processor has.
 class Kernels : public testing::TestWithParam<int64_t> {
- protected:
+ public:
   Kernels() { hwy::SetSupportedTargetsForTest(GetParam()); }
   ~Kernels() override { hwy::SetSupportedTargetsForTest(0); }
 
