@@ -4,22 +4,14 @@
 #include <ranges>
 
 #include "core/align/evidence.h"
+#include "core/align/folding.h"
 #include "core/graph/operators.h"
 
 namespace quantscope {
 namespace {
 
-/// The likeness that pairs two tensors on its own, and that which a shared name needs.
-constexpr double kAlike = 0.9;
-constexpr double kPlausible = 0.5;
-
-/// Whether a converter can fold it into the layer before.
-bool is_foldable(const Layer& layer) {
-  const bool affine =
-      is_one_of(layer.op_type(), {"BatchNormalization", "Add", "Sub", "Mul", "Div"});
-  return layer.inputs.size() == 1 &&
-         (layer.op_type() == "Dropout" || (affine && !layer.constants.empty()));
-}
+/// How many later layers of one shape a fused operator may reach over.
+constexpr size_t kLargestFusion = 8;
 
 /// One side, and how far it is paired.
 struct Walk {
@@ -57,16 +49,14 @@ struct Walk {
     return found;
   }
 
-  /// A layer and the foldable ones that follow it in a line.
+  /// A layer and the free ones that follow it in a line and may have been folded into it.
   std::vector<size_t> chain_from(size_t layer) const {
     std::vector<size_t> chain = {layer};
-    while (true) {
-      const Layer& last = layers[chain.back()];
-      if (last.is_output || last.readers.size() != 1) return chain;
-      const size_t next = last.readers[0];
-      if (!is_free(next) || !is_foldable(layers[next])) return chain;
-      chain.push_back(next);
+    while (const std::optional<size_t> next = foldable_reader(layers, chain.back())) {
+      if (!is_free(*next)) break;
+      chain.push_back(*next);
     }
+    return chain;
   }
 };
 
@@ -96,15 +86,12 @@ class Aligner {
     }
     for (size_t r = 0; r < reference_.layers.size(); ++r) {
       if (!reference_.is_free(r) || reference_.layers[r].is_input()) continue;
-      if (const auto placed = by_structure(r)) {
-        add(with_folded_layers(r, *placed, MatchMethod::structure));
-      } else if (const auto named = by_name(r)) {
-        add(with_folded_layers(r, *named, MatchMethod::name));
-      } else if (const auto weighted = by_weights(r)) {
-        add(with_folded_layers(r, *weighted, MatchMethod::value));
-      } else if (const auto alike = by_values(r)) {
-        add({{r}, {*alike}, MatchMethod::value});
+      if (try_pair(r, by_structure(r), MatchMethod::structure) ||
+          try_pair(r, by_name(r), MatchMethod::name) ||
+          try_pair(r, by_weights(r), MatchMethod::value)) {
+        continue;
       }
+      if (const auto alike = by_values(r)) add({{r}, {*alike}, MatchMethod::value});
     }
     return std::move(result_);
   }
@@ -221,37 +208,24 @@ class Aligner {
     return c;
   }
 
-  /// Extends a pair over the foldable layers that only one side has.
-  LayerPair with_folded_layers(size_t r, size_t c, MatchMethod method) {
-    LayerPair pair{reference_.chain_from(r), candidate_.chain_from(c), method};
-    std::vector<size_t>& a = pair.reference;
-    std::vector<size_t>& b = pair.candidate;
-    const auto both_go_on = [&] { return a.size() > 1 && b.size() > 1; };
-    if (both_go_on() && evidence_.same_kind(a[1], b[1]) &&
-        evidence_.constants(a[1], b[1]) > kAlike) {
-      return {{r}, {c}, method};
-    }
-    while (both_go_on() && evidence_.same_kind(a.back(), b.back())) {
-      a.pop_back();
-      b.pop_back();
-    }
+  /// Pairs `r` and `c`, with what is folded into them, unless the candidate's tensor is plainly
+  /// that of a later layer: a fused operator can start out like the first of its parts.
+  bool try_pair(size_t r, std::optional<size_t> c, MatchMethod method) {
+    if (!c) return false;
+    LayerPair pair{reference_.chain_from(r), candidate_.chain_from(*c), method};
+    trim_chains(reference_.layers, candidate_.layers, evidence_, pair);
 
-    // They may have been folded into the next layer instead; then the values agree sooner.
-    size_t keep_a = a.size();
-    size_t keep_b = b.size();
-    const auto alike = [&](size_t i, size_t j) {
-      return evidence_.comparable(a[i - 1], b[j - 1]) ? evidence_.values(a[i - 1], b[j - 1]) : -2;
-    };
-    for (size_t i = a.size(); i > 0; --i) {
-      for (size_t j = b.size(); j > 0; --j) {
-        const double so_far = alike(keep_a, keep_b);
-        const bool clearly_better = alike(i, j) > kAlike && 1 - alike(i, j) < (1 - so_far) / 4;
-        if (clearly_better || so_far < -1) std::tie(keep_a, keep_b) = std::pair(i, j);
-      }
-    }
-    a.resize(keep_a);
-    b.resize(keep_b);
-    return pair;
+    const size_t last = pair.reference.back();
+    const double alike = evidence_.values(last, pair.candidate.back());
+    const std::vector<size_t>& rivals = shaped_like(last).reference;
+    const auto later = std::ranges::subrange(std::ranges::upper_bound(rivals, last), rivals.end());
+    const bool outdone =
+        std::ranges::any_of(later | std::views::take(kLargestFusion), [&](size_t rival) {
+          const double better = evidence_.values(rival, pair.candidate.back());
+          return reference_.is_free(rival) && better > kAlike && 1 - better < (1 - alike) / 10;
+        });
+    if (!outdone) add(std::move(pair));
+    return !outdone;
   }
 
   const ProbedModel& reference_model_;

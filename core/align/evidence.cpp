@@ -20,7 +20,16 @@ std::string_view without_suffix(std::string_view name) {
 bool Evidence::comparable(size_t r, size_t c) const {
   const Probe& a = reference_.probe_of(r);
   const Probe& b = candidate_.probe_of(c);
-  return a.is_numeric && b.is_numeric && a.essential_shape() == b.essential_shape();
+  if (!a.is_numeric || !b.is_numeric || a.is_blocked || b.is_blocked) return false;
+  if (a.essential_shape() == b.essential_shape()) return true;
+  // A Gemm that stands for a MatMul has the leading axes merged.
+  const auto channels_last = [](const Probe& probe) {
+    return probe.channel_axis && *probe.channel_axis + 1 == probe.shape.size();
+  };
+  const bool from_gemm =
+      reference_.layers()[r].op_type() == "Gemm" || candidate_.layers()[c].op_type() == "Gemm";
+  return from_gemm && channels_last(a) && channels_last(b) && a.shape.back() == b.shape.back() &&
+         a.sketch.elements == b.sketch.elements;
 }
 
 bool Evidence::same_kind(size_t r, size_t c) const {

@@ -7,6 +7,10 @@
 
 namespace quantscope {
 
+/// The likeness that pairs two tensors on its own, and that which needs other evidence too.
+inline constexpr double kAlike = 0.9;
+inline constexpr double kPlausible = 0.5;
+
 /// What speaks for a layer of the reference and one of the candidate being the same, apart from
 /// their places in the graphs. Layers are given by index, the reference's first.
 class Evidence {
@@ -14,7 +18,7 @@ class Evidence {
   Evidence(const ProbedModel& reference, const ProbedModel& candidate)
       : reference_(reference), candidate_(candidate) {}
 
-  /// Both are tensors of numbers, of essentially one shape.
+  /// Both are tensors of numbers, with their elements in the same order.
   bool comparable(size_t r, size_t c) const;
   bool same_kind(size_t r, size_t c) const;
   /// Their tensors or their nodes have one name, but for a quantizer's suffix.

@@ -7,6 +7,15 @@
 #include "core/graph/infer_types.h"
 
 namespace quantscope {
+namespace {
+
+bool is_blocked(const Layer& layer, const std::vector<Probe>& earlier) {
+  if (layer.is_input() || layer.op_type() == "ReorderOutput") return false;
+  return layer.nodes[0]->domain == "com.microsoft.nchwc" ||
+         std::ranges::any_of(layer.inputs, [&](size_t input) { return earlier[input].is_blocked; });
+}
+
+}  // namespace
 
 Shape Probe::essential_shape() const {
   Shape essential = shape;
@@ -46,6 +55,7 @@ void ProbedModel::probe(const Runtime& runtime, const TensorMap& sample,
     if (tensor.type() != ElementType::undefined) model_.graph.types[tap].element = tensor.type();
     probes_.push_back({.shape = tensor.shape(),
                        .is_numeric = is_numeric(tensor.type()),
+                       .is_blocked = is_blocked(layers_[layer], probes_),
                        .sketch = Sketch(decode(tap, tensor))});
     shapes.push_back(tensor.shape());
   }

@@ -17,6 +17,7 @@ namespace quantscope {
 struct Probe {
   Shape shape;
   bool is_numeric = false;
+  bool is_blocked = false;  ///< in ONNX Runtime's NCHWc layout, which its shape does not show
   std::optional<size_t> channel_axis;
   Sketch sketch;
 

@@ -1,58 +1,12 @@
 #include "core/align/rescaling.h"
 
-#include <cmath>
 #include <numeric>
 
-#include "core/align/weight_pairs.h"
+#include "core/align/gain_fit.h"
 #include "core/graph/operators.h"
 
 namespace quantscope {
 namespace {
-
-/// Factors closer than this are taken for rounding.
-constexpr float kSameFactor = 0.02F;
-
-/// The least-squares gain of each output channel from one weight to another.
-struct Fit {
-  Factors gains;
-  double energy = 0;
-  double error = 0;         ///< with no gains
-  double fitted_error = 0;  ///< with them
-
-  /// Rounding alone leaves a fit little to explain.
-  bool found_gains() const { return error > 4 * fitted_error && error > 1e-6 * energy; }
-};
-
-Fit fit_gains(const WeightMatrix& matrix, const Tensor& from, const Tensor& to) {
-  struct Sums {
-    double aa = 0;
-    double ab = 0;
-    double bb = 0;
-  };
-  std::vector<Sums> channels(matrix.outputs());
-  const float* a = from.values<float>().data();
-  const float* b = to.values<float>().data();
-  matrix.for_each_kernel([&](size_t output, size_t /*input*/, size_t offset, size_t count) {
-    Sums& sums = channels[output];
-    for (size_t i = offset; i < offset + count; ++i) {
-      sums.aa += double{a[i]} * a[i];
-      sums.ab += double{a[i]} * b[i];
-      sums.bb += double{b[i]} * b[i];
-    }
-  });
-  Fit fit;
-  std::vector<float> gains;
-  for (const auto [aa, ab, bb] : channels) {
-    // A channel that was rounded away has no gain of 0: it has an error.
-    const double gain = ab > 0 && std::isnormal(static_cast<float>(ab / aa)) ? ab / aa : 1;
-    gains.push_back(static_cast<float>(gain));
-    fit.energy += bb;
-    fit.error += aa - 2 * ab + bb;
-    fit.fitted_error += gain * gain * aa - 2 * gain * ab + bb;
-  }
-  fit.gains = Factors(std::move(gains));
-  return fit;
-}
 
 /// Whether f(g·x) = g·f(x) for positive gains per channel. An added constant is rescaled with them.
 bool commutes(const Layer& layer) {
@@ -63,6 +17,9 @@ bool commutes(const Layer& layer) {
                           "BatchNormalization"});
 }
 
+/// In some gains. A later one overrules an earlier.
+enum class Belief : uint8_t { open, cancelled, refuted };
+
 class RescalingFinder {
  public:
   RescalingFinder(const ProbedModel& reference, const ProbedModel& candidate,
@@ -72,7 +29,7 @@ class RescalingFinder {
         alignment_(alignment),
         gains_(alignment.pairs.size()),
         groups_(alignment.pairs.size()),
-        refuted_(alignment.pairs.size()) {
+        beliefs_(alignment.pairs.size()) {
     std::iota(groups_.begin(), groups_.end(), 0);
   }
 
@@ -80,7 +37,7 @@ class RescalingFinder {
     for (size_t pair = 0; pair < gains_.size(); ++pair) follow(pair);
     std::vector<Rescaling> result(gains_.size());
     for (size_t pair = 0; pair < gains_.size(); ++pair) {
-      if (refuted_[group_of(pair)]) gains_[pair] = {};
+      if (belief_in(pair) != Belief::cancelled) gains_[pair] = {};
       result[pair].gains = gains_[pair];
       if (head(pair).inputs.empty()) continue;
       result[pair].weight_outputs = gains_[pair] / folded(pair, 1);
@@ -115,14 +72,15 @@ class RescalingFinder {
     while (groups_[pair] != pair) pair = groups_[pair] = groups_[groups_[pair]];
     return pair;
   }
+  Belief& belief_in(size_t pair) { return beliefs_[group_of(pair)]; }
+  void settle(const Operand& operand, Belief belief) {
+    if (!operand.gains.empty())
+      belief_in(*operand.pair) = std::max(belief_in(*operand.pair), belief);
+  }
   void join(const Operand& operand, size_t pair) {
     if (operand.gains.empty()) return;
-    const size_t from = group_of(*operand.pair);
-    if (refuted_[from]) refuted_[group_of(pair)] = true;
-    groups_[from] = group_of(pair);
-  }
-  void refute(const Operand& operand) {
-    if (!operand.gains.empty()) refuted_[group_of(*operand.pair)] = true;
+    belief_in(pair) = std::max(belief_in(pair), belief_in(*operand.pair));
+    groups_[group_of(*operand.pair)] = group_of(pair);
   }
 
   /// The candidate's constant factors over the reference's, from the layer at `first` of each
@@ -149,7 +107,7 @@ class RescalingFinder {
     const Factors dropped = step_back(reference_, alignment_.of_reference, r);
     Operand result{.pair = alignment_.of_reference[r]};
     if (!result.pair) return result;
-    if (!refuted_[group_of(*result.pair)]) result.gains = gains_[*result.pair];
+    if (belief_in(*result.pair) != Belief::refuted) result.gains = gains_[*result.pair];
     for (size_t c : candidate_.layers()[alignment_.pairs[pair].candidate[0]].inputs) {
       const Factors added = step_back(candidate_, alignment_.of_candidate, c);
       if (alignment_.of_candidate[c] == result.pair) result.inserted = added / dropped;
@@ -175,7 +133,7 @@ class RescalingFinder {
       return !alignment_.of_reference[reader] && !is_incidental(reference_.layers()[reader]);
     };
     if (!fits || last.is_output || std::ranges::any_of(last.readers, unpaired)) {
-      refuted_[group_of(pair)] = true;
+      belief_in(pair) = Belief::refuted;
     }
   }
 
@@ -197,41 +155,48 @@ class RescalingFinder {
     const Tensor original = weights->reference.values();
     const Tensor actual = weights->as_reference(weights->candidate.values());
     const auto fit_with = [&](const Factors& input_gains) {
-      return fit_gains(*matrix, matrix->scale(original, per_output, Factors() / input_gains),
-                       actual);
+      return GainFit(*matrix, matrix->scale(original, per_output, Factors() / input_gains), actual);
     };
-    const Fit without = fit_with(input.inserted);
-    if (input.gains.empty()) return without.found_gains() ? without.gains : Factors();
+    const auto gains_of = [&](const GainFit& fit) {
+      if (!fit.found_gains()) return Factors();
+      const LayerPair& layers = alignment_.pairs[pair];
+      return fit.gains(per_output.empty() ? pair_weights(reference_, candidate_, layers, 1)
+                                          : std::nullopt);
+    };
+    const GainFit without = fit_with(input.inserted);
+    if (input.gains.empty()) return gains_of(without);
 
-    const Fit with = fit_with(input.total());
-    const bool cancels =
-        with.error < without.error / 4 || with.fitted_error < without.fitted_error / 2;
-    if (matrix->is_depthwise() && with.found_gains()) {
+    const GainFit with = fit_with(input.total());
+    if (Factors gains = gains_of(with); matrix->is_depthwise() && !gains.empty()) {
       // It cannot tell gains before it from gains after it: the next layer decides on both.
       join(input, pair);
-      return with.gains;
+      return gains;
     }
-    if (!cancels) refute(input);
-    const Fit& fit = cancels ? with : without;
-    return fit.found_gains() ? fit.gains : Factors();
+    const bool cancels = with.explains(with.error, without.error, 4) ||
+                         with.explains(with.fitted_error, without.fitted_error, 2);
+    settle(input, cancels ? Belief::cancelled : Belief::refuted);
+    return gains_of(cancels ? with : without);
   }
 
   Factors through_other(size_t pair, const std::vector<Operand>& operands) {
-    Factors own = folded(pair, 0);
+    const Layer& counterpart = candidate_.layers()[alignment_.pairs[pair].candidate[0]];
+    Factors own = head(pair).kind() == counterpart.kind() ? folded(pair, 0) : Factors();
     if (own.close_to({}, kSameFactor)) own = {};
     if (std::ranges::all_of(operands, [](const Operand& each) { return each.gains.empty(); })) {
       return own;
     }
     const std::optional<Factors> passed = passed_on(pair, operands);
-    for (const Operand& each : operands) {
-      if (passed) {
-        join(each, pair);
-      } else {
-        refute(each);
-      }
+    if (!passed) {
+      for (const Operand& each : operands) settle(each, Belief::refuted);
+      return own;
     }
-    Factors gains = passed.value_or(Factors()) * own;
-    return gains.close_to({}, kSameFactor) && !own.empty() ? Factors() : gains;
+    const Factors gains = *passed * own;
+    if (!own.empty() && gains.close_to({}, kSameFactor)) {
+      for (const Operand& each : operands) settle(each, Belief::cancelled);
+      return {};
+    }
+    for (const Operand& each : operands) join(each, pair);
+    return gains;
   }
 
   /// The gains that a layer without a weight matrix hands on, if it does.
@@ -264,7 +229,7 @@ class RescalingFinder {
   const Alignment& alignment_;
   std::vector<Factors> gains_;
   std::vector<size_t> groups_;
-  std::vector<bool> refuted_;
+  std::vector<Belief> beliefs_;
 };
 
 }  // namespace

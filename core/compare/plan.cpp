@@ -5,17 +5,6 @@
 #include "core/tensor/convert.h"
 
 namespace quantscope {
-namespace {
-
-/// With trailing sizes of 1 added or dropped, as far as that reaches the rank.
-Tensor with_rank(const Tensor& tensor, size_t rank) {
-  Shape shape = tensor.shape();
-  while (shape.size() > rank && shape.back() == 1) shape.pop_back();
-  shape.resize(std::max(rank, shape.size()), 1);
-  return tensor.reshaped(std::move(shape));
-}
-
-}  // namespace
 
 Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& inputs,
            const SampleInputs& sample, bool fusion, const Host& host)
@@ -54,7 +43,8 @@ void Plan::choose_rows(const SampleInputs& sample) {
                            (a != b && is_float(a.type()));
       if (!changes || a.shape() != b.shape()) continue;
     }
-    rows_.push_back({.pair = pair});
+    rows_.push_back(
+        {.pair = pair, .reshaped = reference_.probe_of(r).shape != candidate_.probe_of(c).shape});
   }
 }
 
@@ -103,12 +93,13 @@ class Plan::Run {
     LayerTensors tensors{.reference = reference_at(row)};
     const auto decode = [&](const Tensor& tapped) {
       const Tensor values = plan_.candidate_.decode(tap, tapped);
-      return scaled(row, with_rank(values, tensors.reference.rank()), to_reference);
+      return scaled(row, shaped_like(row, values, tensors.reference), to_reference);
     };
     tensors.rescaled = scaled(row, tensors.reference, plan_.rescaling_[row.pair].gains);
     blaming(plan_.candidate_.model(), sample_.name, [&] {
       tensors.tapped = candidate_.get(tap);
       tensors.candidate = decode(tensors.tapped);
+      tensors.tapped = shaped_like(row, tensors.tapped, tensors.reference);
     });
     if (row.cut) {
       attempt_isolated([&] {
@@ -147,6 +138,10 @@ class Plan::Run {
                    [&] { return plan_.reference_.decode(tap, reference_.get(tap)); });
   }
 
+  static Tensor shaped_like(const Row& row, const Tensor& tensor, const Tensor& other) {
+    return row.reshaped && tensor.size() == other.size() ? tensor.reshaped(other.shape()) : tensor;
+  }
+
   Tensor scaled(const Row& row, const Tensor& tensor, const Factors& factors) const {
     const Probe& probe = plan_.reference_.probe_of(layers_of(row).reference.back());
     if (factors.empty() || !probe.channel_axis) return tensor;
@@ -158,8 +153,9 @@ class Plan::Run {
     if (feeding == plan_.row_feeding_.end()) return sample_.isolated.at(input);
     const Row& row = plan_.rows_[feeding->second];
     const Tensor values = scaled(row, reference_at(row), plan_.rescaling_[row.pair].gains);
-    const size_t rank = plan_.candidate_.probe_of(layers_of(row).candidate.back()).shape.size();
-    return convert(with_rank(values, rank), row.cut.value().input_type);
+    const std::string& tap = plan_.candidate_.stored(layers_of(row).candidate.back()).tap;
+    return convert(row.reshaped ? shaped_like(row, values, candidate_.get(tap)) : values,
+                   row.cut.value().input_type);
   }
 
   /// The accumulated error is worth having even if the cut graph fails.

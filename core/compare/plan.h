@@ -33,6 +33,7 @@ class Plan {
   /// A pair of layers that gets a row.
   struct Row {
     size_t pair = 0;
+    bool reshaped = false;   ///< the sides hold the same elements under different shapes
     std::optional<Cut> cut;  ///< nothing if the layer cannot run alone
   };
 

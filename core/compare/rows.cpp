@@ -44,6 +44,12 @@ LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candid
                   .op_type = std::string(head.op_type()),
                   .candidate_tensor = candidate.stored(layers.candidate.back()).name,
                   .method = layers.method};
+  // The last of the nodes that a fused operator stands for says little about it.
+  const Layer& counterpart = candidate.layers()[layers.candidate[0]];
+  const auto unpaired = [&](size_t input) { return !alignment.of_reference[input]; };
+  if (head.kind() != counterpart.kind() && std::ranges::any_of(head.inputs, unpaired)) {
+    row.op_type = counterpart.op_type();
+  }
   for (const size_t index : layers.reference) {
     for (const Node* node : reference.layers()[index].nodes) row.nodes.push_back(node->label());
     for (const Node& node : reference.stored(index).quantizer) row.nodes.push_back(node.label());
@@ -72,6 +78,7 @@ std::vector<Unmatched> unmatched_layers(const ProbedModel& reference, const Prob
           "the {} has no tensor like this {} {} in its place, under its name or with its values",
           other, layer.op_type(), describe(probe.shape));
       if (!probe.is_numeric) reason = "it is not a tensor of numbers";
+      if (probe.is_blocked) reason = "ONNX Runtime saved it in its blocked NCHWc layout";
       if (layer.is_input()) reason = std::format("the {} has no such input", other);
       for (const size_t next : nearest_pairs(model.layers(), pair_of, i, &Layer::readers, 1)) {
         reason += std::format("; it is measured as part of '{}'",

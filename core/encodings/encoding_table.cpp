@@ -33,6 +33,11 @@ std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& i
     const float value = to_vector<float>(*factor)[0];
     for (float& each : encoding.scales) each *= value;
   }
+  if (const Node* writer = index.producer(operand.tensor);
+      encoding.type == ElementType::undefined && writer && quantizes(*writer)) {
+    encoding.type = element_type_from_onnx(
+        writer->get("output_dtype", static_cast<int64_t>(ElementType::uint8)));
+  }
   if (!is_integer(encoding.type)) return std::nullopt;
   return encoding;
 }
@@ -66,7 +71,10 @@ ByName<Encoding> find_encodings(const GraphIndex& index) {
   // Backwards too: a quantized embedding table is dequantized only after its Gather.
   for (const Node& node : nodes) {
     if (!passes_codes_on(node)) continue;
-    for (const std::string& output : node.outputs) inherit(output, node.input(0));
+    // A MaxPool's second output holds indices.
+    const size_t coded = node.op_type == "Split" ? node.outputs.size() : 1;
+    for (const std::string& output : std::span(node.outputs).first(coded))
+      inherit(output, node.input(0));
   }
   for (const Node& node : nodes | std::views::reverse) {
     if (passes_codes_on(node)) inherit(node.input(0), node.outputs[0]);

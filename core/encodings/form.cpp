@@ -10,8 +10,7 @@ std::string form_of(const Graph& graph) {
   bool dynamic = false;
   bool activations = false;
   bool weights = false;
-  size_t half_elements = 0;
-  size_t float_elements = 0;
+  std::map<ElementType, size_t> elements;
   for_each_graph(graph, [&](const Graph& part) {
     for (const Node& node : part.nodes) {
       const std::string& op = node.op_type;
@@ -20,18 +19,19 @@ std::string form_of(const Graph& graph) {
       activations |= quantizes(node) && !part.constant(node.input(0));
       weights |= dequantizes(node) || is_one_of(op, {"MatMulNBits", "GatherBlockQuantized"});
     }
-    for (const auto& [name, tensor] : part.constants) {
-      if (tensor.type() == ElementType::float16) half_elements += tensor.size();
-      if (tensor.type() == ElementType::float32) float_elements += tensor.size();
-    }
+    for (const auto& [name, tensor] : part.constants) elements[tensor.type()] += tensor.size();
   });
   if (integer_operators) return "QOperator";
   if (dynamic) return "dynamic";
   if (activations) return "Q/DQ";
   if (weights) return "weights only";
-  const bool half_input =
-      !graph.inputs.empty() && graph.element_type(graph.inputs[0]) == ElementType::float16;
-  return half_input || half_elements > float_elements ? "float16" : "float32";
+  const ElementType input =
+      graph.inputs.empty() ? ElementType::undefined : graph.element_type(graph.inputs[0]);
+  for (const ElementType half : {ElementType::float16, ElementType::bfloat16}) {
+    if (input == half || elements[half] > elements[ElementType::float32])
+      return std::string(name_of(half));
+  }
+  return "float32";
 }
 
 }  // namespace quantscope

@@ -6,7 +6,7 @@
 
 namespace quantscope {
 
-/// "float32", "float16", "Q/DQ", "QOperator", "dynamic" or "weights only".
+/// "float32", "float16", "bfloat16", "Q/DQ", "QOperator", "dynamic" or "weights only".
 std::string form_of(const Graph& graph);
 
 }  // namespace quantscope

@@ -76,7 +76,9 @@ class Lifter {
   void add_operation(const Node& original) {
     const auto quantized = as_quantized_operator(original, index_);
     Node node = quantized ? quantized->float_node : original;
-    if (is_one_of(node.op_type, {"FusedConv", "FusedGemm", "FusedMatMul"})) {
+    // With a fourth input, a FusedConv stands for an Add too.
+    if (is_one_of(node.op_type, {"FusedConv", "FusedGemm", "FusedMatMul"}) &&
+        node.input(3).empty()) {
       node.op_type.erase(0, std::string_view("Fused").size());
     }
     // What subgraphs read from outside becomes an operand, under its origin's name.

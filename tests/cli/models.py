@@ -153,7 +153,7 @@ def quantize(source, target, samples, **options):
 
 
 def optimize(source, target, level):
-    """The model as ONNX Runtime rewrites it at the level "BASIC" or "EXTENDED"."""
+    """The model as ONNX Runtime rewrites it at the level "BASIC", "EXTENDED" or "ALL"."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = getattr(
         onnxruntime.GraphOptimizationLevel, f"ORT_ENABLE_{level}"

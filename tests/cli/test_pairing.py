@@ -70,6 +70,23 @@ def test_a_gain_that_nothing_cancels_is_an_error(compare, cnn, gains):
     assert not any(row["rescaled"] for row in analysis["layers"])
 
 
+def test_a_filter_of_zeros_takes_its_gain_from_its_bias(compare, cnn):
+    w = models.constants(cnn.model)
+    alive = np.arange(16).reshape(-1, 1, 1, 1) != 3
+    dead = models.with_constants(cnn.model, spread_w=w["spread_w"] * alive, spread_b=np.ones(16))
+    paths = cnn.save("dead", dead), cnn.save("dead-equalized", equalized(dead)[1])
+    assert lowest(compare(*paths, *cnn.data)["layers"], "isolated") > 100
+
+
+@pytest.mark.parametrize("layer", ["stem", "spread", "mixed"])
+def test_a_wrong_scale_does_not_hide_among_equalized_layers(compare, cnn, layer):
+    model = equalized(cnn.model)[1]
+    doubled = {f"{layer}_w": 2 * models.constants(model)[f"{layer}_w"]}
+    wrong = cnn.save("equalized-wrong", models.with_constants(model, **doubled))
+    rows = compare(cnn.path, wrong, *cnn.data)["layers"]
+    assert [row["tensor"] for row in rows if row["isolated"]["sqnr_db"] < 100] == [layer]
+
+
 def test_smoothing_folded_into_a_normalization(compare, encoder):
     w, scales = models.constants(encoder.model), np.exp(RNG.normal(size=64))
     smoothed = models.with_constants(
@@ -148,10 +165,66 @@ def test_fused_operators_pair_by_value(compare, cnn):
     rows = by_tensor(analysis["layers"])
     assert list(rows) == [name for name in CNN_LAYERS if name != "gate"]
     assert (rows["gated"]["match"]["method"], rows["gated"]["inputs"]) == ("value", ["right"])
+    assert rows["gated"]["op_type"] == "QuickGelu"
     assert lowest(rows.values(), "isolated") > 100
     (left,) = analysis["unmatched"]
     assert (left["side"], left["name"]) == ("reference", "gate")
     assert "part of 'gated'" in left["reason"]
+
+
+def test_a_fused_activation_ends_the_pair(compare, tmp_path):
+    model = models.parse(
+        "g (float[1, 8, 6, 6] x) => (float[] y) { conv = Conv(x, w) curve = Tanh(conv) y = Neg(curve) }",
+        w=RNG.normal(size=(4, 8, 3, 3)),
+    )
+    source = models.save(model, tmp_path / "a.onnx")
+    analysis = compare(source, optimized(source, tmp_path / "b.onnx", "EXTENDED"))
+    assert [row["nodes"] for row in analysis["layers"]] == [["conv_node", "curve_node"], ["y_node"]]
+    assert lowest(analysis["layers"], "isolated") > 100
+
+
+def test_a_bias_that_moved_on_is_not_folded_back(compare, tmp_path):
+    graph = "g (float[1, 9, 16] x) => (float[] y) { product = MatMul(x, w) %s }"
+    weights = {"w": RNG.normal(size=(16, 16)), "b": RNG.normal(size=16), "g": np.ones(16)}
+    noisy = {**weights, "w": weights["w"] + RNG.normal(size=(16, 16))}
+    apart = "biased = Add(product, b) sum = Add(biased, x) y = LayerNormalization(sum, g, g)"
+    fused = "y = com.microsoft.SkipLayerNormalization<epsilon = 1e-5>(product, x, g, g, b)"
+    reference = models.save(models.parse(graph % apart, **weights), tmp_path / "a.onnx")
+    candidate = models.save(models.parse(graph % fused, **noisy), tmp_path / "b.onnx")
+    rows = by_tensor(compare(reference, candidate)["layers"])
+    assert list(rows) == ["product", "y"]
+    assert rows["y"]["isolated"]["sqnr_db"] > 100
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_matrix_product_as_a_gemm_between_reshapes(compare, tmp_path, order):
+    graph = "g (float[2, 5, 8] x) => (float[2, 5, 6] y) { %s y = Exp(biased) }"
+    bodies = (
+        "product = MatMul(x, w) biased = Add(product, b)",
+        "rows = Reshape(x, flat) merged = Gemm(rows, w, b) biased = Reshape(merged, whole)",
+    )
+    weights = {"w": RNG.normal(size=(8, 6)), "b": RNG.normal(size=6)}
+    paths = [
+        models.save(
+            models.parse(graph % body, flat=[-1, 8], whole=[2, 5, 6], **weights), tmp_path / name
+        )
+        for name, body in zip(("a.onnx", "b.onnx"), bodies, strict=True)
+    ]
+    analysis = compare(*paths[::order])
+    assert [row["tensor"] for row in analysis["layers"]] == ["biased", "y"]
+    assert set(by_tensor(analysis["weights"])) == {"w", "b"}
+    assert min(lowest(analysis["layers"], "isolated"), lowest(analysis["weights"])) > 100
+
+
+def test_blocked_tensors_are_not_taken_for_plain_ones(compare, cnn):
+    blocked = cnn.folder / "blocked.onnx"
+    if "com.microsoft.nchwc" not in {
+        n.domain for n in models.optimize(cnn.path, blocked, "ALL").graph.node
+    }:
+        pytest.skip("this processor has no blocked layout")
+    analysis = compare(cnn.path, blocked, *cnn.data)
+    assert lowest(analysis["layers"], "accumulated") > 100
+    assert any("NCHWc" in entry["reason"] for entry in analysis["unmatched"])
 
 
 def test_names_that_lie_are_not_believed(compare, cnn):

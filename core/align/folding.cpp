@@ -1,0 +1,95 @@
+#include "core/align/folding.h"
+
+#include "core/graph/operators.h"
+
+namespace quantscope {
+namespace {
+
+bool shifts(const Layer& layer) {
+  return is_one_of(layer.op_type(), {"BatchNormalization", "Add", "Sub"});
+}
+
+/// One side of a pair.
+struct Chain {
+  const std::vector<Layer>& layers;
+  std::vector<size_t>& members;
+
+  const Layer& at(size_t i) const { return layers[members[i]]; }
+
+  /// A bias needs an operand to be folded into.
+  bool can_hold_a_bias() const {
+    return members.size() > 1 || at(0).constants.size() > 1 ||
+           !is_one_of(at(0).kind(), {"Conv", "ConvTranspose", "MatMul"});
+  }
+  void end_before_a_bias() {
+    const auto is_bias = [&](size_t layer) { return shifts(layers[layer]); };
+    members.erase(std::find_if(members.begin() + 1, members.end(), is_bias), members.end());
+  }
+
+  /// Takes in the activation that the other side's node names as its own, and ends there.
+  void end_with_activation_of(Chain& other) {
+    const auto* activation = other.at(0).nodes[0]->find<std::string>("activation");
+    if (!activation || at(0).nodes[0]->find<std::string>("activation")) return;
+    const Layer& last = layers[members.back()];
+    if (last.readers.size() != 1 || layers[last.readers[0]].op_type() != *activation) return;
+    members.push_back(last.readers[0]);
+    other.members.resize(1);
+  }
+};
+
+/// What only one side has may have been folded into the next layer instead. Then the values agree
+/// sooner.
+void end_where_values_agree(const Evidence& evidence, std::vector<size_t>& a,
+                            std::vector<size_t>& b) {
+  std::optional<double> best;
+  std::pair<size_t, size_t> kept = {1, 1};
+  for (size_t i = a.size(); i > 0; --i) {
+    for (size_t j = b.size(); j > 0; --j) {
+      if (!evidence.comparable(a[i - 1], b[j - 1])) continue;
+      const double alike = evidence.values(a[i - 1], b[j - 1]);
+      if (best && (alike < kAlike || 1 - alike >= (1 - *best) / 4)) continue;
+      best = alike;
+      kept = {i, j};
+    }
+  }
+  a.resize(kept.first);
+  b.resize(kept.second);
+}
+
+}  // namespace
+
+std::optional<size_t> foldable_reader(const std::vector<Layer>& layers, size_t layer) {
+  const Layer& writer = layers[layer];
+  if (writer.is_output || writer.readers.size() != 1) return std::nullopt;
+  const Layer& reader = layers[writer.readers[0]];
+  const bool affine = shifts(reader) || is_one_of(reader.op_type(), {"Mul", "Div"});
+  // A Gemm that stands for a MatMul gets its leading axes back from a Reshape.
+  const bool folds = (affine && !reader.constants.empty()) || reader.op_type() == "Dropout" ||
+                     (writer.op_type() == "Gemm" && reader.op_type() == "Reshape");
+  return folds && reader.inputs.size() == 1 ? std::optional(writer.readers[0]) : std::nullopt;
+}
+
+void trim_chains(const std::vector<Layer>& reference, const std::vector<Layer>& candidate,
+                 Evidence& evidence, LayerPair& pair) {
+  std::vector<size_t>& a = pair.reference;
+  std::vector<size_t>& b = pair.candidate;
+  const auto both_go_on = [&] { return a.size() > 1 && b.size() > 1; };
+  if (both_go_on() && evidence.same_kind(a[1], b[1]) && evidence.constants(a[1], b[1]) > kAlike) {
+    a.resize(1);
+    b.resize(1);
+  }
+  while (both_go_on() && evidence.same_kind(a.back(), b.back())) {
+    a.pop_back();
+    b.pop_back();
+  }
+
+  Chain first{reference, a};
+  Chain second{candidate, b};
+  if (!second.can_hold_a_bias()) first.end_before_a_bias();
+  if (!first.can_hold_a_bias()) second.end_before_a_bias();
+  first.end_with_activation_of(second);
+  second.end_with_activation_of(first);
+  end_where_values_agree(evidence, a, b);
+}
+
+}  // namespace quantscope
