@@ -66,10 +66,16 @@ void write(const Analysis& analysis, const OutputFolder& folder, const DiskFiles
 bool compare_command(const CompareArguments& arguments) {
   // All that can be refused is refused before the long part.
   const std::vector<Gate> gates(arguments.common.fail_if.begin(), arguments.common.fail_if.end());
-  std::optional<OutputFolder> folder;
-  if (arguments.output) folder.emplace(*arguments.output);
-
   const DiskFiles files;
+  std::optional<OutputFolder> folder;
+  if (arguments.output) {
+    folder.emplace(*arguments.output);
+    const CompareRequest& request = arguments.request;
+    for (const std::string& path : {request.reference, request.candidate, request.data.labels}) {
+      if (files.kind(path) == PathKind::file) files.open(path);
+    }
+    for (const std::string_view name : kReportFileNames) folder->refuse_inputs(name, files);
+  }
   const Analysis analysis = analyse(arguments, files);
   print(analysis, arguments.common);
   if (folder) write(analysis, *folder, files, arguments);

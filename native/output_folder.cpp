@@ -70,7 +70,7 @@ OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
   }
 }
 
-void OutputFolder::refuse_inputs(const std::string& name, const DiskFiles& inputs) const {
+void OutputFolder::refuse_inputs(std::string_view name, const DiskFiles& inputs) const {
   const std::string target = path_ / name;
   if (inputs.was_opened(target)) {
     throw InputError(target, "it is an input, and a result would replace it", kChooseAnother);

@@ -15,12 +15,12 @@ class OutputFolder {
   /// Refuses now what would fail after the work is done, and creates nothing yet.
   explicit OutputFolder(std::filesystem::path path);
 
+  /// If writing the named file would replace one that was read so far.
+  void refuse_inputs(std::string_view name, const DiskFiles& inputs) const;
   /// Each file appears whole or not at all, and none replaces a file that was read as input.
   void write(const std::vector<NamedBytes>& files, const DiskFiles& inputs) const;
 
  private:
-  void refuse_inputs(const std::string& name, const DiskFiles& inputs) const;
-
   std::filesystem::path path_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
@@ -11,6 +12,8 @@ namespace {
 
 /// Sound calibration clips a few values on purpose, but not this many.
 constexpr double kHeavyClipping = 0.01;
+/// About the best that 8 bits can do.
+constexpr double kMildSqnrDb = 50;
 
 std::string label_of(const LayerResult& layer) {
   return std::format("'{}' ({})", layer.tensor, layer.op_type);
@@ -19,7 +22,8 @@ std::string label_of(const LayerResult& layer) {
 std::optional<std::string> lead_for(const WeightResult& weight) {
   const Distribution& distribution = weight.distribution;
   // The whole tensor's SQNR is that of its widest channel, and hides what happened to the others.
-  if (distribution.channels && distribution.storage &&
+  // If even that one is lost, the scale is wrong rather than coarse.
+  if (weight.error.sqnr_db > 2 * kBrokenSqnrDb && distribution.channels && distribution.storage &&
       distribution.storage->granularity == "tensor") {
     const std::vector<float>& channels = distribution.channels->error.sqnr_db;
     const size_t lost = std::ranges::count_if(channels, [](float db) { return db < kFineSqnrDb; });
@@ -49,6 +53,39 @@ std::string lead_for(const LayerResult& layer, const Analysis& analysis) {
   return layer.distribution.storage ? "Try it with more bits, or in float." : "Look there first.";
 }
 
+/// The layer that destroys a collapsed slice by itself: the output's, or the earliest of those
+/// right before it that do so too.
+std::optional<std::string> describe_collapse(const Analysis& analysis, const OutputResult& output) {
+  if (!output.worst_slice || !output.worst_slice->collapsed) return std::nullopt;
+  const size_t index = output.worst_slice->index;
+  const LayerResult* found = nullptr;
+  std::vector<std::string> suspects = {output.name};
+  for (const LayerResult& layer : analysis.layers | std::views::reverse) {
+    const std::optional<Channels>& channels = layer.distribution.channels;
+    if (!channels || std::ranges::count(suspects, layer.tensor) == 0) continue;
+    const std::vector<float>& isolated = channels->isolated.sqnr_db;
+    const bool same_channels =
+        !found || isolated.size() == found->distribution.channels->isolated.sqnr_db.size();
+    if (!same_channels || index >= isolated.size() || !(isolated[index] < kBrokenSqnrDb)) continue;
+    found = &layer;
+    suspects = layer.inputs;
+  }
+  if (!found) return std::nullopt;
+  const std::optional<Storage>& storage = found->distribution.storage;
+  return std::format("Layer {} loses that slice by itself. {}", label_of(*found),
+                     storage && storage->scale
+                         ? std::format("Its one step of {:.3g} is too coarse for it: keep the "
+                                       "layers from there on in float, or give them more bits.",
+                                       *storage->scale)
+                         : "Look there first.");
+}
+
+std::string describe_mild(const Analysis& analysis, const LayerResult& worst, double sqnr_db) {
+  return std::format("No layer adds much error by itself: the worst, {}, is at {}.{}",
+                     label_of(worst), decibels(sqnr_db),
+                     analysis.unmatched.empty() ? "" : " Look at what is unmatched.");
+}
+
 std::optional<std::string> describe_accumulated_error(const Analysis& analysis) {
   for (const LayerResult& layer : analysis.layers) {
     if (const double sqnr_db = layer.accumulated.sqnr_db.value_or(kMaxSqnrDb);
@@ -57,7 +94,8 @@ std::optional<std::string> describe_accumulated_error(const Analysis& analysis) 
                          decibels(sqnr_db));
     }
   }
-  return std::nullopt;
+  if (analysis.unmatched.empty()) return std::nullopt;
+  return "The paired layers agree: look at what is unmatched.";
 }
 
 }  // namespace
@@ -74,10 +112,14 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
     return std::format("NaN or infinity first appears at layer {}: look there first.",
                        label_of(*layer));
   }
+  for (const OutputResult& output : analysis.outputs) {
+    if (auto text = describe_collapse(analysis, output)) return text;
+  }
   for (const LayerResult* layer : rank_layers(analysis)) {
     if (!layer->isolated) continue;
     const double sqnr_db = layer->isolated->sqnr_db.value_or(kMaxSqnrDb);
     if (sqnr_db >= kMaxSqnrDb) continue;
+    if (sqnr_db >= kMildSqnrDb) return describe_mild(analysis, *layer, sqnr_db);
     std::string text = std::format("Layer {} adds the most error by itself, at {}. {}",
                                    label_of(*layer), decibels(sqnr_db), lead_for(*layer, analysis));
     if (analysis.first_divergence && *analysis.first_divergence != layer->tensor) {

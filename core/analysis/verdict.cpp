@@ -1,9 +1,11 @@
 #include "core/analysis/verdict.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
 #include <limits>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -103,8 +105,7 @@ std::vector<std::string> output_clauses(const Analysis& analysis, const Evidence
     clauses.push_back(std::format("output '{}' has {}", output->name,
                                   counted(output->error.new_non_finite, "new non-finite value")));
   } else if (evidence.unmeasured) {
-    clauses.push_back(
-        std::format("output '{}' has no finite values to compare", evidence.unmeasured->name));
+    clauses.push_back(std::format("output '{}' could not be measured", evidence.unmeasured->name));
   }
   if (evidence.collapsed) {
     clauses.push_back(slice_of(*evidence.collapsed) + " has collapsed to a constant");
@@ -133,6 +134,14 @@ std::string listed(std::vector<std::string> clauses) {
   return join(clauses);
 }
 
+std::string_view opening(const Evidence& evidence, Status status) {
+  if (status == Status::fine) return "The candidate is close to the reference";
+  if (status == Status::degraded) return "The candidate departs from the reference";
+  const bool agrees = evidence.agreement.output && evidence.agreement.value >= kFineAgreement;
+  return agrees ? "The candidate gives the same answers here, but loses part of its output"
+                : "The candidate's results are wrong";
+}
+
 std::string outcome(const Analysis& analysis, const Evidence& evidence, Status status) {
   if (analysis.outputs.empty()) return "No output could be compared.";
   if (status == Status::identical) {
@@ -142,10 +151,8 @@ std::string outcome(const Analysis& analysis, const Evidence& evidence, Status s
                        counted(analysis.samples, "sample"),
                        finite ? "" : " Both sides put out NaN or infinity, though.");
   }
-  const char* opening = status == Status::fine       ? "The candidate is close to the reference"
-                        : status == Status::degraded ? "The candidate departs from the reference"
-                                                     : "The candidate's results are wrong";
-  return std::format("{}: {}.", opening, listed(output_clauses(analysis, evidence, status)));
+  return std::format("{}: {}.", opening(evidence, status),
+                     listed(output_clauses(analysis, evidence, status)));
 }
 
 std::string accuracy_change(const Accuracy& accuracy) {
@@ -174,6 +181,16 @@ std::string summary_of(const Analysis& analysis, const Evidence& evidence, Statu
   return join(sentences, " ");
 }
 
+/// A reshape passes its input's quantizer once more, and so shows that layer's error as its own.
+bool repeats_its_input(const LayerResult& layer, const LayerResult& input) {
+  constexpr double kSameDb = 0.5;
+  constexpr auto kMovers = std::to_array<std::string_view>(
+      {"Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze", "Dropout"});
+  return std::ranges::count(kMovers, layer.op_type) > 0 && layer.isolated && input.isolated &&
+         layer.isolated->sqnr_db.value_or(kAbsent) >
+             input.isolated->sqnr_db.value_or(kAbsent) - kSameDb;
+}
+
 bool diverges(const LayerResult& layer) {
   return layer.isolated && (layer.isolated->new_non_finite > 0 ||
                             layer.isolated->sqnr_db.value_or(kAbsent) < kDivergentSqnrDb);
@@ -192,9 +209,16 @@ void judge(Analysis& analysis) {
 }
 
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
-  return ranked(analysis.layers, [](const LayerResult& layer) {
+  std::vector<const LayerResult*> order = ranked(analysis.layers, [](const LayerResult& layer) {
     return rank_of(layer.isolated.value_or(layer.accumulated));
   });
+  std::map<std::string_view, const LayerResult*> by_tensor;
+  for (const LayerResult& layer : analysis.layers) by_tensor.emplace(layer.tensor, &layer);
+  std::ranges::stable_partition(order, [&](const LayerResult* layer) {
+    const auto input = layer->inputs.empty() ? by_tensor.end() : by_tensor.find(layer->inputs[0]);
+    return input == by_tensor.end() || !repeats_its_input(*layer, *input->second);
+  });
+  return order;
 }
 
 std::optional<double> median_channel_db(const WeightResult& weight) {

@@ -23,7 +23,7 @@ inline constexpr size_t kSamplesToTrustAgreement = 20;
 void judge(Analysis& analysis);
 
 /// Worst first: those that add non-finite values, then by isolated SQNR, or by accumulated SQNR
-/// where there is no isolated one.
+/// where there is no isolated one. Reshapes that only repeat their input's error come last.
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis);
 
 /// A weight's SQNR is that of its widest channels; this shows what became of the others.

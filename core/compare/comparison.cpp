@@ -1,5 +1,6 @@
 #include "core/compare/comparison.h"
 
+#include <cmath>
 #include <format>
 
 #include "core/base/strings.h"
@@ -9,12 +10,21 @@
 #include "core/compare/untouched.h"
 #include "core/run/branch_finder.h"
 #include "core/run/sample_order.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope {
 namespace {
 
 /// The branches that a sample takes in the reference and in the candidate.
 using Route = std::pair<Branches, Branches>;
+
+bool holds_nan(const TensorMap& inputs) {
+  return std::ranges::any_of(inputs, [](const auto& input) {
+    return is_float(input.second.type()) &&
+           std::ranges::any_of(convert(input.second, ElementType::float32).template values<float>(),
+                               [](float value) { return std::isnan(value); });
+  });
+}
 
 class Comparer {
  public:
@@ -112,6 +122,7 @@ class Comparer {
   void compare_sample(size_t index) {
     const Sample sample = setup_.samples.load(index);
     const SampleInputs inputs = inputs_of(index, sample);
+    const bool has_nan = holds_nan(sample.inputs);
     const auto [route, disagrees] = route_of(inputs);
     // Samples on one route follow each other row by row. One on another has the table to itself.
     const bool in_step = route == first_route_;
@@ -133,6 +144,7 @@ class Comparer {
     outputs_->add(index, sample, reference, candidate);
     carry_state(outputs);
     if (disagrees) ++samples_on_other_branches_;
+    if (has_nan) samples_with_nan_.push_back(sample.name);
     host_.progress.report("Comparing", index + 1, setup_.samples.size());
   }
 
@@ -152,6 +164,11 @@ class Comparer {
   }
 
   void add_warnings() {
+    if (!samples_with_nan_.empty()) {
+      analysis_.warnings.push_back(std::format(
+          "The data holds NaN in {}, first in '{}'. That spoils the figures: mend the data.",
+          counted(samples_with_nan_.size(), "sample"), samples_with_nan_.front()));
+    }
     if (samples_on_other_branches_ > 0) {
       analysis_.warnings.push_back(std::format(
           "In {}, the models take different branches of an If. It is then measured as one layer.",
@@ -178,6 +195,7 @@ class Comparer {
   LayerTable layers_;
   std::optional<OutputTally> outputs_;
   size_t samples_on_other_branches_ = 0;
+  std::vector<std::string> samples_with_nan_;
   Analysis analysis_;
 };
 

@@ -179,38 +179,60 @@ Box place(const Head& head, const Table& boxes, size_t image, size_t row) {
   return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
 }
 
+/// Some columns of an output, in rows that go with those of the boxes.
+class Scores {
+ public:
+  Scores(const Tensor& output, const Columns& columns, const Table& boxes, bool transposed)
+      : table_(output, transposed), columns_(columns) {
+    // A list of scores that happens to be as long as a box's row.
+    if (table_.rows != boxes.rows && table_.rows * table_.columns == boxes.rows) {
+      table_ = Table(output.reshaped({static_cast<int64_t>(boxes.rows)}), false);
+    }
+  }
+
+  bool goes_with(const Table& boxes) const {
+    return table_.images == boxes.images && table_.rows == boxes.rows &&
+           table_.columns >= columns_.end;
+  }
+  size_t best_column(size_t image, size_t row) const {
+    size_t best = columns_.first;
+    for (size_t column = best; column < columns_.end; ++column) {
+      if (table_.at(image, row, column) > table_.at(image, row, best)) best = column;
+    }
+    return best;
+  }
+  float best(size_t image, size_t row) const {
+    return table_.at(image, row, best_column(image, row));
+  }
+
+ private:
+  Table table_;
+  Columns columns_;
+};
+
 void read_boxes(const Head& head, std::span<const Tensor> outputs, std::vector<Box>& found) {
   const Table boxes(outputs[head.boxes], head.transposed);
-  std::vector<Columns> parts = head.scores;
-  if (head.label) parts.push_back(*head.label);
-  std::vector<Table> tables;
-  for (const Columns& part : parts) {
-    Table& table = tables.emplace_back(outputs[part.output], head.transposed);
-    // A list of scores that happens to be as long as a box's row.
-    if (table.rows != boxes.rows && table.rows * table.columns == boxes.rows) {
-      table = Table(outputs[part.output].reshaped({static_cast<int64_t>(boxes.rows)}), false);
-    }
-    if (table.images != boxes.images || table.rows != boxes.rows || table.columns < part.end)
-      return;
-  }
-  for (size_t image = 0; boxes.columns >= kBoxColumns && image < boxes.images; ++image) {
+  const auto read = [&](const Columns& columns) {
+    return Scores(outputs[columns.output], columns, boxes, head.transposed);
+  };
+  std::vector<Scores> scores;
+  std::ranges::transform(head.scores, std::back_inserter(scores), read);
+  const Scores classes = read(head.label.value_or(head.scores[0]));
+  const auto fits = [&](const Scores& each) { return each.goes_with(boxes); };
+  if (boxes.columns < kBoxColumns || !fits(classes) || !std::ranges::all_of(scores, fits)) return;
+
+  const float exponent = head.geometric_mean ? 1 / static_cast<float>(scores.size()) : 1;
+  for (size_t image = 0; image < boxes.images; ++image) {
     for (size_t row = 0; row < boxes.rows; ++row) {
-      float score = 1;
-      size_t best = 0;
-      for (size_t i = head.scores.size(); i-- > 0;) {
-        best = parts[i].first;
-        for (size_t column = best; column < parts[i].end; ++column) {
-          if (tables[i].at(image, row, column) > tables[i].at(image, row, best)) best = column;
-        }
-        score *= tables[i].at(image, row, best);
-      }
-      if (head.geometric_mean) score = std::pow(score, 1 / static_cast<float>(head.scores.size()));
-      if (!(score >= kLeastScore)) continue;
+      float product = 1;
+      for (const Scores& each : scores) product *= each.best(image, row);
+      const float score = std::pow(product, exponent);
+      if (std::isnan(score) || score < kLeastScore) continue;
       Box& box = found.emplace_back(place(head, boxes, image, row));
       box.score = score;
       box.image = image;
-      box.label = head.label ? std::lround(tables.back().at(image, row, head.label->first))
-                             : static_cast<int64_t>(best);
+      box.label = head.label ? std::lround(classes.best(image, row))
+                             : static_cast<int64_t>(classes.best_column(image, row));
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/base/error.h"
+#include "core/base/strings.h"
 #include "core/encodings/encoding_table.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
@@ -153,6 +154,17 @@ TensorMap InputBridge::for_candidate(const TensorMap& shared) const {
     if (!inputs.contains(spec.name)) inputs.emplace(spec.name, shared.at(spec.name));
   }
   return inputs;
+}
+
+std::vector<std::string> InputBridge::warnings() const {
+  std::vector<std::string> guesses;
+  for (const InputPair& pair : pairs_) {
+    if (pair.reference == pair.candidate) continue;
+    guesses.push_back(std::format("'{}' with '{}'", pair.reference, pair.candidate));
+  }
+  if (guesses.size() < 2) return {};
+  return {"The models' inputs have different names, and were paired by their order: " +
+          join(guesses) + "."};
 }
 
 std::vector<std::string> InputBridge::notes() const {

@@ -27,6 +27,8 @@ class InputBridge {
   TensorMap for_candidate(const TensorMap& shared) const;
   /// A sentence for each input whose data changes on the way.
   std::vector<std::string> notes() const;
+  /// If nothing but their order tells some inputs apart.
+  std::vector<std::string> warnings() const;
 
  private:
   struct Conversion {

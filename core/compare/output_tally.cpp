@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kWorstSamples = 10;
 /// The SQNR of fewer values is mostly chance.
 constexpr uint64_t kSmallestSlice = 20;
+/// A slice that stays under this share of the output's largest value holds only rounding noise.
+constexpr double kDeadSlice = 1e-5;
 
 OutputSketch sketch_of(const ProbedModel& model, const std::string& output) {
   OutputSketch sketch{.name = output, .tensor = model.probed_outputs().at(output)};
@@ -50,13 +52,16 @@ Agreements agreements_for(Task task, const TaskClues& clues) {
 
 std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax) {
   if (!error.channel_axis()) return std::nullopt;
+  const Range whole = error.figures().reference_range.value_or(Range{});
+  const double largest = std::max(-whole.min, whole.max);
   std::optional<Slice> worst;
   const auto rank = [](const Slice& slice) { return std::pair(!slice.collapsed, slice.sqnr_db); };
   for (size_t index = 0; index < error.channels().size(); ++index) {
     const ErrorSums& sums = error.channels()[index];
     // A class that never wins has probabilities below any 8-bit step, and no say in the result.
     const bool never_wins = is_softmax && sums.reference.max < 0.5F;
-    if (sums.elements < kSmallestSlice || sums.reference_energy == 0 || never_wins) continue;
+    const bool is_dead = std::max(-sums.reference.min, sums.reference.max) <= kDeadSlice * largest;
+    if (sums.elements < kSmallestSlice || is_dead || never_wins) continue;
     const Slice slice{.axis = *error.channel_axis(),
                       .index = index,
                       .sqnr_db = sums.figures().sqnr_db.value_or(-kMaxSqnrDb),
@@ -77,6 +82,11 @@ OutputTally::OutputTally(const ProbedModel& reference, const std::vector<OutputP
     outputs_.push_back({.names = pair,
                         .error = ErrorTally(sketch.channel_axis, ErrorTally::Histograms::no),
                         .is_softmax = sketch.op_type == "Softmax"});
+  }
+  for (const std::string& name : reference.model().graph.outputs) {
+    if (std::ranges::count(pairs, name, &OutputPair::reference) > 0) continue;
+    (is_numeric(reference.probed_outputs().at(name).type()) ? missing_ : unreadable_)
+        .push_back(name);
   }
   choose_task(std::move(clues), task, has_labels);
 }
@@ -198,13 +208,22 @@ void OutputTally::report(Analysis& analysis) const {
     const Agreement& first = *agreements_[0];
     if (task_was_guessed_) {
       analysis.provenance.notes.push_back(std::format(
-          "The task was guessed to be {}; --task says otherwise.", name_of(first.task)));
+          "The task was guessed to be {}. If it is not, set --task.", name_of(first.task)));
     }
     if (!first.value()) {
       analysis.warnings.push_back(
           std::format("Neither model finds anything in these samples, so there is no {}.",
                       agreement_name(first.task)));
     }
+  }
+  // Without figures, these keep the verdict from `identical` and fail every gate.
+  for (const std::string& name : missing_) {
+    analysis.outputs.push_back({.name = name});
+    analysis.warnings.push_back(std::format("The candidate has no output like '{}'.", name));
+  }
+  for (const std::string& name : unreadable_) {
+    analysis.warnings.push_back(std::format(
+        "The output '{}' is not a tensor of numbers, so the verdict leaves it out.", name));
   }
   if (labelled_ > 0) {
     const auto share = [&](uint64_t correct) {

@@ -39,6 +39,8 @@ class OutputTally {
                    SampleResult& result);
 
   std::vector<Output> outputs_;
+  std::vector<std::string> missing_;  ///< from the candidate
+  std::vector<std::string> unreadable_;
   Agreements agreements_;
   bool task_was_guessed_ = false;
   uint64_t labelled_ = 0;

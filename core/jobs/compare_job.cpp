@@ -99,6 +99,7 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
   prepend(provenance.notes, candidate_samples ? candidate_samples->notes() : inputs.notes());
   prepend(provenance.notes, samples->notes());
   if (candidate_samples) prepend(analysis.warnings, candidate_samples->warnings());
+  prepend(analysis.warnings, inputs.warnings());
   prepend(analysis.warnings, samples->warnings());
   if (provenance.reference.form != "float32" && provenance.candidate.form == "float32") {
     analysis.warnings.push_back(

@@ -42,7 +42,7 @@ Division divide_or_refuse(const Shape& array, const DataFile& file, const InputS
         is_transposed ? "Transpose it: arrays are fed as they are"
                       : "Save it in the input's shape, with many samples along a first axis");
   }
-  if (division.samples == 0 ||
+  if (division.samples == 0 || (!array.empty() && array[0] == 0) ||
       (division.samples > 1 && element_count(division.sample_shape) == 0)) {
     throw InputError(array_title(file), "the array is empty", "Save at least one sample");
   }

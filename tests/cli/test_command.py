@@ -123,6 +123,25 @@ def test_models_that_do_not_belong_together(refusal, cnn, encoder):
     assert "none of its outputs ('y' [1, 3, 16, 16])" in refusal(cnn.path, cnn.save("abs", other))
 
 
+def test_a_missing_output_is_no_agreement(quantscope, cnn):
+    model = models.cnn()
+    model.graph.output.add(name="pooled")
+    pair = cnn.save("two-outputs", model), cnn.path
+    result = quantscope("compare", *pair, "--json", "--fail-if", "sqnr_db<40")
+    verdict = json.loads(result.stdout)["verdict"]
+    assert (result.returncode, verdict["status"]) == (1, "degraded")
+    assert "'pooled' could not be measured" in verdict["summary"]
+
+
+def test_data_that_holds_nan_or_nothing(compare, refusal, tmp_path):
+    model = models.parse("g (float[batch, 2] x) => (float[batch, 2] y) { y = Abs(x) }")
+    flags = [models.save(model, tmp_path / "a.onnx")] * 2 + ["--data", tmp_path / "x.npy"]
+    np.save(tmp_path / "x.npy", np.float32([[1, 2], [3, np.nan], [np.nan, 4]]))
+    assert "NaN in 2 samples, first in 'x.npy[1]'" in compare(*flags)["warnings"][0]
+    np.save(tmp_path / "x.npy", np.zeros((0, 2), np.float32))
+    assert "x.npy: the array is empty" in refusal(*flags)
+
+
 def test_a_late_sample_that_the_model_rejects(refusal, encoder, tmp_path):
     ids = np.zeros((9, 1, 4), np.int64)
     ids[[5, 7]] = 50

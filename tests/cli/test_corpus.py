@@ -171,6 +171,7 @@ def test_boxes_and_scores_under_one_scale_are_broken(compare, test_data, photos,
     assert output["agreement"] is not None
     assert output["worst_slice"]["collapsed"]
     assert output["worst_slice"]["index"] >= 4
+    assert "(Concat) loses that slice by itself" in analysis["verdict"]["summary"]
 
 
 def test_a_model_that_the_runtime_rejects(refusal, test_data):

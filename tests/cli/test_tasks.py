@@ -109,6 +109,12 @@ def test_a_collapsed_score_column_is_broken_whatever_the_cosine(judge):
     assert analysis["verdict"]["status"] == "broken"
 
 
+def test_a_dead_slice_does_not_count(judge):
+    features = np.random.default_rng(0).normal(size=(1, 30, 4))
+    dead, noisy = (features * [1, 1, size, 1] for size in (1e-30, 1e-7))
+    assert judge({"y": dead}, {"y": noisy})["verdict"]["status"] == "fine"
+
+
 def test_a_binary_mask(judge):
     def mask(rows):
         return {"y": np.where(np.arange(64)[:, None] < rows, 5.0, -5.0) * np.ones((1, 1, 64, 64))}

@@ -155,6 +155,18 @@ TEST(Ranking, PutsNonFiniteFirstAndUnmeasuredLast) {
               ElementsAre("overflows", "bad", "accumulated", "good", "inherits", "unmeasured"));
 }
 
+TEST(Ranking, PutsAReshapeThatRepeatsItsInputsErrorLast) {
+  Analysis analysis{.layers = {layer_at("conv", 10, 10), layer_at("repeats", 10, 10.1),
+                               layer_at("requantizes", 5, 5), layer_at("good", 5, 40)}};
+  for (const size_t i : {1, 2}) {
+    analysis.layers[i].op_type = "Reshape";
+    analysis.layers[i].inputs = {"conv"};
+  }
+  std::vector<std::string> order;
+  for (const LayerResult* layer : rank_layers(analysis)) order.push_back(layer->tensor);
+  EXPECT_THAT(order, ElementsAre("requantizes", "conv", "good", "repeats"));
+}
+
 TEST(Ranking, SeesLostChannelsBehindAWeightsGoodSqnr) {
   const auto weight = [](double sqnr_db, std::vector<float> channels) {
     WeightResult result{.error = {.sqnr_db = sqnr_db}};
