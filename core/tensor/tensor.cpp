@@ -72,9 +72,14 @@ Tensor Tensor::reshaped(Shape shape) const {
 }
 
 bool operator==(const Tensor& a, const Tensor& b) {
-  const std::span<const std::byte> bytes = a.bytes();
-  return a.type() == b.type() && a.shape() == b.shape() &&
-         (bytes.empty() || std::memcmp(bytes.data(), b.bytes().data(), bytes.size()) == 0);
+  if (a.type() != b.type() || a.shape() != b.shape()) return false;
+  const std::span<const std::byte> x = a.bytes();
+  const std::span<const std::byte> y = b.bytes();
+  if (x.empty()) return true;
+  // What follows the last element of a packed type may be anything.
+  const size_t padding = 8 * x.size() - a.size() * bits_of(a.type());
+  return std::memcmp(x.data(), y.data(), x.size() - 1) == 0 &&
+         (x.back() ^ y.back()) << padding == std::byte{0};
 }
 
 }  // namespace quantscope

@@ -48,6 +48,14 @@ TEST(Tensor, EqualityComparesTypeShapeAndBits) {
   EXPECT_NE(zero, zero.reshaped({}));
 }
 
+TEST(Tensor, EqualityIgnoresThePaddingOfPackedTypes) {
+  const auto three = [](const char* bytes) {
+    return Tensor::from_bytes(ElementType::uint4, {3}, bytes);
+  };
+  EXPECT_EQ(three("\x21\x03"), three("\x21\xF3"));
+  EXPECT_NE(three("\x21\x03"), three("\x21\x0B"));
+}
+
 TEST(Tensor, RefusesBytesThatDoNotFit) {
   EXPECT_THROW(Tensor::from_bytes(int16, {2}, "abc"), std::logic_error);
 }
