@@ -74,8 +74,9 @@ class RescalingFinder {
   }
   Belief& belief_in(size_t pair) { return beliefs_[group_of(pair)]; }
   void settle(const Operand& operand, Belief belief) {
-    if (!operand.gains.empty())
+    if (!operand.gains.empty()) {
       belief_in(*operand.pair) = std::max(belief_in(*operand.pair), belief);
+    }
   }
   void join(const Operand& operand, size_t pair) {
     if (operand.gains.empty()) return;

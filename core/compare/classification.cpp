@@ -44,8 +44,9 @@ bool plainly_classifies(const OutputSketch& output, size_t output_count) {
   const std::string name = lower_case(output.name);
   const auto has = [&](std::string_view word) { return name.find(word) != std::string::npos; };
   if (has("logit")) return true;
-  if (std::ranges::any_of(std::initializer_list{"emb", "feat", "hidden", "state"}, has))
+  if (std::ranges::any_of(std::initializer_list{"emb", "feat", "hidden", "state"}, has)) {
     return false;
+  }
   return output_count == 1 && is_one_of(output.op_type, {"Gemm", "MatMul", "Add", "Conv",
                                                          "GlobalAveragePool", "AveragePool"});
 }

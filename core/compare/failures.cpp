@@ -25,8 +25,9 @@ std::string without_source_places(std::string text) {
           depth += static_cast<int>(text[end] == '(') - static_cast<int>(text[end] == ')');
         }
         if (text.compare(end, 6, " const") == 0) end += 6;
-        if (text.compare(end, 6, " [with") == 0)
+        if (text.compare(end, 6, " [with") == 0) {
           end = std::min(text.find("] ", end), text.size() - 1) + 1;
+        }
       }
       text.erase(start, end + 1 - start);
     }

@@ -133,8 +133,9 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
     }
     const ErrorFigures error = output.error.add(reference[i], aligned[i]).figures();
     result.non_finite += error.new_non_finite;
-    if (error.sqnr_db)
+    if (error.sqnr_db) {
       result.sqnr_db = std::min(*error.sqnr_db, result.sqnr_db.value_or(kMaxSqnrDb));
+    }
   }
   for (const auto& agreement : agreements_) agreement->add(reference, aligned);
   if (!agreements_.empty() && agreements_[0]->task == Task::classification) {

@@ -107,8 +107,9 @@ Distribution PairTally::distribution(const ErrorTally* isolated) const {
                       .clipped = clipped.share(),
                       .codes_used = codes.used()};
   if (narrowed_to) result.storage = storage_of(*narrowed_to, encoding);
-  if (encoding && result.codes_used)
+  if (encoding && result.codes_used) {
     result.codes_available = uint64_t{1} << bits_of(encoding->type);
+  }
   if (!error.channel_axis() || error.channels().empty()) return result;
 
   Channels& channels = result.channels.emplace();

@@ -68,8 +68,9 @@ class MaskAgreement final : public Agreement {
 
 bool plainly_segments(const OutputSketch& output, const Shape& image_size) {
   Shape sides = output.tensor.shape();
-  if (channels_of(output) > 1)
+  if (channels_of(output) > 1) {
     sides.erase(sides.begin() + static_cast<ptrdiff_t>(*output.channel_axis));
+  }
   std::erase_if(sides, [](int64_t size) { return size < kSmallestMaskSide; });
   if (image_size.empty() || sides.size() != 2) return false;
   if (output.op_type == "Softmax" || output.op_type == "ArgMax") return true;

@@ -30,8 +30,9 @@ Tensor transform(const Tensor& tensor, const Encoding& encoding, F f) {
   const auto with_a_scale_each = [&](size_t offset, size_t count, size_t entry) {
     const float* scales = encoding.scales.data() + entry;
     const float* zero_points = encoding.zero_points.data() + entry;
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < count; ++i) {
       to[offset + i] = f(from[offset + i], scales[i], zero_points[i]);
+    }
   };
 
   const auto layout =

@@ -53,8 +53,9 @@ ByName<Encoding> find_encodings(const GraphIndex& index) {
   ByName<Encoding> table;
   const auto add = [&](const CodedOperand& operand) {
     if (operand.tensor.empty() || table.contains(operand.tensor)) return;
-    if (auto encoding = resolve(operand, index))
+    if (auto encoding = resolve(operand, index)) {
       table.emplace(operand.tensor, std::move(*encoding));
+    }
   };
   // Readers first: where they disagree with the writer, theirs is the meaning that takes effect.
   for (const Node& node : nodes | std::views::reverse) {
@@ -73,8 +74,9 @@ ByName<Encoding> find_encodings(const GraphIndex& index) {
     if (!passes_codes_on(node)) continue;
     // A MaxPool's second output holds indices.
     const size_t coded = node.op_type == "Split" ? node.outputs.size() : 1;
-    for (const std::string& output : std::span(node.outputs).first(coded))
+    for (const std::string& output : std::span(node.outputs).first(coded)) {
       inherit(output, node.input(0));
+    }
   }
   for (const Node& node : nodes | std::views::reverse) {
     if (passes_codes_on(node)) inherit(node.input(0), node.outputs[0]);

@@ -28,8 +28,9 @@ std::string form_of(const Graph& graph) {
   const ElementType input =
       graph.inputs.empty() ? ElementType::undefined : graph.element_type(graph.inputs[0]);
   for (const ElementType half : {ElementType::float16, ElementType::bfloat16}) {
-    if (input == half || elements[half] > elements[ElementType::float32])
+    if (input == half || elements[half] > elements[ElementType::float32]) {
       return std::string(name_of(half));
+    }
   }
   return "float32";
 }

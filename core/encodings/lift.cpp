@@ -34,8 +34,9 @@ class Lifter {
         add_operation(node);
       }
     }
-    for (const std::string& output : graph_.outputs)
+    for (const std::string& output : graph_.outputs) {
       result_.graph.outputs.push_back(origin(output));
+    }
     return std::move(result_);
   }
 

@@ -40,8 +40,9 @@ NameSet lone_signed_pairs(const Graph& graph) {
     if (partner.op_type != "DequantizeLinear" || !signed_zero_point(graph, partner)) continue;
     const std::string& values = partner.outputs[0];
     ptrdiff_t uses = index.is_output(values) ? 1 : 0;
-    for (const Node* reader : index.readers(values))
+    for (const Node* reader : index.readers(values)) {
       uses += std::ranges::count(reader->inputs, values);
+    }
     if (uses == 1) codes.insert(name);
   }
   return codes;

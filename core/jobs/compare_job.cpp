@@ -97,6 +97,11 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
   provenance.candidate = summarize_model(candidate);
   provenance.fusion = request.fusion;
   prepend(provenance.notes, candidate_samples ? candidate_samples->notes() : inputs.notes());
+  for (const StateLink& link : state) {
+    provenance.notes.push_back(std::format(
+        "Each model's output '{}' was its next input '{}', so the samples ran on one thread.",
+        link.output, link.input));
+  }
   prepend(provenance.notes, samples->notes());
   if (candidate_samples) prepend(analysis.warnings, candidate_samples->warnings());
   prepend(analysis.warnings, inputs.warnings());

@@ -94,8 +94,9 @@ class Sorter {
       take([&](const std::string& path) { return std::ranges::count(chosen.weights, path) > 0; });
       return chosen;
     };
-    if (!models.empty())
+    if (!models.empty()) {
       sorted_.reference = choose(std::ranges::min_element(models, {}, coarseness));
+    }
     if (!models.empty()) sorted_.candidate = choose(models.end() - 1);
     for (const ModelFile& model : models) set_aside({model.path}, "two models at a time");
     set_aside(take([&](const std::string& path) { return weights_.contains(path); }),

@@ -69,8 +69,9 @@ void draw_errors(const LayerResult& layer) {
     text(metric.text(layer.accumulated));
   }
   ImGui::EndTable();
-  if (!layer.isolated)
+  if (!layer.isolated) {
     wrapped_text("No isolated error: " + layer.isolated_missing, palette().muted);
+  }
 }
 
 void fact(std::string_view label, std::string_view explanation, std::string_view value) {
@@ -114,8 +115,9 @@ void draw_storage_facts(const Distribution& distribution) {
   if (distribution.storage) {
     fact("Stored as", "How the candidate keeps this tensor.", storage_text(*distribution.storage));
   }
-  if (distribution.clipped)
+  if (distribution.clipped) {
     fact("Clipped", glossary::kClipped, text_of(outline::share_cell(distribution.clipped)));
+  }
   if (distribution.codes_used && distribution.codes_available) {
     fact("Codes in use", "How many of the type's values occur. Few means wasted precision.",
          std::format("{} of {}", *distribution.codes_used, *distribution.codes_available));

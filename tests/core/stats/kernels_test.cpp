@@ -28,8 +28,9 @@ INSTANTIATE_TEST_SUITE_P(Target, Kernels, testing::ValuesIn(hwy::SupportedAndGen
 std::vector<size_t> lengths() {
   std::vector<size_t> all;
   for (size_t length = 0; length <= 65; ++length) all.push_back(length);
-  for (size_t size = 128; size <= 4096; size *= 2)
+  for (size_t size = 128; size <= 4096; size *= 2) {
     all.insert(all.end(), {size - 1, size, size + 1});
+  }
   return all;
 }
 
