@@ -19,15 +19,6 @@ void warn_of_gaps(Analysis& analysis) {
                     counted(std::ranges::count_if(analysis.layers, lacks_isolated), "layer"),
                     first->tensor, first->isolated_missing));
   }
-  const auto rescaled = std::ranges::count_if(analysis.layers, [](const LayerResult& layer) {
-    return layer.distribution.rescaled.has_value();
-  });
-  if (rescaled > 0) {
-    analysis.provenance.notes.push_back(std::format(
-        "The candidate rescales the channels of {} on purpose, as equalization and SmoothQuant "
-        "do. The factors were divided out before measuring.",
-        counted(rescaled, "layer")));
-  }
 }
 
 }  // namespace
