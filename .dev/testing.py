@@ -14,8 +14,11 @@ def native() -> None:
     announce("Testing the core")
     run("ctest", "--preset", "native", "--parallel", os.cpu_count(), env=build.native_environment())
     python = toolchain.python() / "python"
+    env = {}
+    if os.environ.get("QUANTSCOPE_TEST_DATA"):  # the whole suite is wanted, so 150 MB more are too
+        env["QUANTSCOPE_TEST_PROVIDERS"] = str(toolchain.providers())
     announce("Testing the CLI and the scripts")
-    run(python, "-m", "pytest")
+    run(python, "-m", "pytest", env=env)
 
 
 def web() -> None:

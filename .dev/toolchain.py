@@ -93,12 +93,19 @@ def binaryen() -> Path:
     return _conda_prefix("binaryen", "Binaryen")
 
 
-def runtime() -> Path:
-    pins = PINS / "runtime.txt"
+def _wheels(name: str, what: str) -> Path:
+    """Unpacked for their files alone."""
+    pins = PINS / name
     pip = [native() / "bin/python", *PIP_INSTALL, "--no-deps", "--no-compile", "-r", pins]
-    return provide(
-        pins, "onnx and ONNX Runtime", lambda folder: run(*pip, "--target", folder, env=PIP_QUIET)
-    )
+    return provide(pins, what, lambda folder: run(*pip, "--target", folder, env=PIP_QUIET))
+
+
+def runtime() -> Path:
+    return _wheels("runtime.txt", "onnx and ONNX Runtime")
+
+
+def providers() -> Path:
+    return _wheels("providers.txt", "Qualcomm's and Intel's execution providers")
 
 
 def _sources(name: str, what: str, wanted: dict[str, str]) -> Path:

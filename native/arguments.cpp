@@ -93,6 +93,40 @@ void add_common_flags(CLI::App& app, CommonArguments& common) {
                  "A library of custom operators for ONNX Runtime. Repeatable");
 }
 
+void add_npu_flags(CLI::App& app, CommonArguments& common) {
+  constexpr int64_t kLastDevice = 1023;
+  ProviderChoice& provider = common.provider;
+  app.option_defaults()->group("NPU hosts");
+  app.add_option("--runtime", common.runtime, "Another build of libonnxruntime.so")
+      ->option_text("LIB");
+  CLI::Option* named =
+      app.add_option("--provider", provider.name, "Run the candidate on this execution provider")
+          ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; })
+          ->option_text("NAME");
+  app.add_option("--provider-library", provider.library, "The provider as a plug-in")
+      ->needs(named)
+      ->option_text("LIB");
+  const auto add_options = [&provider](const std::vector<std::string>& options) {
+    for (const std::string& option : options) {
+      const size_t equals = option.find('=');
+      if (equals == 0 || equals == std::string::npos) {
+        throw InputError("--provider-option " + option, "it is not KEY=VALUE",
+                         "Write it like backend_type=htp");
+      }
+      if (!provider.options.emplace(option.substr(0, equals), option.substr(equals + 1)).second) {
+        throw InputError("--provider-option " + option, "its key is given twice", "Keep one value");
+      }
+    }
+  };
+  app.add_option_function<std::vector<std::string>>("--provider-option", add_options, "Repeatable")
+      ->allow_extra_args(false)
+      ->needs(named)
+      ->option_text("KEY=VALUE");
+  add_count(app, "--device", provider.device, 0, kLastDevice,
+            "Which of the provider's devices, from 0")
+      ->needs(named);
+}
+
 void add_compare(CLI::App& app, CompareArguments& arguments) {
   CompareRequest& request = arguments.request;
   CLI::App& compare = *app.add_subcommand("compare", "Compare two ONNX models layer by layer");
@@ -114,6 +148,7 @@ void add_compare(CLI::App& app, CompareArguments& arguments) {
           "on: integer kernels, as deployed. off (default): as the ONNX standard defines it")
       ->check(CLI::IsMember({"on", "off"}))
       ->option_text("on|off");
+  add_npu_flags(compare, arguments.common);
   compare.option_defaults()->group("Results");
   compare
       .add_option("--task", request.task,
@@ -147,6 +182,10 @@ std::optional<CompareArguments> parse_arguments(int count, const char* const* wo
       throw InputError(word, "there is no such flag", "See '" + command + " --help'");
     }
     throw InputError("usage", error.what(), "See '" + command + " --help'");
+  }
+  if (!arguments.common.provider.name.empty() && !arguments.request.fusion &&
+      app.get_subcommand("compare")->count("--fusion") > 0) {
+    throw InputError("--fusion off", "a provider always fuses as it sees fit", "Leave it out");
   }
   if (app.get_subcommands().empty()) {
     throw InputError("usage", "no command is given",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/jobs/compare_job.h"
+#include "native/onnx_runtime.h"
 
 namespace quantscope {
 
@@ -14,6 +15,8 @@ struct CommonArguments {
   std::optional<size_t> threads;
   std::optional<uint64_t> memory;
   std::vector<std::string> custom_ops;
+  std::optional<std::string> runtime;
+  ProviderChoice provider;  ///< none if it has no name
   std::vector<std::string> fail_if;
   bool quiet = false;
   bool json = false;

@@ -11,6 +11,7 @@
 #include "core/report/report_files.h"
 #include "core/report/terminal.h"
 #include "native/disk_files.h"
+#include "native/diverted_stdout.h"
 #include "native/machine.h"
 #include "native/onnx_runtime.h"
 #include "native/output_folder.h"
@@ -23,8 +24,11 @@ namespace {
 Analysis analyse(const CompareArguments& arguments, const DiskFiles& files) {
   const CommonArguments& common = arguments.common;
   for (const std::string& library : common.custom_ops) files.open(library);
-  const std::unique_ptr<Runtime> runtime =
-      load_onnx_runtime(installation_folder() / "lib" / QUANTSCOPE_RUNTIME_NAME, common.custom_ops);
+  const DivertedStdout diverted;
+  const std::unique_ptr<Runtime> runtime = load_onnx_runtime(
+      common.runtime.value_or(installation_folder() / "lib" / QUANTSCOPE_RUNTIME_NAME),
+      common.custom_ops,
+      common.provider.name.empty() ? std::nullopt : std::optional(common.provider));
   const Threads threads(common.threads.value_or(usable_cores()));
   ProgressLine progress(common.quiet);
   return run_compare(arguments.request, {*runtime, files, threads, progress,

@@ -1,76 +1,14 @@
 #include "native/onnx_runtime.h"
 
-#include <dlfcn.h>
-#include <onnxruntime_c_api.h>
-
-#include <cstdlib>
 #include <filesystem>
+#include <mutex>
 
 #include "core/base/error.h"
-#include "core/tensor/tensor.h"
+#include "native/execution_provider.h"
+#include "native/ort_api.h"
 
 namespace quantscope {
 namespace {
-
-/// The oldest that has all we call: vendors' builds lag behind.
-constexpr uint32_t kApiVersion = 17;
-
-template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-/// The C API, with exceptions and ownership.
-class Api {
- public:
-  explicit Api(const OrtApi& api) : api_(api) {}
-
-  const OrtApi* operator->() const { return &api_; }
-
-  void check(OrtStatus* status) const {
-    if (!status) return;
-    const Owned<OrtStatus> owned(status, api_.ReleaseStatus);
-    throw RuntimeError(api_.GetErrorMessage(status));
-  }
-
-  /// Calls a function whose last argument receives a new object.
-  template <typename T, typename Function, typename... Arguments>
-  Owned<T> create(void (*release)(T*), Function function, Arguments... arguments) const {
-    T* object = nullptr;
-    check(function(arguments..., &object));
-    return {object, release};
-  }
-
-  /// A view of the tensor's elements, which must outlive it.
-  Owned<OrtValue> wrap(const RawTensor& raw) const {
-    const auto memory = create(api_.ReleaseMemoryInfo, api_.CreateCpuMemoryInfo, OrtDeviceAllocator,
-                               OrtMemTypeDefault);
-    return create(api_.ReleaseValue, api_.CreateTensorWithDataAsOrtValue, memory.get(),
-                  const_cast<std::byte*>(raw.data.get()), Tensor(raw).bytes().size(),
-                  raw.shape.data(), raw.shape.size(),
-                  static_cast<ONNXTensorElementDataType>(raw.element_type));
-  }
-
-  /// Without a copy: the result keeps the value alive.
-  RawTensor unwrap(const std::shared_ptr<OrtValue>& value) const {
-    int is_tensor = 0;
-    if (value) check(api_.IsTensor(value.get(), &is_tensor));
-    if (is_tensor == 0) return {};
-    const auto info =
-        create(api_.ReleaseTensorTypeAndShapeInfo, api_.GetTensorTypeAndShape, value.get());
-    ONNXTensorElementDataType type{};
-    check(api_.GetTensorElementType(info.get(), &type));
-    if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING) return {};
-    size_t rank = 0;
-    check(api_.GetDimensionsCount(info.get(), &rank));
-    Shape shape(rank);
-    check(api_.GetDimensions(info.get(), shape.data(), rank));
-    void* data = nullptr;
-    check(api_.GetTensorMutableData(value.get(), &data));
-    return {type, std::move(shape), {value, static_cast<const std::byte*>(data)}};
-  }
-
- private:
-  const OrtApi& api_;
-};
 
 /// Names and values side by side, as the C API takes them.
 struct ValueList {
@@ -97,6 +35,8 @@ class NativeSession final : public Session {
                           request.model.data(), request.model.size(), options);
   }
 
+  const OrtSession* handle() const { return session_.get(); }
+
   std::vector<RawTensor> run(std::span<const NamedTensor> inputs,
                              std::span<const std::string> outputs) const override {
     const ValueList fed(api_, inputs);
@@ -119,11 +59,38 @@ class NativeSession final : public Session {
   std::shared_ptr<OrtSession> session_;
 };
 
+/// Takes turns with all other sessions on the device: not every driver bears several callers.
+class ProviderSession final : public Session {
+ public:
+  ProviderSession(std::unique_ptr<NativeSession> session, const ExecutionProvider& provider,
+                  std::mutex& device)
+      : session_(std::move(session)),
+        placement_(provider.placement_in(session_->handle())),
+        device_(device) {}
+  ~ProviderSession() override {
+    const std::scoped_lock lock(device_);
+    session_.reset();
+  }
+
+  std::vector<RawTensor> run(std::span<const NamedTensor> inputs,
+                             std::span<const std::string> outputs) const override {
+    const std::scoped_lock lock(device_);
+    return session_->run(inputs, outputs);
+  }
+  std::optional<Placement> placement() const override { return placement_; }
+
+ private:
+  std::unique_ptr<NativeSession> session_;
+  std::optional<Placement> placement_;
+  std::mutex& device_;
+};
+
 class NativeRuntime final : public Runtime {
  public:
-  NativeRuntime(Api api, std::string version, const std::vector<std::string>& custom_ops)
+  NativeRuntime(Api api, const std::vector<std::string>& custom_ops,
+                const std::optional<ProviderChoice>& provider)
       : api_(api),
-        version_(std::move(version)),
+
         env_(api.create(api->ReleaseEnv, api->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "quantscope")),
         options_(api.create(api->ReleaseSessionOptions, api->CreateSessionOptions)) {
     api.check(api->DisableTelemetryEvents(env_.get()));
@@ -144,9 +111,14 @@ class NativeRuntime final : public Runtime {
                          "Give --custom-ops a shared library that exports RegisterCustomOps");
       }
     }
+    if (provider) provider_.emplace(api, env_.get(), *provider);
   }
 
-  std::string description() const override { return "ONNX Runtime " + version_; }
+  std::string description() const override { return std::string("ONNX Runtime ") + api_.release(); }
+
+  std::optional<Provider> provider() const override {
+    return provider_ ? std::optional(provider_->description()) : std::nullopt;
+  }
 
   std::unique_ptr<Session> create_session(const SessionRequest& request) const override {
     const auto options =
@@ -156,36 +128,30 @@ class NativeRuntime final : public Runtime {
     for (const auto& [key, value] : request.config) {
       api_.check(api_->AddSessionConfigEntry(options.get(), key.c_str(), value.c_str()));
     }
-    return std::make_unique<NativeSession>(api_, env_.get(), options.get(), request);
+    const auto create = [&] {
+      return std::make_unique<NativeSession>(api_, env_.get(), options.get(), request);
+    };
+    if (!request.on_provider) return create();
+    const std::scoped_lock lock(device_);
+    provider_.value().add_to(options.get());
+    return std::make_unique<ProviderSession>(create(), *provider_, device_);
   }
 
  private:
   Api api_;
-  std::string version_;
+
   Owned<OrtEnv> env_;
   Owned<OrtSessionOptions> options_;  ///< what all sessions share
+  std::optional<ExecutionProvider> provider_;
+  mutable std::mutex device_;
 };
 
 }  // namespace
 
 std::unique_ptr<Runtime> load_onnx_runtime(const std::string& library,
-                                           const std::vector<std::string>& custom_ops) {
-  // Some builds report usage to their maker as they load. Models and data stay on this machine.
-  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-  // Never unloaded: it leaves threads and exit handlers behind.
-  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  const auto entry =
-      handle ? reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(handle, "OrtGetApiBase")) : nullptr;
-  if (!entry) {
-    throw InputError(library, std::string("ONNX Runtime does not load: ") + dlerror(),
-                     "Keep the lib folder beside the program's bin folder");
-  }
-  const std::string version = entry()->GetVersionString();
-  const OrtApi* api = entry()->GetApi(kApiVersion);
-  if (!api) {
-    throw InputError(library, "it is ONNX Runtime " + version, "Use version 1.17 or later");
-  }
-  return std::make_unique<NativeRuntime>(Api(*api), version, custom_ops);
+                                           const std::vector<std::string>& custom_ops,
+                                           const std::optional<ProviderChoice>& provider) {
+  return std::make_unique<NativeRuntime>(Api(library), custom_ops, provider);
 }
 
 }  // namespace quantscope

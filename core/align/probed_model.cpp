@@ -43,7 +43,7 @@ uint64_t ProbedModel::tensor_bytes() const {
 
 void ProbedModel::probe(const Runtime& runtime, const TensorMap& sample,
                         const RunOptions& options) {
-  if (options.fusion) unsigned_pairs_ = lone_signed_pairs(model_.graph);
+  if (options.fusion && !options.on_provider) unsigned_pairs_ = lone_signed_pairs(model_.graph);
   runner_ = std::make_unique<Runner>(runtime, with_unsigned_pairs(model_, unsigned_pairs_),
                                      wanted(), options);
   Runner::Pass pass(*runner_, sample);

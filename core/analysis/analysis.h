@@ -151,6 +151,14 @@ struct ModelSummary {
   std::string producer;
 };
 
+/// The execution provider that ran the candidate.
+struct ProviderRun {
+  std::string name;
+  std::vector<std::string> options;    ///< each KEY=VALUE
+  std::optional<uint64_t> nodes;       ///< how many it took, if the runtime tells
+  std::vector<std::string> cpu_nodes;  ///< those that fell back
+};
+
 /// How the figures were produced.
 struct Provenance {
   std::string version;  ///< Quantscope's
@@ -160,6 +168,7 @@ struct Provenance {
   bool fusion = false;
   /// One sentence each: where the data came from, how it was prepared, and what was guessed.
   std::vector<std::string> notes;
+  std::optional<ProviderRun> provider;
 };
 
 /// Every result of a job. Reports, the bundle and the viewer are functions of it.

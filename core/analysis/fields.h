@@ -199,14 +199,23 @@ void fields(Is<ModelSummary> auto& model, auto&& visit) {
   visit("producer", producer);
 }
 
+void fields(Is<ProviderRun> auto& run, auto&& visit) {
+  auto& [name, options, nodes, cpu_nodes] = run;
+  visit("name", name);
+  visit("options", options);
+  visit("nodes", nodes);
+  visit("cpu_nodes", cpu_nodes);
+}
+
 void fields(Is<Provenance> auto& provenance, auto&& visit) {
-  auto& [version, runtime, reference, candidate, fusion, notes] = provenance;
+  auto& [version, runtime, reference, candidate, fusion, notes, provider] = provenance;
   visit("version", version);
   visit("runtime", runtime);
   visit("reference", reference);
   visit("candidate", candidate);
   visit("fusion", fusion);
   visit("notes", notes);
+  visit("provider", provider);
 }
 
 void fields(Is<Analysis> auto& analysis, auto&& visit) {

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -33,6 +35,25 @@ struct SessionRequest {
   bool optimize = true;
   /// ONNX Runtime's session configuration entries.
   std::vector<std::pair<std::string, std::string>> config;
+  /// On the runtime's `provider()` rather than the CPU.
+  bool on_provider = false;
+};
+
+/// An execution provider, such as an NPU's.
+struct Provider {
+  std::string name;
+  std::map<std::string, std::string> options;
+};
+
+struct PlacedNode {
+  std::string name;
+  std::string op_type;
+};
+
+/// Where a session's nodes run, after the runtime's own rewrites.
+struct Placement {
+  size_t on_provider = 0;
+  std::vector<PlacedNode> on_cpu;
 };
 
 /// The runtime refused a model or failed to run it; the message is its own.
@@ -48,6 +69,8 @@ class Session {
 
   virtual std::vector<RawTensor> run(std::span<const NamedTensor> inputs,
                                      std::span<const std::string> outputs) const = 0;
+  /// Nothing without a provider, or if the runtime cannot tell.
+  virtual std::optional<Placement> placement() const { return std::nullopt; }
 };
 
 /// ONNX Runtime, in whatever form the host has it.
@@ -57,6 +80,8 @@ class Runtime {
 
   /// Its name and version, for reports.
   virtual std::string description() const = 0;
+  /// The one that the user chose for the candidate.
+  virtual std::optional<Provider> provider() const { return std::nullopt; }
   virtual std::unique_ptr<Session> create_session(const SessionRequest& request) const = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "core/compare/failures.h"
 #include "core/compare/layer_table.h"
 #include "core/compare/output_tally.h"
+#include "core/compare/provider_report.h"
 #include "core/compare/untouched.h"
 #include "core/run/branch_finder.h"
 #include "core/run/sample_order.h"
@@ -45,6 +46,9 @@ class Comparer {
     analysis_.samples = count;
     outputs_->report(analysis_);
     layers_.report(analysis_);
+    if (const auto provider = host_.runtime.provider()) {
+      report_provider(*provider, *first_->plan, analysis_);
+    }
     add_warnings();
     return std::move(analysis_);
   }

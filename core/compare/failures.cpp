@@ -68,6 +68,10 @@ InputError explain(const RuntimeError& error, const Model& model, const std::str
     return {model.path, "it uses an operator that ONNX Runtime does not know: " + said,
             "Name the library that provides it with --custom-ops"};
   }
+  if (dynamic_cast<const ProviderRefused*>(&error)) {
+    return {model.path, "the provider does not run it: " + said,
+            "Check --provider-option, the vendor's drivers, and which models the provider takes"};
+  }
   if (mentions(said, "Could not find an implementation")) {
     return {model.path, "ONNX Runtime cannot run one of its operators on a CPU: " + said,
             "Export the model with other types or another opset, or use --custom-ops"};

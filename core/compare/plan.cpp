@@ -18,13 +18,17 @@ Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& input
   // A segment of each of the three runs is held at a time, with tensors that later ones need.
   if (per_sample > host.tensor_memory) options_.segment_bytes = host.tensor_memory / 4;
 
-  const auto probe = [&](ProbedModel& model, const TensorMap& fed) {
+  const RunOptions on_cpu = options_;
+  options_.on_provider = host.runtime.provider().has_value();
+
+  const auto probe = [&](ProbedModel& model, const TensorMap& fed, const RunOptions& options) {
     return [&] {
-      blaming(model.model(), sample.name, [&] { model.probe(host.runtime, fed, options_); });
+      blaming(model.model(), sample.name, [&] { model.probe(host.runtime, fed, options); });
     };
   };
-  run_together(host.workers, threads_,
-               {probe(reference_, sample.reference), probe(candidate_, sample.candidate)});
+  run_together(
+      host.workers, threads_,
+      {probe(reference_, sample.reference, on_cpu), probe(candidate_, sample.candidate, options_)});
   alignment_ = align(reference_, candidate_, inputs);
   rescaling_ = find_rescaling(reference_, candidate_, alignment_);
   choose_rows(sample);

@@ -46,7 +46,9 @@ class Plan {
   const Alignment& alignment() const { return alignment_; }
   const Rescaling& rescaling(size_t pair) const { return rescaling_[pair]; }
   const std::vector<Row>& rows() const { return rows_; }
+  /// The candidate's.
   const RunOptions& options() const { return options_; }
+  const Runner& isolated_runner() const { return *isolated_; }
   /// How many samples may be under way at once, within the host's memory.
   size_t threads() const { return threads_; }
 

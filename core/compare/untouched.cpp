@@ -28,7 +28,7 @@ std::optional<std::string> check_untouched(const Runtime& runtime, const Plan& p
                                            const SampleInputs& probed) {
   const ProbedModel& candidate = plan.candidate();
   const Runner runner(runtime, candidate.model(), candidate.model().graph.outputs,
-                      {.fusion = plan.options().fusion});
+                      {.fusion = plan.options().fusion, .on_provider = plan.options().on_provider});
   Runner::Pass pass(runner, probed.candidate);
   try {
     for (const OutputPair& output : outputs) {

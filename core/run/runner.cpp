@@ -13,7 +13,8 @@ struct Runner::Segment {
   Model model;
   NameSet cut_inputs;  ///< inputs that an earlier segment computes
   std::mutex mutex;
-  std::unique_ptr<Session> session;
+  std::shared_ptr<Session> session;
+  std::vector<Shape> fixed_shapes;  ///< of the inputs of a session on a provider
 };
 
 namespace {
@@ -26,6 +27,8 @@ struct SessionSettings {
 /// Best first.
 std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
   if (!options.optimize) return {{false}};
+  // Providers rely on the optimizations, and one aborts the process if Q/DQ fusion is off.
+  if (options.on_provider) return {{true}};
   if (options.fusion) return {{true}, {false}};
   const SessionSettings unfused = {
       true, {{"session.disable_quant_qdq", "1"}, {"session.disable_double_qdq_remover", "1"}}};
@@ -101,9 +104,11 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   const auto is_earlier = [&](const std::string& name) {
     return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
-  for (const auto& outputs : split_by_size(model.graph, computed, options.segment_bytes)) {
-    Graph part = round_after_every_node(index.extract(outputs, is_earlier));
-    if (!options.fusion) part = with_unsigned_weights(std::move(part));
+  const uint64_t budget = options.on_provider ? RunOptions().segment_bytes : options.segment_bytes;
+  for (const auto& outputs : split_by_size(model.graph, computed, budget)) {
+    Graph part = index.extract(outputs, is_earlier);
+    if (!options.on_provider) part = round_after_every_node(std::move(part));
+    if (!options.on_provider && !options.fusion) part = with_unsigned_weights(std::move(part));
     auto segment = std::make_unique<Segment>();
     segment->model = {.ir_version = model.ir_version,
                       .opsets = model.opsets,
@@ -122,6 +127,7 @@ Runner::~Runner() = default;
 
 std::unique_ptr<Session> Runner::create_session(const Model& model) const {
   SessionRequest request = session_request(model);
+  request.on_provider = options_.on_provider;
   std::string refusal;
   for (const auto& [optimize, config] : settings_to_try(options_)) {
     request.optimize = optimize;
@@ -134,22 +140,41 @@ std::unique_ptr<Session> Runner::create_session(const Model& model) const {
       refusal = error.what();
     }
   }
+  if (options_.on_provider) throw ProviderRefused(refusal);
   throw ModelRefused(refusal);
 }
 
 std::vector<RawTensor> Runner::run(Segment& segment, std::span<const NamedTensor> inputs) const {
   const std::vector<std::string>& outputs = segment.model.graph.outputs;
   std::unique_lock lock(segment.mutex);
-  if (!segment.session) {
-    // Only now are the types of cut inputs certain: inference stops at unknown operators.
-    for (const NamedTensor& input : inputs) {
-      if (!segment.cut_inputs.contains(input.name)) continue;
-      segment.model.graph.types[input.name] = {element_type_from_onnx(input.tensor.element_type)};
-    }
-    segment.session = create_session(segment.model);
+  std::vector<Shape> shapes;
+  if (options_.on_provider) {
+    for (const NamedTensor& input : inputs) shapes.push_back(input.tensor.shape);
   }
+  if (!segment.session || shapes != segment.fixed_shapes) {
+    for (const NamedTensor& input : inputs) {
+      const ElementType element = element_type_from_onnx(input.tensor.element_type);
+      ValueType& type = segment.model.graph.types[input.name];
+      // Only now are the types of cut inputs certain: inference stops at unknown operators.
+      if (segment.cut_inputs.contains(input.name)) type = {element};
+      if (options_.on_provider) type = {element, input.tensor.shape};
+    }
+    std::shared_ptr<Session> created = create_session(segment.model);
+    if (const auto placed = created->placement(); placed && placed->on_provider == 0) {
+      // The CPU would compute everything, and pass for a perfect NPU.
+      throw ProviderRefused("it took none of the nodes");
+    }
+    segment.session = std::move(created);
+    segment.fixed_shapes = std::move(shapes);
+  }
+  const std::shared_ptr<const Session> session = segment.session;
   lock.unlock();
-  return segment.session->run(inputs, outputs);
+  return session->run(inputs, outputs);
+}
+
+std::optional<Placement> Runner::placement() const {
+  if (segments_.empty() || !segments_[0]->session) return std::nullopt;
+  return segments_[0]->session->placement();
 }
 
 Runner::Pass::Pass(const Runner& runner, Feed feed)

@@ -20,12 +20,20 @@ class ModelRefused : public RuntimeError {
   using RuntimeError::RuntimeError;
 };
 
+/// Likewise, with the model on a provider.
+class ProviderRefused : public ModelRefused {
+ public:
+  using ModelRefused::ModelRefused;
+};
+
 struct RunOptions {
   /// Let the runtime fuse Q/DQ nodes into integer kernels, as in deployment.
   bool fusion = false;
   bool optimize = true;
   /// The bytes of wanted tensors that one segment may yield.
   uint64_t segment_bytes = std::numeric_limits<uint64_t>::max();
+  /// On the runtime's provider, which gets the graph as it is: uncut, and with fixed input shapes.
+  bool on_provider = false;
 };
 
 /// Runs a model and hands out the tensors that are wanted of it. The graph runs uncut if they fit
@@ -44,6 +52,8 @@ class Runner {
 
   /// Whether the runtime accepted a segment only with its optimizations off.
   bool ran_unoptimized() const { return ran_unoptimized_; }
+  /// On a provider, of the latest session. Not while a pass runs.
+  std::optional<Placement> placement() const;
 
  private:
   struct Segment;
