@@ -174,7 +174,11 @@ def test_fused_operators_pair_by_value(compare, cnn):
 
 def test_a_fused_activation_ends_the_pair(compare, tmp_path):
     model = models.parse(
-        "g (float[1, 8, 6, 6] x) => (float[] y) { conv = Conv(x, w) curve = Tanh(conv) y = Neg(curve) }",
+        """g (float[1, 8, 6, 6] x) => (float[] y) {
+            conv = Conv(x, w)
+            curve = Tanh(conv)
+            y = Neg(curve)
+        }""",
         w=RNG.normal(size=(4, 8, 3, 3)),
     )
     source = models.save(model, tmp_path / "a.onnx")
