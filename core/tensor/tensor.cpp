@@ -79,7 +79,7 @@ bool operator==(const Tensor& a, const Tensor& b) {
   // What follows the last element of a packed type may be anything.
   const size_t padding = 8 * x.size() - a.size() * bits_of(a.type());
   return std::memcmp(x.data(), y.data(), x.size() - 1) == 0 &&
-         (x.back() ^ y.back()) << padding == std::byte{0};
+         ((x.back() ^ y.back()) << padding) == std::byte{0};
 }
 
 }  // namespace quantscope
