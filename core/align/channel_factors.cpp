@@ -24,9 +24,8 @@ Factors combine(const Factors& a, const Factors& b, Combine combine_two) {
 Factors operand(const ProbedModel& model, const Node& node, size_t index) {
   const std::optional<Weight> weight = model.weights().read(node.input(index));
   if (!weight) return {};
-  const Shape& shape = weight->stored.shape();
-  const bool is_vector = std::ranges::count(shape, 1) + 1 >= std::ssize(shape);
-  return is_vector ? Factors(to_vector<float>(weight->values())) : Factors();
+  return is_vector(weight->stored.shape()) ? Factors(to_vector<float>(weight->values()))
+                                           : Factors();
 }
 
 Factors factors_of(const ProbedModel& model, const Layer& layer) {
@@ -59,6 +58,8 @@ bool Factors::close_to(const Factors& other, float tolerance) const {
 
 Factors operator*(const Factors& a, const Factors& b) { return combine(a, b, std::multiplies()); }
 Factors operator/(const Factors& a, const Factors& b) { return combine(a, b, std::divides()); }
+
+bool is_vector(const Shape& shape) { return std::ranges::count(shape, 1) + 1 >= std::ssize(shape); }
 
 Factors constant_factors(const ProbedModel& model, std::span<const size_t> layers) {
   Factors product;

@@ -34,6 +34,9 @@ class Factors {
   std::vector<float> values_;
 };
 
+/// Whether at most one axis is longer than 1, as with a bias however it is broadcast.
+bool is_vector(const Shape& shape);
+
 /// By how much some layers in a row multiply each channel: the scale of a normalization, and the
 /// constant of a Mul or Div.
 Factors constant_factors(const ProbedModel& model, std::span<const size_t> layers);

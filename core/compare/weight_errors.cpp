@@ -30,8 +30,7 @@ class WeightScale {
 
   std::optional<size_t> channel_axis(const Shape& shape) const {
     if (matrix_) return matrix_->output_axis();
-    const bool is_vector = std::ranges::count(shape, 1) + 1 >= std::ssize(shape);
-    return is_vector ? std::nullopt : std::optional(shape.size() - 1);
+    return is_vector(shape) ? std::nullopt : std::optional(shape.size() - 1);
   }
   std::optional<Range> range() const {
     return outputs_.empty() ? inputs_.range() : outputs_.range();

@@ -2,13 +2,12 @@
 
 #include <utility>
 
+#include "core/graph/code_shift.h"
 #include "core/graph/graph_index.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
 namespace {
-
-constexpr int32_t kShift = 128;
 
 const Tensor* signed_zero_point(const Graph& graph, const Node& node) {
   const Tensor* zero_point = graph.constant(node.input(2));
@@ -19,7 +18,7 @@ const Tensor* signed_zero_point(const Graph& graph, const Node& node) {
 
 void shift_zero_point(Graph& graph, Node& node) {
   const Tensor& zero_point = graph.constants.at(node.inputs[2]);
-  const auto shifted = static_cast<uint8_t>(to_vector<int32_t>(zero_point)[0] + kShift);
+  const auto shifted = static_cast<uint8_t>(to_vector<int32_t>(zero_point)[0] + kUnsignedShift);
   node.inputs[2] += "#unsigned";
   graph.constants.emplace(node.inputs[2], Tensor::of<uint8_t>(zero_point.shape(), {shifted}));
   node.attributes.erase("output_dtype");
@@ -50,12 +49,6 @@ NameSet lone_signed_pairs(const Graph& graph) {
 
 Model with_unsigned_pairs(Model model, const NameSet& codes) {
   Graph& graph = model.graph;
-  const auto add_cast = [&](const std::string& from, const std::string& to, ElementType type) {
-    graph.nodes.push_back({.op_type = "Cast",
-                           .inputs = {from},
-                           .outputs = {to},
-                           .attributes = {{"to", static_cast<int64_t>(type)}}});
-  };
   for (Node& node : std::exchange(graph.nodes, {})) {
     const std::string output = node.outputs[0];
     const bool writes = codes.contains(output);
@@ -64,13 +57,7 @@ Model with_unsigned_pairs(Model model, const NameSet& codes) {
       shift_zero_point(graph, node);
     }
     graph.nodes.push_back(std::move(node));
-    if (!writes) continue;
-    graph.constants.emplace("#shift", Tensor::of<int32_t>({}, {kShift}));
-    add_cast(output + "#unsigned", output + "#wide", ElementType::int32);
-    graph.nodes.push_back({.op_type = "Sub",
-                           .inputs = {output + "#wide", "#shift"},
-                           .outputs = {output + "#shifted"}});
-    add_cast(output + "#shifted", output, ElementType::int8);
+    if (writes) add_code_shift(graph, output + "#unsigned", output, ElementType::int8);
   }
   return model;
 }

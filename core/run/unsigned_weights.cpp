@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/graph/code_shift.h"
+
 namespace quantscope {
 namespace {
 
@@ -16,17 +18,6 @@ bool mixes_signs(const Graph& graph, const Node& node) {
          graph.element_type(node.input(kWeightZeroPoint)) == ElementType::int8;
 }
 
-/// As nodes, which the runtime folds if the codes are constant.
-void add_shift(Graph& graph, const std::string& from, const std::string& to) {
-  const std::string wide = from + "#wide";
-  const std::string shift = from + "#shift";
-  const std::string shifted = from + "#shifted";
-  graph.constants.emplace(shift, Tensor::of<int32_t>({}, {128}));
-  graph.nodes.push_back(cast_node(from, wide, ElementType::int32));
-  graph.nodes.push_back({.op_type = "Add", .inputs = {wide, shift}, .outputs = {shifted}});
-  graph.nodes.push_back(cast_node(shifted, to, ElementType::uint8));
-}
-
 }  // namespace
 
 Graph with_unsigned_weights(Graph graph) {
@@ -36,7 +27,9 @@ Graph with_unsigned_weights(Graph graph) {
       for (const size_t operand : {kWeights, kWeightZeroPoint}) {
         std::string& input = node.inputs[operand];
         const std::string original = std::exchange(input, input + "#unsigned");
-        if (shifted.insert(original).second) add_shift(graph, original, input);
+        if (shifted.insert(original).second) {
+          add_code_shift(graph, original, input, ElementType::uint8);
+        }
       }
     }
     graph.nodes.push_back(std::move(node));
