@@ -92,7 +92,8 @@ class NativeRuntime final : public Runtime {
       : api_(api),
 
         env_(api.create(api->ReleaseEnv, api->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "quantscope")),
-        options_(api.create(api->ReleaseSessionOptions, api->CreateSessionOptions)) {
+        options_(api.create(api->ReleaseSessionOptions, api->CreateSessionOptions)),
+        has_custom_ops_(!custom_ops.empty()) {
     api.check(api->DisableTelemetryEvents(env_.get()));
     OrtSessionOptions* options = options_.get();
     api.check(api->SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_FATAL));
@@ -131,10 +132,12 @@ class NativeRuntime final : public Runtime {
     const auto create = [&] {
       return std::make_unique<NativeSession>(api_, env_.get(), options.get(), request);
     };
+    if (!request.on_provider && !has_custom_ops_) return create();
+    // Sessions enter custom domains in a global table, and two that do so at once collide.
+    const std::scoped_lock lock(turn_);
     if (!request.on_provider) return create();
-    const std::scoped_lock lock(device_);
     provider_.value().add_to(options.get());
-    return std::make_unique<ProviderSession>(create(), *provider_, device_);
+    return std::make_unique<ProviderSession>(create(), *provider_, turn_);
   }
 
  private:
@@ -143,7 +146,8 @@ class NativeRuntime final : public Runtime {
   Owned<OrtEnv> env_;
   Owned<OrtSessionOptions> options_;  ///< what all sessions share
   std::optional<ExecutionProvider> provider_;
-  mutable std::mutex device_;
+  bool has_custom_ops_;
+  mutable std::mutex turn_;  ///< for what may not happen on two threads at once
 };
 
 }  // namespace
