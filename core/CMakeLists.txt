@@ -12,7 +12,7 @@ target_compile_options(quantscope_options INTERFACE
 function(quantscope_folder)
   cmake_parse_arguments(PARSE_ARGV 0 arg "COLD" "" "USES;LIBRARIES")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(TRANSFORM arg_USES PREPEND core::)
   add_library(core_${folder} STATIC ${sources})
   add_library(core::${folder} ALIAS core_${folder})
@@ -25,6 +25,6 @@ endfunction()
 # Lowest first: a folder includes only those before it, which `./dev lint` checks.
 foreach(folder
     base io tensor stats analysis report graph run samples encodings kernels targets side_files passes
-    dumps align compare quantize jobs)
+    dumps align compare quantize remedies diagnose jobs)
   add_subdirectory(${folder})
 endforeach()

@@ -14,6 +14,7 @@ constexpr auto kExamples = R"(Examples:
   quantscope compare float.onnx int8.onnx --data photos/ -o report/
   quantscope compare float.onnx dump/
   quantscope quantize float.onnx --data photos/ -o int8.onnx
+  quantscope tune float.onnx int8.onnx --data photos/ --goal 'top1_agreement>=0.99' -o tuned.onnx
   quantscope audit int8.onnx --target tidl-symmetric
   quantscope inspect dump/
 
@@ -86,6 +87,11 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
                   "Write analysis.qscope, report.html, report.md, layers.csv and, for a dump, "
                   "map.csv")
       ->option_text("DIR");
+
+  compare.add_flag("--impact", request.impact, "Measure every layer's impact on all samples, and not just on a few");
+  add_diagnosis_flag(compare, request.diagnose);
+  compare.add_option("--reproducer", arguments.reproducer, "Also write this layer, its inputs and both outputs as an ONNX test case")
+      ->needs("-o")->excludes("--redact")->option_text("LAYER");
 
   compare.option_defaults()->group("Dumps");
   compare.add_option("--model", request.model, "The graph behind two dumps")->option_text("M.onnx");
@@ -227,6 +233,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   app.get_formatter()->enable_footer_formatting(false);
   CompareArguments compare;
   QuantizeArguments quantize;
+  TuneArguments tune;
   AuditArguments audit;
   InitArguments init;
   DumpArguments dump;
@@ -234,6 +241,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   ReportArguments report;
   const CLI::App& compare_command = add_compare(app, compare);
   const CLI::App& quantize_command = add_quantize(app, quantize);
+  const CLI::App& tune_command = add_tune(app, tune);
   const CLI::App& audit_command = add_audit(app, audit);
   const CLI::App& init_command = add_init(app, init);
   const CLI::App& dump_command = add_dump(app, dump);
@@ -252,6 +260,10 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (quantize_command.parsed()) {
     settle(quantize, quantize_command);
     return quantize;
+  }
+  if (tune_command.parsed()) {
+    check_analysis_flags(tune.common, true);
+    return tune;
   }
   if (audit_command.parsed()) {
     check_analysis_flags(audit.common, audit.output.has_value());

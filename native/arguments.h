@@ -11,6 +11,7 @@
 #include "core/jobs/dump_job.h"
 #include "core/jobs/init_job.h"
 #include "core/jobs/quantize_job.h"
+#include "core/jobs/tune_job.h"
 #include "native/onnx_runtime.h"
 
 namespace quantscope {
@@ -47,6 +48,7 @@ struct CompareArguments {
   CompareRequest request;
   InputArguments inputs;
   DeviceArguments device;
+  std::optional<std::string> reproducer;
   std::optional<std::string> output;
 };
 
@@ -58,6 +60,12 @@ struct QuantizeArguments {
   std::optional<std::string> python;
   std::optional<std::string> output;
   bool has_input_flag = false;  ///< XSlim's -i, which brings its habits along
+};
+
+struct TuneArguments {
+  CommonArguments common;
+  TuneRequest request;
+  InputArguments inputs;
 };
 
 struct AuditArguments {
@@ -95,7 +103,7 @@ struct ReportArguments {
   std::optional<std::string> output;
 };
 
-using Arguments = std::variant<CompareArguments, QuantizeArguments, AuditArguments, InitArguments,
+using Arguments = std::variant<CompareArguments, QuantizeArguments, TuneArguments, AuditArguments, InitArguments,
                                DumpArguments, InspectArguments, ReportArguments>;
 
 /// Nothing after printing the help or the version. Throws InputError for bad usage.

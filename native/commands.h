@@ -8,6 +8,7 @@ namespace quantscope {
 
 bool run_command(const CompareArguments& arguments);
 bool run_command(const QuantizeArguments& arguments);
+bool run_command(const TuneArguments& arguments);
 bool run_command(const AuditArguments& arguments);
 bool run_command(const InitArguments& arguments);
 bool run_command(const DumpArguments& arguments);

@@ -7,6 +7,7 @@
 #include "core/dumps/open_dump.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/reproducer_job.h"
 #include "core/report/markdown.h"
 #include "core/report/summary.h"
 #include "core/samples/shape_range.h"
@@ -24,10 +25,31 @@ JsonDetail detail_of(const CommonArguments& common) {
   return common.detail ? JsonDetail::full : JsonDetail::summary;
 }
 
+void write_reproducer(const Reproducer& reproducer, const std::filesystem::path& folder, const DiskFiles& files) {
+  const std::filesystem::path data = folder / Reproducer::kDataFolder;
+  OutputFolder(folder).write(reproducer.files, files);
+  OutputFolder(data).write(reproducer.data, files);
+  // An earlier layer may have had more inputs.
+  std::error_code absent;
+  for (size_t i = reproducer.data.size() - 1; std::filesystem::remove(data / std::format("input_{}.pb", i), absent);) ++i;
+}
+
 Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
                  const LocalHost& local) {
   const auto compare = [&](const CompareRequest& request) {
-    return local.run([&](const Host& host) { return run_compare(request, host); });
+    if (arguments.reproducer) check_reproducer(request, *arguments.reproducer, files);
+    return local.run([&](const Host& host) {
+      Analysis analysis = run_compare(request, host);
+      if (!arguments.reproducer) return analysis;
+      const std::string folder = join_path(arguments.output.value(), "reproducer");
+      try {
+        write_reproducer(run_reproducer(request, analysis, *arguments.reproducer, host), folder, files);
+        analysis.provenance.notes.push_back(std::format("The layer '{}' is in {} as an ONNX test case.", *arguments.reproducer, folder));
+      } catch (const InputError& error) {
+        analysis.warnings.push_back(std::string("No reproducer was written. ") + error.what());
+      }
+      return analysis;
+    });
   };
   if (DeviceRun::is_needed(arguments, files)) {
     const DeviceRun run(arguments, files);

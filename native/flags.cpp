@@ -118,6 +118,10 @@ void add_target_flag(CLI::App& app, std::string& target, const std::string& purp
       ->option_text("NAME");
 }
 
+void add_diagnosis_flag(CLI::App& app, bool& diagnose) {
+  app.add_flag("--no-diagnosis{false}", diagnose, "Only measure: no findings, no impact and no ladder");
+}
+
 void add_write_encodings_flag(CLI::App& app, std::string& path) {
   app.add_option("--write-encodings", path,
                  "Write the encodings as .prototxt (TIDL), .encodings (AIMET), .cache (TensorRT) "

@@ -8,7 +8,7 @@
 
 namespace {
 
-enum ExitStatus : uint8_t { kDone, kGateFailed, kBadInput, kOurFault };
+enum ExitStatus : uint8_t { kDone, kGateFailed, kBadInput, kOurFault, kInterrupted = 130 };
 
 ExitStatus fail(ExitStatus status, std::string_view message) {
   // Messages quote names from files, which must not steer the terminal.
@@ -27,6 +27,8 @@ int main(int count, char** words) {
     return !arguments || std::visit(run, *arguments) ? kDone : kGateFailed;
   } catch (const InputError& error) {
     return fail(kBadInput, error.what());
+  } catch (const Cancelled&) {
+    return fail(kInterrupted, "interrupted before there was a result.");
   } catch (const std::bad_alloc&) {
     return fail(kBadInput,
                 "out of memory. Try a smaller --memory, fewer --threads or smaller inputs.");

@@ -13,7 +13,13 @@ constexpr auto kQuantizeExamples = R"(Examples:
   quantscope quantize float.onnx --data tokens.npz --precision-level 1 -o mixed.onnx
   quantscope quantize float.onnx --statistics int8.qstats --method kl -o kl.onnx
   quantscope quantize float.onnx --fp16 -o half.onnx
+  quantscope quantize float.onnx --data photos/ --amend int8.onnx --remedy 16-bit=conv3 -o new.onnx
   quantscope quantize -c xslim_config.json)";
+
+constexpr auto kTuneExamples = R"(Examples:
+  quantscope tune float.onnx int8.onnx --data photos/ --goal 'top1_agreement>=0.99' -o tuned.onnx
+  quantscope tune float.onnx --data inputs.npy --goal 'sqnr_db>=30' --time-budget 600 -o tuned.onnx
+  quantscope tune float.onnx --data photos/ --target tflite --max-wide-share 0.2 -o tuned.onnx)";
 
 constexpr auto kInitExamples = R"(Examples:
   quantscope init float.onnx -o project/
@@ -53,6 +59,12 @@ void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
       ->option_text("N");
   app.add_flag("--no-simplify{false}", request.simplify,
                "Fold no constants and no BatchNormalization");
+}
+
+void add_remedy_flag(CLI::App& app, QuantizeRequest& request) {
+  add_repeatable(app, "--remedy", request.remedies, "KIND[=LAYER|OP_TYPE]",
+                 "activation, equalize, ranges, minmax, weights, per-channel, 8-bit, 7-bit, biases, "
+                 "round, 16-bit, float or settle. Repeatable");
 }
 
 void add_xslim_flags(CLI::App& app, QuantizeRequest& request) {
@@ -98,6 +110,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   add_write_encodings_flag(quantize, request.encodings_to_write);
   quantize.add_flag("--no-analysis{false}", request.analyse,
                     "Do not compare the result with the original");
+  add_diagnosis_flag(quantize, request.diagnose);
 
   add_data_flags(quantize, request.data, arguments.inputs);
   quantize.remove_option(quantize.get_option("--shape-range"));
@@ -109,7 +122,12 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
                   "An earlier run's .qstats, in place of calibrating")
       ->option_text("FILE");
 
+  quantize.add_option("--set-aside", request.set_aside, "Analyse on N samples that nothing is fitted to")->option_text("N");
+
   add_scheme_flags(quantize, request);
+  quantize.option_defaults()->group("Remedies");
+  quantize.add_option("--amend", request.amend, "Start from this quantized version of MODEL, made by any tool")->option_text("QUANTIZED");
+  add_remedy_flag(quantize, request);
   add_running_flags(quantize, arguments.common, request.fusion);
   add_provider_flags(quantize, arguments.common);
   add_xslim_flags(quantize, request);
@@ -135,11 +153,37 @@ void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
   arguments.has_input_flag = quantize.count("--input_path") > 0;
   if (arguments.has_input_flag && !arguments.config && !request.precision_level &&
       request.data.data.empty() && arguments.inputs.input_data.empty() &&
-      request.statistics.empty()) {
+      request.statistics.empty() && request.amend.empty()) {
     request.precision_level = kSimplifyOnlyLevel;
     request.remarks.warnings.emplace_back(
         "With -i and neither data nor a mode, the model is only simplified, as in XSlim.");
   }
+}
+
+CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
+  TuneRequest& request = arguments.request;
+  QuantizeRequest& start = request.start;
+  CLI::App& tune = add_command(app, "tune", "Try remedies, the cheapest first, until a goal is met", kTuneExamples);
+  tune.add_option("FLOAT", start.model, "A float ONNX model")->required()->type_name("");
+  tune.add_option("QUANTIZED", start.amend, "Its quantized version, made by any tool. Default: quantize it")->type_name("");
+  tune.add_option("--goal", request.goal, "Such as 'top1_agreement>=0.99', 'sqnr_db>=30' or 'accuracy_drop<=1'. Default: a fine verdict's figure")
+      ->option_text("EXPR");
+  tune.add_option("--time-budget", request.seconds, "End with the best so far after this long, as Ctrl-C does")->option_text("SECONDS");
+  tune.add_option("--max-wide-share", request.most_wide_share, "Of the multiply-adds, the most that may have over 8 bits. 0 changes no width at all")
+      ->option_text("SHARE");
+  add_remedy_flag(tune, start);
+
+  add_analysis_flags(tune, arguments.common);
+  tune.add_option("--task", request.task, "classification, detection, segmentation or none. Default: guessed")->option_text("TASK");
+  tune.add_option("-o,--output", start.output, "The tuned model. Its config, curve, bundle and report go beside it")->required()->option_text("OUT.onnx");
+
+  add_data_flags(tune, start.data, arguments.inputs);
+  tune.remove_option(tune.get_option("--shape-range"));
+  tune.option_defaults()->group("Data");
+  tune.add_option("--labels", start.data.labels, "Lines of 'file class', or of 'class'")->option_text("FILE");
+  add_scheme_flags(tune, start);
+  add_running_flags(tune, arguments.common, start.fusion);
+  return tune;
 }
 
 CLI::App& add_init(CLI::App& app, InitArguments& arguments) {

@@ -10,6 +10,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments);
 /// Checks what depends on several flags. Throws InputError.
 void settle(QuantizeArguments& arguments, const CLI::App& quantize);
 
+CLI::App& add_tune(CLI::App& app, TuneArguments& arguments);
 CLI::App& add_init(CLI::App& app, InitArguments& arguments);
 
 }  // namespace quantscope

@@ -76,7 +76,9 @@ bool run_command(const QuantizeArguments& arguments) {
   const fs::path output = output_path(arguments, config, files);
   request.output = output;
   const OutputFolder folder(output.has_parent_path() ? output.parent_path() : ".");
-  if (files.kind(request.model) == PathKind::file) files.open(request.model);
+  for (const std::string& input : {request.model, request.amend}) {
+    if (files.kind(input) == PathKind::file) files.open(input);
+  }
   folder.refuse_inputs(output.filename().string(), files);
   const auto encodings = folder_for_file(request.encodings_to_write, files);
 

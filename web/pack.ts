@@ -13,6 +13,7 @@ import { buildSync } from "esbuild";
 import subsetFont from "subset-font";
 
 import manifest from "../package.json" with { type: "json" };
+import { toBase85 } from "./common/base85.ts";
 import type { PayloadName } from "./common/payloads.ts";
 import type { DemoIndex } from "./page/demo.ts";
 
@@ -75,7 +76,7 @@ function dataElement(id: string, content: string): string {
 function embed(payloads: Payloads): string {
   return Object.entries(payloads)
     .map(([name, content]) =>
-      dataElement(`payload-${name}`, gzipSync(content, { level: 9 }).toString("base64")),
+      dataElement(`payload-${name}`, toBase85(gzipSync(content, { level: 9 }))),
     )
     .join("");
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/diagnosis.h"
 #include "core/analysis/excerpts.h"
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
@@ -133,6 +134,8 @@ struct LayerResult {
   std::optional<SampleMetrics> first_sample;
   Excerpts accumulated_excerpts;
   Excerpts isolated_excerpts;
+  /// Of the worst output, with only this layer's weights and output quantizer in force.
+  std::optional<ErrorFigures> impact;
 };
 
 struct WeightResult {
@@ -307,6 +310,11 @@ struct Analysis {
   std::vector<PassResult> passes;
   std::optional<TargetRun> target;
   std::vector<AuditEntry> audit;  ///< in graph order
+  std::vector<Finding> findings;  ///< those whose remedy recovers most come first
+  std::vector<Rung> ladder;
+  size_t ladder_samples = 0;
+  size_t impact_samples = 0;
+  std::optional<Tuning> tuning;
 };
 
 }  // namespace quantscope

@@ -113,7 +113,19 @@ std::optional<std::string> describe_accumulated_error(const Analysis& analysis) 
   return "The paired layers agree: look at what is unmatched.";
 }
 
+bool has_a_proof(const Analysis& analysis) {
+  return !analysis.findings.empty() && analysis.findings.front().proof;
+}
+
 }  // namespace
+
+std::optional<std::string> describe_cause(const Analysis& analysis) {
+  if (analysis.findings.empty()) return std::nullopt;
+  const Finding& first = analysis.findings.front();
+  const std::string place = first.is_global || first.tensors.empty() ? "" : " at '" + first.tensors[0] + "'";
+  if (!first.proof) return std::format("The likely cause is {}{}.", first.cause, place);
+  return std::format("The main cause is {}{}: with its remedy, the {}.", first.cause, place, describe(*first.proof));
+}
 
 const LayerResult* first_non_finite_layer(const Analysis& analysis) {
   const auto found = std::ranges::find_if(analysis.layers, [](const LayerResult& layer) {
@@ -135,8 +147,8 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
     const double sqnr_db = layer->isolated->sqnr_db.value_or(kMaxSqnrDb);
     if (sqnr_db >= kMaxSqnrDb) continue;
     if (sqnr_db >= kMildSqnrDb) return describe_mild(analysis, *layer, sqnr_db);
-    std::string text = std::format("Layer {} adds the most error by itself, at {}. {}",
-                                   label_of(*layer), decibels(sqnr_db), lead_for(*layer, analysis));
+    std::string text = std::format("Layer {} adds the most error by itself, at {}.", label_of(*layer), decibels(sqnr_db));
+    if (!has_a_proof(analysis)) text += " " + lead_for(*layer, analysis);
     if (analysis.first_divergence && *analysis.first_divergence != layer->tensor) {
       text += std::format(" The first layer to diverge is '{}'.", *analysis.first_divergence);
     }

@@ -218,7 +218,7 @@ void fields(Is<Excerpts> auto& excerpts, auto&& visit) {
 void fields(Is<LayerResult> auto& layer, auto&& visit) {
   auto& [tensor, node, nodes, op_type, inputs, candidate_tensor, method, accumulated, isolated,
          isolated_missing, distribution, dumped, replay, code_differences, first_sample,
-         accumulated_excerpts, isolated_excerpts] = layer;
+         accumulated_excerpts, isolated_excerpts, impact] = layer;
   visit("tensor", tensor);
   visit("node", node);
   visit("nodes", nodes);
@@ -236,6 +236,7 @@ void fields(Is<LayerResult> auto& layer, auto&& visit) {
   visit("first_sample", first_sample);
   visit("accumulated_excerpts", accumulated_excerpts);
   visit("isolated_excerpts", isolated_excerpts);
+  visit("impact", impact);
 }
 
 void fields(Is<WeightResult> auto& weight, auto&& visit) {
@@ -391,9 +392,80 @@ void fields(Is<TargetRun> auto& run, auto&& visit) {
   visit("alternatives", alternatives);
 }
 
+void fields(Is<Remedy> auto& remedy, auto&& visit) {
+  auto& [summary, args, xslim] = remedy;
+  visit("summary", summary);
+  visit("args", args);
+  visit("xslim", xslim);
+}
+
+void fields(Is<Change> auto& change, auto&& visit) {
+  auto& [before, after] = change;
+  visit("before", before);
+  visit("after", after);
+}
+
+void fields(Is<Proof> auto& proof, auto&& visit) {
+  auto& [before_db, after_db, of_slice, samples, agreement, accuracy] = proof;
+  visit("before_db", before_db);
+  visit("after_db", after_db);
+  visit("of_slice", of_slice);
+  visit("samples", samples);
+  visit("agreement", agreement);
+  visit("accuracy", accuracy);
+}
+
+void fields(Is<Finding> auto& finding, auto&& visit) {
+  auto& [cause, tensors, is_global, summary, remedy, proof, proof_missing] = finding;
+  visit("cause", cause);
+  visit("tensors", tensors);
+  visit("global", is_global);
+  visit("summary", summary);
+  visit("remedy", remedy);
+  visit("proof", proof);
+  visit("proof_missing", proof_missing);
+}
+
+void fields(Is<Rung> auto& rung, auto&& visit) {
+  auto& [stage, sqnr_db, agreement, missing] = rung;
+  visit("stage", stage);
+  visit("sqnr_db", sqnr_db);
+  visit("agreement", agreement);
+  visit("missing", missing);
+}
+
+void fields(Is<Cost> auto& cost, auto&& visit) {
+  auto& [wide_share, bytes, boundaries, latency_ms] = cost;
+  visit("wide_share", wide_share);
+  visit("bytes", bytes);
+  visit("boundaries", boundaries);
+  visit("latency_ms", latency_ms);
+}
+
+void fields(Is<Attempt> auto& attempt, auto&& visit) {
+  auto& [step, summary, sqnr_db, figure, cost, kept, chosen] = attempt;
+  visit("step", step);
+  visit("summary", summary);
+  visit("sqnr_db", sqnr_db);
+  visit("figure", figure);
+  visit("cost", cost);
+  visit("kept", kept);
+  visit("chosen", chosen);
+}
+
+void fields(Is<Tuning> auto& tuning, auto&& visit) {
+  auto& [goal, figure, met, stopped, search_samples, curve] = tuning;
+  visit("goal", goal);
+  visit("figure", figure);
+  visit("met", met);
+  visit("stopped", stopped);
+  visit("search_samples", search_samples);
+  visit("curve", curve);
+}
+
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
-         worst_samples, warnings, provenance, map, passes, target, audit] = analysis;
+         worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder, ladder_samples, impact_samples, tuning] = analysis;
   visit("verdict", verdict);
   visit("samples", samples);
   visit("outputs", outputs);
@@ -409,6 +481,11 @@ void fields(Is<Analysis> auto& analysis, auto&& visit) {
   visit("passes", passes);
   visit("target", target);
   visit("audit", audit);
+  visit("findings", findings);
+  visit("ladder", ladder);
+  visit("ladder_samples", ladder_samples);
+  visit("impact_samples", impact_samples);
+  visit("tuning", tuning);
 }
 
 }  // namespace quantscope

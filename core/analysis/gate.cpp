@@ -77,15 +77,10 @@ std::string figure_names() {
   return join(names);
 }
 
-bool holds(double value, std::string_view relation, double limit) {
-  if (value == limit) return relation.ends_with('=');
-  return relation.starts_with('<') == (value < limit);
-}
-
 }  // namespace
 
-Gate::Gate(std::string_view expression) : expression_(trim(expression)) {
-  const std::string subject = "--fail-if '" + expression_ + "'";
+Gate::Gate(std::string_view expression, std::string_view flag) : expression_(trim(expression)) {
+  const std::string subject = std::format("{} '{}'", flag, expression_);
   const size_t at = expression.find_first_of("<>");
   if (at == std::string_view::npos) {
     throw InputError(subject, "it has no <, <=, > or >=",
@@ -105,10 +100,23 @@ Gate::Gate(std::string_view expression) : expression_(trim(expression)) {
   limit_ = *limit;
 }
 
+bool Gate::favours_accuracy() const {
+  return relation_.starts_with('<') == (figure_ == "accuracy_drop");
+}
+
+std::optional<double> Gate::value_in(const Analysis& analysis) const {
+  return find_figure(figure_)->read(analysis).value;
+}
+
+bool Gate::holds_for(double value) const {
+  if (value == limit_) return relation_.ends_with('=');
+  return relation_.starts_with('<') == (value < limit_);
+}
+
 std::optional<std::string> Gate::failure(const Analysis& analysis) const {
   const auto [value, remark] = find_figure(figure_)->read(analysis);
   if (!value) return std::format("--fail-if '{}' cannot be checked: {}.", expression_, remark);
-  if (!holds(*value, relation_, limit_)) return std::nullopt;
+  if (!holds_for(*value)) return std::nullopt;
   return std::format("--fail-if '{}' holds: {} has {} {:.6g}.", expression_, remark, figure_,
                      *value);
 }

@@ -8,11 +8,21 @@
 
 namespace quantscope {
 
-/// A `--fail-if` condition such as "sqnr_db<20".
+/// A condition such as "sqnr_db<20", of `--fail-if` or `--goal`.
 class Gate {
  public:
   /// Throws InputError if `expression` is not NAME OP NUMBER.
-  explicit Gate(std::string_view expression);
+  explicit Gate(std::string_view expression, std::string_view flag = "--fail-if");
+
+  const std::string& expression() const { return expression_; }
+  const std::string& figure() const { return figure_; }
+  double limit() const { return limit_; }
+  /// Whether it holds for the more accurate models, as a goal does.
+  bool favours_accuracy() const;
+
+  /// The worst output's. Nothing if the analysis has no such figure.
+  std::optional<double> value_in(const Analysis& analysis) const;
+  bool holds_for(double value) const;
 
   /// A sentence on why the analysis fails the gate, or nothing if it passes.
   std::optional<std::string> failure(const Analysis& analysis) const;

@@ -48,10 +48,11 @@ std::string to_json(const Analysis& analysis, JsonDetail detail) {
     layer.erase("method");
     layer.erase("dumped");
     layer["match"] = match_of(analysis.layers[i], dialect);
-    layer["impact"] = nullptr;
   }
-  // Like `impact`, it belongs to the format and a comparison leaves it empty.
-  json["findings"] = Json::array();
+  for (size_t i = 0; i < analysis.findings.size(); ++i) {
+    const Json config = Json::parse(analysis.findings[i].remedy.xslim, nullptr, false);
+    json["findings"][i]["remedy"]["xslim"] = config.is_object() ? config : Json::object();
+  }
 
   // Indenting would put each of a million channel figures on a line of its own.
   const int indent = detail == JsonDetail::summary ? 2 : -1;

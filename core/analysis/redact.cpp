@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/analysis/verdict.h"
+#include "core/base/files.h"
 #include "core/base/strings.h"
 
 namespace quantscope {
@@ -53,6 +54,16 @@ std::string without_scales(const std::string& rule) {
   return join(reasons, ";");
 }
 
+void redact(Finding& finding) {
+  // Its evidence quotes ranges and scales, and a remedy for the input tells how that is prepared.
+  finding.summary = "The evidence is redacted.";
+  if (finding.cause == "input-mismatch") finding.remedy = {"The remedy is redacted."};
+  std::vector<std::string>& args = finding.remedy.args;
+  for (size_t i = 1; i < args.size(); ++i) {
+    if (args[i - 1] == "--amend" || args[i - 1] == "--target") args[i] = std::string(file_name(args[i]));
+  }
+}
+
 /// All but the error figures.
 LayerResult outline_of(const LayerResult& layer) {
   LayerResult kept{.tensor = layer.tensor,
@@ -66,7 +77,8 @@ LayerResult outline_of(const LayerResult& layer) {
                    .isolated = layer.isolated,
                    .isolated_missing = layer.isolated_missing,
                    .distribution = ratios_of(layer.distribution),
-                   .dumped = layer.dumped};
+                   .dumped = layer.dumped,
+.impact = layer.impact};
   if (const std::optional<Replay>& replay = layer.replay) {
     kept.replay = {replay->largest, replay->unexplained, replay->diverges,
                    replay->diverges ? "It is further off than rounding explains." : ""};
@@ -90,7 +102,9 @@ Analysis redacted(Analysis analysis) {
   for (LayerResult& layer : analysis.layers) {
     redact(layer.accumulated);
     if (layer.isolated) redact(*layer.isolated);
+    if (layer.impact) redact(*layer.impact);
   }
+  for (Finding& finding : analysis.findings) redact(finding);
   for (WeightResult& weight : analysis.weights) redact(weight.error);
   for (OutputResult& output : analysis.outputs) redact(output.error);
   for (SampleResult& sample : analysis.worst_samples) {

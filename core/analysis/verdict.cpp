@@ -158,6 +158,12 @@ std::string outcome(const Analysis& analysis, const Evidence& evidence, Status s
                      listed(output_clauses(analysis, evidence, status)));
 }
 
+std::string outcome(const Tuning& tuning) {
+  return std::format("The goal '{}' is {}{}{}.", tuning.goal, tuning.met ? "met" : "not met",
+                     tuning.figure ? std::format(", at {:.4g}", *tuning.figure) : "",
+                     tuning.stopped.empty() ? "" : "; the search ended as " + tuning.stopped);
+}
+
 std::string accuracy_change(const Accuracy& accuracy) {
   const auto [before, after] = accuracy;
   if (before == after) return std::format("Accuracy stays at {}.", percent(before));
@@ -167,12 +173,14 @@ std::string accuracy_change(const Accuracy& accuracy) {
 
 std::string summary_of(const Analysis& analysis, const Evidence& evidence, Status status) {
   std::vector<std::string> sentences = {outcome(analysis, evidence, status)};
+  if (analysis.tuning) sentences.insert(sentences.begin(), outcome(*analysis.tuning));
   if (status == Status::degraded && evidence.agreement.output &&
       evidence.agreement.value >= kFineAgreement) {
     sentences.push_back(
         std::format("It takes {} samples to rely on that agreement.", kSamplesToTrustAgreement));
   }
   if (analysis.accuracy) sentences.push_back(accuracy_change(*analysis.accuracy));
+  if (auto cause = describe_cause(analysis)) sentences.push_back(std::move(*cause));
   if (analysis.provenance.candidate.is_dump) {
     std::ranges::move(describe_device(analysis, status), std::back_inserter(sentences));
   } else if (status == Status::fine) {
@@ -180,7 +188,7 @@ std::string summary_of(const Analysis& analysis, const Evidence& evidence, Statu
       sentences.push_back(std::format(
           "NaN or infinity appears at layer '{}', but does not reach an output.", layer->tensor));
     }
-  } else if (status != Status::identical) {
+  } else if (status != Status::identical && !analysis.tuning) {
     if (auto culprit = describe_culprit(analysis)) sentences.push_back(std::move(*culprit));
   }
   return join(sentences, " ");

@@ -63,6 +63,11 @@ std::string decibels(double sqnr_db) {
   return text == "-0.0 dB" ? "0.0 dB" : text;
 }
 
+std::string describe(const Proof& proof) {
+  return std::format("worst {} goes from {} to {}", proof.of_slice ? "slice" : "output",
+                     proof.before_db == -kMaxSqnrDb ? "NaN or infinity" : decibels(proof.before_db), decibels(proof.after_db));
+}
+
 std::string percent(double share) {
   if (share > 0 && share < 0.001) return "<0.1%";
   if (share > 0.999 && share < 1) return ">99.9%";

@@ -20,6 +20,8 @@ std::string_view agreement_name(Task task);
 std::string label_of(const LayerResult& layer);
 /// "12.3 dB"
 std::string decibels(double sqnr_db);
+/// "worst output goes from 3.1 dB to 27.9 dB"
+std::string describe(const Proof& proof);
 /// "64.0%" for 0.64. Only none reads as 0.0%, and only all as 100.0%.
 std::string percent(double share);
 

@@ -31,15 +31,6 @@ OutputSketch sketch_of(const ProbedModel& model, const std::string& output) {
   return sketch;
 }
 
-TaskClues clues_of(const ProbedModel& model, const std::vector<OutputPair>& pairs) {
-  TaskClues clues;
-  for (size_t i = 0; i < model.layers().size() && model.layers()[i].is_input(); ++i) {
-    clues.add_input(model.probe_of(i).shape, model.probe_of(i).channel_axis);
-  }
-  for (const OutputPair& pair : pairs) clues.outputs.push_back(sketch_of(model, pair.reference));
-  return clues;
-}
-
 Agreements agreements_for(Task task, const TaskClues& clues) {
   switch (task) {
     case Task::classification: return classification_agreements(clues);
@@ -73,6 +64,15 @@ std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax) {
 }
 
 }  // namespace
+
+TaskClues clues_of(const ProbedModel& model, const std::vector<OutputPair>& pairs) {
+  TaskClues clues;
+  for (size_t i = 0; i < model.layers().size() && model.layers()[i].is_input(); ++i) {
+    clues.add_input(model.probe_of(i).shape, model.probe_of(i).channel_axis);
+  }
+  for (const OutputPair& pair : pairs) clues.outputs.push_back(sketch_of(model, pair.reference));
+  return clues;
+}
 
 OutputTally::OutputTally(const ProbedModel& reference, const std::vector<OutputPair>& pairs,
                          std::optional<Task> task, bool has_labels)

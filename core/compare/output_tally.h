@@ -12,6 +12,9 @@
 
 namespace quantscope {
 
+/// Of the outputs that are paired.
+TaskClues clues_of(const ProbedModel& model, const std::vector<OutputPair>& pairs);
+
 /// All that is measured at the outputs: their error, the task's agreement, accuracy, and which
 /// samples fare worst.
 class OutputTally {

@@ -7,6 +7,7 @@
 
 #include "core/compare/dump_comparison.h"
 #include "core/compare/dump_pairs.h"
+#include "core/compare/layer_case.h"
 #include "core/compare/planner.h"
 
 // One layer of one sample, once more. Each gives nothing if that sample has no such layer, and
@@ -21,6 +22,8 @@ class ModelRerun {
       : setup_(comparison), planner_(comparison, host) {}
 
   std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t index);
+  /// From the candidate.
+  std::optional<LayerCase> cut_out(const std::string& tensor, size_t index);
 
  private:
   const Comparison& setup_;
@@ -30,6 +33,8 @@ class ModelRerun {
 
 std::optional<RecomputedLayer> rerun(const DumpComparison& comparison, const std::string& tensor,
                                      size_t index);
+/// From the model, with the device's values for inputs.
+std::optional<LayerCase> cut_out(const DumpComparison& comparison, const std::string& tensor, size_t index);
 std::optional<RecomputedLayer> rerun(const Dump& reference, const Dump& candidate,
                                      const DumpPairs& pairs, const std::string& tensor,
                                      size_t index);

@@ -1,57 +1,10 @@
 #include "core/compare/weight_errors.h"
 
-#include "core/align/weight_pairs.h"
+#include "core/align/weight_scale.h"
 #include "core/compare/pair_tally.h"
-#include "core/graph/operators.h"
 
 namespace quantscope {
 namespace {
-
-/// Takes a weight, shaped like the reference's, from one side's scale to the other's.
-class WeightScale {
- public:
-  WeightScale(const Layer& layer, size_t index, const Shape& shape, const Rescaling& rescaling)
-      : matrix_(index == 0 ? weight_matrix_of(layer, shape) : std::nullopt) {
-    if (matrix_) {
-      const bool fits = rescaling.weight_outputs.fits(matrix_->outputs()) &&
-                        rescaling.weight_inputs.fits(matrix_->inputs());
-      if (fits) {
-        outputs_ = rescaling.weight_outputs;
-        inputs_ = rescaling.weight_inputs;
-      }
-    } else if (index > 0 || is_one_of(layer.kind(), {"Add", "Sub"})) {
-      outputs_ = rescaling.gains;
-    } else if (layer.kind() == "Div") {
-      outputs_ = Factors() / (rescaling.weight_outputs * rescaling.weight_inputs);
-    } else if (layer.kind() != "PRelu") {
-      outputs_ = rescaling.weight_outputs * rescaling.weight_inputs;
-    }
-  }
-
-  std::optional<size_t> channel_axis(const Shape& shape) const {
-    if (matrix_) return matrix_->output_axis();
-    return is_vector(shape) ? std::nullopt : std::optional(shape.size() - 1);
-  }
-  std::optional<Range> range() const {
-    return outputs_.empty() ? inputs_.range() : outputs_.range();
-  }
-
-  Tensor to_candidate(const Tensor& weight) const { return scale(weight, outputs_, inputs_); }
-  Tensor to_reference(const Tensor& weight) const {
-    return scale(weight, Factors() / outputs_, Factors() / inputs_);
-  }
-
- private:
-  Tensor scale(const Tensor& weight, const Factors& outputs, const Factors& inputs) const {
-    if (matrix_) return matrix_->scale(weight, outputs, inputs);
-    const Tensor flat = weight.reshaped({static_cast<int64_t>(weight.size())});
-    return scale_channels(flat, 0, outputs).reshaped(weight.shape());
-  }
-
-  std::optional<WeightMatrix> matrix_;
-  Factors outputs_;
-  Factors inputs_;
-};
 
 WeightResult measure(const WeightPair& pair, const WeightScale& scale) {
   const Tensor reference = pair.reference.values();
@@ -72,21 +25,13 @@ WeightResult measure(const WeightPair& pair, const WeightScale& scale) {
   return result;
 }
 
-bool multiplies_later(const ProbedModel& model, const std::vector<size_t>& chain) {
-  return !constant_factors(model, std::span(chain).subspan(1)).empty();
-}
-
 }  // namespace
 
 WeightErrors measure_weights(const ProbedModel& reference, const ProbedModel& candidate,
                              const LayerPair& layers, const Rescaling& rescaling) {
   const Layer& layer = reference.layers()[layers.reference[0]];
   const std::vector<std::string> names = trained_weights(reference, layers.reference);
-  // Folding mixes biases and a normalization's parameters into values that neither side shares.
-  const bool folded = multiplies_later(reference, layers.reference) ||
-                      multiplies_later(candidate, layers.candidate) ||
-                      (layers.reference.size() != layers.candidate.size() &&
-                       names.size() != trained_weights(candidate, layers.candidate).size());
+  const bool folded = is_folded(reference, candidate, layers);
   const bool rescaled_statistics = layer.kind() == "BatchNormalization" &&
                                    !(rescaling.gains.empty() && rescaling.weight_inputs.empty());
   const size_t comparable = rescaled_statistics ? 0 : (folded ? 1 : names.size());

@@ -42,8 +42,8 @@ Encoding encoding_for(Range range, const Grid& grid) {
   const double low = std::min(range.min, 0.0);
   const double high = std::max(range.max, 0.0);
   const double middle = (lowest_of(grid.type) + highest_of(grid.type) + 1) / 2;
-  double scale = grid.symmetric ? std::max(-low, high) / (highest_of(grid.type) - middle)
-                                : (high - low) / grid.steps();
+  const double top = grid.half_range ? (grid.steps() + 1) / 4 : highest_of(grid.type) - middle;
+  double scale = grid.symmetric ? std::max(-low, high) / top : (high - low) / grid.steps();
   // Nothing but zeros: any scale holds them.
   scale = scale == 0 ? 1 : std::max(scale, kSmallestScale);
   if (grid.power_of_two) scale = std::exp2(std::ceil(std::log2(scale)));
@@ -91,12 +91,13 @@ Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const 
 std::vector<RowGrid> row_grids(const Encoding& encoding, size_t rows, const Grid& grid) {
   // Some integer kernels take no −128 among symmetric weights.
   const double lowest = lowest_of(grid.type) + (grid.symmetric && bits_of(grid.type) >= 8 ? 1 : 0);
+  const float most = grid.half_range ? static_cast<float>(grid.steps() + 1) / 4 : INFINITY;
   std::vector<RowGrid> grids;
   for (size_t row = 0; row < rows; ++row) {
     const size_t entry = encoding.per_tensor() ? 0 : row;
     const float zero_point = encoding.zero_points[entry];
-    grids.push_back({encoding.scales[entry], static_cast<float>(lowest) - zero_point,
-                     static_cast<float>(highest_of(grid.type)) - zero_point});
+    grids.push_back({encoding.scales[entry], std::max(static_cast<float>(lowest) - zero_point, -most),
+                     std::min(static_cast<float>(highest_of(grid.type)) - zero_point, most)});
   }
   return grids;
 }

@@ -15,6 +15,7 @@ struct Grid {
   bool power_of_two = false;
   bool drops_sign =
       false;  ///< a range without negative values starts at code 0 of an unsigned type
+  bool half_range = false;  ///< symmetric codes stay within half of the type's, as ±64 in int8
 
   double steps() const { return highest_of(type) - lowest_of(type); }
 };

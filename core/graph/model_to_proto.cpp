@@ -155,6 +155,12 @@ onnx::ModelProto write(const Model& model, WithShape output_shapes, const Outsou
 
 }  // namespace
 
+onnx::TensorProto to_proto(const Tensor& tensor) {
+  onnx::TensorProto proto;
+  write(tensor, proto);
+  return proto;
+}
+
 onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights) {
   return write(model, WithShape::no, [&](const Tensor& tensor, onnx::TensorProto& proto) {
     set(*proto.add_external_data(), "location", std::to_string(weights.size()));

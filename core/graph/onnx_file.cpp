@@ -160,6 +160,12 @@ std::pair<std::string, Tensor> load_named_tensor(const File& file, std::string_v
   return {proto.name(), from_proto(proto, {.path = std::string(name)})};
 }
 
+std::string tensor_file(const std::string& name, const Tensor& tensor) {
+  onnx::TensorProto proto = to_proto(tensor);
+  proto.set_name(name);
+  return proto.SerializeAsString();
+}
+
 std::vector<NamedBytes> model_files(const Model& model, const std::string& name,
                                     uint64_t most_bytes) {
   uint64_t bytes = 0;

@@ -23,6 +23,9 @@ Tensor load_tensor(const File& file, std::string_view name);
 /// Likewise, after the name that it has in the file, which may be empty.
 std::pair<std::string, Tensor> load_named_tensor(const File& file, std::string_view name);
 
+/// The inverse.
+std::string tensor_file(const std::string& name, const Tensor& tensor);
+
 /// The file `name`, and `name`.data if the constants come to more than `most_bytes`: by default,
 /// about what protobuf can hold.
 std::vector<NamedBytes> model_files(const Model& model, const std::string& name,

@@ -37,6 +37,7 @@ ValueType from_proto(const onnx::TypeProto& proto);
 /// The path of a tensor's external data, or empty.
 std::string external_path(const onnx::TensorProto& proto, const ProtoSource& source);
 
+onnx::TensorProto to_proto(const Tensor& tensor);
 /// Large constants are not copied: they become external data, and are added to `weights`.
 onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights);
 /// With every constant inside, except that those in `elsewhere` refer to their place there.

@@ -118,7 +118,7 @@ class AuditJob {
   void measure_on_data() {
     const std::vector<std::string> wide = wide_layers();
     const Model reference = unrounded(on_.prepared);
-    const CalibrationData data(reference, request_.data, std::nullopt, host_, remarks_);
+    CalibrationData data(reference, request_.data, std::nullopt, host_, remarks_);
     const std::unique_ptr<Samples> samples = data.to_analyse();
     const Judge judge(reference, data.set(), samples->size(), host_);
     measure_costs(on_.prepared, on_.imported, judge, host_);

@@ -34,21 +34,40 @@ std::unique_ptr<Samples> open_samples_of(const Model& model, DataOptions data,
 
 }  // namespace
 
-CalibrationData::CalibrationData(const Model& model, DataOptions options,
-                                 std::optional<int64_t> most_samples, const Host& host,
-                                 Remarks& remarks)
+OrderedSamples::OrderedSamples(const Model& model, DataOptions options,
+                               std::optional<int64_t> most_samples, const Host& host, Remarks& remarks)
     : samples_(open_samples_of(model, std::move(options), most_samples, host.files, remarks)),
-      set_(*samples_, has_open_batch(inputs_of(model)), host),
-      judge_(model, set_, host) {
+      set_(*samples_, has_open_batch(inputs_of(model)), host) {
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
 }
 
+CalibrationData::CalibrationData(const Model& model, DataOptions options,
+                                 std::optional<int64_t> most_samples, const Host& host,
+                                 Remarks& remarks, const SetAside& set_aside)
+    : model_(model),
+      host_(host),
+      samples_(model, std::move(options), most_samples, host, remarks),
+      aside_(set_aside ? set_aside(all().size()) : 0),
+      set_(all().part(aside_, all().size())) {}
+
+const Judge& CalibrationData::judge() {
+  return judge_ ? *judge_ : judge_.emplace(model_, set_, host_);
+}
+
 std::unique_ptr<Samples> CalibrationData::to_analyse() const {
-  return set_.first(std::max(set_.held_out(), kFewestToAnalyse));
+  return all().first(aside_ > 0 ? aside_ : std::max(set_.held_out(), kFewestToAnalyse));
+}
+
+void CalibrationData::free_the_others() {
+  samples_.set().keep_only_first(to_analyse()->size());
+  set_.keep_only_first(std::max(set_.held_out(), kFewestToAnalyse));
 }
 
 std::string CalibrationData::note_on_analysis(bool has_steps) const {
+  if (aside_ > 0) {
+    return std::format("The figures are from {} set aside; nothing was fitted to any but the other {}.", counted(aside_, "sample"), set_.size());
+  }
   const std::string note = std::format("The figures are from {} of the {}", to_analyse()->size(),
                                        counted(set_.size(), "sample"));
   if (!has_steps) return note + ".";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -8,24 +9,47 @@
 
 namespace quantscope {
 
-/// A job's samples, split into those that steps are fitted to and those that judge them.
-class CalibrationData {
+/// A job's samples, in the order of a CalibrationSet.
+class OrderedSamples {
  public:
-  /// The judge goes by `model`. Unlike --samples, `most_samples` is content with fewer.
-  CalibrationData(const Model& model, DataOptions options, std::optional<int64_t> most_samples,
-                  const Host& host, Remarks& remarks);
+  /// Unlike --samples, `most_samples` is content with fewer.
+  OrderedSamples(const Model& model, DataOptions options, std::optional<int64_t> most_samples,
+                 const Host& host, Remarks& remarks);
 
   const CalibrationSet& set() const { return set_; }
-  const Judge& judge() const { return judge_; }
-  /// Those held out, and enough others for a verdict.
-  std::unique_ptr<Samples> to_analyse() const;
-  void free_the_others() { set_.keep_only_first(to_analyse()->size()); }
-  std::string note_on_analysis(bool has_steps) const;
+  CalibrationSet& set() { return set_; }
 
  private:
   std::unique_ptr<Samples> samples_;
   CalibrationSet set_;
-  Judge judge_;
+};
+
+/// A job's samples, split into those that steps are fitted to and those that judge them.
+class CalibrationData {
+ public:
+  /// How many samples to keep out of the set, given how many there are.
+  using SetAside = std::function<size_t(size_t samples)>;
+
+  /// The judge goes by `model`.
+  CalibrationData(const Model& model, DataOptions options, std::optional<int64_t> most_samples,
+                  const Host& host, Remarks& remarks, const SetAside& set_aside = nullptr);
+
+  const CalibrationSet& all() const { return samples_.set(); }
+  /// Without those that are set aside.
+  const CalibrationSet& set() const { return set_; }
+  const Judge& judge();
+  /// Those that are set aside; or else those held out, and enough others for a verdict.
+  std::unique_ptr<Samples> to_analyse() const;
+  void free_the_others();
+  std::string note_on_analysis(bool has_steps) const;
+
+ private:
+  const Model& model_;
+  const Host& host_;
+  OrderedSamples samples_;
+  size_t aside_;
+  CalibrationSet set_;
+  std::optional<Judge> judge_;
 };
 
 }  // namespace quantscope

@@ -8,7 +8,6 @@
 #include "core/jobs/sides.h"
 
 namespace quantscope {
-namespace {
 
 std::optional<Task> parse_task(const std::string& text) {
   if (text == "auto") return std::nullopt;
@@ -19,16 +18,18 @@ std::optional<Task> parse_task(const std::string& text) {
                    "Use classification, detection, segmentation, none or auto");
 }
 
-}  // namespace
-
 Analysis run_compare(const CompareRequest& request, const Host& host) {
   const std::optional<Task> task = parse_task(request.task);
-  Analysis analysis = open_sides(request, host)->measure(task);
+  const std::unique_ptr<Sides> sides = open_sides(request, host);
+  Analysis analysis = sides->measure(task);
   analysis.provenance.version = version();
   analysis.provenance.runtime = host.runtime.description();
   analysis.provenance.fusion = request.fusion;
   judge(analysis);
   trim_excerpts(analysis);
+  if (!request.diagnose) return analysis;
+  sides->diagnose(task, analysis);
+  judge(analysis);
   return analysis;
 }
 

@@ -18,12 +18,17 @@ struct CompareRequest {
   std::string task = "auto";       ///< or "classification", "detection", "segmentation", "none"
   bool fusion = false;             ///< let the runtime fuse Q/DQ nodes into integer kernels
   std::string target;              ///< that runs the candidate
+  bool impact = false;             ///< of every layer, on every sample
+  bool diagnose = true;
 
   // For dumps.
   std::string model;  ///< the graph behind two dumps
   std::string map;
   std::vector<std::string> side_files;
 };
+
+/// Nothing for "auto". Throws InputError.
+std::optional<Task> parse_task(const std::string& text);
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Analysis run_compare(const CompareRequest& request, const Host& host);

@@ -3,7 +3,9 @@
 #include <map>
 
 #include "core/base/strings.h"
+#include "core/diagnose/diagnose.h"
 #include "core/encodings/form.h"
+#include "core/report/diagnosis_sections.h"
 #include "core/encodings/lift.h"
 #include "core/graph/layers.h"
 #include "core/jobs/inspect_parts.h"
@@ -82,6 +84,7 @@ Inspection inspect_model(const Model& model) {
   const Census census(graph);
   const std::string form = form_of(graph);
   const std::vector<std::string> warnings = model_warnings(graph, lifted);
+  const Analysis diagnosis{.findings = data_free_findings(model)};
   outline::Section ends{.title = "Inputs and outputs",
                         .columns = {{"Name", Content::name, true},
                                     {"Role", Content::words, true},
@@ -101,7 +104,8 @@ Inspection inspect_model(const Model& model) {
                                {"layers", layers.size()},
                                {"quantized_layers", quantized},
                                {"constant_elements", census.constant_elements},
-                               {"warnings", warnings}});
+                               {"findings", Json::parse(to_json(diagnosis))["findings"]},
+{"warnings", warnings}});
   add_list(inspection, std::format("{}: an ONNX model ({})", model.path, form),
            {origin_of(model),
             std::format("{}, {} of them with quantized results; {} in constants.",
@@ -109,6 +113,7 @@ Inspection inspect_model(const Model& model) {
                         counted(census.constant_elements, "element")),
             std::format("{}: {}.", counted(census.nodes, "node"), census.most_frequent_first())});
   inspection.sections.push_back(std::move(ends));
+  if (!diagnosis.findings.empty()) inspection.sections.push_back(outline::findings(diagnosis.findings));
   add_list(inspection, "Warnings", warnings, outline::Tone::warning);
   return inspection;
 }

@@ -34,6 +34,10 @@ class ModelAndDump final : public Sides {
     return quantscope::rerun({yardstick_->model(), dump_, alignment_, data_}, tensor, sample);
   }
 
+  std::optional<LayerCase> cut_out(const std::string& tensor, size_t sample) override {
+    return quantscope::cut_out({yardstick_->model(), dump_, alignment_, data_}, tensor, sample);
+  }
+
  private:
   Progress& progress_;
   Dump dump_;

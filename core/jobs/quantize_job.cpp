@@ -2,11 +2,8 @@
 
 #include <format>
 
-#include "core/analysis/trim_excerpts.h"
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
-#include "core/base/version.h"
-#include "core/compare/comparison.h"
 #include "core/compare/failures.h"
 #include "core/encodings/float16.h"
 #include "core/encodings/form.h"
@@ -17,7 +14,9 @@
 #include "core/graph/opset.h"
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/on_target.h"
+#include "core/diagnose/diagnose.h"
+#include "core/jobs/amend_request.h"
+#include "core/jobs/quantized_result.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/sentences.h"
 #include "core/passes/simplify.h"
@@ -44,30 +43,29 @@ class QuantizeJob {
         target_(request.target == kStandardTarget
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
-        settings_(parse_settings(request, target_ ? &*target_ : nullptr, remarks_)) {}
+        settings_(request.amend.empty() ? parse_settings(request, target(), remarks_) : QuantizeSettings()) {
+    check_amending(request, remarks_);
+  }
 
-  Quantization run() && {
+  EncodedModel make() {
     host_.progress.report("Reading the model", 0, 0);
-    std::optional<SideFormat> format;
-    if (!request_.encodings_to_write.empty()) format = side_format_for(request_.encodings_to_write);
     original_ = load_model(host_.files, request_.model);
     if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
-    std::optional<Calibration> saved = load_statistics();
-    if (!saved || !request_.data.data.empty()) open_data();
-    if (saved && !data_ && (settings_.precision_level > 0 || settings_.finetune_level > 1)) {
-      throw InputError("--statistics",
-                       "precision levels above 0 and finetune levels above 1 run the model",
-                       "Add --data");
+    if (!request_.amend.empty()) {
+      const Model quantized = load_quantized(request_, host_.files);
+      open_data(true);
+      return amend(quantized);
     }
-    Model model = prepared();
-    select_nodes(request_, original_.graph, model.graph, settings_, remarks_);
+    EncodedModel encoded = quantize();
+    return request_.remedies.empty() ? encoded : amend(write_encodings(std::move(encoded.model), encoded.encodings));
+  }
 
-    EncodedModel encoded = encode(std::move(model), std::move(saved));
-    if (target_) {
-      Imported settled = settle(std::move(encoded), *target_);
-      warn_if_unsettled(settled, remarks_);
-      encoded = std::move(settled.model);
-    }
+  const Remarks& remarks() const { return remarks_; }
+
+  Quantization run() && {
+    std::optional<SideFormat> format;
+    if (!request_.encodings_to_write.empty()) format = side_format_for(request_.encodings_to_write);
+    EncodedModel encoded = make();
     if (format) {
       SideText file = write_side_file(encoded, *format);
       result_.encodings = std::move(file.text);
@@ -78,17 +76,53 @@ class QuantizeJob {
             "the float model's. --finetune-level 0 keeps those.");
       }
     }
-    std::optional<OnTarget> on_target;
-    if (target_) on_target.emplace(encoded, *target_);
-    Model written = write_encodings(std::move(encoded.model), encoded.encodings);
-    written.path = request_.output;
-    written.producer = "quantscope " + std::string(version());
-    analyse(written, on_target);
-    result_.model = model_files(written, std::string(file_name(request_.output)));
+    const QuantizedResult result(std::move(encoded), target_, request_.output);
+    analyse(result);
+    result_.model = result.files();
     return std::move(result_);
   }
 
  private:
+  const Target* target() const { return target_ ? &*target_ : nullptr; }
+  bool is_amending() const { return !request_.amend.empty() || !request_.remedies.empty(); }
+
+  EncodedModel quantize() {
+    std::optional<Calibration> saved = load_statistics();
+    if (!saved || !request_.data.data.empty() || is_amending()) {
+      open_data(is_static() || settings_.precision_level == kFloat16Level || is_amending());
+    }
+    if (saved && !data_ && (settings_.precision_level > 0 || settings_.finetune_level > 1)) {
+      throw InputError("--statistics",
+                       "precision levels above 0 and finetune levels above 1 run the model",
+                       "Add --data");
+    }
+    if (request_.data.data.empty() && data_ && !saved && settings_.precision_level != kDynamicLevel &&
+        settings_.precision_level != kSimplifyOnlyLevel) {
+      remarks_.warnings.emplace_back(
+          is_static() ? "There is no data, so the ranges come from random inputs. This model is a "
+                        "trial: calibrate it on real ones."
+                      : "There is no data, so overflow was looked for on random inputs alone.");
+    }
+    Model model = prepared();
+    select_nodes(request_, original_.graph, model.graph, settings_, remarks_);
+    EncodedModel encoded = encode(std::move(model), std::move(saved));
+    if (!target_) return encoded;
+    Imported settled = settle(std::move(encoded), *target_);
+    warn_if_unsettled(settled, remarks_);
+    return std::move(settled.model);
+  }
+
+  EncodedModel amend(const Model& quantized) {
+    Laboratory laboratory({original_, quantized, std::nullopt, target(), request_.fusion}, data_.value().set(), host_);
+    const Amendments amendments = amendments_in(request_, laboratory);
+    EncodedModel amended = laboratory.amender().amended(amendments);
+    report_on_amended(laboratory, amended, remarks_);
+    if (!amendments.empty()) {
+      steps_.push_back({.name = "amend", .changed = amendments.size(), .summary = describe(amendments, laboratory.specimen())});
+    }
+    return amended;
+  }
+
   bool is_static() const { return settings_.precision_level < kDynamicLevel; }
 
   std::optional<Calibration> load_statistics() const {
@@ -102,20 +136,26 @@ class QuantizeJob {
     return saved;
   }
 
-  void open_data() {
-    const bool needs_data = is_static() || settings_.precision_level == kFloat16Level;
+  size_t samples_aside(size_t samples) const {
+    if (!request_.set_aside) return is_amending() ? samples_to_set_aside(samples) : 0;
+    if (*request_.set_aside < 1 || std::cmp_greater_equal(*request_.set_aside, samples)) {
+      throw InputError(std::format("--set-aside {}", *request_.set_aside), "there are " + counted(samples, "sample"),
+                       "Set aside at least one, and leave some to calibrate on");
+    }
+    return static_cast<size_t>(*request_.set_aside);
+  }
+
+  void open_data(bool needs_data) {
     try {
-      data_.emplace(original_, request_.data, request_.most_samples, host_, remarks_);
+      data_.emplace(original_, request_.data, request_.most_samples, host_, remarks_,
+                    [this](size_t samples) { return samples_aside(samples); });
+      // Whether the model runs on them shows here.
+      if (request_.amend.empty()) data_->judge();
     } catch (const InputError& error) {
-      if (needs_data || request_.data != DataOptions()) throw;
+      data_.reset();
+      if (needs_data || request_.data != DataOptions() || request_.set_aside) throw;
       remarks_.warnings.push_back(
           std::format("The result was not measured, as random inputs do not do. {}", error.what()));
-    }
-    if (request_.data.data.empty() && needs_data) {
-      remarks_.warnings.emplace_back(
-          is_static() ? "There is no data, so the ranges come from random inputs. This model is a "
-                        "trial: calibrate it on real ones."
-                      : "There is no data, so overflow was looked for on random inputs alone.");
     }
   }
 
@@ -226,40 +266,20 @@ class QuantizeJob {
     return encoded;
   }
 
-  void analyse(const Model& written, const std::optional<OnTarget>& on_target) {
+  void analyse(const QuantizedResult& result) {
+    const std::unique_ptr<Samples> samples = request_.analyse && data_ ? data_->to_analyse() : nullptr;
+    if (samples) remarks_.notes.push_back(data_->note_on_analysis(is_static()));
     Analysis& analysis = result_.analysis;
-    if (request_.analyse && data_) {
-      const std::unique_ptr<Samples> samples = data_->to_analyse();
-      const InputBridge inputs(original_, written);
-      analysis = measure({original_,
-                          written,
-                          inputs,
-                          *samples,
-                          nullptr,
-                          {},
-                          std::nullopt,
-                          request_.fusion,
-                          &gains_,
-                          on_target ? &on_target->chip : nullptr},
-                         host_);
-      remarks_.notes.push_back(data_->note_on_analysis(is_static()));
-    }
-    if (on_target) on_target->report(analysis);
+    analysis = result.analyse(original_, samples.get(), std::nullopt, request_.fusion, is_amending() ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
-    Provenance& provenance = analysis.provenance;
-    provenance.version = version();
-    provenance.runtime = host_.runtime.description();
-    provenance.reference = summarize_model(original_);
-    provenance.candidate = summarize_model(written);
-    provenance.fusion = request_.fusion;
-    prepend(provenance.notes, remarks_.notes);
-    prepend(analysis.warnings, remarks_.warnings);
-    if (analysis.samples == 0) {
-      analysis.verdict = {Status::unmeasured, "The result was not compared with the original."};
-      return;
-    }
+    if (!samples || !request_.diagnose || !calls_for_a_cause(analysis)) return;
+    const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
+    diagnose({.subject = {original_, result.written, std::nullopt, target(), request_.fusion},
+              .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},
+              .samples = *all,
+              .has_data = !request_.data.data.empty()},
+             analysis, host_);
     judge(analysis);
-    trim_excerpts(analysis);
   }
 
   const QuantizeRequest& request_;
@@ -278,6 +298,15 @@ class QuantizeJob {
 
 Quantization run_quantize(const QuantizeRequest& request, const Host& host) {
   return QuantizeJob(request, host).run();
+}
+
+Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks& remarks) {
+  QuantizeJob job(request, host);
+  EncodedModel encoded = job.make();
+  for (const std::string& warning : job.remarks().warnings) {
+    if (std::ranges::count(remarks.warnings, warning) == 0) remarks.warnings.push_back(warning);
+  }
+  return write_encodings(std::move(encoded.model), encoded.encodings);
 }
 
 }  // namespace quantscope

@@ -7,6 +7,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/graph/graph.h"
 #include "core/io/zip.h"
 #include "core/samples/data_options.h"
 #include "core/samples/remarks.h"
@@ -46,9 +47,14 @@ struct QuantizeRequest {
   std::vector<std::string> truncate;    ///< tensors after which all stays in float
   std::vector<RegionRequest> regions;
 
+  std::string amend;  ///< a quantized model to start from, in place of quantizing anew
+  std::vector<std::string> remedies;
+  std::optional<int64_t> set_aside;  ///< samples to analyse on, and to fit nothing to
+
   std::optional<int64_t> opset;
   bool simplify = true;
   bool analyse = true;
+  bool diagnose = true;
   bool fusion = false;  ///< in the analysis
   Remarks remarks;      ///< on the config that the request came from
 };
@@ -65,5 +71,7 @@ struct Quantization {
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Quantization run_quantize(const QuantizeRequest& request, const Host& host);
+/// Likewise, for the model alone. Its warnings are added to `remarks`.
+Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks& remarks);
 
 }  // namespace quantscope

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/compare/layer_case.h"
 #include "core/compare/layer_tally.h"
 #include "core/jobs/compare_job.h"
 
@@ -18,6 +19,11 @@ class Sides {
   virtual Analysis measure(std::optional<Task> task) = 0;
   /// Nothing if the sample has no such layer.
   virtual std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t sample) = 0;
+  /// Likewise. It takes a model to cut from.
+  virtual std::optional<LayerCase> cut_out(const std::string& /*tensor*/, size_t /*sample*/) { return std::nullopt; }
+  /// Adds impact, the ladder and findings to the judged result of `measure`. Unless the candidate
+  /// is a model, there is only what its replays show.
+  virtual void diagnose(std::optional<Task> task, Analysis& analysis);
 };
 
 // These throw InputError. Their arguments must outlive the result.

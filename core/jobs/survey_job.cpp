@@ -11,6 +11,7 @@
 #include "core/compare/rows.h"
 #include "core/encodings/storage.h"
 #include "core/graph/infer_types.h"
+#include "core/diagnose/diagnose.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/model_warnings.h"
@@ -133,7 +134,10 @@ std::string summary_of(const Analysis& analysis) {
 
 Analysis run_survey(const std::string& path, const Host& host) {
   host.progress.report("Reading the model", 0, 0);
-  return survey_model(load_model(host.files, path), host);
+  const Model model = load_model(host.files, path);
+  Analysis analysis = survey_model(model, host);
+  analysis.findings = data_free_findings(model);
+  return analysis;
 }
 
 Analysis survey_model(Model given, const Host& host) {

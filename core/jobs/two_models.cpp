@@ -4,7 +4,11 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/compare/rerun.h"
+#include "core/diagnose/diagnose.h"
+#include "core/diagnose/recorded_state.h"
 #include "core/graph/onnx_file.h"
+#include "core/jobs/input_files.h"
+#include "core/targets/target_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
@@ -104,6 +108,35 @@ class TwoModels final : public Sides {
     }
     if (!rerun_) rerun_.emplace(comparison_, host_);
     return rerun_->rerun(tensor, sample);
+  }
+
+  std::optional<LayerCase> cut_out(const std::string& tensor, size_t sample) override {
+    return ModelRerun(comparison_, host_).cut_out(tensor, sample);
+  }
+
+  void diagnose(std::optional<Task> task, Analysis& analysis) override {
+    const bool has_target = on_target_ && request_.target != kStandardTarget;
+    const auto reopen = [&](const DataOptions& options) {
+      return open_samples({host_.files, load_tensor}, inputs_.shared_specs(), options);
+    };
+    // With the reference's own state, each sample of a stream stands by itself.
+    const std::unique_ptr<Samples> stream = state_.empty() ? nullptr : with_recorded_state(models_.reference, *samples_, state_, host_);
+    quantscope::diagnose(
+        {.subject = {models_.reference, models_.candidate, task, has_target ? &on_target_->target : nullptr, request_.fusion},
+         .invocation = {request_.candidate, has_target ? request_.target : "", request_.fusion},
+         .samples = stream ? *stream : *samples_,
+         .splits_batches = has_open_batch(inputs_of(models_.reference)) && has_open_batch(inputs_of(models_.candidate)),
+         .has_data = !request_.data.data.empty(),
+         .candidate_samples = candidate_samples_.get(),
+         .full_impact = request_.impact,
+         .options = request_.data,
+         .reopen = stream ? OpenSamples() : reopen},
+        analysis, host_);
+    if (stream && !analysis.ladder.empty()) {
+      analysis.provenance.notes.emplace_back(
+          "Impact, the ladder and the proofs are of single steps from the reference's state, so they "
+          "lack the error that builds up over time.");
+    }
   }
 
  private:

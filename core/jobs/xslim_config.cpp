@@ -1,6 +1,7 @@
 #include "core/jobs/xslim_config.h"
 
 #include "core/io/text.h"
+#include "core/jobs/own_config.h"
 #include "core/jobs/xslim_inputs.h"
 
 namespace quantscope {
@@ -16,7 +17,8 @@ const std::map<std::string, Keys>& keys_by_section() {
         "input_parameters", "input_parametres"}},
       {"quantization_parameters",
        {"precision_level", "finetune_level", "max_percentile", "analysis_enable", "custom_setting",
-        "truncate_var_names", "ignore_op_types", "ignore_op_names"}}};
+        "truncate_var_names", "ignore_op_types", "ignore_op_names"}},
+      {kOwnSection, own_keys()}};
   return kKeys;
 }
 
@@ -90,6 +92,7 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   const ConfigObject root = parse_config(files, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
+  read_own_parameters(section(root, kOwnSection), request);
   read_model_parameters(root, config);
   read_quantization_parameters(root, request);
 
@@ -102,6 +105,26 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   }
   read_xslim_inputs(files, calibration, config);
   return config;
+}
+
+std::string write_config(const QuantizeRequest& request) {
+  nlohmann::ordered_json root;
+  const auto put = [&](bool is_set, const char* section, const char* key, const auto& value) {
+    if (is_set) root[section][key] = value;
+  };
+  put(true, "model_parameters", "onnx_model", request.model);
+  put(!request.simplify, "model_parameters", "skip_onnxsim", true);
+  put(request.opset.has_value(), "model_parameters", "opset", request.opset.value_or(0));
+  put(request.most_samples.has_value(), "calibration_parameters", "calibration_step", request.most_samples.value_or(0));
+  put(!request.method.empty(), "calibration_parameters", "calibration_type", request.method);
+  const char* quantization = "quantization_parameters";
+  put(request.precision_level.has_value(), quantization, "precision_level", request.precision_level.value_or(0));
+  put(request.finetune_level.has_value(), quantization, "finetune_level", request.finetune_level.value_or(0));
+  put(request.percentile.has_value(), quantization, "max_percentile", request.percentile.value_or(0));
+  put(!request.truncate.empty(), quantization, "truncate_var_names", request.truncate);
+  put(!request.keep_float.empty(), quantization, "ignore_op_names", request.keep_float);
+  root[kOwnSection] = own_parameters_of(request);
+  return root.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace quantscope

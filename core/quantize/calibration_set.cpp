@@ -93,12 +93,27 @@ CalibrationSet::CalibrationSet(const Samples& samples, bool splits_batches, cons
 size_t CalibrationSet::held_out() const {
   constexpr size_t kFewestToSpareAny = 10;
   constexpr size_t kMostHeldOut = 64;
-  return size() < kFewestToSpareAny ? 0 : std::min(size() / 5, kMostHeldOut);
+  return convert_ || size() < kFewestToSpareAny ? 0 : std::min(size() / 5, kMostHeldOut);
 }
 
 Sample CalibrationSet::load(size_t index) const {
   const Entry& entry = entries_[index];
-  return entry.kept ? *entry.kept : row_of(samples_.load(entry.index), entry.row);
+  Sample sample = entry.kept ? *entry.kept : row_of(samples_.load(entry.index), entry.row);
+  if (convert_) sample.inputs = convert_(sample.inputs);
+  return sample;
+}
+
+CalibrationSet CalibrationSet::part(size_t first, size_t end) const {
+  CalibrationSet result = *this;
+  const std::span<const Entry> entries = std::span(entries_).subspan(first, end - first);
+  result.entries_.assign(entries.begin(), entries.end());
+  return result;
+}
+
+CalibrationSet CalibrationSet::converted(std::function<TensorMap(const TensorMap&)> convert) const {
+  CalibrationSet result = *this;
+  result.convert_ = std::move(convert);
+  return result;
 }
 
 void CalibrationSet::keep_only_first(size_t count) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,10 +26,17 @@ class CalibrationSet {
   /// None if there are too few to spare any.
   size_t held_out() const;
   Sample load(size_t index) const;
+  /// Its index among the samples as they were given.
+  size_t origin(size_t index) const { return entries_[index].index; }
   /// Frees the others, which are then read again if they are needed.
   void keep_only_first(size_t count);
   /// The first `count` of them. The set must outlive the result.
   std::unique_ptr<Samples> first(size_t count) const;
+
+  /// Those from `first` up to `end`.
+  CalibrationSet part(size_t first, size_t end) const;
+  /// The same samples, none of them held out, with other inputs made of theirs.
+  CalibrationSet converted(std::function<TensorMap(const TensorMap&)> convert) const;
 
  private:
   struct Entry {
@@ -40,6 +48,7 @@ class CalibrationSet {
 
   const Samples& samples_;
   std::vector<Entry> entries_;
+  std::function<TensorMap(const TensorMap&)> convert_;
 };
 
 }  // namespace quantscope

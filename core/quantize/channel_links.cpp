@@ -25,7 +25,7 @@ class Linker {
   Linker(const Graph& graph, const Statistics& statistics)
       : graph_(graph), index_(graph), statistics_(statistics) {}
 
-  ChannelLinks run(const QuantizedLayers& layers) && {
+  ChannelLinks run(const QuantizedLayers& layers, const NameSet* only) && {
     std::map<size_t, const LinearLayer*> linear;
     std::set<size_t> bias_adds;
     for (const QuantizedLayer& layer : layers) {
@@ -51,6 +51,7 @@ class Linker {
                : result_.caps.contains(name);
       if (is_blind || index_.is_output(name)) fix(name);
     }
+    if (only) fix_all_but(*only);
     renumber();
     return std::move(result_);
   }
@@ -71,6 +72,15 @@ class Linker {
   void fix(const std::string& tensor) {
     for (const uint32_t link : links_of(tensor) ? *links_of(tensor) : Links()) {
       join(link, ChannelLinks::kFixed);
+    }
+  }
+  void fix_all_but(const NameSet& tensors) {
+    std::set<uint32_t> free;
+    for (const std::string& name : tensors) {
+      for (const uint32_t link : result_.of(name, 0)) free.insert(root(link));
+    }
+    for (uint32_t link = 0; link < parents_.size(); ++link) {
+      if (!free.contains(root(link))) join(link, ChannelLinks::kFixed);
     }
   }
   /// 0 if it is not known.
@@ -176,8 +186,8 @@ std::vector<uint32_t> ChannelLinks::of(const std::string& tensor, size_t channel
 }
 
 ChannelLinks link_channels(const Graph& graph, const QuantizedLayers& layers,
-                           const Statistics& statistics) {
-  return Linker(graph, statistics).run(layers);
+                           const Statistics& statistics, const NameSet* only) {
+  return Linker(graph, statistics).run(layers, only);
 }
 
 }  // namespace quantscope

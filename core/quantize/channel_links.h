@@ -22,8 +22,8 @@ struct ChannelLinks {
   std::vector<uint32_t> of(const std::string& tensor, size_t channels) const;
 };
 
-/// The graph needs static types.
+/// The graph needs static types. With `only`, the links that none of those tensors has are fixed.
 ChannelLinks link_channels(const Graph& graph, const QuantizedLayers& layers,
-                           const Statistics& statistics);
+                           const Statistics& statistics, const NameSet* only = nullptr);
 
 }  // namespace quantscope

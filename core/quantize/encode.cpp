@@ -31,6 +31,8 @@ RangeRule rule_for(const RangeGroup& group, const Graph& graph, const QuantizeSe
   return rule;
 }
 
+}  // namespace
+
 Density density_of(const RangeGroup& group, const Gains& gains, const Statistics& statistics,
                    const Importance* importance) {
   std::vector<Density::Part> parts;
@@ -50,21 +52,19 @@ Density density_of(const RangeGroup& group, const Gains& gains, const Statistics
   return Density(parts);
 }
 
-/// Returns whether any scale had to grow.
 bool make_room_for_bias(const std::vector<float>& bias, double input_scale, const Grid& grid,
                         Encoding& weight) {
   bool widened = false;
   for (size_t channel = 0; channel < bias.size(); ++channel) {
+    float& scale = weight.scales[weight.per_tensor() ? 0 : channel];
     double least = std::abs(bias[channel]) / (input_scale * kLargestBiasCode);
-    if (least <= weight.scales[channel]) continue;
+    if (least <= scale) continue;
     least = grid.power_of_two ? std::exp2(std::ceil(std::log2(least))) : least * 1.01;
-    weight.scales[channel] = static_cast<float>(least);
+    scale = static_cast<float>(least);
     widened = true;
   }
   return widened;
 }
-
-}  // namespace
 
 void encode_activations(const Blueprint& blueprint, const Rescaled& source,
                         const Statistics& statistics, const Workers& workers,

@@ -3,10 +3,19 @@
 #include "core/base/host.h"
 #include "core/encodings/encodings.h"
 #include "core/quantize/blueprint.h"
+#include "core/quantize/density.h"
 
 // From statistics and constants to the entries of a table of encodings.
 
 namespace quantscope {
+
+/// The values that decide a group's range, each channel weighted by its `importance` if given.
+Density density_of(const RangeGroup& group, const Gains& gains, const Statistics& statistics,
+                   const Importance* importance);
+
+/// Coarsens a weight's scales until the bias fits 32 bits. Returns whether any had to grow.
+bool make_room_for_bias(const std::vector<float>& bias, double input_scale, const Grid& grid,
+                        Encoding& weight);
 
 void encode_activations(const Blueprint& blueprint, const Rescaled& source,
                         const Statistics& statistics, const Workers& workers, Encodings& encodings);

@@ -289,8 +289,9 @@ std::vector<double> best_gains(const Graph& graph, const Blueprint& blueprint,
 
 }  // namespace
 
-Rescaled equalize(const Model& model, const Blueprint& blueprint, const Statistics& statistics) {
-  const ChannelLinks links = link_channels(model.graph, blueprint.layers, statistics);
+Rescaled equalize(const Model& model, const Blueprint& blueprint, const Statistics& statistics,
+                  const NameSet* only) {
+  const ChannelLinks links = link_channels(model.graph, blueprint.layers, statistics, only);
   const std::vector<double> gains = best_gains(model.graph, blueprint, links, statistics);
   Rescaled result{model};
   for (const auto& [name, linked] : links.of_tensor) {

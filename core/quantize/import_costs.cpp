@@ -67,22 +67,12 @@ std::vector<std::string> costliest_layers(const Imported& imported) {
   return layers;
 }
 
-/// The same range in 16 bits.
-Encoding widened(Encoding encoding, ElementType type) {
-  const auto finer = static_cast<float>(std::exp2(bits_of(type) - bits_of(encoding.type)));
-  encoding = retyped(encoding, integer_type(is_signed_integer(type), bits_of(encoding.type)));
-  for (float& scale : encoding.scales) scale /= finer;
-  for (float& zero_point : encoding.zero_points) zero_point *= finer;
-  encoding.type = type;
-  return encoding;
-}
-
 EncodedModel with_wide_layers(EncodedModel model, const std::vector<std::string>& layers) {
   for (const std::string& name : layers) {
     const auto entry = model.encodings.tensors.find(name);
     if (entry == model.encodings.tensors.end() || model.encodings.coded_ends.contains(name))
       continue;
-    entry->second = widened(entry->second, integer_type(is_signed_integer(entry->second.type), 16));
+    entry->second = in_16_bits(entry->second);
   }
   return model;
 }

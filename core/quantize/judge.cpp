@@ -10,18 +10,14 @@
 #include "core/tensor/convert.h"
 
 namespace quantscope {
-namespace {
 
 ErrorSums errors_between(const Tensor& expected, const Tensor& actual) {
   const Tensor reference = convert(expected, ElementType::float32);
-  // Another number of boxes, say: all of it counts as lost.
   const Tensor candidate = actual.shape() == expected.shape()
                                ? convert(actual, ElementType::float32)
                                : Tensor::zeros(ElementType::float32, expected.shape());
   return sum_errors(reference.values<float>(), candidate.values<float>());
 }
-
-}  // namespace
 
 Judge::Judge(const Model& original, const CalibrationSet& samples, const Host& host)
     : Judge(original, samples, samples.held_out() > 0 ? samples.held_out() : samples.size(), host) {

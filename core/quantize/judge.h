@@ -6,6 +6,7 @@
 #include "core/encodings/encodings.h"
 #include "core/graph/graph.h"
 #include "core/quantize/calibration_set.h"
+#include "core/stats/error_sums.h"
 #include "core/run/simulator.h"
 #include "core/targets/target.h"
 
@@ -41,6 +42,9 @@ class Judge {
 /// Of a model as the target holds it, in the target's arithmetic.
 double noise_on(const Target& target, const EncodedModel& model, const Judge& judge,
                 const Host& host);
+
+/// An output of another shape counts as lost whole.
+ErrorSums errors_between(const Tensor& expected, const Tensor& actual);
 
 /// Capped like every SQNR.
 double decibels_of(double noise);

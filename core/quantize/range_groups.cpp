@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/encodings/constants.h"
 #include "core/graph/operators.h"
 
 namespace quantscope {
@@ -29,7 +30,11 @@ Range relevant_to(const Node& reader, const std::string& tensor, const GraphInde
   if (reader.is("Tanh")) return {-saturated / 2, saturated / 2};
   if (reader.is("HardSwish")) return {-3, INFINITY};
   if (reader.is("Gelu")) return {-std::sqrt(2 * saturated) - 0.5, INFINITY};
-  if (reader.is("Relu")) return {0, INFINITY};
+  if (reader.is("Exp")) return {-16, INFINITY};
+  if (clamps(reader.op_type)) {
+    const Range bounds = clamp_bounds(reader, index).value_or(kEverything);
+    return {std::min(bounds.min, 0.0), std::max(bounds.max, 0.0)};
+  }
   if (const float alpha = reader.get("alpha", 0.2F); reader.is("HardSigmoid") && alpha > 0) {
     const float beta = reader.get("beta", 0.5F);
     return {std::min(-beta / alpha, 0.0F), std::max((1 - beta) / alpha, 0.0F)};
@@ -47,10 +52,7 @@ Range relevant_to(const Node& reader, const std::string& tensor, const GraphInde
 class Grouper {
  public:
   Grouper(const Graph& graph, const QuantizedLayers& layers) : graph_(graph), index_(graph) {
-    for (const std::string& name : activations_of(layers, graph)) {
-      group_of_.emplace(name, groups_.size());
-      groups_.push_back({.tensors = {name}});
-    }
+    for (const std::string& name : activations_of(layers, graph)) add(name);
     for (const QuantizedLayer& layer : layers) {
       if (layer.role != Role::mover) continue;
       const Node& mover = layer.head(graph);
@@ -59,6 +61,26 @@ class Grouper {
     }
     for (const QuantizedLayer& layer : layers | std::views::reverse) {
       if (layer.role == Role::concat) tie_operands(layer.head(graph));
+    }
+  }
+
+  Grouper(const Graph& graph, const ByName<Encoding>& table) : graph_(graph), index_(graph) {
+    for (const std::string& name : tensors_in_order(graph)) {
+      const auto entry = table.find(name);
+      if (entry != table.end() && entry->second.per_tensor() && !graph.constant(name)) add(name);
+    }
+    for (const Node& node : graph.nodes) {
+      if (!moves_elements(node.op_type)) continue;
+      for (const std::string& from : std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1)) {
+        for (const std::string& to : node.outputs) {
+          if (!group_of_.contains(from) || !group_of_.contains(to) || table.at(from) != table.at(to)) continue;
+          // One operand alone has the Concat's range by chance: it holds both extremes.
+          const auto differs = [&](const std::string& name) { return !table.contains(name) || table.at(name) != table.at(to); };
+          if (node.is("Concat") && std::ranges::any_of(node.inputs, differs)) continue;
+          join(to, from);
+          ties_.emplace(&node, from);
+        }
+      }
     }
   }
 
@@ -82,6 +104,11 @@ class Grouper {
   }
 
  private:
+  void add(const std::string& tensor) {
+    group_of_.emplace(tensor, groups_.size());
+    groups_.push_back({.tensors = {tensor}});
+  }
+
   void join(const std::string& tensor, const std::string& other) {
     const size_t into = group_of_.at(other);
     if (group_of_.at(tensor) == into) return;
@@ -125,6 +152,10 @@ class Grouper {
 std::vector<RangeGroup> find_range_groups(const Graph& graph, const QuantizedLayers& layers,
                                           const Grid& grid) {
   return Grouper(graph, layers).finish(grid);
+}
+
+std::vector<RangeGroup> find_range_groups(const EncodedModel& model, const Grid& grid) {
+  return Grouper(model.model.graph, model.encodings.tensors).finish(grid);
 }
 
 }  // namespace quantscope

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/encodings/encodings.h"
 #include "core/quantize/placement.h"
 #include "core/quantize/settings.h"
 #include "core/stats/figures.h"
@@ -24,5 +25,7 @@ struct RangeGroup {
 
 std::vector<RangeGroup> find_range_groups(const Graph& graph, const QuantizedLayers& layers,
                                           const Grid& grid);
+/// Those that a quantized model has: where movers and Concat nodes keep an encoding as it is.
+std::vector<RangeGroup> find_range_groups(const EncodedModel& model, const Grid& grid);
 
 }  // namespace quantscope

@@ -15,6 +15,8 @@ std::string layers_csv(const Analysis& analysis);
 
 /// One row for each tensor that the target changes.
 std::string audit_csv(const Analysis& analysis);
+/// A row for each model that `tune` tried.
+std::string curve_csv(const Analysis& analysis);
 
 /// Which file of a dump holds which tensor, as `--map` reads it.
 std::string map_csv(const Analysis& analysis);

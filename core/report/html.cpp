@@ -84,6 +84,24 @@ std::string list(const Section& section) {
   return html + "</ul>\n";
 }
 
+std::string cards(const Section& section) {
+  std::string html = "<div class=\"qs-cards\">\n";
+  for (const outline::Card& card : section.cards) {
+    html += std::format(R"(<article class="qs-card" data-testid="finding"><h4>{} <small>{}</small></h4>)" "\n<p>{}</p>\n<dl>",
+                        escaped(card.title), escaped(card.tag), escaped(card.text));
+    for (const auto& [label, text, is_code] : card.facts) {
+      html += std::format("<dt>{}</dt><dd{}>{}</dd>", label, is_code ? R"( class="qs-code")" : "", escaped(text));
+    }
+    html += "</dl></article>\n";
+  }
+  return html + "</div>\n";
+}
+
+std::string body_of(const Section& section) {
+  if (!section.cards.empty()) return cards(section);
+  return section.rows() > 0 ? table(section) : list(section);
+}
+
 std::string aside(std::string_view text) {
   return text.empty() ? "" : R"(<p class="qs-aside">)" + escaped(text) + "</p>\n";
 }
@@ -92,7 +110,7 @@ std::string block(const Section& section) {
   return std::format("<{0}{6}><{1} class=\"qs-title{2}\">{3}</{1}>\n{4}{5}</{0}>\n",
                      section.appendix ? "details" : "section", section.appendix ? "summary" : "h3",
                      class_of(section.tone), escaped(section.title),
-                     section.rows() > 0 ? table(section) : list(section), aside(section.footnote),
+                     body_of(section), aside(section.footnote),
                      section.leads ? " class=\"qs-lead\"" : "");
 }
 

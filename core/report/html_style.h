@@ -28,6 +28,18 @@ inline constexpr std::string_view kReportStyle = R"css(
 .qs-report .qs-title { margin: 26px 0 6px; font-size: 16px; font-weight: 600; }
 .qs-report summary { cursor: pointer; }
 .qs-report ul { margin: 0; padding-left: 20px; max-width: 100ch; }
+.qs-cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(460px, 100%), 1fr)); gap: 10px; }
+.qs-card { padding: 10px 14px; border: 1px solid var(--qs-line); border-radius: 6px; font-size: 14px; }
+.qs-card h4 { margin: 0; font-size: 15px; }
+.qs-card small { margin-left: 6px; font-size: 13px; font-weight: 400; color: var(--qs-muted); }
+.qs-card p { margin: 2px 0 6px; }
+.qs-card dl { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 2px 10px; margin: 0; }
+.qs-card dt { color: var(--qs-muted); }
+.qs-card dd { margin: 0; }
+.qs-code {
+  padding: 1px 6px; border-radius: 4px; background: var(--qs-well); font: 12px/19px ui-monospace, monospace;
+  white-space: nowrap; overflow-x: auto; scrollbar-width: thin; user-select: all;
+}
 .qs-scroll { overflow-x: auto; }
 .qs-report table { width: 100%; border-collapse: collapse; font-size: 14px; }
 .qs-report :is(th, td) {

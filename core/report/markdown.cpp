@@ -56,6 +56,25 @@ std::string table(const Section& section) {
   return join(lines, "\n") + "\n";
 }
 
+/// In a fence that is longer than any run of backticks in it.
+std::string code(std::string_view raw) {
+  const std::string text = printable(raw);
+  std::string fence = "`";
+  while (text.find(fence) != std::string::npos) fence += '`';
+  return fence + " " + text + " " + fence;
+}
+
+std::string cards(const Section& section) {
+  std::vector<std::string> parts;
+  for (const outline::Card& card : section.cards) {
+    std::string& text = parts.emplace_back("### " + markdown_text(card.title + " (" + card.tag + ")") + "\n\n" + markdown_text(card.text) + "\n\n");
+    for (const auto& fact : card.facts) {
+      text += "- **" + fact.label + ":** " + (fact.is_code ? code(fact.text) : markdown_text(fact.text)) + "\n";
+    }
+  }
+  return join(parts, "\n");
+}
+
 std::string heading(std::string_view subject) {
   return "# Quantscope: " + markdown_text(subject) + "\n";
 }
@@ -67,6 +86,7 @@ std::string blocks(std::span<const Section> sections) {
     text += "\n## " + markdown_text(section.title) + "\n\n";
     if (section.rows() > 0) text += table(section);
     for (const std::string& item : section.items) text += "- " + markdown_text(item) + "\n";
+    text += cards(section);
     if (!section.footnote.empty()) text += "\n" + markdown_text(section.footnote) + "\n";
   }
   return text;

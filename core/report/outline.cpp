@@ -10,6 +10,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"
+#include "core/report/diagnosis_sections.h"
 #include "core/report/dump_sections.h"
 #include "core/report/table_maker.h"
 #include "core/report/target_sections.h"
@@ -65,6 +66,7 @@ TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerRe
   table.add("Isolated", number, isolated, kEssential);
   table.add(
       "Accumulated", number, [](auto& row) { return error_cell(row.accumulated); }, kEssential);
+  table.add("Impact", number, [](auto& row) { return row.impact ? error_cell(*row.impact) : Cell{}; });
   table.add("Clipped", number, [](auto& row) { return share_cell(row.distribution.clipped); });
   table.add("Codes", number, [](auto& row) { return codes_cell(row.distribution); });
   return table;
@@ -84,7 +86,11 @@ std::string legend_of_layers(const Analysis& analysis) {
   legend += any(&LayerResult::isolated)
                 ? "Isolated is the SQNR of a layer by itself; accumulated is that"
                 : "A layer's accumulated error is the SQNR";
-  return legend + " of the whole model up to it. A longer bar means more error.";
+  legend += " of the whole model up to it. ";
+  if (any(&LayerResult::impact)) {
+    legend += std::format("Impact is that of the outputs with only this layer quantized, over {}. ", counted(analysis.impact_samples, "sample"));
+  }
+  return legend + "A longer bar means more error.";
 }
 
 Section worst_layers(const Analysis& analysis, size_t limit) {
@@ -230,6 +236,8 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
   };
   std::vector<Section> sections = {
       {.title = "Warnings", .items = analysis.warnings, .tone = Tone::warning, .leads = true},
+      findings(analysis.findings),
+      tuning_curve(analysis),
       of_audit(target_losses(analysis)),
       of_audit(target_options(analysis)),
       of_audit(worst_changes(analysis, limits.layers)),
@@ -237,6 +245,7 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       of_audit(obstacles(analysis, limits.others)),
       outputs(analysis, limits.layers),
       steps(analysis),
+      ladder(analysis),
       faulty_layers(analysis, limits.others),
       differing_codes(analysis, limits.layers),
       worst_layers(analysis, limits.layers),
@@ -254,7 +263,7 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       all_unmatched(analysis),
   };
   std::erase_if(sections,
-                [](const Section& section) { return section.rows() + section.items.size() == 0; });
+                [](const Section& section) { return section.rows() + section.items.size() + section.cards.size() == 0; });
   return sections;
 }
 

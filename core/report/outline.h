@@ -35,7 +35,21 @@ struct Column {
   bool has_bars() const;
 };
 
-/// A table, or a list if it has no columns.
+/// A finding.
+struct Card {
+  struct Fact {
+    std::string label;
+    std::string text;
+    bool is_code = false;  ///< to be copied, and so never wrapped
+  };
+
+  std::string title;
+  std::string tag;
+  std::string text;
+  std::vector<Fact> facts;
+};
+
+/// A table, a list or some cards.
 struct Section {
   std::string title;
   std::vector<Column> columns;
@@ -44,6 +58,7 @@ struct Section {
   Tone tone = Tone::plain;
   bool appendix = false;  ///< long and for looking things up; shown only where it can be folded
   bool leads = false;     ///< belongs with the verdict, above the page's workspace
+  std::vector<Card> cards;
 
   size_t rows() const { return columns.empty() ? 0 : columns.front().cells.size(); }
   /// The columns past its last cell get an empty one.

@@ -108,6 +108,7 @@ class Screen {
     line(styled(styled(printable(section.title), colour_of(section.tone)), kBold));
     if (section.rows() > 0) table(section);
     for (const std::string& item : section.items) paragraph(item, "  - ");
+    for (const outline::Card& each : section.cards) card(each);
     paragraph(section.footnote, kGap, kDim);
   }
 
@@ -130,6 +131,21 @@ class Screen {
     for (const std::string& part : wrapped(printable(text), width)) {
       line(indent + styled(part, code));
       indent.assign(lead.size(), ' ');
+    }
+  }
+
+  void card(const outline::Card& card) {
+    constexpr size_t kLongestCode = 600;
+    line(std::string(kGap) + styled(printable(card.title), kBold) + " " + styled("(" + printable(card.tag) + ")", kDim));
+    paragraph(card.text, "    ");
+    for (const auto& [label, text, is_code] : card.facts) {
+      std::string lead = "    " + label + ":";
+      lead.resize(12, ' ');
+      if (!is_code) {
+        paragraph(text, lead);
+      } else {
+        line(lead + (text.size() > kLongestCode ? "too long to show here; see --json or the report" : printable(text)));
+      }
     }
   }
 

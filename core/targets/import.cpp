@@ -37,28 +37,6 @@ void encode_moved_tensors(EncodedModel& model) {
   }
 }
 
-void give_products_own_constants(EncodedModel& model) {
-  Graph& graph = model.model.graph;
-  ByName<Encoding>& table = model.encodings.tensors;
-  ByName<size_t> readers;
-  for (const Node& node : graph.nodes) {
-    for (const std::string& name : node.reads()) ++readers[name];
-  }
-  Names names(graph);
-  for (const ChipLayer& layer : find_chip_layers(model)) {
-    if (!layer.is_quantized || !layer.linear) continue;
-    const LinearLayer& linear = *layer.linear;
-    for (const auto& [name_of, own] :
-         {std::pair(&LinearLayer::weight_name, &LinearLayer::own_weight),
-          std::pair(&LinearLayer::bias_name, &LinearLayer::own_bias)}) {
-      const std::string shared = (linear.*name_of)(graph);
-      if (shared.empty() || readers[shared]-- == 1) continue;
-      (linear.*own)(graph, names);
-      if (table.contains(shared)) table.emplace((linear.*name_of)(graph), table.at(shared));
-    }
-  }
-}
-
 /// Inputs and outputs of codes, that an Identity already converts to or from the chip's.
 NameSet converted_ends(const EncodedModel& model) {
   const GraphIndex index(model.model.graph);
@@ -105,6 +83,28 @@ void apply_rules(Ledger& ledger) {
 }
 
 }  // namespace
+
+void give_products_own_constants(EncodedModel& model) {
+  Graph& graph = model.model.graph;
+  ByName<Encoding>& table = model.encodings.tensors;
+  ByName<size_t> readers;
+  for (const Node& node : graph.nodes) {
+    for (const std::string& name : node.reads()) ++readers[name];
+  }
+  Names names(graph);
+  for (const ChipLayer& layer : find_chip_layers(model)) {
+    if (!layer.linear || !table.contains(layer.operands[1])) continue;
+    const LinearLayer& linear = *layer.linear;
+    for (const auto& [name_of, own] :
+         {std::pair(&LinearLayer::weight_name, &LinearLayer::own_weight),
+          std::pair(&LinearLayer::bias_name, &LinearLayer::own_bias)}) {
+      const std::string shared = (linear.*name_of)(graph);
+      if (shared.empty() || readers[shared]-- == 1) continue;
+      (linear.*own)(graph, names);
+      if (table.contains(shared)) table.emplace((linear.*name_of)(graph), table.at(shared));
+    }
+  }
+}
 
 EncodedModel prepare_for_import(EncodedModel model) {
   restore_clamps(model);

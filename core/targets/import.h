@@ -8,6 +8,9 @@
 
 namespace quantscope {
 
+/// Copies the weights and biases that a product with encoded weights shares with other nodes.
+void give_products_own_constants(EncodedModel& model);
+
 /// The same function, in the form that the rules work on: with the clamps that quantizers dropped,
 /// an encoding for what is only moved between quantized layers, and each product's constants its
 /// own.

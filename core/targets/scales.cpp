@@ -15,6 +15,14 @@ Encoding retyped(Encoding encoding, ElementType type) {
   return encoding;
 }
 
+Encoding in_16_bits(Encoding encoding) {
+  const auto finer = static_cast<float>(std::exp2(16 - bits_of(encoding.type)));
+  for (float& scale : encoding.scales) scale /= finer;
+  for (float& zero_point : encoding.zero_points) zero_point *= finer;
+  encoding.type = integer_type(is_signed_integer(encoding.type), 16);
+  return encoding;
+}
+
 bool is_equivalent(const Encoding& a, const Encoding& b) {
   if (bits_of(a.type) != bits_of(b.type) || a.block_size != b.block_size) return false;
   if (!a.per_tensor() && !b.per_tensor() && a.scales.size() != b.scales.size()) return false;

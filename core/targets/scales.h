@@ -20,6 +20,8 @@ inline Encoding symmetric_encoding(ElementType type, double scale) {
 
 /// The same values as codes of the other sign, or of more bits.
 Encoding retyped(Encoding encoding, ElementType type);
+/// The same range, with codes of the same sign.
+Encoding in_16_bits(Encoding encoding);
 /// Whether both have the same codes for the same values, signs aside.
 bool is_equivalent(const Encoding& a, const Encoding& b);
 /// Of a tensor's values, or of all that an encoding reaches. With 0 in it.

@@ -123,6 +123,12 @@ class Workbench:
         return models.save(model, self.folder / f"{name}.onnx")
 
 
+@pytest.fixture
+def bench(tmp_path):
+    """Makes a Workbench for a model whose one input is "x"."""
+    return lambda model, batch: Workbench(tmp_path, model, "x", np.float32(batch))
+
+
 @pytest.fixture(scope="session")
 def cnn(tmp_path_factory):
     rng = np.random.default_rng(2)

@@ -239,6 +239,25 @@ val quantize_model(const val& request, const val& scheme, const val& host) {
   });
 }
 
+val amend(const val& request, const val& remedies, const val& host) {
+  return outcome_of([&] {
+    const CompareRequest sides = request_from(request);
+    const PageHost page(host);
+    QuantizeRequest flags = {.model = sides.reference,
+                             .output = sides.candidate,
+                             .data = sides.data,
+                             .target = sides.target,
+                             .amend = sides.candidate,
+                             .diagnose = false};
+    const std::string before = write_bundle(run_quantize(flags, page.get()).analysis);
+    flags.output = std::string(file_stem(sides.candidate)) + ".fixed.onnx";
+    flags.remedies = emscripten::vecFromJSArray<std::string>(remedies);
+    flags.diagnose = true;
+    const Quantization after = run_quantize(flags, page.get());
+    return object({{"before", copy_of(before)}, {"bundle", copy_of(write_bundle(after.analysis))}, {"files", to_js(after.model)}});
+  });
+}
+
 val audit(const val& request, const val& wishes, const val& host) {
   return outcome_of([&] {
     const CompareRequest sides = request_from(request);
@@ -280,6 +299,7 @@ EMSCRIPTEN_BINDINGS(engine) {
   emscripten::function("survey", survey);
   emscripten::function("compare", compare);
   emscripten::function("quantize", quantize_model);
+  emscripten::function("amend", amend);
   emscripten::function("audit", audit);
   emscripten::function("recompute", recompute);
 }

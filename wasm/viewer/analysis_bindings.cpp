@@ -69,7 +69,16 @@ val describe_shown() {
   for (const LayerResult& layer : analysis.layers) operators.insert(layer.op_type);
   operators.erase("");
 
+  val findings = val::array();
+  for (const Finding& finding : analysis.findings) {
+    val entry = val::object();
+    entry.set("tensors", val::array(finding.tensors));
+    entry.set("args", val::array(finding.remedy.args));
+    findings.call<void>("push", entry);
+  }
+
   val outline = val::object();
+  outline.set("findings", findings);
   outline.set("subject", outline::subject_of(analysis));
   outline.set("views", views);
   outline.set("metrics", metrics);

@@ -18,10 +18,12 @@ namespace {
 struct Curves {
   std::vector<float> accumulated;
   std::vector<float> isolated;
+  std::vector<float> impact;
 
   void add(const LayerResult* layer) {
     accumulated.push_back(sqnr_of(layer ? std::optional(layer->accumulated) : std::nullopt));
     isolated.push_back(sqnr_of(layer ? layer->isolated : std::nullopt));
+    impact.push_back(sqnr_of(layer ? layer->impact : std::nullopt));
   }
 };
 
@@ -33,15 +35,20 @@ Curves curves_of(const Scene& scene, bool baseline) {
   return curves;
 }
 
+bool has_any(const std::vector<float>& curve) {
+  return !std::ranges::all_of(curve, [](float db) { return std::isnan(db); });
+}
+
 class DepthChart final : public View {
  public:
   DepthChart(const Scene& scene, bool baseline)
       : now_(curves_of(scene, false)),
         before_(baseline ? curves_of(scene, true) : Curves()),
         sqnr_(
-            std::array{&now_.accumulated, &now_.isolated, &before_.accumulated, &before_.isolated}),
+            std::array{&now_.accumulated, &now_.isolated, &now_.impact, &before_.accumulated, &before_.isolated}),
         depth_(now_.accumulated.size(), 1),
-        has_isolated_(!std::ranges::all_of(now_.isolated, [](float db) { return std::isnan(db); })),
+        has_isolated_(has_any(now_.isolated)),
+ has_impact_(has_any(now_.impact)),
         has_graph_(std::ranges::any_of(scene.analysis.layers,
                                        [](auto& layer) { return !layer.inputs.empty(); })) {
     const Analysis& analysis = scene.analysis;
@@ -95,6 +102,10 @@ class DepthChart final : public View {
     legend_entry(Swatch::line, palette().accumulated, "Accumulated", glossary::kAccumulated);
     if (has_isolated_)
       legend_entry(Swatch::dot, palette().isolated, "Isolated", glossary::kIsolated);
+    if (has_impact_) {
+      legend_entry(Swatch::ring, palette().candidate, "Impact", glossary::kImpact);
+      scene.frame.mark("legend:impact", {ImGui::GetItemRectMin(), ImGui::GetItemRectMax()});
+    }
     if (has_baseline()) {
       legend_entry(Swatch::area, palette().reference, "Before",
                    "The same figures in the earlier analysis.");
@@ -134,6 +145,7 @@ class DepthChart final : public View {
       depth_.draw_dots(before_.isolated, faded(palette().reference, 0.7F), &scene.shown());
     }
     depth_.draw_line(now_.accumulated, palette().accumulated);
+    depth_.draw_dots(now_.impact, palette().candidate, &scene.shown(), true);
     depth_.draw_dots(now_.isolated, palette().isolated, &scene.shown());
   }
 
@@ -152,6 +164,7 @@ class DepthChart final : public View {
     std::string lines =
         std::format("{}\nLayer {} · {}\nAccumulated: {}\nIsolated: {}", layer.tensor, index + 1,
                     layer.op_type, sqnr_text(layer.accumulated), sqnr_text(layer.isolated));
+    if (layer.impact) lines += "\nImpact: " + sqnr_text(layer.impact);
     if (const LayerResult* before = has_baseline() ? scene.before(index) : nullptr) {
       lines += std::format("\nBefore: {} and {}", sqnr_text(before->accumulated),
                            sqnr_text(before->isolated));
@@ -165,6 +178,7 @@ class DepthChart final : public View {
   SqnrAxis sqnr_;
   IndexAxis depth_;
   bool has_isolated_;
+  bool has_impact_;
   bool has_graph_;
   std::vector<size_t> faulty_;
   std::optional<size_t> revealed_;

@@ -11,6 +11,9 @@ inline constexpr std::string_view kAccumulated =
 inline constexpr std::string_view kIsolated =
     "The error that this layer adds by itself when it is fed the reference's values, as the ratio "
     "of signal to noise. Higher is better: 6 dB is one bit.";
+inline constexpr std::string_view kImpact =
+    "The SQNR of the model's outputs when only this layer's weights and result are quantized. The "
+    "lower it is, the more the layer matters.";
 inline constexpr std::string_view kCosine =
     "The cosine of the angle between the two tensors. 1 means that they agree, apart from scale.";
 inline constexpr std::string_view kClipped =

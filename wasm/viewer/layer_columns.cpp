@@ -171,6 +171,12 @@ constexpr std::array kErrorColumns = {
                     [](LayerRow row) {
                       draw_sqnr_and_bar(row, row.layer().accumulated, palette().accumulated);
                     }},
+    LayerColumn{.title = "Impact",
+                .explanation = glossary::kImpact,
+                .width = 60,
+                .dispensable = 2,
+                .key = [](LayerRow row) { return sqnr_key(row.layer().impact); },
+                .draw = [](LayerRow row) { draw_sqnr(row, row.layer().impact); }},
     LayerColumn{
         .title = "Cosine",
         .explanation = glossary::kCosine,

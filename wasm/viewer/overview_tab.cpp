@@ -76,6 +76,7 @@ class OverviewTab final : public View {
     }
     ImGui::Separator();
     const Facts facts("values");
+    if (layer.impact) facts.add("Impact", glossary::kImpact, sqnr_text(layer.impact));
     add_values(facts, layer.accumulated);
     facts.add_storage(layer.distribution);
   }

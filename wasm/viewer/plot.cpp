@@ -211,7 +211,7 @@ void IndexAxis::draw_line(std::span<const float> heights, ImVec4 colour) const {
 }
 
 void IndexAxis::draw_dots(std::span<const float> heights, ImVec4 colour,
-                          const std::vector<bool>* shown) const {
+                          const std::vector<bool>* shown, bool hollow) const {
   const Clipped canvas;
   const float room = pixels_per_item();
   const ImVec2 half = {1.25F, 1.25F};
@@ -221,6 +221,8 @@ void IndexAxis::draw_dots(std::span<const float> heights, ImVec4 colour,
     const ImU32 ink = packed(shown && !(*shown)[i] ? faded(colour, 0.2F) : colour);
     if (room < kDensePixels) {
       canvas->AddRectFilled(point - half, point + half, ink);
+    } else if (hollow) {
+      canvas->AddCircle(point, std::clamp(room / 2.5F, 2.5F, 4.0F), ink, 0, 1.25F);
     } else {
       canvas->AddCircleFilled(point, std::clamp(room / 2.5F, 2.0F, 4.0F), ink);
     }

@@ -99,7 +99,7 @@ class IndexAxis {
   void draw_line(std::span<const float> heights, ImVec4 colour) const;
   /// Faintly where `shown`, if it is given, says no.
   void draw_dots(std::span<const float> heights, ImVec4 colour,
-                 const std::vector<bool>* shown = nullptr) const;
+                 const std::vector<bool>* shown = nullptr, bool hollow = false) const;
   void draw_spans(std::span<const float> lows, std::span<const float> highs, ImVec4 colour) const;
 
  private:

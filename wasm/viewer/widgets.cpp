@@ -46,6 +46,7 @@ void draw_swatch(Swatch swatch, ImVec4 colour, ImVec2 centre) {
       for (const float x : {-5.0F, 0.0F, 5.0F})
         canvas.AddLineV(centre.x + x, centre.y - 3, centre.y + 3, packed(colour));
       break;
+    case Swatch::ring: canvas.AddCircle(centre, 3.5F, packed(colour), 0, 1.25F); break;
     case Swatch::area:
       canvas.AddRectFilled(centre - ImVec2(7, 5), centre + ImVec2(7, 5), packed(colour), 2);
       break;

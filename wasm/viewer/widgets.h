@@ -35,7 +35,7 @@ void explain_item(std::string_view explanation);
 /// Stays on the line if `width` fits there.
 void continue_line(float width);
 
-enum class Swatch : uint8_t { line, dot, area, rule, ticks };
+enum class Swatch : uint8_t { line, dot, ring, area, rule, ticks };
 
 /// One entry of a plot's legend, after whatever came before it on the line.
 void legend_entry(Swatch swatch, ImVec4 colour, std::string_view label,

@@ -1,5 +1,6 @@
-// What pack.ts embeds in the HTML: gzip in base64, in script elements that the browser never runs.
+// What pack.ts embeds in the HTML: gzip in base85, in script elements that the browser never runs.
 
+import { fromBase85 } from "./base85.ts";
 import { byId } from "./dom.ts";
 
 export type PayloadName =
@@ -26,7 +27,7 @@ export async function decode(id: string): Promise<Blob> {
 }
 
 async function unpack(name: PayloadName): Promise<Blob> {
-  const packed = await decode(`payload-${name}`);
+  const packed = new Blob([fromBase85(byId(`payload-${name}`, HTMLScriptElement).text)]);
   return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).blob();
 }
 

@@ -28,6 +28,7 @@ declare module "wasm:engine" {
     survey(model: string, host: Host): Outcome<"survey">;
     compare(request: CompareRequest, host: Host): Outcome<"compare">;
     quantize(request: CompareRequest, scheme: Scheme, host: Host): Outcome<"quantize">;
+    amend(request: CompareRequest, remedies: string[], host: Host): Outcome<"amend">;
     audit(request: CompareRequest, wishes: AuditWishes, host: Host): Outcome<"audit">;
     /** Keeps the request and the host of its first call. */
     recompute(request: CompareRequest, plane: PlaneRequest, host: Host): Outcome<"recompute">;

@@ -127,6 +127,7 @@ export type Job =
   | { kind: "compare"; request: CompareRequest }
   /** The request's reference is the model. */
   | { kind: "quantize"; request: CompareRequest; scheme: Scheme }
+  | { kind: "amend"; request: CompareRequest; remedies: string[] }
   | { kind: "audit"; request: CompareRequest; wishes: AuditWishes }
   | { kind: "recompute"; request: CompareRequest; plane: PlaneRequest };
 
@@ -142,6 +143,8 @@ export interface Results {
   survey: Bundle;
   compare: Bundle;
   quantize: Made;
+  /** `before` is of the candidate as it was, on the same samples. */
+  amend: Made & { before: Bundle };
   audit: Made;
   recompute: Bundle;
 }

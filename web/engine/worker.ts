@@ -89,6 +89,8 @@ function perform(job: Job, [engine, host]: [Engine, Host]): Outcome<unknown> {
       return engine.compare(job.request, host);
     case "quantize":
       return engine.quantize(job.request, job.scheme, host);
+    case "amend":
+      return engine.amend(job.request, job.remedies, host);
     case "audit":
       return engine.audit(job.request, job.wishes, host);
     case "recompute":

@@ -6,8 +6,10 @@ import { byId } from "../common/dom.ts";
 import { clearError, Explained } from "../common/errors.ts";
 import { performOnce } from "../engine/client.ts";
 import type {
+  CompareRequest,
   DroppedFile,
   Job,
+  Made,
   Progress,
   Results as Outcomes,
   SortedFiles,
@@ -185,13 +187,27 @@ export class Page implements Intake {
     this.#fileList.requireTwoSides(sorted);
     const request = { ...this.#fileList.roles(sorted), ...readOptions() };
     const bundle = await this.#perform({ kind: "compare", request }, signal);
-    await this.#results.showComparison(bundle, this.#files, request);
+    await this.#results.showComparison(bundle, this.#files, request, this.#fixer(this.#files, request));
   }
 
   async #quantize(signal: AbortSignal): Promise<void> {
     const request = { ...this.#fileList.roles(await this.#lockForm(signal)), ...readOptions() };
     const job = { kind: "quantize", request, scheme: readScheme() } as const;
-    await this.#results.showMade("The quantized model", await this.#perform(job, signal));
+    const made = await this.#perform(job, signal);
+    await this.#results.showMade("The quantized model", made, this.#fixer(this.#files, request, made));
+  }
+
+  /** Tries remedies on the request's candidate, or on the model that was `made` in its place. */
+  #fixer(given: DroppedFile[], sides: CompareRequest, made?: Made): (remedies: string[]) => void {
+    const own = (made?.files ?? []).map(({ name, bytes }) => ({ path: name, content: new Blob([bytes]) }));
+    const files = [...given.filter(({ path }) => !own.some((file) => file.path === path)), ...own];
+    const request = { ...sides, candidate: own[0]?.path ?? sides.candidate };
+    return (remedies) =>
+      this.#start(async (signal) => {
+        this.#setup.disabled = true;
+        const fixed = await this.#perform({ kind: "amend", request, remedies }, signal, files);
+        await this.#results.showFix(fixed, this.#fixer(files, request, fixed));
+      });
   }
 
   async #audit(signal: AbortSignal): Promise<void> {
@@ -204,6 +220,7 @@ export class Page implements Intake {
   async #perform<Given extends Job>(
     job: Given,
     signal: AbortSignal,
+    files = this.#files,
   ): Promise<Outcomes[Given["kind"]]> {
     // An old result would be taken for that of the files now listed.
     const bringBack = this.#results.putAside();
@@ -211,7 +228,7 @@ export class Page implements Intake {
     this.#showProgress({ stage: "Starting ONNX Runtime", done: 0, total: 0 });
     this.#progress.scrollIntoView();
     try {
-      return await performOnce(this.#files, job, signal, this.#showProgress);
+      return await performOnce(files, job, signal, this.#showProgress);
     } catch (error) {
       if (signal.aborted) await bringBack();
       throw error;

@@ -3,10 +3,12 @@
 import { byId } from "../common/dom.ts";
 import { Explained } from "../common/errors.ts";
 import { EngineWorker } from "../engine/client.ts";
-import type { Bundle, CompareRequest, DroppedFile, Made, NamedFile } from "../engine/messages.ts";
+import type { Bundle, CompareRequest, DroppedFile, Made, NamedFile, Results as Outcomes } from "../engine/messages.ts";
 import { forgetInAddress, stateInAddress } from "../viewer/address.ts";
 import type { Source, Workspace } from "../viewer/workspace.ts";
 import { offerDownloads } from "./downloads.ts";
+
+type TryFix = NonNullable<Source["tryFix"]>;
 
 export class Results {
   readonly #workspace: Workspace;
@@ -65,11 +67,12 @@ export class Results {
     bundle: Bundle,
     files: DroppedFile[],
     request: CompareRequest,
+    tryFix: TryFix,
   ): Promise<void> {
     this.#recomputing.abort();
     this.#recomputing = new AbortController();
     const worker = new EngineWorker(files, this.#recomputing.signal);
-    const source: Source = { name: "The comparison", content: new Blob([bundle]) };
+    const source: Source = { name: "The comparison", content: new Blob([bundle]), tryFix };
     await this.#openBesideLast({
       ...source,
       recompute: (plane) => worker.perform({ kind: "recompute", request, plane }),
@@ -77,12 +80,19 @@ export class Results {
     this.#lastComparison = source;
   }
 
-  async showMade(name: string, { bundle, files }: Made): Promise<void> {
-    const source: Source = { name, content: new Blob([bundle]) };
+  async showMade(name: string, { bundle, files }: Made, tryFix?: TryFix): Promise<void> {
+    const source: Source = { name, content: new Blob([bundle]), ...(tryFix && { tryFix }) };
     await this.#openBesideLast(source);
     if (this.showsComparison) this.#lastComparison = source;
     this.#offer(files);
     if (files.length > 0) byId("downloads", HTMLElement).scrollIntoView();
+  }
+
+  /** Beside the model as it was, on the same samples. */
+  async showFix(made: Outcomes["amend"], tryFix: TryFix): Promise<void> {
+    this.#lastComparison = { name: "The model as it was", content: new Blob([made.before]) };
+    this.#place = { ...this.#place, view: "changes" };
+    await this.showMade("The fixed model", made, tryFix);
   }
 
   /** The last one; of two or more, beside the one before it. */

@@ -11,6 +11,8 @@ declare module "wasm:viewer" {
   /** What the controls around the canvas need to know of an analysis. */
   export interface Outline {
     subject: string;
+    /** In the order of the written report's cards. */
+    findings: { tensors: string[]; args: string[] }[];
     views: string[];
     /** Their titles, by key. */
     metrics: Record<string, string>;

@@ -16,6 +16,7 @@ import {
 } from "./address.ts";
 import { Canvas } from "./canvas.ts";
 import { Exports } from "./exports.ts";
+import { enlivenFindings } from "./findings.ts";
 import { loadFonts } from "./fonts.ts";
 import { followKeys } from "./keys.ts";
 import { Toolbar } from "./toolbar.ts";
@@ -42,6 +43,8 @@ export interface Hooks {
 export interface Source extends NamedBundle {
   /** If the files that it was made from are at hand. */
   recompute?: (request: PlaneRequest) => Promise<Bundle>;
+  /** Likewise. It takes the values of --remedy. */
+  tryFix?: (remedies: string[]) => void;
 }
 
 interface Shown {
@@ -116,6 +119,10 @@ export class Workspace {
     document.title = `${outline.subject} · Quantscope`;
     this.#exports.offer({ viewer, bundle: source.content, outline, canvas: undefined });
     if (outline.views.length === 0) return;
+    enlivenFindings(this.#report, outline.findings, {
+      select: (tensor) => this.#reveal(tensor),
+      tryFix: source.tryFix,
+    });
 
     if (!this.#canvas && !viewer.attach(`#${this.#element.id}`, fonts)) {
       throw new Explained(
@@ -181,6 +188,13 @@ export class Workspace {
       analysis: (): unknown => (this.#shown ? JSON.parse(this.#shown.viewer.json()) : null),
       snapshot: () => this.#snapshot(),
     };
+  }
+
+  #reveal(tensor: string): void {
+    const view = this.#shown?.viewer.state().view;
+    const showsLayers = view === "layers" || view === "graph" || view === "changes";
+    this.set({ layer: tensor, ...(showsLayers ? {} : { view: "layers" }) });
+    this.#section.scrollIntoView({ block: "nearest" });
   }
 
   #snapshot(): Snapshot {

@@ -1,0 +1,84 @@
+// The parts of an Analysis that say why a model lost accuracy, and what wins it back.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace quantscope {
+
+struct Remedy {
+  std::string summary;
+  std::vector<std::string> args;  ///< for `quantize`, after the float model and the data flags
+  std::string xslim = "{}";       ///< JSON: the nearest that XSlim's config can say
+};
+
+/// A figure without a remedy and with it.
+struct Change {
+  double before = 0;
+  double after = 0;
+};
+
+/// What a remedy did on samples that had no part in choosing or fitting it.
+struct Proof {
+  double before_db = 0;
+  double after_db = 0;
+  bool of_slice = false;  ///< the two are of the worst slice, and not of the worst output
+  size_t samples = 0;
+  std::optional<Change> agreement;
+  std::optional<Change> accuracy;  ///< the candidate's, against the labels
+
+  double recovered_db() const { return after_db - before_db; }
+};
+
+struct Finding {
+  std::string cause;                 ///< its id, such as "shared-scale"
+  std::vector<std::string> tensors;  ///< of layers, the worst first
+  bool is_global = false;
+  std::string summary;  ///< the evidence
+  Remedy remedy;
+  std::optional<Proof> proof;
+  std::string proof_missing;  ///< why there is none
+};
+
+/// The outputs at one stage on the way from the float model to the device.
+struct Rung {
+  /// "float", "prepared", "weights", "activations", "both", "target" or "device"
+  std::string stage;
+  std::optional<double> sqnr_db;
+  std::optional<double> agreement;
+  std::string missing;  ///< why it was not measured
+};
+
+/// What a model takes to run.
+struct Cost {
+  double wide_share = 0;  ///< of the multiply-adds, those with an operand of more than 8 bits
+  uint64_t bytes = 0;
+  uint64_t boundaries = 0;  ///< tensors that are converted between layers of unlike precision
+  std::optional<double> latency_ms;
+};
+
+/// A model that `tune` tried, measured on the samples of its search.
+struct Attempt {
+  std::string step;
+  std::string summary;
+  double sqnr_db = 0;
+  std::optional<double> figure;  ///< the goal's
+  Cost cost;
+  bool kept = false;    ///< later steps built on it
+  bool chosen = false;  ///< it is the result
+};
+
+struct Tuning {
+  std::string goal;
+  std::optional<double> figure;  ///< the result's, on the samples that were set aside
+  bool met = false;
+  std::string stopped;  ///< why the search ended early, if it did
+  size_t search_samples = 0;
+  std::vector<Attempt> curve;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,1 @@
+quantscope_folder(COLD USES remedies LIBRARIES nlohmann_json::nlohmann_json)

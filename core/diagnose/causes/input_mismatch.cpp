@@ -1,0 +1,37 @@
+// The model was calibrated on data that was prepared otherwise than this. Seen through the input's
+// encoding; device_findings.cpp and label_check.cpp have the other two ways.
+
+#include <cmath>
+#include <format>
+
+#include "core/diagnose/causes.h"
+#include "core/diagnose/input_transform.h"
+#include "core/targets/scales.h"
+
+namespace quantscope {
+
+Suspicion suspect_input_mismatch(const Clues& clues) {
+  constexpr double kOtherData = 4;
+  Suspicion suspicion{
+      .cures = {{{Treatment::ranges}}, {{Treatment::ranges}, true}, {{Treatment::ranges, Treatment::weights}, true}},
+      .advice = "If it is this data that is prepared wrongly, mend that instead.",
+      .shows_in_impact = false};
+  const auto unsound = static_cast<size_t>(std::ranges::count_if(clues.fits, std::not_fn(&RangeFit::is_sound)));
+  for (const RangeFit& fit : clues.fits) {
+    const LayerResult* row = clues.row_of(fit.site);
+    if (!row || row->op_type != "Input" || !row->accumulated.reference_range) continue;
+    const Range data = *row->accumulated.reference_range;
+    const std::optional<std::string> transform = transform_between(fit.reach, data);
+    const double ratio = magnitude_of(data) / magnitude_of(fit.reach);
+    // By itself, an input's range may be wrong like any other.
+    const bool differs = (ratio >= kOtherData || ratio <= 1 / kOtherData) && clues.is_widespread(unsound);
+    if (!std::isnormal(ratio) || (!transform && !differs)) continue;
+    suspicion.suspects.push_back(
+        {fit.site, std::format("It was calibrated on values from {}, and this data runs from {}: {}.",
+                               range_text(fit.reach), range_text(data),
+                               transform.value_or(std::format("{:.3g} times as large", ratio)))});
+  }
+  return suspicion;
+}
+
+}  // namespace quantscope

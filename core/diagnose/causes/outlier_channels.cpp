@@ -1,0 +1,39 @@
+// The same few channels are far larger than the others in every sample. They set the step, and
+// clipping them hurts too.
+
+#include <cmath>
+#include <format>
+
+#include "core/diagnose/causes.h"
+#include "core/base/strings.h"
+
+namespace quantscope {
+
+Suspicion suspect_outlier_channels(const Clues& clues) {
+  constexpr float kOutlying = 10;
+  constexpr size_t kFewestChannels = 4;
+  Suspicion suspicion{.cures = {{{Treatment::equalization}}, {{Treatment::wide}}}};
+  for (const RangeFit& fit : clues.fits) {
+    const LayerResult* row = clues.row_of(fit.site);
+    // A Concat's unlike parts are a cause of their own.
+    if (!row || !row->distribution.channels || row->op_type == "Concat" || !fit.is_sound()) continue;
+    const Channels& channels = *row->distribution.channels;
+    std::vector<float> sizes;
+    for (size_t i = 0; i < channels.reference_max.size(); ++i) {
+      const float size = std::max(channels.reference_max[i], -channels.reference_min[i]);
+      if (size > 0) sizes.push_back(size);
+    }
+    if (sizes.size() < kFewestChannels) continue;
+    std::ranges::sort(sizes);
+    const float median = sizes[(sizes.size() - 1) / 2];
+    const auto outliers = static_cast<size_t>(sizes.end() - std::ranges::upper_bound(sizes, kOutlying * median));
+    if (outliers == 0) continue;
+    suspicion.suspects.push_back(
+        {fit.site, std::format("The median channel reaches {:.3g}, but {} of {} up to {:.3g}. That leaves the median {:.1f} steps.",
+                               median, outliers, counted(sizes.size(), "channel"), sizes.back(), median / fit.step),
+         sites_moved_to(fit.site, clues.specimen)});
+  }
+  return suspicion;
+}
+
+}  // namespace quantscope

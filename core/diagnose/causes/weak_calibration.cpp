@@ -1,0 +1,44 @@
+// The calibration samples were too few, or unlike the real ones. Seen as many ranges that are off,
+// each in its own measure: a method that clips on purpose takes about the same share everywhere.
+
+#include <cmath>
+#include <format>
+
+#include "core/diagnose/causes.h"
+
+namespace quantscope {
+namespace {
+
+/// Between the quartiles of the clipped shares, in powers of ten.
+double spread_of_clipping(const Clues& clues) {
+  constexpr double kNone = 1e-7;
+  std::vector<double> shares;
+  for (const RangeFit& fit : clues.fits) shares.push_back(std::log10(fit.clipped + kNone));
+  std::ranges::sort(shares);
+  return shares[shares.size() * 3 / 4] - shares[shares.size() / 4];
+}
+
+}  // namespace
+
+Suspicion suspect_weak_calibration(const Clues& clues) {
+  constexpr double kAlike = 0.6;
+  const auto is_off = [](const RangeFit& fit) { return !fit.is_sound(); };
+  const auto narrow = static_cast<size_t>(std::ranges::count_if(clues.fits, &RangeFit::clips));
+  const auto off = static_cast<size_t>(std::ranges::count_if(clues.fits, is_off));
+  // Ranges that are all too wide come of a spike.
+  if (!clues.is_widespread(off) || 4 * narrow < off || spread_of_clipping(clues) < kAlike) return {};
+
+  Suspicion suspicion{
+      .cures = {{{Treatment::ranges}, true}, {{Treatment::min_max}, true}},
+      .global_evidence = std::format(
+          "Of {} ranges, {} clip these samples and {} reach twice as far as they do. The "
+          "calibration saw too few samples, or other ones.",
+          clues.fits.size(), narrow, off - narrow),
+      .advice = "Calibrate on 100 or more real samples."};
+  for (const RangeFit& fit : clues.fits) {
+    if (is_off(fit)) suspicion.suspects.push_back({fit.site});
+  }
+  return suspicion;
+}
+
+}  // namespace quantscope

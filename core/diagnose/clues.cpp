@@ -1,0 +1,143 @@
+#include "core/diagnose/clues.h"
+
+#include <cmath>
+#include <format>
+
+#include "core/analysis/verdict.h"
+#include "core/graph/operators.h"
+#include "core/quantize/encode.h"
+#include "core/targets/scales.h"
+
+namespace quantscope {
+namespace {
+
+RangeFit fit_of(const RangeGroup& group, const Specimen& specimen, const Statistics& statistics) {
+  constexpr double kTail = 1e-4;
+  const Encoding& encoding = *specimen.encoding(group.tensors[0]);
+  const Density density = density_of(group, {}, statistics, nullptr);
+  const auto relevant = [&](double value) {
+    return std::clamp(value, group.relevant.min, group.relevant.max);
+  };
+  RangeFit fit{.group = &group,
+               .site = specimen.site_of.at(group.tensors[0]),
+               .step = encoding.scales[0],
+               .reach = reach_of(encoding),
+               .extent = {relevant(density.extent.min), relevant(density.extent.max)}};
+  if (density.cells.empty()) return fit;
+  fit.bulk = {relevant(std::min(density.quantile(kTail), 0.0)),
+              relevant(std::max(density.quantile(1 - kTail), 0.0))};
+  double all = density.zeros;
+  for (const Density::Cell& cell : density.cells) all += cell.mass;
+  for (const auto& [from, to, mass] : density.cells) {
+    const double value = relevant((from + to) / 2);
+    const double beyond = std::max({fit.reach.min - value, value - fit.reach.max, 0.0});
+    fit.rounding_noise += mass / all * std::min(fit.step * fit.step / 12, value * value);
+    fit.clipping_noise += mass / all * beyond * beyond;
+    if (beyond > fit.step / 2) fit.clipped += mass / all;
+  }
+  return fit;
+}
+
+}  // namespace
+
+double RangeFit::excess() const {
+  const double used = magnitude_of(extent);
+  const Range useful = {std::max(reach.min, group->relevant.min), std::min(reach.max, group->relevant.max)};
+  return used > 0 ? magnitude_of(useful) / used : 1;
+}
+
+const LayerResult* Clues::row_of(size_t index) const {
+  if (!analysis) return nullptr;
+  const auto found = std::ranges::find(analysis->layers, site(index).name, &LayerResult::tensor);
+  return found == analysis->layers.end() ? nullptr : &*found;
+}
+
+const TensorStatistics* Clues::seen(const std::string& tensor) const {
+  return statistics ? statistics->find(tensor) : nullptr;
+}
+
+std::optional<Change> Clues::loss_at(std::string_view stage) const {
+  constexpr double kChanceDb = 1.5;
+  if (!analysis) return std::nullopt;
+  const auto rung = [&](std::string_view name) {
+    const auto found = std::ranges::find(analysis->ladder, name, &Rung::stage);
+    return found == analysis->ladder.end() ? std::nullopt : found->sqnr_db;
+  };
+  const std::optional<double> before = rung("both");
+  const std::optional<double> after = rung(stage);
+  if (!before || !after || std::max(*after, 0.0) > *before - kChanceDb) return std::nullopt;
+  return Change{*before, *after};
+}
+
+std::vector<size_t> Clues::by_impact() const {
+  std::vector<size_t> sites;
+  for (size_t at = 0; at < impacts.size(); ++at) {
+    if (impacts[at] > 0) sites.push_back(at);
+  }
+  std::ranges::stable_sort(sites, std::greater(), [&](size_t at) { return impacts[at]; });
+  return sites;
+}
+
+size_t Clues::few_sites() const { return std::max<size_t>(specimen.sites.size() / 10, 1); }
+
+bool Clues::is_concentrated() const {
+  const std::vector<size_t> sites = by_impact();
+  double balance = 0;
+  for (size_t i = 0; i < sites.size(); ++i) balance += (i < few_sites() ? 1 : -1) * impacts[sites[i]];
+  return balance > 0;
+}
+
+std::string Clues::impact_text(size_t index) const {
+  return impacts[index] > 1 ? "in ruins" : std::format("at {:.1f} dB", -10 * std::log10(impacts[index]));
+}
+
+void Clues::sort_by_isolated_error(std::vector<Suspect>& suspects) const {
+  std::map<size_t, double> sqnr_db;
+  for (const Suspect& suspect : suspects) {
+    const LayerResult* row = row_of(suspect.site);
+    sqnr_db[suspect.site] = row && row->isolated ? row->isolated->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
+  }
+  std::ranges::stable_sort(suspects, {}, [&](const Suspect& suspect) { return sqnr_db.at(suspect.site); });
+}
+
+std::vector<size_t> sites_moved_to(size_t site, const Specimen& specimen) {
+  const std::vector<std::string>& own = specimen.sites[site].tensors;
+  NameSet moved(own.begin(), own.end());
+  std::vector<size_t> sites;
+  for (const Node& node : specimen.graph().nodes) {
+    const auto is_moved = [&](const std::string& name) { return moved.contains(name); };
+    if (!moves_elements(node.op_type) ||
+        !(node.is("Concat") ? std::ranges::any_of(node.inputs, is_moved) : is_moved(node.input(0)))) continue;
+    for (const std::string& output : node.outputs) {
+      moved.insert(output);
+      const auto later = specimen.site_of.find(output);
+      const Encoding* encoding = specimen.encoding(output);
+      const Encoding* before = specimen.encoding(node.input(0));
+      // One that keeps its input's encoding is amended with it.
+      const bool is_tied = encoding && before && *encoding == *before && !node.is("Concat");
+      if (later != specimen.site_of.end() && encoding && !is_tied) sites.push_back(later->second);
+    }
+  }
+  return sites;
+}
+
+std::vector<RangeFit> fit_ranges(const Specimen& specimen, const Statistics& statistics) {
+  std::vector<RangeFit> fits;
+  for (const RangeGroup& group : specimen.groups) {
+    if (std::ranges::all_of(group.deciders, [&](auto& name) { return statistics.find(name); })) {
+      fits.push_back(fit_of(group, specimen, statistics));
+    }
+  }
+  return fits;
+}
+
+bool has_a_lost_slice(const Analysis& analysis) {
+  return std::ranges::any_of(analysis.outputs, [](const OutputResult& output) {
+    const std::optional<Slice>& slice = output.worst_slice;
+    return slice && (slice->collapsed || (slice->sqnr_db < kFineSqnrDb && output.error.sqnr_db >= kFineSqnrDb));
+  });
+}
+
+std::string range_text(Range range) { return std::format("{:.3g} to {:.3g}", range.min + 0.0, range.max + 0.0); }
+
+}  // namespace quantscope

@@ -1,0 +1,228 @@
+#include "core/diagnose/diagnose.h"
+
+#include <format>
+
+#include "core/analysis/verdict.h"
+#include "core/analysis/wording.h"
+#include "core/base/error.h"
+#include "core/compare/failures.h"
+#include "core/diagnose/device_findings.h"
+#include "core/diagnose/impact.h"
+#include "core/diagnose/input_findings.h"
+#include "core/diagnose/investigation.h"
+#include "core/diagnose/ladder.h"
+#include "core/encodings/form.h"
+
+namespace quantscope {
+namespace {
+
+constexpr size_t kSamplesToScreen = 12;
+constexpr size_t kSamplesOfASoundLadder = 8;
+
+/// The runtime without its provider: a remedy is judged as ONNX defines it.
+class OnCpu final : public Runtime {
+ public:
+  explicit OnCpu(const Runtime& runtime) : runtime_(runtime) {}
+
+  std::string description() const override { return runtime_.description(); }
+  std::unique_ptr<Session> create_session(const SessionRequest& request) const override {
+    return runtime_.create_session(request);
+  }
+
+ private:
+  const Runtime& runtime_;
+};
+
+/// A trial costs half a run for each sample. For a sound model, all of them together may cost as
+/// many runs as there are samples, or 64.
+size_t samples_for_impact(size_t layers, size_t samples, bool seeks_a_cause) {
+  if (seeks_a_cause) return std::clamp<size_t>(512 / layers, 2, 8);
+  return std::min<size_t>(2 * std::max<size_t>(samples, 64) / layers, 4);
+}
+
+/// One that only hands on codes repeats the impact of the layer that made them.
+bool repeats_an_encoding(const Site& site, const Specimen& specimen, const NameSet& leaders) {
+  const auto is_own = [&](const std::string& name) {
+    const Encoding* encoding = specimen.encoding(name);
+    return encoding ? leaders.contains(name) || !encoding->per_tensor() : specimen.given.encodings.half.contains(name);
+  };
+  const auto is_encoded = [&](const std::string& name) { return specimen.encoding(name) != nullptr; };
+  return std::ranges::none_of(site.tensors, is_own) && std::ranges::none_of(site.constants, is_encoded) && !site.dropped_activation;
+}
+
+class Diagnosis {
+ public:
+  Diagnosis(const Inquiry& inquiry, Analysis& analysis, const Host& host)
+      : inquiry_(inquiry),
+        analysis_(analysis),
+        host_(host),
+        seeks_a_cause_(calls_for_a_cause(analysis)),
+        all_(inquiry.samples, inquiry.splits_batches && !inquiry.candidate_samples, host),
+        aside_(samples_to_set_aside(all_.size())),
+        fitting_(all_.part(aside_, all_.size())),
+        laboratory_(inquiry.subject, fitting_, host),
+        proof_(laboratory_.examiner(all_.part(0, std::clamp<size_t>(aside_, 1, seeks_a_cause_ ? SIZE_MAX : kSamplesOfASoundLadder)),
+                                    "Climbing the ladder")),
+        clues_{laboratory_.specimen(), inquiry.subject.quantized, inquiry.subject.target, inquiry.subject.fusion, true} {
+    for (const LayerResult& row : analysis.layers) rows_.emplace(row.tensor, rows_.size());
+  }
+
+  const Laboratory& laboratory() const { return laboratory_; }
+
+  void run(bool has_provider) {
+    if (inquiry_.candidate_samples) return compare_inputs();
+    analysis_.ladder = climb_ladder(laboratory_, proof_, has_provider);
+    analysis_.ladder_samples = proof_.samples().size();
+    check_preparation();
+    measure_impact();
+    if (!seeks_a_cause_) return;
+    if (!inquiry_.has_data) {
+      analysis_.findings = unproven_findings(clues_, inquiry_.invocation, "there is no --data to try the remedy on");
+      return;
+    }
+    clues_.analysis = &analysis_;
+    clues_.statistics = &laboratory_.amender().statistics();
+    clues_.fits = fit_ranges(specimen(), *clues_.statistics);
+    const Examiner screen = laboratory_.examiner(fitting_.part(0, std::min(fitting_.size(), kSamplesToScreen)), "Trying remedies");
+    proof_.set_stage("Trying remedies");
+    analysis_.findings = investigate(clues_, laboratory_, screen, proof_, inquiry_.invocation);
+    if (aside_ == 0 && !analysis_.findings.empty()) {
+      analysis_.warnings.emplace_back("With one sample, the remedies were proved on what they were fitted to.");
+    }
+  }
+
+ private:
+  const Specimen& specimen() const { return laboratory_.specimen(); }
+
+  LayerResult* row_of(const Site& site) {
+    const auto found = rows_.find(site.name);
+    return found == rows_.end() ? nullptr : &analysis_.layers[found->second];
+  }
+
+  void compare_inputs() {
+    if (auto finding = seeks_a_cause_ ? finding_between_sides(laboratory_, proof_, *inquiry_.candidate_samples, inquiry_.invocation) : std::nullopt) {
+      analysis_.findings.push_back(std::move(*finding));
+      return;
+    }
+    analysis_.provenance.notes.emplace_back(
+        "There is no impact and no ladder, and no remedy was tried: each side has its own preprocessing.");
+  }
+
+  void check_preparation() {
+    constexpr double kSameFunctionDb = 50;
+    const double sqnr_db = analysis_.ladder[1].sqnr_db.value_or(kMaxSqnrDb);
+    if (sqnr_db >= kSameFunctionDb) return;
+    analysis_.provenance.notes.push_back(std::format(
+        "With every quantizer off, the candidate is at {} and not equal to the reference. That is no "
+        "fault of its quantization: a converter changed its graph, or Quantscope did not find all of "
+        "its float weights.", decibels(sqnr_db)));
+  }
+
+  void measure_impact() {
+    constexpr size_t kMostLayers = 256;
+    NameSet leaders;
+    for (const RangeGroup& group : specimen().groups) leaders.insert(group.tensors[0]);
+    const auto repeats = [&](size_t at) { return repeats_an_encoding(specimen().sites[at], specimen(), leaders); };
+    std::vector<size_t> chosen;
+    for (size_t at = 0; at < specimen().sites.size(); ++at) {
+      if (row_of(specimen().sites[at])) chosen.push_back(at);
+    }
+    clues_.impacts.resize(specimen().sites.size());
+    if (chosen.empty()) return;
+    if (seeks_a_cause_ && !inquiry_.full_impact && chosen.size() > kMostLayers) {
+      std::ranges::stable_sort(chosen, {}, [&](size_t at) {
+        const LayerResult& row = *row_of(specimen().sites[at]);
+        return std::pair(repeats(at), row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
+      });
+      chosen.resize(kMostLayers);
+      analysis_.provenance.notes.push_back(std::format(
+          "Impact was measured for the {} layers with the most isolated error. --impact measures all.", kMostLayers));
+    }
+    const size_t count = std::min(samples_for_impact(chosen.size(), all_.size(), seeks_a_cause_), fitting_.size());
+    if (count == 0 && !inquiry_.full_impact) {
+      analysis_.provenance.notes.emplace_back("Impact was left out, as it would take longer than the comparison. --impact measures it.");
+      return;
+    }
+    const CalibrationSet samples = laboratory_.for_specimen(inquiry_.full_impact ? all_ : fitting_.part(0, count));
+    std::vector<Site> sites;
+    for (const size_t at : chosen) sites.push_back(specimen().sites[at]);
+    const auto impacts = measure_impacts(specimen().exact, specimen().given, sites, samples, host_);
+    analysis_.impact_samples = samples.size();
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      row_of(sites[i])->impact = impacts[i];
+      if (!repeats(chosen[i])) clues_.impacts[chosen[i]] = noise_of(impacts[i]);
+    }
+  }
+
+  const Inquiry& inquiry_;
+  Analysis& analysis_;
+  const Host& host_;
+  bool seeks_a_cause_;
+  CalibrationSet all_;
+  size_t aside_;
+  CalibrationSet fitting_;
+  Laboratory laboratory_;
+  Examiner proof_;
+  Clues clues_;
+  ByName<size_t> rows_;
+};
+
+std::optional<std::string> why_not(const Subject& subject) {
+  if (form_of(subject.reference.graph) != "float32") return "the reference is not a float32 model";
+  if (form_of(subject.quantized.graph) == "float32") return "the candidate is not quantized";
+  return std::nullopt;
+}
+
+std::optional<BetterInput> check_labels(const Inquiry& inquiry, const Analysis& analysis, const Host& host) {
+  constexpr double kBeyondDoubt = 0.95;
+  const auto scores = std::ranges::find(analysis.outputs, Task::classification, &OutputResult::task);
+  if (!inquiry.reopen || !analysis.accuracy || analysis.accuracy->reference >= kBeyondDoubt ||
+      inquiry.candidate_samples || scores == analysis.outputs.end()) {
+    return std::nullopt;
+  }
+  return find_better_input(inquiry.subject.reference, scores->name, inquiry.options, inquiry.reopen, host);
+}
+
+}  // namespace
+
+bool calls_for_a_cause(const Analysis& analysis) {
+  // Agreement on a few dozen samples may be luck.
+  const Status status = analysis.verdict.status;
+  return status > Status::fine || (status == Status::fine && score_of(analysis).sqnr_db < kDivergentSqnrDb);
+}
+
+void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
+  const OnCpu runtime(host.runtime);
+  const Host on_cpu{runtime, host.files, host.workers, host.progress, host.tensor_memory};
+  std::optional<std::string> obstacle = why_not(inquiry.subject);
+  std::optional<Diagnosis> diagnosis;
+  std::vector<Finding>& findings = analysis.findings;
+  try {
+    if (!obstacle) diagnosis.emplace(inquiry, analysis, on_cpu).run(host.runtime.provider().has_value());
+    if (const std::optional<BetterInput> better = check_labels(inquiry, analysis, on_cpu)) {
+      // Ranges that do not suit the wrong data are no fault of the model's.
+      findings = {finding_from_labels(*better, inquiry.samples, diagnosis ? &diagnosis->laboratory() : nullptr, inquiry.invocation, on_cpu)};
+    }
+  } catch (const InputError& error) {
+    obstacle = error.cause();
+  } catch (const RuntimeError& error) {
+    obstacle = "ONNX Runtime fails on a part of the model: " + gist_of(error);
+  }
+  if (auto fault = calls_for_a_cause(analysis) ? provider_finding(analysis) : std::nullopt) findings.insert(findings.begin(), std::move(*fault));
+  if (obstacle && (inquiry.full_impact || calls_for_a_cause(analysis))) {
+    auto& remarks = inquiry.full_impact ? analysis.warnings : analysis.provenance.notes;
+    remarks.push_back("No impact was measured and no remedy tried: " + *obstacle + ".");
+  }
+}
+
+std::vector<Finding> data_free_findings(const Model& quantized) {
+  if (form_of(quantized.graph) == "float32") return {};
+  try {
+    const Specimen specimen = make_specimen(quantized);
+    return unproven_findings({specimen, quantized}, {quantized.path}, "nothing was run: compare the model with its float original on some --data");
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+}  // namespace quantscope

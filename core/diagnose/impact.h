@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/quantize/calibration_set.h"
+#include "core/remedies/specimen.h"
+
+namespace quantscope {
+
+/// For each site, the error of the worst output when the site's tensors and constants are as in
+/// `quantized` and all else is exact. Nothing where the runtime fails. The two models have their
+/// nodes in the same places, and the samples fit them.
+std::vector<std::optional<ErrorFigures>> measure_impacts(const Model& exact,
+                                                         const EncodedModel& quantized,
+                                                         std::span<const Site> sites,
+                                                         const CalibrationSet& samples,
+                                                         const Host& host);
+
+/// Noise over signal. It is capped, so that a sum of impacts stays finite.
+double noise_of(const std::optional<ErrorFigures>& impact);
+
+}  // namespace quantscope

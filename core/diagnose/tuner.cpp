@@ -1,0 +1,175 @@
+#include "core/diagnose/tuner.h"
+
+#include <cmath>
+#include <format>
+
+#include "core/analysis/verdict.h"
+#include "core/base/error.h"
+#include "core/compare/inputs.h"
+#include "core/diagnose/clues.h"
+#include "core/diagnose/cost.h"
+#include "core/diagnose/prescription.h"
+#include "core/diagnose/upgrades.h"
+#include "core/encodings/lift_whole.h"
+#include "core/encodings/write.h"
+
+namespace quantscope {
+
+using enum Treatment;
+
+Tuner::Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner,
+             const CalibrationSet& samples, const Host& host)
+    : terms_(std::move(terms)),
+      laboratory_(laboratory),
+      examiner_(examiner),
+      samples_(laboratory.for_specimen(samples)),
+      host_(host) {
+  const std::string summary = terms_.fixed.empty() ? "the model to start from" : describe(terms_.fixed, laboratory.specimen());
+  keep(record("start", summary, {laboratory.amender().amended(terms_.fixed), terms_.fixed}));
+}
+
+Tuner::Standing Tuner::standing_of(const Score& score) const {
+  const Gate& goal = terms_.goal;
+  const std::optional<double> value = goal.value_in(score.analysis);
+  if (!value || !goal.holds_for(*value)) return Standing::short_of_it;
+  // A dB to spare, a fifth of what the cosine may lose, or half of the answers that may differ.
+  double stricter = 1 - (1 - *value) * 2;
+  if (goal.figure() == "sqnr_db") stricter = *value - 1;
+  if (goal.figure() == "cosine") stricter = 1 - (1 - *value) * 1.25;
+  if (goal.figure() == "accuracy_drop") stricter = std::max(*value * 2, 50 * (1 - score.agreement.value_or(1)));
+  return goal.holds_for(stricter) ? Standing::met_with_room : Standing::met;
+}
+
+TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried) {
+  tried.score = laboratory_.score(tried.model, examiner_);
+  const Model written = write_encodings(tried.model.model, tried.model.encodings);
+  const Model& reference = laboratory_.subject().reference;
+  const TensorMap inputs = examiner_.samples().load(0).inputs;
+  Cost cost = cost_of(tried.model, InputBridge(reference, tried.model.model).for_candidate(inputs));
+  cost.latency_ms = latency_ms(written, InputBridge(reference, written).for_candidate(inputs), host_.runtime);
+  tried.attempt = curve_.size();
+  curve_.push_back({std::move(step), std::move(summary), tried.score.sqnr_db,
+                    terms_.goal.value_in(tried.score.analysis), cost});
+  return tried;
+}
+
+std::optional<TunedModel> Tuner::attempt(const std::string& step, const Amendments& added, const Amendments& base) {
+  const std::string summary = describe(added, laboratory_.specimen());
+  host_.progress.report("Trying to " + summary, 0, 0);
+  try {
+    return record(step, summary, {laboratory_.amender().amended(base + added), base + added});
+  } catch (const InputError&) {
+    return std::nullopt;  // the runtime or the opset converter takes no such model
+  }
+}
+
+void Tuner::keep(TunedModel tried) {
+  curve_[tried.attempt].kept = true;
+  best_ = std::move(tried);
+}
+
+void Tuner::keep_if_more_accurate(const TunedModel& tried) {
+  const auto rank = [&](const Score& score) {
+    const double sign = terms_.goal.figure() == "accuracy_drop" ? -1 : 1;
+    const std::optional<double> value = terms_.goal.value_in(score.analysis);
+    return std::pair(value ? sign * *value : -INFINITY, score.sqnr_db);
+  };
+  if (rank(tried.score) > rank(best_.score)) keep(tried);
+}
+
+void Tuner::try_free(const std::string& step, const Amendments& added) {
+  if (standing_of(best_.score) == Standing::met_with_room) return;
+  std::optional<TunedModel> tried = attempt(step, added, best_.amendments);
+  if (!tried || (is_done() && standing_of(tried->score) == Standing::short_of_it)) return;
+  // Among ruins the figures tell nothing, and each of these steps is sound in itself.
+  const bool is_in_ruins = std::max(tried->score.sqnr_db, best_.score.sqnr_db) < kBrokenSqnrDb &&
+                           tried->score.sqnr_db > -kMaxSqnrDb;
+  const bool meets_it_first = !is_done() && standing_of(tried->score) != Standing::short_of_it;
+  if (is_in_ruins || meets_it_first || tried->score.sqnr_db > best_.score.sqnr_db) keep(std::move(*tried));
+}
+
+bool Tuner::weights_matter() {
+  constexpr double kDrownedDb = 12;
+  EncodedModel model = laboratory_.amender().draft(best_.amendments).encoded;
+  round_constants(model);
+  return examiner_.score(model.model).sqnr_db < std::max(best_.score.sqnr_db, 0.0) + kDrownedDb;
+}
+
+void Tuner::upgrade(const std::string& step, const std::vector<Amendments>& levels, const Amendments& base) {
+  std::optional<TunedModel> most = levels.empty() ? std::nullopt : attempt(step, levels.back(), base);
+  if (!most) return;
+  const Standing wanted = standing_of(most->score);
+  if (wanted == Standing::short_of_it) return keep_if_more_accurate(*most);
+  if (!is_done()) keep(*most);
+  TunedModel least = std::move(*most);
+  for (size_t low = 0, high = levels.size() - 1; low < high;) {
+    const size_t middle = (low + high) / 2;
+    std::optional<TunedModel> tried = attempt(step, levels[middle], base);
+    if (!tried || standing_of(tried->score) < wanted) {
+      low = middle + 1;
+      continue;
+    }
+    high = middle;
+    least = std::move(*tried);
+    if (curve_[least.attempt].cost.wide_share <= curve_[best_.attempt].cost.wide_share) keep(least);
+  }
+}
+
+void Tuner::raise_precision(bool is_rounded) {
+  const UpgradeLimits limits{terms_.most_wide_share, has_a_lost_slice(best_.score.analysis)};
+  const auto plan = [&](Treatment treatment, const Amendments& base) {
+    return laboratory_.allows(treatment) ? plan_upgrades(treatment, base, limits, laboratory_, samples_, host_)
+                                         : std::vector<Amendments>();
+  };
+  Amendments base = best_.amendments;
+  const std::vector<Amendments> widenings = plan(wide, base);
+  upgrade("16 bits", widenings, base);
+  // With the activations' noise gone, that of the weights shows.
+  const bool is_free = is_done() && curve_[best_.attempt].cost.wide_share <= curve_[0].cost.wide_share;
+  if (!is_rounded && !is_free) {
+    base.insert({rounding});
+    upgrade("rounding", widenings.empty() ? std::vector<Amendments>{{{rounding}}} : widenings, base);
+  }
+  // A layer in float would leave the chip.
+  const Target* target = laboratory_.subject().target;
+  if (is_done() || (target && !target->activations.types.empty())) return;
+
+  const Amendments widest = widenings.empty() ? base : base + widenings.back();
+  upgrade("float", plan(to_float, widest), widest);
+  if (!is_done()) return;
+  // The layers in float may leave room for fewer in 16 bits.
+  std::ranges::copy_if(best_.amendments, std::inserter(base, base.end()), [](Amendment each) { return each.treatment == to_float; });
+  upgrade("16 bits", widenings, base);
+}
+
+void Tuner::quantize_anew(const std::string& step, int precision_level) {
+  if (is_done() || !terms_.quantize_anew) return;
+  try {
+    TunedModel tried{lift_whole(terms_.quantize_anew(precision_level)), {}, precision_level};
+    tried = record(step, std::format("quantize the float model at precision level {}", precision_level), std::move(tried));
+    if (curve_.back().cost.wide_share <= terms_.most_wide_share) keep_if_more_accurate(tried);
+  } catch (const InputError&) {
+    return;  // the model has no such form
+  }
+}
+
+void Tuner::run() {
+  try_free("ranges", {{activation}, {ranges}, {weights}});
+  try_free("equalization", {{equalization}});
+  try_free("bias correction", {{biases}});
+  // It takes longest, and so waits if the activations drown what it could gain.
+  const bool rounds_now = standing_of(best_.score) != Standing::met_with_room &&
+                          (is_done() || terms_.most_wide_share == 0 || weights_matter());
+  if (rounds_now) try_free("rounding", {{rounding}});
+  if (!is_done() && terms_.most_wide_share > 0) raise_precision(rounds_now);
+  quantize_anew("dynamic", 3);
+  quantize_anew("float16", 4);
+}
+
+std::vector<Attempt> Tuner::curve() const {
+  std::vector<Attempt> curve = curve_;
+  curve[best_.attempt].chosen = true;
+  return curve;
+}
+
+}  // namespace quantscope

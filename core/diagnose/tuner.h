@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/analysis/gate.h"
+#include "core/diagnose/laboratory.h"
+
+namespace quantscope {
+
+/// A model that the search may end with.
+struct TunedModel {
+  EncodedModel model;
+  Amendments amendments;
+  std::optional<int> precision_level;  ///< if it was quantized anew at that level instead
+  Score score;
+  size_t attempt = 0;  ///< its place on the curve
+};
+
+/// Tries remedies from the cheapest to the dearest until the goal is met. A Cancelled from the host
+/// may end it at any time, and leaves the best so far.
+class Tuner {
+ public:
+  struct Terms {
+    Gate goal;
+    Amendments fixed;  ///< part of every attempt
+    double most_wide_share = 1;
+    /// Makes the dynamic or the float16 model; null if neither is allowed.
+    std::function<Model(int precision_level)> quantize_anew;
+  };
+
+  /// Scores the model as given, on the examiner's samples. Impact is measured on `samples`, which
+  /// fit the reference. The laboratory, the examiner and the host must outlive it.
+  Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner, const CalibrationSet& samples,
+        const Host& host);
+
+  void run();
+
+  const TunedModel& best() const { return best_; }
+  /// With the best one marked.
+  std::vector<Attempt> curve() const;
+
+ private:
+  /// A model that only just meets the goal on these samples would miss it on half of all others.
+  enum class Standing : uint8_t { short_of_it, met, met_with_room };
+
+  Standing standing_of(const Score& score) const;
+  bool is_done() const { return standing_of(best_.score) != Standing::short_of_it; }
+  std::optional<TunedModel> attempt(const std::string& step, const Amendments& added, const Amendments& base);
+  TunedModel record(std::string step, std::string summary, TunedModel tried);
+  void keep(TunedModel tried);
+  void keep_if_more_accurate(const TunedModel& tried);
+
+  void try_free(const std::string& step, const Amendments& added);
+  bool weights_matter();
+  void upgrade(const std::string& step, const std::vector<Amendments>& levels, const Amendments& base);
+  void raise_precision(bool is_rounded);
+  void quantize_anew(const std::string& step, int precision_level);
+
+  Terms terms_;
+  Laboratory& laboratory_;
+  const Examiner& examiner_;
+  CalibrationSet samples_;  ///< with the specimen's inputs
+  const Host& host_;
+  std::vector<Attempt> curve_;
+  TunedModel best_;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,21 @@
+// The section "quantscope_parameters" of a config: the flags for which XSlim has no key.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/io/config_object.h"
+#include "core/jobs/quantize_job.h"
+
+namespace quantscope {
+
+inline constexpr auto kOwnSection = "quantscope_parameters";
+
+std::vector<std::string> own_keys();
+/// Fills in what the request leaves open. Throws InputError.
+void read_own_parameters(const ConfigObject& section, QuantizeRequest& request);
+/// Of what differs from the defaults.
+nlohmann::json own_parameters_of(QuantizeRequest request);
+
+}  // namespace quantscope

@@ -1,0 +1,30 @@
+// What `quantize` and `tune` say of a model that they made.
+
+#pragma once
+
+#include <optional>
+
+#include "core/align/channel_factors.h"
+#include "core/analysis/analysis.h"
+#include "core/io/zip.h"
+#include "core/jobs/on_target.h"
+#include "core/samples/remarks.h"
+#include "core/samples/samples.h"
+
+namespace quantscope {
+
+/// As ONNX, under our name, and as the target would run it.
+struct QuantizedResult {
+  QuantizedResult(EncodedModel encoded, const std::optional<Target>& target, std::string path);
+
+  /// Against the original, and judged. Unmeasured if there are no samples. `gains` may be null.
+  Analysis analyse(const Model& original, const Samples* samples, std::optional<Task> task,
+                   bool fusion, const Gains* gains, const Remarks& remarks, const Host& host) const;
+  /// By file name: the model, and its external data if it needs any.
+  std::vector<NamedBytes> files() const;
+
+  std::optional<OnTarget> on_target;
+  Model written;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,182 @@
+#include "core/jobs/tune_job.h"
+
+#include <chrono>
+#include <format>
+
+#include "core/analysis/verdict.h"
+#include "core/base/strings.h"
+#include "core/diagnose/tuner.h"
+#include "core/graph/onnx_file.h"
+#include "core/jobs/amend_request.h"
+#include "core/jobs/calibration_data.h"
+#include "core/jobs/compare_job.h"
+#include "core/jobs/model_summary.h"
+#include "core/jobs/quantize_flags.h"
+#include "core/jobs/quantized_result.h"
+#include "core/jobs/xslim_config.h"
+#include "core/targets/target_file.h"
+
+namespace quantscope {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr size_t kFewestSamples = 4;
+constexpr size_t kMostToReport = 256;
+constexpr size_t kMostToJudge = 128;
+
+/// Passes progress on, and ends the search when its time is up.
+class Alarm final : public Progress {
+ public:
+  explicit Alarm(Progress& listener) : listener_(listener) {}
+
+  void report(std::string_view stage, size_t done, size_t total) override {
+    has_rung_ |= deadline && Clock::now() >= *deadline;
+    if (deadline && has_rung_) throw Cancelled();
+    listener_.report(stage, done, total);
+  }
+  bool has_rung() const { return has_rung_; }
+
+  std::optional<Clock::time_point> deadline;
+
+ private:
+  Progress& listener_;
+  bool has_rung_ = false;
+};
+
+void check(const TuneRequest& request) {
+  if (request.start.data.data.empty()) {
+    throw InputError("--data", "it is missing, and remedies are fitted to real samples and judged on them", "Give 100 or more");
+  }
+  if (request.seconds && !(*request.seconds > 0 && *request.seconds < 1e9)) {
+    throw InputError("--time-budget " + number_text(*request.seconds), "it is no length of time", "Give a number of seconds, such as 600");
+  }
+  if (request.most_wide_share && !(*request.most_wide_share >= 0 && *request.most_wide_share <= 1)) {
+    throw InputError("--max-wide-share " + number_text(*request.most_wide_share), "it is no share", "Give a fraction from 0 to 1, such as 0.25");
+  }
+  if (!request.goal.empty() && !Gate(request.goal, "--goal").favours_accuracy()) {
+    throw InputError("--goal '" + request.goal + "'", "the worse a model is, the better it meets that",
+                     "Say what is to hold, such as 'sqnr_db>=30' or 'accuracy_drop<=1'");
+  }
+}
+
+Gate goal_for(const std::string& expression, const Score& start) {
+  if (expression.empty()) {
+    return Gate(start.agreement ? std::format("agreement>={}", kFineAgreement) : std::format("sqnr_db>={}", kFineSqnrDb));
+  }
+  Gate goal(expression, "--goal");
+  const bool is_of_error = goal.figure() == "sqnr_db" || goal.figure() == "cosine";
+  if (!is_of_error && !goal.value_in(start.analysis)) {
+    throw InputError("--goal '" + expression + "'", "there is no such figure for this model and data",
+                     goal.figure() == "accuracy_drop" ? "Add --labels" : "Name the model's task with --task, or aim at sqnr_db");
+  }
+  return goal;
+}
+
+class TuneJob {
+ public:
+  TuneJob(const TuneRequest& request, const Host& host)
+      : request_(request),
+        start_(request.start),
+        alarm_(host.progress),
+        host_{host.runtime, host.files, host.workers, alarm_, host.tensor_memory},
+        remarks_(start_.remarks),
+        task_(parse_task(request.task)),
+        target_(start_.target == kStandardTarget ? std::nullopt : target_to_run(start_.target, start_.fusion, host)) {}
+
+  Tuned run() && {
+    check(request_);
+    check_amending(start_, remarks_);
+    host_.progress.report("Reading the models", 0, 0);
+    const Model original = load_model(host_.files, start_.model);
+    refuse_quantized(original);
+    const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
+    const CalibrationSet& all = data.set();
+    if (all.size() < kFewestSamples) {
+      throw InputError("--data", std::format("it has {}, too few to search on some and report on others", counted(all.size(), "sample")), "Give 100 or more");
+    }
+    // In this order: to report on, to judge by alone, and to fit to and judge by.
+    const size_t reported = std::min(all.size() / 4, kMostToReport);
+    const size_t unfitted = reported + samples_to_set_aside(all.size() - reported);
+    start_.set_aside = unfitted;
+    start_.most_samples = all.size();
+    if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
+    QuantizeRequest unamended = start_;
+    unamended.remedies.clear();
+    const Model quantized = start_.amend.empty() ? quantized_model(unamended, host_, remarks_) : load_quantized(start_, host_.files);
+
+    const Clock::time_point prepared = Clock::now();
+    const CalibrationSet fitting = all.part(unfitted, all.size());
+    Laboratory laboratory({original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
+    const Examiner examiner = laboratory.examiner(all.part(reported, std::min(all.size(), reported + kMostToJudge)), "Measuring");
+    Amendments fixed = amendments_in(start_, laboratory);
+    if (target_) fixed.insert({Treatment::settling});
+    const Gate goal = goal_for(request_.goal, laboratory.score_as_given(examiner));
+    Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), quantizer()}, laboratory, examiner, fitting, host_);
+    // The report takes about as long as measuring the start did.
+    Tuning tuning{.goal = goal.expression(), .stopped = search(tuner, Clock::now() - prepared), .search_samples = examiner.samples().size()};
+    tuning.curve = tuner.curve();
+
+    const TunedModel& best = tuner.best();
+    if (!best.precision_level) report_on_amended(laboratory, best.model, remarks_);
+    remarks_.notes.push_back(std::format("The figures are from {} that the search never saw. It judged by {} others, and fitted to {}.",
+                                         counted(reported, "sample"), tuning.search_samples, fitting.size()));
+    const QuantizedResult result(best.model, target_, start_.output);
+    Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion, nullptr, remarks_, host_);
+    tuning.figure = goal.value_in(analysis);
+    tuning.met = tuning.figure && goal.holds_for(*tuning.figure);
+    analysis.tuning = std::move(tuning);
+    judge(analysis);
+    return {result.files(), write_config(request_for(best, laboratory.specimen())), std::move(analysis)};
+  }
+
+ private:
+  /// Returns why it ended early, if it did.
+  std::string search(Tuner& tuner, Clock::duration reserve) {
+    if (request_.seconds) alarm_.deadline = began_ + std::chrono::duration_cast<Clock::duration>(Seconds(*request_.seconds)) - reserve;
+    std::string stopped;
+    try {
+      tuner.run();
+    } catch (const Cancelled&) {
+      stopped = alarm_.has_rung() ? "its time was up" : "it was interrupted";
+    }
+    alarm_.deadline.reset();
+    return stopped;
+  }
+
+  QuantizeRequest at_level(int precision_level) const {
+    return {.model = start_.model, .data = start_.data, .most_samples = start_.most_samples,
+            .precision_level = precision_level, .keep_float = start_.keep_float, .set_aside = start_.set_aside};
+  }
+
+  std::function<Model(int)> quantizer() const {
+    if (target_) return nullptr;
+    return [this](int precision_level) {
+      Remarks unheard;
+      return quantized_model(at_level(precision_level), host_, unheard);
+    };
+  }
+
+  QuantizeRequest request_for(const TunedModel& best, const Specimen& specimen) const {
+    if (best.precision_level) return at_level(*best.precision_level);
+    QuantizeRequest request = start_;
+    request.remedies = words_for(best.amendments, specimen);
+    return request;
+  }
+
+  const TuneRequest& request_;
+  QuantizeRequest start_;
+  Clock::time_point began_ = Clock::now();
+  Alarm alarm_;
+  Host host_;
+  Remarks remarks_;
+  std::optional<Task> task_;
+  std::optional<Target> target_;
+};
+
+}  // namespace
+
+Tuned run_tune(const TuneRequest& request, const Host& host) { return TuneJob(request, host).run(); }
+
+}  // namespace quantscope

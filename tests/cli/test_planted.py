@@ -1,0 +1,25 @@
+"""A slice of the seeded suite. `./dev bench causes` runs it whole."""
+
+import pytest
+
+import hosts
+import planting
+
+
+@pytest.fixture(scope="module")
+def planter(test_data, tmp_path_factory):
+    host = hosts.Host(test_data / "corpus", "float/mlperf_resnet8")
+    return planting.Planter(host, tmp_path_factory.mktemp("planted"))
+
+
+@pytest.mark.parametrize("cause", planting.CAUSES)
+def test_the_first_finding_is_the_planted_cause(compare, quantize, planter, cause):
+    case = planter.plant(cause, seed=0)
+    reference, _, *data = arguments = planter.save(case)
+    findings = compare(*arguments)["findings"]
+    assert planting.is_right(findings, cause, case), findings
+
+    proof = findings[0]["proof"]
+    outputs = quantize(reference, *data[:2], *findings[0]["remedy"]["args"]).analysis["outputs"]
+    figure = (outputs[0]["worst_slice"] if proof["of_slice"] else outputs[0])["sqnr_db"]
+    assert figure == pytest.approx(proof["after_db"], abs=0.5)
