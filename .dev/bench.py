@@ -1,4 +1,4 @@
-"""`./dev bench`: comparing and quantizing beside their peers, targets, dumps, the page, kernels."""
+"""`./dev bench`: speed and accuracy beside the peers, diagnosis, targets, dumps, page, kernels."""
 
 from __future__ import annotations
 
@@ -22,6 +22,15 @@ def _resnet(name: str) -> Path:
             run(tools / "python", script, each, folder / f"{each}.onnx")
 
     return toolchain.provide(script, "ResNet-18 and ResNet-50", install) / f"{name}.onnx"
+
+
+def _vit() -> Path:
+    script = SCRIPTS / "vit.py"
+
+    def install(folder: Path) -> None:
+        run(toolchain.transformers(), script, folder / "vit.onnx")
+
+    return toolchain.provide(script, "ViT-Base", install) / "vit.onnx"
 
 
 def _workload(photos: Path | None) -> Path:
@@ -77,6 +86,20 @@ def accuracy(with_xslim: bool) -> None:
     build.native("quantscope")
     announce("Quantizing and scoring; keep the machine otherwise idle")
     run(toolchain.python() / "python", SCRIPTS / "accuracy.py", CLI, *inputs)
+
+
+def causes() -> None:
+    inputs = [CLI, _corpus()]
+    build.native("quantscope")
+    announce("Planting causes and looking for them")
+    run(toolchain.python() / "python", ROOT / "tests/cli/planting.py", *inputs, 2)
+
+
+def tune() -> None:
+    inputs = [CLI, _corpus(), _vit()]
+    build.native("quantscope")
+    announce("Diagnosing and tuning; keep the machine otherwise idle")
+    run(toolchain.python() / "python", SCRIPTS / "hard_cases.py", *inputs)
 
 
 def targets() -> None:

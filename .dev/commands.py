@@ -37,6 +37,10 @@ def _bench(arguments: argparse.Namespace) -> None:
         bench.compare(arguments.photos, arguments.runs)
     if arguments.part in (None, "accuracy"):
         bench.accuracy(not arguments.no_xslim)
+    if arguments.part in (None, "causes"):
+        bench.causes()
+    if arguments.part in (None, "tune"):
+        bench.tune()
     if arguments.part in (None, "targets"):
         bench.targets()
     if arguments.part in (None, "dumps"):
@@ -71,7 +75,9 @@ def _parser() -> argparse.ArgumentParser:
 
     measuring = command("bench", _bench, "measure accuracy, time, memory and sizes")
     measuring.add_argument(
-        "part", nargs="?", choices=["compare", "accuracy", "targets", "dumps", "page", "kernels"]
+        "part",
+        nargs="?",
+        choices=["compare", "accuracy", "causes", "tune", "targets", "dumps", "page", "kernels"],
     )
     measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more")
     measuring.add_argument("--runs", type=int, default=3, help="how often to run each contender")

@@ -150,15 +150,24 @@ def python() -> Path:
     return python_environment("python.txt", "the Python packages for tests and lint")
 
 
-def xslim() -> Path:
-    """A Python that has it. Its pins are complete, as its own OpenCV would need a display."""
-    pins, base = PINS / "xslim.txt", _conda_prefix("torch", "PyTorch") / "bin/python"
+def _on_torch(name: str, what: str) -> Path:
+    """A Python with PyTorch and the named pins, which must be complete."""
+    pins, base = PINS / name, _conda_prefix("torch", "PyTorch") / "bin/python"
 
     def install(folder: Path) -> None:
         run(base, "-m", "venv", "--system-site-packages", folder)
         run(folder / "bin/python", *PIP_INSTALL, "--no-deps", "-r", pins)
 
-    return provide(pins, "XSlim", install) / "bin/python"
+    return provide(pins, what, install) / "bin/python"
+
+
+def xslim() -> Path:
+    """Without its own OpenCV, which would need a display."""
+    return _on_torch("xslim.txt", "XSlim")
+
+
+def transformers() -> Path:
+    return _on_torch("transformers.txt", "Transformers")
 
 
 def node_modules() -> Path:

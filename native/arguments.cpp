@@ -88,10 +88,15 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
                   "map.csv")
       ->option_text("DIR");
 
-  compare.add_flag("--impact", request.impact, "Measure every layer's impact on all samples, and not just on a few");
+  compare.add_flag("--impact", request.impact,
+                   "Measure every layer's impact on all samples, and not just on a few");
   add_diagnosis_flag(compare, request.diagnose);
-  compare.add_option("--reproducer", arguments.reproducer, "Also write this layer, its inputs and both outputs as an ONNX test case")
-      ->needs("-o")->excludes("--redact")->option_text("LAYER");
+  compare
+      .add_option("--reproducer", arguments.reproducer,
+                  "Also write this layer, its inputs and both outputs as an ONNX test case")
+      ->needs("-o")
+      ->excludes("--redact")
+      ->option_text("LAYER");
 
   compare.option_defaults()->group("Dumps");
   compare.add_option("--model", request.model, "The graph behind two dumps")->option_text("M.onnx");

@@ -103,8 +103,8 @@ struct ReportArguments {
   std::optional<std::string> output;
 };
 
-using Arguments = std::variant<CompareArguments, QuantizeArguments, TuneArguments, AuditArguments, InitArguments,
-                               DumpArguments, InspectArguments, ReportArguments>;
+using Arguments = std::variant<CompareArguments, QuantizeArguments, TuneArguments, AuditArguments,
+                               InitArguments, DumpArguments, InspectArguments, ReportArguments>;
 
 /// Nothing after printing the help or the version. Throws InputError for bad usage.
 std::optional<Arguments> parse_arguments(int count, const char* const* words);

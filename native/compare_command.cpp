@@ -25,13 +25,16 @@ JsonDetail detail_of(const CommonArguments& common) {
   return common.detail ? JsonDetail::full : JsonDetail::summary;
 }
 
-void write_reproducer(const Reproducer& reproducer, const std::filesystem::path& folder, const DiskFiles& files) {
+void write_reproducer(const Reproducer& reproducer, const std::filesystem::path& folder,
+                      const DiskFiles& files) {
   const std::filesystem::path data = folder / Reproducer::kDataFolder;
   OutputFolder(folder).write(reproducer.files, files);
   OutputFolder(data).write(reproducer.data, files);
   // An earlier layer may have had more inputs.
   std::error_code absent;
-  for (size_t i = reproducer.data.size() - 1; std::filesystem::remove(data / std::format("input_{}.pb", i), absent);) ++i;
+  for (size_t i = reproducer.data.size() - 1;
+       std::filesystem::remove(data / std::format("input_{}.pb", i), absent);)
+    ++i;
 }
 
 Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
@@ -43,8 +46,10 @@ Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
       if (!arguments.reproducer) return analysis;
       const std::string folder = join_path(arguments.output.value(), "reproducer");
       try {
-        write_reproducer(run_reproducer(request, analysis, *arguments.reproducer, host), folder, files);
-        analysis.provenance.notes.push_back(std::format("The layer '{}' is in {} as an ONNX test case.", *arguments.reproducer, folder));
+        write_reproducer(run_reproducer(request, analysis, *arguments.reproducer, host), folder,
+                         files);
+        analysis.provenance.notes.push_back(std::format(
+            "The layer '{}' is in {} as an ONNX test case.", *arguments.reproducer, folder));
       } catch (const InputError& error) {
         analysis.warnings.push_back(std::string("No reproducer was written. ") + error.what());
       }

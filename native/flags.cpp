@@ -119,7 +119,8 @@ void add_target_flag(CLI::App& app, std::string& target, const std::string& purp
 }
 
 void add_diagnosis_flag(CLI::App& app, bool& diagnose) {
-  app.add_flag("--no-diagnosis{false}", diagnose, "Only measure: no findings, no impact and no ladder");
+  app.add_flag("--no-diagnosis{false}", diagnose,
+               "Only measure: no findings, no impact and no ladder");
 }
 
 void add_write_encodings_flag(CLI::App& app, std::string& path) {

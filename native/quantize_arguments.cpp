@@ -62,9 +62,10 @@ void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
 }
 
 void add_remedy_flag(CLI::App& app, QuantizeRequest& request) {
-  add_repeatable(app, "--remedy", request.remedies, "KIND[=LAYER|OP_TYPE]",
-                 "activation, equalize, ranges, minmax, weights, per-channel, 8-bit, 7-bit, biases, "
-                 "round, 16-bit, float or settle. Repeatable");
+  add_repeatable(
+      app, "--remedy", request.remedies, "KIND[=LAYER|OP_TYPE]",
+      "activation, equalize, ranges, minmax, weights, per-channel, 8-bit, 7-bit, biases, "
+      "round, 16-bit, float or settle. Repeatable");
 }
 
 void add_xslim_flags(CLI::App& app, QuantizeRequest& request) {
@@ -122,11 +123,17 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
                   "An earlier run's .qstats, in place of calibrating")
       ->option_text("FILE");
 
-  quantize.add_option("--set-aside", request.set_aside, "Analyse on N samples that nothing is fitted to")->option_text("N");
+  quantize
+      .add_option("--set-aside", request.set_aside,
+                  "Analyse on N samples that nothing is fitted to")
+      ->option_text("N");
 
   add_scheme_flags(quantize, request);
   quantize.option_defaults()->group("Remedies");
-  quantize.add_option("--amend", request.amend, "Start from this quantized version of MODEL, made by any tool")->option_text("QUANTIZED");
+  quantize
+      .add_option("--amend", request.amend,
+                  "Start from this quantized version of MODEL, made by any tool")
+      ->option_text("QUANTIZED");
   add_remedy_flag(quantize, request);
   add_running_flags(quantize, arguments.common, request.fusion);
   add_provider_flags(quantize, arguments.common);
@@ -163,24 +170,39 @@ void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
 CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
   TuneRequest& request = arguments.request;
   QuantizeRequest& start = request.start;
-  CLI::App& tune = add_command(app, "tune", "Try remedies, the cheapest first, until a goal is met", kTuneExamples);
+  CLI::App& tune = add_command(app, "tune", "Try remedies, the cheapest first, until a goal is met",
+                               kTuneExamples);
   tune.add_option("FLOAT", start.model, "A float ONNX model")->required()->type_name("");
-  tune.add_option("QUANTIZED", start.amend, "Its quantized version, made by any tool. Default: quantize it")->type_name("");
-  tune.add_option("--goal", request.goal, "Such as 'top1_agreement>=0.99', 'sqnr_db>=30' or 'accuracy_drop<=1'. Default: a fine verdict's figure")
+  tune.add_option("QUANTIZED", start.amend,
+                  "Its quantized version, made by any tool. Default: quantize it")
+      ->type_name("");
+  tune.add_option("--goal", request.goal,
+                  "Such as 'top1_agreement>=0.99', 'sqnr_db>=30' or 'accuracy_drop<=1'. Default: a "
+                  "fine verdict's figure")
       ->option_text("EXPR");
-  tune.add_option("--time-budget", request.seconds, "End with the best so far after this long, as Ctrl-C does")->option_text("SECONDS");
-  tune.add_option("--max-wide-share", request.most_wide_share, "Of the multiply-adds, the most that may have over 8 bits. 0 changes no width at all")
+  tune.add_option("--time-budget", request.seconds,
+                  "End with the best so far after this long, as Ctrl-C does")
+      ->option_text("SECONDS");
+  tune.add_option(
+          "--max-wide-share", request.most_wide_share,
+          "Of the multiply-adds, the most that may have over 8 bits. 0 changes no width at all")
       ->option_text("SHARE");
   add_remedy_flag(tune, start);
 
   add_analysis_flags(tune, arguments.common);
-  tune.add_option("--task", request.task, "classification, detection, segmentation or none. Default: guessed")->option_text("TASK");
-  tune.add_option("-o,--output", start.output, "The tuned model. Its config, curve, bundle and report go beside it")->required()->option_text("OUT.onnx");
+  tune.add_option("--task", request.task,
+                  "classification, detection, segmentation or none. Default: guessed")
+      ->option_text("TASK");
+  tune.add_option("-o,--output", start.output,
+                  "The tuned model. Its config, curve, bundle and report go beside it")
+      ->required()
+      ->option_text("OUT.onnx");
 
   add_data_flags(tune, start.data, arguments.inputs);
   tune.remove_option(tune.get_option("--shape-range"));
   tune.option_defaults()->group("Data");
-  tune.add_option("--labels", start.data.labels, "Lines of 'file class', or of 'class'")->option_text("FILE");
+  tune.add_option("--labels", start.data.labels, "Lines of 'file class', or of 'class'")
+      ->option_text("FILE");
   add_scheme_flags(tune, start);
   add_running_flags(tune, arguments.common, start.fusion);
   return tune;

@@ -7,35 +7,36 @@ namespace quantscope {
 WeightScale::WeightScale(const Layer& layer, size_t index, const Shape& shape,
                          const Rescaling& rescaling)
     : matrix_(index == 0 ? weight_matrix_of(layer, shape) : std::nullopt) {
-    if (matrix_) {
-      const bool fits = rescaling.weight_outputs.fits(matrix_->outputs()) &&
-                        rescaling.weight_inputs.fits(matrix_->inputs());
-      if (fits) {
-        outputs_ = rescaling.weight_outputs;
-        inputs_ = rescaling.weight_inputs;
-      }
-    } else if (index > 0 || is_one_of(layer.kind(), {"Add", "Sub"})) {
-      outputs_ = rescaling.gains;
-    } else if (layer.kind() == "Div") {
-      outputs_ = Factors() / (rescaling.weight_outputs * rescaling.weight_inputs);
-    } else if (layer.kind() != "PRelu") {
-      outputs_ = rescaling.weight_outputs * rescaling.weight_inputs;
+  if (matrix_) {
+    const bool fits = rescaling.weight_outputs.fits(matrix_->outputs()) &&
+                      rescaling.weight_inputs.fits(matrix_->inputs());
+    if (fits) {
+      outputs_ = rescaling.weight_outputs;
+      inputs_ = rescaling.weight_inputs;
     }
+  } else if (index > 0 || is_one_of(layer.kind(), {"Add", "Sub"})) {
+    outputs_ = rescaling.gains;
+  } else if (layer.kind() == "Div") {
+    outputs_ = Factors() / (rescaling.weight_outputs * rescaling.weight_inputs);
+  } else if (layer.kind() != "PRelu") {
+    outputs_ = rescaling.weight_outputs * rescaling.weight_inputs;
   }
-
+}
 
 std::optional<size_t> WeightScale::channel_axis(const Shape& shape) const {
   if (matrix_) return matrix_->output_axis();
   return is_vector(shape) ? std::nullopt : std::optional(shape.size() - 1);
 }
 
-Tensor WeightScale::scale(const Tensor& weight, const Factors& outputs, const Factors& inputs) const {
+Tensor WeightScale::scale(const Tensor& weight, const Factors& outputs,
+                          const Factors& inputs) const {
   if (matrix_) return matrix_->scale(weight, outputs, inputs);
   const Tensor flat = weight.reshaped({static_cast<int64_t>(weight.size())});
   return scale_channels(flat, 0, outputs).reshaped(weight.shape());
 }
 
-bool is_folded(const ProbedModel& reference, const ProbedModel& candidate, const LayerPair& layers) {
+bool is_folded(const ProbedModel& reference, const ProbedModel& candidate,
+               const LayerPair& layers) {
   const auto multiplies_later = [](const ProbedModel& model, std::span<const size_t> chain) {
     return !constant_factors(model, chain.subspan(1)).empty();
   };

@@ -122,9 +122,11 @@ bool has_a_proof(const Analysis& analysis) {
 std::optional<std::string> describe_cause(const Analysis& analysis) {
   if (analysis.findings.empty()) return std::nullopt;
   const Finding& first = analysis.findings.front();
-  const std::string place = first.is_global || first.tensors.empty() ? "" : " at '" + first.tensors[0] + "'";
+  const std::string place =
+      first.is_global || first.tensors.empty() ? "" : " at '" + first.tensors[0] + "'";
   if (!first.proof) return std::format("The likely cause is {}{}.", first.cause, place);
-  return std::format("The main cause is {}{}: with its remedy, the {}.", first.cause, place, describe(*first.proof));
+  return std::format("The main cause is {}{}: with its remedy, the {}.", first.cause, place,
+                     describe(*first.proof));
 }
 
 const LayerResult* first_non_finite_layer(const Analysis& analysis) {
@@ -147,7 +149,8 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
     const double sqnr_db = layer->isolated->sqnr_db.value_or(kMaxSqnrDb);
     if (sqnr_db >= kMaxSqnrDb) continue;
     if (sqnr_db >= kMildSqnrDb) return describe_mild(analysis, *layer, sqnr_db);
-    std::string text = std::format("Layer {} adds the most error by itself, at {}.", label_of(*layer), decibels(sqnr_db));
+    std::string text = std::format("Layer {} adds the most error by itself, at {}.",
+                                   label_of(*layer), decibels(sqnr_db));
     if (!has_a_proof(analysis)) text += " " + lead_for(*layer, analysis);
     if (analysis.first_divergence && *analysis.first_divergence != layer->tensor) {
       text += std::format(" The first layer to diverge is '{}'.", *analysis.first_divergence);

@@ -465,7 +465,8 @@ void fields(Is<Tuning> auto& tuning, auto&& visit) {
 
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
-         worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder, ladder_samples, impact_samples, tuning] = analysis;
+         worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder,
+         ladder_samples, impact_samples, tuning] = analysis;
   visit("verdict", verdict);
   visit("samples", samples);
   visit("outputs", outputs);

@@ -60,7 +60,8 @@ void redact(Finding& finding) {
   if (finding.cause == "input-mismatch") finding.remedy = {"The remedy is redacted."};
   std::vector<std::string>& args = finding.remedy.args;
   for (size_t i = 1; i < args.size(); ++i) {
-    if (args[i - 1] == "--amend" || args[i - 1] == "--target") args[i] = std::string(file_name(args[i]));
+    if (args[i - 1] == "--amend" || args[i - 1] == "--target")
+      args[i] = std::string(file_name(args[i]));
   }
 }
 
@@ -78,7 +79,7 @@ LayerResult outline_of(const LayerResult& layer) {
                    .isolated_missing = layer.isolated_missing,
                    .distribution = ratios_of(layer.distribution),
                    .dumped = layer.dumped,
-.impact = layer.impact};
+                   .impact = layer.impact};
   if (const std::optional<Replay>& replay = layer.replay) {
     kept.replay = {replay->largest, replay->unexplained, replay->diverges,
                    replay->diverges ? "It is further off than rounding explains." : ""};

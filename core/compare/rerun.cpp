@@ -54,8 +54,11 @@ LayerTensors tensors_at(const DumpComparison& setup, size_t step, size_t index,
 /// What computes `output` from those of the `known` tensors that it needs, which alone are left.
 Model part_of(Model model, const std::string& output, TensorMap& known) {
   const Graph whole = std::move(model.graph);
-  model.graph = GraphIndex(whole).extract(std::span(&output, 1), [&](const std::string& name) { return known.contains(name); });
-  std::erase_if(known, [&](const auto& entry) { return std::ranges::count(model.graph.inputs, entry.first) == 0; });
+  model.graph = GraphIndex(whole).extract(
+      std::span(&output, 1), [&](const std::string& name) { return known.contains(name); });
+  std::erase_if(known, [&](const auto& entry) {
+    return std::ranges::count(model.graph.inputs, entry.first) == 0;
+  });
   return model;
 }
 
@@ -84,7 +87,9 @@ std::optional<LayerCase> ModelRerun::cut_out(const std::string& tensor, size_t i
   const SampleInputs inputs = planner_.inputs_of(index, setup_.samples.load(index), {});
   const Plan& plan = *plans_.at(planner_.route_of(inputs).first);
   const ProbedModel& candidate = plan.candidate();
-  const LayerPair& pair = *std::ranges::find(plan.alignment().pairs, tensor, [&](const LayerPair& each) { return row_name(plan.reference(), each); });
+  const LayerPair& pair =
+      *std::ranges::find(plan.alignment().pairs, tensor,
+                         [&](const LayerPair& each) { return row_name(plan.reference(), each); });
 
   TensorMap known = inputs.candidate;
   Runner::Pass pass(candidate.runner(), inputs.candidate);
@@ -93,8 +98,8 @@ std::optional<LayerCase> ModelRerun::cut_out(const std::string& tensor, size_t i
     if (std::ranges::count(pair.candidate, layer) == 0) known[tap] = pass.get(tap);
   }
   const Stored& stored = candidate.stored(pair.candidate.back());
-  return LayerCase{part_of(candidate.model(), stored.name, known), inputs.name, known, whole->tensors.rescaled,
-                   candidate.decode(stored.tap, pass.get(stored.tap))};
+  return LayerCase{part_of(candidate.model(), stored.name, known), inputs.name, known,
+                   whole->tensors.rescaled, candidate.decode(stored.tap, pass.get(stored.tap))};
 }
 
 std::optional<RecomputedLayer> rerun(const DumpComparison& comparison, const std::string& tensor,
@@ -109,29 +114,36 @@ std::optional<RecomputedLayer> rerun(const DumpComparison& comparison, const std
   const Sample sample = comparison.data.load(index);
   std::map<size_t, Tensor> operands;
   return RecomputedLayer{sample.name, comparison.alignment.channel_axes[*step],
-                         blaming(model.model(), sample.name,
-                                 [&] { return tensors_at(comparison, *step, index, sample, operands); })};
+                         blaming(model.model(), sample.name, [&] {
+                           return tensors_at(comparison, *step, index, sample, operands);
+                         })};
 }
 
-std::optional<LayerCase> cut_out(const DumpComparison& comparison, const std::string& tensor, size_t index) {
+std::optional<LayerCase> cut_out(const DumpComparison& comparison, const std::string& tensor,
+                                 size_t index) {
   const SteppedModel& model = comparison.model;
   const std::optional<size_t> step = step_of_row(comparison, tensor);
   if (!step || index >= comparison.data.samples) return std::nullopt;
   const Sample sample = comparison.data.load(index);
   std::map<size_t, Tensor> operands;
-  const LayerTensors tensors = blaming(model.model(), sample.name, [&] { return tensors_at(comparison, *step, index, sample, operands); });
+  const LayerTensors tensors = blaming(model.model(), sample.name, [&] {
+    return tensors_at(comparison, *step, index, sample, operands);
+  });
 
-  TensorMap known = comparison.data.load_for_device ? comparison.data.load_for_device(index) : sample.inputs;
+  TensorMap known =
+      comparison.data.load_for_device ? comparison.data.load_for_device(index) : sample.inputs;
   const Graph& graph = model.model().graph;
   for (const auto& [source, values] : operands) {
     for (const std::string& name : model[source].aliases) {
       const auto coded = model.lifted().encodings.find(name);
       const ElementType type = graph.element_type(name);
-      known[name] = coded != model.lifted().encodings.end() ? quantize(values, coded->second)
-                                                            : convert(values, type == ElementType::undefined ? values.type() : type);
+      known[name] = coded != model.lifted().encodings.end()
+                        ? quantize(values, coded->second)
+                        : convert(values, type == ElementType::undefined ? values.type() : type);
     }
   }
-  return LayerCase{part_of(model.model(), tensor, known), sample.name, known, tensors.reference, tensors.candidate};
+  return LayerCase{part_of(model.model(), tensor, known), sample.name, known, tensors.reference,
+                   tensors.candidate};
 }
 
 std::optional<RecomputedLayer> rerun(const Dump& reference, const Dump& candidate,

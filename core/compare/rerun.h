@@ -34,7 +34,8 @@ class ModelRerun {
 std::optional<RecomputedLayer> rerun(const DumpComparison& comparison, const std::string& tensor,
                                      size_t index);
 /// From the model, with the device's values for inputs.
-std::optional<LayerCase> cut_out(const DumpComparison& comparison, const std::string& tensor, size_t index);
+std::optional<LayerCase> cut_out(const DumpComparison& comparison, const std::string& tensor,
+                                 size_t index);
 std::optional<RecomputedLayer> rerun(const Dump& reference, const Dump& candidate,
                                      const DumpPairs& pairs, const std::string& tensor,
                                      size_t index);

@@ -42,7 +42,8 @@ RangeFit fit_of(const RangeGroup& group, const Specimen& specimen, const Statist
 
 double RangeFit::excess() const {
   const double used = magnitude_of(extent);
-  const Range useful = {std::max(reach.min, group->relevant.min), std::min(reach.max, group->relevant.max)};
+  const Range useful = {std::max(reach.min, group->relevant.min),
+                        std::min(reach.max, group->relevant.max)};
   return used > 0 ? magnitude_of(useful) / used : 1;
 }
 
@@ -83,21 +84,25 @@ size_t Clues::few_sites() const { return std::max<size_t>(specimen.sites.size() 
 bool Clues::is_concentrated() const {
   const std::vector<size_t> sites = by_impact();
   double balance = 0;
-  for (size_t i = 0; i < sites.size(); ++i) balance += (i < few_sites() ? 1 : -1) * impacts[sites[i]];
+  for (size_t i = 0; i < sites.size(); ++i)
+    balance += (i < few_sites() ? 1 : -1) * impacts[sites[i]];
   return balance > 0;
 }
 
 std::string Clues::impact_text(size_t index) const {
-  return impacts[index] > 1 ? "in ruins" : std::format("at {:.1f} dB", -10 * std::log10(impacts[index]));
+  return impacts[index] > 1 ? "in ruins"
+                            : std::format("at {:.1f} dB", -10 * std::log10(impacts[index]));
 }
 
 void Clues::sort_by_isolated_error(std::vector<Suspect>& suspects) const {
   std::map<size_t, double> sqnr_db;
   for (const Suspect& suspect : suspects) {
     const LayerResult* row = row_of(suspect.site);
-    sqnr_db[suspect.site] = row && row->isolated ? row->isolated->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
+    sqnr_db[suspect.site] =
+        row && row->isolated ? row->isolated->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
   }
-  std::ranges::stable_sort(suspects, {}, [&](const Suspect& suspect) { return sqnr_db.at(suspect.site); });
+  std::ranges::stable_sort(suspects, {},
+                           [&](const Suspect& suspect) { return sqnr_db.at(suspect.site); });
 }
 
 std::vector<size_t> sites_moved_to(size_t site, const Specimen& specimen) {
@@ -107,7 +112,8 @@ std::vector<size_t> sites_moved_to(size_t site, const Specimen& specimen) {
   for (const Node& node : specimen.graph().nodes) {
     const auto is_moved = [&](const std::string& name) { return moved.contains(name); };
     if (!moves_elements(node.op_type) ||
-        !(node.is("Concat") ? std::ranges::any_of(node.inputs, is_moved) : is_moved(node.input(0)))) continue;
+        !(node.is("Concat") ? std::ranges::any_of(node.inputs, is_moved) : is_moved(node.input(0))))
+      continue;
     for (const std::string& output : node.outputs) {
       moved.insert(output);
       const auto later = specimen.site_of.find(output);
@@ -134,10 +140,13 @@ std::vector<RangeFit> fit_ranges(const Specimen& specimen, const Statistics& sta
 bool has_a_lost_slice(const Analysis& analysis) {
   return std::ranges::any_of(analysis.outputs, [](const OutputResult& output) {
     const std::optional<Slice>& slice = output.worst_slice;
-    return slice && (slice->collapsed || (slice->sqnr_db < kFineSqnrDb && output.error.sqnr_db >= kFineSqnrDb));
+    return slice && (slice->collapsed ||
+                     (slice->sqnr_db < kFineSqnrDb && output.error.sqnr_db >= kFineSqnrDb));
   });
 }
 
-std::string range_text(Range range) { return std::format("{:.3g} to {:.3g}", range.min + 0.0, range.max + 0.0); }
+std::string range_text(Range range) {
+  return std::format("{:.3g} to {:.3g}", range.min + 0.0, range.max + 0.0);
+}
 
 }  // namespace quantscope

@@ -19,9 +19,9 @@ struct RangeFit {
   const RangeGroup* group = nullptr;
   size_t site = 0;  ///< of the first of them
   double step = 0;
-  Range reach;   ///< of the codes
-  Range extent;  ///< of the values that the readers can tell apart
-  Range bulk;    ///< of all but 0.01% of them at each end
+  Range reach;         ///< of the codes
+  Range extent;        ///< of the values that the readers can tell apart
+  Range bulk;          ///< of all but 0.01% of them at each end
   double clipped = 0;  ///< their share
   /// Mean squared errors.
   double clipping_noise = 0;

@@ -21,7 +21,8 @@ double multiply_adds_of(const Node& node, const Graph& graph) {
   const Shape* second = weight ? &weight->shape() : graph.shape(node.input(1));
   if (!second || second->empty() || second->front() <= 0) return 0;
   if (node.op_type.starts_with("Conv")) {
-    const double per_element = elements_of(graph, node.input(1)) / static_cast<double>(second->front());
+    const double per_element =
+        elements_of(graph, node.input(1)) / static_cast<double>(second->front());
     return per_element * elements_of(graph, node.is("Conv") ? node.outputs[0] : node.input(0));
   }
   const bool is_transposed = second->size() == 1 || node.get<int64_t>("transB", 0) != 0;
@@ -73,24 +74,30 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
   if (all > 0) cost.wide_share /= all;
 
   for (const auto& [name, constant] : graph.constants) {
-    const auto is_half = [&](const Node* reader) { return encodings.half.contains(reader->outputs[0]); };
-    const bool is_halved = constant.type() == ElementType::float32 && std::ranges::all_of(index.readers(name), is_half);
-    cost.bytes += encodings.tensors.contains(name) ? constant.size() * static_cast<size_t>(bits(name)) / 8
-                                                   : constant.bytes().size() / (is_halved ? 2 : 1);
+    const auto is_half = [&](const Node* reader) {
+      return encodings.half.contains(reader->outputs[0]);
+    };
+    const bool is_halved = constant.type() == ElementType::float32 &&
+                           std::ranges::all_of(index.readers(name), is_half);
+    cost.bytes += encodings.tensors.contains(name)
+                      ? constant.size() * static_cast<size_t>(bits(name)) / 8
+                      : constant.bytes().size() / (is_halved ? 2 : 1);
   }
 
   NameSet boundaries;
   for (const ChipLayer& layer : find_chip_layers(model)) {
     for (const std::string& operand : layer.operands) {
       const bool is_number = !is_integer(graph.element_type(operand)) && !graph.constant(operand);
-      if (is_number && !operand.empty() && bits(operand) != bits(layer.output)) boundaries.insert(operand);
+      if (is_number && !operand.empty() && bits(operand) != bits(layer.output))
+        boundaries.insert(operand);
     }
   }
   cost.boundaries = boundaries.size();
   return cost;
 }
 
-std::optional<double> latency_ms(const Model& model, const TensorMap& inputs, const Runtime& runtime) {
+std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
+                                 const Runtime& runtime) {
   using Clock = std::chrono::steady_clock;
   using Milliseconds = std::chrono::duration<double, std::milli>;
   constexpr Milliseconds kLongEnough{200};

@@ -17,6 +17,7 @@ std::string coded_source(std::string operand, const GraphIndex& index, const Enc
 Cost cost_of(const EncodedModel& model, const TensorMap& inputs);
 
 /// The fastest of a few runs on one thread, with the runtime's own fusions. Nothing if it fails.
-std::optional<double> latency_ms(const Model& model, const TensorMap& inputs, const Runtime& runtime);
+std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
+                                 const Runtime& runtime);
 
 }  // namespace quantscope

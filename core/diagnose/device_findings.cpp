@@ -14,11 +14,13 @@ namespace {
 
 Finding fault_at(const LayerResult& layer, const std::string& evidence) {
   using Json = nlohmann::json;
-  const Json config = {{"quantization_parameters", {{"ignore_op_names", Json::array({layer.node})}}}};
+  const Json config = {
+      {"quantization_parameters", {{"ignore_op_names", Json::array({layer.node})}}}};
   return {.cause = std::string(kBackendFault),
           .tensors = {layer.tensor},
           .summary = std::format("{}: {}", label_of(layer), evidence),
-          .remedy = {"Keep that node off the device, and send its vendor the test case that 'compare --reproducer' cuts out.",
+          .remedy = {"Keep that node off the device, and send its vendor the test case that "
+                     "'compare --reproducer' cuts out.",
                      {"--keep-float", layer.node},
                      config.dump(-1, ' ', false, Json::error_handler_t::replace)},
           .proof_missing = "only the device can show whether the remedy works"};
@@ -31,9 +33,10 @@ Finding other_input(const LayerResult& input, const Rerun& rerun) {
   return {.cause = std::string(kInputMismatch),
           .tensors = {input.tensor},
           .is_global = true,
-          .summary = std::format("{}: The device's input is at {} against the reference's: {}.", label_of(input),
-                                 decibels(input.accumulated.sqnr_db.value_or(-kMaxSqnrDb)),
-                                 transform.value_or("no usual slip explains that, so it may be another sample")),
+          .summary = std::format(
+              "{}: The device's input is at {} against the reference's: {}.", label_of(input),
+              decibels(input.accumulated.sqnr_db.value_or(-kMaxSqnrDb)),
+              transform.value_or("no usual slip explains that, so it may be another sample")),
           .remedy = {"Prepare the input in the application as the reference gets it."},
           .proof_missing = "it takes another run on the device"};
 }
@@ -47,7 +50,9 @@ std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun)
     if (!layer.replay || !layer.replay->diverges) continue;
     if (is_input) findings.push_back(other_input(layer, rerun));
     if (!is_input && layer.tensor == analysis.first_divergence) {
-      findings.push_back(fault_at(layer, "On the device's own inputs, the model gives another result. " + layer.replay->fault));
+      findings.push_back(fault_at(
+          layer,
+          "On the device's own inputs, the model gives another result. " + layer.replay->fault));
     }
   }
   return findings;
@@ -58,18 +63,25 @@ std::optional<Finding> provider_finding(const Analysis& analysis) {
   constexpr double kFaultDb = 6;
   const auto both = std::ranges::find(analysis.ladder, "both", &Rung::stage);
   const Provenance& run = analysis.provenance;
-  const bool is_same_model = run.reference.file == run.candidate.file && run.reference.form == run.candidate.form;
+  const bool is_same_model =
+      run.reference.file == run.candidate.file && run.reference.form == run.candidate.form;
   const LayerResult* layer = prime_suspect(analysis);
-  if (!run.provider || !layer || (!is_same_model && both == analysis.ladder.end())) return std::nullopt;
+  if (!run.provider || !layer || (!is_same_model && both == analysis.ladder.end()))
+    return std::nullopt;
   const double own_db = layer->isolated.value_or(layer->accumulated).sqnr_db.value_or(-kMaxSqnrDb);
   if (is_same_model) {
     if (own_db >= kFineSqnrDb) return std::nullopt;
-    return fault_at(*layer, std::format("By itself it is at {} on {}, against the same model on the CPU.", decibels(own_db), run.provider->name));
+    return fault_at(*layer,
+                    std::format("By itself it is at {} on {}, against the same model on the CPU.",
+                                decibels(own_db), run.provider->name));
   }
   const std::optional<double> device_db = analysis.ladder.back().sqnr_db;
-  if (!both->sqnr_db || !device_db || std::max(*device_db, 0.0) > *both->sqnr_db - kFaultDb) return std::nullopt;
-  return fault_at(*layer, std::format("It is the worst layer on {}, at {} by itself. The outputs are at {} there, and at {} on the CPU.",
-                                      run.provider->name, decibels(own_db), decibels(*device_db), decibels(*both->sqnr_db)));
+  if (!both->sqnr_db || !device_db || std::max(*device_db, 0.0) > *both->sqnr_db - kFaultDb)
+    return std::nullopt;
+  return fault_at(*layer, std::format("It is the worst layer on {}, at {} by itself. The outputs "
+                                      "are at {} there, and at {} on the CPU.",
+                                      run.provider->name, decibels(own_db), decibels(*device_db),
+                                      decibels(*both->sqnr_db)));
 }
 
 }  // namespace quantscope

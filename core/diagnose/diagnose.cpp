@@ -44,10 +44,14 @@ size_t samples_for_impact(size_t layers, size_t samples, bool seeks_a_cause) {
 bool repeats_an_encoding(const Site& site, const Specimen& specimen, const NameSet& leaders) {
   const auto is_own = [&](const std::string& name) {
     const Encoding* encoding = specimen.encoding(name);
-    return encoding ? leaders.contains(name) || !encoding->per_tensor() : specimen.given.encodings.half.contains(name);
+    return encoding ? leaders.contains(name) || !encoding->per_tensor()
+                    : specimen.given.encodings.half.contains(name);
   };
-  const auto is_encoded = [&](const std::string& name) { return specimen.encoding(name) != nullptr; };
-  return std::ranges::none_of(site.tensors, is_own) && std::ranges::none_of(site.constants, is_encoded) && !site.dropped_activation;
+  const auto is_encoded = [&](const std::string& name) {
+    return specimen.encoding(name) != nullptr;
+  };
+  return std::ranges::none_of(site.tensors, is_own) &&
+         std::ranges::none_of(site.constants, is_encoded) && !site.dropped_activation;
 }
 
 class Diagnosis {
@@ -61,9 +65,12 @@ class Diagnosis {
         aside_(samples_to_set_aside(all_.size())),
         fitting_(all_.part(aside_, all_.size())),
         laboratory_(inquiry.subject, fitting_, host),
-        proof_(laboratory_.examiner(all_.part(0, std::clamp<size_t>(aside_, 1, seeks_a_cause_ ? SIZE_MAX : kSamplesOfASoundLadder)),
-                                    "Climbing the ladder")),
-        clues_{laboratory_.specimen(), inquiry.subject.quantized, inquiry.subject.target, inquiry.subject.fusion, true} {
+        proof_(laboratory_.examiner(
+            all_.part(0, std::clamp<size_t>(aside_, 1,
+                                            seeks_a_cause_ ? SIZE_MAX : kSamplesOfASoundLadder)),
+            "Climbing the ladder")),
+        clues_{laboratory_.specimen(), inquiry.subject.quantized, inquiry.subject.target,
+               inquiry.subject.fusion, true} {
     for (const LayerResult& row : analysis.layers) rows_.emplace(row.tensor, rows_.size());
   }
 
@@ -77,17 +84,20 @@ class Diagnosis {
     measure_impact();
     if (!seeks_a_cause_) return;
     if (!inquiry_.has_data) {
-      analysis_.findings = unproven_findings(clues_, inquiry_.invocation, "there is no --data to try the remedy on");
+      analysis_.findings =
+          unproven_findings(clues_, inquiry_.invocation, "there is no --data to try the remedy on");
       return;
     }
     clues_.analysis = &analysis_;
     clues_.statistics = &laboratory_.amender().statistics();
     clues_.fits = fit_ranges(specimen(), *clues_.statistics);
-    const Examiner screen = laboratory_.examiner(fitting_.part(0, std::min(fitting_.size(), kSamplesToScreen)), "Trying remedies");
+    const Examiner screen = laboratory_.examiner(
+        fitting_.part(0, std::min(fitting_.size(), kSamplesToScreen)), "Trying remedies");
     proof_.set_stage("Trying remedies");
     analysis_.findings = investigate(clues_, laboratory_, screen, proof_, inquiry_.invocation);
     if (aside_ == 0 && !analysis_.findings.empty()) {
-      analysis_.warnings.emplace_back("With one sample, the remedies were proved on what they were fitted to.");
+      analysis_.warnings.emplace_back(
+          "With one sample, the remedies were proved on what they were fitted to.");
     }
   }
 
@@ -100,29 +110,38 @@ class Diagnosis {
   }
 
   void compare_inputs() {
-    if (auto finding = seeks_a_cause_ ? finding_between_sides(laboratory_, proof_, *inquiry_.candidate_samples, inquiry_.invocation) : std::nullopt) {
+    if (auto finding = seeks_a_cause_
+                           ? finding_between_sides(laboratory_, proof_, *inquiry_.candidate_samples,
+                                                   inquiry_.invocation)
+                           : std::nullopt) {
       analysis_.findings.push_back(std::move(*finding));
       return;
     }
     analysis_.provenance.notes.emplace_back(
-        "There is no impact and no ladder, and no remedy was tried: each side has its own preprocessing.");
+        "There is no impact and no ladder, and no remedy was tried: each side has its own "
+        "preprocessing.");
   }
 
   void check_preparation() {
     constexpr double kSameFunctionDb = 50;
     const double sqnr_db = analysis_.ladder[1].sqnr_db.value_or(kMaxSqnrDb);
     if (sqnr_db >= kSameFunctionDb) return;
-    analysis_.provenance.notes.push_back(std::format(
-        "With every quantizer off, the candidate is at {} and not equal to the reference. That is no "
-        "fault of its quantization: a converter changed its graph, or Quantscope did not find all of "
-        "its float weights.", decibels(sqnr_db)));
+    analysis_.provenance.notes.push_back(
+        std::format("With every quantizer off, the candidate is at {} and not equal to the "
+                    "reference. That is no "
+                    "fault of its quantization: a converter changed its graph, or Quantscope did "
+                    "not find all of "
+                    "its float weights.",
+                    decibels(sqnr_db)));
   }
 
   void measure_impact() {
     constexpr size_t kMostLayers = 256;
     NameSet leaders;
     for (const RangeGroup& group : specimen().groups) leaders.insert(group.tensors[0]);
-    const auto repeats = [&](size_t at) { return repeats_an_encoding(specimen().sites[at], specimen(), leaders); };
+    const auto repeats = [&](size_t at) {
+      return repeats_an_encoding(specimen().sites[at], specimen(), leaders);
+    };
     std::vector<size_t> chosen;
     for (size_t at = 0; at < specimen().sites.size(); ++at) {
       if (row_of(specimen().sites[at])) chosen.push_back(at);
@@ -132,18 +151,25 @@ class Diagnosis {
     if (seeks_a_cause_ && !inquiry_.full_impact && chosen.size() > kMostLayers) {
       std::ranges::stable_sort(chosen, {}, [&](size_t at) {
         const LayerResult& row = *row_of(specimen().sites[at]);
-        return std::pair(repeats(at), row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
+        return std::pair(repeats(at),
+                         row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
       });
       chosen.resize(kMostLayers);
-      analysis_.provenance.notes.push_back(std::format(
-          "Impact was measured for the {} layers with the most isolated error. --impact measures all.", kMostLayers));
+      analysis_.provenance.notes.push_back(
+          std::format("Impact was measured for the {} layers with the most isolated error. "
+                      "--impact measures all.",
+                      kMostLayers));
     }
-    const size_t count = std::min(samples_for_impact(chosen.size(), all_.size(), seeks_a_cause_), fitting_.size());
+    const size_t count =
+        std::min(samples_for_impact(chosen.size(), all_.size(), seeks_a_cause_), fitting_.size());
     if (count == 0 && !inquiry_.full_impact) {
-      analysis_.provenance.notes.emplace_back("Impact was left out, as it would take longer than the comparison. --impact measures it.");
+      analysis_.provenance.notes.emplace_back(
+          "Impact was left out, as it would take longer than the comparison. --impact measures "
+          "it.");
       return;
     }
-    const CalibrationSet samples = laboratory_.for_specimen(inquiry_.full_impact ? all_ : fitting_.part(0, count));
+    const CalibrationSet samples =
+        laboratory_.for_specimen(inquiry_.full_impact ? all_ : fitting_.part(0, count));
     std::vector<Site> sites;
     for (const size_t at : chosen) sites.push_back(specimen().sites[at]);
     const auto impacts = measure_impacts(specimen().exact, specimen().given, sites, samples, host_);
@@ -167,20 +193,25 @@ class Diagnosis {
   ByName<size_t> rows_;
 };
 
-std::optional<std::string> why_not(const Subject& subject) {
+std::optional<std::string> why_not(const Inquiry& inquiry) {
+  const Subject& subject = inquiry.subject;
   if (form_of(subject.reference.graph) != "float32") return "the reference is not a float32 model";
-  if (form_of(subject.quantized.graph) == "float32") return "the candidate is not quantized";
+  if (form_of(subject.quantized.graph) == "float32" && !inquiry.candidate_samples)
+    return "the candidate is not quantized";
   return std::nullopt;
 }
 
-std::optional<BetterInput> check_labels(const Inquiry& inquiry, const Analysis& analysis, const Host& host) {
+std::optional<BetterInput> check_labels(const Inquiry& inquiry, const Analysis& analysis,
+                                        const Host& host) {
   constexpr double kBeyondDoubt = 0.95;
-  const auto scores = std::ranges::find(analysis.outputs, Task::classification, &OutputResult::task);
+  const auto scores =
+      std::ranges::find(analysis.outputs, Task::classification, &OutputResult::task);
   if (!inquiry.reopen || !analysis.accuracy || analysis.accuracy->reference >= kBeyondDoubt ||
       inquiry.candidate_samples || scores == analysis.outputs.end()) {
     return std::nullopt;
   }
-  return find_better_input(inquiry.subject.reference, scores->name, inquiry.options, inquiry.reopen, host);
+  return find_better_input(inquiry.subject.reference, scores->name, inquiry.options, inquiry.reopen,
+                           host);
 }
 
 }  // namespace
@@ -188,27 +219,32 @@ std::optional<BetterInput> check_labels(const Inquiry& inquiry, const Analysis& 
 bool calls_for_a_cause(const Analysis& analysis) {
   // Agreement on a few dozen samples may be luck.
   const Status status = analysis.verdict.status;
-  return status > Status::fine || (status == Status::fine && score_of(analysis).sqnr_db < kDivergentSqnrDb);
+  return status > Status::fine ||
+         (status == Status::fine && score_of(analysis).sqnr_db < kDivergentSqnrDb);
 }
 
 void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
   const OnCpu runtime(host.runtime);
   const Host on_cpu{runtime, host.files, host.workers, host.progress, host.tensor_memory};
-  std::optional<std::string> obstacle = why_not(inquiry.subject);
+  std::optional<std::string> obstacle = why_not(inquiry);
   std::optional<Diagnosis> diagnosis;
   std::vector<Finding>& findings = analysis.findings;
   try {
-    if (!obstacle) diagnosis.emplace(inquiry, analysis, on_cpu).run(host.runtime.provider().has_value());
+    if (!obstacle)
+      diagnosis.emplace(inquiry, analysis, on_cpu).run(host.runtime.provider().has_value());
     if (const std::optional<BetterInput> better = check_labels(inquiry, analysis, on_cpu)) {
       // Ranges that do not suit the wrong data are no fault of the model's.
-      findings = {finding_from_labels(*better, inquiry.samples, diagnosis ? &diagnosis->laboratory() : nullptr, inquiry.invocation, on_cpu)};
+      findings = {finding_from_labels(*better, inquiry.samples,
+                                      diagnosis ? &diagnosis->laboratory() : nullptr,
+                                      inquiry.invocation, on_cpu)};
     }
   } catch (const InputError& error) {
     obstacle = error.cause();
   } catch (const RuntimeError& error) {
     obstacle = "ONNX Runtime fails on a part of the model: " + gist_of(error);
   }
-  if (auto fault = calls_for_a_cause(analysis) ? provider_finding(analysis) : std::nullopt) findings.insert(findings.begin(), std::move(*fault));
+  if (auto fault = calls_for_a_cause(analysis) ? provider_finding(analysis) : std::nullopt)
+    findings.insert(findings.begin(), std::move(*fault));
   if (obstacle && (inquiry.full_impact || calls_for_a_cause(analysis))) {
     auto& remarks = inquiry.full_impact ? analysis.warnings : analysis.provenance.notes;
     remarks.push_back("No impact was measured and no remedy tried: " + *obstacle + ".");
@@ -219,7 +255,9 @@ std::vector<Finding> data_free_findings(const Model& quantized) {
   if (form_of(quantized.graph) == "float32") return {};
   try {
     const Specimen specimen = make_specimen(quantized);
-    return unproven_findings({specimen, quantized}, {quantized.path}, "nothing was run: compare the model with its float original on some --data");
+    return unproven_findings(
+        {specimen, quantized}, {quantized.path},
+        "nothing was run: compare the model with its float original on some --data");
   } catch (const InputError&) {
     return {};
   }

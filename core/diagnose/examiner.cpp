@@ -4,6 +4,8 @@
 #include "core/compare/output_tally.h"
 #include "core/compare/tap.h"
 #include "core/encodings/encoding_table.h"
+#include "core/encodings/form.h"
+#include "core/graph/infer_types.h"
 #include "core/run/sample_order.h"
 
 namespace quantscope {
@@ -39,7 +41,8 @@ class OutputTap {
 }  // namespace
 
 Score score_of(const Analysis& analysis) {
-  Score score{{.samples = analysis.samples, .outputs = analysis.outputs, .accuracy = analysis.accuracy}};
+  Score score{
+      {.samples = analysis.samples, .outputs = analysis.outputs, .accuracy = analysis.accuracy}};
   const auto lower = [](std::optional<double>& lowest, double value) {
     lowest = std::min(value, lowest.value_or(value));
   };
@@ -52,8 +55,11 @@ Score score_of(const Analysis& analysis) {
     if (output.agreement) lower(score.agreement, *output.agreement);
   }
   // Where the number of boxes differs, no output has an error figure.
-  const auto has_figure = [](const OutputResult& output) { return output.error.sqnr_db.has_value(); };
-  if (score.sqnr_db == kMaxSqnrDb && !std::ranges::all_of(analysis.outputs, has_figure)) score.sqnr_db = 0;
+  const auto has_figure = [](const OutputResult& output) {
+    return output.error.sqnr_db.has_value();
+  };
+  if (score.sqnr_db == kMaxSqnrDb && !std::ranges::all_of(analysis.outputs, has_figure))
+    score.sqnr_db = 0;
   return score;
 }
 
@@ -77,8 +83,12 @@ Examiner::Examiner(const Model& reference, const Specimen& specimen, Calibration
 
 Score Examiner::score(const Model& model, const RunOptions& options, const Feed& feed) const {
   const InputBridge bridge(reference_, model);
-  const OutputTap tap(model, specimen_.outputs, &OutputPair::candidate, options, host_);
-  OutputTally tally(specimen_.task_clues, specimen_.outputs, task_, !samples_.load(0).labels.empty());
+  // Only where its type is known is a result rounded to float16.
+  Model typed = model;
+  if (form_of(model.graph) == "float16") infer_static_types(typed);
+  const OutputTap tap(typed, specimen_.outputs, &OutputPair::candidate, options, host_);
+  OutputTally tally(specimen_.task_clues, specimen_.outputs, task_,
+                    !samples_.load(0).labels.empty());
   SampleOrder order;
   order.run(host_.workers, tap.threads(), samples_.size(), [&](size_t index) {
     Sample sample = samples_.load(index);

@@ -67,7 +67,8 @@ class Stretches {
                .opsets = model_.opsets,
                .functions = model_.functions,
                .graph = index_.extract(outputs, [&](auto& name) { return values.contains(name); })};
-    for (const std::string& name : part.graph.inputs) part.graph.types[name].element = values.at(name).type();
+    for (const std::string& name : part.graph.inputs)
+      part.graph.types[name].element = values.at(name).type();
     return part;
   }
 
@@ -104,7 +105,8 @@ class Stretches {
   }
 
   size_t holding(size_t node) const {
-    const auto after = static_cast<size_t>(std::ranges::upper_bound(starts_, node) - starts_.begin());
+    const auto after =
+        static_cast<size_t>(std::ranges::upper_bound(starts_, node) - starts_.begin());
     return std::min(after, size()) - 1;
   }
 
@@ -138,10 +140,12 @@ Model with_site_quantized(Model part, const Site& site, const EncodedModel& quan
   for (const size_t at : site.nodes) {
     const Node& node = from.nodes[at];
     const auto own = std::ranges::find(part.graph.nodes, node.outputs, &Node::outputs);
-    if (own == part.graph.nodes.end() || (site.constants.empty() && site.dropped_activation != at)) continue;
+    if (own == part.graph.nodes.end() || (site.constants.empty() && site.dropped_activation != at))
+      continue;
     *own = node;
     for (const std::string& name : node.inputs) {
-      if (const Tensor* constant = from.constant(name)) part.graph.constants[*names.insert(name).first] = *constant;
+      if (const Tensor* constant = from.constant(name))
+        part.graph.constants[*names.insert(name).first] = *constant;
     }
   }
   Encodings encodings;
@@ -158,8 +162,12 @@ class ImpactMeter {
  public:
   ImpactMeter(const Model& exact, const EncodedModel& quantized, std::span<const Site> sites,
               const Host& host)
-      : quantized_(quantized), sites_(sites), host_(host), stretches_(exact, host.runtime),
-        starting_in_(stretches_.size()), sums_(sites.size(), ByName<ErrorSums>()) {
+      : quantized_(quantized),
+        sites_(sites),
+        host_(host),
+        stretches_(exact, host.runtime),
+        starting_in_(stretches_.size()),
+        sums_(sites.size(), ByName<ErrorSums>()) {
     for (size_t site = 0; site < sites.size(); ++site) {
       starting_in_[stretches_.around(sites[site]).first].push_back(site);
     }
@@ -177,7 +185,8 @@ class ImpactMeter {
     std::vector<std::optional<ErrorFigures>> impacts(sites_.size());
     for (size_t site = 0; site < sites_.size(); ++site) {
       for (const auto& [output, sums] : sums_[site].value_or(ByName<ErrorSums>())) {
-        if (!impacts[site] || noise_of(sums.figures()) > noise_of(impacts[site])) impacts[site] = sums.figures();
+        if (!impacts[site] || noise_of(sums.figures()) > noise_of(impacts[site]))
+          impacts[site] = sums.figures();
       }
     }
     return impacts;
@@ -209,14 +218,16 @@ class ImpactMeter {
     if (!sums) return;
     const auto [first, last] = stretches_.around(sites_[site]);
     try {
-      const Model part = with_site_quantized(stretches_.model_of(first, last, batch[0]), sites_[site], quantized_);
+      const Model part =
+          with_site_quantized(stretches_.model_of(first, last, batch[0]), sites_[site], quantized_);
       const Runner runner(host_.runtime, part, part.graph.outputs, {});
       for (size_t index = 0; index < batch.size(); ++index) {
         TensorMap values = batch[index];
         stretches_.advance(runner, part.graph, last + 1, values);
         stretches_.run(last + 1, stretches_.size(), values);
         for (const auto& [name, tensor] : expected[index]) {
-          if (is_numeric(tensor.type())) (*sums)[name].merge(errors_between(tensor, values.at(name)));
+          if (is_numeric(tensor.type()))
+            (*sums)[name].merge(errors_between(tensor, values.at(name)));
         }
       }
     } catch (const RuntimeError&) {
@@ -241,14 +252,16 @@ std::vector<std::optional<ErrorFigures>> measure_impacts(const Model& exact,
                                                          std::span<const Site> sites,
                                                          const CalibrationSet& samples,
                                                          const Host& host) {
-  if (sites.empty() || exact.graph.nodes.empty()) return std::vector<std::optional<ErrorFigures>>(sites.size());
+  if (sites.empty() || exact.graph.nodes.empty())
+    return std::vector<std::optional<ErrorFigures>>(sites.size());
   return ImpactMeter(exact, quantized, sites, host).run(samples);
 }
 
 double noise_of(const std::optional<ErrorFigures>& impact) {
   constexpr double kMost = 4;
   if (!impact) return 0;
-  return impact->new_non_finite > 0 ? 2 * kMost : std::min(impact->noise_to_signal.value_or(0), kMost);
+  return impact->new_non_finite > 0 ? 2 * kMost
+                                    : std::min(impact->noise_to_signal.value_or(0), kMost);
 }
 
 }  // namespace quantscope

@@ -10,6 +10,7 @@
 #include "core/diagnose/causes.h"
 #include "core/diagnose/input_transform.h"
 #include "core/diagnose/investigation.h"
+#include "core/encodings/form.h"
 
 namespace quantscope {
 namespace {
@@ -21,7 +22,8 @@ std::string xslim_for(const BetterInput& better) {
     if (flag == "--color") entry["color_format"] = better.flags[i + 1];
     if (flag != "--mean" && flag != "--std") continue;
     std::vector<double> values;
-    for (const std::string_view text : split(better.flags[i + 1], ',')) values.push_back(parse_number(text).value_or(0));
+    for (const std::string_view text : split(better.flags[i + 1], ','))
+      values.push_back(parse_number(text).value_or(0));
     values.resize(3, double{values[0]});
     entry[flag.substr(2) + "_value"] = values;
   }
@@ -35,22 +37,30 @@ std::string xslim_for(const BetterInput& better) {
 std::optional<Finding> finding_between_sides(const Laboratory& laboratory, const Examiner& proof,
                                              const Samples& own, const Invocation& invocation) {
   const Subject& subject = laboratory.subject();
-  const auto own_inputs = [&](size_t index) { return own.load(proof.samples().origin(index)).inputs; };
-  const Proof shared = proof_of(proof.score(subject.quantized, {}, own_inputs), proof.score(subject.quantized), false);
+  const auto own_inputs = [&](size_t index) {
+    return own.load(proof.samples().origin(index)).inputs;
+  };
+  const Proof shared = proof_of(proof.score(subject.quantized, {}, own_inputs),
+                                proof.score(subject.quantized), false);
   if (gain_in(shared) < kLeastGainDb) return std::nullopt;
 
   const InputBridge bridge(subject.reference, subject.quantized);
   const TensorMap expected = bridge.for_candidate(proof.samples().load(0).inputs);
   const TensorMap actual = own_inputs(0);
+  std::vector<std::string> args = {"--amend", invocation.quantized};
+  if (form_of(subject.quantized.graph) == "float32") args.clear();
   for (const auto& [name, candidate] : bridge.pairs()) {
     if (expected.at(candidate) == actual.at(candidate)) continue;
-    return Finding{.cause = std::string(kInputMismatch),
-                   .tensors = {name},
-                   .is_global = true,
-                   .summary = std::format("'{}' (Input): The candidate gets another input than the reference: {}.", name,
-                                          transform_between(expected.at(candidate), actual.at(candidate)).value_or("no usual slip explains how")),
-                   .remedy = {"Prepare the candidate's input as the reference's.", {"--amend", invocation.quantized}},
-                   .proof = shared};
+    return Finding{
+        .cause = std::string(kInputMismatch),
+        .tensors = {name},
+        .is_global = true,
+        .summary = std::format(
+            "'{}' (Input): The candidate gets another input than the reference: {}.", name,
+            transform_between(expected.at(candidate), actual.at(candidate))
+                .value_or("no usual slip explains how")),
+        .remedy = {"Prepare the candidate's input as the reference's.", std::move(args)},
+        .proof = shared};
   }
   return std::nullopt;
 }
@@ -62,20 +72,28 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
       .cause = std::string(kInputMismatch),
       .tensors = {better.input},
       .is_global = true,
-      .summary = std::format("'{}' (Input): The reference itself is right on {} of {}, and on {} if it gets them {}.", better.input,
-                             percent(better.accuracy.before), counted(better.checked, "sample"), percent(better.accuracy.after), better.change),
+      .summary = std::format(
+          "'{}' (Input): The reference itself is right on {} of {}, and on {} if it gets them {}.",
+          better.input, percent(better.accuracy.before), counted(better.checked, "sample"),
+          percent(better.accuracy.after), better.change),
       .remedy = {better.flags.empty() ? "Prepare the arrays " + better.change + "."
-                                      : "Prepare the images with " + join(better.flags, " ") + ", in place of what those flags say now.",
+                                      : "Prepare the images with " + join(better.flags, " ") +
+                                            ", in place of what those flags say now.",
                  better.flags, xslim_for(better)},
       .proof_missing = "SQNR cannot show an input that both models get wrong; the labels do"};
   if (!laboratory || better.flags.empty()) return finding;
 
   const Subject& subject = laboratory->subject();
   const CalibrationSet all(*better.samples, false, host);
-  const Examiner examiner = laboratory->examiner(all.part(0, std::max<size_t>(samples_to_set_aside(all.size()), 1)), "Trying other preprocessing");
+  const Examiner examiner =
+      laboratory->examiner(all.part(0, std::max<size_t>(samples_to_set_aside(all.size()), 1)),
+                           "Trying other preprocessing");
   const InputBridge bridge(subject.reference, subject.quantized);
-  const auto as_given = [&](size_t index) { return bridge.for_candidate(given.load(all.origin(index)).inputs); };
-  const Proof proof = proof_of(examiner.score(subject.quantized, {}, as_given), examiner.score(subject.quantized), false);
+  const auto as_given = [&](size_t index) {
+    return bridge.for_candidate(given.load(all.origin(index)).inputs);
+  };
+  const Proof proof = proof_of(examiner.score(subject.quantized, {}, as_given),
+                               examiner.score(subject.quantized), false);
   if (gain_in(proof) < kLeastGainDb) {
     finding.remedy.summary += " The model was calibrated on the wrong ones, so quantize it again.";
     return finding;

@@ -42,7 +42,8 @@ bool is_like(Range range, Range usual) {
 }
 
 const Convention* convention_of(Range range) {
-  const auto found = std::ranges::find_if(kConventions, [&](auto& each) { return is_like(range, each.range); });
+  const auto found =
+      std::ranges::find_if(kConventions, [&](auto& each) { return is_like(range, each.range); });
   return found == kConventions.end() ? nullptr : &*found;
 }
 
@@ -94,13 +95,18 @@ std::optional<std::string> describe_levels(const Fit& fit, Range expected, Range
   constexpr double kSame = 0.03;
   const double least_offset = kSame * width_of(actual);
   const auto is_gain = [&](double wanted) {
-    return std::ranges::all_of(fit.gains, [&](double gain) { return std::abs(gain / wanted - 1) < kSame; });
+    return std::ranges::all_of(fit.gains,
+                               [&](double gain) { return std::abs(gain / wanted - 1) < kSame; });
   };
-  const bool is_shifted = std::ranges::any_of(fit.offsets, [&](double offset) { return std::abs(offset) > least_offset; });
+  const bool is_shifted = std::ranges::any_of(
+      fit.offsets, [&](double offset) { return std::abs(offset) > least_offset; });
   if (is_gain(1) && !is_shifted) return std::nullopt;
 
   std::vector<std::string> steps;
-  if (!is_gain(1)) steps.push_back(is_gain(1.0 / 255) ? "divided by 255" : "multiplied by " + listed(fit.gains, kSame * std::abs(fit.gains[0])));
+  if (!is_gain(1))
+    steps.push_back(is_gain(1.0 / 255)
+                        ? "divided by 255"
+                        : "multiplied by " + listed(fit.gains, kSame * std::abs(fit.gains[0])));
   if (is_shifted) steps.push_back("shifted by " + listed(fit.offsets, least_offset));
   std::string text = "it is " + join(steps, " and ");
   const bool shrinks_much = std::ranges::max(fit.gains) < 0.03;
@@ -146,23 +152,28 @@ Tensor in_other_layout(const Tensor& image) {
 Tensor from_other_layout(const Tensor& image) {
   const Shape& s = image.shape();
   return rgb_axis(s) == 1U ? transpose(image.reshaped({s[0], s[2], s[3], s[1]}), Shape{0, 3, 1, 2})
-                              : transpose(image.reshaped({s[0], s[3], s[1], s[2]}), Shape{0, 2, 3, 1});
+                           : transpose(image.reshaped({s[0], s[3], s[1], s[2]}), Shape{0, 2, 3, 1});
 }
 
 std::optional<std::string> transform_between(Range calibrated, Range data) {
   const Convention* now = convention_of(data);
   // A symmetric encoding tells only the size of the values.
   const bool is_symmetric = std::abs(calibrated.min + calibrated.max) < 0.02 * width_of(calibrated);
-  if (is_symmetric && std::abs(magnitude_of(data) / magnitude_of(calibrated) - 1) < 0.25) return std::nullopt;
+  if (is_symmetric && std::abs(magnitude_of(data) / magnitude_of(calibrated) - 1) < 0.25)
+    return std::nullopt;
   const Convention* before = convention_of(calibrated);
   if (!before && is_symmetric) before = convention_of({0, calibrated.max});
   if (before && now) {
-    return before == now ? std::nullopt : std::optional(std::format("{} against {}", now->name, before->name));
+    return before == now ? std::nullopt
+                         : std::optional(std::format("{} against {}", now->name, before->name));
   }
   if (before && is_normalized_again(*before, data)) return "it is normalized twice";
-  if (now && is_normalized_again(*now, calibrated)) return "the calibration data was normalized twice";
-  const double factor = std::max(magnitude_of(data), magnitude_of(calibrated)) / std::min(magnitude_of(data), magnitude_of(calibrated));
-  if (std::abs(factor / 255 - 1) < 0.12) return "they are a factor of 255 apart, as 0..1 and 0..255 are";
+  if (now && is_normalized_again(*now, calibrated))
+    return "the calibration data was normalized twice";
+  const double factor = std::max(magnitude_of(data), magnitude_of(calibrated)) /
+                        std::min(magnitude_of(data), magnitude_of(calibrated));
+  if (std::abs(factor / 255 - 1) < 0.12)
+    return "they are a factor of 255 apart, as 0..1 and 0..255 are";
   return std::nullopt;
 }
 
@@ -173,29 +184,36 @@ std::optional<std::string> transform_between(const Tensor& expected, const Tenso
   const Tensor from = convert(expected, ElementType::float32);
   const Tensor to = convert(actual, ElementType::float32);
   const Range range = extremes_of(from);
-  const auto span = static_cast<float>(convention_of(range) ? width_of(convention_of(range)->range) : width_of(range)) * 256 / 255;
+  const auto span = static_cast<float>(convention_of(range) ? width_of(convention_of(range)->range)
+                                                            : width_of(range)) *
+                    256 / 255;
   const float turn = range.min < 0 ? 0 : span / 2;
 
   std::vector<std::pair<std::string, Tensor>> slips = {
       {"", from},
       {"its bytes are read with the other sign (int8 against uint8)",
        mapped(from, [&](float x) { return x >= turn ? x - span : x; })},
-      {"it is cast to integers without a scale", mapped(from, [](float x) { return std::trunc(x); })}};
+      {"it is cast to integers without a scale",
+       mapped(from, [](float x) { return std::trunc(x); })}};
   if (rgb_axis(from.shape())) {
     const std::string swapped = "its red and blue are swapped (BGR against RGB)";
     const std::string laid_out = "it is in the other layout (NHWC against NCHW)";
-    slips.insert(slips.end(), {{swapped, with_colours_swapped(from)},
-                               {laid_out, in_other_layout(from)},
-                               {swapped + ", and " + laid_out, in_other_layout(with_colours_swapped(from))}});
+    slips.insert(slips.end(),
+                 {{swapped, with_colours_swapped(from)},
+                  {laid_out, in_other_layout(from)},
+                  {swapped + ", and " + laid_out, in_other_layout(with_colours_swapped(from))}});
   }
   std::vector<Fit> fits;
   for (const auto& [clause, tensor] : slips) fits.emplace_back(tensor, to);
   // Among fits that rounding alone tells apart, the plainest counts.
   const double least = std::ranges::min(fits, {}, &Fit::unexplained).unexplained;
-  const auto best = std::ranges::find_if(fits, [&](const Fit& fit) { return fit.unexplained <= 1.5 * least + 1e-9; });
+  const auto best = std::ranges::find_if(
+      fits, [&](const Fit& fit) { return fit.unexplained <= 1.5 * least + 1e-9; });
   if (best->unexplained > kExplained) {
-    if (const Range got = extremes_of(to); width_of(got) == 0 || width_of(got) * 100 < width_of(range)) {
-      return std::format("it has shrunk to {} (normalized twice, or cast to integers)", range_text(got));
+    if (const Range got = extremes_of(to);
+        width_of(got) == 0 || width_of(got) * 100 < width_of(range)) {
+      return std::format("it has shrunk to {} (normalized twice, or cast to integers)",
+                         range_text(got));
     }
     if (fits[0].unexplained > kSamePicture || from.rank() != 4) return std::nullopt;
     return "it is the same picture, resized or cropped otherwise";
@@ -203,7 +221,8 @@ std::optional<std::string> transform_between(const Tensor& expected, const Tenso
   const std::string& clause = slips[static_cast<size_t>(best - fits.begin())].first;
   const bool is_wrapped = best == fits.begin() + 1;
   const auto levels = is_wrapped ? std::nullopt : describe_levels(*best, range, extremes_of(to));
-  if (clause.empty()) return levels.value_or("it is the same picture, resized or rounded otherwise");
+  if (clause.empty())
+    return levels.value_or("it is the same picture, resized or rounded otherwise");
   return levels ? clause + ", and " + *levels : clause;
 }
 

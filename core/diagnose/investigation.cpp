@@ -16,13 +16,18 @@ constexpr double kNearlyAll = 0.75;
 /// Once specific causes have recovered this much, the general ones have nothing to explain.
 constexpr double kExplainedDb = 6;
 
-Amendments amendments_for(const Cure& cure, std::span<const Suspect> suspects) {
+Amendments amendments_of(const Cure& cure, std::span<const Suspect> suspects,
+                         const Specimen& specimen) {
   Amendments amendments;
   for (const Treatment treatment : cure.treatments) {
     if (cure.everywhere) amendments.insert({treatment});
     for (const Suspect& suspect : cure.everywhere ? suspects.first(0) : suspects) {
-      amendments.insert({treatment, suspect.site});
-      if (treatment == Treatment::wide || treatment == Treatment::to_float) amendments.add(treatment, suspect.companions);
+      // An input that is not quantized itself stands for its companions.
+      const bool stands_in =
+          !specimen.is_quantized(specimen.sites[suspect.site]) && !suspect.companions.empty();
+      if (!stands_in) amendments.insert({treatment, suspect.site});
+      if (stands_in || treatment == Treatment::wide || treatment == Treatment::to_float)
+        amendments.add(treatment, suspect.companions);
     }
   }
   return amendments;
@@ -38,12 +43,16 @@ struct Lead {
 Finding finding_of(const Lead& lead, const Specimen& specimen, const Invocation& invocation) {
   constexpr size_t kMostNamed = 10;
   const Suspicion& suspicion = lead.suspicion;
-  const auto is_everywhere = [](const Amendment& each) { return each.site == Amendment::kEverywhere; };
+  const auto is_everywhere = [](const Amendment& each) {
+    return each.site == Amendment::kEverywhere;
+  };
   Finding finding{.cause = std::string(lead.cause->id),
-                  .is_global = !suspicion.global_evidence.empty() || std::ranges::any_of(lead.remedy, is_everywhere),
+                  .is_global = !suspicion.global_evidence.empty() ||
+                               std::ranges::any_of(lead.remedy, is_everywhere),
                   .summary = suspicion.global_evidence,
                   .remedy = prescribe(lead.remedy, lead.cause->id, specimen, invocation)};
-  for (const Suspect& suspect : suspicion.suspects) finding.tensors.push_back(specimen.sites[suspect.site].name);
+  for (const Suspect& suspect : suspicion.suspects)
+    finding.tensors.push_back(specimen.sites[suspect.site].name);
   if (finding.summary.empty()) {
     const Suspect& first = suspicion.suspects.front();
     const Site& site = specimen.sites[first.site];
@@ -76,14 +85,21 @@ class Investigation {
       if (cause.is_general && findings_.empty()) try_together(std::exchange(masked_, {}));
       if (cause.is_general && gain_of(accepted_) >= kExplainedDb) break;
       Lead lead{&cause, cause.suspect(clues_)};
+      // A general cause may name the same layers, if it recovers more.
+      if (cause.is_general) explained_.clear();
       narrow_by_impact(lead.suspicion);
       if (!lead.suspicion.suspects.empty()) follow(std::move(lead));
     }
-    std::ranges::stable_sort(findings_, std::greater(), [](const Finding& finding) { return finding.proof->recovered_db(); });
+    std::ranges::stable_sort(findings_, std::greater(),
+                             [](const Finding& finding) { return finding.proof->recovered_db(); });
     return std::move(findings_);
   }
 
  private:
+  Amendments amendments_for(const Cure& cure, std::span<const Suspect> suspects) const {
+    return amendments_of(cure, suspects, clues_.specimen);
+  }
+
   double impact_of(const Suspect& suspect) const {
     double impact = clues_.impacts[suspect.site];
     for (const size_t site : suspect.companions) impact = std::max(impact, clues_.impacts[site]);
@@ -102,13 +118,17 @@ class Investigation {
     std::vector<Suspect>& suspects = suspicion.suspects;
     std::erase_if(suspects, [&](const Suspect& each) { return explained_.contains(each.site); });
     std::erase_if(suspicion.cures, [&](const Cure& cure) {
-      return !std::ranges::all_of(cure.treatments, [&](Treatment each) { return laboratory_.allows(each); });
+      return !std::ranges::all_of(cure.treatments,
+                                  [&](Treatment each) { return laboratory_.allows(each); });
     });
     if (suspicion.cures.empty()) suspects.clear();
     if (!suspicion.shows_in_impact || suspects.empty()) return;
-    std::ranges::stable_sort(suspects, std::greater(), [&](const Suspect& each) { return clues_.impacts[each.site]; });
+    std::ranges::stable_sort(suspects, std::greater(),
+                             [&](const Suspect& each) { return clues_.impacts[each.site]; });
     const double own = impact_of(suspects);
-    std::erase_if(suspects, [&](const Suspect& each) { return impact_of(each) < kNegligible * own / static_cast<double>(suspects.size()); });
+    std::erase_if(suspects, [&](const Suspect& each) {
+      return impact_of(each) < kNegligible * own / static_cast<double>(suspects.size());
+    });
     const double all = std::accumulate(clues_.impacts.begin(), clues_.impacts.end(), 0.0);
     if (own < kWorthATrial * std::min(all, std::pow(10, -screened_.sqnr_db / 10))) suspects.clear();
   }
@@ -118,7 +138,9 @@ class Investigation {
     if (amendments.empty()) return 0;
     const auto [entry, is_new] = gains_.try_emplace(amendments, 0);
     try {
-      if (is_new) entry->second = gain_in(proof_of(screened_, laboratory_.score(amendments, screen_), has_lost_slice_));
+      if (is_new)
+        entry->second =
+            gain_in(proof_of(screened_, laboratory_.score(amendments, screen_), has_lost_slice_));
     } catch (const InputError&) {
       entry->second = 0;  // the runtime or the opset converter takes no such model
     }
@@ -139,11 +161,28 @@ class Investigation {
 
   /// The first suspect, the first two, four and so on, until that does nearly as well as all.
   void keep_fewest(std::vector<Suspect>& suspects, const Cure& cure) {
-    const double enough = std::max(kNearlyAll * gain_of(amendments_for(cure, suspects)), gain_of(amendments_for(cure, suspects)) - 3);
+    const double enough = std::max(kNearlyAll * gain_of(amendments_for(cure, suspects)),
+                                   gain_of(amendments_for(cure, suspects)) - 3);
     const size_t factor = suspects.size() > 16 ? 4 : 2;
     for (size_t count = 1; count < suspects.size(); count *= factor) {
-      if (gain_of(amendments_for(cure, std::span(suspects).first(count))) >= std::max(enough, kLeastGainDb)) suspects.resize(count);
+      if (gain_of(amendments_for(cure, std::span(suspects).first(count))) >=
+          std::max(enough, kLeastGainDb))
+        suspects.resize(count);
     }
+  }
+
+  /// For many layers, the simpler way to say it, if that is as good.
+  Amendments at_no_cost_everywhere(const Amendments& remedy) {
+    constexpr size_t kMany = 8;
+    Amendments everywhere;
+    for (const auto [treatment, site] : remedy) {
+      if (treatment == Treatment::wide || treatment == Treatment::to_float ||
+          treatment == Treatment::eight_bits)
+        return remedy;
+      everywhere.insert({treatment});
+    }
+    const bool is_worth_it = remedy.size() >= kMany * everywhere.size();
+    return is_worth_it && gain_of(everywhere) >= gain_of(remedy) ? everywhere : remedy;
   }
 
   std::optional<Proof> prove(const Amendments& remedy) {
@@ -169,6 +208,7 @@ class Investigation {
     }
     if (!cure.everywhere) keep_fewest(lead.suspicion.suspects, cure);
     lead.remedy = amendments_for(cure, lead.suspicion.suspects);
+    lead.remedy = at_no_cost_everywhere(lead.remedy);
     // A broad remedy mends a known fault in passing, and would take the credit.
     const double added = gain_of(accepted_ + lead.remedy) - gain_of(accepted_);
     if (added < std::max(kLeastGainDb, gain_of(lead.remedy) / 2)) return;
@@ -187,14 +227,17 @@ class Investigation {
     if (leads.size() < 2 || gain_of(all_but(nullptr)) < kLeastGainDb) return;
     const double enough = kNearlyAll * gain_of(all_but(nullptr));
     for (size_t i = leads.size(); i-- > 0;) {
-      if (gain_of(all_but(&leads[i])) >= enough) leads.erase(leads.begin() + static_cast<ptrdiff_t>(i));
+      if (gain_of(all_but(&leads[i])) >= enough)
+        leads.erase(leads.begin() + static_cast<ptrdiff_t>(i));
     }
     const Amendments remedy = all_but(nullptr);
     const std::optional<Proof> proof = prove(remedy);
     if (!proof) return;
     for (Lead& lead : leads) {
       lead.remedy = remedy;
-      if (leads.size() > 1) lead.suspicion.advice = "That mends the other causes too, each of which would hide the gain.";
+      if (leads.size() > 1)
+        lead.suspicion.advice =
+            "That mends the other causes too, each of which would hide the gain.";
       accept(lead, *proof);
     }
   }
@@ -222,7 +265,8 @@ Proof proof_of(const Score& before, const Score& after, bool may_be_of_slice) {
   if (before.analysis.accuracy && after.analysis.accuracy) {
     proof.accuracy = {before.analysis.accuracy->candidate, after.analysis.accuracy->candidate};
   }
-  if (!may_be_of_slice || !before.slice_db || !after.slice_db || after.sqnr_db == -kMaxSqnrDb) return proof;
+  if (!may_be_of_slice || !before.slice_db || !after.slice_db || after.sqnr_db == -kMaxSqnrDb)
+    return proof;
   Proof of_slice = proof;
   of_slice.before_db = *before.slice_db;
   of_slice.after_db = *after.slice_db;
@@ -230,7 +274,9 @@ Proof proof_of(const Score& before, const Score& after, bool may_be_of_slice) {
   return gain_in(of_slice) > gain_in(proof) ? of_slice : proof;
 }
 
-double gain_in(const Proof& proof) { return std::max(proof.after_db, 0.0) - std::max(proof.before_db, 0.0); }
+double gain_in(const Proof& proof) {
+  return std::max(proof.after_db, 0.0) - std::max(proof.before_db, 0.0);
+}
 
 std::vector<Finding> investigate(const Clues& clues, Laboratory& laboratory, const Examiner& screen,
                                  const Examiner& proof, const Invocation& invocation) {
@@ -250,7 +296,7 @@ std::vector<Finding> unproven_findings(const Clues& clues, const Invocation& inv
     for (const Suspect& suspect : suspects) {
       if (lead.suspicion.shows_in_impact) explained.insert(suspect.site);
     }
-    lead.remedy = amendments_for(lead.suspicion.cures.front(), suspects);
+    lead.remedy = amendments_of(lead.suspicion.cures.front(), suspects, clues.specimen);
     findings.push_back(finding_of(lead, clues.specimen, invocation));
     findings.back().proof_missing = why;
   }

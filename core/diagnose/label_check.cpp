@@ -52,12 +52,16 @@ struct Preparation {
 
 constexpr auto kSwapped = "with red and blue swapped (BGR against RGB)";
 
-std::vector<std::pair<std::string, DataOptions>> other_options(const DataOptions& now, bool is_bgr) {
+std::vector<std::pair<std::string, DataOptions>> other_options(const DataOptions& now,
+                                                               bool is_bgr) {
   std::vector<std::pair<std::string, DataOptions>> all;
   all.emplace_back(kSwapped, now).second.color = {is_bgr ? "rgb" : "bgr"};
   for (const auto& [name, mean, deviation] :
-       {std::tuple("as 0..255", "0", "1"), {"as 0..1", "0", "255"}, {"as -1..1", "127.5", "127.5"},
-        {"normalized by ImageNet's mean and deviation", "123.675,116.28,103.53", "58.395,57.12,57.375"},
+       {std::tuple("as 0..255", "0", "1"),
+        {"as 0..1", "0", "255"},
+        {"as -1..1", "127.5", "127.5"},
+        {"normalized by ImageNet's mean and deviation", "123.675,116.28,103.53",
+         "58.395,57.12,57.375"},
         {"as 0..255 less ImageNet's mean", is_bgr ? "104,117,123" : "123,117,104", "1"}}) {
     DataOptions& options = all.emplace_back(name, now).second;
     options.mean = {mean};
@@ -86,8 +90,10 @@ std::vector<std::pair<std::string, Transform>> other_arrays(const Shape& shape) 
 
 std::vector<std::string> changed_flags(const DataOptions& before, const DataOptions& after) {
   std::vector<std::string> flags;
-  for (const auto& [flag, member] : {std::pair("--color", &DataOptions::color), {"--mean", &DataOptions::mean},
-                                     {"--std", &DataOptions::std}, {"--preprocess", &DataOptions::preprocess}}) {
+  for (const auto& [flag, member] : {std::pair("--color", &DataOptions::color),
+                                     {"--mean", &DataOptions::mean},
+                                     {"--std", &DataOptions::std},
+                                     {"--preprocess", &DataOptions::preprocess}}) {
     if (before.*member != after.*member) flags.insert(flags.end(), {flag, (after.*member).front()});
   }
   return flags;
@@ -95,8 +101,12 @@ std::vector<std::string> changed_flags(const DataOptions& before, const DataOpti
 
 class LabelCheck {
  public:
-  LabelCheck(const Model& reference, const std::string& output, const OpenSamples& open, const Host& host)
-      : tap_(reference, {output}, {}, host), open_(open), host_(host), input_(reference.graph.inputs.front()) {}
+  LabelCheck(const Model& reference, const std::string& output, const OpenSamples& open,
+             const Host& host)
+      : tap_(reference, {output}, {}, host),
+        open_(open),
+        host_(host),
+        input_(reference.graph.inputs.front()) {}
 
   std::optional<BetterInput> run(const DataOptions& options) {
     constexpr size_t kMostToChoose = 16;
@@ -108,7 +118,8 @@ class LabelCheck {
     const auto spread = [&](size_t first, size_t most) {
       const size_t half = (count + 1 - first) / 2;
       std::vector<size_t> indices(std::min(half, most));
-      for (size_t i = 0; i < indices.size(); ++i) indices[i] = first + 2 * (i * half / indices.size());
+      for (size_t i = 0; i < indices.size(); ++i)
+        indices[i] = first + 2 * (i * half / indices.size());
       return indices;
     };
     const std::vector<size_t> to_choose = spread(0, kMostToChoose);
@@ -127,8 +138,12 @@ class LabelCheck {
       best_ranks = std::move(ranks);
     }
     if (best.changes.empty()) return std::nullopt;
-    return BetterInput{input_, join(best.changes, " and "), changed_flags(options, best.options), best.samples,
-                       {accuracy_of(first_ranks), accuracy_of(best_ranks)}, best_ranks.size()};
+    return BetterInput{input_,
+                       join(best.changes, " and "),
+                       changed_flags(options, best.options),
+                       best.samples,
+                       {accuracy_of(first_ranks), accuracy_of(best_ranks)},
+                       best_ranks.size()};
   }
 
  private:
@@ -146,7 +161,8 @@ class LabelCheck {
       wins += ranks[i] < than[i] ? 1 : 0;
       losses += ranks[i] > than[i] ? 1 : 0;
     }
-    return wins - losses > kDeviations * std::sqrt(wins + losses) && accuracy_of(ranks) >= accuracy_of(than) + kLeastRise;
+    return wins - losses > kDeviations * std::sqrt(wins + losses) &&
+           accuracy_of(ranks) >= accuracy_of(than) + kLeastRise;
   }
 
   /// Of each sample's first label, from 1.
@@ -158,9 +174,11 @@ class LabelCheck {
       tap_.run(sample, [&](const std::string& /*name*/, const Tensor& output) {
         std::vector<float> scores = to_vector<float>(output);
         scores.resize(scores.size() / std::max<size_t>(sample.labels.size(), 1));
-        if (sample.labels.empty() || std::cmp_greater_equal(sample.labels[0], scores.size())) return;
+        if (sample.labels.empty() || std::cmp_greater_equal(sample.labels[0], scores.size()))
+          return;
         const float own = scores[static_cast<size_t>(sample.labels[0])];
-        ranks[i] = static_cast<size_t>(std::ranges::count_if(scores, [&](float score) { return !(score < own); }));
+        ranks[i] = static_cast<size_t>(
+            std::ranges::count_if(scores, [&](float score) { return !(score < own); }));
       });
       order.enter(i, SampleOrder::kLastStep);
       host_.progress.report("Trying other preprocessing", 0, 0);
@@ -170,7 +188,8 @@ class LabelCheck {
 
   std::vector<Preparation> variations_of(const Preparation& now) const {
     std::vector<Preparation> all;
-    const auto add = [&](const std::string& change, const DataOptions& options, std::shared_ptr<const Samples> samples) {
+    const auto add = [&](const std::string& change, const DataOptions& options,
+                         std::shared_ptr<const Samples> samples) {
       all.push_back({now.changes, options, std::move(samples)});
       all.back().changes.push_back(change);
     };
@@ -189,10 +208,13 @@ class LabelCheck {
     return all;
   }
 
-  std::optional<Preparation> most_promising(const Preparation& now, const std::vector<size_t>& indices) const {
+  std::optional<Preparation> most_promising(const Preparation& now,
+                                            const std::vector<size_t>& indices) const {
     const auto loss_of = [&](const Preparation& each) {
       const std::vector<size_t> ranks = ranks_on(*each.samples, indices);
-      return std::accumulate(ranks.begin(), ranks.end(), 0.0, [](double sum, size_t rank) { return sum + std::log(std::max<size_t>(rank, 1)); });
+      return std::accumulate(ranks.begin(), ranks.end(), 0.0, [](double sum, size_t rank) {
+        return sum + std::log(std::max<size_t>(rank, 1));
+      });
     };
     double least = loss_of(now);
     std::optional<Preparation> best;
@@ -217,7 +239,8 @@ std::optional<BetterInput> find_better_input(const Model& reference, const std::
                                              const DataOptions& options, const OpenSamples& open,
                                              const Host& host) {
   const Graph& graph = reference.graph;
-  if (graph.inputs.size() != 1 || !is_float(graph.element_type(graph.inputs[0]))) return std::nullopt;
+  if (graph.inputs.size() != 1 || !is_float(graph.element_type(graph.inputs[0])))
+    return std::nullopt;
   return LabelCheck(reference, output, open, host).run(options);
 }
 

@@ -26,12 +26,14 @@ CalibrationSet Laboratory::for_specimen(const CalibrationSet& samples) const {
 }
 
 Examiner Laboratory::examiner(CalibrationSet samples, std::string stage) const {
-  return {subject_.reference, specimen_, std::move(samples), subject_.task, std::move(stage), host_};
+  return {subject_.reference, specimen_,        std::move(samples),
+          subject_.task,      std::move(stage), host_};
 }
 
 Score Laboratory::score(const EncodedModel& model, const Examiner& examiner) const {
   if (!subject_.target) {
-    return examiner.score(write_encodings(model.model, model.encodings), {.fusion = subject_.fusion});
+    return examiner.score(write_encodings(model.model, model.encodings),
+                          {.fusion = subject_.fusion});
   }
   const EncodedModel held = import_model(prepare_for_import(model), *subject_.target).model;
   const Chip chip(subject_.target->arithmetic);
@@ -52,7 +54,8 @@ bool Laboratory::allows(Treatment treatment) const {
   switch (treatment) {
     case Treatment::settling: return target != nullptr;
     case Treatment::wide: return !target || has_wide_codes(*target);
-    case Treatment::per_channel: return !target || target->weights.granularity != Granularity::tensor;
+    case Treatment::per_channel:
+      return !target || target->weights.granularity != Granularity::tensor;
     case Treatment::to_float: return !target || !target->rejects_others;
     default: return true;
   }

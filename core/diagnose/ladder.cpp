@@ -40,7 +40,8 @@ std::vector<Rung> climb_ladder(const Laboratory& laboratory, const Examiner& exa
   std::vector<Rung> rungs = {float_rung(prepared), rung_of("prepared", prepared)};
   const auto climb = [&](const char* stage, bool exists, const char* otherwise, auto measure) {
     try {
-      rungs.push_back(exists ? rung_of(stage, measure()) : Rung{.stage = stage, .missing = otherwise});
+      rungs.push_back(exists ? rung_of(stage, measure())
+                             : Rung{.stage = stage, .missing = otherwise});
     } catch (const InputError& error) {
       rungs.push_back({.stage = stage, .missing = error.cause()});
     }
@@ -53,7 +54,8 @@ std::vector<Rung> climb_ladder(const Laboratory& laboratory, const Examiner& exa
   climb("target", subject.target != nullptr, "no --target was given",
         [&] { return laboratory.score_as_given(examiner); });
   climb("device", has_provider || subject.fusion, "no --provider or --fusion on was given", [&] {
-    return examiner.score(subject.quantized, {.fusion = subject.fusion, .on_provider = has_provider});
+    return examiner.score(subject.quantized,
+                          {.fusion = subject.fusion, .on_provider = has_provider});
   });
   return rungs;
 }

@@ -32,8 +32,10 @@ std::string clause_for(Treatment treatment, const std::string& where) {
 }
 
 /// XSlim starts from the float model, and has no 16 bits: it can only leave a node in float.
-void add_xslim_setting(const Amendment& amendment, std::string_view cause, const Specimen& specimen, Json& config) {
-  const Site* site = amendment.site == Amendment::kEverywhere ? nullptr : &specimen.sites[amendment.site];
+void add_xslim_setting(const Amendment& amendment, std::string_view cause, const Specimen& specimen,
+                       Json& config) {
+  const Site* site =
+      amendment.site == Amendment::kEverywhere ? nullptr : &specimen.sites[amendment.site];
   const auto quantization = [&]() -> Json& { return config["quantization_parameters"]; };
   const Treatment treatment = amendment.treatment;
   if (treatment == ranges || treatment == min_max) {
@@ -42,8 +44,9 @@ void add_xslim_setting(const Amendment& amendment, std::string_view cause, const
     if (!site || site->inputs.empty()) {
       config["calibration_parameters"]["calibration_type"] = method;
     } else {
-      quantization()["custom_setting"].push_back(
-          {{"input_names", site->inputs}, {"output_names", Json::array({site->name})}, {"calibration_type", method}});
+      quantization()["custom_setting"].push_back({{"input_names", site->inputs},
+                                                  {"output_names", Json::array({site->name})},
+                                                  {"calibration_type", method}});
     }
   } else if (treatment == wide || treatment == to_float) {
     if (site && !site->inputs.empty()) {
@@ -65,7 +68,7 @@ std::string describe(const Amendments& amendments, const Specimen& specimen) {
     const Treatment treatment = first->treatment;
     const auto end = amendments.upper_bound({treatment});
     const auto count = static_cast<size_t>(std::distance(first, end));
-    std::string where = "all layers";
+    std::string where = treatment == activation ? "any layer that lacks it" : "all layers";
     if (!amendments.contains({treatment})) {
       where = count == 1 ? "'" + specimen.sites[first->site].name + "'" : counted(count, "layer");
     }
@@ -80,12 +83,15 @@ Remedy prescribe(const Amendments& amendments, std::string_view cause, const Spe
                  const Invocation& invocation) {
   Remedy remedy{describe(amendments, specimen) + ".", {"--amend", invocation.quantized}};
   remedy.summary[0] = static_cast<char>(std::toupper(remedy.summary[0]));
-  if (!invocation.target.empty()) remedy.args.insert(remedy.args.end(), {"--target", invocation.target});
+  if (!invocation.target.empty())
+    remedy.args.insert(remedy.args.end(), {"--target", invocation.target});
   if (invocation.fusion) remedy.args.insert(remedy.args.end(), {"--fusion", "on"});
-  for (const std::string& word : words_for(amendments, specimen)) remedy.args.insert(remedy.args.end(), {"--remedy", word});
+  for (const std::string& word : words_for(amendments, specimen))
+    remedy.args.insert(remedy.args.end(), {"--remedy", word});
 
   Json config = Json::object();
-  for (const Amendment& amendment : amendments) add_xslim_setting(amendment, cause, specimen, config);
+  for (const Amendment& amendment : amendments)
+    add_xslim_setting(amendment, cause, specimen, config);
   remedy.xslim = config.dump(-1, ' ', false, Json::error_handler_t::replace);
   return remedy;
 }

@@ -10,7 +10,8 @@ constexpr size_t kMostSteps = 512;
 
 class RecordedState final : public Samples {
  public:
-  RecordedState(const Model& reference, const Samples& samples, std::span<const StateLink> links, const Host& host)
+  RecordedState(const Model& reference, const Samples& samples, std::span<const StateLink> links,
+                const Host& host)
       : samples_(samples), stride_((samples.size() + kMostSteps - 1) / kMostSteps) {
     NameSet outputs;
     for (const StateLink& link : links) outputs.insert(link.output);

@@ -24,7 +24,8 @@ Tuner::Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner,
       examiner_(examiner),
       samples_(laboratory.for_specimen(samples)),
       host_(host) {
-  const std::string summary = terms_.fixed.empty() ? "the model to start from" : describe(terms_.fixed, laboratory.specimen());
+  const std::string summary = terms_.fixed.empty() ? "the model to start from"
+                                                   : describe(terms_.fixed, laboratory.specimen());
   keep(record("start", summary, {laboratory.amender().amended(terms_.fixed), terms_.fixed}));
 }
 
@@ -36,7 +37,8 @@ Tuner::Standing Tuner::standing_of(const Score& score) const {
   double stricter = 1 - (1 - *value) * 2;
   if (goal.figure() == "sqnr_db") stricter = *value - 1;
   if (goal.figure() == "cosine") stricter = 1 - (1 - *value) * 1.25;
-  if (goal.figure() == "accuracy_drop") stricter = std::max(*value * 2, 50 * (1 - score.agreement.value_or(1)));
+  if (goal.figure() == "accuracy_drop")
+    stricter = std::max(*value * 2, 50 * (1 - score.agreement.value_or(1)));
   return goal.holds_for(stricter) ? Standing::met_with_room : Standing::met;
 }
 
@@ -46,14 +48,16 @@ TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried
   const Model& reference = laboratory_.subject().reference;
   const TensorMap inputs = examiner_.samples().load(0).inputs;
   Cost cost = cost_of(tried.model, InputBridge(reference, tried.model.model).for_candidate(inputs));
-  cost.latency_ms = latency_ms(written, InputBridge(reference, written).for_candidate(inputs), host_.runtime);
+  cost.latency_ms =
+      latency_ms(written, InputBridge(reference, written).for_candidate(inputs), host_.runtime);
   tried.attempt = curve_.size();
   curve_.push_back({std::move(step), std::move(summary), tried.score.sqnr_db,
                     terms_.goal.value_in(tried.score.analysis), cost});
   return tried;
 }
 
-std::optional<TunedModel> Tuner::attempt(const std::string& step, const Amendments& added, const Amendments& base) {
+std::optional<TunedModel> Tuner::attempt(const std::string& step, const Amendments& added,
+                                         const Amendments& base) {
   const std::string summary = describe(added, laboratory_.specimen());
   host_.progress.report("Trying to " + summary, 0, 0);
   try {
@@ -85,7 +89,8 @@ void Tuner::try_free(const std::string& step, const Amendments& added) {
   const bool is_in_ruins = std::max(tried->score.sqnr_db, best_.score.sqnr_db) < kBrokenSqnrDb &&
                            tried->score.sqnr_db > -kMaxSqnrDb;
   const bool meets_it_first = !is_done() && standing_of(tried->score) != Standing::short_of_it;
-  if (is_in_ruins || meets_it_first || tried->score.sqnr_db > best_.score.sqnr_db) keep(std::move(*tried));
+  if (is_in_ruins || meets_it_first || tried->score.sqnr_db > best_.score.sqnr_db)
+    keep(std::move(*tried));
 }
 
 bool Tuner::weights_matter() {
@@ -95,8 +100,10 @@ bool Tuner::weights_matter() {
   return examiner_.score(model.model).sqnr_db < std::max(best_.score.sqnr_db, 0.0) + kDrownedDb;
 }
 
-void Tuner::upgrade(const std::string& step, const std::vector<Amendments>& levels, const Amendments& base) {
-  std::optional<TunedModel> most = levels.empty() ? std::nullopt : attempt(step, levels.back(), base);
+void Tuner::upgrade(const std::string& step, const std::vector<Amendments>& levels,
+                    const Amendments& base) {
+  std::optional<TunedModel> most =
+      levels.empty() ? std::nullopt : attempt(step, levels.back(), base);
   if (!most) return;
   const Standing wanted = standing_of(most->score);
   if (wanted == Standing::short_of_it) return keep_if_more_accurate(*most);
@@ -118,17 +125,20 @@ void Tuner::upgrade(const std::string& step, const std::vector<Amendments>& leve
 void Tuner::raise_precision(bool is_rounded) {
   const UpgradeLimits limits{terms_.most_wide_share, has_a_lost_slice(best_.score.analysis)};
   const auto plan = [&](Treatment treatment, const Amendments& base) {
-    return laboratory_.allows(treatment) ? plan_upgrades(treatment, base, limits, laboratory_, samples_, host_)
-                                         : std::vector<Amendments>();
+    return laboratory_.allows(treatment)
+               ? plan_upgrades(treatment, base, limits, laboratory_, samples_, host_)
+               : std::vector<Amendments>();
   };
   Amendments base = best_.amendments;
   const std::vector<Amendments> widenings = plan(wide, base);
   upgrade("16 bits", widenings, base);
   // With the activations' noise gone, that of the weights shows.
-  const bool is_free = is_done() && curve_[best_.attempt].cost.wide_share <= curve_[0].cost.wide_share;
+  const bool is_free =
+      is_done() && curve_[best_.attempt].cost.wide_share <= curve_[0].cost.wide_share;
   if (!is_rounded && !is_free) {
     base.insert({rounding});
-    upgrade("rounding", widenings.empty() ? std::vector<Amendments>{{{rounding}}} : widenings, base);
+    upgrade("rounding", widenings.empty() ? std::vector<Amendments>{{{rounding}}} : widenings,
+            base);
   }
   // A layer in float would leave the chip.
   const Target* target = laboratory_.subject().target;
@@ -138,7 +148,8 @@ void Tuner::raise_precision(bool is_rounded) {
   upgrade("float", plan(to_float, widest), widest);
   if (!is_done()) return;
   // The layers in float may leave room for fewer in 16 bits.
-  std::ranges::copy_if(best_.amendments, std::inserter(base, base.end()), [](Amendment each) { return each.treatment == to_float; });
+  std::ranges::copy_if(best_.amendments, std::inserter(base, base.end()),
+                       [](Amendment each) { return each.treatment == to_float; });
   upgrade("16 bits", widenings, base);
 }
 
@@ -146,7 +157,9 @@ void Tuner::quantize_anew(const std::string& step, int precision_level) {
   if (is_done() || !terms_.quantize_anew) return;
   try {
     TunedModel tried{lift_whole(terms_.quantize_anew(precision_level)), {}, precision_level};
-    tried = record(step, std::format("quantize the float model at precision level {}", precision_level), std::move(tried));
+    tried =
+        record(step, std::format("quantize the float model at precision level {}", precision_level),
+               std::move(tried));
     if (curve_.back().cost.wide_share <= terms_.most_wide_share) keep_if_more_accurate(tried);
   } catch (const InputError&) {
     return;  // the model has no such form

@@ -32,8 +32,8 @@ class Tuner {
 
   /// Scores the model as given, on the examiner's samples. Impact is measured on `samples`, which
   /// fit the reference. The laboratory, the examiner and the host must outlive it.
-  Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner, const CalibrationSet& samples,
-        const Host& host);
+  Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner,
+        const CalibrationSet& samples, const Host& host);
 
   void run();
 
@@ -47,14 +47,16 @@ class Tuner {
 
   Standing standing_of(const Score& score) const;
   bool is_done() const { return standing_of(best_.score) != Standing::short_of_it; }
-  std::optional<TunedModel> attempt(const std::string& step, const Amendments& added, const Amendments& base);
+  std::optional<TunedModel> attempt(const std::string& step, const Amendments& added,
+                                    const Amendments& base);
   TunedModel record(std::string step, std::string summary, TunedModel tried);
   void keep(TunedModel tried);
   void keep_if_more_accurate(const TunedModel& tried);
 
   void try_free(const std::string& step, const Amendments& added);
   bool weights_matter();
-  void upgrade(const std::string& step, const std::vector<Amendments>& levels, const Amendments& base);
+  void upgrade(const std::string& step, const std::vector<Amendments>& levels,
+               const Amendments& base);
   void raise_precision(bool is_rounded);
   void quantize_anew(const std::string& step, int precision_level);
 

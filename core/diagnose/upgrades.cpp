@@ -25,18 +25,21 @@ struct Upgrade {
 ByName<size_t> owners_of_encodings(const Specimen& specimen) {
   ByName<size_t> owners;
   for (const RangeGroup& group : specimen.groups) {
-    for (const std::string& name : group.tensors) owners[name] = specimen.site_of.at(group.tensors[0]);
+    for (const std::string& name : group.tensors)
+      owners[name] = specimen.site_of.at(group.tensors[0]);
   }
   return owners;
 }
 
-std::vector<Upgrade> possible_upgrades(Treatment treatment, const Specimen& specimen, const EncodedModel& draft) {
+std::vector<Upgrade> possible_upgrades(Treatment treatment, const Specimen& specimen,
+                                       const EncodedModel& draft) {
   const ByName<size_t> owners = owners_of_encodings(specimen);
   std::map<size_t, Upgrade> upgrades;
   for (const RangeGroup& group : specimen.groups) {
     const auto entry = draft.encodings.tensors.find(group.tensors[0]);
     if (entry == draft.encodings.tensors.end() || bits_of(entry->second.type) >= 16) continue;
-    upgrades[owners.at(entry->first)].is_at_an_end |= group.is_at_an_end && !specimen.sites[owners.at(entry->first)].nodes.empty();
+    upgrades[owners.at(entry->first)].is_at_an_end |=
+        group.is_at_an_end && !specimen.sites[owners.at(entry->first)].nodes.empty();
   }
   for (size_t at = 0; treatment == Treatment::to_float && at < specimen.sites.size(); ++at) {
     if (specimen.is_quantized(specimen.sites[at])) upgrades[at];
@@ -46,9 +49,11 @@ std::vector<Upgrade> possible_upgrades(Treatment treatment, const Specimen& spec
     if (!multiplies_matrices(node.op_type)) continue;
     const auto charge = [&](const ByName<size_t>& sites, const std::string& tensor) {
       const auto site = sites.find(tensor);
-      if (site != sites.end() && upgrades.contains(site->second)) upgrades[site->second].products.insert(node.outputs[0]);
+      if (site != sites.end() && upgrades.contains(site->second))
+        upgrades[site->second].products.insert(node.outputs[0]);
     };
-    for (const size_t operand : {0, 1}) charge(owners, coded_source(node.input(operand), index, specimen.given.encodings));
+    for (const size_t operand : {0, 1})
+      charge(owners, coded_source(node.input(operand), index, specimen.given.encodings));
     if (treatment == Treatment::to_float) charge(specimen.site_of, node.outputs[0]);
   }
   std::vector<Upgrade> list;
@@ -57,14 +62,17 @@ std::vector<Upgrade> possible_upgrades(Treatment treatment, const Specimen& spec
 }
 
 void measure_noise(Treatment treatment, const Specimen& specimen, const Amender::Draft& draft,
-                   const CalibrationSet& samples, const Host& host, std::vector<Upgrade>& upgrades) {
+                   const CalibrationSet& samples, const Host& host,
+                   std::vector<Upgrade>& upgrades) {
   std::vector<Site> sites;
   for (const Upgrade& upgrade : upgrades) {
     Site& site = sites.emplace_back(specimen.sites[upgrade.site]);
     if (treatment == Treatment::wide && site.linear) site.constants.clear();
   }
-  const size_t count = std::min(std::clamp<size_t>(2048 / std::max<size_t>(sites.size(), 1), 3, 16), samples.size());
-  const auto impacts = measure_impacts(draft.source.model, draft.encoded, sites, samples.part(0, count), host);
+  const size_t count =
+      std::min(std::clamp<size_t>(2048 / std::max<size_t>(sites.size(), 1), 3, 16), samples.size());
+  const auto impacts =
+      measure_impacts(draft.source.model, draft.encoded, sites, samples.part(0, count), host);
   for (size_t i = 0; i < upgrades.size(); ++i) upgrades[i].noise = noise_of(impacts[i]);
 }
 
@@ -84,19 +92,23 @@ std::vector<Amendments> plan_upgrades(Treatment treatment, const Amendments& pre
   for (const auto& [output, count] : unpaid) all += count;
   const auto price_of = [&](const Upgrade& upgrade) {
     double price = 0;
-    for (const std::string& product : upgrade.products) price += unpaid.at(product) / std::max(all, 1.0);
+    for (const std::string& product : upgrade.products)
+      price += unpaid.at(product) / std::max(all, 1.0);
     return price;
   };
   const double toll = kCostOfAllLayers / static_cast<double>(std::max<size_t>(open.size(), 1));
   const auto merit_of = [&](const Upgrade& upgrade) {
-    return std::pair(limits.ends_first && upgrade.is_at_an_end, upgrade.noise / (price_of(upgrade) + toll));
+    return std::pair(limits.ends_first && upgrade.is_at_an_end,
+                     upgrade.noise / (price_of(upgrade) + toll));
   };
 
-  const auto most = treatment == Treatment::to_float
-                        ? static_cast<size_t>(std::ceil(kMostLayersInFloat * static_cast<double>(open.size())))
-                        : open.size();
+  const auto most =
+      treatment == Treatment::to_float
+          ? static_cast<size_t>(std::ceil(kMostLayersInFloat * static_cast<double>(open.size())))
+          : open.size();
   double room = limits.most_wide_share - cost_of(draft.encoded, inputs).wide_share;
-  double noise = std::accumulate(open.begin(), open.end(), 0.0, [](double sum, const Upgrade& each) { return sum + each.noise; });
+  double noise = std::accumulate(open.begin(), open.end(), 0.0,
+                                 [](double sum, const Upgrade& each) { return sum + each.noise; });
   double next_level = INFINITY;
   Amendments taken;
   std::vector<Amendments> levels;

@@ -51,6 +51,7 @@ class Narrower {
     } else {
       graph_.nodes.push_back(cast_node(name, entry->second, type));
     }
+    graph_.types[entry->second].element = type;
     return entry->second;
   }
 
@@ -61,6 +62,7 @@ class Narrower {
       if (stay_wide_.contains(output)) {
         const std::string wide = output;
         output = twins_[wide] = names_.fresh(wide + "_float16");
+        graph_.types[output].element = float16;
         casts.push_back(cast_node(output, wide, float32));
       } else {
         narrowed_.insert(output);

@@ -96,7 +96,8 @@ std::vector<RowGrid> row_grids(const Encoding& encoding, size_t rows, const Grid
   for (size_t row = 0; row < rows; ++row) {
     const size_t entry = encoding.per_tensor() ? 0 : row;
     const float zero_point = encoding.zero_points[entry];
-    grids.push_back({encoding.scales[entry], std::max(static_cast<float>(lowest) - zero_point, -most),
+    grids.push_back({encoding.scales[entry],
+                     std::max(static_cast<float>(lowest) - zero_point, -most),
                      std::min(static_cast<float>(highest_of(grid.type)) - zero_point, most)});
   }
   return grids;

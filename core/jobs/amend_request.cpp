@@ -16,7 +16,8 @@ void check_amending(const QuantizeRequest& request, Remarks& remarks) {
     if (needs_data(treatment) && request.data.data.empty()) {
       throw InputError("--remedy " + word, "it is fitted to samples", "Add --data");
     }
-    if (treatment == Treatment::settling && (request.target.empty() || request.target == kStandardTarget)) {
+    if (treatment == Treatment::settling &&
+        (request.target.empty() || request.target == kStandardTarget)) {
       throw InputError("--remedy " + word, "it needs a target", "Add --target");
     }
   }
@@ -40,13 +41,15 @@ void check_amending(const QuantizeRequest& request, Remarks& remarks) {
     if (is_given) idle.emplace_back(flag);
   }
   if (idle.empty()) return;
-  remarks.warnings.push_back(std::format("No effect, as {} keeps the scheme that it has: {}.", file_name(request.amend), join(idle)));
+  remarks.warnings.push_back(std::format("No effect, as {} keeps the scheme that it has: {}.",
+                                         file_name(request.amend), join(idle)));
 }
 
 Model load_quantized(const QuantizeRequest& request, const Files& files) {
   Model model = load_model(files, request.amend);
   if (form_of(model.graph) == "float32") {
-    throw InputError(request.amend, "it is not quantized", "Give the float model first, and then the one that was made from it");
+    throw InputError(request.amend, "it is not quantized",
+                     "Give the float model first, and then the one that was made from it");
   }
   return model;
 }
@@ -54,25 +57,30 @@ Model load_quantized(const QuantizeRequest& request, const Files& files) {
 Amendments amendments_in(const QuantizeRequest& request, const Laboratory& laboratory) {
   std::vector<std::string> words = request.remedies;
   if (!request.amend.empty()) {
-    for (const std::string& name : request.keep_float) words.push_back(std::string(name_of(Treatment::to_float)) + "=" + name);
+    for (const std::string& name : request.keep_float)
+      words.push_back(std::string(name_of(Treatment::to_float)) + "=" + name);
   }
   for (const std::string& word : words) {
     if (!laboratory.allows(treatment_in(word))) {
-      throw InputError("--remedy " + word, request.target + " cannot run the result", "Leave it out, or --target");
+      throw InputError("--remedy " + word, request.target + " cannot run the result",
+                       "Leave it out, or --target");
     }
   }
   return parse_amendments(words, laboratory.specimen());
 }
 
-void report_on_amended(const Laboratory& laboratory, const EncodedModel& amended, Remarks& remarks) {
+void report_on_amended(const Laboratory& laboratory, const EncodedModel& amended,
+                       Remarks& remarks) {
   const Specimen& specimen = laboratory.specimen();
   for (const std::string& end : specimen.coded_ends) {
     const auto now = amended.encodings.tensors.find(end);
     if (now != amended.encodings.tensors.end() && now->second == *specimen.encoding(end)) continue;
-    remarks.warnings.push_back(std::format("'{}' has another type or scale than before: change the application that uses it.", end));
+    remarks.warnings.push_back(std::format(
+        "'{}' has another type or scale than before: change the application that uses it.", end));
   }
   if (form_of(laboratory.subject().quantized.graph) == "QOperator") {
-    remarks.notes.emplace_back("The QOperator model was written as Q/DQ, which runtimes fuse into the same kernels.");
+    remarks.notes.emplace_back(
+        "The QOperator model was written as Q/DQ, which runtimes fuse into the same kernels.");
   }
 }
 

@@ -35,7 +35,8 @@ std::unique_ptr<Samples> open_samples_of(const Model& model, DataOptions data,
 }  // namespace
 
 OrderedSamples::OrderedSamples(const Model& model, DataOptions options,
-                               std::optional<int64_t> most_samples, const Host& host, Remarks& remarks)
+                               std::optional<int64_t> most_samples, const Host& host,
+                               Remarks& remarks)
     : samples_(open_samples_of(model, std::move(options), most_samples, host.files, remarks)),
       set_(*samples_, has_open_batch(inputs_of(model)), host) {
   prepend(remarks.notes, samples_->notes());
@@ -66,7 +67,9 @@ void CalibrationData::free_the_others() {
 
 std::string CalibrationData::note_on_analysis(bool has_steps) const {
   if (aside_ > 0) {
-    return std::format("The figures are from {} set aside; nothing was fitted to any but the other {}.", counted(aside_, "sample"), set_.size());
+    return std::format(
+        "The figures are from {} set aside; nothing was fitted to any but the other {}.",
+        counted(aside_, "sample"), set_.size());
   }
   const std::string note = std::format("The figures are from {} of the {}", to_analyse()->size(),
                                        counted(set_.size(), "sample"));

@@ -5,12 +5,12 @@
 #include "core/base/strings.h"
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/form.h"
-#include "core/report/diagnosis_sections.h"
 #include "core/encodings/lift.h"
 #include "core/graph/layers.h"
 #include "core/jobs/inspect_parts.h"
 #include "core/jobs/json_text.h"
 #include "core/jobs/model_warnings.h"
+#include "core/report/diagnosis_sections.h"
 
 namespace quantscope {
 namespace {
@@ -105,7 +105,7 @@ Inspection inspect_model(const Model& model) {
                                {"quantized_layers", quantized},
                                {"constant_elements", census.constant_elements},
                                {"findings", Json::parse(to_json(diagnosis))["findings"]},
-{"warnings", warnings}});
+                               {"warnings", warnings}});
   add_list(inspection, std::format("{}: an ONNX model ({})", model.path, form),
            {origin_of(model),
             std::format("{}, {} of them with quantized results; {} in constants.",
@@ -113,7 +113,8 @@ Inspection inspect_model(const Model& model) {
                         counted(census.constant_elements, "element")),
             std::format("{}: {}.", counted(census.nodes, "node"), census.most_frequent_first())});
   inspection.sections.push_back(std::move(ends));
-  if (!diagnosis.findings.empty()) inspection.sections.push_back(outline::findings(diagnosis.findings));
+  if (!diagnosis.findings.empty())
+    inspection.sections.push_back(outline::findings(diagnosis.findings));
   add_list(inspection, "Warnings", warnings, outline::Tone::warning);
   return inspection;
 }

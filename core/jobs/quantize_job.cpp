@@ -5,6 +5,7 @@
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
 #include "core/compare/failures.h"
+#include "core/diagnose/diagnose.h"
 #include "core/encodings/float16.h"
 #include "core/encodings/form.h"
 #include "core/encodings/write.h"
@@ -12,12 +13,11 @@
 #include "core/graph/onnx_file.h"
 #include "core/graph/operators.h"
 #include "core/graph/opset.h"
+#include "core/jobs/amend_request.h"
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/model_summary.h"
-#include "core/diagnose/diagnose.h"
-#include "core/jobs/amend_request.h"
-#include "core/jobs/quantized_result.h"
 #include "core/jobs/quantize_flags.h"
+#include "core/jobs/quantized_result.h"
 #include "core/jobs/sentences.h"
 #include "core/passes/simplify.h"
 #include "core/quantize/calibrate.h"
@@ -43,7 +43,8 @@ class QuantizeJob {
         target_(request.target == kStandardTarget
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
-        settings_(request.amend.empty() ? parse_settings(request, target(), remarks_) : QuantizeSettings()) {
+        settings_(request.amend.empty() ? parse_settings(request, target(), remarks_)
+                                        : QuantizeSettings()) {
     check_amending(request, remarks_);
   }
 
@@ -57,7 +58,9 @@ class QuantizeJob {
       return amend(quantized);
     }
     EncodedModel encoded = quantize();
-    return request_.remedies.empty() ? encoded : amend(write_encodings(std::move(encoded.model), encoded.encodings));
+    return request_.remedies.empty()
+               ? encoded
+               : amend(write_encodings(std::move(encoded.model), encoded.encodings));
   }
 
   const Remarks& remarks() const { return remarks_; }
@@ -96,7 +99,8 @@ class QuantizeJob {
                        "precision levels above 0 and finetune levels above 1 run the model",
                        "Add --data");
     }
-    if (request_.data.data.empty() && data_ && !saved && settings_.precision_level != kDynamicLevel &&
+    if (request_.data.data.empty() && data_ && !saved &&
+        settings_.precision_level != kDynamicLevel &&
         settings_.precision_level != kSimplifyOnlyLevel) {
       remarks_.warnings.emplace_back(
           is_static() ? "There is no data, so the ranges come from random inputs. This model is a "
@@ -113,12 +117,15 @@ class QuantizeJob {
   }
 
   EncodedModel amend(const Model& quantized) {
-    Laboratory laboratory({original_, quantized, std::nullopt, target(), request_.fusion}, data_.value().set(), host_);
+    Laboratory laboratory({original_, quantized, std::nullopt, target(), request_.fusion},
+                          data_.value().set(), host_);
     const Amendments amendments = amendments_in(request_, laboratory);
     EncodedModel amended = laboratory.amender().amended(amendments);
     report_on_amended(laboratory, amended, remarks_);
     if (!amendments.empty()) {
-      steps_.push_back({.name = "amend", .changed = amendments.size(), .summary = describe(amendments, laboratory.specimen())});
+      steps_.push_back({.name = "amend",
+                        .changed = amendments.size(),
+                        .summary = describe(amendments, laboratory.specimen())});
     }
     return amended;
   }
@@ -139,7 +146,8 @@ class QuantizeJob {
   size_t samples_aside(size_t samples) const {
     if (!request_.set_aside) return is_amending() ? samples_to_set_aside(samples) : 0;
     if (*request_.set_aside < 1 || std::cmp_greater_equal(*request_.set_aside, samples)) {
-      throw InputError(std::format("--set-aside {}", *request_.set_aside), "there are " + counted(samples, "sample"),
+      throw InputError(std::format("--set-aside {}", *request_.set_aside),
+                       "there are " + counted(samples, "sample"),
                        "Set aside at least one, and leave some to calibrate on");
     }
     return static_cast<size_t>(*request_.set_aside);
@@ -267,10 +275,12 @@ class QuantizeJob {
   }
 
   void analyse(const QuantizedResult& result) {
-    const std::unique_ptr<Samples> samples = request_.analyse && data_ ? data_->to_analyse() : nullptr;
+    const std::unique_ptr<Samples> samples =
+        request_.analyse && data_ ? data_->to_analyse() : nullptr;
     if (samples) remarks_.notes.push_back(data_->note_on_analysis(is_static()));
     Analysis& analysis = result_.analysis;
-    analysis = result.analyse(original_, samples.get(), std::nullopt, request_.fusion, is_amending() ? nullptr : &gains_, remarks_, host_);
+    analysis = result.analyse(original_, samples.get(), std::nullopt, request_.fusion,
+                              is_amending() ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
     if (!samples || !request_.diagnose || !calls_for_a_cause(analysis)) return;
     const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);

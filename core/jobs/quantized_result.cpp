@@ -11,22 +11,33 @@
 
 namespace quantscope {
 
-QuantizedResult::QuantizedResult(EncodedModel encoded, const std::optional<Target>& target, std::string path) {
+QuantizedResult::QuantizedResult(EncodedModel encoded, const std::optional<Target>& target,
+                                 std::string path) {
   if (target) on_target.emplace(encoded, *target);
   written = write_encodings(std::move(encoded.model), encoded.encodings);
   written.path = std::move(path);
   written.producer = "quantscope " + std::string(version());
 }
 
-Analysis QuantizedResult::analyse(const Model& original, const Samples* samples, std::optional<Task> task,
-                                  bool fusion, const Gains* gains, const Remarks& remarks, const Host& host) const {
+Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
+                                  std::optional<Task> task, bool fusion, const Gains* gains,
+                                  const Remarks& remarks, const Host& host) const {
   Analysis analysis;
   if (samples) {
     const bool is_changed = on_target && !on_target->imported.changes.empty();
     const Model& candidate = is_changed ? on_target->model : written;
     const InputBridge inputs(original, candidate);
-    analysis = measure({original, candidate, inputs, *samples, nullptr, {}, task, fusion, gains,
-                        on_target ? &on_target->chip : nullptr}, host);
+    analysis = measure({original,
+                        candidate,
+                        inputs,
+                        *samples,
+                        nullptr,
+                        {},
+                        task,
+                        fusion,
+                        gains,
+                        on_target ? &on_target->chip : nullptr},
+                       host);
   }
   if (on_target) on_target->report(analysis);
   Provenance& provenance = analysis.provenance;

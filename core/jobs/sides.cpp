@@ -1,9 +1,9 @@
 #include "core/jobs/sides.h"
 
 #include "core/base/error.h"
-#include "core/dumps/open_dump.h"
 #include "core/diagnose/device_findings.h"
 #include "core/diagnose/ladder.h"
+#include "core/dumps/open_dump.h"
 #include "core/graph/onnx_file.h"
 #include "core/targets/target_file.h"
 
@@ -23,8 +23,10 @@ void refuse_idle_flags(const CompareRequest& request, bool reference_is_dump,
             "it belongs to a dump, but both sides are models");
   refuse_if(!request.state.empty() && candidate_is_dump, "--state",
             "a dump's samples come with the state that the device had");
-  refuse_if(request.impact && candidate_is_dump, "--impact", "it turns a model's quantizers on and off, but the candidate is a dump");
-  refuse_if(request.impact && !request.diagnose, "--impact", "it is part of what --no-diagnosis leaves out");
+  refuse_if(request.impact && candidate_is_dump, "--impact",
+            "it turns a model's quantizers on and off, but the candidate is a dump");
+  refuse_if(request.impact && !request.diagnose, "--impact",
+            "it is part of what --no-diagnosis leaves out");
   refuse_if(host.runtime.provider() && candidate_is_dump, "--provider",
             "the candidate is a dump, so there is nothing to run on it");
   if (candidate_is_dump && !request.target.empty() && request.target != kStandardTarget) {
@@ -39,7 +41,8 @@ void refuse_idle_flags(const CompareRequest& request, bool reference_is_dump,
 void Sides::diagnose(std::optional<Task> /*task*/, Analysis& analysis) {
   analysis.ladder = ladder_of_dump(analysis);
   analysis.ladder_samples = analysis.ladder.empty() ? 0 : analysis.samples;
-  analysis.findings = dump_findings(analysis, [&](const std::string& tensor) { return rerun(tensor, 0); });
+  analysis.findings =
+      dump_findings(analysis, [&](const std::string& tensor) { return rerun(tensor, 0); });
 }
 
 std::unique_ptr<Sides> open_sides(const CompareRequest& request, const Host& host) {

@@ -20,7 +20,9 @@ class Sides {
   /// Nothing if the sample has no such layer.
   virtual std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t sample) = 0;
   /// Likewise. It takes a model to cut from.
-  virtual std::optional<LayerCase> cut_out(const std::string& /*tensor*/, size_t /*sample*/) { return std::nullopt; }
+  virtual std::optional<LayerCase> cut_out(const std::string& /*tensor*/, size_t /*sample*/) {
+    return std::nullopt;
+  }
   /// Adds impact, the ladder and findings to the judged result of `measure`. Unless the candidate
   /// is a model, there is only what its replays show.
   virtual void diagnose(std::optional<Task> task, Analysis& analysis);

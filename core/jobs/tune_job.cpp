@@ -47,29 +47,38 @@ class Alarm final : public Progress {
 
 void check(const TuneRequest& request) {
   if (request.start.data.data.empty()) {
-    throw InputError("--data", "it is missing, and remedies are fitted to real samples and judged on them", "Give 100 or more");
+    throw InputError("--data",
+                     "it is missing, and remedies are fitted to real samples and judged on them",
+                     "Give 100 or more");
   }
   if (request.seconds && !(*request.seconds > 0 && *request.seconds < 1e9)) {
-    throw InputError("--time-budget " + number_text(*request.seconds), "it is no length of time", "Give a number of seconds, such as 600");
+    throw InputError("--time-budget " + number_text(*request.seconds), "it is no length of time",
+                     "Give a number of seconds, such as 600");
   }
-  if (request.most_wide_share && !(*request.most_wide_share >= 0 && *request.most_wide_share <= 1)) {
-    throw InputError("--max-wide-share " + number_text(*request.most_wide_share), "it is no share", "Give a fraction from 0 to 1, such as 0.25");
+  if (request.most_wide_share &&
+      !(*request.most_wide_share >= 0 && *request.most_wide_share <= 1)) {
+    throw InputError("--max-wide-share " + number_text(*request.most_wide_share), "it is no share",
+                     "Give a fraction from 0 to 1, such as 0.25");
   }
   if (!request.goal.empty() && !Gate(request.goal, "--goal").favours_accuracy()) {
-    throw InputError("--goal '" + request.goal + "'", "the worse a model is, the better it meets that",
+    throw InputError("--goal '" + request.goal + "'",
+                     "the worse a model is, the better it meets that",
                      "Say what is to hold, such as 'sqnr_db>=30' or 'accuracy_drop<=1'");
   }
 }
 
 Gate goal_for(const std::string& expression, const Score& start) {
   if (expression.empty()) {
-    return Gate(start.agreement ? std::format("agreement>={}", kFineAgreement) : std::format("sqnr_db>={}", kFineSqnrDb));
+    return Gate(start.agreement ? std::format("agreement>={}", kFineAgreement)
+                                : std::format("sqnr_db>={}", kFineSqnrDb));
   }
   Gate goal(expression, "--goal");
   const bool is_of_error = goal.figure() == "sqnr_db" || goal.figure() == "cosine";
   if (!is_of_error && !goal.value_in(start.analysis)) {
-    throw InputError("--goal '" + expression + "'", "there is no such figure for this model and data",
-                     goal.figure() == "accuracy_drop" ? "Add --labels" : "Name the model's task with --task, or aim at sqnr_db");
+    throw InputError(
+        "--goal '" + expression + "'", "there is no such figure for this model and data",
+        goal.figure() == "accuracy_drop" ? "Add --labels"
+                                         : "Name the model's task with --task, or aim at sqnr_db");
   }
   return goal;
 }
@@ -83,7 +92,9 @@ class TuneJob {
         host_{host.runtime, host.files, host.workers, alarm_, host.tensor_memory},
         remarks_(start_.remarks),
         task_(parse_task(request.task)),
-        target_(start_.target == kStandardTarget ? std::nullopt : target_to_run(start_.target, start_.fusion, host)) {}
+        target_(start_.target == kStandardTarget
+                    ? std::nullopt
+                    : target_to_run(start_.target, start_.fusion, host)) {}
 
   Tuned run() && {
     check(request_);
@@ -94,7 +105,10 @@ class TuneJob {
     const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
     const CalibrationSet& all = data.set();
     if (all.size() < kFewestSamples) {
-      throw InputError("--data", std::format("it has {}, too few to search on some and report on others", counted(all.size(), "sample")), "Give 100 or more");
+      throw InputError("--data",
+                       std::format("it has {}, too few to search on some and report on others",
+                                   counted(all.size(), "sample")),
+                       "Give 100 or more");
     }
     // In this order: to report on, to judge by alone, and to fit to and judge by.
     const size_t reported = std::min(all.size() / 4, kMostToReport);
@@ -104,37 +118,50 @@ class TuneJob {
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
     QuantizeRequest unamended = start_;
     unamended.remedies.clear();
-    const Model quantized = start_.amend.empty() ? quantized_model(unamended, host_, remarks_) : load_quantized(start_, host_.files);
+    const Model quantized = start_.amend.empty() ? quantized_model(unamended, host_, remarks_)
+                                                 : load_quantized(start_, host_.files);
 
     const Clock::time_point prepared = Clock::now();
     const CalibrationSet fitting = all.part(unfitted, all.size());
-    Laboratory laboratory({original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
-    const Examiner examiner = laboratory.examiner(all.part(reported, std::min(all.size(), reported + kMostToJudge)), "Measuring");
+    Laboratory laboratory(
+        {original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
+    const Examiner examiner = laboratory.examiner(
+        all.part(reported, std::min(all.size(), reported + kMostToJudge)), "Measuring");
     Amendments fixed = amendments_in(start_, laboratory);
     if (target_) fixed.insert({Treatment::settling});
     const Gate goal = goal_for(request_.goal, laboratory.score_as_given(examiner));
-    Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), quantizer()}, laboratory, examiner, fitting, host_);
+    Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), quantizer()}, laboratory,
+                examiner, fitting, host_);
     // The report takes about as long as measuring the start did.
-    Tuning tuning{.goal = goal.expression(), .stopped = search(tuner, Clock::now() - prepared), .search_samples = examiner.samples().size()};
+    Tuning tuning{.goal = goal.expression(),
+                  .stopped = search(tuner, Clock::now() - prepared),
+                  .search_samples = examiner.samples().size()};
     tuning.curve = tuner.curve();
 
     const TunedModel& best = tuner.best();
     if (!best.precision_level) report_on_amended(laboratory, best.model, remarks_);
-    remarks_.notes.push_back(std::format("The figures are from {} that the search never saw. It judged by {} others, and fitted to {}.",
-                                         counted(reported, "sample"), tuning.search_samples, fitting.size()));
+    remarks_.notes.push_back(
+        std::format("The figures are from {} that the search never saw. It judged by {} others, "
+                    "and fitted to {}.",
+                    counted(reported, "sample"), tuning.search_samples, fitting.size()));
     const QuantizedResult result(best.model, target_, start_.output);
-    Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion, nullptr, remarks_, host_);
+    Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion,
+                                       nullptr, remarks_, host_);
     tuning.figure = goal.value_in(analysis);
     tuning.met = tuning.figure && goal.holds_for(*tuning.figure);
     analysis.tuning = std::move(tuning);
     judge(analysis);
-    return {result.files(), write_config(request_for(best, laboratory.specimen())), std::move(analysis)};
+    return {result.files(), write_config(request_for(best, laboratory.specimen())),
+            std::move(analysis)};
   }
 
  private:
   /// Returns why it ended early, if it did.
   std::string search(Tuner& tuner, Clock::duration reserve) {
-    if (request_.seconds) alarm_.deadline = began_ + std::chrono::duration_cast<Clock::duration>(Seconds(*request_.seconds)) - reserve;
+    if (request_.seconds)
+      alarm_.deadline = began_ +
+                        std::chrono::duration_cast<Clock::duration>(Seconds(*request_.seconds)) -
+                        reserve;
     std::string stopped;
     try {
       tuner.run();
@@ -146,8 +173,12 @@ class TuneJob {
   }
 
   QuantizeRequest at_level(int precision_level) const {
-    return {.model = start_.model, .data = start_.data, .most_samples = start_.most_samples,
-            .precision_level = precision_level, .keep_float = start_.keep_float, .set_aside = start_.set_aside};
+    return {.model = start_.model,
+            .data = start_.data,
+            .most_samples = start_.most_samples,
+            .precision_level = precision_level,
+            .keep_float = start_.keep_float,
+            .set_aside = start_.set_aside};
   }
 
   std::function<Model(int)> quantizer() const {
@@ -177,6 +208,8 @@ class TuneJob {
 
 }  // namespace
 
-Tuned run_tune(const TuneRequest& request, const Host& host) { return TuneJob(request, host).run(); }
+Tuned run_tune(const TuneRequest& request, const Host& host) {
+  return TuneJob(request, host).run();
+}
 
 }  // namespace quantscope

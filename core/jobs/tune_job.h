@@ -10,7 +10,8 @@ namespace quantscope {
 
 /// `quantscope tune`, with each flag as the user wrote it.
 struct TuneRequest {
-  /// The models, the data and the target. Without `amend`, its scheme makes the model to start from.
+  /// The models, the data and the target. Without `amend`, its scheme makes the model to start
+  /// from.
   QuantizeRequest start;
   std::string goal;  ///< empty for a `fine` verdict
   std::string task = "auto";
@@ -19,9 +20,10 @@ struct TuneRequest {
 };
 
 struct Tuned {
-  std::vector<NamedBytes> model;  ///< by file name: the model, and its external data if it needs any
-  std::string config;             ///< with which `quantize -c` makes that model again
-  Analysis analysis;              ///< on the samples that the search never saw
+  std::vector<NamedBytes>
+      model;           ///< by file name: the model, and its external data if it needs any
+  std::string config;  ///< with which `quantize -c` makes that model again
+  Analysis analysis;   ///< on the samples that the search never saw
 };
 
 /// A Cancelled from the host during the search ends it with the best so far, and the job goes on.

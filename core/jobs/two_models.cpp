@@ -8,12 +8,12 @@
 #include "core/diagnose/recorded_state.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
-#include "core/targets/target_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/sides.h"
 #include "core/run/sample_order.h"
+#include "core/targets/target_file.h"
 
 namespace quantscope {
 namespace {
@@ -120,12 +120,15 @@ class TwoModels final : public Sides {
       return open_samples({host_.files, load_tensor}, inputs_.shared_specs(), options);
     };
     // With the reference's own state, each sample of a stream stands by itself.
-    const std::unique_ptr<Samples> stream = state_.empty() ? nullptr : with_recorded_state(models_.reference, *samples_, state_, host_);
+    const std::unique_ptr<Samples> stream =
+        state_.empty() ? nullptr : with_recorded_state(models_.reference, *samples_, state_, host_);
     quantscope::diagnose(
-        {.subject = {models_.reference, models_.candidate, task, has_target ? &on_target_->target : nullptr, request_.fusion},
+        {.subject = {models_.reference, models_.candidate, task,
+                     has_target ? &on_target_->target : nullptr, request_.fusion},
          .invocation = {request_.candidate, has_target ? request_.target : "", request_.fusion},
          .samples = stream ? *stream : *samples_,
-         .splits_batches = has_open_batch(inputs_of(models_.reference)) && has_open_batch(inputs_of(models_.candidate)),
+         .splits_batches = has_open_batch(inputs_of(models_.reference)) &&
+                           has_open_batch(inputs_of(models_.candidate)),
          .has_data = !request_.data.data.empty(),
          .candidate_samples = candidate_samples_.get(),
          .full_impact = request_.impact,
@@ -134,7 +137,8 @@ class TwoModels final : public Sides {
         analysis, host_);
     if (stream && !analysis.ladder.empty()) {
       analysis.provenance.notes.emplace_back(
-          "Impact, the ladder and the proofs are of single steps from the reference's state, so they "
+          "Impact, the ladder and the proofs are of single steps from the reference's state, so "
+          "they "
           "lack the error that builds up over time.");
     }
   }

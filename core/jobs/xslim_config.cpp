@@ -115,12 +115,16 @@ std::string write_config(const QuantizeRequest& request) {
   put(true, "model_parameters", "onnx_model", request.model);
   put(!request.simplify, "model_parameters", "skip_onnxsim", true);
   put(request.opset.has_value(), "model_parameters", "opset", request.opset.value_or(0));
-  put(request.most_samples.has_value(), "calibration_parameters", "calibration_step", request.most_samples.value_or(0));
+  put(request.most_samples.has_value(), "calibration_parameters", "calibration_step",
+      request.most_samples.value_or(0));
   put(!request.method.empty(), "calibration_parameters", "calibration_type", request.method);
   const char* quantization = "quantization_parameters";
-  put(request.precision_level.has_value(), quantization, "precision_level", request.precision_level.value_or(0));
-  put(request.finetune_level.has_value(), quantization, "finetune_level", request.finetune_level.value_or(0));
-  put(request.percentile.has_value(), quantization, "max_percentile", request.percentile.value_or(0));
+  put(request.precision_level.has_value(), quantization, "precision_level",
+      request.precision_level.value_or(0));
+  put(request.finetune_level.has_value(), quantization, "finetune_level",
+      request.finetune_level.value_or(0));
+  put(request.percentile.has_value(), quantization, "max_percentile",
+      request.percentile.value_or(0));
   put(!request.truncate.empty(), quantization, "truncate_var_names", request.truncate);
   put(!request.keep_float.empty(), quantization, "ignore_op_names", request.keep_float);
   root[kOwnSection] = own_parameters_of(request);

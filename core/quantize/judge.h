@@ -6,8 +6,8 @@
 #include "core/encodings/encodings.h"
 #include "core/graph/graph.h"
 #include "core/quantize/calibration_set.h"
-#include "core/stats/error_sums.h"
 #include "core/run/simulator.h"
+#include "core/stats/error_sums.h"
 #include "core/targets/target.h"
 
 namespace quantscope {

@@ -71,11 +71,16 @@ class Grouper {
     }
     for (const Node& node : graph.nodes) {
       if (!moves_elements(node.op_type)) continue;
-      for (const std::string& from : std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1)) {
+      for (const std::string& from :
+           std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1)) {
         for (const std::string& to : node.outputs) {
-          if (!group_of_.contains(from) || !group_of_.contains(to) || table.at(from) != table.at(to)) continue;
+          if (!group_of_.contains(from) || !group_of_.contains(to) ||
+              table.at(from) != table.at(to))
+            continue;
           // One operand alone has the Concat's range by chance: it holds both extremes.
-          const auto differs = [&](const std::string& name) { return !table.contains(name) || table.at(name) != table.at(to); };
+          const auto differs = [&](const std::string& name) {
+            return !table.contains(name) || table.at(name) != table.at(to);
+          };
           if (node.is("Concat") && std::ranges::any_of(node.inputs, differs)) continue;
           join(to, from);
           ties_.emplace(&node, from);

@@ -29,7 +29,8 @@ bool has_seven_bit_weights(const Specimen& specimen) {
     const Graph& graph = specimen.given.model.graph;
     const Encoding& encoding = *specimen.encoding(site.linear->weight_name(graph));
     if (encoding.type != ElementType::int8) return false;
-    const double largest = magnitude_of(bounds_of(to_code_units(site.linear->weight(graph), encoding)));
+    const double largest =
+        magnitude_of(bounds_of(to_code_units(site.linear->weight(graph), encoding)));
     if (largest > 64.5) return false;
     has_any |= largest > 62.5;
   }
@@ -43,7 +44,8 @@ std::vector<std::string> tensors_to_observe(const Specimen& specimen) {
   for (const Node& node : graph.nodes) {
     const std::string& output = node.outputs[0];
     if (specimen.given.encodings.half.contains(output)) wanted.insert(output);
-    if (node.is("Concat") && specimen.encoding(output)) wanted.insert(node.inputs.begin(), node.inputs.end());
+    if (node.is("Concat") && specimen.encoding(output))
+      wanted.insert(node.inputs.begin(), node.inputs.end());
   }
   std::vector<std::string> tensors = tensors_in_order(graph);
   std::erase_if(tensors, [&](const std::string& name) {
@@ -69,7 +71,8 @@ bool has_gains(const Gains& gains, const std::string& tensor) { return gains.con
 /// Also the bias that a correction may have given the layer since.
 std::vector<std::string> constants_of(const Site& site, const Graph& graph) {
   std::vector<std::string> names = site.constants;
-  if (site.linear && !site.linear->bias_name(graph).empty()) names.push_back(site.linear->bias_name(graph));
+  if (site.linear && !site.linear->bias_name(graph).empty())
+    names.push_back(site.linear->bias_name(graph));
   return names;
 }
 
@@ -107,9 +110,12 @@ void Amender::equalize_channels(const Amendments& amendments, Draft& draft) {
   const Graph& graph = specimen_.graph();
   const Statistics& seen = statistics();
   QuantizedLayers layers = place_quantizers(graph);
-  QuantizeSettings settings{.scheme = {.activations = activation_grid(specimen_.given, ElementType::int8)}};
+  QuantizeSettings settings{
+      .scheme = {.activations = activation_grid(specimen_.given, ElementType::int8)}};
   std::erase_if(layers, [&](const QuantizedLayer& layer) {
-    if (!std::ranges::all_of(activations_of({layer}, graph), [&](auto& name) { return seen.find(name); })) return true;
+    if (!std::ranges::all_of(activations_of({layer}, graph),
+                             [&](auto& name) { return seen.find(name); }))
+      return true;
     if (!layer.linear) return false;
     const auto site = specimen_.site_of.find(layer.head(graph).outputs[0]);
     const Encoding* weight = specimen_.encoding(layer.linear->weight_name(graph));
@@ -127,7 +133,8 @@ void Amender::equalize_channels(const Amendments& amendments, Draft& draft) {
   for (const auto& [name, site] : specimen_.site_of) {
     if (amendments.has(equalization, site)) only.insert(name);
   }
-  draft.source = equalize(specimen_.exact, Blueprint(graph, std::move(layers), seen, settings), seen, &only);
+  draft.source =
+      equalize(specimen_.exact, Blueprint(graph, std::move(layers), seen, settings), seen, &only);
 }
 
 Encoding Amender::range_for(const RangeGroup& group, Method method, ElementType codes,
@@ -137,8 +144,9 @@ Encoding Amender::range_for(const RangeGroup& group, Method method, ElementType 
                         : activation_grid(specimen_.given, codes);
   if (group.is_at_an_end) method = Method::minmax;
   const Importance* weights = method == Method::automatic ? &importance_.value() : nullptr;
-  return encoding_for(
-      choose_range(density_of(group, gains, statistics_.value(), weights), {method}, grid, group.relevant), grid);
+  return encoding_for(choose_range(density_of(group, gains, statistics_.value(), weights), {method},
+                                   grid, group.relevant),
+                      grid);
 }
 
 void Amender::choose_ranges(const Amendments& amendments, Draft& draft) {
@@ -149,8 +157,11 @@ void Amender::choose_ranges(const Amendments& amendments, Draft& draft) {
   order.run(host_.workers, host_.workers.count(), specimen_.groups.size(), [&](size_t index) {
     const RangeGroup& group = specimen_.groups[index];
     const bool is_whole = treats(amendments, min_max, group, specimen_);
-    const bool is_rescaled = std::ranges::any_of(group.tensors, std::bind_front(has_gains, std::cref(gains)));
-    if (!is_observed(group, seen) || !(is_whole || is_rescaled || treats(amendments, ranges, group, specimen_))) return;
+    const bool is_rescaled =
+        std::ranges::any_of(group.tensors, std::bind_front(has_gains, std::cref(gains)));
+    if (!is_observed(group, seen) ||
+        !(is_whole || is_rescaled || treats(amendments, ranges, group, specimen_)))
+      return;
     const Encoding encoding = range_for(group, is_whole ? Method::minmax : Method::automatic,
                                         specimen_.encoding(group.tensors[0])->type, gains);
     order.enter(index, SampleOrder::kLastStep);
@@ -170,22 +181,27 @@ void Amender::encode_weights(const Amendments& amendments, Draft& draft) const {
       for (const std::string& name : site.constants) {
         const Encoding* given = specimen_.encoding(name);
         if (!given || !given->per_tensor() || given->type == ElementType::int32) continue;
-        table[name] = encoding_for(*graph.constant(name), std::nullopt, activation_grid(specimen_.given, given->type), false);
+        table[name] = encoding_for(*graph.constant(name), std::nullopt,
+                                   activation_grid(specimen_.given, given->type), false);
       }
       continue;
     }
     const LinearLayer& layer = *site.linear;
     const bool is_rescaled = has_gains(draft.source.gains, layer.input(graph)) ||
                              has_gains(draft.source.gains, layer.output(graph));
-    if (!is_rescaled && std::ranges::none_of(std::array{weights, per_channel, eight_bits, seven_bits, biases, rounding}, has)) continue;
+    if (!is_rescaled &&
+        std::ranges::none_of(
+            std::array{weights, per_channel, eight_bits, seven_bits, biases, rounding}, has))
+      continue;
     take_exact_constants(site, draft);
     Encoding& encoding = table.at(layer.weight_name(graph));
     if (encoding.block_size > 0 && !has(per_channel) && !has(eight_bits)) continue;
     Grid grid = weight_grid(specimen_, encoding);
     if (has(eight_bits) || has(seven_bits)) grid = {ElementType::int8, true, grid.power_of_two};
     grid.half_range = has(seven_bits) || has_seven_bits_;
-    encoding = encode_weight(layer.weight(graph), layer.matrix().output_axis(),
-                             {.scheme = {.weights = grid, .per_tensor = encoding.per_tensor() && !has(per_channel)}});
+    encoding = encode_weight(
+        layer.weight(graph), layer.matrix().output_axis(),
+        {.scheme = {.weights = grid, .per_tensor = encoding.per_tensor() && !has(per_channel)}});
     if (const auto input = table.find(layer.input(graph));
         input != table.end() && std::isnormal(input->second.scales[0])) {
       make_room_for_bias(layer.bias(graph), input->second.scales[0], grid, encoding);
@@ -217,9 +233,11 @@ void Amender::fit_weights(const Amendments& amendments, Draft& draft) {
   // Against the other weights' errors alone, so that the result holds for activations of any width.
   scheme.weights.half_range = has_seven_bits_ || amendments.has_any(seven_bits);
   EncodedModel rounded{draft.encoded.model, {draft.encoded.encodings.tensors}};
-  std::erase_if(rounded.encodings.tensors, [&](const auto& entry) { return !graph.constant(entry.first); });
-  tune_weights(to_round, draft.source.model, tuning_samples(*samples_, statistics(), host_.tensor_memory),
-               scheme, host_, rounded);
+  std::erase_if(rounded.encodings.tensors,
+                [&](const auto& entry) { return !graph.constant(entry.first); });
+  tune_weights(to_round, draft.source.model,
+               tuning_samples(*samples_, statistics(), host_.tensor_memory), scheme, host_,
+               rounded);
   graph = std::move(rounded.model.graph);
   for (const LinearLayer* layer : to_round) {
     const std::string& name = layer->weight_name(graph);
@@ -228,14 +246,17 @@ void Amender::fit_weights(const Amendments& amendments, Draft& draft) {
 }
 
 const Amender::Draft& Amender::fitted(Amendments amendments) {
-  std::erase_if(amendments, [](Amendment each) { return each.treatment == wide || each.treatment == to_float; });
+  std::erase_if(amendments, [](Amendment each) {
+    return each.treatment == wide || each.treatment == to_float;
+  });
   auto& last = amendments.has_any(rounding) ? last_rounded_ : last_fitted_;
   if (last && last->first == amendments) return last->second;
 
   Draft draft{specimen_.given, {specimen_.exact}};
   for (size_t at = 0; at < specimen_.sites.size(); ++at) {
     const std::optional<size_t> node = specimen_.sites[at].dropped_activation;
-    if (node && amendments.has(activation, at)) draft.encoded.model.graph.nodes[*node] = specimen_.graph().nodes[*node];
+    if (node && amendments.has(activation, at))
+      draft.encoded.model.graph.nodes[*node] = specimen_.graph().nodes[*node];
   }
   if (amendments.has_any(equalization)) equalize_channels(amendments, draft);
   choose_ranges(amendments, draft);
@@ -270,7 +291,8 @@ void Amender::raise_precision(const Amendments& amendments, Draft& draft) {
     const Site& site = specimen_.sites[at];
     if (amendments.has(to_float, at)) {
       take_exact_constants(site, draft);
-      for (const std::string& name : constants_of(site, draft.encoded.model.graph)) encodings.tensors.erase(name);
+      for (const std::string& name : constants_of(site, draft.encoded.model.graph))
+        encodings.tensors.erase(name);
       for (const std::string& name : site.tensors) {
         encodings.tensors.erase(name);
         encodings.half.erase(name);
@@ -278,12 +300,16 @@ void Amender::raise_precision(const Amendments& amendments, Draft& draft) {
       }
     } else if (amendments.has(wide, at) && !site.linear) {
       // A constant that is added or multiplied is an operand like an activation.
-      const auto is_matrix = [&](size_t node) { return specimen_.graph().nodes[node].is("MatMul") || specimen_.graph().nodes[node].is("Gather"); };
+      const auto is_matrix = [&](size_t node) {
+        return specimen_.graph().nodes[node].is("MatMul") ||
+               specimen_.graph().nodes[node].is("Gather");
+      };
       if (std::ranges::any_of(site.nodes, is_matrix)) continue;
       take_exact_constants(site, draft);
       for (const std::string& name : site.constants) {
         const auto entry = encodings.tensors.find(name);
-        if (entry != encodings.tensors.end() && bits_of(entry->second.type) < 16) entry->second = in_16_bits(entry->second);
+        if (entry != encodings.tensors.end() && bits_of(entry->second.type) < 16)
+          entry->second = in_16_bits(entry->second);
       }
     }
   }
@@ -303,8 +329,10 @@ void Amender::encode_biases(Draft& draft) const {
     const LinearLayer& layer = *site.linear;
     const std::string& name = layer.bias_name(graph);
     const Encoding* before = specimen_.encoding(name);
-    const bool is_untouched = given.constant(name) && *given.constant(name) == *graph.constant(name);
-    if (is_untouched && is_as_given(layer.input(graph)) && is_as_given(layer.weight_name(graph))) continue;
+    const bool is_untouched =
+        given.constant(name) && *given.constant(name) == *graph.constant(name);
+    if (is_untouched && is_as_given(layer.input(graph)) && is_as_given(layer.weight_name(graph)))
+      continue;
     // One that was in float, or has a scale of its own, keeps that.
     if (given.constant(name) && (!before || before->type != ElementType::int32)) continue;
     // At a finer scale, it need not keep the error of the old one.
@@ -326,8 +354,10 @@ Amender::Draft Amender::draft(const Amendments& amendments) {
 
 EncodedModel Amender::amended(const Amendments& amendments) {
   EncodedModel model = draft(amendments).encoded;
-  std::ranges::copy_if(specimen_.coded_ends, std::inserter(model.encodings.coded_ends, model.encodings.coded_ends.end()),
-                       [&](const std::string& end) { return model.encodings.tensors.contains(end); });
+  std::ranges::copy_if(
+      specimen_.coded_ends,
+      std::inserter(model.encodings.coded_ends, model.encodings.coded_ends.end()),
+      [&](const std::string& end) { return model.encodings.tensors.contains(end); });
   drop_unused(model.model.graph);
   return amendments.has_any(settling) ? settle(std::move(model), *target_).model : model;
 }

@@ -74,7 +74,8 @@ Amendments parse_amendments(std::span<const std::string> words, const Specimen& 
     const std::vector<size_t> sites = sites_called(layer, specimen);
     if (sites.empty()) {
       std::vector<std::string> known;
-      for (const Site& site : specimen.sites) known.insert(known.end(), {site.name, site.node, site.op_type});
+      for (const Site& site : specimen.sites)
+        known.insert(known.end(), {site.name, site.node, site.op_type});
       throw InputError("--remedy " + word, "the model has no such layer or operator",
                        std::format("The nearest is '{}'", closest_word(layer, known)));
     }
@@ -92,9 +93,9 @@ std::vector<std::string> words_for(const Amendments& amendments, const Specimen&
       if (amendments.contains({treatment})) continue;
       const Site& own = specimen.sites[site];
       const std::vector<size_t> kin = sites_called(own.op_type, specimen);
-      const bool has_all = kin.size() >= kFewestToShorten && std::ranges::all_of(kin, [&](size_t each) {
-        return amendments.has(treatment, each);
-      });
+      const bool has_all =
+          kin.size() >= kFewestToShorten &&
+          std::ranges::all_of(kin, [&](size_t each) { return amendments.has(treatment, each); });
       if (has_all && site != kin.front()) continue;
       word += "=" + (has_all ? own.op_type : own.name);
     }

@@ -15,17 +15,17 @@ namespace quantscope {
 
 /// In the order in which they take effect.
 enum class Treatment : uint8_t {
-  activation,   ///< puts back the reference's Relu or Clip
-  equalization,     ///< rescales channels between layers
-  ranges,       ///< of the activations, anew and by the least error
-  min_max,      ///< likewise, from the least value to the greatest
-  weights,      ///< rounds the reference's anew, with room for the bias
-  per_channel,  ///< likewise, with a scale for each output channel
-  eight_bits,   ///< likewise, in int8
-  seven_bits,   ///< likewise, within ±64
-  biases,       ///< corrects them for the weights' rounding
-  rounding,        ///< chooses the weights' codes by the error of the layer's result
-  wide,         ///< activations in 16 bits
+  activation,    ///< puts back the reference's Relu or Clip
+  equalization,  ///< rescales channels between layers
+  ranges,        ///< of the activations, anew and by the least error
+  min_max,       ///< likewise, from the least value to the greatest
+  weights,       ///< rounds the reference's anew, with room for the bias
+  per_channel,   ///< likewise, with a scale for each output channel
+  eight_bits,    ///< likewise, in int8
+  seven_bits,    ///< likewise, within ±64
+  biases,        ///< corrects them for the weights' rounding
+  rounding,      ///< chooses the weights' codes by the error of the layer's result
+  wide,          ///< activations in 16 bits
   to_float,
   settling,  ///< takes the encodings that the target keeps
 };

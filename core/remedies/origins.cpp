@@ -19,9 +19,8 @@ namespace {
 constexpr Range kUnbounded = {-INFINITY, INFINITY};
 
 void probe(ProbedModel& model, const TensorMap& inputs, const Sample& sample, const Host& host) {
-  blaming(model.model(), sample.name, [&] {
-    model.probe(host.runtime, inputs, {.segment_bytes = host.tensor_memory / 4});
-  });
+  blaming(model.model(), sample.name,
+          [&] { model.probe(host.runtime, inputs, {.segment_bytes = host.tensor_memory / 4}); });
 }
 
 /// What the clamps that end in `tensor` leave of its values.
@@ -29,7 +28,8 @@ Range bounds_at(std::string tensor, const GraphIndex& index) {
   Range bounds = kUnbounded;
   for (const Node* node = index.producer(tensor);
        node && (clamps(node->op_type) || node->is("Identity")); node = index.producer(tensor)) {
-    const Range own = node->is("Identity") ? kUnbounded : clamp_bounds(*node, index).value_or(kUnbounded);
+    const Range own =
+        node->is("Identity") ? kUnbounded : clamp_bounds(*node, index).value_or(kUnbounded);
     bounds = {std::max(bounds.min, own.min), std::min(bounds.max, own.max)};
     tensor = node->input(0);
   }
@@ -47,7 +47,8 @@ bool take_constants(const ProbedModel& reference, const ProbedModel& lifted,
     const bool is_alike = std::ranges::equal(
         pair.reference, pair.candidate, {}, [&](size_t r) { return reference.layers()[r].kind(); },
         [&](size_t c) { return lifted.layers()[c].kind(); });
-    const bool is_plain = is_alike && rescaling[at].gains.empty() && rescaling[at].weight_inputs.empty();
+    const bool is_plain =
+        is_alike && rescaling[at].gains.empty() && rescaling[at].weight_inputs.empty();
     const std::vector<std::string> names = trained_weights(lifted, pair.candidate);
     if (!is_plain && (is_folded(reference, lifted, pair) ||
                       head.kind() != lifted.layers()[pair.candidate[0]].kind())) {
@@ -61,7 +62,8 @@ bool take_constants(const ProbedModel& reference, const ProbedModel& lifted,
       if (!present) continue;
       if (const std::optional<WeightPair> weights = pair_weights(reference, lifted, pair, i)) {
         Tensor values = weights->reference.values();
-        if (!is_plain) values = WeightScale(head, i, values.shape(), rescaling[at]).to_candidate(values);
+        if (!is_plain)
+          values = WeightScale(head, i, values.shape(), rescaling[at]).to_candidate(values);
         constants.emplace(name, weights->as_candidate(values));
       } else if (i == 1 && originals == 1 && multiplies_matrices(head.op_type())) {
         // A bias that was added to correct the weights' rounding.

@@ -119,7 +119,8 @@ void find_sites(const Origins& origins, const NameSet& dropped, Specimen& specim
     if (site && layer.linear && specimen.encoding(layer.operands[1])) site->linear = layer.linear;
   }
   specimen.groups = find_range_groups({specimen.exact, specimen.given.encodings}, {});
-  std::erase_if(specimen.groups, [&](const RangeGroup& group) { return !site_of(group.tensors[0]); });
+  std::erase_if(specimen.groups,
+                [&](const RangeGroup& group) { return !site_of(group.tensors[0]); });
 }
 
 bool is_centred(const Encoding& encoding) {
@@ -160,7 +161,8 @@ bool Specimen::is_quantized(const Site& site) const {
   const auto is_narrow = [&](const std::string& name) {
     return encoding(name) || given.encodings.half.contains(name);
   };
-  return std::ranges::any_of(site.tensors, is_narrow) || std::ranges::any_of(site.constants, is_narrow);
+  return std::ranges::any_of(site.tensors, is_narrow) ||
+         std::ranges::any_of(site.constants, is_narrow);
 }
 
 Specimen make_specimen(const Model& reference, const Model& quantized, const Sample& sample,

@@ -79,7 +79,9 @@ std::string csv_text(std::string_view raw) {
 
 std::string audit_csv(const Analysis& analysis) { return table_of(analysis.audit); }
 
-std::string curve_csv(const Analysis& analysis) { return table_of(analysis.tuning.value_or(Tuning()).curve); }
+std::string curve_csv(const Analysis& analysis) {
+  return table_of(analysis.tuning.value_or(Tuning()).curve);
+}
 
 std::string layers_csv(const Analysis& analysis) { return table_of(analysis.layers); }
 

@@ -14,21 +14,27 @@ using enum Content;
 
 std::string for_a_shell(const std::string& word) {
   const auto is_plain = [](char letter) {
-    return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+    return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
+           (letter >= 'A' && letter <= 'Z') ||
            std::string_view("_-+=/.,:@%").find(letter) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return quoted + "'";
 }
 
 std::string proof_text(const Finding& finding) {
   if (!finding.proof) return "None: " + finding.proof_missing + ".";
   const Proof& proof = *finding.proof;
-  std::string text = std::format("On {}, the {}", counted(proof.samples, "other sample"), describe(proof));
-  for (const auto& [figure, change] : {std::pair("agreement", proof.agreement), {"accuracy", proof.accuracy}}) {
-    if (change) text += std::format(", {} from {} to {}", figure, percent(change->before), percent(change->after));
+  std::string text =
+      std::format("On {}, the {}", counted(proof.samples, "other sample"), describe(proof));
+  for (const auto& [figure, change] :
+       {std::pair("agreement", proof.agreement), {"accuracy", proof.accuracy}}) {
+    if (change)
+      text += std::format(", {} from {} to {}", figure, percent(change->before),
+                          percent(change->after));
   }
   return text + ".";
 }
@@ -39,7 +45,8 @@ Card card_of(const Finding& finding) {
             .text = finding.summary,
             .facts = {{"Remedy", finding.remedy.summary}, {"Proof", proof_text(finding)}}};
   if (const std::optional<Proof>& proof = finding.proof) {
-    card.tag += proof->before_db == -kMaxSqnrDb ? ", mends the outputs" : ", recovers " + decibels(proof->recovered_db());
+    card.tag += proof->before_db == -kMaxSqnrDb ? ", mends the outputs"
+                                                : ", recovers " + decibels(proof->recovered_db());
   }
   std::vector<std::string> words;
   std::ranges::transform(finding.remedy.args, std::back_inserter(words), for_a_shell);
@@ -66,7 +73,9 @@ Section findings(std::span<const Finding> all) {
   Section section{.title = "Findings", .leads = true};
   std::ranges::transform(all, std::back_inserter(section.cards), card_of);
   if (std::ranges::any_of(all, [](const Finding& each) { return !each.remedy.args.empty(); })) {
-    section.footnote = "To apply a remedy, add its flags to 'quantscope quantize FLOAT --data … -o OUT'. 'quantscope tune' combines remedies.";
+    section.footnote =
+        "To apply a remedy, add its flags to 'quantscope quantize FLOAT --data … -o OUT'. "
+        "'quantscope tune' combines remedies.";
   }
   return section;
 }
@@ -76,13 +85,16 @@ Section ladder(const Analysis& analysis) {
   std::erase_if(rungs, [](const Rung* rung) { return !rung->sqnr_db; });
   if (rungs.size() <= 2) return {};
   const auto error = [](const Rung& rung) {
-    return error_cell({.sqnr_db = rung.sqnr_db, .new_non_finite = rung.sqnr_db == -kMaxSqnrDb ? 1U : 0U});
+    return error_cell(
+        {.sqnr_db = rung.sqnr_db, .new_non_finite = rung.sqnr_db == -kMaxSqnrDb ? 1U : 0U});
   };
   TableMaker table("Where the accuracy goes", std::move(rungs), SIZE_MAX);
   table.add("Stage", words, meaning_of, kEssential);
   table.add("SQNR", number, error, kEssential);
-  table.add("Agreement", number, [](auto& rung) { return rung.agreement ? percent(*rung.agreement) : ""; });
-  return table.finish(std::format("The worst output at each stage, over {}.", counted(analysis.ladder_samples, "sample")));
+  table.add("Agreement", number,
+            [](auto& rung) { return rung.agreement ? percent(*rung.agreement) : ""; });
+  return table.finish(std::format("The worst output at each stage, over {}.",
+                                  counted(analysis.ladder_samples, "sample")));
 }
 
 Section tuning_curve(const Analysis& analysis) {
@@ -98,17 +110,22 @@ Section tuning_curve(const Analysis& analysis) {
   table.add("Step", words, [](auto& row) { return row.step; }, kEssential);
   table.add("SQNR", number, [](auto& row) { return sqnr_cell(row.sqnr_db); }, kEssential);
   if (!tuning.goal.starts_with("sqnr_db")) {
-    table.add("Goal's figure", number, [](auto& row) { return row.figure ? std::format("{:.4f}", *row.figure) : ""; }, kEssential);
+    table.add(
+        "Goal's figure", number,
+        [](auto& row) { return row.figure ? std::format("{:.4f}", *row.figure) : ""; }, kEssential);
   }
-  table.add("Over 8 bits", number, [](auto& row) { return percent(row.cost.wide_share); }, kEssential);
+  table.add(
+      "Over 8 bits", number, [](auto& row) { return percent(row.cost.wide_share); }, kEssential);
   table.add("Outcome", words, outcome, kEssential);
   table.add("Size", number, [](auto& row) { return size_text(row.cost.bytes); });
   table.add("Boundaries", number, [](auto& row) { return std::to_string(row.cost.boundaries); });
   table.add("Latency", number, latency);
   table.add("What it tried", name, [](auto& row) { return row.summary; });
-  Section section = table.finish(std::format(
-      "On the search's {}. Over 8 bits is the share of multiply-adds; a boundary is a conversion between "
-      "precisions; the latency is ONNX Runtime's on one thread of this CPU.", counted(tuning.search_samples, "sample")));
+  Section section = table.finish(
+      std::format("On the search's {}. Over 8 bits is the share of multiply-adds; a boundary is a "
+                  "conversion between "
+                  "precisions; the latency is ONNX Runtime's on one thread of this CPU.",
+                  counted(tuning.search_samples, "sample")));
   section.leads = true;
   return section;
 }

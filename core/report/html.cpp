@@ -87,10 +87,13 @@ std::string list(const Section& section) {
 std::string cards(const Section& section) {
   std::string html = "<div class=\"qs-cards\">\n";
   for (const outline::Card& card : section.cards) {
-    html += std::format(R"(<article class="qs-card" data-testid="finding"><h4>{} <small>{}</small></h4>)" "\n<p>{}</p>\n<dl>",
-                        escaped(card.title), escaped(card.tag), escaped(card.text));
+    html += std::format(
+        R"(<article class="qs-card" data-testid="finding"><h4>{} <small>{}</small></h4>)"
+        "\n<p>{}</p>\n<dl>",
+        escaped(card.title), escaped(card.tag), escaped(card.text));
     for (const auto& [label, text, is_code] : card.facts) {
-      html += std::format("<dt>{}</dt><dd{}>{}</dd>", label, is_code ? R"( class="qs-code")" : "", escaped(text));
+      html += std::format("<dt>{}</dt><dd{}>{}</dd>", label, is_code ? R"( class="qs-code")" : "",
+                          escaped(text));
     }
     html += "</dl></article>\n";
   }
@@ -109,9 +112,8 @@ std::string aside(std::string_view text) {
 std::string block(const Section& section) {
   return std::format("<{0}{6}><{1} class=\"qs-title{2}\">{3}</{1}>\n{4}{5}</{0}>\n",
                      section.appendix ? "details" : "section", section.appendix ? "summary" : "h3",
-                     class_of(section.tone), escaped(section.title),
-                     body_of(section), aside(section.footnote),
-                     section.leads ? " class=\"qs-lead\"" : "");
+                     class_of(section.tone), escaped(section.title), body_of(section),
+                     aside(section.footnote), section.leads ? " class=\"qs-lead\"" : "");
 }
 
 std::string verdict(const Analysis& analysis) {

@@ -66,7 +66,8 @@ TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerRe
   table.add("Isolated", number, isolated, kEssential);
   table.add(
       "Accumulated", number, [](auto& row) { return error_cell(row.accumulated); }, kEssential);
-  table.add("Impact", number, [](auto& row) { return row.impact ? error_cell(*row.impact) : Cell{}; });
+  table.add("Impact", number,
+            [](auto& row) { return row.impact ? error_cell(*row.impact) : Cell{}; });
   table.add("Clipped", number, [](auto& row) { return share_cell(row.distribution.clipped); });
   table.add("Codes", number, [](auto& row) { return codes_cell(row.distribution); });
   return table;
@@ -88,7 +89,8 @@ std::string legend_of_layers(const Analysis& analysis) {
                 : "A layer's accumulated error is the SQNR";
   legend += " of the whole model up to it. ";
   if (any(&LayerResult::impact)) {
-    legend += std::format("Impact is that of the outputs with only this layer quantized, over {}. ", counted(analysis.impact_samples, "sample"));
+    legend += std::format("Impact is that of the outputs with only this layer quantized, over {}. ",
+                          counted(analysis.impact_samples, "sample"));
   }
   return legend + "A longer bar means more error.";
 }
@@ -262,8 +264,9 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       all_pairs(analysis),
       all_unmatched(analysis),
   };
-  std::erase_if(sections,
-                [](const Section& section) { return section.rows() + section.items.size() + section.cards.size() == 0; });
+  std::erase_if(sections, [](const Section& section) {
+    return section.rows() + section.items.size() + section.cards.size() == 0;
+  });
   return sections;
 }
 

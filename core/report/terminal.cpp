@@ -136,7 +136,8 @@ class Screen {
 
   void card(const outline::Card& card) {
     constexpr size_t kLongestCode = 600;
-    line(std::string(kGap) + styled(printable(card.title), kBold) + " " + styled("(" + printable(card.tag) + ")", kDim));
+    line(std::string(kGap) + styled(printable(card.title), kBold) + " " +
+         styled("(" + printable(card.tag) + ")", kDim));
     paragraph(card.text, "    ");
     for (const auto& [label, text, is_code] : card.facts) {
       std::string lead = "    " + label + ":";
@@ -144,7 +145,8 @@ class Screen {
       if (!is_code) {
         paragraph(text, lead);
       } else {
-        line(lead + (text.size() > kLongestCode ? "too long to show here; see --json or the report" : printable(text)));
+        line(lead + (text.size() > kLongestCode ? "too long to show here; see --json or the report"
+                                                : printable(text)));
       }
     }
   }

@@ -27,6 +27,7 @@ floor           loads both models and runs them for their outputs alone, a photo
 floor, fused    the same with Q/DQ nodes fused into integer kernels, as a deployed model runs.
 quantscope      the whole process: decoding, accumulated and isolated error, weights, channels,
                 histograms and JSON.
+with diagnosis  also the ladder and impact, as by default.
 qdq_loss_debug  accumulated error and each quantizer's own, on all cores; not its weight comparison.
 
 Ratios are to the floor on the same photos. All rows but Quantscope's leave Python's start and the
@@ -58,9 +59,9 @@ def yardstick(name: str, workload: Path, photos: int) -> Cost:
     return Cost(float(seconds), cost.gigabytes)
 
 
-def quantscope(cli: Path, workload: Path, photos: int) -> Cost:
+def quantscope(cli: Path, flags: list[str], workload: Path, photos: int) -> Cost:
     models = (workload / "float.onnx", workload / "quantized.onnx")
-    data = ("--data", workload / "photos", "--samples", photos, *PREPARATION.split())
+    data = ("--data", workload / "photos", "--samples", photos, *PREPARATION.split(), *flags)
     cost, output = measure(cli, "compare", *models, *data, "--threads", CORES, "--json", "--quiet")
     analysis = json.loads(output)
     if analysis["samples"] != photos or not any(layer["isolated"] for layer in analysis["layers"]):
@@ -87,9 +88,10 @@ def main(cli: Path, workload: Path, runs: int) -> None:
     rows: dict[tuple[str, int], Callable[[Path, int], Cost]] = {
         ("floor", PHOTOS): partial(yardstick, "floor"),
         ("floor, fused", PHOTOS): partial(yardstick, "fused"),
-        ("quantscope", PHOTOS): partial(quantscope, cli),
+        ("quantscope", PHOTOS): partial(quantscope, cli, ["--no-diagnosis"]),
+        ("with diagnosis", PHOTOS): partial(quantscope, cli, []),
         ("floor", PEER_PHOTOS): partial(yardstick, "floor"),
-        ("quantscope", PEER_PHOTOS): partial(quantscope, cli),
+        ("quantscope", PEER_PHOTOS): partial(quantscope, cli, ["--no-diagnosis"]),
         ("qdq_loss_debug", PEER_PHOTOS): partial(yardstick, "qdq_loss_debug"),
     }
     costs: dict[tuple[str, int], list[Cost]] = {row: [] for row in rows}

@@ -14,6 +14,7 @@ export interface Layer {
   shape: number[];
   accumulated: Figures & { mismatches: number };
   isolated: Figures;
+  impact: Figures | null;
 }
 
 /** The part of `--json` that these tests read. */
@@ -28,6 +29,7 @@ export interface Analysis {
   first_divergence: string | null;
   worst_samples: { index: number; name: string }[];
   warnings: string[];
+  findings: { cause: string; tensors: string[]; proof: { before_db: number; after_db: number } }[];
   audit: { tensor: string; rule: string }[];
   target: { name: string } | null;
 }

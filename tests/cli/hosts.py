@@ -123,9 +123,13 @@ def _sized_for(model, sample):
     """YuNet is declared for one size of image, and runs on any."""
     del model.graph.value_info[:]
     for value in model.graph.input:
-        for dim, size in zip(value.type.tensor_type.shape.dim, sample[value.name].shape, strict=True):
+        for dim, size in zip(
+            value.type.tensor_type.shape.dim, sample[value.name].shape, strict=True
+        ):
             dim.dim_value = size
-    for value, (result,) in zip(model.graph.output, oracle.run(model, [sample]).values(), strict=True):
+    for value, (result,) in zip(
+        model.graph.output, oracle.run(model, [sample]).values(), strict=True
+    ):
         for dim, size in zip(value.type.tensor_type.shape.dim, result.shape, strict=True):
             dim.dim_value = size
     return model

@@ -58,7 +58,9 @@ class Planter:
     def quantize(self, model, samples=None, **options):
         source, target = models.save(model, self.folder / "source.onnx"), self.folder / "made.onnx"
         options = {"per_channel": True} | options
-        return onnx.load(models.quantize(source, target, samples or self.host.calibration, **options))
+        return onnx.load(
+            models.quantize(source, target, samples or self.host.calibration, **options)
+        )
 
     def sqnr_db(self, case):
         """Of the worst output."""
@@ -114,12 +116,12 @@ class Planter:
         # The gate is shut far below 0, where a second operand takes a few of the values.
         steps = [
             ("Mul", "in gain", "scaled", {}),
-            ("Sub", "scaled depths", "fault", {}),
+            ("Add", "scaled depths", "fault", {}),
             ("HardSigmoid", "fault", "gate", {"alpha": 1.0, "beta": 0.0}),
             ("Mul", "gate top", "out", {}),
         ]
         depths = np.zeros(self.host.values[tensor].shape[-2:])
-        depths.flat[:: max(depths.size // 3, 1)] = self.rng.uniform(100, 200)
+        depths.flat[:: max(depths.size // 3, 1)] = -self.rng.uniform(60, 150)
         return self.detour(steps, tensor, gain=1 / top, depths=depths, top=top)
 
     def shared_scale(self):
@@ -152,7 +154,11 @@ class Planter:
             ("Mul", "weights count", "gate", {}),
             ("Mul", "in gate", "out", {}),
         ]
-        sizes = {"flat": np.array([1, -1]), "shape": np.array(shape), "count": float(np.prod(shape))}
+        sizes = {
+            "flat": np.array([1, -1]),
+            "shape": np.array(shape),
+            "count": float(np.prod(shape)),
+        }
         return self.detour(steps, tensor, gain=0.3 / top, **sizes)
 
     def mask_in_range(self):
@@ -177,7 +183,9 @@ class Planter:
         return self.with_gains(lambda count: np.where(self.rng.permutation(count) < 2, 100.0, 1.0))
 
     def uneven_weights(self):
-        return self.with_gains(lambda count: 10 ** self.rng.uniform(-2, 1, count), per_channel=False)
+        return self.with_gains(
+            lambda count: 10 ** self.rng.uniform(-2, 1, count), per_channel=False
+        )
 
     def bias_overflow(self):
         tensor = self.pick(self.host.feature_maps())
@@ -186,7 +194,9 @@ class Planter:
         channels = self.rng.permutation(len(bias))[: max(len(bias) // 8, 1)]
         weight[channels] *= 1e-9
         bias[channels] = self.host.values[tensor].max() / 3
-        model = models.with_constants(self.host.model, **{conv.input[1]: weight, conv.input[2]: bias})
+        model = models.with_constants(
+            self.host.model, **{conv.input[1]: weight, conv.input[2]: bias}
+        )
         as_before_1_21 = {"QDQDisableWeightAdjustForInt32Bias": True}
         return Case(model, self.quantize(model, extra_options=as_before_1_21), tensor)
 
@@ -213,7 +223,9 @@ class Planter:
         """On one flat picture, with a dark and a bright pixel so that the input's range is right."""
         sample = {}
         for name, photo in self.pick(self.host.calibration).items():
-            sample[name] = np.float32(photo.mean() + (photo - photo.mean()) * self.rng.uniform(0.02, 0.2))
+            sample[name] = np.float32(
+                photo.mean() + (photo - photo.mean()) * self.rng.uniform(0.02, 0.2)
+            )
             everything = [each[name] for each in self.host.calibration]
             sample[name].flat[[0, -1]] = np.min(everything), np.max(everything)
         return Case(self.host.model, self.quantize(self.host.model, [sample]))
@@ -276,7 +288,13 @@ class Planter:
         samples, data = self.host.samples, self.folder / "samples.npz"
         np.savez(data, **{name: np.stack([each[name] for each in samples]) for name in samples[0]})
         reference = models.save(case.reference, self.folder / "float.onnx")
-        return reference, models.save(case.quantized, self.folder / "quantized.onnx"), "--data", data, *case.flags
+        return (
+            reference,
+            models.save(case.quantized, self.folder / "quantized.onnx"),
+            "--data",
+            data,
+            *case.flags,
+        )
 
 
 def is_right(findings, cause, case):
@@ -299,8 +317,7 @@ def main(program, corpus, seeds, causes):
                 if not is_right(findings, cause, case):
                     named = [f"{each['cause']} at {each['tensors'][0]}" for each in findings]
                     print(f"{name}, seed {seed}: {cause} at {case.tensor} gave {named}", flush=True)
-    print(f"
-{'':24}models  cases  right")
+    print(f"\n{'':24}models  cases  right")
     for cause in causes:
         counts = [count for (each, _), count in planted.items() if each == cause]
         print(f"{cause:24}{len(counts):6}{sum(counts):7}{found[cause]:7}")

@@ -69,7 +69,7 @@ def test_every_confidence_is_zero(compare, detector):
     analysis = compare(detector.path, detector.quantize("u8", **UNSIGNED), *detector.data)
     finding = first_finding(analysis, "shared-scale", "y", gain_db=25)
     assert finding["proof"]["of_slice"]
-    assert "step of 2.5" in finding["summary"]
+    assert "one step of 2." in finding["summary"]
     assert not finding["global"]
 
 
@@ -100,7 +100,7 @@ def test_normalized_inside_and_outside_the_graph(compare, bench, rng):
     normalized = [{"x": each["x"] / np.float32(127.5) - 1} for each in net.samples]
     quantized = models.quantize(net.path, net.folder / "q.onnx", normalized)
     finding = first_finding(compare(net.path, quantized, *net.data), "input-mismatch", "x", 20)
-    assert "0..255 against -1..1" in finding["summary"]
+    assert "normalized twice" in finding["summary"]
 
 
 def test_the_application_omits_the_inputs_scale(compare, bench, rng, tmp_path):
@@ -191,7 +191,7 @@ def test_two_channels_of_a_residual_stream_are_a_hundred_times_larger(compare, b
             normed = LayerNormalization(stream, gamma)
             y = MatMul(normed, weight)
         }""",
-        position=np.where(is_outlier, [300, -300] * 32, 0),
+        position=np.where(is_outlier, [300.0, -300.0] * 32, 0),
         gamma=np.where(is_outlier, 0.01, 50),
         weight=rng.normal(size=(64, 32)),
     )
@@ -264,7 +264,7 @@ def test_tiny_weights_overflow_the_bias(compare, bench, rng):
     model = models.parse(
         "tiny (float[1, 4, 4, 4] x) => (float[1, 4, 4, 4] y) { y = Conv(x, weight, bias) }",
         weight=1e-7 * rng.uniform(-1, 1, size=(4, 4, 1, 1)),
-        bias=[5, 4, 3, 2],
+        bias=[5.0, 4.0, 3.0, 2.0],
     )
     net = bench(model, rng.uniform(0, 127.5, size=(16, 1, 4, 4, 4)))
     quantized = net.quantize("q", extra_options={"QDQDisableWeightAdjustForInt32Bias": True})
@@ -325,7 +325,10 @@ def test_other_rounding_that_adds_up_is_no_fault_of_a_kernel(compare, bench, rng
     stored = net.save("stored", device.store_every_tensor(model, net.samples))
     codes = device.Device(stored).run(net.samples[0], rounding="down")
     analysis = compare(stored, write_dump(codes, tmp_path / "dump"), *net.data, "--samples", 1)
-    assert analysis["layers"][-1]["accumulated"]["sqnr_db"] < analysis["layers"][2]["accumulated"]["sqnr_db"] - 10
+    assert (
+        analysis["layers"][-1]["accumulated"]["sqnr_db"]
+        < analysis["layers"][2]["accumulated"]["sqnr_db"] - 10
+    )
     assert analysis["findings"] == []
 
 

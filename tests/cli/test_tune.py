@@ -14,7 +14,17 @@ import oracle
 from conftest import CLI
 from quantized import Quantized
 
-STEPS = ["start", "ranges", "equalization", "bias correction", "rounding", "16 bits", "float", "dynamic", "float16"]
+STEPS = [
+    "start",
+    "ranges",
+    "equalization",
+    "bias correction",
+    "rounding",
+    "16 bits",
+    "float",
+    "dynamic",
+    "float16",
+]
 
 
 @pytest.fixture
@@ -39,8 +49,11 @@ def chain(bench, rng):
             a = MatMul(x, w1) b = MatMul(a, w2) raised = Add(b, level)
             c = MatMul(raised, w3) y = MatMul(c, w4)
         }""",
-        level=np.where(np.arange(32) == 0, 200, 0),
-        **{f"w{i}": rng.normal(size=(32, 32)) / 6 * (np.arange(32) > 0)[:, None] for i in (1, 2, 3, 4)},
+        level=np.where(np.arange(32) == 0, 200.0, 0),
+        **{
+            f"w{i}": rng.normal(size=(32, 32)) / 6 * (np.arange(32) > 0)[:, None]
+            for i in (1, 2, 3, 4)
+        },
     )
     net = bench(model, rng.normal(size=(48, 1, 16, 32)))
     net.fresh = [{"x": each} for each in np.float32(rng.normal(size=(16, 1, 16, 32)))]
@@ -49,7 +62,11 @@ def chain(bench, rng):
 
 
 def wide_tensors(tuned):
-    return {name.removesuffix("_zero_point") for name, value in tuned.constants.items() if value.dtype == np.int16}
+    return {
+        name.removesuffix("_zero_point")
+        for name, value in tuned.constants.items()
+        if value.dtype == np.int16
+    }
 
 
 def test_the_least_that_meets_the_goal_is_widened(tune, chain):
@@ -81,34 +98,67 @@ def test_an_unmet_goal_exits_1_with_the_best_after_trying_all(tune, chain):
     assert {each["step"] for each in curve} == set(STEPS)
     assert tuned.chosen["sqnr_db"] == max(each["sqnr_db"] for each in curve)
     with tuned.path.with_name("out_curve.csv").open() as file:
-        assert [float(row["sqnr_db"]) for row in csv.DictReader(file)] == [each["sqnr_db"] for each in curve]
+        assert [float(row["sqnr_db"]) for row in csv.DictReader(file)] == [
+            each["sqnr_db"] for each in curve
+        ]
 
 
 def test_a_goal_that_is_met_changes_nothing(tune, cnn):
     twin = cnn.quantize("good", per_channel=True)
     tuned = tune(cnn.path, twin, *cnn.data, "--goal", "cosine>=0.99")
     assert [each["step"] for each in tuned.tuning["curve"]] == ["start"]
-    expected, actual = (oracle.run(each, cnn.samples)["logits"] for each in (onnx.load(twin), tuned.model))
+    expected, actual = (
+        oracle.run(each, cnn.samples)["logits"] for each in (onnx.load(twin), tuned.model)
+    )
     assert oracle.sqnr_db(expected, actual) > 60
 
 
-def test_free_remedies_come_first_and_keep_the_scheme(tune, cnn):
+def test_free_remedies_come_first_and_keep_the_scheme(tune, cnn, rng, tmp_path):
+    images = rng.normal(size=(200, 1, 3, 16, 16)) + rng.uniform(-2, 2, size=(200, 1, 3, 1, 1))
+    np.save(tmp_path / "images.npy", np.float32(images))
     twin = onnx.load(cnn.quantize("per_tensor"))
     spoiled = models.with_constants(twin, left_scale=models.constants(twin)["left_scale"] * 80)
-    tuned = tune(cnn.path, cnn.save("spoiled", spoiled), *cnn.data, "--goal", "sqnr_db>=25")
+    tuned = tune(
+        cnn.path,
+        cnn.save("spoiled", spoiled),
+        "--data",
+        tmp_path / "images.npy",
+        "--goal",
+        "sqnr_db>=25",
+    )
     assert [each["step"] for each in tuned.tuning["curve"]] == ["start", "ranges"]
-    assert all(value.size == 1 for name, value in tuned.constants.items() if name.endswith("_scale"))
+    assert all(
+        value.size == 1 for name, value in tuned.constants.items() if name.endswith("_scale")
+    )
     assert wide_tensors(tuned) == set()
 
 
 def test_a_limit_on_wide_multiply_adds_holds(tune, chain):
     for share in (0, 0.5):
-        tuned = tune(chain.path, chain.twin, *chain.data, "--goal", "sqnr_db>=150", "--max-wide-share", share, status=1)
+        tuned = tune(
+            chain.path,
+            chain.twin,
+            *chain.data,
+            "--goal",
+            "sqnr_db>=150",
+            "--max-wide-share",
+            share,
+            status=1,
+        )
         assert tuned.chosen["cost"]["wide_share"] <= share
 
 
 def test_it_stays_within_what_the_target_allows(tune, audit, cnn):
-    tuned = tune(cnn.path, cnn.quantize("for_dpu"), *cnn.data, "--target", "dpu", "--goal", "sqnr_db>=90", status=1)
+    tuned = tune(
+        cnn.path,
+        cnn.quantize("for_dpu"),
+        *cnn.data,
+        "--target",
+        "dpu",
+        "--goal",
+        "sqnr_db>=90",
+        status=1,
+    )
     assert {each["step"] for each in tuned.tuning["curve"]} == set(STEPS[:5])
     assert audit(tuned.path, "--target", "dpu")["audit"] == []
 
@@ -117,18 +167,42 @@ def test_accuracy_is_a_goal_with_labels(tune, demo):
     data = "--data", demo / "images", "--labels", demo / "labels.txt"
     tuned = tune(demo / "float.onnx", demo / "quantized.onnx", *data, "--goal", "accuracy_drop<=7")
     accuracy = tuned.analysis["accuracy"]
-    assert tuned.tuning["figure"] == pytest.approx(100 * (accuracy["reference"] - accuracy["candidate"]))
+    assert tuned.tuning["figure"] == pytest.approx(
+        100 * (accuracy["reference"] - accuracy["candidate"])
+    )
 
 
 def test_a_spent_budget_leaves_the_start(tune, chain):
-    tuned = tune(chain.path, chain.twin, *chain.data, "--goal", "sqnr_db>=26", "--time-budget", 1e-6, status=1)
+    tuned = tune(
+        chain.path,
+        chain.twin,
+        *chain.data,
+        "--goal",
+        "sqnr_db>=26",
+        "--time-budget",
+        1e-6,
+        status=1,
+    )
     assert (tuned.tuning["stopped"], tuned.chosen["step"]) == ("its time was up", "start")
 
 
 def test_ctrl_c_keeps_the_best_so_far(chain, tmp_path):
     out = tmp_path / "out.onnx"
-    command = [CLI, "tune", chain.path, chain.twin, *chain.data, "--goal", "sqnr_db>=150", "-o", out, "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    command = [
+        CLI,
+        "tune",
+        chain.path,
+        chain.twin,
+        *chain.data,
+        "--goal",
+        "sqnr_db>=150",
+        "-o",
+        out,
+        "--json",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         next(line for line in process.stderr if line.startswith("Trying to equalize"))
         process.send_signal(signal.SIGINT)
         printed, _ = process.communicate()

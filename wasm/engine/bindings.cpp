@@ -254,7 +254,9 @@ val amend(const val& request, const val& remedies, const val& host) {
     flags.remedies = emscripten::vecFromJSArray<std::string>(remedies);
     flags.diagnose = true;
     const Quantization after = run_quantize(flags, page.get());
-    return object({{"before", copy_of(before)}, {"bundle", copy_of(write_bundle(after.analysis))}, {"files", to_js(after.model)}});
+    return object({{"before", copy_of(before)},
+                   {"bundle", copy_of(write_bundle(after.analysis))},
+                   {"files", to_js(after.model)}});
   });
 }
 

@@ -44,11 +44,11 @@ class DepthChart final : public View {
   DepthChart(const Scene& scene, bool baseline)
       : now_(curves_of(scene, false)),
         before_(baseline ? curves_of(scene, true) : Curves()),
-        sqnr_(
-            std::array{&now_.accumulated, &now_.isolated, &now_.impact, &before_.accumulated, &before_.isolated}),
+        sqnr_(std::array{&now_.accumulated, &now_.isolated, &now_.impact, &before_.accumulated,
+                         &before_.isolated}),
         depth_(now_.accumulated.size(), 1),
         has_isolated_(has_any(now_.isolated)),
- has_impact_(has_any(now_.impact)),
+        has_impact_(has_any(now_.impact)),
         has_graph_(std::ranges::any_of(scene.analysis.layers,
                                        [](auto& layer) { return !layer.inputs.empty(); })) {
     const Analysis& analysis = scene.analysis;

@@ -71,7 +71,9 @@ constexpr std::array kMetrics = {
              return by_sqnr(scene.analysis.layers[layer].accumulated);
            }},
     Metric{"impact", "Impact", glossary::kImpact, "50 dB", "0 dB",
-           [](const Scene& scene, size_t layer) { return by_sqnr(scene.analysis.layers[layer].impact); }},
+           [](const Scene& scene, size_t layer) {
+             return by_sqnr(scene.analysis.layers[layer].impact);
+           }},
     Metric{"weights", "Weight SQNR", glossary::kWeights, "50 dB", "0 dB", by_weights},
     Metric{"clipped", "Clipped values", glossary::kClipped, "0.001%", "10%",
            [](const Scene& scene, size_t layer) {

@@ -187,19 +187,31 @@ export class Page implements Intake {
     this.#fileList.requireTwoSides(sorted);
     const request = { ...this.#fileList.roles(sorted), ...readOptions() };
     const bundle = await this.#perform({ kind: "compare", request }, signal);
-    await this.#results.showComparison(bundle, this.#files, request, this.#fixer(this.#files, request));
+    await this.#results.showComparison(
+      bundle,
+      this.#files,
+      request,
+      this.#fixer(this.#files, request),
+    );
   }
 
   async #quantize(signal: AbortSignal): Promise<void> {
     const request = { ...this.#fileList.roles(await this.#lockForm(signal)), ...readOptions() };
     const job = { kind: "quantize", request, scheme: readScheme() } as const;
     const made = await this.#perform(job, signal);
-    await this.#results.showMade("The quantized model", made, this.#fixer(this.#files, request, made));
+    await this.#results.showMade(
+      "The quantized model",
+      made,
+      this.#fixer(this.#files, request, made),
+    );
   }
 
   /** Tries remedies on the request's candidate, or on the model that was `made` in its place. */
   #fixer(given: DroppedFile[], sides: CompareRequest, made?: Made): (remedies: string[]) => void {
-    const own = (made?.files ?? []).map(({ name, bytes }) => ({ path: name, content: new Blob([bytes]) }));
+    const own = (made?.files ?? []).map(({ name, bytes }) => ({
+      path: name,
+      content: new Blob([bytes]),
+    }));
     const files = [...given.filter(({ path }) => !own.some((file) => file.path === path)), ...own];
     const request = { ...sides, candidate: own[0]?.path ?? sides.candidate };
     return (remedies) =>

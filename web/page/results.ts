@@ -3,7 +3,14 @@
 import { byId } from "../common/dom.ts";
 import { Explained } from "../common/errors.ts";
 import { EngineWorker } from "../engine/client.ts";
-import type { Bundle, CompareRequest, DroppedFile, Made, NamedFile, Results as Outcomes } from "../engine/messages.ts";
+import type {
+  Bundle,
+  CompareRequest,
+  DroppedFile,
+  Made,
+  NamedFile,
+  Results as Outcomes,
+} from "../engine/messages.ts";
 import { forgetInAddress, stateInAddress } from "../viewer/address.ts";
 import type { Source, Workspace } from "../viewer/workspace.ts";
 import { offerDownloads } from "./downloads.ts";

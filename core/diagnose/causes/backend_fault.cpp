@@ -32,7 +32,9 @@ void suspect_misread_codes(const Clues& clues, Suspicion& suspicion) {
       const auto site = clues.specimen.site_of.find(*name);
       if (site == clues.specimen.site_of.end()) continue;
       suspicion.suspects.push_back(
-          {site->second, std::format("Its codes are written with the scale {:.4g} and read with {:.4g}.", *written, *read)});
+          {site->second,
+           std::format("Its codes are written with the scale {:.4g} and read with {:.4g}.",
+                       *written, *read)});
       break;
     }
   }
@@ -48,13 +50,17 @@ void suspect_other_weights(const Clues& clues, Suspicion& suspicion) {
     if (!layer) continue;
     ++layers;
     const Tensor& exact = layer->weight(clues.graph());
-    const Tensor nearest = rounded_to_codes(exact, *clues.specimen.encoding(layer->weight_name(given)));
-    const ErrorSums actual = sum_errors(exact.values<float>(), layer->weight(given).values<float>());
+    const Tensor nearest =
+        rounded_to_codes(exact, *clues.specimen.encoding(layer->weight_name(given)));
+    const ErrorSums actual =
+        sum_errors(exact.values<float>(), layer->weight(given).values<float>());
     const ErrorSums least = sum_errors(exact.values<float>(), nearest.values<float>());
     if (actual.error_energy <= kUnexplained * least.error_energy) continue;
     suspicion.suspects.push_back(
-        {at, std::format("Its weights are at {:.1f} dB against the reference's, where rounding them gives {:.1f} dB.",
-                         actual.figures().sqnr_db.value_or(-kMaxSqnrDb), least.figures().sqnr_db.value_or(-kMaxSqnrDb))});
+        {at, std::format("Its weights are at {:.1f} dB against the reference's, where rounding "
+                         "them gives {:.1f} dB.",
+                         actual.figures().sqnr_db.value_or(-kMaxSqnrDb),
+                         least.figures().sqnr_db.value_or(-kMaxSqnrDb))});
   }
   // In most layers, it is how they were trained or rounded, and no slip.
   if (suspicion.suspects.size() > std::max<size_t>(layers / 2, 1)) suspicion.suspects.clear();

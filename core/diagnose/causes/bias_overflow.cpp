@@ -3,8 +3,8 @@
 #include <cmath>
 #include <format>
 
-#include "core/diagnose/causes.h"
 #include "core/base/strings.h"
+#include "core/diagnose/causes.h"
 
 namespace quantscope {
 
@@ -14,9 +14,11 @@ Suspicion suspect_bias_overflow(const Clues& clues) {
   Suspicion suspicion{.cures = {{{Treatment::weights}}}};
   for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
     const std::optional<LinearLayer>& layer = clues.site(at).linear;
-    const Encoding* encoding = layer ? clues.specimen.encoding(layer->bias_name(clues.graph())) : nullptr;
+    const Encoding* encoding =
+        layer ? clues.specimen.encoding(layer->bias_name(clues.graph())) : nullptr;
     if (!encoding || encoding->type != ElementType::int32) continue;
-    const Tensor codes = to_code_units(*clues.graph().constant(layer->bias_name(clues.graph())), *encoding);
+    const Tensor codes =
+        to_code_units(*clues.graph().constant(layer->bias_name(clues.graph())), *encoding);
     size_t overflowing = 0;
     float largest = 0;
     for (const float code : codes.values<float>()) {
@@ -25,10 +27,12 @@ Suspicion suspect_bias_overflow(const Clues& clues) {
     }
     if (overflowing == 0) continue;
     suspicion.suspects.push_back(
-        {at, std::format("At the scale of its input times its weights, the bias of {} of {} {}.",
-                         overflowing, counted(codes.size(), "channel"),
-                         clues.has_reference ? std::format("needs up to {:.3g} times what int32 holds", largest / kLimit)
-                                             : "is at the limit of int32")});
+        {at, std::format(
+                 "At the scale of its input times its weights, the bias of {} of {} {}.",
+                 overflowing, counted(codes.size(), "channel"),
+                 clues.has_reference
+                     ? std::format("needs up to {:.3g} times what int32 holds", largest / kLimit)
+                     : "is at the limit of int32")});
   }
   return suspicion;
 }

@@ -20,7 +20,8 @@ Suspicion suspect_clipping(const Clues& clues) {
   if (const size_t count = suspicion.suspects.size(); clues.is_widespread(count)) {
     suspicion.global_evidence = std::format(
         "{} of {} ranges cut off a like share of their values, as a percentile or entropy "
-        "calibration does.", count, clues.fits.size());
+        "calibration does.",
+        count, clues.fits.size());
     for (Cure& cure : suspicion.cures) cure.everywhere = true;
   }
   return suspicion;

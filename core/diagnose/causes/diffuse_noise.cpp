@@ -3,9 +3,9 @@
 #include <format>
 #include <numeric>
 
-#include "core/diagnose/causes.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
+#include "core/diagnose/causes.h"
 
 namespace quantscope {
 
@@ -18,17 +18,18 @@ Suspicion suspect_diffuse_noise(const Clues& clues) {
   if (sites.empty() || clues.impacts[sites[0]] > kDominant * total) return {};
 
   using enum Treatment;
-  Suspicion suspicion{
-      .cures = {{{biases}, true}, {{equalization, ranges, biases}, true}},
-      .global_evidence = std::format("No layer dominates: the worst of {}, '{}', has {} of all impact.",
-                                     counted(sites.size(), "layer"), clues.site(sites[0]).name,
-                                     percent(clues.impacts[sites[0]] / total))};
+  Suspicion suspicion{.cures = {{{biases}, true}, {{equalization, ranges, biases}, true}},
+                      .global_evidence = std::format(
+                          "No layer dominates: the worst of {}, '{}', has {} of all impact.",
+                          counted(sites.size(), "layer"), clues.site(sites[0]).name,
+                          percent(clues.impacts[sites[0]] / total))};
   size_t elements = 0;
   for (const size_t at : sites) {
     suspicion.suspects.push_back({at});
     if (const auto& layer = clues.site(at).linear) elements += layer->weight(clues.graph()).size();
   }
-  if (elements <= kMostWeightsToRound) suspicion.cures.push_back({{equalization, ranges, rounding}, true});
+  if (elements <= kMostWeightsToRound)
+    suspicion.cures.push_back({{equalization, ranges, rounding}, true});
   suspicion.cures.push_back({{wide}, true});
   return suspicion;
 }

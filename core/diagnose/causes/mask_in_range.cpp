@@ -32,7 +32,9 @@ Suspicion suspect_mask_in_range(const Clues& clues) {
                            "the scores that its Softmax reads.",
                            range_text(reach_of(encoding)), encoding.scales[0])});
   }
-  std::erase_if(carriers, [&](size_t site) { return std::ranges::count(suspicion.suspects, site, &Suspect::site) > 0; });
+  std::erase_if(carriers, [&](size_t site) {
+    return std::ranges::count(suspicion.suspects, site, &Suspect::site) > 0;
+  });
   for (Suspect& suspect : suspicion.suspects) suspect.companions = carriers;
   return suspicion;
 }

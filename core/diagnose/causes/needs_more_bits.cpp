@@ -3,8 +3,8 @@
 #include <format>
 #include <numeric>
 
-#include "core/diagnose/causes.h"
 #include "core/analysis/wording.h"
+#include "core/diagnose/causes.h"
 
 namespace quantscope {
 
@@ -24,8 +24,10 @@ Suspicion suspect_needs_more_bits(const Clues& clues) {
       suspicion.cures.insert(suspicion.cures.begin(), {{Treatment::eight_bits}});
     }
     suspicion.suspects.push_back(
-        {at, std::format("Quantizing it alone leaves the outputs {}, which is {} of all layers' impact.",
-                         clues.impact_text(at), percent(clues.impacts[at] / total)),
+        {at,
+         std::format(
+             "Quantizing it alone leaves the outputs {}, which is {} of all layers' impact.",
+             clues.impact_text(at), percent(clues.impacts[at] / total)),
          sites_moved_to(at, clues.specimen)});
   }
   return clues.is_concentrated() ? suspicion : Suspicion();

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <format>
 
-#include "core/diagnose/causes.h"
 #include "core/base/strings.h"
+#include "core/diagnose/causes.h"
 
 namespace quantscope {
 
@@ -16,7 +16,8 @@ Suspicion suspect_outlier_channels(const Clues& clues) {
   for (const RangeFit& fit : clues.fits) {
     const LayerResult* row = clues.row_of(fit.site);
     // A Concat's unlike parts are a cause of their own.
-    if (!row || !row->distribution.channels || row->op_type == "Concat" || !fit.is_sound()) continue;
+    if (!row || !row->distribution.channels || row->op_type == "Concat" || !fit.is_sound())
+      continue;
     const Channels& channels = *row->distribution.channels;
     std::vector<float> sizes;
     for (size_t i = 0; i < channels.reference_max.size(); ++i) {
@@ -26,12 +27,15 @@ Suspicion suspect_outlier_channels(const Clues& clues) {
     if (sizes.size() < kFewestChannels) continue;
     std::ranges::sort(sizes);
     const float median = sizes[(sizes.size() - 1) / 2];
-    const auto outliers = static_cast<size_t>(sizes.end() - std::ranges::upper_bound(sizes, kOutlying * median));
+    const auto outliers =
+        static_cast<size_t>(sizes.end() - std::ranges::upper_bound(sizes, kOutlying * median));
     if (outliers == 0) continue;
-    suspicion.suspects.push_back(
-        {fit.site, std::format("The median channel reaches {:.3g}, but {} of {} up to {:.3g}. That leaves the median {:.1f} steps.",
-                               median, outliers, counted(sizes.size(), "channel"), sizes.back(), median / fit.step),
-         sites_moved_to(fit.site, clues.specimen)});
+    suspicion.suspects.push_back({fit.site,
+                                  std::format("The median channel reaches {:.3g}, but {} of {} up "
+                                              "to {:.3g}. That leaves the median {:.1f} steps.",
+                                              median, outliers, counted(sizes.size(), "channel"),
+                                              sizes.back(), median / fit.step),
+                                  sites_moved_to(fit.site, clues.specimen)});
   }
   return suspicion;
 }

@@ -25,7 +25,8 @@ Suspicion suspect_outlier_range(const Clues& clues) {
   if (clues.is_widespread(too_wide)) {
     suspicion.global_evidence = std::format(
         "{} of {} ranges reach twice as far as any value here, or more: the calibration data held "
-        "outliers.", too_wide, clues.fits.size());
+        "outliers.",
+        too_wide, clues.fits.size());
     suspicion.cures[0].everywhere = true;
   }
   return suspicion;

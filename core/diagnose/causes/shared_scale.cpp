@@ -30,12 +30,14 @@ std::optional<std::string> unlike_operands(const RangeFit& fit, const Clues& clu
       if (seen && root_mean_square(*seen) > 0) parts.push_back(seen);
     }
     if (parts.size() < 2) continue;
-    const auto [small, large] = std::ranges::minmax(parts, {}, [](auto* seen) { return root_mean_square(*seen); });
+    const auto [small, large] =
+        std::ranges::minmax(parts, {}, [](auto* seen) { return root_mean_square(*seen); });
     if (root_mean_square(*large) < kUnlike * root_mean_square(*small)) continue;
-    return std::format("Its {} puts values from {} and values from {} under one step of {:.3g}. "
-                       "The latter are typically {:.2g} steps large.",
-                       node.op_type, range_text(large->extent()), range_text(small->extent()),
-                       fit.step, root_mean_square(*small) / fit.step);
+    return std::format(
+        "Its {} puts values from {} and values from {} under one step of {:.3g}. "
+        "The latter are typically {:.2g} steps large.",
+        node.op_type, range_text(large->extent()), range_text(small->extent()), fit.step,
+        root_mean_square(*small) / fit.step);
   }
   return std::nullopt;
 }
@@ -43,15 +45,19 @@ std::optional<std::string> unlike_operands(const RangeFit& fit, const Clues& clu
 /// For a last layer that yields unlike things itself.
 std::optional<std::string> starved_slice(const RangeFit& fit, const Clues& clues) {
   for (const OutputResult& output : clues.analysis->outputs) {
-    if (!output.worst_slice || std::ranges::count(fit.group->tensors, output.candidate_name) == 0) continue;
+    if (!output.worst_slice || std::ranges::count(fit.group->tensors, output.candidate_name) == 0)
+      continue;
     const LayerResult* row = clues.row_of(clues.specimen.site_of.at(output.candidate_name));
     const size_t index = output.worst_slice->index;
-    if (!row || !row->distribution.channels || index >= row->distribution.channels->reference_max.size()) continue;
+    if (!row || !row->distribution.channels ||
+        index >= row->distribution.channels->reference_max.size())
+      continue;
     const Channels& channels = *row->distribution.channels;
     const Range slice = {channels.reference_min[index], channels.reference_max[index]};
     if (magnitude_of(slice) * kUnlike > magnitude_of(fit.extent)) continue;
-    return std::format("Index {} on axis {} runs from {}, under a step of {:.3g} that is set by values from {}.",
-                       index, channels.axis, range_text(slice), fit.step, range_text(fit.extent));
+    return std::format(
+        "Index {} on axis {} runs from {}, under a step of {:.3g} that is set by values from {}.",
+        index, channels.axis, range_text(slice), fit.step, range_text(fit.extent));
   }
   return std::nullopt;
 }

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "core/diagnose/causes.h"
 #include "core/base/strings.h"
+#include "core/diagnose/causes.h"
 
 namespace quantscope {
 
@@ -18,7 +18,9 @@ Suspicion suspect_target_requantized(const Clues& clues) {
 
   for (const AuditEntry& entry : clues.analysis->audit) {
     const auto site = clues.specimen.site_of.find(entry.layer);
-    if (site == clues.specimen.site_of.end() || std::ranges::count(suspicion.suspects, site->second, &Suspect::site) > 0) continue;
+    if (site == clues.specimen.site_of.end() ||
+        std::ranges::count(suspicion.suspects, site->second, &Suspect::site) > 0)
+      continue;
     suspicion.suspects.push_back({site->second});
   }
   clues.sort_by_isolated_error(suspicion.suspects);

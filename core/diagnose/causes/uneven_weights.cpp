@@ -17,12 +17,13 @@ struct Sizes {
   Sizes(const LinearLayer& layer, const Graph& graph)
       : channels(layer.matrix().outputs()), taps(layer.matrix().kernel_size()) {
     const std::span<const float> weight = layer.weight(graph).values<float>();
-    layer.matrix().for_each_kernel([&](size_t output, size_t /*input*/, size_t offset, size_t count) {
-      for (size_t i = 0; i < count; ++i) {
-        channels[output] = std::max(channels[output], std::abs(weight[offset + i]));
-        taps[i] = std::max(taps[i], std::abs(weight[offset + i]));
-      }
-    });
+    layer.matrix().for_each_kernel(
+        [&](size_t output, size_t /*input*/, size_t offset, size_t count) {
+          for (size_t i = 0; i < count; ++i) {
+            channels[output] = std::max(channels[output], std::abs(weight[offset + i]));
+            taps[i] = std::max(taps[i], std::abs(weight[offset + i]));
+          }
+        });
     std::ranges::sort(channels);
     std::ranges::sort(taps);
   }
@@ -34,7 +35,8 @@ Suspicion suspect_uneven_weights(const Clues& clues) {
   // A trial tells whether less than 4 bits matter.
   const float uneven = clues.statistics ? 4 : 16;
   constexpr float kUnevenTaps = 16;
-  Suspicion suspicion{.cures = {{{Treatment::per_channel}}, {{Treatment::equalization, Treatment::biases}}}};
+  Suspicion suspicion{
+      .cures = {{{Treatment::per_channel}}, {{Treatment::equalization, Treatment::biases}}}};
   bool has_uneven_taps = false;
   for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
     const std::optional<LinearLayer>& layer = clues.site(at).linear;
@@ -43,19 +45,25 @@ Suspicion suspect_uneven_weights(const Clues& clues) {
     const auto [channels, taps] = Sizes(*layer, clues.graph());
     const float median = channels[channels.size() / 2];
     if (encoding.per_tensor() && channels.back() > uneven * median) {
-      const auto starved = std::ranges::count_if(channels, [&](float size) { return size < 2 * encoding.scales[0]; });
+      const auto starved = std::ranges::count_if(
+          channels, [&](float size) { return size < 2 * encoding.scales[0]; });
       suspicion.suspects.push_back(
-          {at, std::format("Its weights have one scale, and the widest channel reaches {:.3g} where the median "
-                           "reaches {:.3g}. {} of {} channels are left under 4 codes.",
-                           channels.back(), median, starved, channels.size())});
+          {at,
+           std::format(
+               "Its weights have one scale, and the widest channel reaches {:.3g} where the median "
+               "reaches {:.3g}. {} of {} channels are left under 4 codes.",
+               channels.back(), median, starved, channels.size())});
     } else if (const float usual = taps[(taps.size() - 1) / 2]; taps.back() > kUnevenTaps * usual) {
       has_uneven_taps = true;
       suspicion.suspects.push_back(
           {at, std::format("One tap of its kernels reaches {:.3g} and the others {:.3g}, as when "
-                           "branches are merged. They share their scales.", taps.back(), usual)});
+                           "branches are merged. They share their scales.",
+                           taps.back(), usual)});
     }
   }
-  if (has_uneven_taps) suspicion.cures.insert(suspicion.cures.end(), {{{Treatment::rounding}}, {{Treatment::to_float}}});
+  if (has_uneven_taps)
+    suspicion.cures.insert(suspicion.cures.end(),
+                           {{{Treatment::rounding}}, {{Treatment::to_float}}});
   return suspicion;
 }
 

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "core/diagnose/causes.h"
 #include "core/analysis/wording.h"
+#include "core/diagnose/causes.h"
 
 namespace quantscope {
 
@@ -18,15 +18,16 @@ Suspicion suspect_wasted_range(const Clues& clues) {
     // With both sides too far out, the range is simply too wide.
     const bool low_is_idle = fit.extent.min * kHardlyUsed > useful.min;
     const bool high_is_idle = fit.extent.max * kHardlyUsed < useful.max;
-    if (low_is_idle && !high_is_idle) useful.min = fit.extent.min;
-    if (high_is_idle && !low_is_idle) useful.max = fit.extent.max;
+    if (low_is_idle && !high_is_idle && fit.extent.max > 0) useful.min = fit.extent.min;
+    if (high_is_idle && !low_is_idle && fit.extent.min < 0) useful.max = fit.extent.max;
     const double share = width_of(useful) / width_of(fit.reach);
     if (!(share <= kMostUseful) || width_of(useful) == 0) continue;
     suspicion.suspects.push_back(
-        {fit.site, std::format("Its codes cover {}, but {} {}: {} of the codes are wasted.",
-                               range_text(fit.reach),
-                               saturates ? "the next function is flat outside" : "its values keep within",
-                               range_text(useful), percent(1 - share))});
+        {fit.site,
+         std::format("Its codes cover {}, but {} {}: {} of the codes are wasted.",
+                     range_text(fit.reach),
+                     saturates ? "the next function is flat outside" : "its values keep within",
+                     range_text(useful), percent(1 - share))});
   }
   return suspicion;
 }

@@ -26,7 +26,8 @@ Suspicion suspect_weak_calibration(const Clues& clues) {
   const auto narrow = static_cast<size_t>(std::ranges::count_if(clues.fits, &RangeFit::clips));
   const auto off = static_cast<size_t>(std::ranges::count_if(clues.fits, is_off));
   // Ranges that are all too wide come of a spike.
-  if (!clues.is_widespread(off) || 4 * narrow < off || spread_of_clipping(clues) < kAlike) return {};
+  if (!clues.is_widespread(off) || 4 * narrow < off || spread_of_clipping(clues) < kAlike)
+    return {};
 
   Suspicion suspicion{
       .cures = {{{Treatment::ranges}, true}, {{Treatment::min_max}, true}},
