@@ -96,7 +96,7 @@ def causes() -> None:
 
 
 def tune() -> None:
-    inputs = [CLI, _corpus(), _vit()]
+    inputs = [CLI, _corpus(), _vit(), _resnet("resnet18").parent]
     build.native("quantscope")
     announce("Diagnosing and tuning; keep the machine otherwise idle")
     run(toolchain.python() / "python", SCRIPTS / "hard_cases.py", *inputs)

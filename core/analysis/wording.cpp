@@ -64,7 +64,7 @@ std::string decibels(double sqnr_db) {
 }
 
 std::string describe(const Proof& proof) {
-  return std::format("worst {} goes from {} to {}", proof.of_slice ? "slice" : "output",
+  return std::format("{} goes from {} to {}", proof.of_slice ? "worst slice" : "output",
                      proof.before_db == -kMaxSqnrDb ? "NaN or infinity" : decibels(proof.before_db),
                      decibels(proof.after_db));
 }

@@ -9,7 +9,7 @@
 #include "core/compare/inputs.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/input_transform.h"
-#include "core/diagnose/investigation.h"
+#include "core/diagnose/recovery.h"
 #include "core/encodings/form.h"
 
 namespace quantscope {
@@ -40,9 +40,10 @@ std::optional<Finding> finding_between_sides(const Laboratory& laboratory, const
   const auto own_inputs = [&](size_t index) {
     return own.load(proof.samples().origin(index)).inputs;
   };
-  const Proof shared = proof_of(proof.score(subject.quantized, {}, own_inputs),
-                                proof.score(subject.quantized), false);
-  if (gain_in(shared) < kLeastGainDb) return std::nullopt;
+  const std::optional<Proof> shared =
+      Recovery(proof.score(subject.quantized, {}, own_inputs), proof.score(subject.quantized))
+          .proof();
+  if (!shared) return std::nullopt;
 
   const InputBridge bridge(subject.reference, subject.quantized);
   const TensorMap expected = bridge.for_candidate(proof.samples().load(0).inputs);
@@ -92,14 +93,14 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
   const auto as_given = [&](size_t index) {
     return bridge.for_candidate(given.load(all.origin(index)).inputs);
   };
-  const Proof proof = proof_of(examiner.score(subject.quantized, {}, as_given),
-                               examiner.score(subject.quantized), false);
-  if (gain_in(proof) < kLeastGainDb) {
+  finding.proof =
+      Recovery(examiner.score(subject.quantized, {}, as_given), examiner.score(subject.quantized))
+          .proof();
+  if (!finding.proof) {
     finding.remedy.summary += " The model was calibrated on the wrong ones, so quantize it again.";
     return finding;
   }
   finding.remedy.args.insert(finding.remedy.args.end(), {"--amend", invocation.quantized});
-  finding.proof = proof;
   finding.proof_missing.clear();
   return finding;
 }

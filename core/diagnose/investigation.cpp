@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/recovery.h"
 
 namespace quantscope {
 namespace {
@@ -85,8 +86,6 @@ class Investigation {
       if (cause.is_general && findings_.empty()) try_together(std::exchange(masked_, {}));
       if (cause.is_general && gain_of(accepted_) >= kExplainedDb) break;
       Lead lead{&cause, cause.suspect(clues_)};
-      // A general cause may name the same layers, if it recovers more.
-      if (cause.is_general) explained_.clear();
       narrow_by_impact(lead.suspicion);
       if (!lead.suspicion.suspects.empty()) follow(std::move(lead));
     }
@@ -140,7 +139,7 @@ class Investigation {
     try {
       if (is_new)
         entry->second =
-            gain_in(proof_of(screened_, laboratory_.score(amendments, screen_), has_lost_slice_));
+            Recovery(screened_, laboratory_.score(amendments, screen_), has_lost_slice_).gain_db();
     } catch (const InputError&) {
       entry->second = 0;  // the runtime or the opset converter takes no such model
     }
@@ -185,17 +184,21 @@ class Investigation {
     return is_worth_it && gain_of(everywhere) >= gain_of(remedy) ? everywhere : remedy;
   }
 
-  std::optional<Proof> prove(const Amendments& remedy) {
-    const Proof proof = proof_of(given_, laboratory_.score(remedy, proof_), has_lost_slice_);
-    return gain_in(proof) >= kLeastGainDb ? std::optional(proof) : std::nullopt;
+  Recovery prove(const Amendments& remedy) {
+    return {given_, laboratory_.score(remedy, proof_), has_lost_slice_};
   }
 
-  void accept(const Lead& lead, const Proof& proof) {
-    findings_.push_back(finding_of(lead, clues_.specimen, invocation_));
-    findings_.back().proof = proof;
+  void accept(const Lead& lead, const Recovery& recovery) {
+    if (!recovery.proof()) return;
+    Finding& finding = findings_.emplace_back(finding_of(lead, clues_.specimen, invocation_));
+    finding.proof = recovery.proof();
+    if (!recovery.output().empty()) {
+      finding.remedy.summary +=
+          " The proof is of the output '" + recovery.output() + "', as the worst gains little.";
+    }
     accepted_ = accepted_ + lead.remedy;
     for (const Suspect& suspect : lead.suspicion.suspects) {
-      if (!findings_.back().is_global) explained_.insert(suspect.site);
+      if (!finding.is_global) explained_.insert(suspect.site);
     }
   }
 
@@ -212,7 +215,7 @@ class Investigation {
     // A broad remedy mends a known fault in passing, and would take the credit.
     const double added = gain_of(accepted_ + lead.remedy) - gain_of(accepted_);
     if (added < std::max(kLeastGainDb, gain_of(lead.remedy) / 2)) return;
-    if (const std::optional<Proof> proof = prove(lead.remedy)) accept(lead, *proof);
+    accept(lead, prove(lead.remedy));
   }
 
   /// Where each of several faults ruins the outputs, no remedy does anything by itself.
@@ -231,15 +234,16 @@ class Investigation {
         leads.erase(leads.begin() + static_cast<ptrdiff_t>(i));
     }
     const Amendments remedy = all_but(nullptr);
-    const std::optional<Proof> proof = prove(remedy);
-    if (!proof) return;
+    const Recovery recovery = prove(remedy);
     for (Lead& lead : leads) {
       lead.remedy = remedy;
       if (leads.size() > 1)
         lead.suspicion.advice =
             "That mends the other causes too, each of which would hide the gain.";
-      accept(lead, *proof);
+      accept(lead, recovery);
     }
+    // None of them explains its layers by itself.
+    explained_.clear();
   }
 
   const Clues& clues_;
@@ -258,25 +262,6 @@ class Investigation {
 };
 
 }  // namespace
-
-Proof proof_of(const Score& before, const Score& after, bool may_be_of_slice) {
-  Proof proof{before.sqnr_db, after.sqnr_db, false, after.analysis.samples};
-  if (before.agreement && after.agreement) proof.agreement = {*before.agreement, *after.agreement};
-  if (before.analysis.accuracy && after.analysis.accuracy) {
-    proof.accuracy = {before.analysis.accuracy->candidate, after.analysis.accuracy->candidate};
-  }
-  if (!may_be_of_slice || !before.slice_db || !after.slice_db || after.sqnr_db == -kMaxSqnrDb)
-    return proof;
-  Proof of_slice = proof;
-  of_slice.before_db = *before.slice_db;
-  of_slice.after_db = *after.slice_db;
-  of_slice.of_slice = true;
-  return gain_in(of_slice) > gain_in(proof) ? of_slice : proof;
-}
-
-double gain_in(const Proof& proof) {
-  return std::max(proof.after_db, 0.0) - std::max(proof.before_db, 0.0);
-}
 
 std::vector<Finding> investigate(const Clues& clues, Laboratory& laboratory, const Examiner& screen,
                                  const Examiner& proof, const Invocation& invocation) {

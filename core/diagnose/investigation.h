@@ -17,11 +17,4 @@ std::vector<Finding> investigate(const Clues& clues, Laboratory& laboratory, con
 std::vector<Finding> unproven_findings(const Clues& clues, const Invocation& invocation,
                                        const std::string& why);
 
-/// Of the worst slice if `may_be_of_slice` and that gains more than the worst output.
-Proof proof_of(const Score& before, const Score& after, bool may_be_of_slice);
-/// Below 0 dB, one ruin is no better than another.
-double gain_in(const Proof& proof);
-/// Less may be chance: any change of an encoding flips other codes downstream.
-inline constexpr double kLeastGainDb = 1.5;
-
 }  // namespace quantscope

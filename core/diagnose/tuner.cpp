@@ -15,7 +15,21 @@
 
 namespace quantscope {
 
+namespace {
+
 using enum Treatment;
+
+/// Room to spare is bought only as long as it takes less than this share of the multiply-adds.
+constexpr double kAffordableShare = 0.15;
+
+bool is_same(const EncodedModel& a, const EncodedModel& b) {
+  return a.encodings.tensors == b.encodings.tensors && a.encodings.half == b.encodings.half &&
+         a.model.graph.constants == b.model.graph.constants &&
+         std::ranges::equal(a.model.graph.nodes, b.model.graph.nodes, {}, &Node::op_type,
+                            &Node::op_type);
+}
+
+}  // namespace
 
 Tuner::Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner,
              const CalibrationSet& samples, const Host& host)
@@ -29,16 +43,28 @@ Tuner::Tuner(Terms terms, Laboratory& laboratory, const Examiner& examiner,
   keep(record("start", summary, {laboratory.amender().amended(terms_.fixed), terms_.fixed}));
 }
 
+double Tuner::expected_shortfall(double sqnr_db) const {
+  constexpr double kAlikeDb = 6;
+  const bool is_drop = terms_.goal.figure() == "accuracy_drop";
+  double shortfalls = 0;
+  double amplitudes = 0;
+  for (const Attempt& each : curve_) {
+    if (!each.figure || std::abs(each.sqnr_db - sqnr_db) > kAlikeDb) continue;
+    shortfalls += is_drop ? *each.figure : 1 - *each.figure;
+    amplitudes += std::pow(10, (sqnr_db - each.sqnr_db) / 20);
+  }
+  return shortfalls / amplitudes;
+}
+
 Tuner::Standing Tuner::standing_of(const Score& score) const {
   const Gate& goal = terms_.goal;
   const std::optional<double> value = goal.value_in(score.analysis);
   if (!value || !goal.holds_for(*value)) return Standing::short_of_it;
-  // A dB to spare, a fifth of what the cosine may lose, or half of the answers that may differ.
-  double stricter = 1 - (1 - *value) * 2;
+  // A dB to spare, or half of the answers that may differ.
+  double stricter = 1 - 2 * expected_shortfall(score.sqnr_db);
   if (goal.figure() == "sqnr_db") stricter = *value - 1;
   if (goal.figure() == "cosine") stricter = 1 - (1 - *value) * 1.25;
-  if (goal.figure() == "accuracy_drop")
-    stricter = std::max(*value * 2, 50 * (1 - score.agreement.value_or(1)));
+  if (goal.figure() == "accuracy_drop") stricter = 2 * expected_shortfall(score.sqnr_db);
   return goal.holds_for(stricter) ? Standing::met_with_room : Standing::met;
 }
 
@@ -61,7 +87,9 @@ std::optional<TunedModel> Tuner::attempt(const std::string& step, const Amendmen
   const std::string summary = describe(added, laboratory_.specimen());
   host_.progress.report("Trying to " + summary, 0, 0);
   try {
-    return record(step, summary, {laboratory_.amender().amended(base + added), base + added});
+    EncodedModel model = laboratory_.amender().amended(base + added);
+    if (is_same(model, best_.model)) return std::nullopt;
+    return record(step, summary, {std::move(model), base + added});
   } catch (const InputError&) {
     return std::nullopt;  // the runtime or the opset converter takes no such model
   }
@@ -100,26 +128,35 @@ bool Tuner::weights_matter() {
   return examiner_.score(model.model).sqnr_db < std::max(best_.score.sqnr_db, 0.0) + kDrownedDb;
 }
 
-void Tuner::upgrade(const std::string& step, const std::vector<Amendments>& levels,
-                    const Amendments& base) {
-  std::optional<TunedModel> most =
+size_t Tuner::upgrade(const std::string& step, std::span<const Amendments> levels,
+                      const Amendments& base) {
+  const auto share_of = [&](const TunedModel& tried) {
+    return curve_[tried.attempt].cost.wide_share;
+  };
+  const auto keep_if_no_dearer = [&](const TunedModel& tried) {
+    if (!is_done() || share_of(tried) <= share_of(best_)) keep(tried);
+  };
+  const std::optional<TunedModel> most =
       levels.empty() ? std::nullopt : attempt(step, levels.back(), base);
-  if (!most) return;
-  const Standing wanted = standing_of(most->score);
-  if (wanted == Standing::short_of_it) return keep_if_more_accurate(*most);
-  if (!is_done()) keep(*most);
-  TunedModel least = std::move(*most);
-  for (size_t low = 0, high = levels.size() - 1; low < high;) {
-    const size_t middle = (low + high) / 2;
-    std::optional<TunedModel> tried = attempt(step, levels[middle], base);
-    if (!tried || standing_of(tried->score) < wanted) {
-      low = middle + 1;
-      continue;
-    }
-    high = middle;
-    least = std::move(*tried);
-    if (curve_[least.attempt].cost.wide_share <= curve_[best_.attempt].cost.wide_share) keep(least);
+  if (!most || standing_of(most->score) == Standing::short_of_it) {
+    if (most && !is_done()) keep_if_more_accurate(*most);
+    return levels.size();
   }
+  keep_if_no_dearer(*most);
+  size_t high = levels.size() - 1;
+  for (size_t low = 0; low < high;) {
+    const size_t middle = (low + high) / 2;
+    const std::optional<TunedModel> tried = attempt(step, levels[middle], base);
+    const Standing standing = tried ? standing_of(tried->score) : Standing::short_of_it;
+    if (tried && standing >= (share_of(*tried) > kAffordableShare ? Standing::met
+                                                                  : Standing::met_with_room)) {
+      high = middle;
+      keep_if_no_dearer(*tried);
+    } else {
+      low = middle + 1;
+    }
+  }
+  return high + 1;
 }
 
 void Tuner::raise_precision(bool is_rounded) {
@@ -130,8 +167,8 @@ void Tuner::raise_precision(bool is_rounded) {
                : std::vector<Amendments>();
   };
   Amendments base = best_.amendments;
-  const std::vector<Amendments> widenings = plan(wide, base);
-  upgrade("16 bits", widenings, base);
+  std::vector<Amendments> widenings = plan(wide, base);
+  widenings.resize(upgrade("16 bits", widenings, base));
   // With the activations' noise gone, that of the weights shows.
   const bool is_free =
       is_done() && curve_[best_.attempt].cost.wide_share <= curve_[0].cost.wide_share;

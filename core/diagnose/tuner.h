@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/analysis/gate.h"
@@ -45,6 +46,9 @@ class Tuner {
   /// A model that only just meets the goal on these samples would miss it on half of all others.
   enum class Standing : uint8_t { short_of_it, met, met_with_room };
 
+  /// From a perfect agreement or accuracy. One model's count of wrong answers is much up to chance,
+  /// so those of all with a like SQNR are pooled, in proportion to their noise.
+  double expected_shortfall(double sqnr_db) const;
   Standing standing_of(const Score& score) const;
   bool is_done() const { return standing_of(best_.score) != Standing::short_of_it; }
   std::optional<TunedModel> attempt(const std::string& step, const Amendments& added,
@@ -55,8 +59,9 @@ class Tuner {
 
   void try_free(const std::string& step, const Amendments& added);
   bool weights_matter();
-  void upgrade(const std::string& step, const std::vector<Amendments>& levels,
-               const Amendments& base);
+  /// Keeps the least of the levels that meets the goal, and returns how many lead up to it.
+  size_t upgrade(const std::string& step, std::span<const Amendments> levels,
+                 const Amendments& base);
   void raise_precision(bool is_rounded);
   void quantize_anew(const std::string& step, int precision_level);
 

@@ -1,6 +1,6 @@
 """Diagnoses and tunes models that ONNX Runtime's quantizer spoils, and scores them on other photos.
 
-usage: hard_cases.py QUANTSCOPE CORPUS VIT.onnx [NAME...]
+usage: hard_cases.py QUANTSCOPE CORPUS VIT.onnx RESNETS [NAME...]
 """
 
 import json
@@ -22,7 +22,7 @@ from onnxruntime import quantization
 from PIL import Image
 
 from accuracy_steps import outputs_of
-from workload import Reader, cropped
+from workload import MEAN, STD, Reader, cropped
 
 Outputs = NDArray[np.float64]
 
@@ -50,7 +50,7 @@ class Case:
     model: Path
     prepare: Callable[[Path], NDArray[np.floating]]
     score: Callable[[Outputs, Outputs], float]
-    goal: str
+    goal: str | None  # none for a sound twin, which must get no finding
     per_channel: bool = True
 
 
@@ -81,6 +81,9 @@ def run_case(case: Case, cli: str, photos: list[Path], folder: Path) -> None:
     for finding in analysis["findings"]:
         proof = finding["proof"]
         print(f"    {finding['cause']}: {proof['before_db']:.1f} to {proof['after_db']:.1f} dB")
+    if not case.goal:
+        print(f"    {analysis['verdict']['summary']}")
+        return
     analysis, minutes = timed(cli, "tune", *sides, "--goal", case.goal, "-o", tuned)
     [cost] = [each["cost"] for each in analysis["tuning"]["curve"] if each["chosen"]]
     print(f"  tune, {minutes:.1f} min: {cost['wide_share']:.1%} of the multiply-adds over 8 bits")
@@ -90,7 +93,7 @@ def run_case(case: Case, cli: str, photos: list[Path], folder: Path) -> None:
     print(f"  {case.score.__name__} on {len(unseen)} other photos: {before:.3f} to {after:.3f}")
 
 
-def main(cli: str, corpus: Path, vit: Path, names: list[str]) -> None:
+def main(cli: str, corpus: Path, vit: Path, resnets: Path, names: list[str]) -> None:
     logging.disable(logging.WARNING)  # advice to optimize the graph first
     cases = {
         "efficientnet": Case(
@@ -107,6 +110,9 @@ def main(cli: str, corpus: Path, vit: Path, names: list[str]) -> None:
             vit, lambda photo: cropped(photo) / 127.5 - 1, agreement, "top1_agreement>=0.95"
         ),
     }
+    for name in ("resnet18", "resnet50"):
+        model = resnets / f"{name}.onnx"
+        cases[name] = Case(model, lambda photo: (cropped(photo) - MEAN) / STD, agreement, None)
     for name in names or cases:
         print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
@@ -114,4 +120,4 @@ def main(cli: str, corpus: Path, vit: Path, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), sys.argv[4:])
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), Path(sys.argv[4]), sys.argv[5:])

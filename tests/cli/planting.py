@@ -39,6 +39,7 @@ class Case:
     quantized: onnx.ModelProto
     tensor: str | None = None  # none for a global cause
     flags: tuple = ()
+    is_half: bool = False
 
 
 def layer_of(host, tensor):
@@ -49,8 +50,8 @@ def layer_of(host, tensor):
 
 
 class Planter:
-    def __init__(self, host, folder):
-        self.host, self.folder = host, folder
+    def __init__(self, program, host, folder):
+        self.program, self.host, self.folder = program, host, folder
         self.sound = self.quantize(host.model)
         self.sound_db = self.sqnr_db(Case(host.model, self.sound))
         self.rng = None
@@ -64,10 +65,18 @@ class Planter:
 
     def sqnr_db(self, case):
         """Of the worst output."""
+        # The runtime shows neither a target's arithmetic nor an overflow of float16.
+        if case.flags or case.is_half:
+            outputs = self.compare(case, "--no-diagnosis")["outputs"]
+            return min(-200 if each["new_non_finite"] else each["sqnr_db"] for each in outputs)
         samples = self.host.samples[:16]
         expected, actual = (oracle.run(each, samples) for each in (case.reference, case.quantized))
         figures = [oracle.sqnr_db(expected[name], actual[name]) for name in expected]
         return float(np.min(np.nan_to_num(figures, nan=-200)))
+
+    def compare(self, case, *flags):
+        command = [self.program, "compare", *self.save(case), *flags, "--json", "--quiet"]
+        return json.loads(subprocess.check_output(command))
 
     def pick(self, names):
         return names[self.rng.integers(len(names))] if names else None
@@ -211,7 +220,7 @@ class Planter:
         gain = self.rng.uniform(600, 3000) / self.host.values[tensor].max()
         model = self.host.with_detour(tensor, steps, gain=gain)
         half = convert_float_to_float16(models.with_constants(model), keep_io_types=True)
-        return Case(model, half, "planted_fault")
+        return Case(model, half, "planted_fault", is_half=True)
 
     def input_mismatch(self):
         factor = self.pick([255, 1 / 255])
@@ -268,7 +277,7 @@ class Planter:
 
     def target_requantized(self):
         """Weights with a scale for each channel, and a target that has one for all."""
-        case = self.with_gains(lambda count: np.where(self.rng.random(count) < 0.5, 0.25, 1.0))
+        case = self.with_gains(lambda count: np.where(self.rng.random(count) < 0.5, 0.1, 1.0))
         return case and replace(case, tensor=None, flags=("--target", self.pick(TARGETS)))
 
     def plant(self, cause, seed):
@@ -276,10 +285,7 @@ class Planter:
         self.rng = np.random.default_rng([seed, CAUSES.index(cause)])
         for _ in range(MOST_DRAWS):
             case = getattr(self, cause.replace("-", "_"))()
-            # The runtime shows neither a target's arithmetic nor an overflow of float16.
-            if not case or case.flags or cause == "fp16-overflow":
-                return case
-            if self.sqnr_db(case) < min(self.sound_db - LEAST_LOSS_DB, FINE_DB):
+            if not case or self.sqnr_db(case) < min(self.sound_db - LEAST_LOSS_DB, FINE_DB):
                 return case
         return None
 
@@ -306,12 +312,11 @@ def main(program, corpus, seeds, causes):
     planted, found = Counter(), Counter()
     for name in hosts.FEEDS:
         with tempfile.TemporaryDirectory() as folder:
-            planter = Planter(hosts.Host(corpus, name), Path(folder))
+            planter = Planter(program, hosts.Host(corpus, name), Path(folder))
             for cause, seed in itertools.product(causes, range(seeds)):
                 if not (case := planter.plant(cause, seed)):
                     continue
-                command = [program, "compare", *planter.save(case), "--json", "--quiet"]
-                findings = json.loads(subprocess.check_output(command))["findings"]
+                findings = planter.compare(case)["findings"]
                 planted[cause, name] += 1
                 found[cause] += is_right(findings, cause, case)
                 if not is_right(findings, cause, case):

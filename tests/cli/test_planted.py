@@ -4,12 +4,13 @@ import pytest
 
 import hosts
 import planting
+from conftest import CLI
 
 
 @pytest.fixture(scope="module")
 def planter(test_data, tmp_path_factory):
     host = hosts.Host(test_data / "corpus", "float/mlperf_resnet8")
-    return planting.Planter(host, tmp_path_factory.mktemp("planted"))
+    return planting.Planter(CLI, host, tmp_path_factory.mktemp("planted"))
 
 
 @pytest.mark.parametrize("cause", planting.CAUSES)

@@ -95,7 +95,7 @@ def test_an_unmet_goal_exits_1_with_the_best_after_trying_all(tune, chain):
     curve = tuned.tuning["curve"]
     assert not tuned.tuning["met"]
     assert "is not met" in tuned.analysis["verdict"]["summary"]
-    assert {each["step"] for each in curve} == set(STEPS)
+    assert {each["step"] for each in curve} == set(STEPS) - {"equalization", "bias correction"}
     assert tuned.chosen["sqnr_db"] == max(each["sqnr_db"] for each in curve)
     with tuned.path.with_name("out_curve.csv").open() as file:
         assert [float(row["sqnr_db"]) for row in csv.DictReader(file)] == [

@@ -1,7 +1,6 @@
-// The calibration samples were too few, or unlike the real ones. Seen as many ranges that are off,
-// each in its own measure: a method that clips on purpose takes about the same share everywhere.
+// The calibration samples were too few, or unlike the real ones. Seen as many ranges that are
+// off, each in its own measure.
 
-#include <cmath>
 #include <format>
 
 #include "core/diagnose/causes.h"
@@ -9,25 +8,27 @@
 namespace quantscope {
 namespace {
 
-/// Between the quartiles of the clipped shares, in powers of ten.
-double spread_of_clipping(const Clues& clues) {
+/// A method that clips on purpose takes a like share everywhere, and a small one unless it does so
+/// at the input too.
+bool clips_on_purpose(const Clues& clues) {
   constexpr double kNone = 1e-7;
+  constexpr double kAlike = 4;
+  constexpr double kSmall = 0.03;
   std::vector<double> shares;
-  for (const RangeFit& fit : clues.fits) shares.push_back(std::log10(fit.clipped + kNone));
+  for (const RangeFit& fit : clues.fits) shares.push_back(fit.clipped + kNone);
   std::ranges::sort(shares);
-  return shares[shares.size() * 3 / 4] - shares[shares.size() / 4];
+  return shares[shares.size() * 3 / 4] < kAlike * shares[shares.size() / 4] &&
+         (shares[shares.size() / 2] < kSmall || clues.fits.front().clips());
 }
 
 }  // namespace
 
 Suspicion suspect_weak_calibration(const Clues& clues) {
-  constexpr double kAlike = 0.6;
   const auto is_off = [](const RangeFit& fit) { return !fit.is_sound(); };
   const auto narrow = static_cast<size_t>(std::ranges::count_if(clues.fits, &RangeFit::clips));
   const auto off = static_cast<size_t>(std::ranges::count_if(clues.fits, is_off));
   // Ranges that are all too wide come of a spike.
-  if (!clues.is_widespread(off) || 4 * narrow < off || spread_of_clipping(clues) < kAlike)
-    return {};
+  if (!clues.is_widespread(off) || 4 * narrow < off || clips_on_purpose(clues)) return {};
 
   Suspicion suspicion{
       .cures = {{{Treatment::ranges}, true}, {{Treatment::min_max}, true}},
