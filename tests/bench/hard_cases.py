@@ -31,7 +31,7 @@ def letterboxed(photo: Path) -> NDArray[np.float32]:
     image = Image.open(photo).convert("RGB")
     width, height = (side * 416 // max(image.size) for side in image.size)
     pixels = np.full((416, 416, 3), 114, np.float32)
-    pixels[:height, :width] = image.resize((width, height), Image.Resampling.BILINEAR)
+    pixels[:height, :width] = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
     return pixels[..., ::-1]
 
 

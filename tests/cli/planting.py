@@ -229,7 +229,7 @@ class Planter:
         return Case(self.host.model, self.quantize(self.host.model, samples), name)
 
     def weak_calibration(self):
-        """On one flat picture, with a dark and a bright pixel so that the input's range is right."""
+        """On one flat picture, whose darkest and brightest pixel give the input its range."""
         sample = {}
         for name, photo in self.pick(self.host.calibration).items():
             sample[name] = np.float32(

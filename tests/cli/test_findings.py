@@ -1,4 +1,4 @@
-"""Findings, impact, the ladder and reproducers, against what NumPy and ONNX Runtime make of them."""
+"""Findings, impact, the ladder and reproducers, checked with NumPy and ONNX Runtime."""
 
 import json
 import shlex

@@ -25,7 +25,7 @@ import { offerPresets, readOptions } from "./options_form.ts";
 import { PreviewBox } from "./preview.ts";
 import { ProgressBar } from "./progress_bar.ts";
 import { offerQuantizing, readScheme } from "./quantize_form.ts";
-import { Results } from "./results.ts";
+import { Results, type TryFix } from "./results.ts";
 
 export class Page implements Intake {
   readonly #form = byId("form", HTMLFormElement);
@@ -207,18 +207,18 @@ export class Page implements Intake {
   }
 
   /** Tries remedies on the request's candidate, or on the model that was `made` in its place. */
-  #fixer(given: DroppedFile[], sides: CompareRequest, made?: Made): (remedies: string[]) => void {
+  #fixer(given: DroppedFile[], sides: CompareRequest, made?: Made): TryFix {
     const own = (made?.files ?? []).map(({ name, bytes }) => ({
       path: name,
       content: new Blob([bytes]),
     }));
     const files = [...given.filter(({ path }) => !own.some((file) => file.path === path)), ...own];
     const request = { ...sides, candidate: own[0]?.path ?? sides.candidate };
-    return (remedies) =>
+    return (remedies, layer) =>
       this.#start(async (signal) => {
         this.#setup.disabled = true;
         const fixed = await this.#perform({ kind: "amend", request, remedies }, signal, files);
-        await this.#results.showFix(fixed, this.#fixer(files, request, fixed));
+        await this.#results.showFix(fixed, this.#fixer(files, request, fixed), layer);
       });
   }
 

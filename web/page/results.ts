@@ -15,7 +15,7 @@ import { forgetInAddress, stateInAddress } from "../viewer/address.ts";
 import type { Source, Workspace } from "../viewer/workspace.ts";
 import { offerDownloads } from "./downloads.ts";
 
-type TryFix = NonNullable<Source["tryFix"]>;
+export type TryFix = NonNullable<Source["tryFix"]>;
 
 export class Results {
   readonly #workspace: Workspace;
@@ -96,9 +96,9 @@ export class Results {
   }
 
   /** Beside the model as it was, on the same samples. */
-  async showFix(made: Outcomes["amend"], tryFix: TryFix): Promise<void> {
+  async showFix(made: Outcomes["amend"], tryFix: TryFix, layer?: string): Promise<void> {
     this.#lastComparison = { name: "The model as it was", content: new Blob([made.before]) };
-    this.#place = { ...this.#place, view: "changes" };
+    this.#place = { ...this.#place, view: "changes", ...(layer && { layer }) };
     await this.showMade("The fixed model", made, tryFix);
   }
 

@@ -8,8 +8,8 @@ const MOST_LAYERS = 8;
 
 export interface FindingActions {
   select: (tensor: string) => void;
-  /** Takes the values of --remedy. Only while the models and the data are at hand. */
-  tryFix: ((remedies: string[]) => void) | undefined;
+  /** Takes the values of --remedy, and the layer to show. Only while the models and the data are at hand. */
+  tryFix: ((remedies: string[], layer?: string) => void) | undefined;
 }
 
 function button(label: string, className: string, testId: string, act: () => void): HTMLElement {
@@ -32,7 +32,9 @@ export function enlivenFindings(
     const actions = element("div", { className: "actions" });
     const remedies = args.filter((_, at) => args[at - 1] === "--remedy");
     if (tryFix && remedies.length > 0)
-      actions.append(button("Try this fix", "primary", "try-fix", () => tryFix(remedies)));
+      actions.append(
+        button("Try this fix", "primary", "try-fix", () => tryFix(remedies, tensors[0])),
+      );
     for (const tensor of tensors.slice(0, MOST_LAYERS))
       actions.append(button(tensor, "layer", "finding-layer", () => select(tensor)));
     if (tensors.length > MOST_LAYERS) actions.append(`and ${tensors.length - MOST_LAYERS} more`);

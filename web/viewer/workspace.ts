@@ -43,8 +43,8 @@ export interface Hooks {
 export interface Source extends NamedBundle {
   /** If the files that it was made from are at hand. */
   recompute?: (request: PlaneRequest) => Promise<Bundle>;
-  /** Likewise. It takes the values of --remedy. */
-  tryFix?: (remedies: string[]) => void;
+  /** Likewise. It takes the values of --remedy, and the layer to show. */
+  tryFix?: (remedies: string[], layer?: string) => void;
 }
 
 interface Shown {
