@@ -1,6 +1,7 @@
 #include "core/diagnose/diagnose.h"
 
 #include <format>
+#include <stdexcept>
 
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
@@ -242,6 +243,10 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
     obstacle = error.cause();
   } catch (const RuntimeError& error) {
     obstacle = "ONNX Runtime fails on a part of the model: " + gist_of(error);
+  } catch (const std::logic_error& error) {
+    // The comparison may have taken hours, and stands without it.
+    analysis.warnings.push_back(std::format(
+        "The diagnosis ended with an internal error: {}. Please report it.", error.what()));
   }
   if (auto fault = calls_for_a_cause(analysis) ? provider_finding(analysis) : std::nullopt)
     findings.insert(findings.begin(), std::move(*fault));

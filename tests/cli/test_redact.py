@@ -34,7 +34,8 @@ def scaled(compare, tmp_path_factory):
             w=factor * rng.normal(size=(4, 3, 1, 1)),
             gain=factor * rng.normal(size=(1, 4, 1, 1)),
         )
-        batch = np.float32(factor * rng.normal(size=(6, 1, 3, 8, 8)))
+        # All alike, as their checksums would decide which of them a remedy is proved on.
+        batch = np.float32(factor * rng.normal(size=(1, 1, 3, 8, 8))).repeat(6, axis=0)
         np.save(folder / f"patient_{factor}.npy", batch)
         source = models.save(model, folder / "float.onnx")
         twin = models.quantize(source, folder / "int8.onnx", [{"x": batch[0] / 2}])
