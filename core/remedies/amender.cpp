@@ -1,9 +1,10 @@
 #include "core/remedies/amender.h"
 
 #include <cmath>
+#include <stdexcept>
 
-#include "core/base/error.h"
 #include "core/graph/edit.h"
+#include "core/graph/operators.h"
 #include "core/quantize/bias_correction.h"
 #include "core/quantize/calibrate.h"
 #include "core/quantize/encode.h"
@@ -82,6 +83,35 @@ void take_exact_constants(const Site& site, Amender::Draft& draft) {
     const Tensor* exact = draft.source.model.graph.constant(name);
     Tensor& present = graph.constants.at(name);
     present = exact ? *exact : Tensor::zeros(ElementType::float32, present.shape());
+  }
+}
+
+void keep_in_float(const Site& site, Amender::Draft& draft) {
+  Encodings& encodings = draft.encoded.encodings;
+  take_exact_constants(site, draft);
+  for (const std::string& name : constants_of(site, draft.encoded.model.graph))
+    encodings.tensors.erase(name);
+  for (const std::string& name : site.tensors) {
+    encodings.tensors.erase(name);
+    encodings.half.erase(name);
+    encodings.dynamic.erase(name);
+  }
+}
+
+/// A constant that is added or multiplied is an operand like an activation. Weights stay as they
+/// are.
+void widen_operands(const Site& site, Amender::Draft& draft) {
+  const auto has_weights = [&](size_t at) {
+    const Node& node = draft.source.model.graph.nodes[at];
+    return multiplies_matrices(node.op_type) || node.is("Gather");
+  };
+  if (std::ranges::any_of(site.nodes, has_weights)) return;
+  take_exact_constants(site, draft);
+  ByName<Encoding>& table = draft.encoded.encodings.tensors;
+  for (const std::string& name : site.constants) {
+    const auto entry = table.find(name);
+    if (entry != table.end() && bits_of(entry->second.type) < 16)
+      entry->second = in_16_bits(entry->second);
   }
 }
 
@@ -288,29 +318,10 @@ void Amender::raise_precision(const Amendments& amendments, Draft& draft) {
     }
   }
   for (size_t at = 0; at < specimen_.sites.size(); ++at) {
-    const Site& site = specimen_.sites[at];
     if (amendments.has(to_float, at)) {
-      take_exact_constants(site, draft);
-      for (const std::string& name : constants_of(site, draft.encoded.model.graph))
-        encodings.tensors.erase(name);
-      for (const std::string& name : site.tensors) {
-        encodings.tensors.erase(name);
-        encodings.half.erase(name);
-        encodings.dynamic.erase(name);
-      }
-    } else if (amendments.has(wide, at) && !site.linear) {
-      // A constant that is added or multiplied is an operand like an activation.
-      const auto is_matrix = [&](size_t node) {
-        return specimen_.graph().nodes[node].is("MatMul") ||
-               specimen_.graph().nodes[node].is("Gather");
-      };
-      if (std::ranges::any_of(site.nodes, is_matrix)) continue;
-      take_exact_constants(site, draft);
-      for (const std::string& name : site.constants) {
-        const auto entry = encodings.tensors.find(name);
-        if (entry != encodings.tensors.end() && bits_of(entry->second.type) < 16)
-          entry->second = in_16_bits(entry->second);
-      }
+      keep_in_float(specimen_.sites[at], draft);
+    } else if (amendments.has(wide, at)) {
+      widen_operands(specimen_.sites[at], draft);
     }
   }
 }
