@@ -56,12 +56,10 @@ std::string table(const Section& section) {
   return join(lines, "\n") + "\n";
 }
 
-/// In a fence that is longer than any run of backticks in it.
+/// Not every renderer shields markup in a code span, so text that has any is escaped instead.
 std::string code(std::string_view raw) {
   const std::string text = printable(raw);
-  std::string fence = "`";
-  while (text.find(fence) != std::string::npos) fence += '`';
-  return fence + " " + text + " " + fence;
+  return text.find_first_of("`<>&|#") == std::string::npos ? "`" + text + "`" : markdown_text(text);
 }
 
 std::string cards(const Section& section) {

@@ -108,9 +108,15 @@ export class Driver {
   }
 
   async #bringIntoView(): Promise<void> {
-    await this.page
-      .locator("canvas")
-      .evaluate((canvas) => canvas.scrollIntoView({ block: "nearest" }));
+    const hasScrolled = await this.page.locator("canvas").evaluate((canvas) => {
+      const before = scrollY;
+      canvas.scrollIntoView({ block: "nearest" });
+      return scrollY !== before;
+    });
+    if (!hasScrolled) return;
+    // Plots leave the wheel alone for a moment after the page has scrolled.
+    await this.page.evaluate(() => new Promise(requestAnimationFrame));
+    await this.page.waitForTimeout(600);
   }
 
   /** `across` goes from 0 at its left edge to 1 at its right. */

@@ -47,6 +47,7 @@ async function click(tab: Page, testId: string) {
 }
 
 async function clickWidget(tab: Page, name: string) {
+  await tab.$eval("canvas", (canvas) => canvas.scrollIntoView({ block: "nearest" }));
   const widget = (await snapshot(tab)).widgets[name];
   if (!widget) throw new Error(`no widget called ${name} is in sight`);
   await tab.mouse.click(widget.x + widget.width / 2, widget.y + widget.height / 2);

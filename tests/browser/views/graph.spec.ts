@@ -30,6 +30,7 @@ test("the whole graph has a node for each layer, below those that feed it", asyn
 
 test("it pans, zooms, and jumps back to the selection", async ({ app, page, report }) => {
   const selected = `node:${String(report.worstFirst[0])}`;
+  await app.hoverWidget(selected);
   const start = await app.widget(selected);
   await app.dragWidget(selected, 0, -40);
   expect((await app.widget(selected)).y).toBeCloseTo(start.y - 40, -1);
