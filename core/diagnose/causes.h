@@ -58,8 +58,8 @@ inline constexpr auto kCauses = std::to_array<Cause>({
     {"outlier-channels", suspect_outlier_channels},
     {"shared-scale", suspect_shared_scale},
     {"sensitive-op", suspect_sensitive_op},
-    {"needs-more-bits", suspect_needs_more_bits, true},
     {"diffuse-noise", suspect_diffuse_noise, true},
+    {"needs-more-bits", suspect_needs_more_bits, true},
 });
 
 }  // namespace quantscope

@@ -12,17 +12,19 @@ namespace quantscope {
 Suspicion suspect_diffuse_noise(const Clues& clues) {
   // Beyond this, tuning them takes minutes, and is left to `tune`.
   constexpr size_t kMostWeightsToRound = 30'000'000;
-  constexpr double kDominant = 0.5;
+  // Mending a layer with less than this recovers under 6 dB.
+  constexpr double kDominant = 0.75;
   const std::vector<size_t> sites = clues.by_impact();
   const double total = std::accumulate(clues.impacts.begin(), clues.impacts.end(), 0.0);
   if (sites.empty() || clues.impacts[sites[0]] > kDominant * total) return {};
 
   using enum Treatment;
-  Suspicion suspicion{.cures = {{{biases}, true}, {{equalization, ranges, biases}, true}},
-                      .global_evidence = std::format(
-                          "No layer dominates: the worst of {}, '{}', has {} of all impact.",
-                          counted(sites.size(), "layer"), clues.site(sites[0]).name,
-                          percent(clues.impacts[sites[0]] / total))};
+  Suspicion suspicion{
+      .cures = {{{biases}, true}, {{equalization, ranges, biases}, true}},
+      .global_evidence = std::format(
+          "No one layer accounts for the loss: the worst of {}, '{}', has {} of all impact.",
+          counted(sites.size(), "layer"), clues.site(sites[0]).name,
+          percent(clues.impacts[sites[0]] / total))};
   size_t elements = 0;
   for (const size_t at : sites) {
     suspicion.suspects.push_back({at});
@@ -30,7 +32,7 @@ Suspicion suspect_diffuse_noise(const Clues& clues) {
   }
   if (elements <= kMostWeightsToRound)
     suspicion.cures.push_back({{equalization, ranges, rounding}, true});
-  suspicion.cures.push_back({{wide}, true});
+  if (!clues.is_concentrated()) suspicion.cures.push_back({{wide}, true});
   return suspicion;
 }
 
