@@ -34,6 +34,10 @@ Amendments amendments_of(const Cure& cure, std::span<const Suspect> suspects,
   return amendments;
 }
 
+bool widens_everything(const Cure& cure) {
+  return cure.everywhere && cure.treatments == std::vector{Treatment::wide};
+}
+
 /// A suspicion, narrowed down to the suspects that its remedy needs.
 struct Lead {
   const Cause* cause;
@@ -82,12 +86,25 @@ class Investigation {
         given_(laboratory.score_as_given(proof)) {}
 
   std::vector<Finding> run() && {
+    std::vector<Lead> last_resorts;
     for (const Cause& cause : kCauses) {
       if (cause.is_general && findings_.empty()) try_together(std::exchange(masked_, {}));
       if (cause.is_general && gain_of(accepted_) >= kExplainedDb) break;
       Lead lead{&cause, cause.suspect(clues_)};
       narrow_by_impact(lead.suspicion);
-      if (!lead.suspicion.suspects.empty()) follow(std::move(lead));
+      if (lead.suspicion.suspects.empty()) continue;
+      // Widening every layer waits until widening the few that matter most has been tried.
+      if (std::vector<Cure>& cures = lead.suspicion.cures;
+          cures.size() > 1 && widens_everything(cures.back()) && clues_.is_concentrated()) {
+        last_resorts.emplace_back(lead).suspicion.cures = {cures.back()};
+        cures.pop_back();
+      }
+      follow(std::move(lead));
+    }
+    for (Lead& lead : last_resorts) {
+      const bool is_named =
+          std::ranges::find(findings_, lead.cause->id, &Finding::cause) != findings_.end();
+      if (!is_named && gain_of(accepted_) < kExplainedDb) follow(std::move(lead));
     }
     std::ranges::stable_sort(findings_, std::greater(),
                              [](const Finding& finding) { return finding.proof->recovered_db(); });

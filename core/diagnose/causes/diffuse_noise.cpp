@@ -32,7 +32,7 @@ Suspicion suspect_diffuse_noise(const Clues& clues) {
   }
   if (elements <= kMostWeightsToRound)
     suspicion.cures.push_back({{equalization, ranges, rounding}, true});
-  if (!clues.is_concentrated()) suspicion.cures.push_back({{wide}, true});
+  suspicion.cures.push_back({{wide}, true});
   return suspicion;
 }
 
