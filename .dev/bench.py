@@ -1,4 +1,4 @@
-"""`./dev bench`: speed and accuracy beside the peers, diagnosis, targets, dumps, page, kernels."""
+"""`./dev bench`: speed and accuracy beside the peers, diagnosis, passes, targets and the page."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def _resnet(name: str) -> Path:
 
     def install(folder: Path) -> None:
         tools = toolchain.python_environment("bench.txt", "the Hugging Face client")
-        for each in ("resnet18", "resnet50"):
+        for each in ("resnet18", "resnet50", "resnet50_unfolded"):
             run(tools / "python", script, each, folder / f"{each}.onnx")
 
     return toolchain.provide(script, "ResNet-18 and ResNet-50", install) / f"{name}.onnx"
@@ -100,6 +100,14 @@ def tune() -> None:
     build.native("quantscope")
     announce("Diagnosing and tuning; keep the machine otherwise idle")
     run(toolchain.python() / "python", SCRIPTS / "hard_cases.py", *inputs)
+
+
+def simplify(runs: int) -> None:
+    models = [_resnet("resnet50_unfolded"), *sorted(_corpus().glob("float/*.onnx"))]
+    peer = toolchain.python_environment("onnxslim.txt", "onnxslim")
+    build.native("quantscope")
+    announce("Simplifying; keep the machine otherwise idle")
+    run(peer / "python", SCRIPTS / "simplify.py", CLI, runs, *models)
 
 
 def targets() -> None:

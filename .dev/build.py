@@ -41,6 +41,7 @@ def _shared_settings() -> dict[str, object]:
         "QUANTSCOPE_PROTOBUF_DIR": sources / "protobuf",
         "QUANTSCOPE_LIBDEFLATE_DIR": sources / "libdeflate",
         "QUANTSCOPE_WUFFS_DIR": sources / "wuffs",
+        "QUANTSCOPE_YAML_DIR": toolchain.yaml_sources(),
         "QUANTSCOPE_EIGEN_DIR": toolchain.eigen(),
         "QUANTSCOPE_HEADERS_DIR": toolchain.native() / "include",
     }

@@ -41,6 +41,8 @@ def _bench(arguments: argparse.Namespace) -> None:
         bench.causes()
     if arguments.part in (None, "tune"):
         bench.tune()
+    if arguments.part in (None, "simplify"):
+        bench.simplify(arguments.runs)
     if arguments.part in (None, "targets"):
         bench.targets()
     if arguments.part in (None, "dumps"):
@@ -77,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     measuring.add_argument(
         "part",
         nargs="?",
-        choices=["compare", "accuracy", "causes", "tune", "targets", "dumps", "page", "kernels"],
+        choices="compare accuracy causes tune simplify targets dumps page kernels".split(),
     )
     measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more")
     measuring.add_argument("--runs", type=int, default=3, help="how often to run each contender")

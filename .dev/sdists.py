@@ -24,7 +24,7 @@ def prepare_metadata_for_build_wheel(directory, config_settings=None):
 
 __legacy__ = sys.modules[__name__]
 """
-BACKEND_MODULES = ("setuptools/build_meta.py", "scikit_build_core/build.py")
+BACKEND_MODULES = ("setuptools/build_meta.py", "scikit_build_core/build.py", "cmeel/__init__.py")
 
 
 def unpack(python: Path, pins: Path, wanted: Mapping[str, str], into: Path) -> None:

@@ -130,6 +130,10 @@ def core_sources() -> Path:
     return _sources("core-sources.txt", "the sources of protobuf, libdeflate and Wuffs", wanted)
 
 
+def yaml_sources() -> Path:
+    return _sources("yaml-sources.txt", "the sources of yaml-cpp", {"yaml": "yaml-cpp"}) / "yaml"
+
+
 def viewer_sources() -> Path:
     wanted = {"imgui": "external/imgui/imgui", "implot": "external/implot/implot"}
     return _sources("viewer-sources.txt", "the sources of Dear ImGui and ImPlot", wanted)

@@ -74,6 +74,16 @@ quantscope_third_party(wuffs
 target_compile_definitions(wuffs PRIVATE WUFFS_IMPLEMENTATION
   WUFFS_CONFIG__DST_PIXEL_FORMAT__ENABLE_ALLOWLIST WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGRA_NONPREMUL)
 
+quantscope_require(QUANTSCOPE_YAML_DIR include/yaml-cpp/yaml.h "yaml-cpp's sources")
+file(GLOB yaml_sources ${QUANTSCOPE_YAML_DIR}/src/*.cpp)
+quantscope_third_party(yaml
+  SOURCES ${yaml_sources}
+  INCLUDE ${QUANTSCOPE_YAML_DIR}/include
+  DEFINE YAML_CPP_STATIC_DEFINE)
+# Version 0.8 counts on other headers to bring <cstdint> along.
+target_compile_options(yaml PRIVATE -Os -include cstdint)
+set_target_properties(yaml PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 quantscope_require(QUANTSCOPE_EIGEN_DIR Eigen/Core "Eigen's headers")
 add_library(eigen INTERFACE)
 target_include_directories(eigen SYSTEM INTERFACE ${QUANTSCOPE_EIGEN_DIR})

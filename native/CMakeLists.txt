@@ -17,8 +17,8 @@ add_custom_target(runtime_library DEPENDS ${lib}/${runtime_name})
 
 # What the core asks of a host. The tests use it too.
 add_library(native_host STATIC
-  disk_files.cpp execution_provider.cpp onnx_runtime.cpp ort_api.cpp runtime_allocator.cpp
-  threads.cpp)
+  disk_files.cpp execution_provider.cpp new_folder.cpp onnx_runtime.cpp ort_api.cpp
+  runtime_allocator.cpp threads.cpp)
 target_link_libraries(native_host PUBLIC core::tensor Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(native_host SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
 add_dependencies(native_host runtime_library)
@@ -27,8 +27,9 @@ add_executable(quantscope
   arguments.cpp ascend_tools.cpp audit_arguments.cpp audit_command.cpp
   compare_command.cpp console.cpp device_run.cpp dump_command.cpp
   flags.cpp init_command.cpp inspect_command.cpp interruption.cpp local_host.cpp machine.cpp main.cpp
-  new_folder.cpp output_folder.cpp progress_line.cpp python_preprocessing.cpp quantize_arguments.cpp
-  quantize_command.cpp report_command.cpp results_folder.cpp subprocess.cpp tune_command.cpp)
+  output_folder.cpp progress_line.cpp python_preprocessing.cpp quantize_arguments.cpp
+  quantize_command.cpp report_command.cpp results_folder.cpp subprocess.cpp
+  transform_arguments.cpp transform_command.cpp tune_command.cpp)
 target_link_libraries(quantscope PRIVATE core::jobs native_host CLI11::CLI11)
 target_compile_definitions(quantscope PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
 set_target_properties(quantscope PROPERTIES
@@ -45,4 +46,4 @@ if(highway_type STREQUAL "SHARED_LIBRARY")
 endif()
 # Parsing arguments runs once, and optimizing CLI11 takes a minute.
 set_source_files_properties(arguments.cpp audit_arguments.cpp flags.cpp quantize_arguments.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+  transform_arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

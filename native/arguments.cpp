@@ -6,6 +6,7 @@
 #include "native/audit_arguments.h"
 #include "native/flags.h"
 #include "native/quantize_arguments.h"
+#include "native/transform_arguments.h"
 
 namespace quantscope {
 namespace {
@@ -16,6 +17,7 @@ constexpr auto kExamples = R"(Examples:
   quantscope quantize float.onnx --data photos/ -o int8.onnx
   quantscope tune float.onnx int8.onnx --data photos/ --goal 'top1_agreement>=0.99' -o tuned.onnx
   quantscope audit int8.onnx --target tidl-symmetric
+  quantscope transform shapeshifter.yaml
   quantscope inspect dump/
 
 'quantscope COMMAND --help' lists a command's flags.)";
@@ -240,6 +242,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   QuantizeArguments quantize;
   TuneArguments tune;
   AuditArguments audit;
+  TransformArguments transform;
   InitArguments init;
   DumpArguments dump;
   InspectArguments inspect;
@@ -248,6 +251,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   const CLI::App& quantize_command = add_quantize(app, quantize);
   const CLI::App& tune_command = add_tune(app, tune);
   const CLI::App& audit_command = add_audit(app, audit);
+  const CLI::App& transform_command = add_transform(app, transform);
   const CLI::App& init_command = add_init(app, init);
   const CLI::App& dump_command = add_dump(app, dump);
   const CLI::App& inspect_command = add_inspect(app, inspect);
@@ -274,6 +278,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     check_analysis_flags(audit.common, audit.output.has_value());
     return audit;
   }
+  if (transform_command.parsed()) return transform;
   if (init_command.parsed()) return init;
   if (dump_command.parsed()) return dump;
   if (inspect_command.parsed()) return inspect;

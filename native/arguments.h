@@ -11,6 +11,7 @@
 #include "core/jobs/dump_job.h"
 #include "core/jobs/init_job.h"
 #include "core/jobs/quantize_job.h"
+#include "core/jobs/transform_job.h"
 #include "core/jobs/tune_job.h"
 #include "native/onnx_runtime.h"
 
@@ -75,6 +76,13 @@ struct AuditArguments {
   std::optional<std::string> output;
 };
 
+struct TransformArguments {
+  CommonArguments common;
+  TransformRequest request;
+  InputArguments inputs;
+  bool lists = false;
+};
+
 struct InitArguments {
   CommonArguments common;
   InitRequest request;
@@ -104,7 +112,8 @@ struct ReportArguments {
 };
 
 using Arguments = std::variant<CompareArguments, QuantizeArguments, TuneArguments, AuditArguments,
-                               InitArguments, DumpArguments, InspectArguments, ReportArguments>;
+                               TransformArguments, InitArguments, DumpArguments, InspectArguments,
+                               ReportArguments>;
 
 /// Nothing after printing the help or the version. Throws InputError for bad usage.
 std::optional<Arguments> parse_arguments(int count, const char* const* words);

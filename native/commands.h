@@ -10,6 +10,7 @@ bool run_command(const CompareArguments& arguments);
 bool run_command(const QuantizeArguments& arguments);
 bool run_command(const TuneArguments& arguments);
 bool run_command(const AuditArguments& arguments);
+bool run_command(const TransformArguments& arguments);
 bool run_command(const InitArguments& arguments);
 bool run_command(const DumpArguments& arguments);
 bool run_command(const InspectArguments& arguments);

@@ -93,13 +93,17 @@ void add_output_flags(CLI::App& app, CommonArguments& common) {
   app.add_flag("--quiet", common.quiet, "Show no progress");
 }
 
+void add_gate_flag(CLI::App& app, CommonArguments& common) {
+  add_repeatable(app, "--fail-if", common.fail_if, "EXPR",
+                 "Exit with 1 if, say, 'sqnr_db<20' or 'accuracy_drop>1'. Repeatable");
+}
+
 void add_analysis_flags(CLI::App& app, CommonArguments& common) {
   add_output_flags(app, common);
   app.add_flag("--detail", common.detail, "With --json: add histograms and per-channel figures");
   app.add_flag("--redact", common.redact,
                "Keep every weight, input and tensor value out of the files and the JSON");
-  add_repeatable(app, "--fail-if", common.fail_if, "EXPR",
-                 "Exit with 1 if, say, 'sqnr_db<20' or 'accuracy_drop>1'. Repeatable");
+  add_gate_flag(app, common);
 }
 
 void check_analysis_flags(const CommonArguments& common, bool writes_files) {

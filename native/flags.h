@@ -24,7 +24,8 @@ void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs);
 void add_side_file_flag(CLI::App& app, std::vector<std::string>& side_files);
 /// --json and --quiet.
 void add_output_flags(CLI::App& app, CommonArguments& common);
-/// Those, and the flags of a command whose result is an analysis.
+void add_gate_flag(CLI::App& app, CommonArguments& common);
+/// All those, and the flags of a command whose result is an analysis.
 void add_analysis_flags(CLI::App& app, CommonArguments& common);
 /// Throws InputError for those of them that would have no effect.
 void check_analysis_flags(const CommonArguments& common, bool writes_files);

@@ -2,6 +2,7 @@
 #include <new>
 
 #include "core/base/error.h"
+#include "core/jobs/verify_passes.h"
 #include "core/report/text.h"
 #include "native/commands.h"
 #include "native/machine.h"
@@ -27,6 +28,8 @@ int main(int count, char** words) {
     return !arguments || std::visit(run, *arguments) ? kDone : kGateFailed;
   } catch (const InputError& error) {
     return fail(kBadInput, error.what());
+  } catch (const PassFailed& error) {
+    return fail(kGateFailed, error.what());
   } catch (const Cancelled&) {
     return fail(kInterrupted, "interrupted before there was a result.");
   } catch (const std::bad_alloc&) {

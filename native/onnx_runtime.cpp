@@ -4,7 +4,10 @@
 #include <mutex>
 
 #include "core/base/error.h"
+#include "core/base/optimizing_runtime.h"
+#include "native/disk_files.h"
 #include "native/execution_provider.h"
+#include "native/new_folder.h"
 #include "native/ort_api.h"
 #include "native/runtime_allocator.h"
 
@@ -86,7 +89,7 @@ class ProviderSession final : public Session {
   std::mutex& device_;
 };
 
-class NativeRuntime final : public Runtime {
+class NativeRuntime final : public OptimizingRuntime {
  public:
   NativeRuntime(Api api, const std::vector<std::string>& custom_ops,
                 const std::optional<ProviderChoice>& provider)
@@ -143,6 +146,20 @@ class NativeRuntime final : public Runtime {
     if (!request.on_provider) return create();
     provider_.value().add_to(options.get());
     return std::make_unique<ProviderSession>(create(), *provider_, turn_);
+  }
+
+  void optimize(const SessionRequest& request, const Read& read) const override {
+    const TemporaryFolder folder;
+    const std::string path = folder.path() / "optimized.onnx";
+    const auto options =
+        api_.create(api_->ReleaseSessionOptions, api_->CloneSessionOptions, options_.get());
+    api_.check(api_->SetSessionGraphOptimizationLevel(options.get(), ORT_ENABLE_BASIC));
+    api_.check(api_->SetOptimizedModelFilePath(options.get(), path.c_str()));
+    api_.check(api_->AddSessionConfigEntry(
+        options.get(), "session.optimized_model_external_initializers_file_name", "weights"));
+    // Making the session writes the file.
+    std::ignore = NativeSession(api_, env_.get(), options.get(), request);
+    read(DiskFiles(), path);
   }
 
  private:

@@ -68,6 +68,19 @@ void add_remedy_flag(CLI::App& app, QuantizeRequest& request) {
       "round, 16-bit, float or settle. Repeatable");
 }
 
+void add_pass_flags(CLI::App& app, QuantizeRequest& request) {
+  app.option_defaults()->group("Passes");
+  app.add_option(
+         "--passes,--template", request.passes,
+         "A file with preprocess_passes and postprocess_passes, or a template such as xint8")
+      ->option_text("FILE|TEMPLATE");
+  add_repeatable(
+      app, "--preprocess-pass", request.preprocess_passes, "NAME[:KEY=VALUE]...",
+      "Run a pass of 'transform' first, in place of the usual simplification. Repeatable");
+  add_repeatable(app, "--postprocess-pass", request.postprocess_passes, "NAME[:KEY=VALUE]...",
+                 "Run one on the quantized model. Repeatable");
+}
+
 void add_xslim_flags(CLI::App& app, QuantizeRequest& request) {
   app.option_defaults()->group("XSlim's spellings");
   app.add_option("-i,--input_path", request.model, "As MODEL")
@@ -129,6 +142,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
       ->option_text("N");
 
   add_scheme_flags(quantize, request);
+  add_pass_flags(quantize, request);
   quantize.option_defaults()->group("Remedies");
   quantize
       .add_option("--amend", request.amend,
@@ -143,6 +157,11 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
 
 void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
   QuantizeRequest& request = arguments.request;
+  // XSlim's configs are JSON, so this is one of ShapeShifter's.
+  if (const std::string kind = extension(arguments.config.value_or(""));
+      (kind == ".yaml" || kind == ".yml") && request.passes.empty() && !request.model.empty()) {
+    request.passes = *std::exchange(arguments.config, std::nullopt);
+  }
   if (!arguments.config && (request.model.empty() || !arguments.output)) {
     throw InputError("usage", request.model.empty() ? "MODEL or -c is required" : "-o is required",
                      "See 'quantscope quantize --help'");

@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/pass_config.h"
 #include "core/jobs/xslim_config.h"
 #include "core/report/report_files.h"
 #include "core/report/xslim_report.h"
@@ -81,6 +82,10 @@ bool run_command(const QuantizeArguments& arguments) {
   }
   folder.refuse_inputs(output.filename().string(), files);
   const auto encodings = folder_for_file(request.encodings_to_write, files);
+  const std::string preprocessed_path = read_quantizer_passes(request, files).preprocessed_model;
+  const auto preprocessed = folder_for_file(preprocessed_path, files);
+  if (preprocessed && fs::weakly_canonical(preprocessed_path) == fs::weakly_canonical(output))
+    throw InputError(preprocessed_path, "the quantized model goes there too", "Name another file");
 
   std::optional<TemporaryFolder> scratch;
   if (!config.scripted.empty()) scratch.emplace();
@@ -92,6 +97,7 @@ bool run_command(const QuantizeArguments& arguments) {
   Quantization result =
       LocalHost(common, files).run([&](const Host& host) { return run_quantize(request, host); });
 
+  if (preprocessed) preprocessed->write(result.preprocessed, files);
   if (encodings)
     encodings->write({{std::string(file_name(request.encodings_to_write)), result.encodings}},
                      files);

@@ -11,14 +11,12 @@ namespace quantscope {
 namespace {
 
 double elements_of(const Graph& graph, const std::string& tensor) {
-  const Tensor* constant = graph.constant(tensor);
-  const Shape* shape = constant ? &constant->shape() : graph.shape(tensor);
+  const Shape* shape = graph.shape(tensor);
   return shape ? static_cast<double>(byte_count(ElementType::uint8, *shape).value_or(0)) : 0;
 }
 
 double multiply_adds_of(const Node& node, const Graph& graph) {
-  const Tensor* weight = graph.constant(node.input(1));
-  const Shape* second = weight ? &weight->shape() : graph.shape(node.input(1));
+  const Shape* second = graph.shape(node.input(1));
   if (!second || second->empty() || second->front() <= 0) return 0;
   if (node.op_type.starts_with("Conv")) {
     const double per_element =

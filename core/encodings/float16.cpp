@@ -80,7 +80,9 @@ class Narrower {
   ByName<std::string> twins_;
 };
 
-void widen(Graph& graph) {
+}  // namespace
+
+void widen_everything(Graph& graph) {
   const auto widen_tensor = [](Tensor& tensor) {
     if (tensor.type() == float16) tensor = convert(tensor, float32);
   };
@@ -89,18 +91,17 @@ void widen(Graph& graph) {
     if (type.element == float16) type.element = float32;
   }
   for (Node& node : graph.nodes) {
-    edit_subgraphs(node, [](const std::string& /*attribute*/, Graph& nested) { widen(nested); });
+    edit_subgraphs(
+        node, [](const std::string& /*attribute*/, Graph& nested) { widen_everything(nested); });
     for (auto& [key, attribute] : node.attributes) {
       if (auto* tensor = std::get_if<Tensor>(&attribute)) widen_tensor(*tensor);
-      if (is_one_of(key, {"to", "dtype"}) &&
+      if (is_one_of(key, {"to", "dtype", "output_dtype", "precision"}) &&
           attribute == Attribute(static_cast<int64_t>(float16))) {
         attribute = static_cast<int64_t>(float32);
       }
     }
   }
 }
-
-}  // namespace
 
 bool has_float16_form(const Node& node, const Graph& graph) {
   // These yield or count indices, which float16 holds only up to 2048, or name their own types.
@@ -132,7 +133,7 @@ NameSet widen_to_float32(Model& model) {
   const auto was_half = [&](const std::string& name) {
     return before.element_type(name) == float16;
   };
-  widen(graph);
+  widen_everything(graph);
 
   Names names(graph);
   ByName<std::string> inner;

@@ -12,6 +12,9 @@ bool has_float16_form(const Node& node, const Graph& graph);
 
 void narrow_to_float16(Model& model, const NameSet& nodes);
 
+/// Every tensor and attribute in float16, in nested graphs too, and the inputs and outputs as well.
+void widen_everything(Graph& graph);
+
 /// Returns the nodes of the main graph that were in float16.
 NameSet widen_to_float32(Model& model);
 

@@ -75,6 +75,9 @@ class WholeLifter {
   }
 
   void add(const Node& node) {
+    for (const std::string& name : node.captures()) {
+      if (found_.contains(name)) refuse("a subgraph reads the codes '" + name + "'");
+    }
     if (const auto quantized = as_quantized_operator(node, index_)) {
       add_operator(node, *quantized);
     } else if (quantizes(node) || dequantizes(node)) {

@@ -1,5 +1,6 @@
 #include "core/base/version.h"
 #include "core/graph/proto.h"
+#include "core/graph/text_list.h"
 
 namespace quantscope {
 namespace {
@@ -184,6 +185,36 @@ onnx::ModelProto to_stored_proto(const Model& model, ExternalData* elsewhere) {
   proto.set_producer_version(std::string(version()));
   for (const auto& [key, value] : model.metadata) set(*proto.add_metadata_props(), key, value);
   return proto;
+}
+
+void declare_tensors(const Graph& graph, const NameSet& constants, onnx::GraphProto& proto) {
+  Graph listed;
+  for (const std::string& name : constants) {
+    listed.types[name] = {graph.element_type(name), *graph.shape(name)};
+    write(listed, name, WithShape::yes, *proto.add_input());
+  }
+  proto.clear_value_info();
+  const NameSet outputs(graph.outputs.begin(), graph.outputs.end());
+  for (const Node& node : graph.nodes) {
+    for (const std::string& name : node.outputs) {
+      if (graph.element_type(name) != ElementType::undefined && !outputs.contains(name))
+        write(graph, name, WithShape::yes, *proto.add_value_info());
+    }
+  }
+}
+
+bool is_text_list(const Attribute& attribute) {
+  const auto* opaque = std::get_if<Opaque>(&attribute);
+  onnx::AttributeProto proto;
+  return opaque && proto.ParseFromString(opaque->bytes) &&
+         proto.type() == onnx::AttributeProto::STRINGS;
+}
+
+Attribute text_list(const std::vector<std::string>& texts) {
+  onnx::AttributeProto proto;
+  proto.set_type(onnx::AttributeProto::STRINGS);
+  for (const std::string& text : texts) proto.add_strings(text);
+  return Opaque{proto.SerializeAsString()};
 }
 
 }  // namespace quantscope

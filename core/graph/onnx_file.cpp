@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/base/error.h"
+#include "core/graph/document.h"
 #include "core/graph/proto.h"
 
 namespace quantscope {
@@ -120,9 +121,40 @@ struct ExternalPaths {
   NameSet paths;
 };
 
+Opaque header_of(const onnx::ModelProto& proto) {
+  onnx::ModelProto header;
+  if (proto.has_domain()) header.set_domain(proto.domain());
+  if (proto.has_model_version()) header.set_model_version(proto.model_version());
+  if (proto.has_doc_string()) header.set_doc_string(proto.doc_string());
+  const onnx::GraphProto& graph = proto.graph();
+  if (!graph.name().empty()) header.mutable_graph()->set_name(graph.name());
+  if (graph.has_doc_string()) header.mutable_graph()->set_doc_string(graph.doc_string());
+  return {header.SerializeAsString()};
+}
+
+/// `amend` sees the message before it is serialized.
+std::vector<NamedBytes> files_of(const Model& model, const std::string& name, uint64_t most_bytes,
+                                 const std::function<void(onnx::ModelProto&)>& amend) {
+  uint64_t bytes = 0;
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    for (const auto& constant : graph.constants) bytes += constant.second.bytes().size();
+  });
+  ExternalData data{.name = name + ".data"};
+  onnx::ModelProto proto = to_stored_proto(model, bytes > most_bytes ? &data : nullptr);
+  if (amend) amend(proto);
+  std::vector<NamedBytes> files;
+  files.push_back({name, proto.SerializeAsString()});
+  if (!data.bytes.empty()) files.push_back({data.name, std::move(data.bytes)});
+  return files;
+}
+
 }  // namespace
 
 Model load_model(const Files& files, const std::string& path) {
+  return load_document(files, path).model;
+}
+
+Document load_document(const Files& files, const std::string& path) {
   onnx::ModelProto proto = parse_model(files, path);
   if (!proto.functions().empty()) {
     import_what_functions_import(proto);
@@ -133,7 +165,11 @@ Model load_model(const Files& files, const std::string& path) {
                        "Export the model without local functions");
     }
   }
-  return from_proto(proto, {&files, path});
+  Document document{from_proto(proto, {&files, path}), {}, header_of(proto)};
+  for (const onnx::ValueInfoProto& input : proto.graph().input()) {
+    if (document.model.graph.constant(input.name())) document.listed_constants.insert(input.name());
+  }
+  return document;
 }
 
 std::vector<std::string> external_data_paths(const Files& files, const std::string& path) {
@@ -168,16 +204,14 @@ std::string tensor_file(const std::string& name, const Tensor& tensor) {
 
 std::vector<NamedBytes> model_files(const Model& model, const std::string& name,
                                     uint64_t most_bytes) {
-  uint64_t bytes = 0;
-  for_each_graph(model.graph, [&](const Graph& graph) {
-    for (const auto& constant : graph.constants) bytes += constant.second.bytes().size();
+  return files_of(model, name, most_bytes, nullptr);
+}
+
+std::vector<NamedBytes> document_files(const Document& document, const std::string& name) {
+  return files_of(document.model, name, kMostInlineBytes, [&](onnx::ModelProto& proto) {
+    proto.MergeFromString(document.header.bytes);
+    declare_tensors(document.model.graph, document.listed_constants, *proto.mutable_graph());
   });
-  ExternalData data{.name = name + ".data"};
-  std::vector<NamedBytes> files;
-  files.push_back(
-      {name, to_stored_proto(model, bytes > most_bytes ? &data : nullptr).SerializeAsString()});
-  if (!data.bytes.empty()) files.push_back({data.name, std::move(data.bytes)});
-  return files;
 }
 
 SessionRequest session_request(const Model& model) {

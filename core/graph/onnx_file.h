@@ -26,10 +26,12 @@ std::pair<std::string, Tensor> load_named_tensor(const File& file, std::string_v
 /// The inverse.
 std::string tensor_file(const std::string& name, const Tensor& tensor);
 
-/// The file `name`, and `name`.data if the constants come to more than `most_bytes`: by default,
-/// about what protobuf can hold.
+/// About what protobuf can hold.
+inline constexpr uint64_t kMostInlineBytes = 2'000'000'000;
+
+/// The file `name`, and `name`.data if the constants come to more than `most_bytes`.
 std::vector<NamedBytes> model_files(const Model& model, const std::string& name,
-                                    uint64_t most_bytes = 2'000'000'000);
+                                    uint64_t most_bytes = kMostInlineBytes);
 
 /// The model and its weights as a runtime takes them.
 SessionRequest session_request(const Model& model);

@@ -8,9 +8,12 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/graph/proto.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope {
 namespace {
+
+constexpr int64_t kResizeOpset = 11;
 
 int64_t oldest_ir_version_for(int64_t opset) {
   constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{25, 13}, {24, 12}, {23, 11}, {21, 10},
@@ -35,6 +38,20 @@ TensorMap take_weights(Graph& graph) {
   return weights;
 }
 
+/// The converter leaves a Resize from before opset 11 with that opset's defaults, which sample at
+/// other places.
+void keep_old_sampling(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    edit_subgraphs(node, [](const std::string&, Graph& nested) { keep_old_sampling(nested); });
+    if (!node.is("Resize")) continue;
+    const Tensor* scales = graph.constant(node.input(2));
+    const bool shrinks = scales && std::ranges::any_of(to_vector<float>(*scales),
+                                                       [](float scale) { return scale < 1; });
+    node.attributes["coordinate_transformation_mode"] = std::string("asymmetric");
+    node.attributes["nearest_mode"] = std::string(shrinks ? "ceil" : "floor");
+  }
+}
+
 /// An assertion's message starts with its place in ONNX's sources.
 std::string gist_of(std::string_view message) {
   constexpr std::string_view kLead = "failed: ";
@@ -49,12 +66,15 @@ int64_t opset_of(const Model& model) {
   return found == model.opsets.end() ? 0 : found->second;
 }
 
+int64_t newest_opset() {
+  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+}
+
 void convert_opset(Model& model, int64_t opset) {
   const int64_t present = opset_of(model);
-  const int newest = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
-  if (opset != present && opset > newest) {
+  if (opset != present && opset > newest_opset()) {
     throw InputError(std::format("--opset {}", opset), "there is no such opset",
-                     std::format("Give {} or less", newest));
+                     std::format("Give {} or less", newest_opset()));
   }
   if (present != 0 && present != opset) {
     Model light = model;
@@ -72,6 +92,7 @@ void convert_opset(Model& model, int64_t opset) {
     Graph graph = from_proto(converted, {.path = model.path}).graph;
     graph.inputs = model.graph.inputs;
     graph.constants.merge(weights);
+    if (present < kResizeOpset && opset >= kResizeOpset) keep_old_sampling(graph);
     // The converter invents symbols for the sizes that it cannot infer.
     for (const std::string& name : graph.outputs) {
       if (model.graph.shape(name)) graph.types[name] = model.graph.types[name];

@@ -11,6 +11,9 @@ namespace quantscope {
 /// The version of ONNX's own operators that the model imports; 0 if it imports none.
 int64_t opset_of(const Model& model);
 
+/// The last that ONNX has published.
+int64_t newest_opset();
+
 /// Up or down, with ONNX's converter. Throws InputError if that cannot do it.
 void convert_opset(Model& model, int64_t opset);
 

@@ -42,5 +42,7 @@ onnx::TensorProto to_proto(const Tensor& tensor);
 onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights);
 /// With every constant inside, except that those in `elsewhere` refer to their place there.
 onnx::ModelProto to_stored_proto(const Model& model, ExternalData* elsewhere);
+/// Gives a graph's message the types of its inner tensors, and lists `constants` among its inputs.
+void declare_tensors(const Graph& graph, const NameSet& constants, onnx::GraphProto& proto);
 
 }  // namespace quantscope

@@ -8,6 +8,7 @@
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/float16.h"
 #include "core/encodings/form.h"
+#include "core/encodings/lift_whole.h"
 #include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
@@ -17,6 +18,7 @@
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/quantize_flags.h"
+#include "core/jobs/quantize_passes.h"
 #include "core/jobs/quantized_result.h"
 #include "core/jobs/sentences.h"
 #include "core/passes/simplify.h"
@@ -31,9 +33,6 @@
 namespace quantscope {
 namespace {
 
-/// Rewrites change the order of sums, and nothing else.
-constexpr double kSameFunctionDb = 60;
-
 class QuantizeJob {
  public:
   QuantizeJob(const QuantizeRequest& request, const Host& host)
@@ -44,14 +43,14 @@ class QuantizeJob {
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
         settings_(request.amend.empty() ? parse_settings(request, target(), remarks_)
-                                        : QuantizeSettings()) {
+                                        : QuantizeSettings()),
+        around_(request, host, steps_, remarks_) {
     check_amending(request, remarks_);
   }
 
   EncodedModel make() {
     host_.progress.report("Reading the model", 0, 0);
-    original_ = load_model(host_.files, request_.model);
-    if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
+    read_model();
     if (!request_.amend.empty()) {
       const Model quantized = load_quantized(request_, host_.files);
       open_data(true);
@@ -69,6 +68,11 @@ class QuantizeJob {
     std::optional<SideFormat> format;
     if (!request_.encodings_to_write.empty()) format = side_format_for(request_.encodings_to_write);
     EncodedModel encoded = make();
+    QuantizedResult result(encoded, target_, request_.output);
+    if (around_.postprocess(result.written) && (target_ || format)) {
+      encoded = lift_whole(result.written);
+      if (target_) result.on_target.emplace(encoded, *target_);
+    }
     if (format) {
       SideText file = write_side_file(encoded, *format);
       result_.encodings = std::move(file.text);
@@ -79,7 +83,7 @@ class QuantizeJob {
             "the float model's. --finetune-level 0 keeps those.");
       }
     }
-    const QuantizedResult result(std::move(encoded), target_, request_.output);
+    encoded = {};
     analyse(result);
     result_.model = result.files();
     return std::move(result_);
@@ -88,6 +92,22 @@ class QuantizeJob {
  private:
   const Target* target() const { return target_ ? &*target_ : nullptr; }
   bool is_amending() const { return !request_.amend.empty() || !request_.remedies.empty(); }
+
+  /// What is calibrated and quantized.
+  const Model& source() const { return preprocessed_ ? *preprocessed_ : original_; }
+
+  void read_model() {
+    Document document = load_document(host_.files, request_.model);
+    original_ = document.model;
+    if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
+    if (settings_.precision_level > kDynamicLevel) check_stages(around_.passes().after, original_);
+    const std::optional<Document> prepared = around_.preprocess(std::move(document));
+    if (!prepared) return;
+    preprocessed_ = prepared->model;
+    if (!has_same_ends(original_.graph, preprocessed_->graph)) original_ = *preprocessed_;
+    if (const std::string& path = around_.passes().preprocessed_model; !path.empty())
+      result_.preprocessed = document_files(*prepared, std::string(file_name(path)));
+  }
 
   EncodedModel quantize() {
     std::optional<Calibration> saved = load_statistics();
@@ -135,7 +155,7 @@ class QuantizeJob {
   std::optional<Calibration> load_statistics() const {
     if (request_.statistics.empty() || !is_static()) return std::nullopt;
     Calibration saved = read_statistics(host_.files.open(request_.statistics), request_.statistics);
-    if (saved.model_checksum != checksum_of(original_)) {
+    if (saved.model_checksum != checksum_of(source())) {
       throw InputError(request_.statistics,
                        std::format("they are of another model than {}", file_name(request_.model)),
                        "Leave out --statistics, and calibrate with --data");
@@ -172,7 +192,7 @@ class QuantizeJob {
     int64_t least = 0;
     if (settings_.precision_level <= kDynamicLevel) least = oldest_opset_for(scheme.weights.type);
     if (is_static()) least = std::max(least, oldest_opset_for(scheme.activations.type));
-    if (!request_.opset) return std::max(least, opset_of(original_));
+    if (!request_.opset) return std::max(least, opset_of(source()));
     if (*request_.opset < std::max<int64_t>(least, 1)) {
       throw InputError(std::format("--opset {}", *request_.opset),
                        "its quantizers lack what this scheme needs",
@@ -183,7 +203,7 @@ class QuantizeJob {
 
   Model prepared() {
     host_.progress.report("Preparing the model", 0, 0);
-    Model model = original_;
+    Model model = source();
     if (settings_.precision_level != kSimplifyOnlyLevel && form_of(model.graph) == "float16") {
       const size_t nodes = widen_to_float32(model).size();
       steps_.push_back({.name = "widen_to_float32",
@@ -196,7 +216,7 @@ class QuantizeJob {
                         .changed = model.graph.nodes.size(),
                         .summary = std::format("went from opset {} to {}", from, to)});
     }
-    if (request_.simplify) simplify_if_sound(model);
+    if (request_.simplify && !preprocessed_) simplify_if_sound(model);
     infer_static_types(model);
     return model;
   }
@@ -228,7 +248,7 @@ class QuantizeJob {
       Calibration fresh =
           calibrate(model, tensors, channel_axes(model.graph), data_->set(), host_, remarks_);
       data_->free_the_others();
-      fresh.model_checksum = checksum_of(original_);
+      fresh.model_checksum = checksum_of(source());
       result_.statistics = write_statistics(fresh);
       return fresh;
     }
@@ -276,11 +296,11 @@ class QuantizeJob {
 
   void analyse(const QuantizedResult& result) {
     const std::unique_ptr<Samples> samples =
-        request_.analyse && data_ ? data_->to_analyse() : nullptr;
+        request_.analyse && data_ && around_.result_runs() ? data_->to_analyse() : nullptr;
     if (samples) remarks_.notes.push_back(data_->note_on_analysis(is_static()));
     Analysis& analysis = result_.analysis;
     analysis = result.analyse(original_, samples.get(), std::nullopt, request_.fusion,
-                              is_amending() ? nullptr : &gains_, remarks_, host_);
+                              is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
     if (!samples || !request_.diagnose || !calls_for_a_cause(analysis)) return;
     const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
@@ -298,8 +318,10 @@ class QuantizeJob {
   std::optional<Target> target_;
   QuantizeSettings settings_;
   Model original_;
+  std::optional<Model> preprocessed_;
   std::optional<CalibrationData> data_;
   std::vector<PassResult> steps_;
+  PassesAround around_;
   Gains gains_;
   Quantization result_;
 };

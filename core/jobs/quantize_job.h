@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,6 +23,10 @@ struct RegionRequest {
   std::string method;
   std::optional<double> percentile;
 };
+
+/// The keys of such passes, at the top level of a file.
+inline constexpr std::array<std::string_view, 3> kPassKeys = {
+    "preprocess_passes", "postprocess_passes", "preprocessed_model_path"};
 
 /// `quantscope quantize`, with each flag as the user wrote it. Empty means not given.
 struct QuantizeRequest {
@@ -51,6 +56,11 @@ struct QuantizeRequest {
   std::vector<std::string> remedies;
   std::optional<int64_t> set_aside;  ///< samples to analyse on, and to fit nothing to
 
+  std::string passes;       ///< a template, or a file with passes to run before and after
+  std::string passes_text;  ///< that part of the file, if it is a config with more in it
+  std::vector<std::string> preprocess_passes;
+  std::vector<std::string> postprocess_passes;
+
   std::optional<int64_t> opset;
   bool simplify = true;
   bool analyse = true;
@@ -61,15 +71,16 @@ struct QuantizeRequest {
 
 struct Quantization {
   std::vector<NamedBytes>
-      model;               ///< by file name: the model, and its external data if it needs any
-  std::string statistics;  ///< a .qstats file, if there was a calibration
-  std::string encodings;   ///< the side file, if one was asked for
+      model;  ///< by file name: the model, and its external data if it needs any
+  std::vector<NamedBytes> preprocessed;  ///< likewise, if the passes name a place for it
+  std::string statistics;                ///< a .qstats file, if there was a calibration
+  std::string encodings;                 ///< the side file, if one was asked for
   /// The result against the original. If that was not asked for or there was no data, it is
   /// unmeasured and holds the steps and remarks alone.
   Analysis analysis;
 };
 
-/// Throws InputError for a bad request or file, and Cancelled if the host stops it.
+/// Throws InputError for a bad request or file, PassFailed, and Cancelled if the host stops it.
 Quantization run_quantize(const QuantizeRequest& request, const Host& host);
 /// Likewise, for the model alone. Its warnings are added to `remarks`.
 Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks& remarks);

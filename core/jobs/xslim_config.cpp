@@ -22,14 +22,15 @@ const std::map<std::string, Keys>& keys_by_section() {
   return kKeys;
 }
 
-ConfigObject parse_config(const Files& files, const std::string& path) {
-  Keys sections;
+ConfigObject parse_config(const std::string& text, const std::string& path) {
+  Keys sections(kPassKeys.begin(), kPassKeys.end());
   ConfigObject::Homes homes;
+  for (const std::string& key : sections) homes[key] = "the top level";
   for (const auto& [name, keys] : keys_by_section()) {
     sections.push_back(name);
     for (const std::string& key : keys) homes[key] = name;
   }
-  return ConfigObject::parse(read_text(*files.open(path), path), path, sections, std::move(homes));
+  return ConfigObject::parse(text, path, sections, std::move(homes));
 }
 
 ConfigObject section(const ConfigObject& root, const std::string& name) {
@@ -86,13 +87,27 @@ void read_quantization_parameters(const ConfigObject& root, QuantizeRequest& req
   }
 }
 
+/// Parsed anew, as a ConfigObject does not keep the order in which the passes are to run.
+void read_passes(const std::string& text, const std::string& path, QuantizeRequest& request) {
+  const auto root = nlohmann::ordered_json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  nlohmann::ordered_json passes;
+  for (const std::string_view key : kPassKeys) {
+    if (root.contains(key)) passes[key] = root[key];
+  }
+  if (passes.empty() || !request.passes.empty()) return;
+  request.passes = path;
+  request.passes_text = passes.dump();
+}
+
 }  // namespace
 
 XslimConfig read_xslim_config(const Files& files, const std::string& path, QuantizeRequest flags) {
-  const ConfigObject root = parse_config(files, path);
+  const std::string text = read_text(*files.open(path), path);
+  const ConfigObject root = parse_config(text, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
   read_own_parameters(section(root, kOwnSection), request);
+  read_passes(text, path, request);
   read_model_parameters(root, config);
   read_quantization_parameters(root, request);
 

@@ -27,7 +27,7 @@ struct XslimConfig {
 /// Fills in what `flags` leaves open from an XSlim JSON config. Throws InputError.
 XslimConfig read_xslim_config(const Files& files, const std::string& path, QuantizeRequest flags);
 
-/// The inverse, for a request without regions or saved statistics.
+/// The inverse, for a request without regions, passes or saved statistics.
 std::string write_config(const QuantizeRequest& request);
 
 }  // namespace quantscope

@@ -1,1 +1,1 @@
-quantscope_folder(COLD USES analysis encodings)
+quantscope_folder(COLD USES io samples targets)

@@ -1,28 +1,43 @@
 #pragma once
 
-#include <span>
-#include <string_view>
+#include "core/passes/pass.h"
 
-#include "core/base/runtime.h"
-#include "core/graph/graph.h"
+// Each has a file of its name, in `float` or in `qdq`, and a line in catalogue.cpp.
 
-// Rewrites of a model's main graph that keep its function, its inputs and its outputs. Each has a
-// file of its name, and returns how many nodes it removed.
+namespace quantscope::passes {
 
-namespace quantscope {
+Pass convert_opset_version();
+Pass simplify();
+Pass optimize_with_ort();
+Pass remove_input_init();
+Pass fix_shapes();
+Pass copy_shared_init();
+Pass copy_bias_init();
+Pass fold_batch_norm();
+Pass fold_batch_norm_after_concat();
+Pass convert_bn_to_conv();
+Pass convert_clip_to_relu();
+Pass convert_reduce_mean_to_global_avg_pool();
+Pass convert_split_to_slice();
+Pass split_large_kernel_pool();
+Pass fuse_gelu();
+Pass fuse_layer_norm();
+Pass fuse_instance_norm();
+Pass fuse_l2_norm();
+Pass fold_div_into_matmul();
+Pass convert_nchw_to_nhwc();
+Pass convert_fp16_to_fp32();
+Pass cross_layer_equalization();
 
-size_t remove_unused(Model& model, const Runtime& runtime);
-size_t fold_constants(Model& model, const Runtime& runtime);
-size_t remove_no_ops(Model& model, const Runtime& runtime);
-size_t fold_scale_and_shift(Model& model, const Runtime& runtime);
-size_t fold_batch_norm(Model& model, const Runtime& runtime);
+Pass align_scale();
+Pass adjust_bias_scale();
+Pass constrain_per_channel_weight_scale();
+Pass remove_qdq_between_op_types();
+Pass insert_clip_before_bfloat16_qdq();
+Pass replace_bfloat16_qdq_with_cast();
+Pass remove_bfloat16_cast();
+Pass set_node_attributes();
+Pass xint8_adjust();
+Pass xint8_simulate();
 
-struct Pass {
-  std::string_view name;
-  size_t (*run)(Model& model, const Runtime& runtime);
-};
-
-/// In an order in which each finds what the earlier ones lay bare.
-std::span<const Pass> all_passes();
-
-}  // namespace quantscope
+}  // namespace quantscope::passes

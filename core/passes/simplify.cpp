@@ -1,22 +1,36 @@
 #include "core/passes/simplify.h"
 
+#include <array>
+
 #include "core/base/strings.h"
-#include "core/passes/passes.h"
 
 namespace quantscope {
 
-std::vector<PassResult> simplify(Model& model, const Runtime& runtime) {
-  const std::span<const Pass> passes = all_passes();
-  std::vector<size_t> removed(passes.size());
-  for (size_t i = 0, idle = 0; idle < passes.size(); i = (i + 1) % passes.size()) {
-    const size_t count = passes[i].run(model, runtime);
+std::vector<size_t> clean_up(Model& model, std::span<const Cleanup> cleanups,
+                             const Runtime& runtime) {
+  std::vector<size_t> removed(cleanups.size());
+  for (size_t i = 0, idle = 0; idle < cleanups.size(); i = (i + 1) % cleanups.size()) {
+    const size_t count = cleanups[i].run(model, runtime);
     removed[i] += count;
-    idle = count > 0 ? 1 : idle + 1;
+    idle = count > 0 ? 0 : idle + 1;
   }
+  return removed;
+}
+
+std::vector<PassResult> simplify(Model& model, const Runtime& runtime) {
+  // In an order in which each finds what the earlier ones lay bare.
+  static constexpr auto kCleanups = std::to_array<Cleanup>({
+      {"remove_unused", remove_unused},
+      {"fold_constants", fold_constants},
+      {"remove_no_ops", remove_no_ops},
+      {"fold_scale_and_shift", fold_scale_and_shift},
+      {"fold_batch_norm", fold_batch_norm},
+  });
+  const std::vector<size_t> removed = clean_up(model, kCleanups, runtime);
   std::vector<PassResult> results;
-  for (size_t i = 0; i < passes.size(); ++i) {
+  for (size_t i = 0; i < kCleanups.size(); ++i) {
     if (removed[i] == 0) continue;
-    results.push_back({.name = std::string(passes[i].name),
+    results.push_back({.name = std::string(kCleanups[i].name),
                        .changed = removed[i],
                        .summary = "removed " + counted(removed[i], "node")});
   }

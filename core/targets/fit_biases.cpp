@@ -45,19 +45,6 @@ void at_own_scale(Ledger& ledger, const ChipLayer& layer, const std::string& nam
   ledger.change(
       name, is_kept ? retyped(*given, type) : covering(ledger.range_of(name), {type, true, true}),
       std::format("a bias has {} bits and a power of two of its own", bits_of(type)));
-
-  if (!target.shifts.bias || !(layer.head->is("Conv") || layer.head->is("Gemm"))) return;
-  const auto at = [&](const std::string& tensor) {
-    return position_of(scale_of(ledger.at(tensor)));
-  };
-  const int accumulator = at(layer.operands[0]) + at(layer.operands[1]);
-  const int cut = accumulator - at(layer.output);
-  const int least = layer.last->is("LeakyRelu") ? 0 : std::min(0, cut + target.shifts.bias->least);
-  const int most = std::max(least, target.shifts.bias->most);
-  const int shift = accumulator - at(name);
-  ledger.change(name,
-                symmetric_encoding(type, std::exp2(std::clamp(shift, least, most) - accumulator)),
-                std::format("shift_bias would be {}, outside {} to {}", shift, least, most));
 }
 
 }  // namespace
@@ -72,6 +59,7 @@ void fit_biases(Ledger& ledger) {
     if (rule == BiasScale::own) at_own_scale(ledger, layer, name);
     if (rule == BiasScale::none) ledger.set(name, std::nullopt);
   }
+  if (rule == BiasScale::own) limit_bias_shifts(ledger);
 }
 
 }  // namespace quantscope

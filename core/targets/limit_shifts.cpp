@@ -6,6 +6,7 @@
 
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
+#include "core/targets/stand_ins.h"
 
 namespace quantscope {
 namespace {
@@ -28,13 +29,27 @@ class ShiftLimiter {
       const Node& node = *layer.head;
       if (node.is("Add") || node.is("Sub")) limit_add(layer);
       if (node.is("Mul")) limit_mul(layer);
-      if (node.is("HardSigmoid") && ledger_.target().hardens_sigmoid) limit_hard_sigmoid(layer);
+      if (is_hardened_sigmoid(node) && ledger_.target().hardens_sigmoid) limit_hard_sigmoid(layer);
       if ((node.is("Conv") || node.is("Gemm")) && ledger_.graph().constant(layer.operands[1])) {
         keep_within(limits_.cut, "shift_cut", sum_of(layer) - at(layer.output), layer.operands[1],
                     1);
       }
     }
     return moved_;
+  }
+
+  void limit_biases() {
+    for (const ChipLayer& layer : ledger_.layers()) {
+      const std::string& bias = layer.head->input(2);
+      if (!limits_.bias || !layer.is_quantized || !ledger_.find(bias) ||
+          !(layer.head->is("Conv") || layer.head->is("Gemm"))) {
+        continue;
+      }
+      const int cut = sum_of(layer) - at(layer.output);
+      const int least = layer.last->is("LeakyRelu") ? 0 : std::min(0, cut + limits_.bias->least);
+      keep_within(Interval{least, std::max(least, limits_.bias->most)}, "shift_bias",
+                  sum_of(layer) - at(bias), bias, -1);
+    }
   }
 
  private:
@@ -59,6 +74,7 @@ class ShiftLimiter {
     const auto [coarse, fine] =
         std::ranges::minmax(layer.operands, {}, [&](const std::string& name) { return at(name); });
     keep_within(limits_.add_read, "shift_read", at(fine) - at(coarse), fine, 1);
+    if (layer.head->is("Sub")) return;
     keep_within(limits_.add_write, "shift_write", at(coarse) - at(layer.output), layer.output, -1);
   }
 
@@ -67,7 +83,7 @@ class ShiftLimiter {
                 -1);
     for (const size_t side : {0, 1}) {
       const Node* gate = index_.producer(layer.operands[side]);
-      if (ledger_.target().hardens_sigmoid && gate && gate->is("HardSigmoid") &&
+      if (ledger_.target().hardens_sigmoid && gate && is_hardened_sigmoid(*gate) &&
           gate->input(0) == layer.operands[1 - side]) {
         keep_within(kSwishShift, "shift_swish", sum_of(layer) - at(layer.output), layer.output, -1);
       }
@@ -95,5 +111,7 @@ void limit_shifts(Ledger& ledger) {
   ShiftLimiter limiter(ledger);
   for (int round = 0; round < kMostRounds && limiter.run_once(); ++round) tie_scales(ledger);
 }
+
+void limit_bias_shifts(Ledger& ledger) { ShiftLimiter(ledger).limit_biases(); }
 
 }  // namespace quantscope

@@ -2,6 +2,7 @@
 #include <format>
 
 #include "core/targets/rules.h"
+#include "core/targets/stand_ins.h"
 
 namespace quantscope {
 
@@ -12,12 +13,11 @@ void replace_operators(Ledger& ledger) {
     const std::string& output = node.outputs[0];
     if (!ledger.find(output)) continue;
     if (node.is("Sigmoid") && target.hardens_sigmoid) {
-      node.op_type = "HardSigmoid";
-      node.attributes["alpha"] = 1 / 6.0F;
+      harden_sigmoid(node);
       ledger.note(output, "a Sigmoid becomes a HardSigmoid, which is up to 0.07 off");
     } else if (node.is("LeakyRelu") && slope_bits > 0) {
-      const float given = node.get("alpha", 0.01F);
-      const float slope = std::ldexp(std::nearbyint(std::ldexp(given, slope_bits)), -slope_bits);
+      const float given = slope_of(node);
+      const float slope = rounded_slope(node, slope_bits);
       if (slope == given) continue;
       node.attributes["alpha"] = slope;
       ledger.note(output, std::format("a LeakyRelu's slope has {} bits: {:.4g} → {:.4g}",

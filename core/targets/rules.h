@@ -22,6 +22,8 @@ void tie_scales(Ledger& ledger);
 /// Moves fix positions until the shifts between them are within the limits.
 void limit_shifts(Ledger& ledger);
 void fit_biases(Ledger& ledger);
+/// The last part of that, for biases with a scale of their own.
+void limit_bias_shifts(Ledger& ledger);
 
 /// Whether the layer has a 16-bit operand.
 bool is_wide(const Ledger& ledger, const ChipLayer& layer);

@@ -1,6 +1,6 @@
 """Writes timm's pretrained ResNet as ONNX, straight from its weights and so without PyTorch.
 
-usage: resnet.py resnet18|resnet50 OUT.onnx
+usage: resnet.py resnet18|resnet50|resnet50_unfolded OUT.onnx
 """
 
 import sys
@@ -21,8 +21,9 @@ BATCH_NORM_EPSILON = 1e-5
 class Builder:
     """Each method appends nodes and returns the name of their result."""
 
-    def __init__(self, state: dict[str, NDArray[np.float32]]) -> None:
+    def __init__(self, state: dict[str, NDArray[np.float32]], folds_norms: bool) -> None:
         self.state = state
+        self.folds_norms = folds_norms
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
 
@@ -35,18 +36,21 @@ class Builder:
         return name
 
     def conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
-        """With the BatchNorm that follows it folded in."""
-        gamma, beta, mean, variance = (
-            self.state[f"{norm}.{key}"] for key in ("weight", "bias", "running_mean", "running_var")
-        )
-        gain = gamma / np.sqrt(variance + BATCH_NORM_EPSILON)
-        kernel = self.state[f"{name}.weight"] * gain.reshape(-1, 1, 1, 1)
-        weights = [
-            self.weight(f"{name}.weight", kernel),
-            self.weight(f"{name}.bias", beta - mean * gain),
-        ]
+        """With the BatchNorm that follows it."""
+        kernel = self.state[f"{name}.weight"]
         size = kernel.shape[-1]
         window = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
+        keys = [f"{norm}.{key}" for key in ("weight", "bias", "running_mean", "running_var")]
+        if not self.folds_norms:
+            y = self.node("Conv", [x, self.weight(f"{name}.weight", kernel)], name, **window)
+            parameters = [self.weight(key, self.state[key]) for key in keys]
+            return self.node("BatchNormalization", [y, *parameters], norm)
+        gamma, beta, mean, variance = (self.state[key] for key in keys)
+        gain = gamma / np.sqrt(variance + BATCH_NORM_EPSILON)
+        weights = [
+            self.weight(f"{name}.weight", kernel * gain.reshape(-1, 1, 1, 1)),
+            self.weight(f"{name}.bias", beta - mean * gain),
+        ]
         return self.node("Conv", [x, *weights], name, **window)
 
     def relu(self, x: str) -> str:
@@ -75,8 +79,10 @@ class Builder:
         return self.node("Gemm", [x, *head], "logits", transB=1)
 
 
-def main(name: str, out: Path) -> None:
-    builder = Builder(load_file(hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors")))
+def main(variant: str, out: Path) -> None:
+    name = variant.removesuffix("_unfolded")
+    state = load_file(hf_hub_download(f"timm/{name}.a1_in1k", "model.safetensors"))
+    builder = Builder(state, folds_norms=name == variant)
     image = helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, [1, 3, 224, 224])
     logits = helper.make_tensor_value_info(
         builder.resnet("input", BLOCKS_PER_STAGE[name]), onnx.TensorProto.FLOAT, [1, 1000]

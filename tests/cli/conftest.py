@@ -13,6 +13,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads it as it is impo
 import device
 import models
 from quantized import Quantized
+from transforming import Transformer
 
 ROOT = Path(__file__).resolve().parents[2]
 CLI = ROOT / "build" / "bin" / "quantscope"
@@ -89,6 +90,11 @@ def quantize_refusal(tmp_path):
         return result.stderr
 
     return run
+
+
+@pytest.fixture
+def transform(tmp_path):
+    return Transformer(_run, tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -308,12 +308,16 @@ def is_right(findings, cause, case):
     return first["cause"] == cause and case.tensor in (None, first["tensors"][0])
 
 
+# The rules were shaped on the seeds before this one.
+FIRST_SEED = 2
+
+
 def main(program, corpus, seeds, causes):
     planted, found = Counter(), Counter()
     for name in hosts.FEEDS:
         with tempfile.TemporaryDirectory() as folder:
             planter = Planter(program, hosts.Host(corpus, name), Path(folder))
-            for cause, seed in itertools.product(causes, range(seeds)):
+            for cause, seed in itertools.product(causes, range(FIRST_SEED, FIRST_SEED + seeds)):
                 if not (case := planter.plant(cause, seed)):
                     continue
                 findings = planter.compare(case)["findings"]

@@ -1,21 +1,21 @@
 // What does not depend on the inputs is computed once, by the runtime, and becomes a constant. So
 // does the Shape of a tensor whose sizes are fixed, and an If on a constant becomes its branch.
 //
-// Random operators and quantizers stay, and so does a node whose result would bloat the file.
+// Random and custom operators and quantizers stay, as does a node whose result would bloat the
+// file.
 
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/branches.h"
 #include "core/graph/edit.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/operators.h"
-#include "core/passes/passes.h"
+#include "core/passes/cleanups/cleanups.h"
+#include "core/passes/operands.h"
 #include "core/run/runner.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
 namespace {
-
-bool is_fixed(const Shape* shape) { return shape && std::ranges::count(*shape, kDynamic) == 0; }
 
 /// Returns the tensors that became constants.
 NameSet fold_shapes(Graph& graph) {
@@ -54,8 +54,9 @@ std::vector<std::string> foldable_tensors(const Graph& graph) {
     return index.is_output(name) || !holds_numbers(graph, name);
   };
   for (const Node& node : graph.nodes) {
-    if (is_random(node.op_type) || quantizes(node) || dequantizes(node) || node.has_subgraphs() ||
-        bloats(node, graph) || std::ranges::any_of(node.outputs, stays) ||
+    const bool is_custom = !is_one_of(node.domain, {"", "ai.onnx.ml", "com.microsoft"});
+    if (is_custom || is_random(node.op_type) || quantizes(node) || dequantizes(node) ||
+        node.has_subgraphs() || bloats(node, graph) || std::ranges::any_of(node.outputs, stays) ||
         !std::ranges::all_of(node.reads(), is_known)) {
       continue;
     }

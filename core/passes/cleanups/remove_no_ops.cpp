@@ -5,7 +5,8 @@
 #include "core/encodings/constants.h"
 #include "core/graph/edit.h"
 #include "core/graph/infer_types.h"
-#include "core/passes/passes.h"
+#include "core/passes/cleanups/cleanups.h"
+#include "core/passes/operands.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
@@ -22,11 +23,7 @@ bool is_idle_dropout(const Node& node, const GraphIndex& index) {
 }
 
 bool does_nothing(const Node& node, const GraphIndex& index) {
-  if (node.is("Dropout")) return is_idle_dropout(node, index);
-  if (!node.is("Cast")) return node.is("Identity");
-  const ElementType from = index.graph().element_type(node.input(0));
-  return from != ElementType::undefined &&
-         from == element_type_from_onnx(node.get<int64_t>("to", 0));
+  return node.is("Dropout") ? is_idle_dropout(node, index) : copies_its_input(node, index.graph());
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Nodes and constants on which no output depends are dropped.
 
 #include "core/graph/edit.h"
-#include "core/passes/passes.h"
+#include "core/passes/cleanups/cleanups.h"
 
 namespace quantscope {
 

@@ -5,8 +5,8 @@
 // channel, and must not add axes.
 
 #include "core/graph/operators.h"
-#include "core/passes/fold_affine.h"
-#include "core/passes/passes.h"
+#include "core/passes/affine.h"
+#include "core/passes/cleanups/cleanups.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {

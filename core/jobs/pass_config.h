@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "core/jobs/quantize_job.h"
+#include "core/passes/steps.h"
+
+// ShapeShifter's configs, in YAML or JSON. These throw InputError.
+
+namespace quantscope {
+
+struct TransformPlan {
+  std::string model;
+  std::string output;  ///< empty if the config names none
+  PassSteps steps;
+  Remarks remarks;
+};
+
+/// `config` is a path, or JSON itself.
+TransformPlan read_transform_config(const std::string& config, const Files& files);
+
+struct QuantizerPasses {
+  PassSteps before;
+  PassSteps after;
+  std::string preprocessed_model;  ///< where to write it, or empty
+};
+
+/// Those of the request's file or template, and then those of its flags.
+QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const Files& files);
+
+}  // namespace quantscope

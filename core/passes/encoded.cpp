@@ -1,0 +1,82 @@
+#include "core/passes/encoded.h"
+
+#include <algorithm>
+#include <format>
+
+#include "core/encodings/form.h"
+#include "core/encodings/lift_whole.h"
+#include "core/encodings/quantized_operators.h"
+#include "core/encodings/write.h"
+#include "core/graph/edit.h"
+#include "core/graph/opset.h"
+#include "core/graph/subgraphs.h"
+
+namespace quantscope {
+namespace {
+
+std::optional<EncodedModel> lifted(const Workpiece& work) {
+  for (const Node& node : work.model.graph.nodes) {
+    if (!node.op_type.starts_with("Extended") || !(quantizes(node) || dequantizes(node))) continue;
+    work.outcome.decline("its " + node.op_type + " nodes are not ONNX's quantizers");
+    return std::nullopt;
+  }
+  try {
+    return lift_whole(work.model);
+  } catch (const InputError& error) {
+    work.outcome.decline(error.cause());
+    return std::nullopt;
+  }
+}
+
+void tell_of_side_effects(const Encodings& before, const EncodedModel& after, const Model& written,
+                          const Workpiece& work) {
+  for (const std::string& end : before.coded_ends) {
+    if (after.encodings.tensors.at(end) == before.tensors.at(end)) continue;
+    work.outcome.warnings.push_back(std::format(
+        "'{}' has another scale than before: change the application that uses it.", end));
+  }
+  if (form_of(work.model.graph) == "QOperator")
+    work.outcome.notes.emplace_back("The QOperator model was written as Q/DQ.");
+  if (opset_of(written) != opset_of(work.model))
+    work.outcome.notes.push_back(
+        std::format("Its quantizers took the model to opset {}.", opset_of(written)));
+}
+
+}  // namespace
+
+Encoding* EncodedWorkpiece::find(const std::string& tensor) const {
+  const auto found = encoded.encodings.tensors.find(tensor);
+  return found == encoded.encodings.tensors.end() ? nullptr : &found->second;
+}
+
+Encoding& EncodedWorkpiece::own_encoding(Node& node, size_t operand) const {
+  std::string& name = node.inputs[operand];
+  ByName<Encoding>& table = encoded.encodings.tensors;
+  const auto reads_it = [&](const Node& other) {
+    return std::ranges::count(other.reads(), name) > 0;
+  };
+  if (std::ranges::count_if(graph().nodes, reads_it) > 1) {
+    const std::string shared = std::exchange(name, Names(graph()).fresh(name));
+    graph().constants.emplace(name, graph().constants.at(shared));
+    table.emplace(name, table.at(shared));
+  }
+  return table.at(name);
+}
+
+Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit) {
+  return [edit = std::move(edit)](const Workpiece& work) {
+    std::optional<EncodedModel> model = lifted(work);
+    if (!model) return;
+    if (std::ranges::any_of(all_nodes(model->model.graph),
+                            [](const Node* node) { return dequantizes(*node); }))
+      work.outcome.warnings.emplace_back("Quantizers in subgraphs are left as they are.");
+    const Encodings before = model->encodings;
+    edit({*model, work});
+    if (work.outcome.changed() == 0) return;
+    Model written = write_encodings(model->model, model->encodings);
+    tell_of_side_effects(before, *model, written, work);
+    work.model = std::move(written);
+  };
+}
+
+}  // namespace quantscope

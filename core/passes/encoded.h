@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/encodings/encodings.h"
+#include "core/passes/pass.h"
+
+namespace quantscope {
+
+/// A model's float graph and its table of encodings, while a pass edits them.
+struct EncodedWorkpiece {
+  EncodedModel& encoded;
+  const Workpiece& work;  ///< with the model as it was
+
+  Graph& graph() const { return encoded.model.graph; }
+  /// Null for a tensor in float.
+  Encoding* find(const std::string& tensor) const;
+  /// Of a constant operand that has one. If other nodes read the constant, the node gets a copy.
+  Encoding& own_encoding(Node& node, size_t operand) const;
+};
+
+/// Lifts the model, and writes it anew if `edit` changed something. Constants keep their values,
+/// and get the codes that are nearest to them.
+Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit);
+
+}  // namespace quantscope

@@ -1,0 +1,37 @@
+// Every node in the form that another opset has for it, by ONNX's own converter.
+//
+// The converter must know the way for each operator, which it rarely does downwards.
+
+#include <format>
+
+#include "core/graph/opset.h"
+#include "core/passes/passes.h"
+
+namespace quantscope::passes {
+namespace {
+
+Rewrite prepare(const YamlValue& options) {
+  const YamlValue& option = options.at("target_opset_version");
+  const int64_t target = option.integer();
+  if (target < 1 || target > newest_opset()) {
+    throw option.error(std::format("there is no opset {}", target),
+                       std::format("Give 1 to {}", newest_opset()));
+  }
+  return [target](const Workpiece& work) {
+    const int64_t present = opset_of(work.model);
+    if (present == target) return work.outcome.decline(std::format("it has opset {}", target));
+    convert_opset(work.model, target);
+    work.outcome.did_all(std::format("went from opset {} to {}", present, target), 1);
+  };
+}
+
+}  // namespace
+
+Pass convert_opset_version() {
+  return {.name = "convert_opset_version",
+          .summary = "Converts the model to another opset.",
+          .main_option = {{"target_opset_version", "21"}},
+          .prepare = prepare};
+}
+
+}  // namespace quantscope::passes

@@ -1,0 +1,26 @@
+// A constant that is also listed among the inputs, as old exporters had to: the constant alone.
+//
+// That takes IR version 4. An older model gets version 7, as in ShapeShifter.
+
+#include "core/passes/passes.h"
+
+namespace quantscope::passes {
+namespace {
+
+void unlist(const Workpiece& work) {
+  for (const std::string& name : work.listed_constants)
+    work.outcome.did({"took from the inputs", "initializer"}, name);
+  work.listed_constants.clear();
+  if (work.model.ir_version < 4) work.model.ir_version = 7;
+}
+
+}  // namespace
+
+Pass remove_input_init() {
+  return {.name = "remove_input_init",
+          .summary = "Takes initializers off the list of inputs.",
+          .looks_for = "initializer among its inputs",
+          .prepare = always(unlist)};
+}
+
+}  // namespace quantscope::passes

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/graph.h"
+
+namespace quantscope {
+
+/// "folded", "BatchNormalization node"
+struct Deed {
+  std::string_view verb;
+  std::string_view noun;
+};
+
+/// What a pass has to say of its work.
+class Outcome {
+ public:
+  /// To the node or tensor with this name.
+  void did(Deed deed, const std::string& name);
+  /// Of one that it looks for, but has to leave as it is.
+  void left(const std::string& name, const std::string& why);
+  /// Of the whole model.
+  void decline(std::string why) { why_not_ = std::move(why); }
+  /// A change that is told in one clause, and counts as so many.
+  void did_all(std::string clause, size_t count);
+
+  size_t changed() const;
+  /// "folded 53 BatchNormalization nodes ('bn1', …)", "changed nothing: it has no Clip"
+  std::string summary(std::string_view looks_for) const;
+
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+  /// For a pass that keeps the function unless an option tells it not to.
+  bool changes_function = false;
+  /// The inputs and outputs that went from NCHW to NHWC, by their former names.
+  NameSet transposed_ends;
+
+ private:
+  struct Group {
+    std::string text;
+    std::string noun;
+    std::vector<std::string> names;
+  };
+
+  std::vector<Group> done_;
+  std::vector<Group> left_;
+  std::vector<std::pair<std::string, size_t>> clauses_;
+  std::string why_not_;
+};
+
+}  // namespace quantscope

@@ -1,0 +1,37 @@
+#include "core/passes/pass.h"
+
+#include <algorithm>
+#include <format>
+
+#include "core/base/strings.h"
+#include "core/graph/opset.h"
+#include "core/graph/subgraphs.h"
+
+namespace quantscope {
+
+void warn_if_no_node(const std::string& name, const Workpiece& work) {
+  std::vector<std::string> labels;
+  for (const Node* node : all_nodes(work.model.graph)) labels.push_back(node->label());
+  if (std::ranges::count(labels, name) > 0) return;
+  work.outcome.warnings.push_back(std::format("The model has no node '{}'. The nearest is '{}'.",
+                                              name, closest_word(name, labels)));
+}
+
+Rewrite in_every_graph(Rewrite rewrite) {
+  return [rewrite = std::move(rewrite)](const Workpiece& whole) {
+    rewrite_every_graph(whole.model, [&](Model& part, bool /*is_nested*/) {
+      rewrite({part, whole.listed_constants, whole.host, whole.outcome});
+    });
+  };
+}
+
+Rewrite from_opset(int64_t opset, Rewrite rewrite) {
+  return [opset, rewrite = std::move(rewrite)](const Workpiece& work) {
+    if (opset_of(work.model) >= opset) return rewrite(work);
+    work.outcome.decline(
+        std::format("it needs opset {}, and the model has {}. Put onnx_convert_opset_version first",
+                    opset, opset_of(work.model)));
+  };
+}
+
+}  // namespace quantscope

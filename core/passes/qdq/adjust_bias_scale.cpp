@@ -1,0 +1,70 @@
+// The int32 bias of a Conv, ConvTranspose or Gemm gets the scale of the accumulator that it is
+// added to: that of the input times that of the weight, channel by channel. Its codes are rounded
+// to the nearest.
+//
+// All three operands must be quantized, and the bias must still fit 32 bits.
+
+#include "core/graph/operators.h"
+#include "core/passes/encoded.h"
+#include "core/passes/passes.h"
+#include "core/targets/scales.h"
+
+namespace quantscope::passes {
+namespace {
+
+/// A grouped ConvTranspose has scales for one group's channels, which all groups share.
+Encoding accumulator_of(const Encoding& input, const Encoding& weight, const Tensor& bias) {
+  const size_t count = weight.per_tensor() ? 1 : bias.size();
+  Encoding encoding{
+      ElementType::int32, {}, std::vector<float>(count), std::ssize(bias.shape()) - 1};
+  for (size_t c = 0; c < count; ++c)
+    encoding.scales.push_back(input.scales[0] * weight.scales[c % weight.scales.size()]);
+  return encoding;
+}
+
+/// Returns why it did not, or nothing.
+std::optional<std::string> adjust(Node& node, const EncodedWorkpiece& piece) {
+  const Encoding* input = piece.find(node.input(0));
+  const Encoding* weight = piece.find(node.input(1));
+  const Encoding* given = piece.find(node.input(2));
+  const Tensor* bias = piece.graph().constant(node.input(2));
+  if (!input || !weight || !given || !bias) return "not all three of its operands are quantized";
+  if (given->type != ElementType::int32) return "its bias is not int32";
+  const bool outputs_first = node.is("Conv") || node.get<int64_t>("transB", 0) != 0;
+  const size_t rank =
+      piece.graph().shape(node.input(1)) ? piece.graph().shape(node.input(1))->size() : 0;
+  const bool is_by_output = weight->block_size == 0 && bias->size() % weight->scales.size() == 0 &&
+                            resolve_axis(weight->axis, rank) == (outputs_first ? 0U : 1U);
+  const Encoding wanted = accumulator_of(*input, *weight, *bias);
+  if (!input->per_tensor() || !(weight->per_tensor() || is_by_output) ||
+      !wanted.fits(bias->shape()))
+    return "its sums have no one scale for each channel";
+  if (is_equivalent(*given, wanted)) return "its bias has that scale";
+  if (!(magnitude_of(bounds_of(to_code_units(*bias, wanted))) < 0x1p31))
+    return "its bias would overflow 32 bits at that scale";
+  piece.own_encoding(node, 2) = wanted;
+  return std::nullopt;
+}
+
+void adjust_all(const EncodedWorkpiece& piece) {
+  Outcome& outcome = piece.work.outcome;
+  for (Node& node : piece.graph().nodes) {
+    if (!multiplies_matrices(node.op_type) || node.input(2).empty()) continue;
+    const std::optional<std::string> why_not = adjust(node, piece);
+    why_not ? outcome.left(node.label(), *why_not)
+            : outcome.did({"adjusted", "bias scale"}, node.label());
+  }
+}
+
+}  // namespace
+
+Pass adjust_bias_scale() {
+  return {.name = "adjust_bias_scale",
+          .summary = "Gives an int32 bias the scale of its layer's input times that of its weight.",
+          .looks_for = "Conv, ConvTranspose or Gemm with a bias",
+          .stage = Stage::quantized_model,
+          .effect = Effect::changes_function,
+          .prepare = always(on_encodings(adjust_all))};
+}
+
+}  // namespace quantscope::passes

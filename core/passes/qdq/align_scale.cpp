@@ -1,0 +1,108 @@
+// Both sides of a node get one scale and zero point, so that a chip need not rescale there. Concat,
+// Pad, Transpose and Reshape hand the output's to their inputs; the pools and Slice hand the
+// input's to their output. As one change may call for another, there are up to five rounds.
+//
+// Both sides must be quantized, with one scale. Constants that are stored as codes keep theirs.
+
+#include <algorithm>
+
+#include "core/base/strings.h"
+#include "core/graph/operators.h"
+#include "core/passes/encoded.h"
+#include "core/passes/passes.h"
+
+namespace quantscope::passes {
+namespace {
+
+constexpr auto kOption = "align_scale";
+constexpr size_t kMostRounds = 5;
+
+/// In the order of a round.
+std::vector<std::string> all_operators() {
+  return {"Concat", "MaxPool", "AveragePool", "GlobalAveragePool",
+          "Pad",    "Slice",   "Transpose",   "Reshape"};
+}
+
+Encoding* alignable(const std::string& tensor, const EncodedWorkpiece& piece) {
+  const Tensor* stored = piece.work.model.graph.constant(tensor);
+  Encoding* encoding = stored && is_integer(stored->type()) ? nullptr : piece.find(tensor);
+  return encoding && encoding->per_tensor() ? encoding : nullptr;
+}
+
+/// Returns whether it changed any.
+bool align(const Node& node, const EncodedWorkpiece& piece) {
+  const bool goes_forward = pools(node.op_type) || node.op_type == "Slice";
+  Encoding* output = alignable(node.outputs[0], piece);
+  bool changed = false;
+  for (const std::string& name :
+       std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1)) {
+    Encoding* input = alignable(name, piece);
+    if (!input || !output || *input == *output) continue;
+    (goes_forward ? *output : *input) = goes_forward ? *input : *output;
+    changed = true;
+  }
+  return changed;
+}
+
+void align_all(const std::vector<std::string>& operators, const EncodedWorkpiece& piece) {
+  std::vector<const Node*> nodes;
+  for (const std::string& op_type : operators) {
+    for (const Node& node : piece.graph().nodes) {
+      if (node.is(op_type)) nodes.push_back(&node);
+    }
+  }
+  std::set<const Node*> aligned;
+  bool is_settled = false;
+  for (size_t round = 0; round < kMostRounds && !is_settled; ++round) {
+    is_settled = true;
+    for (const Node* node : nodes) {
+      if (!align(*node, piece)) continue;
+      aligned.insert(node);
+      is_settled = false;
+    }
+  }
+  Outcome& outcome = piece.work.outcome;
+  if (!is_settled)
+    outcome.warnings.emplace_back(
+        "Five rounds did not settle the scales: some nodes pull at the same tensor.");
+  for (const Node* node : nodes) {
+    if (aligned.contains(node)) {
+      outcome.did({"aligned", "node"}, node->label());
+    } else {
+      const bool is_quantized =
+          alignable(node->input(0), piece) && alignable(node->outputs[0], piece);
+      outcome.left(node->label(), is_quantized ? "both sides have the same scale"
+                                               : "not both sides have a Q/DQ pair with one scale");
+    }
+  }
+}
+
+Rewrite prepare(const YamlValue& options) {
+  const YamlValue& option = options.at(kOption);
+  std::vector<std::string> operators = all_operators();
+  const std::string choices = "Give some of " + join(operators);
+  if (option.is_flag()) throw option.error("it names no operator", choices);
+  const std::vector<std::string> listed = option.texts();
+  for (const std::string& name : listed) {
+    if (std::ranges::count(operators, name) == 0)
+      throw option.error("'" + name + "' is not an operator that it aligns", choices);
+  }
+  std::erase_if(operators,
+                [&](const std::string& name) { return std::ranges::count(listed, name) == 0; });
+  return on_encodings(std::bind_front(align_all, operators));
+}
+
+}  // namespace
+
+Pass align_scale() {
+  return {
+      .name = kOption,
+      .summary = "Gives both sides of a Concat, pool, Pad, Slice, Transpose or Reshape one scale.",
+      .looks_for = "node of the listed types",
+      .stage = Stage::quantized_model,
+      .effect = Effect::changes_function,
+      .main_option = {{kOption, "[Concat, MaxPool]"}},
+      .prepare = prepare};
+}
+
+}  // namespace quantscope::passes

@@ -1,0 +1,63 @@
+// upper, Q, DQ, lower: the two operators alone, so that a chip can fuse them.
+//
+// Nothing else may read the DQ, nor may it be an output.
+
+#include "core/graph/edit.h"
+#include "core/graph/graph_index.h"
+#include "core/passes/encoded.h"
+#include "core/passes/passes.h"
+#include "core/passes/steps.h"
+
+namespace quantscope::passes {
+namespace {
+
+constexpr auto kOption = "remove_qdq_between_op_types";
+using Pairs = std::set<std::pair<std::string, std::string>>;
+
+void remove_all(const Pairs& pairs, const EncodedWorkpiece& piece) {
+  const GraphIndex index(piece.graph());
+  NameSet removed;
+  for (const Node& lower : piece.graph().nodes) {
+    for (const std::string& tensor : lower.inputs) {
+      const Node* upper = piece.find(tensor) ? index.producer(tensor) : nullptr;
+      // An Identity holds a quantizer that only some of a tensor's readers have.
+      if (upper && upper->is("Identity") && upper->name.empty())
+        upper = index.producer(upper->input(0));
+      if (!upper || !pairs.contains({upper->op_type, lower.op_type})) continue;
+      if (!index.sole_reader(tensor)) {
+        piece.work.outcome.left(tensor, "it has other readers");
+        continue;
+      }
+      piece.encoded.encodings.tensors.erase(tensor);
+      piece.work.outcome.did({"removed", "Q/DQ pair"}, tensor);
+      removed.insert(tensor);
+    }
+  }
+  drop_identities(piece.graph(), removed);
+}
+
+Rewrite prepare(const YamlValue& options) {
+  Pairs pairs;
+  for (const YamlValue& pair : options.at(kOption).items()) {
+    if (!pair.is_list() || pair.items().size() != 2)
+      throw pair.error("it is not a pair of operators",
+                       "Write the option as [[Conv, Relu], [Add, Relu]]");
+    operators_in(pair);
+    pairs.emplace(pair.items()[0].text(), pair.items()[1].text());
+  }
+  return on_encodings(std::bind_front(remove_all, pairs));
+}
+
+}  // namespace
+
+Pass remove_qdq_between_op_types() {
+  return {.name = kOption,
+          .summary = "Removes the Q/DQ pair between two operators.",
+          .looks_for = "Q/DQ pair between the listed operators",
+          .stage = Stage::quantized_model,
+          .effect = Effect::changes_function,
+          .main_option = {{kOption, "[[Conv, Relu]]"}},
+          .prepare = prepare};
+}
+
+}  // namespace quantscope::passes

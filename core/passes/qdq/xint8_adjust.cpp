@@ -1,0 +1,86 @@
+// Moves fix positions until a DPU can make every shift between them, by the `dpu` target's rules:
+// both sides of a Concat, pool, Pad or Slice take the coarsest position, and then come the limits
+// of Add, Sub, Mul, Conv, Gemm, their biases, HardSigmoid and Swish. A weight or bias whose
+// position moves is rounded again, and so keeps its values.
+//
+// A scale is 2^−position. A node is left alone unless all its operands and its result are
+// quantized.
+
+#include <cmath>
+
+#include "core/base/strings.h"
+#include "core/passes/corrections.h"
+#include "core/passes/encoded.h"
+#include "core/passes/passes.h"
+#include "core/targets/import.h"
+#include "core/targets/rules.h"
+#include "core/targets/scales.h"
+#include "core/targets/target_file.h"
+
+namespace quantscope::passes {
+namespace {
+
+/// To the chip, a pool with the Pad before it and the correction after it is one layer.
+void join_chip_layers(EncodedModel& model) {
+  Graph& graph = model.model.graph;
+  const Graph before = graph;
+  const GraphIndex index(before);
+  const auto is_encoded = [&](const std::string& name) {
+    return model.encodings.tensors.contains(name);
+  };
+  for (const Node& node : before.nodes) {
+    Node& joined = graph.nodes[index.position(node)];
+    const Node* source = index.producer(node.input(0));
+    if (node.op_type.ends_with("AveragePool") && source && !is_encoded(node.input(0)))
+      joined.inputs[0] = source->input(0);
+    if (const Node* mul = is_encoded(node.outputs[0]) ? nullptr : correction_after(node, index))
+      std::swap(joined.outputs[0], graph.nodes[index.position(*mul)].outputs[0]);
+  }
+}
+
+void warn_of_other_scales(const EncodedWorkpiece& piece) {
+  size_t others = 0;
+  for (const auto& [name, encoding] : piece.encoded.encodings.tensors) {
+    const double scale = scale_of(encoding);
+    if (!encoding.per_tensor() || std::abs(std::ldexp(scale, position_of(scale)) - 1) > kSameScale)
+      ++others;
+  }
+  if (others == 0) return;
+  piece.work.outcome.warnings.push_back(
+      "The model is not XINT8, as the scale is not one power of two for " +
+      counted(others, "tensor") + ". 'quantscope audit --target dpu --fix' converts it.");
+}
+
+void adjust(const EncodedWorkpiece& piece) {
+  warn_of_other_scales(piece);
+  Target dpu = load_target("dpu", piece.work.host.files);
+  dpu.tied = {"Concat", "MaxPool", "AveragePool", "GlobalAveragePool", "Pad", "Slice"};
+  give_products_own_constants(piece.encoded);
+  EncodedModel on_chip = piece.encoded;
+  join_chip_layers(on_chip);
+
+  Ledger ledger(on_chip, dpu);
+  tie_scales(ledger);
+  limit_shifts(ledger);
+  limit_bias_shifts(ledger);
+  ledger.round_constants();
+  for (const AuditEntry& entry : ledger.entries()) {
+    piece.work.outcome.did({"moved", "fix position"}, entry.tensor);
+    piece.work.outcome.notes.push_back("'" + entry.tensor + "': " + entry.rule + ".");
+  }
+  piece.encoded.encodings = on_chip.encodings;
+  piece.graph().constants = on_chip.model.graph.constants;
+}
+
+}  // namespace
+
+Pass xint8_adjust() {
+  return {.name = "xint8_adjust",
+          .summary = "Moves power-of-two scales until a DPU can make the shifts between them.",
+          .looks_for = "fix position that breaks a DPU's rules",
+          .stage = Stage::quantized_model,
+          .effect = Effect::changes_function,
+          .prepare = always(on_encodings(adjust))};
+}
+
+}  // namespace quantscope::passes

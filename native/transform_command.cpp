@@ -1,0 +1,51 @@
+#include "core/analysis/json.h"
+#include "core/base/error.h"
+#include "core/graph/onnx_file.h"
+#include "core/jobs/input_files.h"
+#include "core/jobs/pass_config.h"
+#include "core/jobs/pass_list.h"
+#include "core/report/pass_report.h"
+#include "core/report/terminal.h"
+#include "native/commands.h"
+#include "native/console.h"
+#include "native/local_host.h"
+#include "native/output_folder.h"
+
+namespace quantscope {
+
+bool run_command(const TransformArguments& arguments) {
+  const CommonArguments& common = arguments.common;
+  if (arguments.lists) {
+    print(common.json ? pass_list_json() + "\n" : terminal_report(pass_list(), terminal_style()));
+    return true;
+  }
+  if (arguments.request.source.empty())
+    throw InputError("usage", "CONFIG or MODEL is required", "See 'quantscope transform --help'");
+
+  // All that can be refused is refused before the long part.
+  const std::vector<Gate> gates(common.fail_if.begin(), common.fail_if.end());
+  const DiskFiles files;
+  const TransformPlan plan = plan_transform(arguments.request, files);
+  if (files.kind(plan.model) == PathKind::file) files.open(plan.model);
+  const OutputFolder folder = folder_for_file(plan.output, files).value();
+  DataOptions data = arguments.request.data;
+  if (!arguments.inputs.input_data.empty()) {
+    data.data = data_in_input_order(files, inputs_of(load_model(files, plan.model)),
+                                    arguments.inputs.input_data);
+  }
+
+  const Transformed result = LocalHost(common, files).run([&](const Host& host) {
+    return run_transform(plan, data, host);
+  });
+  if (result.failure.empty()) folder.write(result.model, files);
+  print(common.json ? to_json(result.analysis, JsonDetail::summary) + "\n"
+                    : terminal_report(pass_report(result.analysis), terminal_style()));
+  if (!result.failure.empty()) {
+    tell(result.analysis.verdict.summary);
+    return false;
+  }
+  if (!common.quiet) tell("Wrote " + plan.output);
+  return passes(gates, result.analysis);
+}
+
+}  // namespace quantscope
