@@ -17,7 +17,8 @@ LAYERS = {
 @pytest.mark.parametrize("layer", LAYERS)
 def test_fold_batch_norm(transform, layer):
     given, made, nodes = LAYERS[layer]
-    text = f"G (float{given} x) => (float{made} y) {{ {NORM} {nodes} y = BatchNormalization(c, g, h, m, v) }}"
+    text = f"""G (float{given} x) => (float{made} y) {{
+        {NORM} {nodes} y = BatchNormalization(c, g, h, m, v) }}"""
     result = transform(parse(text), "fold_batch_norm")
     assert result.ops == [layer.split()[-1]]
     result.assert_same(changed=1)
@@ -245,7 +246,8 @@ def test_equalization_may_uncap_a_relu6_on_purpose(transform):
 def test_equalization_evens_out_a_depthwise_triple(transform):
     text = """G (float[1, 2, 4, 4] x) => (float[1, 2, 2, 2] y) {
         w1 = ?[3, 2, 1, 1] w2 = ?[3, 1, 3, 3] w3 = ?[2, 3, 1, 1] b = ?[3]
-        a = Conv(x, w1, b) r = Relu(a) d = Conv<group = 3>(r, w2, b) s = Relu(d) y = Conv(s, w3) }"""
+        a = Conv(x, w1, b) r = Relu(a) d = Conv<group = 3>(r, w2, b) s = Relu(d)
+        y = Conv(s, w3) }"""
     result = transform(parse(text), CLE)
     middle = np.abs(result.operand("Conv", 1, 1)).max((1, 2, 3))
     np.testing.assert_allclose(ranges(result), [middle, middle], rtol=1e-5)

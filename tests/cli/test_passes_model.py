@@ -59,7 +59,8 @@ SIMPLER = {
     "padding": ("w = ?[3, 3, 2, 2] p = Pad(x, pads) y = Conv<pads = [1, 0, 0, 0]>(p, w)", ["Conv"]),
     "scale": ("w = ?[3, 3, 1, 1] c = Conv(x, w) y = Mul(c, two)", ["Conv"]),
     "gemm": (
-        "w = ?[12, 12] b = ?[12] f = Flatten(x) m = MatMul(f, w) a = Add(b, m) y = Reshape(a, other)",
+        """w = ?[12, 12] b = ?[12] f = Flatten(x) m = MatMul(f, w) a = Add(b, m)
+        y = Reshape(a, other)""",
         ["Flatten", "Gemm", "Reshape"],
     ),
 }
@@ -74,8 +75,15 @@ SIMPLE = {
 
 def small(nodes):
     constants = {
-        **{"one": 1.0, "two": 2.0, "again": 2.0, "first": [0], "second": [1], "third": [2]},
-        **{"same": [-1, 3, 2, 2], "other": [-1, 2, 3, 2], "copying": [-1, 0, 1, 6]},
+        "one": 1.0,
+        "two": 2.0,
+        "again": 2.0,
+        "first": [0],
+        "second": [1],
+        "third": [2],
+        "same": [-1, 3, 2, 2],
+        "other": [-1, 2, 3, 2],
+        "copying": [-1, 0, 1, 6],
         "pads": [0, 0, 1, 2, 0, 0, 0, 1],
     }
     return parse(f"G (float[N, 3, 2, 2] x) => (float[A, B, C, D] y) {{ {nodes} }}", **constants)
@@ -149,7 +157,8 @@ def test_remove_input_init(transform):
 
 
 OPEN = """G (float[N, 3, H, W] x) => (float[N, K] y) {
-    r = Relu(x) s = Shape<end = 1>(r) t = Concat<axis = 0>(s, rest) f = Reshape(r, t) y = Neg(f) }"""
+    r = Relu(x) s = Shape<end = 1>(r) t = Concat<axis = 0>(s, rest)
+    f = Reshape(r, t) y = Neg(f) }"""
 
 
 def fixing(shapes):

@@ -72,7 +72,8 @@ def test_align_scale_leaves(transform):
 
 def conv(i, w, b, o, weight=(100, -50), bias=(40, -20), bias_type=np.int8, after="Relu(c)"):
     text = f"""G (float[1, 1, 3, 3] x) => (float[1, 2, 3, 3] y) {{
-        a = Q[{i}](x) w = DQ[{w}](wq) b = DQ[{b}](bq) c = Conv(a, w, b) r = {after} y = Q[{o}](r) }}"""
+        a = Q[{i}](x) w = DQ[{w}](wq) b = DQ[{b}](bq)
+        c = Conv(a, w, b) r = {after} y = Q[{o}](r) }}"""
     return quantized(text, wq=np.int8(weight).reshape(2, 1, 1, 1), bq=bias_type(bias))
 
 

@@ -156,7 +156,8 @@ def narrow_resnet50():
         lines.append(f"""w{n} = ?[{outputs}, {inputs}, {kernel}, {kernel}] g{n} = ?[{outputs}]
             v{n} = +[{outputs}] s{n} = Identity(g{n})
             c{n} = Conv<strides = [{stride}, {stride}], pads = {[kernel // 2] * 4}>({x}, w{n})
-            b{n} = BatchNormalization<epsilon = {float(inputs * kernel**2)}>(c{n}, g{n}, s{n}, s{n}, v{n})""")
+            b{n} = BatchNormalization<epsilon = {float(inputs * kernel**2)}>
+                (c{n}, g{n}, s{n}, s{n}, v{n})""")
         return f"b{n}"
 
     def node(op, *inputs):
@@ -177,7 +178,8 @@ def narrow_resnet50():
             )
     nodes = "\n".join(lines)
     return parse(
-        f"G (float[1, 3, 64, 64] x) => (float[1, 128, 1, 1] y) {{ {nodes} y = GlobalAveragePool({x}) }}"
+        f"""G (float[1, 3, 64, 64] x) => (float[1, 128, 1, 1] y) {{
+            {nodes} y = GlobalAveragePool({x}) }}"""
     )
 
 
