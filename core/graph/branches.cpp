@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/graph/edit.h"
+
 namespace quantscope {
 namespace {
 
@@ -38,6 +40,13 @@ bool is_branching(const Node& node) {
 Graph inline_branches(Graph graph, const Branches& taken) {
   const std::vector<Node> nodes = std::exchange(graph.nodes, {});
   for (const Node& node : nodes) append(node, taken, graph);
+  if (taken.empty()) return graph;
+  // A node's name had to be unique only within its branch.
+  Names names(graph);
+  NameSet seen;
+  for (Node& node : graph.nodes) {
+    if (!node.name.empty() && !seen.insert(node.name).second) node.name = names.fresh(node.name);
+  }
   return graph;
 }
 

@@ -4,9 +4,11 @@
 #include <onnx/version_converter/convert.h>
 
 #include <format>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/graph/edit.h"
 #include "core/graph/proto.h"
 #include "core/tensor/convert.h"
 
@@ -14,6 +16,7 @@ namespace quantscope {
 namespace {
 
 constexpr int64_t kResizeOpset = 11;
+constexpr int64_t kHardmaxOpset = 13;
 
 int64_t oldest_ir_version_for(int64_t opset) {
   constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{25, 13}, {24, 12}, {23, 11}, {21, 10},
@@ -52,6 +55,28 @@ void keep_old_sampling(Graph& graph) {
   }
 }
 
+/// Before opset 13, a Hardmax took all axes from its own on as one. The converter spells that out
+/// for Softmax alone.
+void flatten_for_hardmax(Graph& graph, Names& names) {
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    edit_subgraphs(node,
+                   [&](const std::string&, Graph& nested) { flatten_for_hardmax(nested, names); });
+    const auto axis = node.get<int64_t>("axis", 1);
+    if (!node.is("Hardmax") || axis == -1) {
+      graph.nodes.push_back(std::move(node));
+      continue;
+    }
+    const std::string flat = names.fresh(node.outputs[0] + "_flat");
+    const std::string marked = names.fresh(node.outputs[0] + "_marked");
+    const std::string shape = names.fresh(node.outputs[0] + "_shape");
+    graph.nodes.insert(graph.nodes.end(),
+                       {{"", "Flatten", "", node.inputs, {flat}, {{"axis", axis}}},
+                        {node.name, "Hardmax", "", {flat}, {marked}},
+                        {"", "Shape", "", node.inputs, {shape}},
+                        {"", "Reshape", "", {marked, shape}, node.outputs}});
+  }
+}
+
 /// An assertion's message starts with its place in ONNX's sources.
 std::string gist_of(std::string_view message) {
   constexpr std::string_view kLead = "failed: ";
@@ -78,6 +103,10 @@ void convert_opset(Model& model, int64_t opset) {
   }
   if (present != 0 && present != opset) {
     Model light = model;
+    if (present < kHardmaxOpset && opset >= kHardmaxOpset) {
+      Names names(light.graph);
+      flatten_for_hardmax(light.graph, names);
+    }
     TensorMap weights = take_weights(light.graph);
     onnx::ModelProto converted;
     try {

@@ -69,9 +69,11 @@ class QuantizeJob {
     if (!request_.encodings_to_write.empty()) format = side_format_for(request_.encodings_to_write);
     EncodedModel encoded = make();
     QuantizedResult result(encoded, target_, request_.output);
-    if (around_.postprocess(result.written) && (target_ || format)) {
-      encoded = lift_whole(result.written);
-      if (target_) result.on_target.emplace(encoded, *target_);
+    const std::optional<PassesAround::Postprocessed> post = around_.postprocess(result.written);
+    if (post) {
+      result.written = post->comparable;
+      if (target_) result.on_target.emplace(lift_whole(post->comparable), *target_);
+      if (format) encoded = lift_whole(post->result);
     }
     if (format) {
       SideText file = write_side_file(encoded, *format);
@@ -85,6 +87,7 @@ class QuantizeJob {
     }
     encoded = {};
     analyse(result);
+    if (post) result.written = post->result;
     result_.model = result.files();
     return std::move(result_);
   }
@@ -100,7 +103,12 @@ class QuantizeJob {
     Document document = load_document(host_.files, request_.model);
     original_ = document.model;
     if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
-    if (settings_.precision_level > kDynamicLevel) check_stages(around_.passes().after, original_);
+    const auto needs_codes = [](const PassStep& step) { return step.pass->needs_quantizers(); };
+    if (settings_.precision_level == kFloat16Level &&
+        std::ranges::any_of(around_.passes().after, needs_codes))
+      throw InputError("postprocess_passes",
+                       "some are for Q/DQ models, and the result is to be a float model",
+                       "Leave them out");
     const std::optional<Document> prepared = around_.preprocess(std::move(document));
     if (!prepared) return;
     preprocessed_ = prepared->model;

@@ -23,7 +23,7 @@ bool PassesAround::verify_and_report(const History& history, const DataOptions& 
 
 std::optional<Document> PassesAround::preprocess(Document original) {
   if (passes_.before.empty()) return std::nullopt;
-  History history = run_passes(std::move(original), passes_.before, host_);
+  History history = apply_steps(std::move(original), passes_.before, host_);
   const bool keeps_ends = has_same_ends(history.original.graph, history.result.model.graph);
   verify_and_report(history, keeps_ends ? request_.data : DataOptions());
   if (!keeps_ends) {
@@ -34,13 +34,22 @@ std::optional<Document> PassesAround::preprocess(Document original) {
   return std::move(history.result);
 }
 
-bool PassesAround::postprocess(Model& quantized) {
-  if (passes_.after.empty()) return false;
-  History history = run_passes({quantized}, passes_.after, host_);
+std::optional<PassesAround::Postprocessed> PassesAround::postprocess(const Model& quantized) {
+  if (passes_.after.empty()) return std::nullopt;
+  const History history = apply_steps({quantized}, passes_.after, host_);
   result_runs_ = verify_and_report(history, request_.data);
-  quantized = std::move(history.result.model);
-  return std::ranges::any_of(history.revisions,
-                             [](const Revision& each) { return each.outcome.changed() > 0; });
+  const auto has_changed = [](const Revision& each) { return each.outcome.changed() > 0; };
+  if (std::ranges::none_of(history.revisions, has_changed)) return std::nullopt;
+  Postprocessed models{history.result.model, quantized};
+  for (const Revision& revision : history.revisions) {
+    if (!has_same_ends(history.original.graph, revision.model.graph)) {
+      remarks_.notes.push_back("The figures are from before " + revision.pass->full_name() +
+                               ", which changed the inputs or outputs.");
+      break;
+    }
+    models.comparable = revision.model;
+  }
+  return models;
 }
 
 }  // namespace quantscope

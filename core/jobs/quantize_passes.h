@@ -19,8 +19,12 @@ class PassesAround {
 
   /// Nothing if there are no such passes.
   std::optional<Document> preprocess(Document original);
-  /// Returns whether that changed the model.
-  bool postprocess(Model& quantized);
+  struct Postprocessed {
+    Model result;
+    Model comparable;  ///< the last on the way there that takes and gives what the original does
+  };
+  /// Nothing if that changes nothing.
+  std::optional<Postprocessed> postprocess(const Model& quantized);
   /// Whether the runtime has the operators that postprocessing has left.
   bool result_runs() const { return result_runs_; }
 

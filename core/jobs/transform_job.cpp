@@ -49,7 +49,7 @@ TransformPlan plan_transform(const TransformRequest& request, const Files& files
 
 Transformed run_transform(const TransformPlan& plan, const DataOptions& data, const Host& host) {
   host.progress.report("Reading the model", 0, 0);
-  const History history = run_passes(load_document(host.files, plan.model), plan.steps, host);
+  const History history = apply_steps(load_document(host.files, plan.model), plan.steps, host);
   Verification verified = verify(history, data, host);
 
   Transformed result{.failure = verified.failure,

@@ -8,9 +8,11 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/compare/failures.h"
+#include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
 #include "core/encodings/lift_whole.h"
 #include "core/graph/operators.h"
+#include "core/graph/subgraphs.h"
 #include "core/jobs/input_files.h"
 #include "core/quantize/judge.h"
 #include "core/run/refusals.h"
@@ -87,6 +89,14 @@ std::optional<Model> without_last_sigmoids(Model model) {
   return has_any ? std::optional(std::move(model)) : std::nullopt;
 }
 
+/// The distinct scales and zero points.
+std::set<std::pair<std::vector<float>, std::vector<float>>> scales_in(const Graph& graph) {
+  std::set<std::pair<std::vector<float>, std::vector<float>>> all;
+  for (const auto& [name, encoding] : find_encodings(GraphIndex(graph)))
+    all.emplace(encoding.scales, encoding.zero_points);
+  return all;
+}
+
 class Verifier {
  public:
   Verifier(const History& history, const Host& host) : history_(history), host_(host) {}
@@ -113,6 +123,11 @@ class Verifier {
       Run after = run_model(revision.model, at + 1);
       check(at, before, after, row);
       before = std::move(after);
+    }
+    if (history_.stopped_by && result_.failure.empty()) {
+      throw InputError(history_.original.path,
+                       "ONNX Runtime fails on it: " + gist_of(*history_.stopped_by),
+                       "Check that the model runs, and at the sizes that are given");
     }
     result_.result_lacks_operator = before.error && lacks_an_operator(*before.error);
     if (!original.error && !before.error) report_outputs(original.outputs, before.outputs);
@@ -223,10 +238,11 @@ class Verifier {
 
   /// A code or a float16 that rounds the other way starts an avalanche, whatever the reason.
   bool differs_by_rounding_alone(size_t at) const {
+    const auto unrounded = [](const Model& model) { return lift_whole(model).model; };
     try {
-      return form_of(model_after(at).graph) != "float32" && sqnr_across(at, [](const Model& model) {
-                                                              return lift_whole(model).model;
-                                                            }) >= kSameFunctionDb;
+      return form_of(model_after(at).graph) != "float32" &&
+             scales_in(model_after(at).graph) == scales_in(model_after(at + 1).graph) &&
+             sqnr_across(at, unrounded) >= kSameFunctionDb;
     } catch (const InputError&) {
       return false;
     }
@@ -242,7 +258,7 @@ class Verifier {
     row.summary += "; measured before the last Sigmoid, which flattens these samples";
   }
 
-  /// As with random operators, or with a choice among nearly equal scores.
+  /// As with a choice among nearly equal scores.
   bool moves_as_much_by_itself(size_t at, const Outputs& outputs, double sqnr_db) const {
     constexpr double kAlikeDb = 6;
     const Run again = run_model(model_after(at), at, true);
@@ -283,6 +299,8 @@ class Verifier {
       row.summary += "; this changes the function on purpose";
     } else if (*row.sqnr_db >= kSameFunctionDb) {
       return;
+    } else if (std::ranges::any_of(all_nodes(revision.model.graph), is_random, &Node::op_type)) {
+      leave_unverified(row, "the model has random operators");
     } else if (differs_by_rounding_alone(at)) {
       row.summary += "; the outputs differ by rounding alone";
     } else if (moves_as_much_by_itself(at, before.outputs, *row.sqnr_db)) {
@@ -315,16 +333,6 @@ class Verifier {
 };
 
 }  // namespace
-
-History run_passes(Document document, const PassSteps& steps, const Host& host) {
-  const std::string path = document.model.path;
-  try {
-    return apply_steps(std::move(document), steps, host);
-  } catch (const RuntimeError& error) {
-    throw InputError(path, "ONNX Runtime fails on it: " + gist_of(error),
-                     "Check that the model runs, and at the sizes that are given");
-  }
-}
 
 Verification verify(const History& history, DataOptions data, const Host& host) {
   return Verifier(history, host).run(std::move(data));

@@ -28,11 +28,9 @@ class PassFailed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// As `apply_steps`, with the runtime's failures explained.
-History run_passes(Document document, const PassSteps& steps, const Host& host);
-
 /// Compares the outputs before and after each pass, on samples that fit the original. Throws
-/// InputError if `data` is bad, or if the original does not run on it.
+/// InputError if `data` is bad, if the original does not run on it, or if the runtime stopped a
+/// pass for no fault of another.
 Verification verify(const History& history, DataOptions data, const Host& host);
 
 }  // namespace quantscope

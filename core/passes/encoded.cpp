@@ -10,14 +10,30 @@
 #include "core/graph/edit.h"
 #include "core/graph/opset.h"
 #include "core/graph/subgraphs.h"
+#include "core/passes/operands.h"
 
 namespace quantscope {
 namespace {
 
+/// What a table of encodings cannot say, so that writing it back would change the model.
+std::optional<std::string> obstacle_in(const Graph& graph) {
+  const GraphIndex index(graph);
+  for (const Node& node : graph.nodes) {
+    if (!quantizes(node) && !dequantizes(node)) continue;
+    if (node.op_type.starts_with("Extended"))
+      return "its " + node.op_type + " nodes are not ONNX's quantizers";
+    if (bits_of(graph.element_type(node.input(1))) == 16)
+      return "its scales have 16 bits. Put onnx_convert_fp16_to_fp32 first";
+    const Node* encoder = encoder_of(node, index);
+    if (encoder && graph.constant(node.input(1)) && !are_inverses(*encoder, node, index))
+      return "'" + node.label() + "' reads its codes at another scale than they are written with";
+  }
+  return std::nullopt;
+}
+
 std::optional<EncodedModel> lifted(const Workpiece& work) {
-  for (const Node& node : work.model.graph.nodes) {
-    if (!node.op_type.starts_with("Extended") || !(quantizes(node) || dequantizes(node))) continue;
-    work.outcome.decline("its " + node.op_type + " nodes are not ONNX's quantizers");
+  if (const std::optional<std::string> obstacle = obstacle_in(work.model.graph)) {
+    work.outcome.decline(*obstacle);
     return std::nullopt;
   }
   try {
@@ -74,6 +90,11 @@ Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit) {
     edit({*model, work});
     if (work.outcome.changed() == 0) return;
     Model written = write_encodings(model->model, model->encodings);
+    NameSet holders;
+    for (const Node& node : written.graph.nodes) {
+      if (holds_a_quantizer(node)) holders.insert(node.outputs[0]);
+    }
+    drop_identities(written.graph, holders);
     tell_of_side_effects(before, *model, written, work);
     work.model = std::move(written);
   };

@@ -17,6 +17,9 @@ struct EncodedWorkpiece {
   Encoding& own_encoding(Node& node, size_t operand) const;
 };
 
+/// A lifted graph has such a node for a quantizer that only some of a tensor's readers have.
+inline bool holds_a_quantizer(const Node& node) { return node.is("Identity") && node.name.empty(); }
+
 /// Lifts the model, and writes it anew if `edit` changed something. Constants keep their values,
 /// and get the codes that are nearest to them.
 Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit);

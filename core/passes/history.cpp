@@ -20,7 +20,8 @@ History apply_steps(Document document, const PassSteps& steps, const Host& host)
     try {
       rewrite({draft.model, draft.listed_constants, host, outcome});
     } catch (const RuntimeError& error) {
-      throw RuntimeError(std::format("{} (in {})", trim(error.what()), pass->full_name()));
+      history.stopped_by.emplace(std::format("{} (in {})", trim(error.what()), pass->full_name()));
+      break;
     }
     if (outcome.changed() > 0) {
       drop_unused(draft.model.graph);

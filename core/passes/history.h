@@ -16,8 +16,11 @@ struct Revision {
 
 struct History {
   Model original;
-  std::vector<Revision> revisions;  ///< one for each step
+  std::vector<Revision> revisions;  ///< one for each step that ran
   Document result;
+  /// What the runtime said if it failed within the next step, for which an earlier one may be to
+  /// blame.
+  std::optional<RuntimeError> stopped_by;
 };
 
 /// Runs each step on the result of the one before. Throws InputError.

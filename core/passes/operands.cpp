@@ -1,9 +1,11 @@
 #include "core/passes/operands.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "core/encodings/constants.h"
+#include "core/encodings/quantized_operators.h"
 #include "core/graph/edit.h"
 #include "core/tensor/convert.h"
 
@@ -83,6 +85,24 @@ std::optional<Padding> padding_of(const Node& pad, const GraphIndex& index) {
   const std::optional<double> value =
       pad.input(2).empty() ? pad.get("value", 0.0F) : scalar_of(pad.input(2), index);
   return Padding{std::move(*pads), fills && value == 0, !fills};
+}
+
+const Node* encoder_of(const Node& decoder, const GraphIndex& index) {
+  const Node* encoder = dequantizes(decoder) ? index.producer(decoder.input(0)) : nullptr;
+  return encoder && quantizes(*encoder) ? encoder : nullptr;
+}
+
+bool are_inverses(const Node& encoder, const Node& decoder, const GraphIndex& index) {
+  const auto values = [&](const std::string& name) -> std::optional<std::vector<double>> {
+    if (name.empty()) return std::vector<double>{0};
+    const std::optional<Tensor> value = constant_value(index, name);
+    if (!value || !is_numeric(value->type())) return std::nullopt;
+    return to_vector<double>(*value);
+  };
+  return std::ranges::all_of(std::array{1, 2}, [&](size_t operand) {
+    const auto own = values(encoder.input(operand));
+    return own && own == values(decoder.input(operand));
+  });
 }
 
 void read_constants_directly(Graph& graph) {

@@ -43,6 +43,11 @@ struct Padding {
 /// Nothing for another node, or if its settings are not constant.
 std::optional<Padding> padding_of(const Node& pad, const GraphIndex& index);
 
+/// The Q that a DQ reads from, or null.
+const Node* encoder_of(const Node& decoder, const GraphIndex& index);
+/// Whether the two have the same constant scale and zero point.
+bool are_inverses(const Node& encoder, const Node& decoder, const GraphIndex& index);
+
 /// Lets nodes read the constants that exporters put behind an Identity.
 void read_constants_directly(Graph& graph);
 

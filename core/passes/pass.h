@@ -49,6 +49,7 @@ struct Pass {
   /// Throws InputError for a bad value. The options have no unknown key, and the main one.
   std::function<Rewrite(const YamlValue& options)> prepare;
 
+  bool needs_quantizers() const { return stage == Stage::quantized_model && !takes_any_model; }
   std::string full_name() const { return "onnx_" + std::string(name); }
   PassOption switch_option() const { return main_option.value_or(PassOption{name, "true"}); }
 };

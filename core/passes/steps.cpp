@@ -140,8 +140,7 @@ PassSteps steps_in(std::span<const std::string> words, const std::string& flag) 
 void check_stages(const PassSteps& steps, const Model& model) {
   for (const PassStep& step : steps) {
     const Pass& pass = *step.pass;
-    if (pass.stage == Stage::float_model || pass.takes_any_model || !is_float_model(model.graph))
-      continue;
+    if (!pass.needs_quantizers() || !is_float_model(model.graph)) continue;
     throw InputError(
         model.path,
         std::format("it is a float model, and {} is a pass for quantized (Q/DQ) models",

@@ -274,3 +274,49 @@ def test_convert_fp16_to_fp32_between_nodes(transform, region, wide):
 def test_convert_fp16_to_fp32_refuses_an_unknown_node(transform):
     step = f"{WIDEN}:subgraphs_to_include=[[[frist], []]]"
     assert "The nearest is 'first'" in transform.refusal(parse(HALF, w=WEIGHT, yes=True), step)
+
+
+def test_convert_opset_version_keeps_what_an_old_hardmax_marks(transform):
+    model = parse("G (float[2, 3, 4] x) => (float[2, 3, 4] y) { y = Hardmax(x) }", opset=11)
+    transform(model, to_opset(21)).assert_same(changed=1)
+
+
+def test_a_conversion_that_onnx_gets_wrong_is_caught(transform):
+    model = parse(
+        "G (float[2, 3, 4] x) => (float[2, 3, 4] y) { y = Softmax<axis = 1>(x) }", opset=13
+    )
+    result = transform.start(model, [to_opset(11)], [])
+    assert (result.returncode, transform.target.exists()) == (1, False)
+    assert "onnx_convert_opset_version should keep" in result.stderr
+
+
+def test_simplify_inlines_a_branch_whose_node_has_an_outer_one_s_name(transform):
+    text = """G (float[4] x) => (float[4] y) { [step] a = Neg(x)
+        y = If(yes) <then_branch = T () => (float[4] t) { [step] t = Relu(a) },
+            else_branch = E () => (float[4] e) { e = Abs(a) }> }"""
+    result = transform(parse(text, yes=True), "simplify")
+    assert (result.ops, result.decibels()) == (["Neg", "Relu"], 200)
+
+
+def test_fix_shapes_reaches_into_a_loop(transform):
+    text = """G (float[1, 3] x) => (float[1, 3] y) { y = Loop(turns, yes, x) <body = B
+        (int64 turn, bool on, float[1, 3] state) => (bool more, float[1, 3] next) {
+            more = Identity(on) next = Add(state, x) }> }"""
+    result = transform(parse(text, turns=2, yes=True), fixing("{x: [2, 3]}"))
+    np.testing.assert_array_equal(
+        outputs(result.model, {"x": np.ones((2, 3), np.float32)})[0], np.full((2, 3), 3)
+    )
+
+
+def test_optimize_with_ort_leaves_quantizers_and_float16_alone(transform):
+    text = """G (float[9] x) => (float[9] y) { q = QuantizeLinear(x, s) d = DequantizeLinear(q, s)
+        r = QuantizeLinear(d, t) y = DequantizeLinear(r, t) }"""
+    transform(parse(text, s=0.3, t=0.004), "optimize_with_ort").assert_left("a Q/DQ model")
+    transform(parse(HALF, w=WEIGHT, yes=True), "optimize_with_ort").assert_left("a float16 model")
+
+
+def test_a_pair_that_rescales_is_not_repeated_in_nhwc(transform):
+    text = """G (float[1, 2, 3, 4] x) => (float[1, 2, 3, 4] y) {
+        q = QuantizeLinear(x, s) y = DequantizeLinear(q, t) }"""
+    result = transform(parse(text, s=0.05, t=0.1), f"{NHWC}:{NHWC}=y")
+    assert (result.ops[-1], result.last["sqnr_db"]) == ("Transpose", 200)

@@ -393,3 +393,24 @@ def test_a_result_with_quark_s_operator_is_written_and_unverified(transform):
     assert result.attributes("ExtendedInstanceNormalization") == {"epsilon": 0.5}
     assert (result.last["sqnr_db"], result.report["verdict"]["status"]) == (None, "unmeasured")
     assert "onnx_xint8_simulate is unverified" in result.warnings
+
+
+def test_align_scale_reaches_each_reader_s_own_quantizer(transform):
+    text = """G (float[1, 1, 4, 4] x) => (float[1, 1, 3, 3] y, float[1, 1, 3, 3] z) {
+        a = Q[0.1](x) c = MaxPool<kernel_shape = [2, 2]>(a)
+        d = Q[0.3](c) e = Q[0.3](c) y = Neg(d) z = Abs(e) }"""
+    result = transform(quantized(text), "align_scale:align_scale=MaxPool")
+    assert result.decibels(against=quantized(text.replace("0.3", "0.1"))) == 200
+    assert "Identity" not in result.ops
+
+
+@pytest.mark.parametrize(
+    ("type_", "scales", "reason"),
+    [
+        ("float", np.float32([0.05, 0.1]), "at another scale"),
+        ("float16", np.float16([0.1, 0.1]), "have 16 bits"),
+    ],
+)
+def test_quantizers_that_a_table_cannot_hold_are_not_rewritten(transform, type_, scales, reason):
+    text = f"G ({type_}[4] x) => ({type_}[4] y) {{ q = QuantizeLinear(x, s) y = DequantizeLinear(q, t) }}"
+    transform(parse(text, s=scales[0], t=scales[1]), "xint8_adjust").assert_left(reason)

@@ -192,7 +192,7 @@ def test_external_data_and_descriptions_come_through(quantscope, tmp_path, model
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
-        ("n = RandomNormalLike(x) y = Add(n, i)", "move as much"),
+        ("n = RandomNormalLike(x) y = Add(n, i)", "random operators"),
         ("y = Sub(i, i)", "no output has a finite value but 0"),
         ("c = custom.Mystery(k) y = Add(c, i)", "lacks an operator of its input"),
         ("y = Reshape(i, five)", "does not run on random inputs"),
@@ -284,3 +284,31 @@ def test_quantize_refuses_statistics_from_before_a_pass(
     assert "another model" in quantize_refusal(*data, *flags)
     assert "no such template" in quantize_refusal(*data, "--passes", "a4w4")
     assert "float model" in quantize_refusal(*data, "--fp16", "--postprocess-pass", "xint8_adjust")
+
+
+def test_quantize_measures_before_a_pass_that_renames_the_outputs(
+    quantscope, tmp_path, model, data
+):
+    flags = ["--postprocess-pass", "convert_nchw_to_nhwc", "--fail-if", "sqnr_db<20"]
+    result = quantized(quantscope, tmp_path, model, *data, *flags)
+    assert result.model.graph.output[0].name == "y_transpose_DequantizeLinear"
+    assert result.report["verdict"]["status"] == "fine"
+
+
+def test_codes_that_round_the_other_way_are_no_failure(transform):
+    # 7x / 3 and x * (7 / 3) differ by a step of float32, and the samples lie between two codes.
+    text = """G (float[64, 1] x) => (float[64, 1] y) { a = MatMul(x, w) b = Div(a, w2)
+        q = QuantizeLinear(b, s) y = DequantizeLinear(q, s) }"""
+    path = transform.source.with_name("ties.npy")
+    np.save(path, np.float32((np.arange(64).reshape(64, 1) + 0.5) * 0.3 / 7))
+    model = parse(text, w=np.float32([[7]]), w2=3.0, s=0.1)
+    result = transform(model, "simplify", flags=["--data", path])
+    assert result.last["sqnr_db"] < 60
+    assert "by rounding alone" in result.last["summary"]
+
+
+def test_outputs_that_any_nudge_upsets_leave_a_pass_unverified(transform):
+    text = """G (float[64, 1] x) => (float[64, 1] y) {
+        a = MatMul(x, w) b = Div(a, three) c = Exp(b) d = Pow(c, three) y = Sin(d) }"""
+    result = transform(parse(text, w=np.float32([[20]]), three=3.0), "simplify")
+    assert "move as much" in result.warnings

@@ -1,6 +1,6 @@
 // Arithmetic on a shape that is only partly fixed. A size that is picked from its fixed part
 // becomes a constant. So does the target of a Reshape, if it can be said with 0 for a size that the
-// input has at the same place, and −1 for one more.
+// input has at the same place, or with −1 for its one open size.
 
 #include <algorithm>
 
@@ -126,7 +126,10 @@ class SizeFolder {
       const bool is_kept = size.tensor == reshape.input(0) && size.axis == target.size();
       target.push_back(size.value.value_or(is_kept ? 0 : -1));
     }
-    if (std::ranges::count(target, -1) > 1) return;
+    // Beside a size that may be 0, nothing tells what −1 is.
+    const auto open = std::ranges::count(target, -1);
+    const bool had_it = std::ranges::count(found->second, -1, &Size::value) > 0;
+    if (open > 1 || (open == 1 && !had_it && std::ranges::count(target, 0) > 0)) return;
     rewriter.finish(
         "Reshape",
         {reshape.input(0), rewriter.constant("shape", Tensor::of({std::ssize(target)}, target))});

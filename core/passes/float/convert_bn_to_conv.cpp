@@ -20,6 +20,7 @@ void to_conv(const Node& norm, Rewriter& rewriter) {
   const ElementType type = graph.element_type(norm.input(0));
   if (rank_of(graph, norm.input(0)) != 4U || !is_float(type))
     return rewriter.leave("its input is not known to have four axes");
+  if (type == ElementType::float64) return rewriter.leave("runtimes have no Conv in float64");
   const int64_t channels = std::ssize(affine->scales);
   const Tensor weight = convert(Tensor::of({channels, 1, 1, 1}, affine->scales), type);
   const Tensor bias = convert(Tensor::of({channels}, affine->shifts), type);

@@ -11,6 +11,7 @@
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/edit.h"
 #include "core/graph/graph_index.h"
+#include "core/passes/operands.h"
 #include "core/passes/passes.h"
 
 namespace quantscope::passes {
@@ -65,11 +66,11 @@ class Converter {
   std::vector<Node> quantizer_of(const std::string& name) const {
     const GraphIndex index(graph_);
     const Node* decoder = index.producer(name);
-    const Node* encoder =
-        decoder && dequantizes(*decoder) ? index.producer(decoder->input(0)) : nullptr;
-    const Tensor* scale =
-        encoder && quantizes(*encoder) ? graph_.constant(encoder->input(1)) : nullptr;
-    return scale && scale->size() == 1 ? std::vector{*encoder, *decoder} : std::vector<Node>();
+    const Node* encoder = decoder ? encoder_of(*decoder, index) : nullptr;
+    if (!encoder || !scalar_of(encoder->input(1), index) ||
+        !are_inverses(*encoder, *decoder, index))
+      return {};
+    return {*encoder, *decoder};
   }
 
   void convert_output(const std::string& name) {

@@ -16,6 +16,8 @@ void to_pool(const Node& mean, Rewriter& rewriter) {
     return rewriter.leave("its input is not known to be a float tensor with four axes");
   if (reduced_axes(mean, rewriter.index()) != std::vector<int64_t>{-2, -1})
     return rewriter.leave("its axes are not 2 and 3");
+  if (graph.element_type(mean.input(0)) == ElementType::float64)
+    return rewriter.leave("runtimes have no pool in float64");
   if (!keeps_axes(mean)) return rewriter.leave("it has keepdims = 0");
   rewriter.finish("GlobalAveragePool", {mean.input(0)});
 }

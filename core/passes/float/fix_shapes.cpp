@@ -71,6 +71,18 @@ ByName<Shape> shapes_of_outputs(const Model& model, const Runtime& runtime) {
   return shapes;
 }
 
+/// What nested graphs declare was for the old sizes.
+void open_nested_sizes(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    edit_subgraphs(node, [](const std::string& /*attribute*/, Graph& nested) {
+      for (auto& [name, type] : nested.types) {
+        if (type.shape) type = {type.element, Shape(type.shape->size(), kDynamic)};
+      }
+      open_nested_sizes(nested);
+    });
+  }
+}
+
 void fix(const YamlValue& listed, const Workpiece& work) {
   Graph& graph = work.model.graph;
   check_names(listed, graph);
@@ -81,6 +93,7 @@ void fix(const YamlValue& listed, const Workpiece& work) {
   for (const Node& node : graph.nodes) {
     for (const std::string& name : node.outputs) graph.types[name].shape.reset();
   }
+  open_nested_sizes(graph);
   for (const std::string& name : listed.keys()) set_shape(name, shape_in(listed.at(name)));
   settle_types(work.model, work.host.runtime);
 

@@ -1,12 +1,14 @@
 // The graph that ONNX Runtime makes at its basic level, at which it keeps to ONNX's own operators.
 //
-// The runtime must have all the model's operators, and be able to save a graph.
+// The model must be float32: the runtime moves, merges and adds quantizers, and wraps float16 in
+// Cast nodes for its CPU. It must have all the model's operators, and be able to save a graph.
 
 #include <algorithm>
 #include <format>
 
 #include "core/base/optimizing_runtime.h"
 #include "core/base/strings.h"
+#include "core/encodings/form.h"
 #include "core/graph/onnx_file.h"
 #include "core/graph/subgraphs.h"
 #include "core/passes/passes.h"
@@ -28,6 +30,9 @@ void optimize(const Workpiece& work) {
   Model& model = work.model;
   const auto* runtime = dynamic_cast<const OptimizingRuntime*>(&work.host.runtime);
   if (!runtime) return work.outcome.decline("this build of ONNX Runtime cannot save a graph");
+  if (const std::string form = form_of(model.graph); form != "float32")
+    return work.outcome.decline("it is a " + form +
+                                " model, whose rounding ONNX Runtime would change");
   Model optimized;
   try {
     runtime->optimize(session_request(model), [&](const Files& files, const std::string& path) {

@@ -5,8 +5,10 @@
 // Both sides must be quantized, with one scale. Constants that are stored as codes keep theirs.
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/strings.h"
+#include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
 #include "core/passes/encoded.h"
 #include "core/passes/passes.h"
@@ -29,35 +31,54 @@ Encoding* alignable(const std::string& tensor, const EncodedWorkpiece& piece) {
   return encoding && encoding->per_tensor() ? encoding : nullptr;
 }
 
-/// Returns whether it changed any.
-bool align(const Node& node, const EncodedWorkpiece& piece) {
-  const bool goes_forward = pools(node.op_type) || node.op_type == "Slice";
-  Encoding* output = alignable(node.outputs[0], piece);
-  bool changed = false;
+/// A node's encodings on each side. Its result has several if each reader has a quantizer.
+struct Sides {
+  const Node* node;
+  std::vector<Encoding*> inputs;
+  std::vector<Encoding*> outputs;
+
+  bool are_quantized() const { return !inputs.empty() && !outputs.empty(); }
+};
+
+Sides sides_of(const Node& node, const GraphIndex& index, const EncodedWorkpiece& piece) {
+  Sides sides{&node, {}, {alignable(node.outputs[0], piece)}};
   for (const std::string& name :
-       std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1)) {
-    Encoding* input = alignable(name, piece);
-    if (!input || !output || *input == *output) continue;
-    (goes_forward ? *output : *input) = goes_forward ? *input : *output;
-    changed = true;
+       std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1))
+    sides.inputs.push_back(alignable(name, piece));
+  for (const Node* reader : index.readers(node.outputs[0])) {
+    if (holds_a_quantizer(*reader)) sides.outputs.push_back(alignable(reader->outputs[0], piece));
   }
+  std::erase(sides.inputs, nullptr);
+  std::erase(sides.outputs, nullptr);
+  return sides;
+}
+
+/// Returns whether it changed any.
+bool align(const Sides& sides) {
+  if (!sides.are_quantized()) return false;
+  const bool goes_forward = pools(sides.node->op_type) || sides.node->is("Slice");
+  const Encoding given = *(goes_forward ? sides.inputs : sides.outputs).front();
+  bool changed = false;
+  for (Encoding* encoding : goes_forward ? sides.outputs : sides.inputs)
+    changed |= std::exchange(*encoding, given) != given;
   return changed;
 }
 
 void align_all(const std::vector<std::string>& operators, const EncodedWorkpiece& piece) {
-  std::vector<const Node*> nodes;
+  const GraphIndex index(piece.graph());
+  std::vector<Sides> nodes;
   for (const std::string& op_type : operators) {
     for (const Node& node : piece.graph().nodes) {
-      if (node.is(op_type)) nodes.push_back(&node);
+      if (node.is(op_type)) nodes.push_back(sides_of(node, index, piece));
     }
   }
   std::set<const Node*> aligned;
   bool is_settled = false;
   for (size_t round = 0; round < kMostRounds && !is_settled; ++round) {
     is_settled = true;
-    for (const Node* node : nodes) {
-      if (!align(*node, piece)) continue;
-      aligned.insert(node);
+    for (const Sides& sides : nodes) {
+      if (!align(sides)) continue;
+      aligned.insert(sides.node);
       is_settled = false;
     }
   }
@@ -65,14 +86,13 @@ void align_all(const std::vector<std::string>& operators, const EncodedWorkpiece
   if (!is_settled)
     outcome.warnings.emplace_back(
         "Five rounds did not settle the scales: some nodes pull at the same tensor.");
-  for (const Node* node : nodes) {
-    if (aligned.contains(node)) {
-      outcome.did({"aligned", "node"}, node->label());
+  for (const Sides& sides : nodes) {
+    if (aligned.contains(sides.node)) {
+      outcome.did({"aligned", "node"}, sides.node->label());
     } else {
-      const bool is_quantized =
-          alignable(node->input(0), piece) && alignable(node->outputs[0], piece);
-      outcome.left(node->label(), is_quantized ? "both sides have the same scale"
-                                               : "not both sides have a Q/DQ pair with one scale");
+      outcome.left(sides.node->label(), sides.are_quantized()
+                                            ? "both sides have the same scale"
+                                            : "not both sides have a Q/DQ pair with one scale");
     }
   }
 }

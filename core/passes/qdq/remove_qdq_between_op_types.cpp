@@ -20,9 +20,7 @@ void remove_all(const Pairs& pairs, const EncodedWorkpiece& piece) {
   for (const Node& lower : piece.graph().nodes) {
     for (const std::string& tensor : lower.inputs) {
       const Node* upper = piece.find(tensor) ? index.producer(tensor) : nullptr;
-      // An Identity holds a quantizer that only some of a tensor's readers have.
-      if (upper && upper->is("Identity") && upper->name.empty())
-        upper = index.producer(upper->input(0));
+      if (upper && holds_a_quantizer(*upper)) upper = index.producer(upper->input(0));
       if (!upper || !pairs.contains({upper->op_type, lower.op_type})) continue;
       if (!index.sole_reader(tensor)) {
         piece.work.outcome.left(tensor, "it has other readers");
