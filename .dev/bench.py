@@ -71,14 +71,55 @@ def _browser_environment() -> dict[str, str]:
     return {**build.web_environment(), "QUANTSCOPE_BROWSER": str(toolchain.browser())}
 
 
-def compare(photos: Path | None, runs: int) -> None:
-    photos = _photos_or_default(photos)
+def _minilm() -> Path:
+    script = SCRIPTS / "minilm.py"
+
+    def install(folder: Path) -> None:
+        tools = toolchain.python_environment("bench.txt", "the Hugging Face client")
+        run(tools / "python", script, folder / "minilm.onnx")
+
+    return toolchain.provide(script, "MiniLM", install) / "minilm.onnx"
+
+
+def _speed_cases() -> Path:
+    script, corpus = SCRIPTS / "speed_case.py", _corpus()
+
+    def install(folder: Path) -> None:
+        models = {
+            "resnet50": _resnet("resnet50"),
+            "efficientnet": corpus / "derived/efficientnet_lite0.onnx",
+            "yolox": corpus / "float/yolox_nano.onnx",
+            "minilm": _minilm(),
+        }
+        for name, model in models.items():
+            (folder / name).mkdir()
+            run(
+                toolchain.python() / "python",
+                script,
+                name,
+                model,
+                folder / name,
+                corpus / "imagenet300",
+            )
+
+    return toolchain.provide(script, "four models, their twins and their samples", install)
+
+
+def compare(runs: int, with_xslim: bool) -> None:
     if runs < 1:
         raise StepError("--runs must be at least 1")
+    cases = sorted(_speed_cases().glob("[a-z]*"))
+    xslim = toolchain.xslim() if with_xslim else "none"
     build.native("quantscope")
-    workload = _workload(photos)
-    announce(f"Measuring on {photos or 'generated photos'}; keep the machine otherwise idle")
-    run(toolchain.python() / "python", SCRIPTS / "side_by_side.py", CLI, workload, runs)
+    announce("Comparing, calibrating and quantizing; keep the machine otherwise idle")
+    run(toolchain.python() / "python", SCRIPTS / "side_by_side.py", CLI, runs, xslim, *cases)
+
+
+def scale() -> None:
+    case = _speed_cases() / "efficientnet"
+    build.native("quantscope")
+    announce("Growing samples, graphs and weights; keep the machine otherwise idle")
+    run(toolchain.python() / "python", SCRIPTS / "scale.py", CLI, case)
 
 
 def accuracy(with_xslim: bool) -> None:

@@ -34,7 +34,9 @@ def _test(arguments: argparse.Namespace) -> None:
 
 def _bench(arguments: argparse.Namespace) -> None:
     if arguments.part in (None, "compare"):
-        bench.compare(arguments.photos, arguments.runs)
+        bench.compare(arguments.runs, not arguments.no_xslim)
+    if arguments.part in (None, "scale"):
+        bench.scale()
     if arguments.part in (None, "accuracy"):
         bench.accuracy(not arguments.no_xslim)
     if arguments.part in (None, "causes"):
@@ -79,9 +81,9 @@ def _parser() -> argparse.ArgumentParser:
     measuring.add_argument(
         "part",
         nargs="?",
-        choices="compare accuracy causes tune simplify targets dumps page kernels".split(),
+        choices="compare scale accuracy causes tune simplify targets dumps page kernels".split(),
     )
-    measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more")
+    measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more, for page")
     measuring.add_argument("--runs", type=int, default=3, help="how often to run each contender")
     measuring.add_argument("--no-xslim", action="store_true", help="leave out the slowest peer")
     measuring.add_argument("--gigabytes", type=float, default=5, help="the size of each dump")

@@ -27,9 +27,9 @@ add_executable(quantscope
   arguments.cpp ascend_tools.cpp audit_arguments.cpp audit_command.cpp
   compare_command.cpp console.cpp device_run.cpp dump_command.cpp
   flags.cpp init_command.cpp inspect_command.cpp interruption.cpp local_host.cpp machine.cpp main.cpp
-  output_folder.cpp progress_line.cpp python_preprocessing.cpp quantize_arguments.cpp
-  quantize_command.cpp report_command.cpp results_folder.cpp subprocess.cpp
-  transform_arguments.cpp transform_command.cpp tune_command.cpp)
+  merge_command.cpp output_folder.cpp progress_line.cpp python_preprocessing.cpp quantize_arguments.cpp
+  quantize_command.cpp report_command.cpp results_folder.cpp shard_output.cpp
+  subprocess.cpp transform_arguments.cpp transform_command.cpp tune_command.cpp)
 target_link_libraries(quantscope PRIVATE core::jobs native_host CLI11::CLI11)
 target_compile_definitions(quantscope PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
 set_target_properties(quantscope PROPERTIES

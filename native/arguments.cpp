@@ -42,6 +42,12 @@ constexpr auto kInspectExamples = R"(Examples:
   quantscope inspect board.tar.gz --side-file quant_info.json --json
   quantscope inspect int8.onnx -o view/)";
 
+constexpr auto kMergeExamples = R"(Examples:
+  quantscope compare float.onnx int8.onnx --data photos/ --shard 1/8 -o shards/
+  quantscope merge shards/ -o report/
+  quantscope quantize float.onnx --data photos/ --shard 1/8 -o parts/
+  quantscope merge parts/ -o photos.qstats)";
+
 constexpr auto kReportExamples = R"(Examples:
   quantscope report out/
   quantscope report out/analysis.qscope -o report.html
@@ -119,6 +125,7 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
   add_running_flags(compare, arguments.common, request.fusion);
   add_provider_flags(compare, arguments.common);
   add_device_flags(compare, arguments.device);
+  add_shard_flag(compare, arguments.shard)->excludes("--reproducer", "--shape-range", "--run");
   add_msprobe_paths(compare, request);
   return compare;
 }
@@ -188,6 +195,24 @@ CLI::App& add_inspect(CLI::App& app, InspectArguments& arguments) {
   return inspect;
 }
 
+CLI::App& add_merge(CLI::App& app, MergeArguments& arguments) {
+  CLI::App& merge =
+      add_command(app, "merge", "Join the shards of a comparison or a calibration", kMergeExamples);
+  merge
+      .add_option("SHARD", arguments.shards,
+                  "All .qshard files of one run, or folders that hold them")
+      ->required()
+      ->type_name("");
+  add_analysis_flags(merge, arguments.common);
+  merge
+      .add_option("-o,--output", arguments.output,
+                  "A folder for a comparison's reports, or a .qstats file for a calibration")
+      ->option_text("PATH");
+  add_runtime_flags(merge, arguments.common);
+  add_provider_flags(merge, arguments.common);
+  return merge;
+}
+
 CLI::App& add_report(CLI::App& app, ReportArguments& arguments) {
   CLI::App& report =
       add_command(app, "report", "Show a saved analysis in any format", kReportExamples);
@@ -246,6 +271,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   InitArguments init;
   DumpArguments dump;
   InspectArguments inspect;
+  MergeArguments merge;
   ReportArguments report;
   const CLI::App& compare_command = add_compare(app, compare);
   const CLI::App& quantize_command = add_quantize(app, quantize);
@@ -255,6 +281,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   const CLI::App& init_command = add_init(app, init);
   const CLI::App& dump_command = add_dump(app, dump);
   const CLI::App& inspect_command = add_inspect(app, inspect);
+  const CLI::App& merge_command = add_merge(app, merge);
   const CLI::App& report_command = add_report(app, report);
   std::vector<const char*> long_words;
   std::transform(words, words + count, std::back_inserter(long_words), spelled_out);
@@ -282,6 +309,10 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   if (init_command.parsed()) return init;
   if (dump_command.parsed()) return dump;
   if (inspect_command.parsed()) return inspect;
+  if (merge_command.parsed()) {
+    check_analysis_flags(merge.common, merge.output.has_value());
+    return merge;
+  }
   if (report_command.parsed()) return report;
   if (!compare_command.parsed()) {
     throw InputError("usage", "no command is given",

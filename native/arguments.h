@@ -50,6 +50,7 @@ struct CompareArguments {
   InputArguments inputs;
   DeviceArguments device;
   std::optional<std::string> reproducer;
+  std::optional<std::string> shard;
   std::optional<std::string> output;
 };
 
@@ -59,6 +60,7 @@ struct QuantizeArguments {
   InputArguments inputs;
   std::optional<std::string> config;
   std::optional<std::string> python;
+  std::optional<std::string> shard;
   std::optional<std::string> output;
   bool has_input_flag = false;  ///< XSlim's -i, which brings its habits along
 };
@@ -104,6 +106,12 @@ struct InspectArguments {
   std::optional<std::string> output;
 };
 
+struct MergeArguments {
+  CommonArguments common;
+  std::vector<std::string> shards;
+  std::optional<std::string> output;
+};
+
 struct ReportArguments {
   CommonArguments common;
   std::vector<std::string> bundles;
@@ -113,7 +121,7 @@ struct ReportArguments {
 
 using Arguments = std::variant<CompareArguments, QuantizeArguments, TuneArguments, AuditArguments,
                                TransformArguments, InitArguments, DumpArguments, InspectArguments,
-                               ReportArguments>;
+                               MergeArguments, ReportArguments>;
 
 /// Nothing after printing the help or the version. Throws InputError for bad usage.
 std::optional<Arguments> parse_arguments(int count, const char* const* words);

@@ -14,6 +14,7 @@ bool run_command(const TransformArguments& arguments);
 bool run_command(const InitArguments& arguments);
 bool run_command(const DumpArguments& arguments);
 bool run_command(const InspectArguments& arguments);
+bool run_command(const MergeArguments& arguments);
 bool run_command(const ReportArguments& arguments);
 
 }  // namespace quantscope

@@ -17,6 +17,7 @@
 #include "native/local_host.h"
 #include "native/machine.h"
 #include "native/results_folder.h"
+#include "native/shard_output.h"
 
 namespace quantscope {
 namespace {
@@ -35,6 +36,16 @@ void write_reproducer(const Reproducer& reproducer, const std::filesystem::path&
   for (size_t i = reproducer.data.size() - 1;
        std::filesystem::remove(data / std::format("input_{}.pb", i), absent);)
     ++i;
+}
+
+CompareRequest request_of(const CompareArguments& arguments, const Files& files) {
+  CompareRequest request = arguments.request;
+  if (const std::string& list = arguments.inputs.input_data; !list.empty()) {
+    const Model model =
+        load_model(files, request.model.empty() ? request.reference : request.model);
+    request.data.data = data_in_input_order(files, inputs_of(model), list);
+  }
+  return request;
 }
 
 Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
@@ -63,13 +74,7 @@ Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
     return analysis;
   }
 
-  CompareRequest request = arguments.request;
-  if (const std::string& list = arguments.inputs.input_data; !list.empty()) {
-    const Model model =
-        load_model(files, request.model.empty() ? request.reference : request.model);
-    request.data.data = data_in_input_order(files, inputs_of(model), list);
-  }
-  Analysis analysis = compare(request);
+  Analysis analysis = compare(request_of(arguments, files));
   const auto warn_unused = [&](const std::string& flag) {
     analysis.warnings.push_back(flag + " has no effect: nothing was run on a device.");
   };
@@ -197,6 +202,15 @@ bool compare_shapes(const CompareArguments& arguments, std::span<const Gate> gat
 }  // namespace
 
 bool run_command(const CompareArguments& arguments) {
+  if (arguments.shard) {
+    const DiskFiles files;
+    const ShardOutput output(*arguments.shard, arguments.output, arguments.common, files);
+    std::string bytes = LocalHost(arguments.common, files).run([&](const Host& host) {
+      return run_compare_shard(request_of(arguments, files), output.shard(), host);
+    });
+    output.write(std::move(bytes));
+    return true;
+  }
   // All that can be refused is refused before the long part.
   const std::vector<Gate> gates(arguments.common.fail_if.begin(), arguments.common.fail_if.end());
   return arguments.inputs.shape_range.empty() ? compare_once(arguments, gates)

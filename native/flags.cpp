@@ -122,6 +122,14 @@ void add_target_flag(CLI::App& app, std::string& target, const std::string& purp
       ->option_text("NAME");
 }
 
+CLI::Option* add_shard_flag(CLI::App& app, std::optional<std::string>& shard) {
+  return app
+      .add_option("--shard", shard,
+                  "Run part I of N of the samples, and write it to -o for 'quantscope merge'")
+      ->option_text("I/N")
+      ->group("Running");
+}
+
 void add_diagnosis_flag(CLI::App& app, bool& diagnose) {
   app.add_flag("--no-diagnosis{false}", diagnose,
                "Only measure: no findings, no impact and no ladder");

@@ -30,6 +30,7 @@ void add_analysis_flags(CLI::App& app, CommonArguments& common);
 /// Throws InputError for those of them that would have no effect.
 void check_analysis_flags(const CommonArguments& common, bool writes_files);
 void add_target_flag(CLI::App& app, std::string& target, const std::string& purpose);
+CLI::Option* add_shard_flag(CLI::App& app, std::optional<std::string>& shard);
 void add_diagnosis_flag(CLI::App& app, bool& diagnose);
 void add_write_encodings_flag(CLI::App& app, std::string& path);
 /// --threads and --memory. A command that runs no model keeps within any.

@@ -151,6 +151,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   add_remedy_flag(quantize, request);
   add_running_flags(quantize, arguments.common, request.fusion);
   add_provider_flags(quantize, arguments.common);
+  add_shard_flag(quantize, arguments.shard)->excludes("--write-encodings");
   add_xslim_flags(quantize, request);
   return quantize;
 }

@@ -16,6 +16,7 @@
 #include "native/new_folder.h"
 #include "native/output_folder.h"
 #include "native/python_preprocessing.h"
+#include "native/shard_output.h"
 
 namespace quantscope {
 namespace {
@@ -49,6 +50,28 @@ std::vector<NamedBytes> files_of(Quantization result, const Analysis& shared,
   return files;
 }
 
+/// Adds what they make to the request's data. Returns the folder that holds it, if there are any.
+std::unique_ptr<TemporaryFolder> run_scripts(const QuantizeArguments& arguments,
+                                             XslimConfig& config) {
+  auto scratch = config.scripted.empty() ? nullptr : std::make_unique<TemporaryFolder>();
+  for (size_t i = 0; i < config.scripted.size(); ++i) {
+    const fs::path arrays = preprocess_in_python(config.scripted[i], arguments.python,
+                                                 scratch->path() / std::to_string(i));
+    config.request.data.data.push_back(config.scripted[i].input + "=" + arrays.string());
+  }
+  return scratch;
+}
+
+void calibrate_shard(const QuantizeArguments& arguments, XslimConfig& config,
+                     const DiskFiles& files) {
+  const ShardOutput output(arguments.shard.value(), arguments.output, arguments.common, files);
+  const std::unique_ptr<TemporaryFolder> scratch = run_scripts(arguments, config);
+  std::string bytes = LocalHost(arguments.common, files).run([&](const Host& host) {
+    return run_calibration_shard(config.request, output.shard(), host);
+  });
+  output.write(std::move(bytes));
+}
+
 std::string in_words(const Analysis& analysis) {
   if (analysis.verdict.status != Status::unmeasured)
     return terminal_report(analysis, terminal_style());
@@ -73,6 +96,11 @@ bool run_command(const QuantizeArguments& arguments) {
         "--python has no effect: no input has a Python function.");
   }
 
+  if (arguments.shard) {
+    calibrate_shard(arguments, config, files);
+    return true;
+  }
+
   // All that can be refused is refused before the long part.
   const fs::path output = output_path(arguments, config, files);
   request.output = output;
@@ -87,13 +115,7 @@ bool run_command(const QuantizeArguments& arguments) {
   if (preprocessed && fs::weakly_canonical(preprocessed_path) == fs::weakly_canonical(output))
     throw InputError(preprocessed_path, "the quantized model goes there too", "Name another file");
 
-  std::optional<TemporaryFolder> scratch;
-  if (!config.scripted.empty()) scratch.emplace();
-  for (size_t i = 0; i < config.scripted.size(); ++i) {
-    const fs::path arrays = preprocess_in_python(config.scripted[i], arguments.python,
-                                                 scratch->path() / std::to_string(i));
-    request.data.data.push_back(config.scripted[i].input + "=" + arrays.string());
-  }
+  const std::unique_ptr<TemporaryFolder> scratch = run_scripts(arguments, config);
   Quantization result =
       LocalHost(common, files).run([&](const Host& host) { return run_quantize(request, host); });
 

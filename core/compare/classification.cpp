@@ -20,20 +20,12 @@ class Top1Agreement final : public Agreement {
   void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
     const std::vector<int64_t> expected = top_classes(reference[outputs[0]]);
     const std::vector<int64_t> actual = top_classes(candidate[outputs[0]]);
-    rows_ += expected.size();
+    Overlap& rows = overlaps[0];
+    rows.either += expected.size();
     for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
-      if (expected[i] == actual[i] && expected[i] >= 0) ++agreeing_;
+      if (expected[i] == actual[i] && expected[i] >= 0) ++rows.both;
     }
   }
-
-  std::optional<double> value() const override {
-    if (rows_ == 0) return std::nullopt;
-    return static_cast<double>(agreeing_) / static_cast<double>(rows_);
-  }
-
- private:
-  uint64_t rows_ = 0;
-  uint64_t agreeing_ = 0;
 };
 
 /// Embeddings and regressions have a classifier's shape too, so the guess is a careful one.

@@ -1,5 +1,6 @@
 #include "core/compare/comparison.h"
 
+#include <atomic>
 #include <cmath>
 #include <format>
 
@@ -10,6 +11,7 @@
 #include "core/compare/planner.h"
 #include "core/compare/provider_report.h"
 #include "core/compare/untouched.h"
+#include "core/io/deflate.h"
 #include "core/run/sample_order.h"
 #include "core/tensor/convert.h"
 
@@ -24,20 +26,78 @@ bool holds_nan(const TensorMap& inputs) {
   });
 }
 
+/// Those of several samples add up.
+uint64_t checksum_of(size_t index, const Sample& sample) {
+  uint32_t checksum = crc32(std::format("{} {}", index, describe(sample.labels)));
+  for (const auto& [name, tensor] : sample.inputs) checksum = crc32(tensor.chars(), checksum);
+  return checksum;
+}
+
+/// What a stretch of samples leaves besides the tallies.
+struct Log {
+  std::vector<size_t> first_on_their_routes;
+  uint64_t checksum = 0;  ///< in a shard
+  uint64_t on_other_branches = 0;
+  uint64_t with_nan = 0;
+  std::string first_with_nan;
+
+  void pack(Packer& packer) {
+    packer(first_on_their_routes, checksum, on_other_branches, with_nan, first_with_nan);
+  }
+};
+
 class Comparer {
  public:
-  Comparer(const Comparison& comparison, const Host& host)
-      : setup_(comparison), host_(host), planner_(comparison, host) {}
-
-  Analysis run() && {
+  Comparer(const Comparison& comparison, const Host& host, std::optional<Shard> shard = {})
+      : setup_(comparison),
+        host_(host),
+        planner_(comparison, host),
+        is_shard_(shard.has_value()),
+        first_sample_(shard.value_or(Shard()).first(comparison.samples.size())),
+        count_(shard.value_or(Shard()).end(comparison.samples.size()) - first_sample_) {
     prepare();
-    const size_t count = setup_.samples.size();
-    host_.progress.report("Comparing", 0, count);
+  }
+
+  void compare_samples() {
+    host_.progress.report("Comparing", 0, count_);
     // Each sample of a stream needs the state that the one before it leaves.
     const size_t threads = setup_.state.empty() ? first_->plan->threads() : 1;
-    order_.run(host_.workers, threads, count, [&](size_t index) { compare_sample(index); });
+    order_.run(host_.workers, threads, count_, [&](size_t turn) { compare_sample(turn); });
+  }
 
-    analysis_.samples = count;
+  std::string packed() {
+    Packer packer;
+    packer(log_);
+    layers_.save(packer);
+    outputs_->save(packer);
+    return std::move(packer).take();
+  }
+
+  void append(const PackedShard& shard) {
+    const std::string bytes = shard.load();
+    Packer packer(bytes);
+    Log later;
+    packer(later);
+    if (later.checksum != checksum_of_samples(shard.shard)) {
+      throw InputError(
+          shard.path,
+          "it is a foreign shard: it was measured on other samples than the data now has",
+          "Run it again on this data");
+    }
+    for (const size_t index : later.first_on_their_routes) {
+      Packer::require(index < count_);
+      const SampleInputs inputs = planner_.inputs_of(index, setup_.samples.load(index), state_);
+      plan_for(index, planner_.route_of(inputs).first, inputs);
+    }
+    layers_.append_saved(packer);
+    outputs_->append_saved(packer);
+    log_.on_other_branches += later.on_other_branches;
+    if (log_.with_nan == 0) log_.first_with_nan = later.first_with_nan;
+    log_.with_nan += later.with_nan;
+  }
+
+  Analysis report() && {
+    analysis_.samples = count_;
     outputs_->report(analysis_);
     layers_.report(analysis_);
     if (const auto provider = host_.runtime.provider()) {
@@ -58,45 +118,57 @@ class Comparer {
     host_.progress.report("Pairing layers", 0, 0);
     const Sample sample = setup_.samples.load(0);
     const SampleInputs inputs = planner_.inputs_of(0, sample, state_);
-    first_ = &plan_for(planner_.route_of(inputs).first, inputs);
+    first_ = &plan_for(0, planner_.route_of(inputs).first, inputs);
     const Plan& plan = *first_->plan;
     output_pairs_ =
         pair_outputs(plan.reference(), plan.candidate(), plan.alignment(), analysis_.unmatched);
     outputs_.emplace(plan.reference(), output_pairs_, setup_.task, !sample.labels.empty());
+    if (is_shard_) return;
     if (auto warning = check_untouched(host_.runtime, plan, output_pairs_, inputs)) {
       analysis_.warnings.push_back(std::move(*warning));
     }
   }
 
   /// Only while no other sample is tallied.
-  Planned& plan_for(const Route& route, const SampleInputs& inputs) {
+  Planned& plan_for(size_t index, const Route& route, const SampleInputs& inputs) {
     if (const auto known = plans_.find(route); known != plans_.end()) return known->second;
     std::unique_ptr<Plan> plan = planner_.plan(route, inputs);
     if (plans_.empty()) {
       first_route_ = route;
       host_.progress.report("Comparing weights", 0, 0);
     }
-    layers_.add_weights(*plan, host_.workers);
+    log_.first_on_their_routes.push_back(index);
+    if (!is_shard_) layers_.add_weights(*plan, host_.workers);
     std::vector<LayerTally*> tallies = layers_.add(*plan);
     return plans_.emplace(route, Planned{std::move(plan), std::move(tallies)}).first->second;
   }
 
-  void compare_sample(size_t index) {
+  uint64_t checksum_of_samples(Shard shard) const {
+    std::atomic<uint64_t> sum = 0;
+    const size_t first = shard.first(count_);
+    SampleOrder().run(
+        host_.workers, host_.workers.count(), shard.end(count_) - first,
+        [&](size_t turn) { sum += checksum_of(first + turn, setup_.samples.load(first + turn)); });
+    return sum;
+  }
+
+  void compare_sample(size_t turn) {
+    const size_t index = first_sample_ + turn;
     const Sample sample = setup_.samples.load(index);
     const SampleInputs inputs = planner_.inputs_of(index, sample, state_);
     const bool has_nan = holds_nan(sample.inputs);
     const auto [route, disagrees] = planner_.route_of(inputs);
     // Samples on one route follow each other row by row. One on another has the table to itself.
     const bool in_step = route == first_route_;
-    if (!in_step) order_.await_earlier(index);
-    const Planned& planned = in_step ? *first_ : plan_for(route, inputs);
+    if (!in_step) order_.await_earlier(turn);
+    const Planned& planned = in_step ? *first_ : plan_for(index, route, inputs);
     const SampleOutputs outputs =
         planned.plan->run(inputs, [&](size_t row, const LayerTensors& tensors) {
-          if (in_step) order_.enter(index, row);
+          if (in_step) order_.enter(turn, row);
           planned.tallies[row]->add({index, sample.name}, tensors);
         });
 
-    order_.enter(index, SampleOrder::kLastStep);
+    order_.enter(turn, SampleOrder::kLastStep);
     std::vector<Tensor> reference;
     std::vector<Tensor> candidate;
     for (const auto& [r, c] : output_pairs_) {
@@ -105,9 +177,10 @@ class Comparer {
     }
     outputs_->add(index, sample, reference, candidate);
     carry_state(outputs);
-    if (disagrees) ++samples_on_other_branches_;
-    if (has_nan) samples_with_nan_.push_back(sample.name);
-    host_.progress.report("Comparing", index + 1, setup_.samples.size());
+    if (disagrees) ++log_.on_other_branches;
+    if (has_nan && log_.with_nan++ == 0) log_.first_with_nan = sample.name;
+    if (is_shard_) log_.checksum += checksum_of(index, sample);
+    host_.progress.report("Comparing", turn + 1, count_);
   }
 
   void carry_state(const SampleOutputs& outputs) {
@@ -126,15 +199,15 @@ class Comparer {
   }
 
   void add_warnings() {
-    if (!samples_with_nan_.empty()) {
+    if (log_.with_nan > 0) {
       analysis_.warnings.push_back(std::format(
           "The data holds NaN in {}, first in '{}'. That spoils the figures: mend the data.",
-          counted(samples_with_nan_.size(), "sample"), samples_with_nan_.front()));
+          counted(log_.with_nan, "sample"), log_.first_with_nan));
     }
-    if (samples_on_other_branches_ > 0) {
+    if (log_.on_other_branches > 0) {
       analysis_.warnings.push_back(std::format(
           "In {}, the models take different branches of an If. It is then measured as one layer.",
-          counted(samples_on_other_branches_, "sample")));
+          counted(log_.on_other_branches, "sample")));
     }
     for (const ProbedModel* side : {&first_->plan->reference(), &first_->plan->candidate()}) {
       if (!side->runner().ran_unoptimized()) continue;
@@ -147,6 +220,9 @@ class Comparer {
   const Comparison& setup_;
   const Host& host_;
   Planner planner_;
+  bool is_shard_;
+  size_t first_sample_;
+  size_t count_;
   std::map<Route, Planned> plans_;
   Route first_route_;
   const Planned* first_ = nullptr;
@@ -155,15 +231,37 @@ class Comparer {
   SampleOutputs state_;  ///< by the name of the input that it is for
   LayerTable layers_;
   std::optional<OutputTally> outputs_;
-  size_t samples_on_other_branches_ = 0;
-  std::vector<std::string> samples_with_nan_;
+  Log log_;
   Analysis analysis_;
 };
 
 }  // namespace
 
 Analysis measure(const Comparison& comparison, const Host& host) {
-  return Comparer(comparison, host).run();
+  Comparer comparer(comparison, host);
+  comparer.compare_samples();
+  return std::move(comparer).report();
+}
+
+std::string measure_shard(const Comparison& comparison, Shard shard, const Host& host) {
+  Comparer comparer(comparison, host, shard);
+  comparer.compare_samples();
+  return comparer.packed();
+}
+
+Analysis merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
+                      const Host& host) {
+  Comparer comparer(comparison, host);
+  for (const PackedShard& shard : shards) {
+    host.progress.report("Merging", static_cast<size_t>(shard.shard.number - 1), shards.size());
+    try {
+      comparer.append(shard);
+    } catch (const Packer::Mismatch&) {
+      throw InputError(shard.path, "it is damaged, or has other layers than these models",
+                       "Run the shard again");
+    }
+  }
+  return std::move(comparer).report();
 }
 
 }  // namespace quantscope

@@ -8,6 +8,7 @@
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
 #include "core/compare/inputs.h"
+#include "core/run/shard.h"
 #include "core/run/simulator.h"
 
 namespace quantscope {
@@ -33,5 +34,12 @@ struct Comparison {
 
 /// Runs both models on every sample. The result has every measurement, and no verdict yet.
 Analysis measure(const Comparison& comparison, const Host& host);
+
+/// Runs them on one shard's samples, and packs the tallies. There must be no state.
+std::string measure_shard(const Comparison& comparison, Shard shard, const Host& host);
+/// What `measure` gives, from all shards in order. Throws InputError if one is damaged, or was
+/// measured on other samples.
+Analysis merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
+                      const Host& host);
 
 }  // namespace quantscope

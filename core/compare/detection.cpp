@@ -250,13 +250,8 @@ class BoxAgreement final : public Agreement {
   void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
     const std::vector<Box> expected = detections(reference);
     const std::vector<Box> actual = detections(candidate);
-    boxes_ += expected.size() + actual.size();
-    matches_ += count_matches(expected, actual);
-  }
-
-  std::optional<double> value() const override {
-    if (boxes_ == 0) return std::nullopt;
-    return 2 * static_cast<double>(matches_) / static_cast<double>(boxes_);
+    overlaps[0].either += expected.size() + actual.size();
+    overlaps[0].both += 2 * count_matches(expected, actual);
   }
 
  private:
@@ -267,8 +262,6 @@ class BoxAgreement final : public Agreement {
   }
 
   std::vector<Head> heads_;
-  uint64_t boxes_ = 0;
-  uint64_t matches_ = 0;
 };
 
 }  // namespace

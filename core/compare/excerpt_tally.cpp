@@ -6,6 +6,8 @@
 #include <limits>
 #include <numeric>
 
+#include "core/analysis/fields.h"
+#include "core/io/packer.h"
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
@@ -77,6 +79,25 @@ void ExcerptTally::add(SampleId sample, const Tensor& reference, const Tensor& c
   if (has_worse_planes) {
     insert_ranked(samples_, {badness, worst_planes(pair)}, kSamples, &KeptSample::badness);
   }
+}
+
+void ExcerptTally::append(ExcerptTally later) {
+  for (KeptSample& sample : later.samples_)
+    insert_ranked(samples_, std::move(sample), kSamples, &KeptSample::badness);
+  for (const WorstElement& element : later.elements_)
+    insert_ranked(elements_, element, kElements, gap_of);
+  if (!later.elements_.empty() && elements_.front().sample == later.elements_.front().sample)
+    worst_elements_plane_ = std::move(later.worst_elements_plane_);
+}
+
+void ExcerptTally::KeptSample::pack(Packer& packer) {
+  packer(badness, planes);
+  Packer::require(!planes.empty());
+}
+
+void ExcerptTally::pack(Packer& packer) {
+  packer(samples_, elements_, worst_elements_plane_);
+  Packer::require(!worst_elements_plane_ || !samples_.empty());
 }
 
 float ExcerptTally::least_gap() const {

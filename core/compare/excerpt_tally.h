@@ -25,13 +25,17 @@ class ExcerptTally {
   /// interest.
   void add(SampleId sample, const Tensor& reference, const Tensor& candidate,
            const ErrorSums& sums);
+  void append(ExcerptTally later);
+  void pack(Packer& packer);
   Excerpts result() const;
 
  private:
   struct Pair;
   struct KeptSample {
-    double badness;
+    double badness = 0;
     std::vector<Plane> planes;
+
+    void pack(Packer& packer);
   };
 
   std::vector<Plane> worst_planes(const Pair& pair) const;

@@ -73,6 +73,25 @@ void LayerTable::add_unmatched(const std::vector<Unmatched>& entries) {
   }
 }
 
+void LayerTable::save(Packer& packer) {
+  std::vector<std::string> names;
+  for (const LayerTally& layer : layers_) names.push_back(layer.tensor());
+  packer(names);
+  for (LayerTally& layer : layers_) packer(layer);
+}
+
+void LayerTable::append_saved(Packer& packer) {
+  std::vector<std::string> names;
+  packer(names);
+  for (const std::string& name : names) {
+    Packer::require(by_tensor_.contains(name));
+    LayerTally& layer = *by_tensor_.at(name);
+    LayerTally later = layer;
+    packer(later);
+    layer.append(std::move(later));
+  }
+}
+
 void LayerTable::report(Analysis& analysis) const {
   size_t partial = 0;
   for (const LayerTally& layer : layers_) {

@@ -17,6 +17,11 @@ class LayerTable {
   /// Measures the weights that no earlier plan had, on the host's workers.
   void add_weights(const Plan& plan, const Workers& workers);
 
+  /// Writes the measurements of its rows.
+  void save(Packer& packer);
+  /// Reads those of later samples, for rows that it has too.
+  void append_saved(Packer& packer);
+
   void report(Analysis& analysis) const;
 
  private:

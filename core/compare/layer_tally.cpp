@@ -1,5 +1,6 @@
 #include "core/compare/layer_tally.h"
 
+#include "core/analysis/fields.h"
 #include "core/stats/sample_metrics.h"
 
 namespace quantscope {
@@ -17,7 +18,8 @@ void LayerTally::add(SampleId sample, const LayerTensors& tensors) {
   if (tensors.candidate.shape() != shape) {
     ++shape_mismatches_;
   } else {
-    const ErrorSums sums = accumulated_.error.add(tensors.reference, tensors.candidate);
+    const ErrorSums sums =
+        accumulated_.error.add(tensors.reference, tensors.candidate, sample.index);
     accumulated_excerpts_.add(sample, tensors.reference, tensors.candidate, sums);
     if (!row_.first_sample && tensors.reference.size() > 0) {
       row_.first_sample = sample_metrics(tensors.reference, tensors.candidate);
@@ -36,9 +38,24 @@ void LayerTally::add(SampleId sample, const LayerTensors& tensors) {
     row_.isolated_missing = "on the reference's inputs, the candidate's layer gives another shape";
   } else {
     const Tensor expected = tensors.replayed.value_or(tensors.reference);
-    const ErrorSums sums = isolated_.add(expected, *tensors.isolated);
+    const ErrorSums sums = isolated_.add(expected, *tensors.isolated, sample.index);
     isolated_excerpts_.add(sample, expected, *tensors.isolated, sums);
   }
+}
+
+void LayerTally::append(LayerTally later) {
+  if (!row_.first_sample) row_.first_sample = later.row_.first_sample;
+  if (row_.isolated_missing.empty()) row_.isolated_missing = later.row_.isolated_missing;
+  accumulated_.append(std::move(later.accumulated_));
+  isolated_.append(std::move(later.isolated_));
+  accumulated_excerpts_.append(std::move(later.accumulated_excerpts_));
+  isolated_excerpts_.append(std::move(later.isolated_excerpts_));
+  shape_mismatches_ += later.shape_mismatches_;
+}
+
+void LayerTally::pack(Packer& packer) {
+  packer(row_.first_sample, row_.isolated_missing, accumulated_, isolated_, accumulated_excerpts_,
+         isolated_excerpts_, shape_mismatches_);
 }
 
 LayerResult LayerTally::result() const {

@@ -37,6 +37,9 @@ class LayerTally {
 
   const std::string& tensor() const { return row_.tensor; }
   void add(SampleId sample, const LayerTensors& tensors);
+  void append(LayerTally later);
+  /// The measurements alone.
+  void pack(Packer& packer);
   /// The samples that were left out, as the sides' shapes differed.
   size_t shape_mismatches() const { return shape_mismatches_; }
   LayerResult result() const;

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "core/analysis/fields.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
@@ -47,8 +48,9 @@ std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax) {
   const double largest = std::max(-whole.min, whole.max);
   std::optional<Slice> worst;
   const auto rank = [](const Slice& slice) { return std::pair(!slice.collapsed, slice.sqnr_db); };
-  for (size_t index = 0; index < error.channels().size(); ++index) {
-    const ErrorSums& sums = error.channels()[index];
+  const std::vector<ErrorSums> channels = error.channels();
+  for (size_t index = 0; index < channels.size(); ++index) {
+    const ErrorSums& sums = channels[index];
     // A class that never wins has probabilities below any 8-bit step, and no say in the result.
     const bool never_wins = is_softmax && sums.reference.max < 0.5F;
     const bool is_dead = std::max(-sums.reference.min, sums.reference.max) <= kDeadSlice * largest;
@@ -135,7 +137,7 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
       ++output.shape_mismatches;
       continue;
     }
-    const ErrorFigures error = output.error.add(reference[i], aligned[i]).figures();
+    const ErrorFigures error = output.error.add(reference[i], aligned[i], index).figures();
     result.non_finite += error.new_non_finite;
     if (error.sqnr_db) {
       result.sqnr_db = std::min(*error.sqnr_db, result.sqnr_db.value_or(kMaxSqnrDb));
@@ -146,13 +148,16 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
     const size_t output = agreements_[0]->outputs[0];
     add_classes(sample, reference[output], aligned[output], result);
   }
+  keep_if_among_worst(std::move(result), &sample);
+}
 
+void OutputTally::keep_if_among_worst(SampleResult result, const Sample* sample) {
   const auto rank = [](const SampleResult& each) {
     return std::pair(each.non_finite == 0, each.sqnr_db.value_or(kMaxSqnrDb));
   };
   const auto place = std::ranges::upper_bound(worst_samples_, rank(result), {}, rank);
   if (place - worst_samples_.begin() == kWorstSamples) return;
-  result.thumbnail = thumbnail_of(sample);
+  if (sample) result.thumbnail = thumbnail_of(*sample);
   worst_samples_.insert(place, std::move(result));
   if (worst_samples_.size() > kWorstSamples) worst_samples_.pop_back();
 }
@@ -187,6 +192,38 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
     if (expected[row] == label) ++reference_correct_;
     if (actual[row] == label) ++candidate_correct_;
   }
+}
+
+void OutputTally::save(Packer& packer) {
+  for (Output& output : outputs_) packer(output);
+  for (const auto& agreement : agreements_) packer(agreement->overlaps);
+  packer(labelled_, reference_correct_, candidate_correct_, worst_samples_);
+}
+
+void OutputTally::append_saved(Packer& packer) {
+  for (Output& output : outputs_) {
+    Output later = output;
+    packer(later);
+    output.error.append(std::move(later.error));
+    output.identical &= later.identical;
+    output.shape_mismatches += later.shape_mismatches;
+  }
+  for (const auto& agreement : agreements_) {
+    std::map<int64_t, Overlap> overlaps;
+    packer(overlaps);
+    for (const auto& [label, more] : overlaps) {
+      agreement->overlaps[label].both += more.both;
+      agreement->overlaps[label].either += more.either;
+    }
+  }
+  for (uint64_t* count : {&labelled_, &reference_correct_, &candidate_correct_}) {
+    uint64_t more = 0;
+    packer(more);
+    *count += more;
+  }
+  std::vector<SampleResult> worst;
+  packer(worst);
+  for (SampleResult& sample : worst) keep_if_among_worst(std::move(sample), nullptr);
 }
 
 void OutputTally::report(Analysis& analysis) const {

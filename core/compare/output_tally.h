@@ -29,6 +29,9 @@ class OutputTally {
   /// The decoded outputs of one sample, in the order of the pairs.
   void add(size_t index, const Sample& sample, std::span<const Tensor> reference,
            std::span<const Tensor> candidate);
+  /// As in LayerTable.
+  void save(Packer& packer);
+  void append_saved(Packer& packer);
   void report(Analysis& analysis) const;
 
  private:
@@ -38,9 +41,13 @@ class OutputTally {
     bool is_softmax = false;
     bool identical = true;
     size_t shape_mismatches = 0;
+
+    void pack(Packer& packer) { packer(error, identical, shape_mismatches); }
   };
 
   void choose_task(TaskClues clues, std::optional<Task> task, bool has_labels);
+  /// `sample`, if there is one, gives it its thumbnail.
+  void keep_if_among_worst(SampleResult result, const Sample* sample);
   void add_classes(const Sample& sample, const Tensor& reference, const Tensor& candidate,
                    SampleResult& result);
 

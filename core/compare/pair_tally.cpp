@@ -18,9 +18,9 @@ Histograms both_sides(const HistogramPair& pair) {
   return {pair.bins(Side::reference), pair.bins(Side::candidate)};
 }
 
-ChannelErrors columns_of(const ErrorTally& tally) {
+ChannelErrors columns_of(const std::vector<ErrorSums>& channels) {
   ChannelErrors columns;
-  for (const ErrorSums& sums : tally.channels()) {
+  for (const ErrorSums& sums : channels) {
     const ErrorFigures figures = sums.figures();
     columns.sqnr_db.push_back(cell(figures.sqnr_db));
     columns.cosine.push_back(cell(figures.cosine));
@@ -35,11 +35,13 @@ ChannelErrors columns_of(const ErrorTally& tally) {
   return columns;
 }
 
-std::vector<WorstChannel> worst_channels(const ErrorTally& tally, const ChannelErrors& columns) {
-  std::vector<size_t> order(tally.channels().size());
+std::vector<WorstChannel> worst_channels(const ErrorTally& tally,
+                                         const std::vector<ErrorSums>& channels,
+                                         const ChannelErrors& columns) {
+  std::vector<size_t> order(channels.size());
   std::iota(order.begin(), order.end(), 0);
   const auto rank = [&](size_t channel) {
-    const ErrorSums& sums = tally.channels()[channel];
+    const ErrorSums& sums = channels[channel];
     // A silent channel has the lowest SQNR there is, and nothing to show.
     const bool silent = sums.reference_energy == 0;
     return std::tuple(sums.new_non_finite == 0, silent, silent ? 0 : columns.sqnr_db[channel],
@@ -81,6 +83,12 @@ std::optional<PairTally::Reach> PairTally::reach_of(const Tensor& values) const 
   return reach(values, {-kRoundsToLargestHalf, kRoundsToLargestHalf});
 }
 
+void PairTally::append(PairTally later) {
+  error.append(std::move(later.error));
+  clipped.append(later.clipped);
+  codes.append(later.codes);
+}
+
 Distribution PairTally::distribution(const ErrorTally* isolated) const {
   Distribution result{.histograms = both_sides(error.histograms()),
                       .clipped = clipped.share(),
@@ -89,22 +97,23 @@ Distribution PairTally::distribution(const ErrorTally* isolated) const {
   if (encoding && result.codes_used) {
     result.codes_available = uint64_t{1} << bits_of(encoding->type);
   }
-  if (!error.channel_axis() || error.channels().empty()) return result;
+  const std::vector<ErrorSums> all_sums = error.channels();
+  if (all_sums.empty()) return result;
 
   if (encoding && !encoding->per_tensor() && encoding->block_size == 0) {
     result.channel_scales = {encoding->axis, encoding->scales, encoding->zero_points};
   }
   Channels& channels = result.channels.emplace();
-  channels.axis = *error.channel_axis();
-  for (const ErrorSums& sums : error.channels()) {
+  channels.axis = error.channel_axis().value();
+  for (const ErrorSums& sums : all_sums) {
     channels.reference_min.push_back(sums.reference.empty() ? kMissing : sums.reference.min);
     channels.reference_max.push_back(sums.reference.empty() ? kMissing : sums.reference.max);
   }
   channels.clipped = clipped.share_per_channel();
   channels.codes_used = codes.used_per_channel();
-  channels.error = columns_of(error);
-  if (isolated && isolated->channel_axis()) channels.isolated = columns_of(*isolated);
-  channels.worst = worst_channels(error, channels.error);
+  channels.error = columns_of(all_sums);
+  if (isolated) channels.isolated = columns_of(isolated->channels());
+  channels.worst = worst_channels(error, all_sums, channels.error);
   return result;
 }
 

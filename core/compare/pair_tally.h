@@ -22,6 +22,9 @@ struct PairTally {
   /// For values that the candidate is to store. Nothing if its format has no limits to speak of.
   std::optional<Reach> reach_of(const Tensor& values) const;
 
+  void append(PairTally later);
+  void pack(Packer& packer) { packer(error, clipped, codes); }
+
   /// `isolated` may be null.
   Distribution distribution(const ErrorTally* isolated) const;
 

@@ -30,29 +30,22 @@ class MaskAgreement final : public Agreement {
         return expected[end] == expected[start] && actual[end] == actual[start];
       };
       while (end < expected.size() && alike()) ++end;
-      overlaps_[expected[start]].either += end - start;
-      Overlap& other = overlaps_[actual[start]];
+      overlaps[expected[start]].either += end - start;
+      Overlap& other = overlaps[actual[start]];
       (expected[start] == actual[start] ? other.both : other.either) += end - start;
     }
-    overlaps_.erase(-1);
+    overlaps.erase(-1);
   }
 
   std::optional<double> value() const override {
     // Two empty masks agree, and prove nothing.
-    if (overlaps_.size() < 2) return std::nullopt;
+    if (overlaps.size() < 2) return std::nullopt;
     double sum = 0;
-    for (const auto& [label, overlap] : overlaps_) {
-      sum += static_cast<double>(overlap.both) / static_cast<double>(overlap.either);
-    }
-    return sum / static_cast<double>(overlaps_.size());
+    for (const auto& [label, overlap] : overlaps) sum += overlap.share();
+    return sum / static_cast<double>(overlaps.size());
   }
 
  private:
-  struct Overlap {
-    uint64_t both = 0;
-    uint64_t either = 0;
-  };
-
   std::vector<int64_t> classes_in(const Tensor& mask) const {
     if (!is_float(mask.type())) return to_vector<int64_t>(mask);
     if (class_axis_) return arg_max(mask, *class_axis_);
@@ -63,7 +56,6 @@ class MaskAgreement final : public Agreement {
 
   std::optional<size_t> class_axis_;
   float threshold_;
-  std::map<int64_t, Overlap> overlaps_;
 };
 
 bool plainly_segments(const OutputSketch& output, const Shape& image_size) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,15 @@ struct TaskClues {
   void add_input(const Shape& shape, std::optional<size_t> channel_axis);
 };
 
+/// Of the answers that either model gave, those that both did.
+struct Overlap {
+  uint64_t both = 0;
+  uint64_t either = 0;
+
+  double share() const { return static_cast<double>(both) / static_cast<double>(either); }
+  void pack(auto& packer) { packer(both, either); }
+};
+
 /// How often two models give the same answer, in the terms of their task.
 class Agreement {
  public:
@@ -39,10 +49,16 @@ class Agreement {
   /// All outputs of one sample, in the order of the clues.
   virtual void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) = 0;
   /// From 0 to 1. Nothing if the samples held nothing to agree on.
-  virtual std::optional<double> value() const = 0;
+  virtual std::optional<double> value() const {
+    const auto all = overlaps.find(0);
+    return all == overlaps.end() || all->second.either == 0 ? std::nullopt
+                                                            : std::optional(all->second.share());
+  }
 
   Task task = Task::none;
   std::vector<size_t> outputs;  ///< those that it reads
+  /// All that `add` keeps: by class, or under 0 for a task that counts them as one.
+  std::map<int64_t, Overlap> overlaps;
 };
 
 using Agreements = std::vector<std::unique_ptr<Agreement>>;

@@ -33,4 +33,11 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
   return analysis;
 }
 
+std::string run_compare_shard(const CompareRequest& request, Shard shard, const Host& host) {
+  if (!request.state.empty())
+    throw InputError("--shard", "with --state, each sample needs the one before it",
+                     "Give one of the two");
+  return open_sides(request, host)->measure_shard(parse_task(request.task), shard);
+}
+
 }  // namespace quantscope

@@ -5,6 +5,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/run/shard.h"
 #include "core/samples/data_options.h"
 
 namespace quantscope {
@@ -20,6 +21,7 @@ struct CompareRequest {
   std::string target;              ///< that runs the candidate
   bool impact = false;             ///< of every layer, on every sample
   bool diagnose = true;
+  std::vector<std::string> shards_to_merge;  ///< in place of running the samples
 
   // For dumps.
   std::string model;  ///< the graph behind two dumps
@@ -32,5 +34,8 @@ std::optional<Task> parse_task(const std::string& text);
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Analysis run_compare(const CompareRequest& request, const Host& host);
+
+/// Likewise, for one shard of the samples. Returns a .qshard file.
+std::string run_compare_shard(const CompareRequest& request, Shard shard, const Host& host);
 
 }  // namespace quantscope

@@ -15,9 +15,9 @@ constexpr size_t kPictureSide = 224;
 std::vector<ValueSpan> spans_of(const Tensor& tensor) {
   // Against zeros, the error's sum is that of the values.
   ErrorTally tally(colour_axis(tensor.shape()), ErrorTally::Histograms::no);
-  tally.add(Tensor::zeros(ElementType::float32, tensor.shape()), tensor);
+  const ErrorSums whole = tally.add(Tensor::zeros(ElementType::float32, tensor.shape()), tensor);
   std::vector<ValueSpan> spans;
-  for (const ErrorSums& sums : tally.channels()) {
+  for (const ErrorSums& sums : tally.channel_axis() ? tally.channels() : std::vector{whole}) {
     if (sums.candidate.empty()) continue;
     spans.push_back(
         {sums.candidate.min, sums.figures().mean_shift.value_or(0), sums.candidate.max});

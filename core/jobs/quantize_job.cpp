@@ -21,6 +21,7 @@
 #include "core/jobs/quantize_passes.h"
 #include "core/jobs/quantized_result.h"
 #include "core/jobs/sentences.h"
+#include "core/jobs/shard_file.h"
 #include "core/passes/simplify.h"
 #include "core/quantize/calibrate.h"
 #include "core/quantize/hazards.h"
@@ -60,6 +61,29 @@ class QuantizeJob {
     return request_.remedies.empty()
                ? encoded
                : amend(write_encodings(std::move(encoded.model), encoded.encodings));
+  }
+
+  std::string calibrate_on(Shard shard) {
+    if (!is_static() || !request_.amend.empty() || !request_.statistics.empty()) {
+      throw InputError("--shard", "it splits a calibration, and with these flags there is none",
+                       "Leave it out");
+    }
+    read_model();
+    open_data(true);
+    const Model model = prepared();
+    const CalibrationSet& samples = data_->set();
+    PartialCalibration part =
+        calibrate_shard(model, tensors_to_calibrate(model.graph), channel_axes(model.graph),
+                        samples, shard, host_, remarks_);
+    part.model_checksum = checksum_of(source());
+    Packer packer;
+    packer(part);
+    return write_shard(
+        RunIdentity::of(ShardKind::calibration,
+                        {{"the model's checksum", std::format("{:08x}", checksum_of(model))},
+                         {"the data's checksum", std::format("{:08x}", samples.checksum())}},
+                        host_),
+        shard, std::move(packer).take());
   }
 
   const Remarks& remarks() const { return remarks_; }
@@ -186,7 +210,7 @@ class QuantizeJob {
       data_.emplace(original_, request_.data, request_.most_samples, host_, remarks_,
                     [this](size_t samples) { return samples_aside(samples); });
       // Whether the model runs on them shows here.
-      if (request_.amend.empty()) data_->judge();
+      if (request_.amend.empty()) first_sample_.emplace(original_, data_->set(), 1, host_);
     } catch (const InputError& error) {
       data_.reset();
       if (needs_data || request_.data != DataOptions() || request_.set_aside) throw;
@@ -235,7 +259,7 @@ class QuantizeJob {
         blaming(original_, "of its constants", [&] { return simplify(simple, host_.runtime); });
     if (passes.empty()) return;
     const auto measure = [&](const Model& each) {
-      return decibels_of(data_->judge().noise_of(each, host_.workers, 1));
+      return decibels_of(first_sample_.value().noise_of(each, host_.workers));
     };
     std::optional<double>& sqnr_db = passes.back().sqnr_db;
     if (data_) sqnr_db = measure(simple);
@@ -328,6 +352,7 @@ class QuantizeJob {
   Model original_;
   std::optional<Model> preprocessed_;
   std::optional<CalibrationData> data_;
+  std::optional<Judge> first_sample_;
   std::vector<PassResult> steps_;
   PassesAround around_;
   Gains gains_;
@@ -347,6 +372,10 @@ Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks&
     if (std::ranges::count(remarks.warnings, warning) == 0) remarks.warnings.push_back(warning);
   }
   return write_encodings(std::move(encoded.model), encoded.encodings);
+}
+
+std::string run_calibration_shard(const QuantizeRequest& request, Shard shard, const Host& host) {
+  return QuantizeJob(request, host).calibrate_on(shard);
 }
 
 }  // namespace quantscope

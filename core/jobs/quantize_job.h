@@ -10,6 +10,7 @@
 #include "core/base/host.h"
 #include "core/graph/graph.h"
 #include "core/io/zip.h"
+#include "core/run/shard.h"
 #include "core/samples/data_options.h"
 #include "core/samples/remarks.h"
 
@@ -84,5 +85,8 @@ struct Quantization {
 Quantization run_quantize(const QuantizeRequest& request, const Host& host);
 /// Likewise, for the model alone. Its warnings are added to `remarks`.
 Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks& remarks);
+
+/// Only calibrates, on one shard of the samples. Returns a .qshard file.
+std::string run_calibration_shard(const QuantizeRequest& request, Shard shard, const Host& host);
 
 }  // namespace quantscope

@@ -17,6 +17,8 @@ class Sides {
 
   /// Without a `task`, guesses it. The result has no verdict yet.
   virtual Analysis measure(std::optional<Task> task) = 0;
+  /// As a .qshard file. Throws InputError unless both sides are models.
+  virtual std::string measure_shard(std::optional<Task> task, Shard shard);
   /// Nothing if the sample has no such layer.
   virtual std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t sample) = 0;
   /// Likewise. It takes a model to cut from.

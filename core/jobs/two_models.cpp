@@ -8,10 +8,12 @@
 #include "core/diagnose/recorded_state.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/merge_job.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/sides.h"
+#include "core/quantize/statistics_file.h"
 #include "core/run/sample_order.h"
 #include "core/targets/target_file.h"
 
@@ -96,10 +98,16 @@ class TwoModels final : public Sides {
 
   Analysis measure(std::optional<Task> task) override {
     comparison_.task = task;
-    Analysis analysis = quantscope::measure(comparison_, host_);
+    Analysis analysis =
+        request_.shards_to_merge.empty() ? quantscope::measure(comparison_, host_) : merged();
     if (on_target_) on_target_->report(analysis);
     explain(analysis);
     return analysis;
+  }
+
+  std::string measure_shard(std::optional<Task> task, Shard shard) override {
+    comparison_.task = task;
+    return write_shard(identity(), shard, quantscope::measure_shard(comparison_, shard, host_));
   }
 
   std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t sample) override {
@@ -144,6 +152,23 @@ class TwoModels final : public Sides {
   }
 
  private:
+  RunIdentity identity() const {
+    RunIdentity identity = RunIdentity::of(
+        ShardKind::comparison,
+        {{"the reference's checksum", std::format("{:08x}", checksum_of(comparison_.reference))},
+         {"the candidate's checksum", std::format("{:08x}", checksum_of(comparison_.candidate))},
+         {"the number of samples", std::to_string(samples_->size())}},
+        host_);
+    identity.request = packed_request(request_);
+    return identity;
+  }
+
+  Analysis merged() const {
+    const ShardSet set = open_shards(request_.shards_to_merge, host_.files);
+    set.identity.refuse_unless_same(identity(), set.shards.front().path, "what merge finds here");
+    return merge_shards(comparison_, set.shards, host_);
+  }
+
   std::unique_ptr<Samples> open(Side side, std::vector<InputSpec> specs) const {
     return open_samples({host_.files, load_tensor, name_of(side)},
                         with_state(std::move(specs), state_), request_.data);

@@ -52,39 +52,41 @@ ByName<int64_t> channel_axes(const Graph& graph) {
 Calibration calibrate(const Model& model, const std::vector<std::string>& tensors,
                       const ByName<int64_t>& axes, const CalibrationSet& samples, const Host& host,
                       Remarks& remarks) {
+  return calibrate_shard(model, tensors, axes, samples, {}, host, remarks).finish();
+}
+
+PartialCalibration calibrate_shard(const Model& model, const std::vector<std::string>& tensors,
+                                   const ByName<int64_t>& axes, const CalibrationSet& samples,
+                                   Shard shard, const Host& host, Remarks& remarks) {
   Model sized = model;
   infer_types(sized, samples.load(0).inputs);
   const std::optional<Provider> provider = host.runtime.provider();
   const Tap tap(sized, tensors, {.on_provider = provider.has_value()}, host);
 
-  Calibration result;
+  PartialCalibration result;
   ByName<size_t> steps;
   for (const std::string& name : tensors) {
     steps.emplace(name, steps.size());
     const auto axis = axes.find(name);
-    result.all.tensors[name].axis = axis == axes.end() ? std::nullopt : std::optional(axis->second);
+    result.fitted.tensors.try_emplace(
+        name, axis == axes.end() ? std::nullopt : std::optional(axis->second));
   }
-  const auto observe = [&](size_t first, size_t end) {
-    SampleOrder order;
-    order.run(host.workers, tap.threads(), end - first, [&](size_t index) {
-      tap.run(samples.load(first + index), [&](const std::string& name, const Tensor& tensor) {
-        if (tensor.type() != ElementType::float32 || tensor.size() == 0) return;
-        order.enter(index, steps.at(name));
-        result.all.tensors.at(name).add(tensor);
-      });
-      order.enter(index, SampleOrder::kLastStep);
-      host.progress.report("Calibrating", ++result.all.samples, samples.size());
+  result.held_out = result.fitted;
+  const size_t first = shard.first(samples.size());
+  const size_t count = shard.end(samples.size()) - first;
+  SampleOrder order;
+  order.run(host.workers, tap.threads(), count, [&](size_t turn) {
+    const size_t index = (first + turn + samples.held_out()) % samples.size();
+    Observations& seen = index < samples.held_out() ? result.held_out : result.fitted;
+    tap.run(samples.load(index), [&](const std::string& name, const Tensor& tensor) {
+      if (tensor.type() != ElementType::float32 || tensor.size() == 0) return;
+      order.enter(turn, steps.at(name));
+      seen.tensors.at(name).add(first + turn, tensor);
     });
-  };
-  observe(samples.held_out(), samples.size());
-  result.fitted = result.all;
-  observe(0, samples.held_out());
-
-  std::erase_if(result.all.tensors, [&](const auto& entry) {
-    return result.fitted.tensors.at(entry.first).histograms.empty();
+    order.enter(turn, SampleOrder::kLastStep);
+    ++seen.samples;
+    host.progress.report("Calibrating", turn + 1, count);
   });
-  std::erase_if(result.fitted.tensors,
-                [](const auto& entry) { return entry.second.histograms.empty(); });
   if (provider) note_provider(*provider, tap.runner(), remarks);
   return result;
 }

@@ -5,7 +5,9 @@
 
 #include "core/base/host.h"
 #include "core/quantize/calibration_set.h"
+#include "core/quantize/observations.h"
 #include "core/quantize/statistics.h"
+#include "core/run/shard.h"
 #include "core/samples/remarks.h"
 
 namespace quantscope {
@@ -19,5 +21,10 @@ ByName<int64_t> channel_axes(const Graph& graph);
 Calibration calibrate(const Model& model, const std::vector<std::string>& tensors,
                       const ByName<int64_t>& axes, const CalibrationSet& samples, const Host& host,
                       Remarks& remarks);
+
+/// Likewise, of one shard of the samples.
+PartialCalibration calibrate_shard(const Model& model, const std::vector<std::string>& tensors,
+                                   const ByName<int64_t>& axes, const CalibrationSet& samples,
+                                   Shard shard, const Host& host, Remarks& remarks);
 
 }  // namespace quantscope

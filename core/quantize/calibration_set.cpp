@@ -103,6 +103,12 @@ Sample CalibrationSet::load(size_t index) const {
   return sample;
 }
 
+uint32_t CalibrationSet::checksum() const {
+  uint32_t all = 0;
+  for (const Entry& entry : entries_) all = crc32(std::to_string(entry.checksum), all);
+  return all;
+}
+
 CalibrationSet CalibrationSet::part(size_t first, size_t end) const {
   CalibrationSet result = *this;
   const std::span<const Entry> entries = std::span(entries_).subspan(first, end - first);

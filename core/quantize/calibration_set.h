@@ -26,6 +26,8 @@ class CalibrationSet {
   /// None if there are too few to spare any.
   size_t held_out() const;
   Sample load(size_t index) const;
+  /// Of all their inputs.
+  uint32_t checksum() const;
   /// Its index among the samples as they were given.
   size_t origin(size_t index) const { return entries_[index].index; }
   /// Frees the others, which are then read again if they are needed.

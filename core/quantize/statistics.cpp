@@ -1,59 +1,6 @@
 #include "core/quantize/statistics.h"
 
-#include <array>
-#include <cmath>
-#include <numeric>
-#include <stdexcept>
-
-#include "core/tensor/layout.h"
-
 namespace quantscope {
-namespace {
-
-// A channel's 8 octaves reach down to one step of 8-bit codes. A whole tensor's 24 leave room for
-// outliers.
-const FloatHistogram kOfChannel{.mantissa_bits = 4, .bins = 8 << 4};
-const FloatHistogram kOfTensor{.mantissa_bits = 6, .bins = 24 << 6};
-
-float finite_or_zero(float value) { return std::isfinite(value) ? value : 0; }
-
-double sum_of_finite(std::span<const float> values) {
-  std::array<double, 8> lanes{};
-  size_t i = 0;
-  for (; i + lanes.size() <= values.size(); i += lanes.size()) {
-    for (size_t lane = 0; lane < lanes.size(); ++lane) lanes[lane] += values[i + lane];
-  }
-  for (; i < values.size(); ++i) lanes[0] += values[i];
-  const double sum = std::accumulate(lanes.begin(), lanes.end(), 0.0);
-  if (std::isfinite(sum)) return sum;
-  return std::accumulate(values.begin(), values.end(), 0.0,
-                         [](double so_far, float value) { return so_far + finite_or_zero(value); });
-}
-
-}  // namespace
-
-void TensorStatistics::add(const Tensor& tensor) {
-  if (histograms.empty() && axis && !resolve_axis(*axis, tensor.rank())) axis.reset();
-  const auto layout = ChannelLayout::around(
-      tensor.shape(), axis ? resolve_axis(*axis, tensor.rank()) : std::nullopt);
-  if (histograms.empty()) {
-    shape = tensor.shape();
-    sums.resize(layout.channels);
-    has_channel_histograms() ? histograms.assign(layout.channels, kOfChannel)
-                             : histograms.assign(1, kOfTensor);
-  }
-  if (layout.channels != sums.size())
-    throw std::logic_error("a tensor's channels changed in number");
-
-  const std::span<const float> values = tensor.values<float>();
-  if (!has_channel_histograms()) histograms[0].add(values);
-  layout.for_each_run([&](size_t channel, size_t offset) {
-    const std::span<const float> run = values.subspan(offset, layout.inner);
-    if (has_channel_histograms()) histograms[channel].add(run);
-    sums[channel] += run.size() == 1 ? finite_or_zero(run[0]) : sum_of_finite(run);
-  });
-  positions += layout.outer * layout.inner;
-}
 
 Range TensorStatistics::extent() const {
   Range range;

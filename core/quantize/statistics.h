@@ -21,8 +21,6 @@ struct TensorStatistics {
   std::vector<double> sums;  ///< of each channel's finite values
   uint64_t positions = 0;    ///< the values in one channel
 
-  void add(const Tensor& tensor);
-
   bool has_channel_histograms() const { return axis == 1; }
   /// With 0 in it.
   Range extent() const;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "core/io/packer.h"
 #include "core/tensor/layout.h"
 
 namespace quantscope {
@@ -28,6 +29,14 @@ class ChannelAxis {
     channels_ = layout.channels;
     return layout;
   }
+
+  /// As if the other's tensors had followed.
+  void append(const ChannelAxis& later) {
+    if (!later.axis_ || (channels_ && later.channels_ && channels_ != later.channels_))
+      axis_.reset();
+    if (!channels_) channels_ = later.channels_;
+  }
+  void pack(Packer& packer) { packer(axis_, channels_); }
 
   std::optional<size_t> axis() const { return axis_; }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/io/packer.h"
+
 namespace quantscope {
 namespace {
 
@@ -75,6 +77,13 @@ ErrorFigures ErrorSums::figures() const {
   const double lengths = std::sqrt(reference_energy) * std::sqrt(candidate_energy);
   result.cosine = lengths > 0 ? std::clamp(product / lengths, -1.0, 1.0) : 0.0;
   return result;
+}
+
+void ErrorSums::pack(Packer& packer) {
+  packer(reference_energy, candidate_energy, product, error_energy, error, abs_error,
+         max_abs_error);
+  packer(reference.min, reference.max, candidate.min, candidate.max, elements, non_finite,
+         new_non_finite);
 }
 
 }  // namespace quantscope

@@ -8,6 +8,8 @@
 
 namespace quantscope {
 
+class Packer;
+
 /// The extremes of some finite values.
 struct Extent {
   float min = std::numeric_limits<float>::infinity();
@@ -40,6 +42,9 @@ struct ErrorSums {
   void add(float reference_value, float candidate_value);
   void merge(const ErrorSums& other);
   ErrorFigures figures() const;
+  void pack(Packer& packer);
 };
+
+inline void add_to(ErrorSums& sums, const ErrorSums& term) { sums.merge(term); }
 
 }  // namespace quantscope

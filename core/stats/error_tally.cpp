@@ -25,11 +25,12 @@ uint64_t count_mismatches(const Tensor& reference, const Tensor& candidate) {
 }  // namespace
 
 ErrorTally::ErrorTally(std::optional<size_t> channel_axis, Histograms histograms)
-    : axis_(channel_axis) {
+    : given_axis_(channel_axis), axis_(channel_axis) {
   if (histograms == Histograms::yes) histograms_.emplace(kTensorBins);
 }
 
-ErrorSums ErrorTally::add(const Tensor& reference, const Tensor& candidate) {
+ErrorSums ErrorTally::add(const Tensor& reference, const Tensor& candidate,
+                          std::optional<size_t> sample) {
   if (!is_float(reference.type()) && !is_float(candidate.type())) {
     mismatches_ += count_mismatches(reference, candidate);
   }
@@ -38,8 +39,10 @@ ErrorSums ErrorTally::add(const Tensor& reference, const Tensor& candidate) {
   const std::span<const float> r = reference_floats.values<float>();
   const std::span<const float> c = candidate_floats.values<float>();
 
-  const ChannelLayout layout = axis_.next(reference.shape());
-  channels_.resize(layout.channels);
+  // A pair is summed in the same order whatever came before it, even once the axis is given up.
+  const ChannelLayout layout = ChannelAxis(given_axis_).next(reference.shape());
+  axis_.next(reference.shape());
+  present_.assign(layout.channels, {});
   if (histograms_) channel_histograms_.resize(layout.channels, HistogramPair(kChannelBins));
 
   ErrorSums sums;
@@ -53,14 +56,41 @@ ErrorSums ErrorTally::add(const Tensor& reference, const Tensor& candidate) {
           add_run(channel, r.subspan(offset, layout.inner), c.subspan(offset, layout.inner)));
     });
   }
-  total_.merge(sums);
+  const uint64_t index = sample.value_or(added_++);
+  total_.add(index, sums);
+  if (axis_.axis()) {
+    channels_.add(index, std::move(present_));
+  } else {
+    channels_ = {};
+  }
   return sums;
+}
+
+void ErrorTally::append(ErrorTally later) {
+  Packer::require(histograms_.has_value() == later.histograms_.has_value());
+  axis_.append(later.axis_);
+  mismatches_ += later.mismatches_;
+  total_.append(std::move(later.total_));
+  if (histograms_) histograms_->merge(std::move(*later.histograms_));
+  if (!axis_.axis()) {
+    channels_ = {};
+    return;
+  }
+  channels_.append(std::move(later.channels_));
+  channel_histograms_.resize(std::max(channel_histograms_.size(), later.channel_histograms_.size()),
+                             HistogramPair(kChannelBins));
+  for (size_t channel = 0; channel < later.channel_histograms_.size(); ++channel)
+    channel_histograms_[channel].merge(std::move(later.channel_histograms_[channel]));
+}
+
+void ErrorTally::pack(Packer& packer) {
+  packer(axis_, mismatches_, total_, channels_, histograms_, channel_histograms_);
 }
 
 ErrorSums ErrorTally::add_run(size_t channel, std::span<const float> reference,
                               std::span<const float> candidate) {
   const ErrorSums sums = sum_errors(reference, candidate);
-  channels_[channel].merge(sums);
+  present_[channel].merge(sums);
   if (!histograms_) return sums;
 
   HistogramPair& of_channel = channel_histograms_[channel];
@@ -117,7 +147,7 @@ ErrorSums ErrorTally::add_gathered(const ChannelLayout& layout, std::span<const 
 }
 
 ErrorFigures ErrorTally::figures() const {
-  ErrorFigures result = total_.figures();
+  ErrorFigures result = total_.total().figures();
   result.mismatches = mismatches_;
   return result;
 }

@@ -6,6 +6,7 @@
 
 #include "core/stats/channel_axis.h"
 #include "core/stats/histogram.h"
+#include "core/stats/subtotals.h"
 #include "core/tensor/tensor.h"
 
 namespace quantscope {
@@ -17,14 +18,19 @@ class ErrorTally {
 
   ErrorTally(std::optional<size_t> channel_axis, Histograms histograms);
 
-  /// Two numeric tensors of one shape. Returns the sums of this pair alone.
-  ErrorSums add(const Tensor& reference, const Tensor& candidate);
+  /// Two numeric tensors of one shape. Returns the sums of this pair alone. `sample` is their index
+  /// in the whole series, if some are left out or tallied elsewhere.
+  ErrorSums add(const Tensor& reference, const Tensor& candidate,
+                std::optional<size_t> sample = {});
+  /// Gives the very figures that adding the other's pairs would have.
+  void append(ErrorTally later);
+  void pack(Packer& packer);
 
   ErrorFigures figures() const;
   /// Nothing if the tensors had no steady channel axis.
   std::optional<size_t> channel_axis() const { return axis_.axis(); }
-  /// Meaningful while there is a channel axis.
-  const std::vector<ErrorSums>& channels() const { return channels_; }
+  /// Empty without one.
+  std::vector<ErrorSums> channels() const { return channels_.total(); }
 
   // With Histograms::yes only.
   const HistogramPair& histograms() const { return histograms_.value(); }
@@ -36,10 +42,13 @@ class ErrorTally {
   ErrorSums add_gathered(const ChannelLayout& layout, std::span<const float> reference,
                          std::span<const float> candidate);
 
+  std::optional<size_t> given_axis_;
   ChannelAxis axis_;
-  ErrorSums total_;
+  uint64_t added_ = 0;
   uint64_t mismatches_ = 0;
-  std::vector<ErrorSums> channels_;
+  Subtotals<ErrorSums> total_;
+  Subtotals<std::vector<ErrorSums>> channels_;
+  std::vector<ErrorSums> present_;  ///< the channels of the pair that is being added
   std::optional<HistogramPair> histograms_;
   std::vector<HistogramPair> channel_histograms_;
 };

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <iterator>
 
+#include "core/io/packer.h"
+
 namespace quantscope {
 namespace {
 
@@ -60,6 +62,21 @@ void FloatHistogram::add(std::span<const float> values) {
   }
   bin[std::min(top, side - 1)] -= new_zeros;
   zeros += new_zeros;
+}
+
+void FloatHistogram::merge(FloatHistogram other) {
+  Packer::require(mantissa_bits == other.mantissa_bits && bins == other.bins);
+  cover(other.lowest, other.highest);
+  other.cover(lowest, highest);
+  for (size_t i = 0; i < counts.size(); ++i) counts[i] += other.counts[i];
+  zeros += other.zeros;
+  non_finite += other.non_finite;
+}
+
+void FloatHistogram::pack(Packer& packer) {
+  packer(mantissa_bits, bins, lowest, highest, zeros, non_finite, counts);
+  Packer::require(mantissa_bits >= 0 && mantissa_bits <= 23 && lowest <= 0 && highest >= 0 &&
+                  bins > 0 && counts.size() == (lowest < 0 ? 2 : 1) * bins);
 }
 
 }  // namespace quantscope

@@ -9,6 +9,8 @@
 
 namespace quantscope {
 
+class Packer;
+
 /// Counts values by their sign, exponent and first few mantissa bits, so that a bin's width is in
 /// proportion to its values and no range need be known beforehand. It keeps a fixed number of bins
 /// below the largest magnitude; the last takes all that is smaller. The result does not depend on
@@ -26,6 +28,8 @@ struct FloatHistogram {
   std::vector<uint64_t> counts;
 
   void add(std::span<const float> values);
+  void merge(FloatHistogram other);
+  void pack(Packer& packer);
 
   /// Calls `visit(from, to, count)` for each bin in use, with `from` the end nearer to 0.
   template <typename Visit>

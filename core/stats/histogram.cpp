@@ -1,7 +1,10 @@
 #include "core/stats/histogram.h"
 
+#include <bit>
 #include <cmath>
 #include <limits>
+
+#include "core/io/packer.h"
 
 namespace quantscope {
 namespace {
@@ -62,6 +65,25 @@ Bins HistogramPair::bins(Side side) const {
               .width = std::ldexp(1.0, exponent_)};
   for (int64_t bin = first; bin <= last; ++bin) result.counts.push_back(counts_[slot(side, bin)]);
   return result;
+}
+
+void HistogramPair::merge(HistogramPair other) {
+  Packer::require(size() == other.size());
+  cover(other.extent_);
+  other.cover(extent_);
+  for (size_t i = 0; i < counts_.size(); ++i) counts_[i] += other.counts_[i];
+}
+
+void HistogramPair::pack(Packer& packer) {
+  Extent extent = extent_;
+  std::vector<uint64_t> counts = counts_;
+  packer(extent.min, extent.max, counts);
+  Packer::require(counts.size() >= 4 && std::has_single_bit(counts.size()) &&
+                  (extent.empty() || std::isfinite(double{extent.max} - extent.min)));
+  // The bins follow from the extent.
+  *this = HistogramPair(counts.size() / 2);
+  cover(extent);
+  counts_ = std::move(counts);
 }
 
 }  // namespace quantscope

@@ -15,11 +15,13 @@ namespace quantscope {
 class HistogramPair {
  public:
   /// `bins` is a power of two, at least 2. More than half of them end up in use.
-  explicit HistogramPair(size_t bins) : counts_(2 * bins) {}
+  explicit HistogramPair(size_t bins = 2) : counts_(2 * bins) {}
 
   /// Call before counting values within `extent`.
   void cover(Extent extent);
   BinRing ring(Side side);
+  void merge(HistogramPair other);
+  void pack(Packer& packer);
 
   /// From the bin of the least value to that of the greatest.
   Bins bins(Side side) const;

@@ -42,6 +42,18 @@ void ClipTally::add(const Tensor& values, Extent limits) {
   }
 }
 
+void ClipTally::append(const ClipTally& later) {
+  axis_.append(later.axis_);
+  elements_ += later.elements_;
+  if (!axis_.axis()) {
+    clipped_ = {sum(clipped_) + sum(later.clipped_)};
+    return;
+  }
+  clipped_.resize(std::max(clipped_.size(), later.clipped_.size()));
+  for (size_t channel = 0; channel < later.clipped_.size(); ++channel)
+    clipped_[channel] += later.clipped_[channel];
+}
+
 std::optional<double> ClipTally::share() const {
   if (elements_ == 0) return std::nullopt;
   return static_cast<double>(sum(clipped_)) / static_cast<double>(elements_);
@@ -71,6 +83,22 @@ void CodeTally::add(const Tensor& codes) {
     const Tensor bytes = bits == 8 ? codes : convert(codes, ElementType::int8);
     mark(layout, bytes.values<uint8_t>(), seen_.data());
   }
+}
+
+void CodeTally::append(const CodeTally& later) {
+  if (later.seen_.empty()) return;
+  axis_.append(later.axis_);
+  Packer::require(seen_.empty() || codes_ == later.codes_);
+  codes_ = later.codes_;
+  const std::vector<uint8_t> more = axis_.axis() ? later.seen_ : later.seen_anywhere();
+  if (!axis_.axis()) seen_ = seen_anywhere();
+  seen_.resize(more.size());
+  for (size_t i = 0; i < more.size(); ++i) seen_[i] |= more[i];
+}
+
+void CodeTally::pack(Packer& packer) {
+  packer(axis_, codes_, seen_);
+  Packer::require(seen_.empty() || (codes_ > 0 && seen_.size() % codes_ == 0));
 }
 
 std::vector<uint8_t> CodeTally::seen_anywhere() const {

@@ -19,6 +19,8 @@ class ClipTally {
   explicit ClipTally(std::optional<size_t> channel_axis) : axis_(channel_axis) {}
 
   void add(const Tensor& values, Extent limits);
+  void append(const ClipTally& later);
+  void pack(Packer& packer) { packer(axis_, elements_, clipped_); }
 
   std::optional<double> share() const;
   std::vector<float> share_per_channel() const;
@@ -36,6 +38,8 @@ class CodeTally {
 
   /// Wider codes, such as a bias's, are passed over.
   void add(const Tensor& codes);
+  void append(const CodeTally& later);
+  void pack(Packer& packer);
 
   std::optional<uint64_t> used() const;
   std::vector<float> used_per_channel() const;

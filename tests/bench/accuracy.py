@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from side_by_side import CORES, Cost, measure
+from costs import CORES, Cost, measure
 
 HELPER = Path(__file__).with_name("accuracy_steps.py")
 XSLIM, OURS, OURS_TUNED = "XSlim", "Quantscope", "Quantscope, level 3"

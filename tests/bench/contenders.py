@@ -1,8 +1,8 @@
 """Runs one of Quantscope's yardsticks on a workload, and prints the seconds that it took.
 
-usage: contenders.py floor|fused|qdq_loss_debug FOLDER PHOTOS CORES
+usage: contenders.py both|float|qdq_loss_debug|percentile FOLDER SAMPLES CORES
 
-The clock starts once Python is up and the photos are decoded. Quantscope gets no such head start.
+The clock starts once Python is up and the samples are read. Quantscope gets no such head start.
 """
 
 import sys
@@ -13,16 +13,17 @@ from functools import partial
 from pathlib import Path
 
 import onnxruntime
-from onnxruntime.quantization import qdq_loss_debug
+from onnxruntime.quantization import CalibrationMethod, create_calibrator, qdq_loss_debug
 
-from workload import Feed, feeds_of
+from speed_case import feeds_in
+from workload import Feed, Reader
 
 
-def bare_inference(models: list[Path], feeds: list[Feed], cores: int, *, fused: bool) -> None:
-    """Loads both models and runs them for their outputs alone, a photo on each core."""
+def bare_inference(models: list[Path], feeds: list[Feed], cores: int) -> None:
+    """Loads the models and runs them for their outputs alone, a sample on each core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.add_session_config_entry("session.disable_quant_qdq", "0" if fused else "1")
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
     with ThreadPoolExecutor(cores) as pool:
         for session in pool.map(lambda model: onnxruntime.InferenceSession(model, options), models):
             list(pool.map(partial(session.run, None), feeds))
@@ -46,14 +47,27 @@ def loss_debug(models: list[Path], feeds: list[Feed], cores: int) -> None:
         sys.exit("qdq_loss_debug paired no tensors")
 
 
-def main(name: str, folder: Path, photos: int, cores: int) -> None:
+def percentile(model: Path, feeds: list[Feed]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        calibrator = create_calibrator(
+            model,
+            augmented_model_path=f"{scratch}/a.onnx",
+            calibrate_method=CalibrationMethod.Percentile,
+        )
+        calibrator.collect_data(Reader(feeds))
+        calibrator.compute_data()
+
+
+def main(name: str, folder: Path, samples: int, cores: int) -> None:
     models = [folder / "float.onnx", folder / "quantized.onnx"]
-    feeds = feeds_of(folder, photos)
+    feeds = feeds_in(folder, samples)
     start = time.perf_counter()
     if name == "qdq_loss_debug":
         loss_debug(models, feeds, cores)
+    elif name == "percentile":
+        percentile(models[0], feeds)
     else:
-        bare_inference(models, feeds, cores, fused=name == "fused")
+        bare_inference(models if name == "both" else models[:1], feeds, cores)
     print(time.perf_counter() - start)
 
 

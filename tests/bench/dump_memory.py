@@ -2,7 +2,7 @@
 
 usage: dump_memory.py QUANTSCOPE GIGABYTES
 
-Fails if a comparison takes 500 MB or more. Imports nothing large, as side_by_side.py explains.
+Fails if a comparison takes 500 MB or more. Imports nothing large, as costs.py explains.
 """
 
 import json
@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from side_by_side import Cost, measure
+from costs import Cost, measure
 
 LIMIT_GB = 0.5
 HERE = Path(__file__).parent

@@ -19,20 +19,11 @@ import onnx
 from numpy.typing import NDArray
 from onnx import version_converter
 from onnxruntime import quantization
-from PIL import Image
 
 from accuracy_steps import outputs_of
-from workload import MEAN, STD, Reader, cropped
+from workload import MEAN, STD, Reader, cropped, letterboxed
 
 Outputs = NDArray[np.float64]
-
-
-def letterboxed(photo: Path) -> NDArray[np.float32]:
-    image = Image.open(photo).convert("RGB")
-    width, height = (side * 416 // max(image.size) for side in image.size)
-    pixels = np.full((416, 416, 3), 114, np.float32)
-    pixels[:height, :width] = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
-    return pixels[..., ::-1]
 
 
 def anchors_kept(expected: Outputs, actual: Outputs) -> float:

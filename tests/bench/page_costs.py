@@ -11,7 +11,9 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from side_by_side import PREPARATION, measure
+from costs import measure
+
+PREPARATION = "--preprocess crop --mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
 
 HERE = Path(__file__).parent
 LAYERS = 5000

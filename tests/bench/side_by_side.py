@@ -1,109 +1,104 @@
-"""Times `quantscope compare` beside bare inference and ONNX Runtime's qdq_loss_debug.
+"""Times Quantscope beside bare inference and its peers, on the folders that speed_case.py fills.
 
-usage: side_by_side.py QUANTSCOPE WORKLOAD RUNS
-
-Imports nothing large: on Linux, a child's peak memory starts out at its parent's.
+usage: side_by_side.py QUANTSCOPE RUNS XSLIM_PYTHON|none FOLDER...
 """
 
 import json
-import os
 import statistics
-import subprocess
 import sys
-import time
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-CORES = len(os.sched_getaffinity(0))
-PHOTOS = 64
-PEER_PHOTOS = 16  # it keeps every activation, which comes to 0.4 GB a photo
-PREPARATION = "--preprocess crop --mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"
+from costs import CORES, SAMPLES, Cost, measure
 
-LEGEND = """
-floor           loads both models and runs them for their outputs alone, a photo on each core. The
-                int8 model runs as the ONNX standard defines it, as it does in Quantscope.
-floor, fused    the same with Q/DQ nodes fused into integer kernels, as a deployed model runs.
-quantscope      the whole process: decoding, accumulated and isolated error, weights, channels,
-                histograms and JSON.
-with diagnosis  also the ladder and impact, as by default.
-qdq_loss_debug  accumulated error and each quantizer's own, on all cores; not its weight comparison.
-
-Ratios are to the floor on the same photos. All rows but Quantscope's leave Python's start and the
-decoding of photos out of their time, and include Python and the decoded photos in their memory."""
+PEER_SAMPLES = 16  # the peers keep every activation, which comes to 0.4 GB a sample
 
 
 @dataclass(frozen=True)
-class Cost:
-    seconds: float
-    gigabytes: float
-    cpu_seconds: float = 0
+class Row:
+    run: Callable[[], Cost]
+    samples: int = SAMPLES
+    against: str = ""  # the row that its time for a sample is a ratio of
 
 
-def measure(*command: object) -> tuple[Cost, bytes]:
-    words = [str(word) for word in command]
-    start = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE) as child:
-        output = child.stdout.read() if child.stdout else b""
-        _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - start
-    if code := os.waitstatus_to_exitcode(status):
-        sys.exit(f"{' '.join(words)} exited with {code}")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e9, usage.ru_utime + usage.ru_stime), output
-
-
-def yardstick(name: str, workload: Path, photos: int) -> Cost:
+def yardstick(name: str, folder: Path, samples: int) -> Cost:
     script = Path(__file__).with_name("contenders.py")
-    cost, seconds = measure(sys.executable, script, name, workload, photos, CORES)
-    return Cost(float(seconds), cost.gigabytes)
+    cost, seconds = measure(sys.executable, script, name, folder, samples, CORES)
+    return Cost(float(seconds.split()[-1]), cost.gigabytes)
 
 
-def quantscope(cli: Path, flags: list[str], workload: Path, photos: int) -> Cost:
-    models = (workload / "float.onnx", workload / "quantized.onnx")
-    data = ("--data", workload / "photos", "--samples", photos, *PREPARATION.split(), *flags)
-    cost, output = measure(cli, "compare", *models, *data, "--threads", CORES, "--json", "--quiet")
+def compare(cli: Path, folder: Path, threads: int) -> Cost:
+    models = (folder / "float.onnx", folder / "quantized.onnx")
+    flags = ("--data", folder / "samples", "--threads", threads, "--no-diagnosis")
+    cost, output = measure(cli, "compare", *models, *flags, "--json", "--quiet")
     analysis = json.loads(output)
-    if analysis["samples"] != photos or not any(layer["isolated"] for layer in analysis["layers"]):
+    if analysis["samples"] != SAMPLES or not any(layer["isolated"] for layer in analysis["layers"]):
         sys.exit("Quantscope did less than the work that it is timed for")
     return cost
 
 
-def print_table(costs: dict[tuple[str, int], list[Cost]]) -> None:
-    seconds = {row: statistics.median(c.seconds for c in runs) for row, runs in costs.items()}
-    peak = {row: max(c.gigabytes for c in runs) for row, runs in costs.items()}
-    print(f"{'':16}photos  seconds   (min-max)   ms/photo  x floor  peak GB  x floor")
-    for row, runs in costs.items():
-        name, photos = row
-        floor = ("floor", photos)
-        spread = f"({min(c.seconds for c in runs):.1f}-{max(c.seconds for c in runs):.1f})"
-        print(
-            f"{name:16}{photos:6}{seconds[row]:9.2f}{spread:^15}"
-            f"{1000 * seconds[row] / photos:8.0f}{seconds[row] / seconds[floor]:9.2f}"
-            f"{peak[row]:9.2f}{peak[row] / peak[floor]:9.2f}"
-        )
+def xslim_command(python: str, folder: Path, scratch: Path) -> list[object]:
+    (scratch / "list.txt").write_text("\n".join(map(str, sorted(folder.glob("samples/*")))))
+    inputs = [{"file_type": "npy", "data_list_path": str(scratch / "list.txt")}]
+    parameters = {"calibration_step": SAMPLES, "input_parameters": inputs}
+    (scratch / "xslim.json").write_text(json.dumps({"calibration_parameters": parameters}))
+    flags = ["-c", scratch / "xslim.json", "-i", folder / "float.onnx", "-o", scratch / "x.onnx"]
+    return [python, "-m", "xslim", *flags]
 
 
-def main(cli: Path, workload: Path, runs: int) -> None:
-    rows: dict[tuple[str, int], Callable[[Path, int], Cost]] = {
-        ("floor", PHOTOS): partial(yardstick, "floor"),
-        ("floor, fused", PHOTOS): partial(yardstick, "fused"),
-        ("quantscope", PHOTOS): partial(quantscope, cli, ["--no-diagnosis"]),
-        ("with diagnosis", PHOTOS): partial(quantscope, cli, []),
-        ("floor", PEER_PHOTOS): partial(yardstick, "floor"),
-        ("quantscope", PEER_PHOTOS): partial(quantscope, cli, ["--no-diagnosis"]),
-        ("qdq_loss_debug", PEER_PHOTOS): partial(yardstick, "qdq_loss_debug"),
+def rows_for(cli: Path, xslim: str | None, folder: Path, scratch: Path) -> dict[str, Row]:
+    quantize = [cli, "quantize", folder / "float.onnx", "--data", folder / "samples", "--quiet"]
+
+    def process(*command: object) -> Callable[[], Cost]:
+        return lambda: measure(*command)[0]
+
+    def peer(name: str, against: str) -> Row:
+        return Row(partial(yardstick, name, folder, PEER_SAMPLES), PEER_SAMPLES, against)
+
+    rows = {
+        "both models": Row(partial(yardstick, "both", folder, SAMPLES)),
+        "compare": Row(partial(compare, cli, folder, CORES), against="both models"),
+        "compare, one thread": Row(partial(compare, cli, folder, 1), against="compare"),
+        "qdq_loss_debug": peer("qdq_loss_debug", "both models"),
+        "float model": Row(partial(yardstick, "float", folder, SAMPLES)),
+        "calibration": Row(
+            process(*quantize, "--shard", "1/1", "-o", scratch), against="float model"
+        ),
+        "ONNX Runtime's": peer("percentile", "float model"),
+        "quantize": Row(process(*quantize, "-o", scratch / "q.onnx"), against="float model"),
     }
-    costs: dict[tuple[str, int], list[Cost]] = {row: [] for row in rows}
+    if xslim and any(folder.glob("samples/*.npy")):
+        rows["XSlim"] = Row(process(*xslim_command(xslim, folder, scratch)), against="quantize")
+    return rows
+
+
+def run_case(rows: dict[str, Row], runs: int) -> None:
+    costs: dict[str, list[Cost]] = {name: [] for name in rows}
     # In turns, so that a slow spell of the machine falls on all alike.
-    for run in range(1, runs + 1):
-        for (name, photos), contender in rows.items():
-            print(f"run {run} of {runs}: {name}, {photos} photos", file=sys.stderr, flush=True)
-            costs[name, photos].append(contender(workload, photos))
-    print(f"\nResNet-50 and its int8 Q/DQ twin on {CORES} cores; the median time of {runs}\n")
-    print_table(costs)
-    print(LEGEND)
+    for _ in range(runs):
+        for name, row in rows.items():
+            costs[name].append(row.run())
+    each = {
+        name: statistics.median(cost.seconds for cost in costs[name]) / row.samples
+        for name, row in rows.items()
+    }
+    print(f"{'':22}samples  ms each  peak GB")
+    for name, row in rows.items():
+        peak = max(cost.gigabytes for cost in costs[name])
+        ratio = f"{each[name] / each[row.against]:7.2f} x {row.against}" if row.against else ""
+        print(f"{name:22}{row.samples:7}{1000 * each[name]:9.1f}{peak:9.2f}{ratio}", flush=True)
+
+
+def main(cli: Path, runs: int, xslim: str | None, folders: list[Path]) -> None:
+    for folder in folders:
+        print(f"\n{folder.name} on {CORES} cores; the median time of {runs}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            run_case(rows_for(cli, xslim, folder, Path(scratch)), runs)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    python = None if sys.argv[3] == "none" else sys.argv[3]
+    main(Path(sys.argv[1]), int(sys.argv[2]), python, [*map(Path, sys.argv[4:])])

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import accuracy_steps
-from side_by_side import measure
+from costs import measure
 
 TARGETS = (
     "tidl-symmetric",

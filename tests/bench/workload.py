@@ -1,4 +1,4 @@
-"""What every contender is given: ResNet-50, its int8 twin, and the same photos.
+"""ResNet-50, its int8 twin and some photos, and how the benchmarks prepare a photo.
 
 usage: workload.py FLOAT.onnx FOLDER [PHOTOS]     fills FOLDER; without PHOTOS it generates some
 """
@@ -28,6 +28,14 @@ def cropped(photo: Path) -> NDArray[np.float32]:
     pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), np.float32)
     top, left = (height - CROPPED) // 2, (width - CROPPED) // 2
     return pixels[top : top + CROPPED, left : left + CROPPED]
+
+
+def letterboxed(photo: Path) -> NDArray[np.float32]:
+    image = Image.open(photo).convert("RGB")
+    width, height = (side * 416 // max(image.size) for side in image.size)
+    pixels = np.full((416, 416, 3), 114, np.float32)
+    pixels[:height, :width] = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
+    return pixels[..., ::-1]
 
 
 def feed_of(photo: Path) -> Feed:

@@ -1,0 +1,62 @@
+#include "core/jobs/merge_job.h"
+
+#include "core/base/error.h"
+#include "core/io/packer.h"
+#include "core/jobs/json_text.h"
+#include "core/quantize/observations.h"
+#include "core/quantize/statistics_file.h"
+
+namespace quantscope {
+namespace {
+
+void pack(Packer& packer, CompareRequest& request) {
+  auto& [data, preprocess, mean, std, color, input_shape, labels, samples, seed, aipp] =
+      request.data;
+  packer(request.reference, request.candidate, request.task, request.fusion, request.target,
+         request.impact, request.diagnose);
+  packer(data, preprocess, mean, std, color, input_shape, labels, samples, seed, aipp);
+}
+
+InputError damaged(const PackedShard& shard) {
+  return {shard.path, "it is damaged", "Run the shard again"};
+}
+
+}  // namespace
+
+std::string packed_request(CompareRequest request) {
+  Packer packer;
+  pack(packer, request);
+  return std::move(packer).take();
+}
+
+CompareRequest request_to_merge(const ShardSet& set) {
+  CompareRequest request;
+  try {
+    Packer packer(set.identity.request);
+    pack(packer, request);
+  } catch (const Packer::Mismatch&) {
+    throw damaged(set.shards.front());
+  }
+  for (const PackedShard& shard : set.shards) request.shards_to_merge.push_back(shard.path);
+  return request;
+}
+
+MergedCalibration merge_calibration(const ShardSet& set) {
+  PartialCalibration whole;
+  for (const PackedShard& shard : set.shards) {
+    try {
+      const std::string bytes = shard.load();
+      PartialCalibration part;
+      Packer{bytes}(part);
+      whole.append(std::move(part));
+    } catch (const Packer::Mismatch&) {
+      throw damaged(shard);
+    }
+  }
+  const Calibration calibration = std::move(whole).finish();
+  return {write_statistics(calibration), calibration.all.samples};
+}
+
+std::string MergedCalibration::json() const { return json_text({{"samples", samples}}); }
+
+}  // namespace quantscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/run/shard.h"
+#include "native/arguments.h"
+#include "native/output_folder.h"
+
+namespace quantscope {
+
+/// Where a command with `--shard` leaves its file. Its members throw InputError.
+class ShardOutput {
+ public:
+  /// `output` is a .qshard file, or a folder. Refuses the flags that belong to `merge`.
+  ShardOutput(const std::string& flag, const std::optional<std::string>& output,
+              const CommonArguments& common, const DiskFiles& files);
+
+  Shard shard() const { return shard_; }
+  void write(std::string bytes) const;
+
+ private:
+  Shard shard_;
+  std::filesystem::path path_;
+  const CommonArguments& common_;
+  const DiskFiles& files_;
+  OutputFolder folder_;
+};
+
+}  // namespace quantscope
