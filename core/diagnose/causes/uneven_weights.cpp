@@ -1,5 +1,6 @@
 // Weights that share a scale differ so much in size that the small ones round to little or nothing:
-// whole channels under one scale, or the outer taps of kernels whose branches were merged.
+// whole channels under one scale, those that read most of an input's channels, or the outer taps of
+// kernels whose branches were merged.
 
 #include <cmath>
 #include <format>
@@ -9,25 +10,49 @@
 namespace quantscope {
 namespace {
 
-/// The largest magnitude in each output channel, and at each place of the kernel. Both are sorted.
+/// The largest magnitude in each output and input channel, and at each place of the kernel. All are
+/// sorted.
 struct Sizes {
   std::vector<float> channels;
+  std::vector<float> inputs;
   std::vector<float> taps;
 
   Sizes(const LinearLayer& layer, const Graph& graph)
-      : channels(layer.matrix().outputs()), taps(layer.matrix().kernel_size()) {
+      : channels(layer.matrix().outputs()),
+        inputs(layer.matrix().inputs()),
+        taps(layer.matrix().kernel_size()) {
     const std::span<const float> weight = layer.weight(graph).values<float>();
-    layer.matrix().for_each_kernel(
-        [&](size_t output, size_t /*input*/, size_t offset, size_t count) {
-          for (size_t i = 0; i < count; ++i) {
-            channels[output] = std::max(channels[output], std::abs(weight[offset + i]));
-            taps[i] = std::max(taps[i], std::abs(weight[offset + i]));
-          }
-        });
+    layer.matrix().for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
+      for (size_t i = 0; i < count; ++i) {
+        channels[output] = std::max(channels[output], std::abs(weight[offset + i]));
+        inputs[input] = std::max(inputs[input], std::abs(weight[offset + i]));
+        taps[i] = std::max(taps[i], std::abs(weight[offset + i]));
+      }
+    });
     std::ranges::sort(channels);
+    std::ranges::sort(inputs);
     std::ranges::sort(taps);
   }
 };
+
+/// No scale for each channel helps there. The channels to even out are those of the layer before.
+std::optional<Suspect> read_unevenly(size_t at, const std::vector<float>& inputs,
+                                     const Clues& clues) {
+  constexpr float kUnevenInputs = 16;
+  const LinearLayer& layer = clues.site(at).linear.value();
+  const auto source = clues.specimen.site_of.find(layer.input(clues.graph()));
+  const float median = inputs[inputs.size() / 2];
+  if (!clues.statistics || layer.matrix().is_depthwise() ||
+      inputs.back() <= kUnevenInputs * median || source == clues.specimen.site_of.end() ||
+      !clues.site(source->second).linear) {
+    return std::nullopt;
+  }
+  return Suspect{source->second,
+                 std::format("The weights of '{}' reach {:.3g} on one of its channels, and {:.3g} "
+                             "on the median one. They share their scales.",
+                             clues.site(at).name, inputs.back(), median),
+                 {at}};
+}
 
 }  // namespace
 
@@ -42,9 +67,13 @@ Suspicion suspect_uneven_weights(const Clues& clues) {
     const std::optional<LinearLayer>& layer = clues.site(at).linear;
     if (!layer || layer->weight(clues.graph()).size() == 0) continue;
     const Encoding& encoding = *clues.specimen.encoding(layer->weight_name(clues.graph()));
-    const auto [channels, taps] = Sizes(*layer, clues.graph());
+    const auto [channels, inputs, taps] = Sizes(*layer, clues.graph());
     const float median = channels[channels.size() / 2];
-    if (encoding.per_tensor() && channels.back() > uneven * median) {
+    if (std::optional<Suspect> before = read_unevenly(at, inputs, clues)) {
+      const auto known = std::ranges::find(suspicion.suspects, before->site, &Suspect::site);
+      known == suspicion.suspects.end() ? suspicion.suspects.push_back(std::move(*before))
+                                        : known->companions.push_back(at);
+    } else if (encoding.per_tensor() && channels.back() > uneven * median) {
       const auto starved = std::ranges::count_if(
           channels, [&](float size) { return size < 2 * encoding.scales[0]; });
       suspicion.suspects.push_back(
