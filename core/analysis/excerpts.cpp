@@ -69,14 +69,27 @@ Plane PlaneLayout::cut(std::span<const float> reference, std::span<const float> 
   plane.reference.resize(count);
   plane.candidate.resize(count);
   std::vector<float> gaps(count, -1);
+  // As `offset` has it, without a division for each element.
+  size_t at = channel * around_.inner;
+  size_t left_in_run = around_.inner;
   for (size_t row = 0; row < rows(); ++row) {
-    for (size_t column = 0; const auto at = offset(channel, row, column); ++column) {
-      const size_t cell = row / plane.row_step * across + column / plane.column_step;
-      const float gap = gap_between(reference[*at], candidate[*at]);
-      if (gap <= gaps[cell]) continue;
-      gaps[cell] = gap;
-      plane.reference[cell] = reference[*at];
-      plane.candidate[cell] = candidate[*at];
+    const size_t length = std::min(columns_, elements() - row * columns_);
+    size_t cell = row / plane.row_step * across;
+    for (size_t first = 0; first < length; first += plane.column_step, ++cell) {
+      for (size_t left = std::min(plane.column_step, length - first); left > 0;
+           --left, ++at, --left_in_run) {
+        if (left_in_run == 0) {
+          at += (around_.channels - 1) * around_.inner;
+          left_in_run = around_.inner;
+        }
+        // The first test is the cheap one, and lets NaN through.
+        if (std::abs(candidate[at] - reference[at]) <= gaps[cell]) continue;
+        const float gap = gap_between(reference[at], candidate[at]);
+        if (gap <= gaps[cell]) continue;
+        gaps[cell] = gap;
+        plane.reference[cell] = reference[at];
+        plane.candidate[cell] = candidate[at];
+      }
     }
   }
   return plane;

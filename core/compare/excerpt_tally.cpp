@@ -106,11 +106,13 @@ float ExcerptTally::least_gap() const {
 
 void ExcerptTally::add_elements(const Pair& pair) {
   float least = least_gap();
-  for (size_t i = 0; i < pair.reference.size(); ++i) {
+  const size_t size = pair.reference.size();
+  for (size_t i = 0;
+       (i += count_close(pair.reference.subspan(i), pair.candidate.subspan(i), least)) < size;
+       ++i) {
     const float r = pair.reference[i];
     const float c = pair.candidate[i];
-    // The first test is the cheap one, and lets NaN through.
-    if (std::abs(c - r) <= least || gap_between(r, c) <= least) continue;
+    if (gap_between(r, c) <= least) continue;
     insert_ranked(elements_, {pair.sample.index, coordinates_of(i, pair.shape), r, c}, kElements,
                   gap_of);
     least = least_gap();

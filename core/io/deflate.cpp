@@ -19,7 +19,10 @@ auto own(T* object, void (*free)(T*)) {
 }  // namespace
 
 std::string deflate(std::string_view bytes) {
-  const auto compressor = own(libdeflate_alloc_compressor(kLevel), libdeflate_free_compressor);
+  // Only statistics come to that much, and packing them well would take as long as gathering them.
+  constexpr size_t kHugeBytes = 16 << 20;
+  const auto compressor = own(libdeflate_alloc_compressor(bytes.size() > kHugeBytes ? 1 : kLevel),
+                              libdeflate_free_compressor);
   std::string stream(libdeflate_deflate_compress_bound(compressor.get(), bytes.size()), '\0');
   stream.resize(libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(),
                                             stream.data(), stream.size()));

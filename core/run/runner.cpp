@@ -40,14 +40,19 @@ std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
   return {exact, unfused, {false}};
 }
 
-std::vector<std::vector<std::string>> split_by_size(const Graph& graph,
-                                                    const std::vector<std::string>& names,
-                                                    uint64_t budget) {
+std::vector<std::vector<std::string>> split_into_segments(const Graph& graph,
+                                                          const std::vector<std::string>& names,
+                                                          const RunOptions& options) {
+  if (options.on_provider && !names.empty()) return {names};
+  // The time that ONNX Runtime takes to load a graph grows faster than the square of its outputs.
+  constexpr size_t kMostUncut = 1000;
+  const size_t most = names.size() > kMostUncut ? 100 : SIZE_MAX;
   const std::vector<uint64_t> sizes = estimate_bytes(graph, names);
   std::vector<std::vector<std::string>> groups;
   uint64_t filled = 0;
   for (size_t i = 0; i < names.size(); ++i) {
-    if (groups.empty() || filled + sizes[i] > budget) {
+    if (groups.empty() || filled + sizes[i] > options.segment_bytes ||
+        groups.back().size() == most) {
       groups.emplace_back();
       filled = 0;
     }
@@ -109,8 +114,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   const auto is_earlier = [&](const std::string& name) {
     return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
-  const uint64_t budget = options.on_provider ? RunOptions().segment_bytes : options.segment_bytes;
-  for (const auto& outputs : split_by_size(model.graph, computed, budget)) {
+  for (const auto& outputs : split_into_segments(model.graph, computed, options)) {
     Graph part = index.extract(outputs, is_earlier);
     if (!options.on_provider && !has_kernel_nodes(part)) {
       part = round_after_every_node(std::move(part));

@@ -117,9 +117,19 @@ ErrorSums ErrorTally::add_gathered(const ChannelLayout& layout, std::span<const 
   // A tile is a cache line of channels wide, and small enough to stay in the first-level cache.
   constexpr size_t kTileChannels = 16;
   constexpr size_t kTileRun = 240;
-  using Tile = std::array<std::array<float, kTileRun>, kTileChannels>;
+  using Tile = std::array<float, kTileChannels * kTileRun>;
   Tile reference_tile;
   Tile candidate_tile;
+  const auto gather = [&](std::span<const float> from, size_t rows, size_t channels, Tile& tile) {
+    if (layout.inner == 1)
+      return transpose_tile(from.data(), layout.channels, rows, channels, tile.data(), kTileRun);
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t channel = 0; channel < channels; ++channel) {
+        std::copy_n(from.data() + (row * layout.channels + channel) * layout.inner, layout.inner,
+                    tile.data() + channel * kTileRun + row * layout.inner);
+      }
+    }
+  };
 
   ErrorSums sums;
   const size_t rows_per_tile = kTileRun / std::max<size_t>(layout.inner, 1);
@@ -127,19 +137,14 @@ ErrorSums ErrorTally::add_gathered(const ChannelLayout& layout, std::span<const 
     const size_t rows = std::min(rows_per_tile, layout.outer - first_row);
     for (size_t first = 0; first < layout.channels; first += kTileChannels) {
       const size_t channels = std::min(kTileChannels, layout.channels - first);
-      size_t length = 0;
-      for (size_t row = first_row; row < first_row + rows; ++row) {
-        for (size_t i = 0; i < layout.inner; ++i, ++length) {
-          size_t offset = (row * layout.channels + first) * layout.inner + i;
-          for (size_t channel = 0; channel < channels; ++channel, offset += layout.inner) {
-            reference_tile[channel][length] = reference[offset];
-            candidate_tile[channel][length] = candidate[offset];
-          }
-        }
-      }
+      const size_t length = rows * layout.inner;
+      const size_t start = (first_row * layout.channels + first) * layout.inner;
+      gather(reference.subspan(start), rows, channels, reference_tile);
+      gather(candidate.subspan(start), rows, channels, candidate_tile);
       for (size_t channel = 0; channel < channels; ++channel) {
-        sums.merge(add_run(first + channel, std::span(reference_tile[channel]).first(length),
-                           std::span(candidate_tile[channel]).first(length)));
+        sums.merge(add_run(first + channel,
+                           std::span(reference_tile).subspan(channel * kTileRun, length),
+                           std::span(candidate_tile).subspan(channel * kTileRun, length)));
       }
     }
   }

@@ -4,11 +4,11 @@
 #include <iterator>
 
 #include "core/io/packer.h"
+#include "core/stats/kernels.h"
 
 namespace quantscope {
 namespace {
 
-constexpr int32_t kMagnitude = 0x7FFF'FFFF;
 constexpr int32_t kInfinity = 0x7F80'0000;
 
 }  // namespace
@@ -29,14 +29,7 @@ void FloatHistogram::cover(float low, float high) {
 }
 
 void FloatHistogram::add(std::span<const float> values) {
-  // Magnitudes order as their bits do, and integers let the compiler vectorize.
-  int32_t most_positive = 0;
-  int32_t most_negative = 0;
-  for (const float value : values) {
-    const auto bits = std::bit_cast<int32_t>(value);
-    most_positive = std::max(most_positive, bits);
-    most_negative = std::max(most_negative, bits ^ ~kMagnitude);
-  }
+  const auto [most_positive, most_negative] = largest_magnitudes(values);
   if (std::max(most_positive, most_negative) >= kInfinity) {
     std::vector<float> finite;
     std::ranges::copy_if(values, std::back_inserter(finite),
@@ -46,22 +39,7 @@ void FloatHistogram::add(std::span<const float> values) {
     return;
   }
   cover(-std::bit_cast<float>(most_negative), std::bit_cast<float>(most_positive));
-
-  const uint32_t top = top_key();
-  const int to_key = shift();
-  const auto side = static_cast<uint32_t>(bins);
-  uint64_t* const bin = counts.data();
-  uint64_t new_zeros = 0;
-  for (const float value : values) {
-    const auto bits = std::bit_cast<uint32_t>(value);
-    const uint32_t magnitude = bits & kMagnitude;
-    const uint32_t depth = std::min(top - (magnitude >> to_key), side - 1);
-    const auto is_negative = static_cast<uint32_t>(bits > 0x8000'0000U);
-    ++bin[depth + is_negative * side];
-    new_zeros += static_cast<uint64_t>(magnitude == 0);
-  }
-  bin[std::min(top, side - 1)] -= new_zeros;
-  zeros += new_zeros;
+  zeros += count_magnitudes(values, top_key(), shift(), bins, counts.data());
 }
 
 void FloatHistogram::merge(FloatHistogram other) {

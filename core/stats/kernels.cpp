@@ -119,6 +119,94 @@ size_t count_outside(const float* values, size_t count, Extent limits) {
   return total + outside(hn::LoadNOr(min, d, values + i, count - i));
 }
 
+size_t count_close(const float* reference, const float* candidate, size_t count, float limit) {
+  const Floats d;
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const Vector gap = hn::AbsDiff(hn::LoadU(d, reference + i), hn::LoadU(d, candidate + i));
+    if (!hn::AllTrue(d, hn::Le(gap, hn::Set(d, limit)))) break;
+  }
+  while (i < count && std::abs(candidate[i] - reference[i]) <= limit) ++i;
+  return i;
+}
+
+void transpose_tile(const float* from, size_t from_stride, size_t rows, size_t columns, float* to,
+                    size_t to_stride) {
+  size_t done = 0;  // rows
+#if HWY_TARGET != HWY_SCALAR
+  const hn::Full128<float> d;
+  for (; columns % 4 == 0 && done + 4 <= rows; done += 4) {
+    for (size_t column = 0; column < columns; column += 4) {
+      const auto row = [&](size_t i) HWY_ATTR {
+        return hn::LoadU(d, from + (done + i) * from_stride + column);
+      };
+      const auto put = [&](size_t i, auto values) HWY_ATTR {
+        hn::StoreU(values, d, to + (column + i) * to_stride + done);
+      };
+      const auto even_low = hn::InterleaveLower(d, row(0), row(2));
+      const auto odd_low = hn::InterleaveLower(d, row(1), row(3));
+      const auto even_high = hn::InterleaveUpper(d, row(0), row(2));
+      const auto odd_high = hn::InterleaveUpper(d, row(1), row(3));
+      put(0, hn::InterleaveLower(d, even_low, odd_low));
+      put(1, hn::InterleaveUpper(d, even_low, odd_low));
+      put(2, hn::InterleaveLower(d, even_high, odd_high));
+      put(3, hn::InterleaveUpper(d, even_high, odd_high));
+    }
+  }
+#endif
+  for (; done < rows; ++done) {
+    for (size_t column = 0; column < columns; ++column)
+      to[column * to_stride + done] = from[done * from_stride + column];
+  }
+}
+
+size_t count_magnitudes(const float* values, size_t count, uint32_t top, int shift, size_t bins,
+                        uint64_t* counts) {
+  constexpr size_t kBatch = 512;
+  const hn::CappedTag<float, kBatch> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const size_t lanes = hn::Lanes(d);
+  const auto side = hn::Set(di, static_cast<int32_t>(bins));
+  // As in count_bins, zeros would all wait for one counter.
+  const auto store_nonzero = [&](auto x, int32_t* to) HWY_ATTR {
+    const auto magnitude = hn::BitCast(di, hn::Abs(x));
+    const auto depth = hn::Min(
+        hn::Sub(hn::Set(di, static_cast<int32_t>(top)), hn::ShiftRightSame(magnitude, shift)),
+        hn::Sub(side, hn::Set(di, 1)));
+    const auto bin = hn::Add(depth, hn::And(hn::BroadcastSignBit(hn::BitCast(di, x)), side));
+    return hn::CompressStore(bin, hn::Ne(magnitude, hn::Zero(di)), di, to);
+  };
+
+  std::array<int32_t, kBatch> batch;
+  size_t zeros = count;
+  for (size_t i = 0; i < count;) {
+    const size_t end = std::min(i + kBatch, count);
+    int32_t* next = batch.data();
+    for (; i + lanes <= end; i += lanes) next += store_nonzero(hn::LoadU(d, values + i), next);
+    if (i < end) next += store_nonzero(hn::LoadN(d, values + i, end - i), next);
+    for (const int32_t bin : std::span(batch.data(), next)) ++counts[bin];
+    zeros -= next - batch.data();
+    i = end;
+  }
+  return zeros;
+}
+
+MagnitudeBits largest_magnitudes(const float* values, size_t count) {
+  const Floats d;
+  const hn::RebindToSigned<Floats> di;
+  auto positive = hn::Zero(di);
+  auto negative = hn::Zero(di);
+  // Magnitudes order as their bits do, NaN included.
+  const auto extend = [&](Vector x) HWY_ATTR {
+    positive = hn::Max(positive, hn::BitCast(di, x));
+    negative = hn::Max(negative, hn::Xor(hn::BitCast(di, x), hn::SignBit(di)));
+  };
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) extend(hn::LoadU(d, values + i));
+  extend(hn::LoadN(d, values + i, count - i));
+  return {hn::ReduceMax(di, positive), hn::ReduceMax(di, negative)};
+}
+
 void count_bins(const float* values, size_t count, BinRing first, BinRing second) {
   constexpr size_t kBatch = 512;
   const hn::CappedTag<float, kBatch> d;
@@ -163,6 +251,10 @@ namespace quantscope {
 
 HWY_EXPORT(sum_errors);
 HWY_EXPORT(count_outside);
+HWY_EXPORT(count_close);
+HWY_EXPORT(transpose_tile);
+HWY_EXPORT(count_magnitudes);
+HWY_EXPORT(largest_magnitudes);
 HWY_EXPORT(count_bins);
 
 ErrorSums sum_errors(std::span<const float> reference, std::span<const float> candidate) {
@@ -171,6 +263,27 @@ ErrorSums sum_errors(std::span<const float> reference, std::span<const float> ca
 
 size_t count_outside(std::span<const float> values, Extent limits) {
   return HWY_DYNAMIC_DISPATCH(count_outside)(values.data(), values.size(), limits);
+}
+
+size_t count_close(std::span<const float> reference, std::span<const float> candidate,
+                   float limit) {
+  return HWY_DYNAMIC_DISPATCH(count_close)(reference.data(), candidate.data(), reference.size(),
+                                           limit);
+}
+
+void transpose_tile(const float* from, size_t from_stride, size_t rows, size_t columns, float* to,
+                    size_t to_stride) {
+  HWY_DYNAMIC_DISPATCH(transpose_tile)(from, from_stride, rows, columns, to, to_stride);
+}
+
+size_t count_magnitudes(std::span<const float> values, uint32_t top, int shift, size_t bins,
+                        uint64_t* counts) {
+  return HWY_DYNAMIC_DISPATCH(count_magnitudes)(values.data(), values.size(), top, shift, bins,
+                                                counts);
+}
+
+MagnitudeBits largest_magnitudes(std::span<const float> values) {
+  return HWY_DYNAMIC_DISPATCH(largest_magnitudes)(values.data(), values.size());
 }
 
 void count_bins(std::span<const float> values, BinRing first, BinRing second) {

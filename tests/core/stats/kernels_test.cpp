@@ -162,5 +162,60 @@ TEST_P(Kernels, CountATinyNegativeValueBelowZeroHoweverWideTheBins) {
   expect_plain_rings(std::vector{-1e-30F, 1e-30F}, 0x1p-100F);
 }
 
+TEST_P(Kernels, CountClosePairsUpToTheFirstThatIsNot) {
+  for (const size_t length : lengths()) {
+    const std::vector<float> reference = around(0, 1, length);
+    EXPECT_EQ(count_close(reference, reference, 0), length);
+    for (const float odd : {5.0F, NAN}) {
+      if (length == 0) break;
+      std::vector<float> candidate = reference;
+      candidate[length * 2 / 3] = candidate.back() = odd;
+      EXPECT_EQ(count_close(reference, candidate, 1), length * 2 / 3);
+    }
+  }
+}
+
+TEST_P(Kernels, TransposeATileOfAnySize) {
+  constexpr size_t kFrom = 21;
+  constexpr size_t kTo = 13;
+  const std::vector<float> from = around(5, 1, kFrom * kTo);
+  for (size_t rows = 1; rows <= kTo; ++rows) {
+    for (const size_t columns : {1, 4, 7, 16}) {
+      std::vector<float> to(from.size());
+      transpose_tile(from.data(), kFrom, rows, columns, to.data(), kTo);
+      for (size_t i = 0; i < to.size(); ++i) {
+        const bool is_inside = i / kTo < columns && i % kTo < rows;
+        ASSERT_EQ(to[i], is_inside ? from[i % kTo * kFrom + i / kTo] : 0);
+      }
+    }
+  }
+}
+
+TEST_P(Kernels, CountMagnitudesByOctaveAndSign) {
+  constexpr size_t kBins = 6;
+  constexpr uint32_t kExponentOfEight = 130;
+  for (const size_t length : lengths()) {
+    std::vector<float> values = around(0, 15, length);
+    for (size_t i = 0; i < length; i += 3) values[i] = i % 2 == 0 ? 0.0F : -0.0F;
+    std::vector<uint64_t> expected(2 * kBins);
+    float lowest = 0;
+    float highest = 0;
+    for (const float value : values) {
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+      if (value != 0)
+        ++expected[std::min<size_t>(3 - std::ilogb(value), kBins - 1) + (value < 0 ? kBins : 0)];
+    }
+    const Fenced fenced(values, 1);
+    std::vector<uint64_t> counts(2 * kBins);
+    EXPECT_EQ(count_magnitudes(fenced.values(), kExponentOfEight, 23, kBins, counts.data()),
+              (length + 2) / 3);
+    EXPECT_EQ(counts, expected);
+    const MagnitudeBits largest = largest_magnitudes(fenced.values());
+    EXPECT_EQ(std::bit_cast<float>(largest.positive), highest);
+    EXPECT_EQ(-std::bit_cast<float>(largest.negative), lowest);
+  }
+}
+
 }  // namespace
 }  // namespace quantscope
