@@ -1,15 +1,16 @@
-"""Checks that dependencies point one way: a folder includes only the folders below it."""
+"""Checks that a folder includes only those below it, and that no two headers define one type."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from shell import ROOT, StepError, sources
 
 OUR_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]((?:core|native|wasm|tests|\.\.)/[^">]+)', re.M)
 PLATFORM_MACRO = re.compile(r"\b(?:__EMSCRIPTEN__|__APPLE__|__linux__|_WIN32)\b")
+TYPE = re.compile(r"^(?:struct|class|enum class) (\w+)(?: final)?(?: : [^;{]*)? \{", re.M)
 
 # Each shell, and the highest folder of the core that it may reach.
 SHELLS = {"native": "core/jobs", "wasm/engine": "core/jobs", "wasm/viewer": "core/report"}
@@ -40,11 +41,22 @@ def violations(path: str, text: str, core: Sequence[str]) -> Iterator[str]:
         yield f"{path}: the core knows no platform, yet this tests {macro[0]}"
 
 
+def repeated_types(headers: Mapping[str, str]) -> Iterator[str]:
+    """The linker would give both one's inline members, without a word."""
+    homes: dict[str, str] = {}
+    for path, text in headers.items():
+        for name in TYPE.findall(text):
+            if homes.setdefault(name, path) != path:
+                yield f"{path}: {homes[name]} defines a type {name} too"
+
+
 def check() -> None:
     core = core_folders()
     paths = sources(
         *(f"{top}/*.{kind}" for top in ("core", "native", "wasm") for kind in ("h", "cpp"))
     )
     found = [line for path in paths for line in violations(path, (ROOT / path).read_text(), core)]
+    headers = (path for path in paths if path.endswith(".h") and not path.startswith("wasm/"))
+    found += repeated_types({path: (ROOT / path).read_text() for path in headers})
     if found:
         raise StepError("\n".join(found))

@@ -70,21 +70,21 @@ std::string exposed_result(const Attempt& found, const Node& root, const GraphIn
 
 }  // namespace
 
-std::optional<Match> match(std::span<const Pattern> forms, const Node& root,
-                           const GraphIndex& index) {
+std::optional<Occurrence> match(std::span<const Pattern> forms, const Node& root,
+                                const GraphIndex& index) {
   for (const Pattern& form : forms) {
     if (!root.is(form.op_type)) continue;
     const std::optional<Attempt> found = completed({{{&form, root.outputs[0]}}}, index);
     if (found &&
         found->rank_of_numbers <= rank_of(index.graph(), found->tensors.at("x")).value_or(1))
-      return Match{found->tensors, exposed_result(*found, root, index)};
+      return Occurrence{found->tensors, exposed_result(*found, root, index)};
   }
   return std::nullopt;
 }
 
-std::optional<Match> match_to_fuse(std::span<const Pattern> forms, const Node& root,
-                                   Rewriter& rewriter) {
-  std::optional<Match> found = match(forms, root, rewriter.index());
+std::optional<Occurrence> match_to_fuse(std::span<const Pattern> forms, const Node& root,
+                                        Rewriter& rewriter) {
+  std::optional<Occurrence> found = match(forms, root, rewriter.index());
   if (!found || found->exposed.empty()) return found;
   rewriter.leave("'" + found->exposed + "' has other readers");
   return std::nullopt;

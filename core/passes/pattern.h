@@ -36,7 +36,7 @@ inline Pattern op(const char* op_type, std::initializer_list<Pattern> operands) 
   return result;
 }
 
-struct Match {
+struct Occurrence {
   ByName<std::string> tensors;  ///< by their names in the pattern
   /// One of its inner results that something else reads too, or empty.
   std::string exposed;
@@ -47,10 +47,10 @@ struct Match {
 
 /// The first of the forms that ends in `root`. Each calls its main input "x", to which the numbers
 /// in it must add no axis.
-std::optional<Match> match(std::span<const Pattern> forms, const Node& root,
-                           const GraphIndex& index);
+std::optional<Occurrence> match(std::span<const Pattern> forms, const Node& root,
+                                const GraphIndex& index);
 /// Likewise, but leaves one with an exposed result, as fusing it would compute that twice.
-std::optional<Match> match_to_fuse(std::span<const Pattern> forms, const Node& root,
-                                   Rewriter& rewriter);
+std::optional<Occurrence> match_to_fuse(std::span<const Pattern> forms, const Node& root,
+                                        Rewriter& rewriter);
 
 }  // namespace quantscope

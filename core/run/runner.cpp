@@ -5,6 +5,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/onnx_file.h"
 #include "core/run/half_precision.h"
+#include "core/run/segments.h"
 #include "core/run/staged_session.h"
 #include "core/run/unsigned_weights.h"
 
@@ -38,28 +39,6 @@ std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
   SessionSettings exact = unfused;
   exact.config.emplace_back("session.x64quantprecision", "1");
   return {exact, unfused, {false}};
-}
-
-std::vector<std::vector<std::string>> split_into_segments(const Graph& graph,
-                                                          const std::vector<std::string>& names,
-                                                          const RunOptions& options) {
-  if (options.on_provider && !names.empty()) return {names};
-  // The time that ONNX Runtime takes to load a graph grows faster than the square of its outputs.
-  constexpr size_t kMostUncut = 1000;
-  const size_t most = names.size() > kMostUncut ? 100 : SIZE_MAX;
-  const std::vector<uint64_t> sizes = estimate_bytes(graph, names);
-  std::vector<std::vector<std::string>> groups;
-  uint64_t filled = 0;
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (groups.empty() || filled + sizes[i] > options.segment_bytes ||
-        groups.back().size() == most) {
-      groups.emplace_back();
-      filled = 0;
-    }
-    groups.back().push_back(names[i]);
-    filled += sizes[i];
-  }
-  return groups;
 }
 
 }  // namespace
@@ -114,7 +93,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   const auto is_earlier = [&](const std::string& name) {
     return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
-  for (const auto& outputs : split_into_segments(model.graph, computed, options)) {
+  for (const auto& outputs : plan_segments(index, computed, options)) {
     Graph part = index.extract(outputs, is_earlier);
     if (!options.on_provider && !has_kernel_nodes(part)) {
       part = round_after_every_node(std::move(part));
@@ -129,7 +108,10 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
       ++uses_[input];
       if (index.producer(input)) segment->cut_inputs.insert(input);
     }
-    for (const std::string& output : outputs) segment_of_.emplace(output, segments_.size());
+    for (const std::string& output : outputs) {
+      segment_of_.emplace(output, segments_.size());
+      uses_.try_emplace(output, 0);
+    }
     segments_.push_back(std::move(segment));
   }
 }

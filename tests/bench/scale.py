@@ -35,14 +35,12 @@ def graph_commands(folder: Path) -> dict[str, list[object]]:
 
 
 def print_ratios(cli: Path, title: str, *sizes: dict[str, list[object]]) -> None:
-    print(f"\n{title:24}{'seconds':^24}{'peak GB':^21}", flush=True)
+    print(f"\n{title:24}{'seconds':^24}{'peak GB':^24}", flush=True)
     for name in sizes[0]:
         small, large = (measure(cli, *size[name], "--quiet")[0] for size in sizes)
-        print(
-            f"{name:24}{small.seconds:8.2f}{large.seconds:8.2f}{large.seconds / small.seconds:7.1f}x"
-            f"{small.gigabytes:7.2f}{large.gigabytes:7.2f}{large.gigabytes / small.gigabytes:6.2f}x",
-            flush=True,
-        )
+        figures = [(small.seconds, large.seconds), (small.gigabytes, large.gigabytes)]
+        cells = "".join(f"{a:8.2f}{b:8.2f}{b / a:7.2f}x" for a, b in figures)
+        print(f"{name:24}{cells}", flush=True)
 
 
 def main(cli: Path, case: Path, scratch: Path) -> None:

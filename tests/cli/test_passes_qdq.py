@@ -412,5 +412,6 @@ def test_align_scale_reaches_each_reader_s_own_quantizer(transform):
     ],
 )
 def test_quantizers_that_a_table_cannot_hold_are_not_rewritten(transform, type_, scales, reason):
-    text = f"G ({type_}[4] x) => ({type_}[4] y) {{ q = QuantizeLinear(x, s) y = DequantizeLinear(q, t) }}"
+    text = f"""G ({type_}[4] x) => ({type_}[4] y) {{
+        q = QuantizeLinear(x, s) y = DequantizeLinear(q, t) }}"""
     transform(parse(text, s=scales[0], t=scales[1]), "xint8_adjust").assert_left(reason)

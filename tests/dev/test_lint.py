@@ -85,3 +85,10 @@ def test_a_pass_holds_for_another_clone_but_not_for_other_flags_or_tools(tmp_pat
     assert tidy.fingerprint(checkout(second), tool, second) == passed
     assert tidy.fingerprint(replace(unit, command=f"{unit.command} -DX"), tool, first) != passed
     assert tidy.fingerprint(unit, Path("newer/clang-tidy"), first) != passed
+
+
+def test_two_headers_may_not_define_one_type():
+    headers = {"a.h": "struct Match {\n};", "b.h": "class Match;\nstruct Other {\n  struct Match {"}
+    assert list(includes.repeated_types(headers)) == []
+    headers["c.h"] = "class Match final : public Base {"
+    assert list(includes.repeated_types(headers)) == ["c.h: a.h defines a type Match too"]

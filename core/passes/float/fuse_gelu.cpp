@@ -25,7 +25,7 @@ std::vector<Pattern> all_forms() {
 
 void fuse(const Node& last, Rewriter& rewriter) {
   static const std::vector<Pattern> kForms = all_forms();
-  if (const std::optional<Match> found = match_to_fuse(kForms, last, rewriter))
+  if (const std::optional<Occurrence> found = match_to_fuse(kForms, last, rewriter))
     rewriter.finish("Gelu", {(*found)["x"]});
 }
 

@@ -42,7 +42,7 @@ std::optional<Tensor> per_channel(const std::string& name, const Shape* input,
 
 void fuse(const Node& last, Rewriter& rewriter) {
   static const std::vector<Pattern> kForms = all_forms();
-  const std::optional<Match> found = match_to_fuse(kForms, last, rewriter);
+  const std::optional<Occurrence> found = match_to_fuse(kForms, last, rewriter);
   if (!found) return;
   const GraphIndex& index = rewriter.index();
   const Shape* shape = rewriter.graph().shape((*found)["x"]);

@@ -18,7 +18,7 @@ void fuse(const Node& last, Rewriter& rewriter) {
       op("Sqrt", {op("Max", {op("ReduceSum", {op("Mul", {"x", "x"})}).named("sum"), "epsilon"})});
   static const std::vector<Pattern> kForms = {op("Mul", {"x", op("Reciprocal", {kLength})}),
                                               op("Div", {"x", kLength})};
-  const std::optional<Match> found = match_to_fuse(kForms, last, rewriter);
+  const std::optional<Occurrence> found = match_to_fuse(kForms, last, rewriter);
   if (!found) return;
   const GraphIndex& index = rewriter.index();
   const Node& sum = *index.producer((*found)["sum"]);

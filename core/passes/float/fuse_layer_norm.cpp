@@ -35,7 +35,7 @@ std::vector<Pattern> all_forms() {
 }
 
 struct Norm {
-  Match found;
+  Occurrence found;
   Shape shape;  ///< of the axes that it normalizes
   float epsilon = 0;
 };
@@ -53,7 +53,7 @@ std::optional<Tensor> parameter(const std::string& name, const Shape& shape, siz
 }
 
 /// Where inference has lost x's sizes, γ tells them.
-std::optional<Shape> normalized_shape(const Match& found, size_t axes, const Graph& graph) {
+std::optional<Shape> normalized_shape(const Occurrence& found, size_t axes, const Graph& graph) {
   for (const char* witness : {"x", "gamma"}) {
     const Shape* shape = found.has(witness) ? graph.shape(found[witness]) : nullptr;
     if (!shape || shape->size() < axes) continue;
@@ -64,7 +64,7 @@ std::optional<Shape> normalized_shape(const Match& found, size_t axes, const Gra
 }
 
 std::optional<Norm> norm_in(const Pattern& form, const Node& last, const GraphIndex& index) {
-  const std::optional<Match> found = match({&form, 1}, last, index);
+  const std::optional<Occurrence> found = match({&form, 1}, last, index);
   if (!found) return std::nullopt;
   const Node& mean = *index.producer((*found)["mean"]);
   const Node& variance = *index.producer((*found)["variance"]);
@@ -105,7 +105,7 @@ void fuse(const Node& last, Rewriter& rewriter) {
   }
   const Node* next = index.sole_reader(last.outputs[0]);
   if (next && norm_ending_in(*next, index)) return;
-  const Match& found = norm->found;
+  const Occurrence& found = norm->found;
   if (!found.exposed.empty()) return rewriter.leave("'" + found.exposed + "' has other readers");
 
   std::vector<std::string> inputs = {found["x"]};

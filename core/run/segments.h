@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/graph/graph_index.h"
+#include "core/run/runner.h"
+
+namespace quantscope {
+
+/// The outputs of each session that a graph is to run in, in order. They hold all of `wanted`,
+/// which nodes must compute, and perhaps other tensors for later sessions to start from.
+std::vector<std::vector<std::string>> plan_segments(const GraphIndex& index,
+                                                    const std::vector<std::string>& wanted,
+                                                    const RunOptions& options);
+
+}  // namespace quantscope
