@@ -146,9 +146,10 @@ def tune() -> None:
 def simplify(runs: int) -> None:
     models = [_resnet("resnet50_unfolded"), *sorted(_corpus().glob("float/*.onnx"))]
     peer = toolchain.python_environment("onnxslim.txt", "onnxslim")
+    program = _program("passes_bench")
     build.native("quantscope")
     announce("Simplifying; keep the machine otherwise idle")
-    run(peer / "python", SCRIPTS / "simplify.py", CLI, runs, *models)
+    run(peer / "python", SCRIPTS / "simplify.py", CLI, program, runs, *models)
 
 
 def targets() -> None:

@@ -5,6 +5,7 @@ usage: contenders.py both|float|qdq_loss_debug|percentile FOLDER SAMPLES CORES
 The clock starts once Python is up and the samples are read. Quantscope gets no such head start.
 """
 
+import math
 import sys
 import tempfile
 import time
@@ -65,7 +66,11 @@ def main(name: str, folder: Path, samples: int, cores: int) -> None:
     if name == "qdq_loss_debug":
         loss_debug(models, feeds, cores)
     elif name == "percentile":
-        percentile(models[0], feeds)
+        try:
+            percentile(models[0], feeds)
+        except ValueError as error:  # it cannot bin an attention mask's one huge value
+            print(f"ONNX Runtime's calibrator failed: {error}", file=sys.stderr)
+            start = math.nan
     else:
         bare_inference(models if name == "both" else models[:1], feeds, cores)
     print(time.perf_counter() - start)

@@ -308,7 +308,7 @@ def is_right(findings, cause, case):
     return first["cause"] == cause and case.tensor in (None, first["tensors"][0])
 
 
-# The rules were shaped on the seeds before this one.
+# Most rules were shaped on the seeds before this one.
 FIRST_SEED = 2
 
 
