@@ -63,7 +63,7 @@ class Packer {
     } else if constexpr (requires { value.pack(*this); }) {
       value.pack(*this);
     } else {
-      fields(value, [this](const char* /*key*/, auto& member) { pack(member); });
+      fields(value, [this](const char* /*key*/, auto& member) { this->pack(member); });
     }
   }
 
