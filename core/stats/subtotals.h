@@ -37,7 +37,7 @@ class Subtotals {
     roots_.push_back({sample, std::move(term)});
   }
 
-  void append(Subtotals later) {
+  void append(Subtotals later) {  // NOLINT(performance-unnecessary-value-param): it is moved from
     for (Root& root : later.roots_) add(root.sample, std::move(root.sum));
   }
 
