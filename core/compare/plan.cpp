@@ -18,6 +18,7 @@ Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& input
       std::clamp<uint64_t>(host.tensor_memory / per_sample, 1, host.workers.count()));
   // A segment of each of the three runs is held at a time, with tensors that later ones need.
   if (per_sample > host.tensor_memory) options_.segment_bytes = host.tensor_memory / 4;
+  if (!options.fusion) options_.segment_bytes = std::min(options_.segment_bytes, kHandySegment);
 
   const RunOptions on_cpu = options_;
   options_.on_provider = host.runtime.provider().has_value();

@@ -15,7 +15,8 @@ Tap::Tap(const Model& model, std::vector<std::string> wanted, RunOptions options
     threads_ = static_cast<size_t>(
         std::clamp<uint64_t>(host.tensor_memory / per_sample, 1, host.workers.count()));
   }
-  if (per_sample > host.tensor_memory) options.segment_bytes = host.tensor_memory / 2;
+  if (per_sample > host.tensor_memory)
+    options.segment_bytes = std::min(options.segment_bytes, host.tensor_memory / 2);
   const NameSet pairs = options.fusion ? lone_signed_pairs(model.graph) : NameSet();
   runner_ =
       std::make_unique<Runner>(host.runtime, with_unsigned_pairs(model, pairs), wanted_, options);

@@ -14,7 +14,7 @@ namespace quantscope {
 /// Runs one model for some of its tensors, within the host's memory. Threads may share it.
 class Tap {
  public:
-  /// The model must outlive it. Of the options, it sets the budget itself.
+  /// The model must outlive it. It lowers the budget of the options if need be.
   Tap(const Model& model, std::vector<std::string> wanted, RunOptions options, const Host& host);
 
   /// How many samples may be under way at once.

@@ -1,1 +1,1 @@
-quantscope_folder(USES run)
+quantscope_folder(USES run stats)

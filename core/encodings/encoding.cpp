@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/graph/graph.h"
+#include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
@@ -71,6 +72,13 @@ bool Encoding::fits(std::span<const int64_t> shape) const {
 }
 
 Tensor dequantize(const Tensor& codes, const Encoding& encoding) {
+  const bool is_signed = codes.type() == ElementType::int8;
+  if (encoding.per_tensor() && (is_signed || codes.type() == ElementType::uint8)) {
+    Tensor result = Tensor::allocate(ElementType::float32, codes.shape());
+    decode_bytes(codes.values<uint8_t>(), is_signed, encoding.zero_points.at(0), encoding.scales[0],
+                 result.writable<float>().data());
+    return result;
+  }
   const auto value = [](auto code, float scale, float zero_point) {
     return (static_cast<float>(code) - zero_point) * scale;
   };

@@ -88,6 +88,9 @@ class Packer {
     }
   }
 
+  /// Seven bits to a byte: these are counts, and most are small.
+  void pack(std::vector<uint64_t>& counts);
+
   template <typename T>
   void pack(std::optional<T>& value) {
     bool exists = value.has_value();

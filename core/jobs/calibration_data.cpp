@@ -60,11 +60,6 @@ std::unique_ptr<Samples> CalibrationData::to_analyse() const {
   return all().first(aside_ > 0 ? aside_ : std::max(set_.held_out(), kFewestToAnalyse));
 }
 
-void CalibrationData::free_the_others() {
-  samples_.set().keep_only_first(to_analyse()->size());
-  set_.keep_only_first(std::max(set_.held_out(), kFewestToAnalyse));
-}
-
 std::string CalibrationData::note_on_analysis(bool has_steps) const {
   if (aside_ > 0) {
     return std::format(

@@ -17,7 +17,6 @@ class OrderedSamples {
                  const Host& host, Remarks& remarks);
 
   const CalibrationSet& set() const { return set_; }
-  CalibrationSet& set() { return set_; }
 
  private:
   std::unique_ptr<Samples> samples_;
@@ -40,7 +39,6 @@ class CalibrationData {
   const Judge& judge();
   /// Those that are set aside; or else those held out, and enough others for a verdict.
   std::unique_ptr<Samples> to_analyse() const;
-  void free_the_others();
   std::string note_on_analysis(bool has_steps) const;
 
  private:

@@ -279,7 +279,6 @@ class QuantizeJob {
     if (!saved) {
       Calibration fresh =
           calibrate(model, tensors, channel_axes(model.graph), data_->set(), host_, remarks_);
-      data_->free_the_others();
       fresh.model_checksum = checksum_of(source());
       result_.statistics = write_statistics(fresh);
       return fresh;

@@ -61,7 +61,8 @@ PartialCalibration calibrate_shard(const Model& model, const std::vector<std::st
   Model sized = model;
   infer_types(sized, samples.load(0).inputs);
   const std::optional<Provider> provider = host.runtime.provider();
-  const Tap tap(sized, tensors, {.on_provider = provider.has_value()}, host);
+  const Tap tap(sized, tensors,
+                {.segment_bytes = kHandySegment, .on_provider = provider.has_value()}, host);
 
   PartialCalibration result;
   ByName<size_t> steps;

@@ -1,6 +1,8 @@
 #include "core/quantize/calibration_set.h"
 
 #include <format>
+#include <map>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -11,6 +13,8 @@
 
 namespace quantscope {
 namespace {
+
+constexpr uint64_t kMostBytesKept = 128 << 20;
 
 /// Those that all inputs have alike, or else 1.
 int64_t rows_of(const Sample& sample) {
@@ -61,30 +65,51 @@ bool has_open_batch(std::span<const InputSpec> inputs) {
   });
 }
 
+/// Decoding an image again costs about as much as running a small model on it. But a single pass
+/// keeps nothing, so that its memory does not grow with the number of samples.
+class CalibrationSet::Cache {
+ public:
+  explicit Cache(uint64_t room) : room_(room) {}
+
+  Sample get(const Entry& entry, const std::function<Sample()>& load) {
+    std::unique_lock lock(mutex_);
+    const auto [place, is_new] = asked_.try_emplace({entry.index, entry.row});
+    std::optional<Sample>& kept = place->second;
+    if (kept) return *kept;
+    lock.unlock();
+    Sample sample = load();
+    uint64_t bytes = 0;
+    for (const auto& [name, tensor] : sample.inputs) bytes += tensor.bytes().size();
+    lock.lock();
+    if (!is_new && !kept && bytes <= room_) {
+      kept = sample;
+      room_ -= bytes;
+    }
+    return sample;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<size_t, std::optional<int64_t>>, std::optional<Sample>> asked_;
+  uint64_t room_;
+};
+
 CalibrationSet::CalibrationSet(const Samples& samples, bool splits_batches, const Host& host)
-    : samples_(samples) {
-  // Decoding an image again costs about as much as running a small model on it.
-  uint64_t room = std::min<uint64_t>(host.tensor_memory / 4, uint64_t{128} << 20);
+    : samples_(samples),
+      cache_(std::make_shared<Cache>(std::min(host.tensor_memory / 4, kMostBytesKept))) {
   SampleOrder order;
   order.run(host.workers, host.workers.count(), samples.size(), [&](size_t index) {
     const Sample batch = samples.load(index);
     const int64_t rows = splits_batches ? rows_of(batch) : 1;
     std::vector<Entry> entries;
-    uint64_t bytes = 0;
     for (int64_t row = 0; row < rows; ++row) {
       Entry& entry = entries.emplace_back(index, rows > 1 ? std::optional(row) : std::nullopt, 0);
-      entry.kept = row_of(batch, entry.row);
-      for (const auto& [name, tensor] : entry.kept->inputs) {
+      const Sample sample = row_of(batch, entry.row);
+      for (const auto& [name, tensor] : sample.inputs)
         entry.checksum = crc32(tensor.chars(), entry.checksum);
-        bytes += tensor.bytes().size();
-      }
     }
     order.enter(index, SampleOrder::kLastStep);
-    for (Entry& entry : entries) {
-      if (bytes > room) entry.kept.reset();
-      entries_.push_back(std::move(entry));
-    }
-    room -= std::min(room, bytes);
+    entries_.insert(entries_.end(), entries.begin(), entries.end());
     host.progress.report("Reading the samples", index + 1, samples.size());
   });
   std::ranges::stable_sort(entries_, {}, &Entry::checksum);
@@ -98,7 +123,7 @@ size_t CalibrationSet::held_out() const {
 
 Sample CalibrationSet::load(size_t index) const {
   const Entry& entry = entries_[index];
-  Sample sample = entry.kept ? *entry.kept : row_of(samples_.load(entry.index), entry.row);
+  Sample sample = cache_->get(entry, [&] { return row_of(samples_.load(entry.index), entry.row); });
   if (convert_) sample.inputs = convert_(sample.inputs);
   return sample;
 }
@@ -120,10 +145,6 @@ CalibrationSet CalibrationSet::converted(std::function<TensorMap(const TensorMap
   CalibrationSet result = *this;
   result.convert_ = std::move(convert);
   return result;
-}
-
-void CalibrationSet::keep_only_first(size_t count) {
-  for (size_t i = count; i < size(); ++i) entries_[i].kept.reset();
 }
 
 std::unique_ptr<Samples> CalibrationSet::first(size_t count) const {

@@ -25,13 +25,12 @@ class CalibrationSet {
   size_t size() const { return entries_.size(); }
   /// None if there are too few to spare any.
   size_t held_out() const;
+  /// Samples that are asked for again and again are kept, as far as there is room.
   Sample load(size_t index) const;
   /// Of all their inputs.
   uint32_t checksum() const;
   /// Its index among the samples as they were given.
   size_t origin(size_t index) const { return entries_[index].index; }
-  /// Frees the others, which are then read again if they are needed.
-  void keep_only_first(size_t count);
   /// The first `count` of them. The set must outlive the result.
   std::unique_ptr<Samples> first(size_t count) const;
 
@@ -45,11 +44,12 @@ class CalibrationSet {
     size_t index;
     std::optional<int64_t> row;
     uint32_t checksum;
-    std::optional<Sample> kept;
   };
+  class Cache;
 
   const Samples& samples_;
   std::vector<Entry> entries_;
+  std::shared_ptr<Cache> cache_;  ///< shared with its parts
   std::function<TensorMap(const TensorMap&)> convert_;
 };
 

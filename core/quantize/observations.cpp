@@ -1,8 +1,7 @@
 #include "core/quantize/observations.h"
 
-#include <array>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
 #include "core/tensor/layout.h"
 
@@ -14,19 +13,12 @@ namespace {
 const FloatHistogram kOfChannel{.mantissa_bits = 4, .bins = 8 << 4};
 const FloatHistogram kOfTensor{.mantissa_bits = 6, .bins = 24 << 6};
 
-float finite_or_zero(float value) { return std::isfinite(value) ? value : 0; }
-
-double sum_of_finite(std::span<const float> values) {
-  std::array<double, 8> lanes{};
-  size_t i = 0;
-  for (; i + lanes.size() <= values.size(); i += lanes.size()) {
-    for (size_t lane = 0; lane < lanes.size(); ++lane) lanes[lane] += values[i + lane];
+/// Adds up each channel along the last axis.
+template <typename Term>
+void add_columns(std::span<const float> values, std::span<double> sums, Term term) {
+  for (size_t row = 0; row < values.size(); row += sums.size()) {
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += term(values[row + i]);
   }
-  for (; i < values.size(); ++i) lanes[0] += values[i];
-  const double sum = std::accumulate(lanes.begin(), lanes.end(), 0.0);
-  if (std::isfinite(sum)) return sum;
-  return std::accumulate(values.begin(), values.end(), 0.0,
-                         [](double so_far, float value) { return so_far + finite_or_zero(value); });
 }
 
 }  // namespace
@@ -46,13 +38,18 @@ void TensorObservations::add(size_t sample, const Tensor& tensor) {
     throw std::logic_error("a tensor's channels changed in number");
 
   const std::span<const float> values = tensor.values<float>();
-  if (!by_channel) histograms[0].add(values);
   std::vector<double> sums = zeros;
-  layout.for_each_run([&](size_t channel, size_t offset) {
-    const std::span<const float> run = values.subspan(offset, layout.inner);
-    if (by_channel) seen_.histograms[channel].add(run);
-    sums[channel] += run.size() == 1 ? finite_or_zero(run[0]) : sum_of_finite(run);
-  });
+  if (by_channel || !axis) {
+    layout.for_each_run([&](size_t channel, size_t offset) {
+      sums[channel] += seen_.histograms[channel].add(values.subspan(offset, layout.inner));
+    });
+  } else {
+    histograms[0].add(values);
+    // The test for each value would keep the loop from being vectorized.
+    histograms[0].non_finite == 0
+        ? add_columns(values, sums, std::identity())
+        : add_columns(values, sums, [](float value) { return std::isfinite(value) ? value : 0; });
+  }
   sums_.add(sample, std::move(sums));
   positions += layout.outer * layout.inner;
 }

@@ -5,6 +5,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/onnx_file.h"
 #include "core/run/half_precision.h"
+#include "core/run/heavy_weights.h"
 #include "core/run/segments.h"
 #include "core/run/staged_session.h"
 #include "core/run/unsigned_weights.h"
@@ -13,6 +14,7 @@ namespace quantscope {
 
 struct Runner::Segment {
   Model model;
+  TensorMap fed_weights;
   NameSet cut_inputs;  ///< inputs that an earlier segment computes
   std::mutex mutex;
   std::shared_ptr<Session> session;
@@ -93,6 +95,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   const auto is_earlier = [&](const std::string& name) {
     return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
+  const bool feeds_weights = !options.on_provider && !options.fusion && is_heavy(model.graph);
   for (const auto& outputs : plan_segments(index, computed, options)) {
     Graph part = index.extract(outputs, is_earlier);
     if (!options.on_provider && !has_kernel_nodes(part)) {
@@ -108,6 +111,8 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
       ++uses_[input];
       if (index.producer(input)) segment->cut_inputs.insert(input);
     }
+    if (feeds_weights && !has_kernel_nodes(segment->model.graph))
+      segment->fed_weights = take_out_weights(segment->model.graph);
     for (const std::string& output : outputs) {
       segment_of_.emplace(output, segments_.size());
       uses_.try_emplace(output, 0);
@@ -205,10 +210,13 @@ void Runner::Pass::run_next_segment() {
   Segment& segment = *runner_.segments_[next_segment_];
   const Graph& graph = segment.model.graph;
   std::vector<NamedTensor> inputs;
-  for (const std::string& name : graph.inputs) inputs.push_back({name, get(name).raw()});
+  const auto given =
+      std::span(graph.inputs).first(graph.inputs.size() - segment.fed_weights.size());
+  for (const std::string& name : given) inputs.push_back({name, get(name).raw()});
+  for (const auto& [name, weight] : segment.fed_weights) inputs.push_back({name, weight.raw()});
   std::vector<RawTensor> outputs = runner_.run(segment, inputs);
   ++next_segment_;
-  for (const std::string& name : graph.inputs) release(name);
+  for (const std::string& name : given) release(name);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string& name = graph.outputs[i];
     if (uses_left_.at(name) > 0) tensors_.emplace(name, Tensor(std::move(outputs[i])));

@@ -36,21 +36,6 @@ void ErrorSums::add(float reference_value, float candidate_value) {
   max_abs_error = std::max(max_abs_error, std::abs(c - r));
 }
 
-void ErrorSums::merge(const ErrorSums& other) {
-  reference_energy += other.reference_energy;
-  candidate_energy += other.candidate_energy;
-  product += other.product;
-  error_energy += other.error_energy;
-  error += other.error;
-  abs_error += other.abs_error;
-  max_abs_error = std::max(max_abs_error, other.max_abs_error);
-  reference.include(other.reference);
-  candidate.include(other.candidate);
-  elements += other.elements;
-  non_finite += other.non_finite;
-  new_non_finite += other.new_non_finite;
-}
-
 ErrorFigures ErrorSums::figures() const {
   ErrorFigures result{.reference_range = range_of(reference),
                       .candidate_range = range_of(candidate),

@@ -45,6 +45,21 @@ struct ErrorSums {
   void pack(Packer& packer);
 };
 
+inline void ErrorSums::merge(const ErrorSums& other) {
+  reference_energy += other.reference_energy;
+  candidate_energy += other.candidate_energy;
+  product += other.product;
+  error_energy += other.error_energy;
+  error += other.error;
+  abs_error += other.abs_error;
+  max_abs_error = std::max(max_abs_error, other.max_abs_error);
+  reference.include(other.reference);
+  candidate.include(other.candidate);
+  elements += other.elements;
+  non_finite += other.non_finite;
+  new_non_finite += other.new_non_finite;
+}
+
 inline void add_to(ErrorSums& sums, const ErrorSums& term) { sums.merge(term); }
 
 }  // namespace quantscope

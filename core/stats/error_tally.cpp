@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
@@ -20,6 +21,18 @@ uint64_t count_mismatches(const Tensor& reference, const Tensor& candidate) {
   const std::vector<int64_t> b = to_vector<int64_t>(candidate);
   return std::inner_product(a.begin(), a.end(), b.begin(), uint64_t{0}, std::plus(),
                             std::not_equal_to());
+}
+
+Extent extent_of(const ErrorSums& sums) {
+  Extent extent = sums.reference;
+  extent.include(sums.candidate);
+  return extent;
+}
+
+std::vector<float> column_of(std::span<const float> values, size_t column, size_t columns) {
+  std::vector<float> own;
+  for (size_t at = column; at < values.size(); at += columns) own.push_back(values[at]);
+  return own;
 }
 
 }  // namespace
@@ -48,6 +61,8 @@ ErrorSums ErrorTally::add(const Tensor& reference, const Tensor& candidate,
   ErrorSums sums;
   if (layout.channels == 1) {
     sums = add_run(0, r, c);
+  } else if (layout.inner == 1) {
+    sums = add_columns(r, c);
   } else if (layout.inner < kShortestRun && layout.outer > 1) {
     sums = add_gathered(layout, r, c);
   } else {
@@ -91,25 +106,68 @@ ErrorSums ErrorTally::add_run(size_t channel, std::span<const float> reference,
                               std::span<const float> candidate) {
   const ErrorSums sums = sum_errors(reference, candidate);
   present_[channel].merge(sums);
-  if (!histograms_) return sums;
+  if (histograms_) count_run(channel, reference, candidate, sums);
+  return sums;
+}
 
+void ErrorTally::count_run(size_t channel, std::span<const float> reference,
+                           std::span<const float> candidate, const ErrorSums& sums) {
+  HistogramPair& of_all = histograms_.value();
   HistogramPair& of_channel = channel_histograms_[channel];
-  Extent extent = sums.reference;
-  extent.include(sums.candidate);
-  histograms_->cover(extent);
-  of_channel.cover(extent);
-  const auto count = [&](Side side, std::span<const float> values) {
+  of_all.cover(extent_of(sums));
+  of_channel.cover(extent_of(sums));
+  const auto count = [&](Side side, std::span<const float> values, Extent own) {
     std::vector<float> finite;
     if (sums.non_finite > 0) {
       std::ranges::copy_if(values, std::back_inserter(finite),
                            [](float value) { return std::isfinite(value); });
       values = finite;
     }
-    count_bins(values, histograms_->ring(side), of_channel.ring(side));
+    count_bins(values, own, of_all.ring(side), of_channel.ring(side));
   };
-  count(Side::reference, reference);
-  count(Side::candidate, candidate);
+  count(Side::reference, reference, sums.reference);
+  count(Side::candidate, candidate, sums.candidate);
+}
+
+ErrorSums ErrorTally::add_columns(std::span<const float> reference,
+                                  std::span<const float> candidate) {
+  std::vector<ErrorSums> columns(present_.size());
+  const size_t block = kMostTerms * columns.size();
+  ErrorSums sums;
+  for (size_t start = 0; start < reference.size(); start += block) {
+    const auto r = reference.subspan(start, std::min(block, reference.size() - start));
+    const auto c = candidate.subspan(start, r.size());
+    sum_column_errors(r, c, columns);
+    ErrorSums of_block;
+    for (size_t channel = 0; channel < columns.size(); ++channel) {
+      present_[channel].merge(columns[channel]);
+      of_block.merge(columns[channel]);
+    }
+    sums.merge(of_block);
+    if (histograms_) count_rows(r, c, columns, of_block);
+  }
   return sums;
+}
+
+void ErrorTally::count_rows(std::span<const float> reference, std::span<const float> candidate,
+                            std::span<const ErrorSums> columns, const ErrorSums& sums) {
+  if (sums.non_finite > 0) {
+    for (size_t channel = 0; channel < columns.size(); ++channel) {
+      count_run(channel, column_of(reference, channel, columns.size()),
+                column_of(candidate, channel, columns.size()), columns[channel]);
+    }
+    return;
+  }
+  HistogramPair& of_all = histograms_.value();
+  of_all.cover(extent_of(sums));
+  for (size_t channel = 0; channel < columns.size(); ++channel)
+    channel_histograms_[channel].cover(extent_of(columns[channel]));
+  std::vector<BinRing> rings(columns.size());
+  for (const Side side : {Side::reference, Side::candidate}) {
+    std::ranges::transform(channel_histograms_, rings.begin(),
+                           [&](HistogramPair& own) { return own.ring(side); });
+    count_columns(side == Side::reference ? reference : candidate, of_all.ring(side), rings);
+  }
 }
 
 ErrorSums ErrorTally::add_gathered(const ChannelLayout& layout, std::span<const float> reference,
@@ -121,8 +179,6 @@ ErrorSums ErrorTally::add_gathered(const ChannelLayout& layout, std::span<const 
   Tile reference_tile;
   Tile candidate_tile;
   const auto gather = [&](std::span<const float> from, size_t rows, size_t channels, Tile& tile) {
-    if (layout.inner == 1)
-      return transpose_tile(from.data(), layout.channels, rows, channels, tile.data(), kTileRun);
     for (size_t row = 0; row < rows; ++row) {
       for (size_t channel = 0; channel < channels; ++channel) {
         std::copy_n(from.data() + (row * layout.channels + channel) * layout.inner, layout.inner,

@@ -39,6 +39,12 @@ class ErrorTally {
  private:
   ErrorSums add_run(size_t channel, std::span<const float> reference,
                     std::span<const float> candidate);
+  void count_run(size_t channel, std::span<const float> reference, std::span<const float> candidate,
+                 const ErrorSums& sums);
+  /// With the channels last.
+  ErrorSums add_columns(std::span<const float> reference, std::span<const float> candidate);
+  void count_rows(std::span<const float> reference, std::span<const float> candidate,
+                  std::span<const ErrorSums> columns, const ErrorSums& sums);
   ErrorSums add_gathered(const ChannelLayout& layout, std::span<const float> reference,
                          std::span<const float> candidate);
 

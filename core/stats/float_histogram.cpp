@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "core/io/packer.h"
+#include "core/stats/counting.h"
 #include "core/stats/kernels.h"
 
 namespace quantscope {
@@ -28,18 +29,18 @@ void FloatHistogram::cover(float low, float high) {
   }
 }
 
-void FloatHistogram::add(std::span<const float> values) {
-  const auto [most_positive, most_negative] = largest_magnitudes(values);
+double FloatHistogram::add(std::span<const float> values) {
+  const auto [most_positive, most_negative, sum] = survey(values);
   if (std::max(most_positive, most_negative) >= kInfinity) {
     std::vector<float> finite;
     std::ranges::copy_if(values, std::back_inserter(finite),
                          [](float x) { return std::isfinite(x); });
     non_finite += values.size() - finite.size();
-    add(finite);
-    return;
+    return add(finite);
   }
   cover(-std::bit_cast<float>(most_negative), std::bit_cast<float>(most_positive));
-  zeros += count_magnitudes(values, top_key(), shift(), bins, counts.data());
+  zeros += count_magnitudes(values, top_key(), shift(), bins, counts);
+  return sum;
 }
 
 void FloatHistogram::merge(FloatHistogram other) {

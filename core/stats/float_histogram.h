@@ -27,7 +27,8 @@ struct FloatHistogram {
   /// negative values'.
   std::vector<uint64_t> counts;
 
-  void add(std::span<const float> values);
+  /// Returns the sum of the finite ones.
+  double add(std::span<const float> values);
   void merge(FloatHistogram other);
   void pack(Packer& packer);
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/stats/kernels.h"
+#include "core/stats/counting.h"
 
 namespace quantscope {
 

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/stats/kernels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // must precede highway.h
 #include <hwy/highway.h>
 
@@ -16,14 +18,15 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 
-/// Few enough terms per lane for a float sum to keep six digits.
-constexpr size_t kVectorsPerBlock = 128;
+constexpr size_t kCacheLine = 64 / sizeof(float);
 /// Below this, squares lose digits to underflow in a float.
 constexpr float kSmallestSquarable = 1e-15F;
 
-ErrorSums sum_block(const float* reference, const float* candidate, size_t count) {
+/// Calls `add_rows(add)`, which hands `add` up to `kMostTerms` pairs of vectors with zeros in idle
+/// lanes, and with values in them that extend nothing. Returns `finish` of the lanes' sums.
+template <typename AddRows, typename Finish>
+HWY_INLINE auto sum_lanes(AddRows add_rows, Finish finish) {
   const Floats d;
-  const size_t lanes = hn::Lanes(d);
   Vector reference_energy = hn::Zero(d);
   Vector candidate_energy = hn::Zero(d);
   Vector product = hn::Zero(d);
@@ -31,14 +34,11 @@ ErrorSums sum_block(const float* reference, const float* candidate, size_t count
   Vector error = hn::Zero(d);
   Vector abs_error = hn::Zero(d);
   Vector max_abs_error = hn::Zero(d);
-  const Vector first_reference = hn::Set(d, reference[0]);
-  const Vector first_candidate = hn::Set(d, candidate[0]);
-  Vector reference_min = first_reference;
-  Vector reference_max = first_reference;
-  Vector candidate_min = first_candidate;
-  Vector candidate_max = first_candidate;
-
-  const auto sum = [&](Vector r, Vector c) HWY_ATTR {
+  Vector reference_min = hn::Inf(d);
+  Vector reference_max = hn::Neg(hn::Inf(d));
+  Vector candidate_min = reference_min;
+  Vector candidate_max = reference_max;
+  add_rows([&](Vector r, Vector c, Vector r_inside, Vector c_inside) HWY_ATTR {
     const Vector difference = hn::Sub(c, r);
     reference_energy = hn::MulAdd(r, r, reference_energy);
     candidate_energy = hn::MulAdd(c, c, candidate_energy);
@@ -47,36 +47,45 @@ ErrorSums sum_block(const float* reference, const float* candidate, size_t count
     error = hn::Add(error, difference);
     abs_error = hn::Add(abs_error, hn::Abs(difference));
     max_abs_error = hn::Max(max_abs_error, hn::Abs(difference));
-  };
-  const auto extend = [&](Vector r, Vector c) HWY_ATTR {
-    reference_min = hn::Min(reference_min, r);
-    reference_max = hn::Max(reference_max, r);
-    candidate_min = hn::Min(candidate_min, c);
-    candidate_max = hn::Max(candidate_max, c);
-  };
+    reference_min = hn::Min(reference_min, r_inside);
+    reference_max = hn::Max(reference_max, r_inside);
+    candidate_min = hn::Min(candidate_min, c_inside);
+    candidate_max = hn::Max(candidate_max, c_inside);
+  });
+  return finish(reference_energy, candidate_energy, product, error_energy, error, abs_error,
+                max_abs_error, reference_min, reference_max, candidate_min, candidate_max);
+}
 
-  size_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const Vector r = hn::LoadU(d, reference + i);
-    const Vector c = hn::LoadU(d, candidate + i);
-    sum(r, c);
-    extend(r, c);
-  }
-  if (const size_t rest = count - i; rest > 0) {
-    sum(hn::LoadN(d, reference + i, rest), hn::LoadN(d, candidate + i, rest));
-    extend(hn::LoadNOr(first_reference, d, reference + i, rest),
-           hn::LoadNOr(first_candidate, d, candidate + i, rest));
-  }
-  return {.reference_energy = hn::ReduceSum(d, reference_energy),
-          .candidate_energy = hn::ReduceSum(d, candidate_energy),
-          .product = hn::ReduceSum(d, product),
-          .error_energy = hn::ReduceSum(d, error_energy),
-          .error = hn::ReduceSum(d, error),
-          .abs_error = hn::ReduceSum(d, abs_error),
-          .max_abs_error = hn::ReduceMax(d, max_abs_error),
-          .reference = {hn::ReduceMin(d, reference_min), hn::ReduceMax(d, reference_max)},
-          .candidate = {hn::ReduceMin(d, candidate_min), hn::ReduceMax(d, candidate_max)},
-          .elements = count};
+ErrorSums sum_block(const float* reference, const float* candidate, size_t count) {
+  const Floats d;
+  const size_t lanes = hn::Lanes(d);
+  const auto add_all = [&](auto add) HWY_ATTR {
+    size_t i = 0;
+    for (; i + lanes <= count; i += lanes) {
+      const Vector r = hn::LoadU(d, reference + i);
+      const Vector c = hn::LoadU(d, candidate + i);
+      add(r, c, r, c);
+    }
+    if (const size_t rest = count - i; rest > 0) {
+      add(hn::LoadN(d, reference + i, rest), hn::LoadN(d, candidate + i, rest),
+          hn::LoadNOr(hn::Set(d, reference[0]), d, reference + i, rest),
+          hn::LoadNOr(hn::Set(d, candidate[0]), d, candidate + i, rest));
+    }
+  };
+  return sum_lanes(
+      add_all, [&](Vector rr, Vector cc, Vector rc, Vector ee, Vector e, Vector abs_e, Vector max_e,
+                   Vector r_min, Vector r_max, Vector c_min, Vector c_max) HWY_ATTR {
+        return ErrorSums{.reference_energy = hn::ReduceSum(d, rr),
+                         .candidate_energy = hn::ReduceSum(d, cc),
+                         .product = hn::ReduceSum(d, rc),
+                         .error_energy = hn::ReduceSum(d, ee),
+                         .error = hn::ReduceSum(d, e),
+                         .abs_error = hn::ReduceSum(d, abs_e),
+                         .max_abs_error = hn::ReduceMax(d, max_e),
+                         .reference = {hn::ReduceMin(d, r_min), hn::ReduceMax(d, r_max)},
+                         .candidate = {hn::ReduceMin(d, c_min), hn::ReduceMax(d, c_max)},
+                         .elements = count};
+      });
 }
 
 /// False after a non-finite value, an overflow or an underflow.
@@ -91,7 +100,7 @@ bool floats_sufficed(const ErrorSums& sums) {
 }
 
 ErrorSums sum_errors(const float* reference, const float* candidate, size_t count) {
-  const size_t block = kVectorsPerBlock * hn::Lanes(Floats());
+  const size_t block = kMostTerms * hn::Lanes(Floats());
   ErrorSums total;
   for (size_t start = 0; start < count; start += block) {
     const size_t size = std::min(block, count - start);
@@ -103,6 +112,50 @@ ErrorSums sum_errors(const float* reference, const float* candidate, size_t coun
     }
   }
   return total;
+}
+
+void sum_column_errors(const float* reference, const float* candidate, size_t rows,
+                       std::span<ErrorSums> columns) {
+  const Floats d;
+  const size_t stride = columns.size();
+  for (size_t first = 0; first < stride; first += hn::Lanes(d)) {
+    const size_t width = std::min(hn::Lanes(d), stride - first);
+    const auto add_rows = [&](auto add) HWY_ATTR {
+      // No processor foresees a walk down so many rows.
+      const size_t ahead = first + 2 * kCacheLine < stride ? 2 * kCacheLine : 0;
+      for (size_t at = first; at < rows * stride; at += stride) {
+        hwy::Prefetch(reference + at + ahead);
+        hwy::Prefetch(candidate + at + ahead);
+        const Vector r = hn::LoadN(d, reference + at, width);
+        const Vector c = hn::LoadN(d, candidate + at, width);
+        add(r, c, r, c);
+      }
+    };
+    const auto figures = sum_lanes(add_rows, [&](auto... vectors) HWY_ATTR {
+      std::array<std::array<float, hn::MaxLanes(Floats())>, sizeof...(vectors)> stored;
+      auto next = stored.begin();
+      (hn::StoreU(vectors, d, (next++)->data()), ...);
+      return stored;
+    });
+    const auto& [rr, cc, rc, ee, e, abs_e, max_e, r_min, r_max, c_min, c_max] = figures;
+    for (size_t i = 0; i < width; ++i) {
+      ErrorSums& sums = columns[first + i];
+      sums = {rr[i],
+              cc[i],
+              rc[i],
+              ee[i],
+              e[i],
+              abs_e[i],
+              max_e[i],
+              {r_min[i], r_max[i]},
+              {c_min[i], c_max[i]},
+              rows};
+      if (floats_sufficed(sums)) continue;
+      sums = {};
+      for (size_t at = first + i; at < rows * stride; at += stride)
+        sums.add(reference[at], candidate[at]);
+    }
+  }
 }
 
 size_t count_outside(const float* values, size_t count, Extent limits) {
@@ -130,116 +183,50 @@ size_t count_close(const float* reference, const float* candidate, size_t count,
   return i;
 }
 
-void transpose_tile(const float* from, size_t from_stride, size_t rows, size_t columns, float* to,
-                    size_t to_stride) {
-  size_t done = 0;  // rows
-#if HWY_TARGET != HWY_SCALAR
-  const hn::Full128<float> d;
-  for (; columns % 4 == 0 && done + 4 <= rows; done += 4) {
-    for (size_t column = 0; column < columns; column += 4) {
-      const auto row = [&](size_t i) HWY_ATTR {
-        return hn::LoadU(d, from + (done + i) * from_stride + column);
-      };
-      const auto put = [&](size_t i, auto values) HWY_ATTR {
-        hn::StoreU(values, d, to + (column + i) * to_stride + done);
-      };
-      const auto even_low = hn::InterleaveLower(d, row(0), row(2));
-      const auto odd_low = hn::InterleaveLower(d, row(1), row(3));
-      const auto even_high = hn::InterleaveUpper(d, row(0), row(2));
-      const auto odd_high = hn::InterleaveUpper(d, row(1), row(3));
-      put(0, hn::InterleaveLower(d, even_low, odd_low));
-      put(1, hn::InterleaveUpper(d, even_low, odd_low));
-      put(2, hn::InterleaveLower(d, even_high, odd_high));
-      put(3, hn::InterleaveUpper(d, even_high, odd_high));
-    }
-  }
-#endif
-  for (; done < rows; ++done) {
-    for (size_t column = 0; column < columns; ++column)
-      to[column * to_stride + done] = from[done * from_stride + column];
-  }
-}
-
-size_t count_magnitudes(const float* values, size_t count, uint32_t top, int shift, size_t bins,
-                        uint64_t* counts) {
-  constexpr size_t kBatch = 512;
-  const hn::CappedTag<float, kBatch> d;
-  const hn::RebindToSigned<decltype(d)> di;
-  const size_t lanes = hn::Lanes(d);
-  const auto side = hn::Set(di, static_cast<int32_t>(bins));
-  // As in count_bins, zeros would all wait for one counter.
-  const auto store_nonzero = [&](auto x, int32_t* to) HWY_ATTR {
-    const auto magnitude = hn::BitCast(di, hn::Abs(x));
-    const auto depth = hn::Min(
-        hn::Sub(hn::Set(di, static_cast<int32_t>(top)), hn::ShiftRightSame(magnitude, shift)),
-        hn::Sub(side, hn::Set(di, 1)));
-    const auto bin = hn::Add(depth, hn::And(hn::BroadcastSignBit(hn::BitCast(di, x)), side));
-    return hn::CompressStore(bin, hn::Ne(magnitude, hn::Zero(di)), di, to);
+template <typename Code>
+void decode(const Code* codes, size_t count, float zero_point, float scale, float* values) {
+  const Floats d;
+  const hn::Rebind<Code, Floats> narrow;
+  const auto value_of = [&](auto some) HWY_ATTR {
+    const Vector code = hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<Floats>(), some));
+    return hn::Mul(hn::Sub(code, hn::Set(d, zero_point)), hn::Set(d, scale));
   };
-
-  std::array<int32_t, kBatch> batch;
-  size_t zeros = count;
-  for (size_t i = 0; i < count;) {
-    const size_t end = std::min(i + kBatch, count);
-    int32_t* next = batch.data();
-    for (; i + lanes <= end; i += lanes) next += store_nonzero(hn::LoadU(d, values + i), next);
-    if (i < end) next += store_nonzero(hn::LoadN(d, values + i, end - i), next);
-    for (const int32_t bin : std::span(batch.data(), next)) ++counts[bin];
-    zeros -= next - batch.data();
-    i = end;
-  }
-  return zeros;
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
+    hn::StoreU(value_of(hn::LoadU(narrow, codes + i)), d, values + i);
+  hn::StoreN(value_of(hn::LoadN(narrow, codes + i, count - i)), d, values + i, count - i);
 }
 
-MagnitudeBits largest_magnitudes(const float* values, size_t count) {
+void decode_bytes(std::span<const uint8_t> codes, bool is_signed, float zero_point, float scale,
+                  float* values) {
+  const auto* as_signed = reinterpret_cast<const int8_t*>(codes.data());
+  is_signed ? decode(as_signed, codes.size(), zero_point, scale, values)
+            : decode(codes.data(), codes.size(), zero_point, scale, values);
+}
+
+Survey survey(const float* values, size_t count) {
   const Floats d;
   const hn::RebindToSigned<Floats> di;
   auto positive = hn::Zero(di);
   auto negative = hn::Zero(di);
-  // Magnitudes order as their bits do, NaN included.
-  const auto extend = [&](Vector x) HWY_ATTR {
-    positive = hn::Max(positive, hn::BitCast(di, x));
-    negative = hn::Max(negative, hn::Xor(hn::BitCast(di, x), hn::SignBit(di)));
-  };
-  size_t i = 0;
-  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) extend(hn::LoadU(d, values + i));
-  extend(hn::LoadN(d, values + i, count - i));
-  return {hn::ReduceMax(di, positive), hn::ReduceMax(di, negative)};
-}
-
-void count_bins(const float* values, size_t count, BinRing first, BinRing second) {
-  constexpr size_t kBatch = 512;
-  const hn::CappedTag<float, kBatch> d;
-  const hn::RebindToSigned<decltype(d)> di;
-  const size_t lanes = hn::Lanes(d);
-  const auto bins_of = [&](auto x, const BinRing& ring) HWY_ATTR {
-    const auto scaled = hn::Mul(x, hn::Set(d, ring.per_unit));
-    // A negative value stays below bin 0 even if the product underflows.
-    const auto place = hn::IfNegativeThenElse(x, hn::Min(scaled, hn::Set(d, -1.0F)), scaled);
-    return hn::And(hn::FloorInt(place), hn::Set(di, static_cast<int32_t>(ring.counts.size() - 1)));
-  };
-  // After a Relu, half of all values are zero. They are left out here and counted at once.
-  const auto store_nonzero = [&](auto x, int32_t* to) HWY_ATTR {
-    const auto both = hn::Or(bins_of(x, first), hn::ShiftLeft<16>(bins_of(x, second)));
-    return hn::CompressStore(both, hn::RebindMask(di, hn::Ne(x, hn::Zero(d))), di, to);
-  };
-
-  std::array<int32_t, kBatch> bins;  // the first ring's in the low half, the second's in the high
-  size_t zeros = count;
+  double sum = 0;
   for (size_t i = 0; i < count;) {
-    const size_t end = std::min(i + kBatch, count);
-    int32_t* next = bins.data();
-    for (; i + lanes <= end; i += lanes) next += store_nonzero(hn::LoadU(d, values + i), next);
-    if (i < end) next += store_nonzero(hn::LoadN(d, values + i, end - i), next);
-    for (const uint32_t both : std::span(bins.data(), next)) {
-      ++first.counts[both & 0xffff];
-      ++second.counts[both >> 16];
-    }
-    zeros -= next - bins.data();
+    const size_t start = i;
+    const size_t end = std::min(i + kMostTerms * hn::Lanes(d), count);
+    Vector of_block = hn::Zero(d);
+    // Magnitudes order as their bits do, NaN included.
+    const auto add = [&](Vector x) HWY_ATTR {
+      positive = hn::Max(positive, hn::BitCast(di, x));
+      negative = hn::Max(negative, hn::Xor(hn::BitCast(di, x), hn::SignBit(di)));
+      of_block = hn::Add(of_block, x);
+    };
+    for (; i + hn::Lanes(d) <= end; i += hn::Lanes(d)) add(hn::LoadU(d, values + i));
+    if (i < end) add(hn::LoadN(d, values + i, end - i));
     i = end;
+    const float quick = hn::ReduceSum(d, of_block);
+    sum += std::isfinite(quick) ? quick : std::accumulate(values + start, values + end, 0.0);
   }
-  first.counts[0] += zeros;
-  second.counts[0] += zeros;
+  return {hn::ReduceMax(di, positive), hn::ReduceMax(di, negative), sum};
 }
 
 }  // namespace
@@ -252,10 +239,9 @@ namespace quantscope {
 HWY_EXPORT(sum_errors);
 HWY_EXPORT(count_outside);
 HWY_EXPORT(count_close);
-HWY_EXPORT(transpose_tile);
-HWY_EXPORT(count_magnitudes);
-HWY_EXPORT(largest_magnitudes);
-HWY_EXPORT(count_bins);
+HWY_EXPORT(sum_column_errors);
+HWY_EXPORT(decode_bytes);
+HWY_EXPORT(survey);
 
 ErrorSums sum_errors(std::span<const float> reference, std::span<const float> candidate) {
   return HWY_DYNAMIC_DISPATCH(sum_errors)(reference.data(), candidate.data(), reference.size());
@@ -271,23 +257,19 @@ size_t count_close(std::span<const float> reference, std::span<const float> cand
                                            limit);
 }
 
-void transpose_tile(const float* from, size_t from_stride, size_t rows, size_t columns, float* to,
-                    size_t to_stride) {
-  HWY_DYNAMIC_DISPATCH(transpose_tile)(from, from_stride, rows, columns, to, to_stride);
+void sum_column_errors(std::span<const float> reference, std::span<const float> candidate,
+                       std::span<ErrorSums> columns) {
+  HWY_DYNAMIC_DISPATCH(sum_column_errors)(reference.data(), candidate.data(),
+                                          reference.size() / columns.size(), columns);
 }
 
-size_t count_magnitudes(std::span<const float> values, uint32_t top, int shift, size_t bins,
-                        uint64_t* counts) {
-  return HWY_DYNAMIC_DISPATCH(count_magnitudes)(values.data(), values.size(), top, shift, bins,
-                                                counts);
+void decode_bytes(std::span<const uint8_t> codes, bool is_signed, float zero_point, float scale,
+                  float* values) {
+  HWY_DYNAMIC_DISPATCH(decode_bytes)(codes, is_signed, zero_point, scale, values);
 }
 
-MagnitudeBits largest_magnitudes(std::span<const float> values) {
-  return HWY_DYNAMIC_DISPATCH(largest_magnitudes)(values.data(), values.size());
-}
-
-void count_bins(std::span<const float> values, BinRing first, BinRing second) {
-  HWY_DYNAMIC_DISPATCH(count_bins)(values.data(), values.size(), first, second);
+Survey survey(std::span<const float> values) {
+  return HWY_DYNAMIC_DISPATCH(survey)(values.data(), values.size());
 }
 
 }  // namespace quantscope

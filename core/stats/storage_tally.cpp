@@ -1,7 +1,9 @@
 #include "core/stats/storage_tally.h"
 
+#include <bit>
 #include <numeric>
 
+#include "core/stats/counting.h"
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
@@ -12,12 +14,21 @@ uint64_t sum(const std::vector<uint64_t>& counts) {
   return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
 }
 
-template <typename Code>
-void mark(const ChannelLayout& layout, std::span<const Code> codes, uint8_t* seen) {
+void mark(size_t code, uint8_t* seen) { seen[code / 8] |= 1U << (code % 8); }
+
+void mark_per_channel(const ChannelLayout& layout, std::span<const uint8_t> codes,
+                      std::span<uint8_t> seen) {
+  constexpr size_t kBytes = 32;
   layout.for_each_run([&](size_t channel, size_t offset) {
-    uint8_t* const row = seen + (channel << (8 * sizeof(Code)));
-    for (const Code code : codes.subspan(offset, layout.inner)) row[code] = 1;
+    const auto own = seen.subspan(channel * kBytes).first<kBytes>();
+    layout.inner == 1 ? mark(codes[offset], own.data())
+                      : mark_codes(codes.subspan(offset, layout.inner), own);
   });
+}
+
+uint64_t count_bits(std::span<const uint8_t> bytes) {
+  return std::transform_reduce(bytes.begin(), bytes.end(), uint64_t{0}, std::plus(),
+                               [](uint8_t byte) { return std::popcount(byte); });
 }
 
 }  // namespace
@@ -74,22 +85,22 @@ void CodeTally::add(const Tensor& codes) {
   if (bits > 16) return;
   if (bits > 8) axis_ = ChannelAxis(std::nullopt);
   const ChannelLayout layout = axis_.next(codes.shape());
-  codes_ = bits > 8 ? 65536 : 256;
-  if (seen_.size() > layout.channels * codes_) seen_ = seen_anywhere();
-  seen_.resize(layout.channels * codes_);
+  row_bytes_ = (bits > 8 ? 65536 : 256) / 8;
+  if (seen_.size() > layout.channels * row_bytes_) seen_ = seen_anywhere();
+  seen_.resize(layout.channels * row_bytes_);
   if (bits > 8) {
-    mark(layout, codes.values<uint16_t>(), seen_.data());
+    for (const uint16_t code : codes.values<uint16_t>()) mark(code, seen_.data());
   } else {
     const Tensor bytes = bits == 8 ? codes : convert(codes, ElementType::int8);
-    mark(layout, bytes.values<uint8_t>(), seen_.data());
+    mark_per_channel(layout, bytes.values<uint8_t>(), seen_);
   }
 }
 
 void CodeTally::append(const CodeTally& later) {
   if (later.seen_.empty()) return;
   axis_.append(later.axis_);
-  Packer::require(seen_.empty() || codes_ == later.codes_);
-  codes_ = later.codes_;
+  Packer::require(seen_.empty() || row_bytes_ == later.row_bytes_);
+  row_bytes_ = later.row_bytes_;
   const std::vector<uint8_t> more = axis_.axis() ? later.seen_ : later.seen_anywhere();
   if (!axis_.axis()) seen_ = seen_anywhere();
   seen_.resize(more.size());
@@ -97,29 +108,29 @@ void CodeTally::append(const CodeTally& later) {
 }
 
 void CodeTally::pack(Packer& packer) {
-  packer(axis_, codes_, seen_);
-  Packer::require(seen_.empty() || (codes_ > 0 && seen_.size() % codes_ == 0));
+  packer(axis_, row_bytes_, seen_);
+  Packer::require(seen_.empty() || (row_bytes_ > 0 && seen_.size() % row_bytes_ == 0));
 }
 
 std::vector<uint8_t> CodeTally::seen_anywhere() const {
-  std::vector<uint8_t> merged(codes_);
-  for (size_t start = 0; start < seen_.size(); start += codes_) {
-    for (size_t code = 0; code < codes_; ++code) merged[code] |= seen_[start + code];
+  std::vector<uint8_t> merged(row_bytes_);
+  for (size_t start = 0; start < seen_.size(); start += row_bytes_) {
+    for (size_t i = 0; i < row_bytes_; ++i) merged[i] |= seen_[start + i];
   }
   return merged;
 }
 
 std::optional<uint64_t> CodeTally::used() const {
   if (seen_.empty()) return std::nullopt;
-  return std::ranges::count(seen_anywhere(), 1);
+  return count_bits(seen_anywhere());
 }
 
 std::vector<float> CodeTally::used_per_channel() const {
   std::vector<float> used;
   if (!axis_.axis()) return used;
-  for (size_t start = 0; start < seen_.size(); start += codes_) {
-    const auto row = std::span(seen_).subspan(start, codes_);
-    used.push_back(static_cast<float>(std::ranges::count(row, 1)));
+  for (size_t start = 0; start < seen_.size(); start += row_bytes_) {
+    const auto row = std::span(seen_).subspan(start, row_bytes_);
+    used.push_back(static_cast<float>(count_bits(row)));
   }
   return used;
 }

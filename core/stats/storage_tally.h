@@ -49,8 +49,8 @@ class CodeTally {
   std::vector<uint8_t> seen_anywhere() const;
 
   ChannelAxis axis_;
-  size_t codes_ = 0;
-  std::vector<uint8_t> seen_;  ///< [channel][code]
+  size_t row_bytes_ = 0;
+  std::vector<uint8_t> seen_;  ///< a row for each channel, with a bit for each code
 };
 
 }  // namespace quantscope

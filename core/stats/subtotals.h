@@ -18,8 +18,9 @@ void add_to(std::vector<T>& sums, const std::vector<T>& terms) {
 }
 
 /// A floating-point sum over samples, which is the same to the last bit however they are split into
-/// stretches. Samples 0 and 1 are added, then 2 and 3, then those two sums, and so on up a binary
-/// tree. A stretch holds the roots of the subtrees that lie wholly in it, which are few.
+/// stretches. Each eight samples are added in turn, then each eight of those sums, and so on up a
+/// tree. A stretch holds a running sum for each level, and the terms that belong to an earlier
+/// one's.
 template <typename T>
 class Subtotals {
  public:
@@ -28,9 +29,9 @@ class Subtotals {
     if (roots_.empty()) first_ = sample;
     while (roots_.size() >= 2) {
       Root& left = roots_.rbegin()[1];
-      const int height = std::bit_width(left.sample ^ roots_.back().sample);
-      const bool awaits_later = height >= std::bit_width(roots_.back().sample ^ sample);
-      if (awaits_later || left.sample >> height << height < first_) break;
+      const int bits = bits_below_fork(left.sample, roots_.back().sample);
+      const bool awaits_later = bits > bits_below_fork(roots_.back().sample, sample);
+      if (awaits_later || left.sample >> bits << bits < first_) break;
       add_to(left.sum, roots_.back().sum);
       roots_.pop_back();
     }
@@ -56,6 +57,13 @@ class Subtotals {
 
  private:
   static constexpr uint64_t kPastAll = uint64_t{1} << 62;
+
+  /// Of the indices under the lowest node that has both samples under it, so many bits vary.
+  static int bits_below_fork(uint64_t a, uint64_t b) {
+    constexpr int kBitsPerLevel = 3;
+    const auto differing = static_cast<int>(std::bit_width(a ^ b));
+    return (differing + kBitsPerLevel - 1) / kBitsPerLevel * kBitsPerLevel;
+  }
 
   struct Root {
     uint64_t sample = 0;  ///< the first under it

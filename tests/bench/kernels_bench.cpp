@@ -8,6 +8,7 @@
 #include <random>
 
 #include "core/stats/error_tally.h"
+#include "core/stats/float_histogram.h"
 #include "core/stats/kernels.h"
 
 namespace quantscope {
@@ -80,8 +81,21 @@ void bins(benchmark::State& state, Data data) {
   std::vector<uint64_t> fine(256);
   std::vector<uint64_t> coarse(32);
   measure(state, data, [&](const Tensor& reference, const Tensor& candidate) {
-    count_bins(reference.values<float>(), {16, fine}, {2, coarse});
-    count_bins(candidate.values<float>(), {16, fine}, {2, coarse});
+    count_bins(reference.values<float>(), {-7, 7}, {16, fine}, {2, coarse});
+    count_bins(candidate.values<float>(), {-7, 7}, {16, fine}, {2, coarse});
+  });
+}
+
+/// What calibration keeps of each channel.
+void magnitudes(benchmark::State& state, Data data) {
+  constexpr size_t kPlane = size_t{64} * 64;
+  std::vector<FloatHistogram> channels(256);
+  measure(state, data, [&](const Tensor& reference, const Tensor& candidate) {
+    for (const std::span<const float> all :
+         {reference.values<float>(), candidate.values<float>()}) {
+      for (size_t plane = 0; plane < all.size() / kPlane; ++plane)
+        channels[plane % channels.size()].add(all.subspan(plane * kPlane, kPlane));
+    }
   });
 }
 
@@ -102,6 +116,8 @@ BENCHMARK(sums)->Name("sum_errors");
 BENCHMARK(outside)->Name("count_outside");
 BENCHMARK_CAPTURE(bins, dense, Data::dense)->Name("count_bins/dense");
 BENCHMARK_CAPTURE(bins, relu, Data::relu)->Name("count_bins/relu");
+BENCHMARK_CAPTURE(magnitudes, dense, Data::dense);
+BENCHMARK_CAPTURE(magnitudes, relu, Data::relu);
 BENCHMARK_CAPTURE(tally, nchw_64x64_dense, Data::dense, kLargeMaps, 1);
 BENCHMARK_CAPTURE(tally, nchw_64x64_relu, Data::relu, kLargeMaps, 1);
 BENCHMARK_CAPTURE(tally, nchw_8x8_dense, Data::dense, kSmallMaps, 1);

@@ -23,11 +23,13 @@ class WatchedRuntime final : public Runtime {
   std::unique_ptr<Session> create_session(const SessionRequest& request) const override {
     if (refuses_to_optimize && request.optimize) throw RuntimeError("an optimizer failed");
     ++sessions;
+    weights += request.weights.size();
     return real_runtime().create_session(request);
   }
 
   bool refuses_to_optimize = false;
   mutable std::atomic<int> sessions = 0;
+  mutable std::atomic<size_t> weights = 0;
 };
 
 constexpr RunOptions kTensorByTensor = {.segment_bytes = 1};
@@ -67,6 +69,28 @@ TEST_F(Residual, GivesTheSameTensorsHoweverItIsCut) {
     EXPECT_EQ(runtime.sessions, segments);
     EXPECT_FALSE(runner.ran_unoptimized());
   }
+}
+
+TEST(HeavyModel, RunsInStretchesOnWeightsThatNoSessionCopies) {
+  Model model = typed_model_of(R"(g (float[1, 8192] x) => (float[1, 8192] y)
+      <float scale = {0.5}, int8[1] u = {0}, int8[1] v = {0}> {
+    first = DequantizeLinear(u, scale)
+    second = DequantizeLinear(v, scale)
+    hidden = MatMul(x, first)
+    y = MatMul(hidden, second)
+  })");
+  constexpr int64_t kWidth = 8192;
+  Tensor doubling = Tensor::zeros(ElementType::int8, {kWidth, kWidth});
+  for (int64_t i = 0; i < kWidth; ++i) doubling.writable<int8_t>()[i * kWidth + i] = 4;
+  model.graph.constants["u"] = model.graph.constants["v"] = doubling;
+  model.graph.types.clear();
+  WatchedRuntime runtime;
+  const Runner runner(runtime, model, {"y"}, {});
+  const TensorMap sample = {{"x", Tensor::of({1, kWidth}, std::vector(kWidth, 3.0F))}};
+  Runner::Pass pass(runner, sample);
+  EXPECT_EQ(get(pass, "y"), std::vector(kWidth, 12.0F));
+  EXPECT_EQ(runtime.sessions, 2);
+  EXPECT_EQ(runtime.weights, 0U);
 }
 
 TEST_F(Residual, GivesTensorsThatAreWantedAgainstTheGraphsOrder) {

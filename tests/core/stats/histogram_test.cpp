@@ -8,7 +8,8 @@ namespace {
 void count(HistogramPair& histograms, Side side, std::span<const float> values) {
   std::vector<uint64_t> unused(1);
   histograms.cover(plain_extent(values));
-  count_bins(values, histograms.ring(side), {0, unused});
+  const BinRing ring = histograms.ring(side);
+  count_bins(values, plain_extent(values), ring, {ring.per_unit, unused});
 }
 
 Bins bins_of(const std::vector<float>& values, size_t bins, size_t batch = SIZE_MAX) {

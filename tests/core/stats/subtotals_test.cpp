@@ -9,11 +9,13 @@
 namespace quantscope {
 namespace {
 
-/// Of the 2^height terms from `first` on.
+/// Of the 8^height terms from `first` on.
 double tree_sum(const std::vector<double>& terms, size_t first, int height) {
   if (height == 0) return first < terms.size() ? terms[first] : 0;
-  return tree_sum(terms, first, height - 1) +
-         tree_sum(terms, first + (size_t{1} << (height - 1)), height - 1);
+  double sum = 0;
+  for (size_t child = 0; child < 8; ++child)
+    sum += tree_sum(terms, first + (child << 3 * (height - 1)), height - 1);
+  return sum;
 }
 
 TEST(Subtotals, GiveOneSumHoweverTheSamplesAreSplit) {
@@ -31,7 +33,7 @@ TEST(Subtotals, GiveOneSumHoweverTheSamplesAreSplit) {
       stretch.add(sample, terms[sample]);
     }
     whole.append(stretch);
-    ASSERT_EQ(whole.total(), tree_sum(terms, 0, 8)) << trial;
+    ASSERT_EQ(whole.total(), tree_sum(terms, 0, 3)) << trial;
     order_mattered += whole.total() != std::accumulate(terms.begin(), terms.end(), 0.0) ? 1 : 0;
   }
   EXPECT_GT(order_mattered, 200U);
