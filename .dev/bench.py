@@ -174,6 +174,18 @@ def page(photos: Path | None) -> None:
     run(toolchain.python() / "python", SCRIPTS / "page_costs.py", CLI, workload, env=env)
 
 
+def browser(runs: int, samples: int) -> None:
+    if runs < 1:
+        raise StepError("--runs must be at least 1")
+    if not 1 <= samples <= 256:
+        raise StepError("--samples must be from 1 to 256")
+    cases = sorted(_speed_cases().glob("[a-z]*"))
+    env = _browser_environment()
+    announce("Comparing in the page and in the CLI; keep the machine otherwise idle")
+    script = SCRIPTS / "browser_speed.py"
+    run(toolchain.python() / "python", script, CLI, runs, samples, *cases, env=env)
+
+
 def kernels() -> None:
     program = _program("kernels_bench")
     announce("Measuring the statistics kernels")

@@ -51,6 +51,8 @@ def _bench(arguments: argparse.Namespace) -> None:
         bench.dumps(arguments.gigabytes)
     if arguments.part in (None, "page"):
         bench.page(arguments.photos)
+    if arguments.part in (None, "browser"):
+        bench.browser(arguments.runs, arguments.samples)
     if arguments.part in (None, "kernels"):
         bench.kernels()
 
@@ -78,13 +80,11 @@ def _parser() -> argparse.ArgumentParser:
     command("format", lambda _: lint.reformat(), "apply the formatters")
 
     measuring = command("bench", _bench, "measure accuracy, time, memory and sizes")
-    measuring.add_argument(
-        "part",
-        nargs="?",
-        choices="compare scale accuracy causes tune simplify targets dumps page kernels".split(),
-    )
+    parts = "compare scale accuracy causes tune simplify targets dumps page browser kernels"
+    measuring.add_argument("part", nargs="?", choices=parts.split())
     measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more, for page")
     measuring.add_argument("--runs", type=int, default=3, help="how often to run each contender")
+    measuring.add_argument("--samples", type=int, default=256, help="of each model, for browser")
     measuring.add_argument("--no-xslim", action="store_true", help="leave out the slowest peer")
     measuring.add_argument("--gigabytes", type=float, default=5, help="the size of each dump")
 

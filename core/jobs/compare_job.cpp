@@ -1,5 +1,7 @@
 #include "core/jobs/compare_job.h"
 
+#include <new>
+
 #include "core/analysis/trim_excerpts.h"
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
@@ -28,7 +30,14 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
   judge(analysis);
   trim_excerpts(analysis);
   if (!request.diagnose) return analysis;
-  sides->diagnose(task, analysis);
+  try {
+    sides->diagnose(task, analysis);
+  } catch (const std::bad_alloc&) {
+    // It holds more models at once than the comparison, which stands without it.
+    analysis.warnings.emplace_back(
+        "The diagnosis ran out of memory, so impact and findings may be missing. On the command "
+        "line, 'quantscope compare' may use all of the machine's.");
+  }
   judge(analysis);
   return analysis;
 }

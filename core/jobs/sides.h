@@ -10,6 +10,12 @@
 
 namespace quantscope {
 
+/// What there is to share among shards.
+struct Workload {
+  size_t samples = 0;
+  uint64_t tensor_bytes = 0;  ///< the likely size of all the reference's tensors for one sample
+};
+
 /// The reference and the candidate of a request, opened and ready to be measured.
 class Sides {
  public:
@@ -19,6 +25,8 @@ class Sides {
   virtual Analysis measure(std::optional<Task> task) = 0;
   /// As a .qshard file. Throws InputError unless both sides are models.
   virtual std::string measure_shard(std::optional<Task> task, Shard shard);
+  /// Runs nothing. Empty if the samples cannot be split.
+  virtual Workload workload() const { return {}; }
   /// Nothing if the sample has no such layer.
   virtual std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t sample) = 0;
   /// Likewise. It takes a model to cut from.

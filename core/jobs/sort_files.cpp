@@ -42,16 +42,19 @@ bool names_chip_file(const std::string& path) {
   return kExtensions.contains(extension(path));
 }
 
+constexpr const char* kUnread = "too large to read";
+
 /// Lower is more precise.
-int coarseness(const Comparand& model) {
+int64_t coarseness(const Comparand& model) {
+  if (model.form == kUnread) return -static_cast<int64_t>(model.bytes);
   if (model.form == "float32") return 0;
   return model.form == "float16" ? 1 : 2;
 }
 
 class Sorter {
  public:
-  Sorter(const Files& files, std::span<const std::string> paths)
-      : files_(files), left_(paths.begin(), paths.end()) {}
+  Sorter(const Files& files, std::span<const std::string> paths, uint64_t most_model_bytes)
+      : files_(files), most_model_bytes_(most_model_bytes), left_(paths.begin(), paths.end()) {}
 
   SortedFiles sort() && {
     set_aside(take(is_hidden), "hidden");
@@ -90,13 +93,24 @@ class Sorter {
     for (const std::string& path : paths) sorted_.unused.push_back({path, reason});
   }
 
+  /// A missing file has none; reading the model will name it.
+  uint64_t bytes_of(const std::string& path) const {
+    return files_.kind(path) == PathKind::file ? files_.open(path)->size() : 0;
+  }
+
   std::vector<Comparand> read_models(const Paths& paths) {
     std::vector<Comparand> models;
     for (const std::string& path : paths) {
       Paths weights;
       try {
-        weights = external_files(files_, path);
-        models.push_back({path, summarize_model(files_, path).form, weights});
+        uint64_t bytes = bytes_of(path);
+        if (bytes <= most_model_bytes_) weights = external_files(files_, path);
+        for (const std::string& file : weights) bytes += bytes_of(file);
+        const bool fits = bytes <= most_model_bytes_;
+        models.push_back({.path = path,
+                          .form = fits ? summarize_model(files_, path).form : kUnread,
+                          .weights = weights,
+                          .bytes = bytes});
       } catch (const InputError& error) {
         sorted_.unused.push_back({path, error.what(), /*faulty=*/true});
       }
@@ -254,6 +268,7 @@ class Sorter {
   }
 
   const Files& files_;
+  uint64_t most_model_bytes_;
   Paths left_;
   std::set<std::string> weights_;
   SortedFiles sorted_;
@@ -261,8 +276,9 @@ class Sorter {
 
 }  // namespace
 
-SortedFiles sort_files(const Files& files, std::span<const std::string> paths) {
-  return Sorter(files, paths).sort();
+SortedFiles sort_files(const Files& files, std::span<const std::string> paths,
+                       uint64_t most_model_bytes) {
+  return Sorter(files, paths, most_model_bytes).sort();
 }
 
 }  // namespace quantscope

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +17,7 @@ struct Comparand {
   std::string form;                  ///< as in ModelSummary; of a dump, also its size
   std::vector<std::string> weights;  ///< the paths of a model's external data
   std::vector<std::string> dumped;   ///< those of a dump's files; none for a model
+  uint64_t bytes = 0;                ///< of a model and its weights on disk
 };
 
 /// Data files that feed one input, or that say themselves which they feed.
@@ -47,7 +50,9 @@ struct SortedFiles {
 
 /// Works out the arguments of `compare` from a heap of files, listed oldest first. The most precise
 /// model is the reference, and the newest of the others is the candidate. With fewer than two
-/// models, dumps take the sides.
-SortedFiles sort_files(const Files& files, std::span<const std::string> paths);
+/// models, dumps take the sides. A model of more than `most_model_bytes` is not read, and is taken
+/// for the most precise if it is the largest.
+SortedFiles sort_files(const Files& files, std::span<const std::string> paths,
+                       uint64_t most_model_bytes = std::numeric_limits<uint64_t>::max());
 
 }  // namespace quantscope

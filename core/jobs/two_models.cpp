@@ -1,5 +1,6 @@
 #include <format>
 
+#include "core/align/probed_model.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
@@ -108,6 +109,12 @@ class TwoModels final : public Sides {
   std::string measure_shard(std::optional<Task> task, Shard shard) override {
     comparison_.task = task;
     return write_shard(identity(), shard, quantscope::measure_shard(comparison_, shard, host_));
+  }
+
+  Workload workload() const override {
+    if (!state_.empty()) return {};
+    return {samples_->size(),
+            ProbedModel(models_.reference, samples_->load(0).inputs).tensor_bytes()};
   }
 
   std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t sample) override {

@@ -1,6 +1,6 @@
-"""Writes a float model of over 2 GB with external data, and its int8 twin. Prints its bytes.
+"""Writes a float model with external data, and its int8 twin. Prints its bytes.
 
-usage: wide_model.py FOLDER
+usage: wide_model.py FOLDER [LAYERS]     a layer has 67 MB, and there are 36 by default
 """
 
 import sys
@@ -27,7 +27,7 @@ def external(name: str, values: NDArray[Any], file: BinaryIO) -> TensorProto:
     return tensor
 
 
-def write(path: Path, *, quantized: bool) -> None:
+def write(path: Path, layers: int, *, quantized: bool) -> None:
     random = np.random.default_rng(0)
     step = np.float32(4 / 127 / WIDTH**0.5)
     scalars = {"zero": np.int8(0), "weight_scale": step, "scale": np.float32(4 / 127)}
@@ -36,7 +36,7 @@ def write(path: Path, *, quantized: bool) -> None:
     ]
     nodes, last = [], "input"
     with path.with_suffix(".data").open("wb") as file:
-        for index in range(LAYERS):
+        for index in range(layers):
             weight = random.standard_normal((WIDTH, WIDTH), np.float32) / np.float32(WIDTH**0.5)
             w, y = f"w{index}", f"y{index}"
             if quantized:
@@ -63,6 +63,7 @@ def write(path: Path, *, quantized: bool) -> None:
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1], "float.onnx"), quantized=False)
-    write(Path(sys.argv[1], "quantized.onnx"), quantized=True)
-    print(4 * LAYERS * WIDTH**2)
+    count = int(sys.argv[2]) if len(sys.argv) > 2 else LAYERS
+    write(Path(sys.argv[1], "float.onnx"), count, quantized=False)
+    write(Path(sys.argv[1], "quantized.onnx"), count, quantized=True)
+    print(4 * count * WIDTH**2)

@@ -86,6 +86,9 @@ test("running out of memory points to the CLI", async ({ app, page }) => {
   await app.pick([fileOf("a.onnx", model), fileOf("b.onnx", model)]);
   await app.click("run");
   await expect(page.getByTestId("error")).toContainText(/more memory.*command line/);
+  await expect(page.getByTestId("error")).toContainText(
+    "quantscope compare a.onnx b.onnx -o report",
+  );
   await expect(page.getByTestId("run")).toBeEnabled();
 });
 

@@ -17,6 +17,7 @@
 #include "core/jobs/preview_job.h"
 #include "core/jobs/quantize_job.h"
 #include "core/jobs/recompute_job.h"
+#include "core/jobs/sides.h"
 #include "core/jobs/sort_files.h"
 #include "core/jobs/survey_job.h"
 #include "core/samples/data_file.h"
@@ -96,7 +97,8 @@ val to_js(const std::optional<Comparand>& side) {
   return object({{"path", val(side->path)},
                  {"form", val(side->form)},
                  {"weights", val::array(side->weights)},
-                 {"dumped", val::array(side->dumped)}});
+                 {"dumped", val::array(side->dumped)},
+                 {"bytes", val(static_cast<double>(side->bytes))}});
 }
 
 val to_js(const DataGroup& group) {
@@ -162,6 +164,7 @@ CompareRequest request_from(const val& request) {
           .candidate = text("candidate"),
           .data = std::move(data),
           .target = text("target"),
+          .diagnose = request["diagnose"].as<bool>(),
           .model = text("model"),
           .map = text("map"),
           .side_files = texts("sideFiles")};
@@ -184,13 +187,15 @@ QuantizeRequest request_from(const val& request, const val& scheme) {
           .method = scheme["method"].as<std::string>(),
           .precision_level = level("precisionLevel"),
           .finetune_level = level("finetuneLevel"),
-          .keep_float = emscripten::vecFromJSArray<std::string>(scheme["keepFloat"])};
+          .keep_float = emscripten::vecFromJSArray<std::string>(scheme["keepFloat"]),
+          .diagnose = sides.diagnose};
 }
 
-val sort(const val& dropped) {
+val sort(const val& dropped, double most_model_bytes) {
   return outcome_of([&] {
     const DroppedFiles files(dropped);
-    const SortedFiles sorted = sort_files(files, files.paths());
+    const SortedFiles sorted =
+        sort_files(files, files.paths(), static_cast<uint64_t>(most_model_bytes));
     return object({{"reference", to_js(sorted.reference)},
                    {"candidate", to_js(sorted.candidate)},
                    {"model", to_js(sorted.model)},
@@ -220,9 +225,25 @@ val survey(const std::string& model, const val& host) {
   return outcome_of([&] { return copy_of(write_bundle(run_survey(model, PageHost(host).get()))); });
 }
 
-val compare(const val& request, const val& host) {
+val size_up(const val& request, const val& host) {
   return outcome_of([&] {
-    return copy_of(write_bundle(run_compare(request_from(request), PageHost(host).get())));
+    const Workload work = open_sides(request_from(request), PageHost(host).get())->workload();
+    return object({{"samples", val(work.samples)},
+                   {"tensorBytes", val(static_cast<double>(work.tensor_bytes))}});
+  });
+}
+
+val compare_shard(const val& request, size_t number, size_t count, const val& host) {
+  return outcome_of([&] {
+    return copy_of(run_compare_shard(request_from(request), {number, count}, PageHost(host).get()));
+  });
+}
+
+val compare(const val& request, const val& shards, const val& host) {
+  return outcome_of([&] {
+    CompareRequest flags = request_from(request);
+    flags.shards_to_merge = emscripten::vecFromJSArray<std::string>(shards);
+    return copy_of(write_bundle(run_compare(flags, PageHost(host).get())));
   });
 }
 
@@ -299,6 +320,8 @@ EMSCRIPTEN_BINDINGS(engine) {
   emscripten::function("sortFiles", sort);
   emscripten::function("preview", preview);
   emscripten::function("survey", survey);
+  emscripten::function("sizeUp", size_up);
+  emscripten::function("measureShard", compare_shard);
   emscripten::function("compare", compare);
   emscripten::function("quantize", quantize_model);
   emscripten::function("amend", amend);

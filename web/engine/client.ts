@@ -5,7 +5,17 @@ import { Explained } from "../common/errors.ts";
 import { payload } from "../common/payloads.ts";
 import type { DroppedFile, Job, Outcome, Progress, Reply, Results, Start } from "./messages.ts";
 
-type OnProgress = (progress: Progress) => void;
+export type OnProgress = (progress: Progress) => void;
+
+/** Whoever knows the job may give a better way out than this one. */
+export class LacksMemory extends Explained {
+  readonly reason: string;
+
+  constructor(reason: string) {
+    super(`${reason} Run \`quantscope\` on the command line, which has no such limit.`);
+    this.reason = reason;
+  }
+}
 
 let scriptAddress: string | undefined;
 
@@ -16,10 +26,8 @@ function resultOf<Result>(outcome: Outcome<Result>): Result {
     case "bad-input":
       throw new Explained(outcome.message);
     case "out-of-memory":
-      throw new Explained(
-        "This needs more memory than the browser gives a page (4 GB at most). " +
-          "Try a smaller input shape, or run `quantscope` on the command line, " +
-          "which has no such limit and writes the same report.",
+      throw new LacksMemory(
+        "The models or their tensors need more memory than the browser gives a page (4 GB at most).",
       );
     case "fault":
       throw new Error(outcome.message);
@@ -71,6 +79,8 @@ export class EngineWorker {
     const outcome = await new Promise<Outcome<Result>>((resolve, reject) => {
       this.#signal.addEventListener("abort", () => reject(this.#signal.reason as Error));
       worker.onerror = (event) => reject(new Error(event.message || "the worker did not start"));
+      // The one reason why plain data cannot be received.
+      worker.onmessageerror = () => resolve({ kind: "out-of-memory" });
       worker.onmessage = ({ data: reply }: MessageEvent<Reply<Result>>) => {
         if (reply.kind === "progress") onProgress?.(reply);
         else resolve(reply);

@@ -15,18 +15,31 @@ declare module "wasm:engine" {
     read(offset: number, into: Uint8Array): boolean;
   }
 
+  export interface WasmModule {
+    /** Its whole memory. */
+    HEAPU8: Uint8Array;
+  }
+
   export interface Host {
     files: ReadableFile[];
-    runtime: object | null;
+    runtime: WasmModule | null;
     runtimeVersion: string;
     report(stage: string, done: number, total: number): void;
   }
 
-  export interface Engine {
-    sortFiles(files: ReadableFile[]): Outcome<"sort">;
+  export interface Engine extends WasmModule {
+    sortFiles(files: ReadableFile[], mostModelBytes: number): Outcome<"sort">;
     preview(request: CompareRequest, files: ReadableFile[]): Outcome<"preview">;
     survey(model: string, host: Host): Outcome<"survey">;
-    compare(request: CompareRequest, host: Host): Outcome<"compare">;
+    sizeUp(request: CompareRequest, host: Host): Outcome<"size-up">;
+    measureShard(
+      request: CompareRequest,
+      number: number,
+      count: number,
+      host: Host,
+    ): Outcome<"shard">;
+    /** Merges the files that `shards` names, if any, in place of running the samples. */
+    compare(request: CompareRequest, shards: string[], host: Host): Outcome<"compare">;
     quantize(request: CompareRequest, scheme: Scheme, host: Host): Outcome<"quantize">;
     amend(request: CompareRequest, remedies: string[], host: Host): Outcome<"amend">;
     audit(request: CompareRequest, wishes: AuditWishes, host: Host): Outcome<"audit">;

@@ -12,6 +12,7 @@ export interface Comparand {
   form: string;
   weights: string[];
   dumped: string[];
+  bytes: number;
 }
 
 export interface DataGroup {
@@ -50,6 +51,7 @@ export interface Options {
   inputShape: string;
   samples: number | null;
   target: string;
+  diagnose: boolean;
 }
 
 export interface CompareRequest extends Options {
@@ -107,6 +109,12 @@ export interface Preview {
   warnings: string[];
 }
 
+/** Mirrors core/jobs/sides.h. */
+export interface Workload {
+  samples: number;
+  tensorBytes: number;
+}
+
 export interface PlaneRequest {
   tensor: string;
   sample: number;
@@ -125,6 +133,10 @@ export type Job =
   | { kind: "preview"; request: CompareRequest }
   | { kind: "survey"; model: string }
   | { kind: "compare"; request: CompareRequest }
+  | { kind: "size-up"; request: CompareRequest }
+  /** `number` is from 1 to `count`. */
+  | { kind: "shard"; request: CompareRequest; number: number; count: number }
+  | { kind: "merge"; request: CompareRequest; shards: Blob[] }
   /** The request's reference is the model. */
   | { kind: "quantize"; request: CompareRequest; scheme: Scheme }
   | { kind: "amend"; request: CompareRequest; remedies: string[] }
@@ -142,6 +154,9 @@ export interface Results {
   preview: Preview;
   survey: Bundle;
   compare: Bundle;
+  "size-up": Workload;
+  shard: Uint8Array<ArrayBuffer>;
+  merge: Bundle;
   quantize: Made;
   /** `before` is of the candidate as it was, on the same samples. */
   amend: Made & { before: Bundle };

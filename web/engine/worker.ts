@@ -1,8 +1,14 @@
 // The engine's worker: it does jobs on one set of files, until the page ends it.
 
-import loadEngine, { type Engine, type Host, type ReadableFile } from "wasm:engine";
+import loadEngine, {
+  type Engine,
+  type Host,
+  type ReadableFile,
+  type WasmModule,
+} from "wasm:engine";
 
-import type { DroppedFile, Job, Outcome, Reply, Start } from "./messages.ts";
+import { MODULE_BYTES, MOST_MODEL_BYTES } from "./memory.ts";
+import type { CompareRequest, DroppedFile, Job, Outcome, Reply, Start } from "./messages.ts";
 
 const PROGRESS_INTERVAL_MS = 50;
 
@@ -51,9 +57,9 @@ function progressReporter(): Host["report"] {
   };
 }
 
-async function loadRuntime(script: Blob, wasm: Blob): Promise<object> {
+async function loadRuntime(script: Blob, wasm: Blob): Promise<WasmModule> {
   const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
-  const module = (await import(url)) as { default(settings: object): Promise<object> };
+  const module = (await import(url)) as { default(settings: object): Promise<WasmModule> };
   const wasmBinary = await wasm.arrayBuffer();
   const runtime = await module.default({
     wasmBinary,
@@ -77,16 +83,34 @@ async function start({ files, engineWasm, runtime }: Start): Promise<[Engine, Ho
   ];
 }
 
-function perform(job: Job, [engine, host]: [Engine, Host]): Outcome<unknown> {
+function merge(
+  request: CompareRequest,
+  shards: Blob[],
+  engine: Engine,
+  host: Host,
+): Outcome<unknown> {
+  // Above the top folder, where they can be taken for none of the user's files.
+  const files = shards.map((content, index) => readable({ path: `../${index}.qshard`, content }));
+  const paths = files.map(({ path }) => path);
+  return engine.compare(request, paths, { ...host, files: [...host.files, ...files] });
+}
+
+function perform(job: Job, engine: Engine, host: Host): Outcome<unknown> {
   switch (job.kind) {
     case "sort":
-      return engine.sortFiles(host.files);
+      return engine.sortFiles(host.files, MOST_MODEL_BYTES);
     case "preview":
       return engine.preview(job.request, host.files);
     case "survey":
       return engine.survey(job.model, host);
     case "compare":
-      return engine.compare(job.request, host);
+      return engine.compare(job.request, [], host);
+    case "size-up":
+      return engine.sizeUp(job.request, host);
+    case "shard":
+      return engine.measureShard(job.request, job.number, job.count, host);
+    case "merge":
+      return merge(job.request, job.shards, engine, host);
     case "quantize":
       return engine.quantize(job.request, job.scheme, host);
     case "amend":
@@ -99,18 +123,28 @@ function perform(job: Job, [engine, host]: [Engine, Host]): Outcome<unknown> {
 }
 
 /** For what C++ cannot catch: the browser refusing memory, or either module aborting. */
-function crash(error: unknown): Outcome<never> {
+function crash(error: unknown, modules: (WasmModule | null)[]): Outcome<never> {
   const message = String(error);
-  const lacksMemory = /out of memory|allocation failed|could not allocate/i.test(message);
+  // An abort does not say why, but a memory that is nearly full does.
+  const lacksMemory =
+    /out of memory|allocation failed|(could not|cannot|failed to) allocate/i.test(message) ||
+    modules.some((module) => module && module.HEAPU8.length > 0.8 * MODULE_BYTES);
   return lacksMemory ? { kind: "out-of-memory" } : { kind: "fault", message };
+}
+
+async function answer(job: Job, started: Promise<[Engine, Host]>): Promise<void> {
+  let modules: (WasmModule | null)[] = [];
+  try {
+    const [engine, host] = await started;
+    modules = [engine, host.runtime];
+    // Replying copies the result, so that too may run out of memory.
+    reply(perform(job, engine, host));
+  } catch (error) {
+    reply(crash(error, modules));
+  }
 }
 
 onmessage = ({ data: first }: MessageEvent<Start>) => {
   const started = start(first);
-  onmessage = ({ data: job }: MessageEvent<Job>) => {
-    void started
-      .then((loaded) => perform(job, loaded))
-      .catch(crash)
-      .then(reply);
-  };
+  onmessage = ({ data: job }: MessageEvent<Job>) => void answer(job, started);
 };

@@ -13,6 +13,7 @@ export function readOptions(): Options {
     inputShape: text("input-shape"),
     samples: text("samples") === "" ? null : Number(text("samples")),
     target: choice("target"),
+    diagnose: !byId("no-diagnosis", HTMLInputElement).checked,
   };
 }
 

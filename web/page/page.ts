@@ -4,19 +4,14 @@
 import { inBackground } from "../common/background.ts";
 import { byId } from "../common/dom.ts";
 import { clearError, Explained } from "../common/errors.ts";
-import { performOnce } from "../engine/client.ts";
-import type {
-  CompareRequest,
-  DroppedFile,
-  Job,
-  Made,
-  Progress,
-  Results as Outcomes,
-  SortedFiles,
-} from "../engine/messages.ts";
+import { type OnProgress, performOnce } from "../engine/client.ts";
+import { MOST_MODEL_BYTES } from "../engine/memory.ts";
+import type { CompareRequest, DroppedFile, Made, SortedFiles } from "../engine/messages.ts";
+import { compareInTeam } from "../engine/team.ts";
 import type { Workspace } from "../viewer/workspace.ts";
 import { offerAudit, readAuditWishes } from "./audit_form.ts";
 import { separateBundles } from "./bundles.ts";
+import type { UserJob } from "./command_line.ts";
 import { demoFiles } from "./demo.ts";
 import type { Intake } from "./file_intake.ts";
 import { FileList, isDump } from "./file_list.ts";
@@ -26,6 +21,7 @@ import { PreviewBox } from "./preview.ts";
 import { ProgressBar } from "./progress_bar.ts";
 import { offerQuantizing, readScheme } from "./quantize_form.ts";
 import { Results, type TryFix } from "./results.ts";
+import { refuseUnlessFits, withinMemory } from "./too_large.ts";
 
 export class Page implements Intake {
   readonly #form = byId("form", HTMLFormElement);
@@ -34,7 +30,7 @@ export class Page implements Intake {
   readonly #progress = new ProgressBar();
   readonly #fileList = new FileList((paths) => this.#remove(paths));
   readonly #results: Results;
-  readonly #showProgress = (progress: Progress) => this.#progress.show(progress);
+  readonly #showProgress: OnProgress = (progress) => this.#progress.show(progress);
 
   #files: DroppedFile[] = [];
   #filesAreDemo = false;
@@ -129,7 +125,8 @@ export class Page implements Intake {
 
   /** `maySurvey` says whether a lone model may take the place of what is on show. */
   async #sortAnew(signal: AbortSignal, maySurvey: boolean): Promise<void> {
-    const { reference, candidate, unused } = await this.#sort(signal);
+    const sorted = await this.#sort(signal);
+    const { reference, candidate, unused } = sorted;
     const isAlone = reference && !candidate && !isDump(reference);
     const alone = isAlone ? this.#files.find(({ path }) => path === reference.path) : undefined;
     if (this.#surveyed && this.#surveyed !== alone?.content) {
@@ -138,9 +135,14 @@ export class Page implements Intake {
     }
     const faulty = unused.filter((file) => file.faulty);
     if (faulty.length > 0) throw new Explained(faulty.map((file) => file.reason).join("\n"));
+    if (reference && candidate) {
+      refuseUnlessFits({ kind: "compare", request: this.#request(sorted) }, sorted);
+    }
     if (!alone || this.#surveyed || !maySurvey) return;
     const job = { kind: "survey", model: alone.path } as const;
-    const bundle = await performOnce(this.#files, job, signal, this.#showProgress);
+    const bundle = await withinMemory(job, sorted, () =>
+      performOnce(this.#files, job, signal, this.#showProgress),
+    );
     this.#surveyed = alone.content;
     await this.#results.showSurvey(bundle);
   }
@@ -157,10 +159,15 @@ export class Page implements Intake {
     return sorted;
   }
 
+  #request(sorted: SortedFiles): CompareRequest {
+    return { ...this.#fileList.roles(sorted), ...readOptions() };
+  }
+
   #updatePreview(): void {
     const sorted = this.#sorted;
-    if (sorted?.reference && !isDump(sorted.reference) && sorted.data.length > 0) {
-      this.#preview.update(this.#files, { ...this.#fileList.roles(sorted), ...readOptions() });
+    const model = sorted?.reference;
+    if (model && !isDump(model) && model.bytes <= MOST_MODEL_BYTES && sorted.data.length > 0) {
+      this.#preview.update(this.#files, this.#request(sorted));
     } else {
       this.#preview.clear();
     }
@@ -185,8 +192,10 @@ export class Page implements Intake {
   async #compare(signal: AbortSignal): Promise<void> {
     const sorted = await this.#lockForm(signal);
     this.#fileList.requireTwoSides(sorted);
-    const request = { ...this.#fileList.roles(sorted), ...readOptions() };
-    const bundle = await this.#perform({ kind: "compare", request }, signal);
+    const request = this.#request(sorted);
+    const bundle = await this.#perform({ kind: "compare", request }, sorted, signal, () =>
+      compareInTeam(this.#files, request, sorted, signal, this.#showProgress),
+    );
     await this.#results.showComparison(
       bundle,
       this.#files,
@@ -196,9 +205,12 @@ export class Page implements Intake {
   }
 
   async #quantize(signal: AbortSignal): Promise<void> {
-    const request = { ...this.#fileList.roles(await this.#lockForm(signal)), ...readOptions() };
+    const sorted = await this.#lockForm(signal);
+    const request = this.#request(sorted);
     const job = { kind: "quantize", request, scheme: readScheme() } as const;
-    const made = await this.#perform(job, signal);
+    const made = await this.#perform(job, sorted, signal, () =>
+      performOnce(this.#files, job, signal, this.#showProgress),
+    );
     await this.#results.showMade(
       "The quantized model",
       made,
@@ -217,30 +229,37 @@ export class Page implements Intake {
     return (remedies, layer) =>
       this.#start(async (signal) => {
         this.#setup.disabled = true;
-        const fixed = await this.#perform({ kind: "amend", request, remedies }, signal, files);
+        const job = { kind: "amend", request, remedies } as const;
+        const fixed = await this.#perform(job, undefined, signal, () =>
+          performOnce(files, job, signal, this.#showProgress),
+        );
         await this.#results.showFix(fixed, this.#fixer(files, request, fixed), layer);
       });
   }
 
   async #audit(signal: AbortSignal): Promise<void> {
     const sorted = await this.#lockForm(signal);
-    const request = { ...this.#fileList.roles(sorted), ...readOptions() };
+    const request = this.#request(sorted);
     const job = { kind: "audit", request, wishes: readAuditWishes(sorted) } as const;
-    await this.#results.showMade("The audit", await this.#perform(job, signal));
+    const made = await this.#perform(job, sorted, signal, () =>
+      performOnce(this.#files, job, signal, this.#showProgress),
+    );
+    await this.#results.showMade("The audit", made);
   }
 
-  async #perform<Given extends Job>(
-    job: Given,
+  async #perform<Result>(
+    job: UserJob,
+    sorted: SortedFiles | undefined,
     signal: AbortSignal,
-    files = this.#files,
-  ): Promise<Outcomes[Given["kind"]]> {
+    work: () => Promise<Result>,
+  ): Promise<Result> {
     // An old result would be taken for that of the files now listed.
     const bringBack = this.#results.putAside();
     this.#surveyed = undefined;
     this.#showProgress({ stage: "Starting ONNX Runtime", done: 0, total: 0 });
     this.#progress.scrollIntoView();
     try {
-      return await performOnce(files, job, signal, this.#showProgress);
+      return await withinMemory(job, sorted, work);
     } catch (error) {
       if (signal.aborted) await bringBack();
       throw error;

@@ -73,6 +73,9 @@ class SortFiles : public testing::Test {
   }
 
   SortedFiles sorted() const { return sort_files(files_, paths_); }
+  SortedFiles sorted(uint64_t most_model_bytes) const {
+    return sort_files(files_, paths_, most_model_bytes);
+  }
 
  private:
   MemoryFiles files_;
@@ -103,6 +106,16 @@ TEST_F(SortFiles, OfEqualModelsTheOldestIsTheReferenceAndTheNewestTheCandidate) 
   EXPECT_EQ(files.reference.value().path, "c.onnx");
   EXPECT_EQ(files.candidate.value().path, "a.onnx");
   EXPECT_THAT(files.unused, ElementsAre(unused("b.onnx", "two models")));
+}
+
+TEST_F(SortFiles, AModelThatIsTooLargeTakesItsRoleUnread) {
+  const size_t most = float_model().size();
+  add("small.onnx", float_model());
+  add("large.onnx", std::string(most + 1, 'x'));
+  const SortedFiles files = sorted(most);
+  EXPECT_EQ(files.reference.value().path, "large.onnx");
+  EXPECT_EQ(files.reference.value().bytes, most + 1);
+  EXPECT_EQ(files.candidate.value().form, "float32");
 }
 
 TEST_F(SortFiles, ADamagedModelIsFaultyAndTakesNoRole) {
