@@ -62,6 +62,8 @@ void tune_allocator() {
   mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
   // Other threads' own heaps give memory back whatever the threshold.
   mallopt(M_ARENA_MAX, 1);
+  // Small blocks that wait to be joined are out of the cache by then, on a large graph.
+  mallopt(M_MXFAST, 0);
 #endif
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/compare/failures.h"
 #include "core/run/sample_order.h"
+#include "core/run/segments.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {

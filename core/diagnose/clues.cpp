@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "core/analysis/verdict.h"
 #include "core/graph/operators.h"
@@ -47,10 +48,9 @@ double RangeFit::excess() const {
   return used > 0 ? magnitude_of(useful) / used : 1;
 }
 
-const LayerResult* Clues::row_of(size_t index) const {
-  if (!analysis) return nullptr;
-  const auto found = std::ranges::find(analysis->layers, site(index).name, &LayerResult::tensor);
-  return found == analysis->layers.end() ? nullptr : &*found;
+const LayerResult* Clues::row_of(size_t at) const {
+  const auto found = rows.find(site(at).name);
+  return found == rows.end() ? nullptr : found->second;
 }
 
 const TensorStatistics* Clues::seen(const std::string& tensor) const {
@@ -89,9 +89,9 @@ bool Clues::is_concentrated() const {
   return balance > 0;
 }
 
-std::string Clues::impact_text(size_t index) const {
-  return impacts[index] > 1 ? "in ruins"
-                            : std::format("at {:.1f} dB", -10 * std::log10(impacts[index]));
+std::string Clues::impact_text(size_t site) const {
+  return impacts[site] > 1 ? "in ruins"
+                           : std::format("at {:.1f} dB", -10 * std::log10(impacts[site]));
 }
 
 void Clues::sort_by_isolated_error(std::vector<Suspect>& suspects) const {
@@ -105,17 +105,23 @@ void Clues::sort_by_isolated_error(std::vector<Suspect>& suspects) const {
                            [&](const Suspect& suspect) { return sqnr_db.at(suspect.site); });
 }
 
-std::vector<size_t> sites_moved_to(size_t site, const Specimen& specimen) {
-  const std::vector<std::string>& own = specimen.sites[site].tensors;
-  NameSet moved(own.begin(), own.end());
+std::vector<size_t> Clues::sites_moved_to(size_t at) const {
+  NameSet moved;
+  std::set<const Node*> readers;  // addresses within one vector: graph order
+  const auto follow = [&](const std::string& name) {
+    moved.insert(name);
+    readers.insert(index.readers(name).begin(), index.readers(name).end());
+  };
+  std::ranges::for_each(site(at).tensors, follow);
   std::vector<size_t> sites;
-  for (const Node& node : specimen.graph().nodes) {
+  while (!readers.empty()) {
+    const Node& node = *readers.extract(readers.begin()).value();
     const auto is_moved = [&](const std::string& name) { return moved.contains(name); };
     if (!moves_elements(node.op_type) ||
         !(node.is("Concat") ? std::ranges::any_of(node.inputs, is_moved) : is_moved(node.input(0))))
       continue;
     for (const std::string& output : node.outputs) {
-      moved.insert(output);
+      follow(output);
       const auto later = specimen.site_of.find(output);
       const Encoding* encoding = specimen.encoding(output);
       const Encoding* before = specimen.encoding(node.input(0));

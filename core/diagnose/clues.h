@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
+#include "core/graph/graph_index.h"
 #include "core/quantize/statistics.h"
 #include "core/remedies/amendments.h"
 #include "core/targets/target.h"
@@ -47,16 +48,18 @@ struct Clues {
   const Target* target = nullptr;
   bool fusion = false;
   bool has_reference = false;
+  GraphIndex index{specimen.graph()};
   // Without data, these are null or empty.
   const Analysis* analysis = nullptr;
+  ByName<const LayerResult*> rows;
   const Statistics* statistics = nullptr;
   std::vector<RangeFit> fits;
   std::vector<double> impacts;  ///< by site, as noise over signal; 0 if not measured
 
   const Graph& graph() const { return specimen.graph(); }
-  const Site& site(size_t index) const { return specimen.sites[index]; }
+  const Site& site(size_t at) const { return specimen.sites[at]; }
   /// Null if the comparison has none.
-  const LayerResult* row_of(size_t site) const;
+  const LayerResult* row_of(size_t at) const;
   /// Null if it was not observed.
   const TensorStatistics* seen(const std::string& tensor) const;
   /// What the ladder loses from the model as ONNX defines it to the target or the device, if that
@@ -65,6 +68,8 @@ struct Clues {
   /// Whether so many ranges are a third of all, and more than a few.
   bool is_widespread(size_t ranges) const { return ranges >= 3 && 3 * ranges >= fits.size(); }
 
+  /// Those that get a site's values merely moved, and round them again.
+  std::vector<size_t> sites_moved_to(size_t at) const;
   /// The sites that have any, the worst first.
   std::vector<size_t> by_impact() const;
   /// How many sites count as few in this model.
@@ -78,8 +83,6 @@ struct Clues {
 };
 
 std::vector<RangeFit> fit_ranges(const Specimen& specimen, const Statistics& statistics);
-/// Those that get a site's values merely moved, and round them again.
-std::vector<size_t> sites_moved_to(size_t site, const Specimen& specimen);
 /// Whether an output has a slice that has collapsed, or that is bad while the whole looks good.
 bool has_a_lost_slice(const Analysis& analysis);
 

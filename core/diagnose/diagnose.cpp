@@ -90,6 +90,7 @@ class Diagnosis {
       return;
     }
     clues_.analysis = &analysis_;
+    for (const LayerResult& row : analysis_.layers) clues_.rows.emplace(row.tensor, &row);
     clues_.statistics = &laboratory_.amender().statistics();
     clues_.fits = fit_ranges(specimen(), *clues_.statistics);
     const Examiner screen = laboratory_.examiner(

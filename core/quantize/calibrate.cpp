@@ -5,6 +5,7 @@
 #include "core/graph/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/run/sample_order.h"
+#include "core/run/segments.h"
 
 namespace quantscope {
 namespace {

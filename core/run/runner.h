@@ -27,10 +27,6 @@ class ProviderRefused : public ModelRefused {
   using ModelRefused::ModelRefused;
 };
 
-/// For whoever reduces every layer's tensor as it comes: segments of this size run as fast as the
-/// whole graph, in far less memory.
-inline constexpr uint64_t kHandySegment = 24 << 20;
-
 struct RunOptions {
   /// Let the runtime fuse Q/DQ nodes into integer kernels, as in deployment.
   bool fusion = false;

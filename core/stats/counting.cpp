@@ -4,6 +4,8 @@
 
 #include "core/stats/counting.h"
 
+#include <hwy/cache_control.h>
+
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -74,6 +76,19 @@ HWY_INLINE size_t count_spread(std::span<const float> values, size_t bins, BinOf
   return zeros;
 }
 
+/// Returns how many values are 0.
+template <typename BinOf>
+HWY_INLINE size_t count_nonzero(std::span<const float> values, BinOf bin_of,
+                                std::span<uint64_t> counts) {
+  if (is_worth_spreading(values.size(), counts.size())) {
+    return count_spread(values, counts.size(), bin_of,
+                        [&](size_t bin, uint64_t count) { counts[bin] += count; });
+  }
+  return count_in_batches(values, bin_of, [&](std::span<const int32_t> batch) {
+    for (const int32_t bin : batch) ++counts[bin];
+  });
+}
+
 size_t count_magnitudes(std::span<const float> values, uint32_t top, int shift, size_t bins,
                         std::span<uint64_t> counts) {
   const Integers di;
@@ -84,13 +99,7 @@ size_t count_magnitudes(std::span<const float> values, uint32_t top, int shift, 
                                hn::Sub(side, hn::Set(di, 1)));
     return hn::Add(depth, hn::And(hn::BroadcastSignBit(hn::BitCast(di, x)), side));
   };
-  if (is_worth_spreading(values.size(), counts.size())) {
-    return count_spread(values, counts.size(), bin_of,
-                        [&](size_t bin, uint64_t count) { counts[bin] += count; });
-  }
-  return count_in_batches(values, bin_of, [&](std::span<const int32_t> batch) {
-    for (const int32_t bin : batch) ++counts[bin];
-  });
+  return count_nonzero(values, bin_of, counts);
 }
 
 HWY_INLINE hn::Vec<Integers> bins_of(hn::Vec<Floats> x, hn::Vec<Floats> per_unit) {
@@ -148,15 +157,18 @@ void count_bins(std::span<const float> values, Extent extent, BinRing fine, BinR
   coarse.counts[0] += zeros;
 }
 
-// Neighbours are of different columns here, and seldom wait for each other.
+/// All channels' counters together outgrow any cache.
+HWY_INLINE void prefetch(std::span<const uint64_t> counts) {
+  constexpr size_t kPerLine = 8;
+  for (size_t i = 0; i < counts.size(); i += kPerLine) hwy::Prefetch(&counts[i]);
+}
+
 void count_columns(std::span<const float> values, BinRing all, std::span<const BinRing> columns) {
-  const size_t zeros = count_in_batches(
-      values, [&](auto x) HWY_ATTR { return slots_of(x, all); },
-      [&](std::span<const int32_t> batch) {
-        for (const int32_t slot : batch) ++all.counts[slot];
-      });
+  const size_t zeros =
+      count_nonzero(values, [&](auto x) HWY_ATTR { return slots_of(x, all); }, all.counts);
   all.counts[0] += zeros;
 
+  // Neighbours are of different columns here, and seldom wait for each other.
   const Floats d;
   constexpr size_t kLanes = hn::MaxLanes(Floats());
   for (size_t first = 0; first < columns.size(); first += hn::Lanes(d)) {
@@ -166,6 +178,7 @@ void count_columns(std::span<const float> values, BinRing all, std::span<const B
     for (size_t i = 0; i < width; ++i) {
       per_unit[i] = columns[first + i].per_unit;
       counts[i] = columns[first + i].counts.data();
+      if (first + width + i < columns.size()) prefetch(columns[first + width + i].counts);
     }
     std::array<int32_t, kBatch> slots;
     for (size_t at = first; at < values.size();) {

@@ -15,6 +15,7 @@ from pathlib import Path
 from costs import CORES, SAMPLES, Cost, measure
 
 PEER_SAMPLES = 16  # the peers keep every activation, which comes to 0.4 GB a sample
+XSLIM_GOAL = 20  # it is stopped at so many times Quantscope's time, as it may take an hour
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Row:
     run: Callable[[], Cost]
     samples: int = SAMPLES
     against: str = ""  # the row that its time for a sample is a ratio of
+    is_slow: bool = False  # and therefore runs once
 
 
 def yardstick(name: str, folder: Path, samples: int) -> Cost:
@@ -30,10 +32,10 @@ def yardstick(name: str, folder: Path, samples: int) -> Cost:
     return Cost(float(seconds.split()[-1]), cost.gigabytes)
 
 
-def compare(cli: Path, folder: Path, threads: int) -> Cost:
+def compare(cli: Path, folder: Path, *flags: object) -> Cost:
     models = (folder / "float.onnx", folder / "quantized.onnx")
-    flags = ("--data", folder / "samples", "--threads", threads, "--no-diagnosis")
-    cost, output = measure(cli, "compare", *models, *flags, "--json", "--quiet")
+    data = ("--data", folder / "samples")
+    cost, output = measure(cli, "compare", *models, *data, *flags, "--json", "--quiet")
     analysis = json.loads(output)
     if analysis["samples"] != SAMPLES or not any(layer["isolated"] for layer in analysis["layers"]):
         sys.exit("Quantscope did less than the work that it is timed for")
@@ -49,54 +51,66 @@ def xslim_command(python: str, folder: Path, scratch: Path) -> list[object]:
     return [python, "-m", "xslim", *flags]
 
 
-def rows_for(cli: Path, xslim: str | None, folder: Path, scratch: Path) -> dict[str, Row]:
-    quantize = [cli, "quantize", folder / "float.onnx", "--data", folder / "samples", "--quiet"]
+def rows_for(cli: Path, folder: Path, scratch: Path) -> dict[str, Row]:
+    def comparing(*flags: object) -> Callable[[], Cost]:
+        return partial(compare, cli, folder, *flags)
 
-    def process(*command: object) -> Callable[[], Cost]:
-        return lambda: measure(*command)[0]
+    def quantizing(*flags: object) -> Callable[[], Cost]:
+        inputs = (folder / "float.onnx", "--data", folder / "samples")
+        return lambda: measure(cli, "quantize", *inputs, *flags, "--quiet")[0]
 
     def peer(name: str, against: str) -> Row:
-        return Row(partial(yardstick, name, folder, PEER_SAMPLES), PEER_SAMPLES, against)
+        run = partial(yardstick, name, folder, PEER_SAMPLES)
+        return Row(run, PEER_SAMPLES, against, is_slow=True)
 
-    rows = {
+    plain, output = "--no-diagnosis", ("-o", scratch / "q.onnx")
+    return {
         "both models": Row(partial(yardstick, "both", folder, SAMPLES)),
-        "compare": Row(partial(compare, cli, folder, CORES), against="both models"),
-        "compare, one thread": Row(partial(compare, cli, folder, 1), against="compare"),
+        "compare": Row(comparing(plain), against="both models"),
+        "compare, one thread": Row(comparing(plain, "--threads", 1), against="compare"),
+        "compare, diagnosed": Row(comparing(), against="both models", is_slow=True),
         "qdq_loss_debug": peer("qdq_loss_debug", "both models"),
         "float model": Row(partial(yardstick, "float", folder, SAMPLES)),
-        "calibration": Row(
-            process(*quantize, "--shard", "1/1", "-o", scratch), against="float model"
-        ),
+        "calibration": Row(quantizing("--shard", "1/1", "-o", scratch), against="float model"),
         "ONNX Runtime's": peer("percentile", "float model"),
-        "quantize": Row(process(*quantize, "-o", scratch / "q.onnx"), against="float model"),
+        "quantize": Row(quantizing(plain, *output), against="float model"),
+        "quantize, diagnosed": Row(quantizing(*output), against="float model", is_slow=True),
     }
-    if xslim and any(folder.glob("samples/*.npy")):
-        rows["XSlim"] = Row(process(*xslim_command(xslim, folder, scratch)), against="quantize")
-    return rows
 
 
-def run_case(rows: dict[str, Row], runs: int) -> None:
+def run_case(rows: dict[str, Row], runs: int) -> dict[str, float]:
+    """Returns each row's seconds."""
     costs: dict[str, list[Cost]] = {name: [] for name in rows}
     # In turns, so that a slow spell of the machine falls on all alike.
-    for _ in range(runs):
+    for turn in range(runs):
         for name, row in rows.items():
-            costs[name].append(row.run())
-    each = {
-        name: statistics.median(cost.seconds for cost in costs[name]) / row.samples
-        for name, row in rows.items()
-    }
+            if turn == 0 or not row.is_slow:
+                costs[name].append(row.run())
+    seconds = {name: statistics.median(cost.seconds for cost in costs[name]) for name in rows}
+    each = {name: seconds[name] / row.samples for name, row in rows.items()}
     print(f"{'':22}samples  ms each  peak GB")
     for name, row in rows.items():
         peak = max(cost.gigabytes for cost in costs[name])
         ratio = f"{each[name] / each[row.against]:7.2f} x {row.against}" if row.against else ""
         print(f"{name:22}{row.samples:7}{1000 * each[name]:9.1f}{peak:9.2f}{ratio}", flush=True)
+    return seconds
+
+
+def run_xslim(command: list[object], ours: float) -> None:
+    cost, _ = measure(*command, most_seconds=XSLIM_GOAL * ours)
+    figures = f"{SAMPLES:7}{1000 * cost.seconds / SAMPLES:9.1f}{cost.gigabytes:9.2f}"
+    end = ", and was stopped" if cost.was_stopped else ""
+    print(f"{'XSlim':22}{figures}{cost.seconds / ours:7.2f} x quantize, diagnosed{end}", flush=True)
 
 
 def main(cli: Path, runs: int, xslim: str | None, folders: list[Path]) -> None:
     for folder in folders:
         print(f"\n{folder.name} on {CORES} cores; the median time of {runs}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            run_case(rows_for(cli, xslim, folder, Path(scratch)), runs)
+            seconds = run_case(rows_for(cli, folder, Path(scratch)), runs)
+            if xslim and any(folder.glob("samples/*.npy")):
+                command = xslim_command(xslim, folder, Path(scratch))
+                run_xslim(command, seconds["quantize, diagnosed"])
 
 
 if __name__ == "__main__":

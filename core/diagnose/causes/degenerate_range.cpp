@@ -34,6 +34,8 @@ std::optional<std::string> unfounded_scale(double step, double reach, double use
 
 Suspicion suspect_degenerate_range(const Clues& clues) {
   Suspicion suspicion{.cures = {{{Treatment::ranges, Treatment::weights}}}};
+  std::vector<std::vector<const RangeFit*>> fits_of(clues.specimen.sites.size());
+  for (const RangeFit& fit : clues.fits) fits_of[fit.site].push_back(&fit);
   for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
     const Site& site = clues.site(at);
     std::optional<std::string> evidence;
@@ -44,10 +46,10 @@ Suspicion suspect_degenerate_range(const Clues& clues) {
       if (const Encoding* encoding = clues.specimen.encoding(name))
         note("It", unusable_scale(*encoding));
     }
-    for (const RangeFit& fit : clues.fits) {
+    for (const RangeFit* fit : fits_of[at]) {
       // Quantizers give a Softmax 0 to 1, whatever its values.
-      if (fit.site == at && site.op_type != "Softmax")
-        note("It", unfounded_scale(fit.step, magnitude_of(fit.reach), magnitude_of(fit.extent)));
+      if (site.op_type != "Softmax")
+        note("It", unfounded_scale(fit->step, magnitude_of(fit->reach), magnitude_of(fit->extent)));
     }
     for (const std::string& name : site.constants) {
       const Encoding* encoding = clues.specimen.encoding(name);

@@ -10,7 +10,6 @@ namespace quantscope {
 Suspicion suspect_dropped_activation(const Clues& clues) {
   Suspicion suspicion{
       .cures = {{{Treatment::activation}}, {{Treatment::activation, Treatment::ranges}}}};
-  const GraphIndex index(clues.graph());
   for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
     const std::optional<size_t> position = clues.site(at).dropped_activation;
     if (!position) continue;
@@ -20,7 +19,7 @@ Suspicion suspect_dropped_activation(const Clues& clues) {
         {at,
          std::format(
              "The reference has a {} here that keeps the values from {}. The candidate lacks it{}.",
-             clamp.op_type, range_text(clamp_bounds(clamp, index).value_or(Range())),
+             clamp.op_type, range_text(clamp_bounds(clamp, clues.index).value_or(Range())),
              encoding ? ", and its codes cover " + range_text(reach_of(*encoding)) : "")});
   }
   return suspicion;

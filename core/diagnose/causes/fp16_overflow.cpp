@@ -51,18 +51,17 @@ std::optional<std::string> misfit_in(size_t at, const Clues& clues) {
 Suspicion suspect_fp16_overflow(const Clues& clues) {
   Suspicion suspicion{.cures = {{{Treatment::to_float}}}, .shows_in_impact = false};
   if (clues.specimen.given.encodings.half.empty()) return {};
-  const GraphIndex index(clues.graph());
-  const std::vector<Normalization> normalizations = find_normalizations(index);
+  const std::vector<Normalization> normalizations = find_normalizations(clues.index);
   for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
     std::optional<std::string> evidence = misfit_in(at, clues);
     if (!evidence) continue;
     // Its readers would cast it to float16 again, and a normalization fails as a whole.
     std::vector<const Node*> nodes;
     for (const std::string& name : clues.site(at).tensors)
-      std::ranges::copy(index.value_readers(name), std::back_inserter(nodes));
+      std::ranges::copy(clues.index.value_readers(name), std::back_inserter(nodes));
     for (const Normalization& whole : normalizations) {
       const auto is_here = [&](const Node* node) {
-        return std::ranges::count(clues.site(at).nodes, index.position(*node)) > 0;
+        return std::ranges::count(clues.site(at).nodes, clues.index.position(*node)) > 0;
       };
       if (std::ranges::any_of(whole.nodes, is_here))
         std::ranges::copy(whole.nodes, std::back_inserter(nodes));

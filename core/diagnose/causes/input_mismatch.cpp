@@ -13,9 +13,8 @@ namespace quantscope {
 namespace {
 
 /// The input that it is, or that the graph's own normalization makes it of in float.
-std::optional<size_t> input_behind(std::string tensor, const Clues& clues,
-                                   const GraphIndex& index) {
-  while (const Node* node = index.producer(tensor)) {
+std::optional<size_t> input_behind(std::string tensor, const Clues& clues) {
+  while (const Node* node = clues.index.producer(tensor)) {
     const bool is_affine = is_one_of(node->op_type, {"Add", "Sub", "Mul", "Div"}) &&
                            clues.graph().constant(node->input(1));
     if (!is_affine && !reshapes(node->op_type) && !is_one_of(node->op_type, {"Transpose", "Cast"}))
@@ -38,10 +37,9 @@ Suspicion suspect_input_mismatch(const Clues& clues) {
                       .shows_in_impact = false};
   const auto unsound =
       static_cast<size_t>(std::ranges::count_if(clues.fits, std::not_fn(&RangeFit::is_sound)));
-  const GraphIndex index(clues.graph());
   for (const RangeFit& fit : clues.fits) {
     const LayerResult* row = clues.row_of(fit.site);
-    const std::optional<size_t> input = input_behind(fit.group->tensors[0], clues, index);
+    const std::optional<size_t> input = input_behind(fit.group->tensors[0], clues);
     if (!row || !input || !row->accumulated.reference_range) continue;
     const Range data = *row->accumulated.reference_range;
     const std::optional<std::string> transform = transform_between(fit.reach, data);

@@ -12,7 +12,6 @@ Suspicion suspect_mask_in_range(const Clues& clues) {
   Suspicion suspicion{.cures = {{{Treatment::to_float}}}};
   const NameSet masked = masked_tensors(clues.graph());
   std::vector<size_t> carriers;
-  const GraphIndex index(clues.graph());
   for (const RangeGroup& group : clues.specimen.groups) {
     const std::string& tensor = group.tensors[0];
     const Encoding& encoding = *clues.specimen.encoding(tensor);
@@ -24,7 +23,7 @@ Suspicion suspect_mask_in_range(const Clues& clues) {
     // A mask by itself has two values, which any step holds.
     const auto normalizes = [](const Node* reader) { return reader->op_type.ends_with("Softmax"); };
     const bool has_scores = std::ranges::any_of(group.tensors, [&](const std::string& name) {
-      return std::ranges::any_of(index.readers(name), normalizes);
+      return std::ranges::any_of(clues.index.readers(name), normalizes);
     });
     if (!has_scores || encoding.scales[0] < 1) continue;
     suspicion.suspects.push_back(

@@ -28,7 +28,7 @@ Suspicion suspect_needs_more_bits(const Clues& clues) {
          std::format(
              "Quantizing it alone leaves the outputs {}, which is {} of all layers' impact.",
              clues.impact_text(at), percent(clues.impacts[at] / total)),
-         sites_moved_to(at, clues.specimen)});
+         clues.sites_moved_to(at)});
   }
   return clues.is_concentrated() ? suspicion : Suspicion();
 }

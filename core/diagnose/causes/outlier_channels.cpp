@@ -35,7 +35,7 @@ Suspicion suspect_outlier_channels(const Clues& clues) {
                                               "to {:.3g}. That leaves the median {:.1f} steps.",
                                               median, outliers, counted(sizes.size(), "channel"),
                                               sizes.back(), median / fit.step),
-                                  sites_moved_to(fit.site, clues.specimen)});
+                                  clues.sites_moved_to(fit.site)});
   }
   return suspicion;
 }

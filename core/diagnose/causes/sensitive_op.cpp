@@ -19,10 +19,9 @@ Suspicion suspect_sensitive_op(const Clues& clues) {
         {site->second,
          std::format("It is {}, and quantizing it alone leaves the outputs {}.", what,
                      clues.impact_text(site->second)),
-         sites_moved_to(site->second, clues.specimen)});
+         clues.sites_moved_to(site->second)});
   };
-  const GraphIndex index(clues.graph());
-  for (const Normalization& normalization : find_normalizations(index)) {
+  for (const Normalization& normalization : find_normalizations(clues.index)) {
     for (const Node* node : normalization.nodes) {
       suspect(*node,
               normalization.nodes.size() == 1 ? "a normalization" : "part of a normalization");

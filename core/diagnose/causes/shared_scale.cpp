@@ -75,7 +75,7 @@ Suspicion suspect_shared_scale(const Clues& clues) {
     const bool is_in_tail = has_lost_slice && fit.group->is_at_an_end;
     if (!evidence && is_in_tail && tail.suspects.empty()) evidence = starved_slice(fit, clues);
     if (!evidence) continue;
-    Suspect suspect{fit.site, std::move(*evidence), sites_moved_to(fit.site, clues.specimen)};
+    Suspect suspect{fit.site, std::move(*evidence), clues.sites_moved_to(fit.site)};
     (is_in_tail ? tail : anywhere).suspects.push_back(std::move(suspect));
   }
   return tail.suspects.empty() ? anywhere : tail;
