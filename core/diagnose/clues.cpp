@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/analysis/verdict.h"
+#include "core/diagnose/ladder.h"
 #include "core/graph/operators.h"
 #include "core/quantize/encode.h"
 #include "core/targets/scales.h"
@@ -60,12 +61,8 @@ const TensorStatistics* Clues::seen(const std::string& tensor) const {
 std::optional<Change> Clues::loss_at(std::string_view stage) const {
   constexpr double kChanceDb = 1.5;
   if (!analysis) return std::nullopt;
-  const auto rung = [&](std::string_view name) {
-    const auto found = std::ranges::find(analysis->ladder, name, &Rung::stage);
-    return found == analysis->ladder.end() ? std::nullopt : found->sqnr_db;
-  };
-  const std::optional<double> before = rung("both");
-  const std::optional<double> after = rung(stage);
+  const std::optional<double> before = sqnr_at(analysis->ladder, "both");
+  const std::optional<double> after = sqnr_at(analysis->ladder, stage);
   if (!before || !after || std::max(*after, 0.0) > *before - kChanceDb) return std::nullopt;
   return Change{*before, *after};
 }

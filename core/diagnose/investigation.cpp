@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/ladder.h"
 #include "core/diagnose/recovery.h"
 
 namespace quantscope {
@@ -36,6 +37,20 @@ Amendments amendments_of(const Cure& cure, std::span<const Suspect> suspects,
 
 bool widens_everything(const Cure& cure) {
   return cure.everywhere && cure.treatments == std::vector{Treatment::wide};
+}
+
+bool rounds_everything(const Cure& cure) {
+  return cure.everywhere && std::ranges::count(cure.treatments, Treatment::rounding) > 0;
+}
+
+/// Tuning all weights takes longer than all other trials together, and at best takes the weights'
+/// own noise from what a smaller cure with this gain leaves.
+bool could_halve_by_rounding(const std::vector<Rung>& ladder, double gain_db) {
+  const std::optional<double> weights = sqnr_at(ladder, "weights");
+  const std::optional<double> both = sqnr_at(ladder, "both");
+  if (!weights || !both) return true;
+  const auto share_left_by = [](double decibels) { return std::pow(10, -decibels / 10); };
+  return share_left_by(std::max(gain_db, 0.0)) - share_left_by(*weights - *both) <= 0.5;
 }
 
 /// A suspicion, narrowed down to the suspects that its remedy needs.
@@ -167,7 +182,9 @@ class Investigation {
     constexpr double kEnoughOfAGlobalCure = 4;
     std::vector<double> gains;
     for (const Cure& cure : suspicion.cures) {
-      gains.push_back(gain_of(amendments_for(cure, suspicion.suspects)));
+      const bool is_in_vain = rounds_everything(cure) && !gains.empty() &&
+                              !could_halve_by_rounding(clues_.analysis->ladder, gains.back());
+      gains.push_back(is_in_vain ? 0 : gain_of(amendments_for(cure, suspicion.suspects)));
       if (!suspicion.global_evidence.empty() && gains.back() >= kEnoughOfAGlobalCure) break;
     }
     const double enough = kNearlyAll * std::ranges::max(gains);

@@ -60,6 +60,11 @@ std::vector<Rung> climb_ladder(const Laboratory& laboratory, const Examiner& exa
   return rungs;
 }
 
+std::optional<double> sqnr_at(const std::vector<Rung>& ladder, std::string_view stage) {
+  const auto found = std::ranges::find(ladder, stage, &Rung::stage);
+  return found == ladder.end() ? std::nullopt : found->sqnr_db;
+}
+
 std::vector<Rung> ladder_of_dump(const Analysis& analysis) {
   if (analysis.outputs.empty()) return {};
   const Score device = score_of(analysis);

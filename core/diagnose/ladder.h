@@ -13,4 +13,7 @@ std::vector<Rung> climb_ladder(const Laboratory& laboratory, const Examiner& exa
 /// For a dump, which has no encodings to turn on and off.
 std::vector<Rung> ladder_of_dump(const Analysis& analysis);
 
+/// Nothing if that stage was not measured.
+std::optional<double> sqnr_at(const std::vector<Rung>& ladder, std::string_view stage);
+
 }  // namespace quantscope

@@ -2,7 +2,31 @@
 
 #include <algorithm>
 
+#include "core/graph/graph_index.h"
+
 namespace quantscope {
+namespace {
+
+TensorMap large_constants(const Graph& graph) {
+  constexpr size_t kLargestKept = 1 << 16;
+  TensorMap large;
+  for (const auto& [name, tensor] : graph.constants) {
+    if (tensor.size() > kLargestKept && std::ranges::count(graph.outputs, name) == 0)
+      large.emplace(name, tensor);
+  }
+  return large;
+}
+
+TensorMap made_inputs(TensorMap constants, Graph& graph) {
+  for (const auto& [name, tensor] : constants) {
+    graph.constants.erase(name);
+    graph.inputs.push_back(name);
+    graph.types[name] = {tensor.type(), tensor.shape()};
+  }
+  return constants;
+}
+
+}  // namespace
 
 bool is_heavy(const Graph& graph) {
   constexpr uint64_t kMostWeightsCopied = 100'000'000;
@@ -11,19 +35,17 @@ bool is_heavy(const Graph& graph) {
   return weights > kMostWeightsCopied;
 }
 
-TensorMap take_out_weights(Graph& graph) {
-  constexpr size_t kLargestKept = 1 << 16;
-  TensorMap weights;
-  for (const auto& [name, tensor] : graph.constants) {
-    if (tensor.size() > kLargestKept && std::ranges::count(graph.outputs, name) == 0)
-      weights.emplace(name, tensor);
-  }
-  for (const auto& [name, tensor] : weights) {
-    graph.constants.erase(name);
-    graph.inputs.push_back(name);
-    graph.types[name] = {tensor.type(), tensor.shape()};
-  }
-  return weights;
+TensorMap take_out_weights(Graph& graph) { return made_inputs(large_constants(graph), graph); }
+
+TensorMap take_out_tables(Graph& graph) {
+  TensorMap tables = large_constants(graph);
+  if (tables.empty()) return {};
+  const GraphIndex index(graph);
+  std::erase_if(tables, [&](const auto& entry) {
+    return !std::ranges::all_of(index.readers(entry.first),
+                                [](const Node* reader) { return reader->is("Gather"); });
+  });
+  return made_inputs(std::move(tables), graph);
 }
 
 }  // namespace quantscope

@@ -13,5 +13,7 @@ bool is_heavy(const Graph& graph);
 
 /// Makes the large constants the graph's last inputs, and returns them.
 TensorMap take_out_weights(Graph& graph);
+/// Likewise those that are only looked up, such as embeddings, which no kernel reorders.
+TensorMap take_out_tables(Graph& graph);
 
 }  // namespace quantscope

@@ -95,7 +95,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   const auto is_earlier = [&](const std::string& name) {
     return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
-  const bool feeds_weights = !options.on_provider && !options.fusion && is_heavy(model.graph);
+  const auto take_out = is_heavy(model.graph) ? take_out_weights : take_out_tables;
   for (const auto& outputs : plan_segments(index, computed, options)) {
     Graph part = index.extract(outputs, is_earlier);
     if (!options.on_provider && !has_kernel_nodes(part)) {
@@ -111,8 +111,8 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
       ++uses_[input];
       if (index.producer(input)) segment->cut_inputs.insert(input);
     }
-    if (feeds_weights && !has_kernel_nodes(segment->model.graph))
-      segment->fed_weights = take_out_weights(segment->model.graph);
+    if (!options.on_provider && !options.fusion && !has_kernel_nodes(segment->model.graph))
+      segment->fed_weights = take_out(segment->model.graph);
     for (const std::string& output : outputs) {
       segment_of_.emplace(output, segments_.size());
       uses_.try_emplace(output, 0);

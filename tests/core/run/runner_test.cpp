@@ -93,6 +93,27 @@ TEST(HeavyModel, RunsInStretchesOnWeightsThatNoSessionCopies) {
   EXPECT_EQ(runtime.weights, 0U);
 }
 
+TEST(LightModel, LooksUpItsEmbeddingsInPlaceAndCopiesItsWeights) {
+  Model model = typed_model_of(R"(g (int64[1] id) => (float[1, 512] y)
+      <float[1] table = {0}, float[1] weight = {0}> {
+    row = Gather(table, id)
+    y = MatMul(row, weight)
+  })");
+  constexpr int64_t kWidth = 512;
+  Tensor diagonal = Tensor::zeros(ElementType::float32, {kWidth, kWidth});
+  for (int64_t i = 0; i < kWidth; ++i) diagonal.writable<float>()[i * kWidth + i] = 3;
+  model.graph.constants["table"] = model.graph.constants["weight"] = diagonal;
+  model.graph.types.clear();
+  WatchedRuntime runtime;
+  const Runner runner(runtime, model, {"y"}, {});
+  const TensorMap sample = {{"id", Tensor::of<int64_t>({1}, {7})}};
+  Runner::Pass pass(runner, sample);
+  std::vector<float> expected(kWidth);
+  expected[7] = 9;
+  EXPECT_EQ(get(pass, "y"), expected);
+  EXPECT_EQ(runtime.weights, 1U);
+}
+
 TEST_F(Residual, GivesTensorsThatAreWantedAgainstTheGraphsOrder) {
   const Runner runner(watched, residual, {"y", "a", "y"}, kTensorByTensor);
   Runner::Pass pass(runner, sample);
