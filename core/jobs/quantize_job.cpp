@@ -78,6 +78,7 @@ class QuantizeJob {
     part.model_checksum = checksum_of(source());
     Packer packer;
     packer(part);
+    part = {};  // its memory is needed to compress the file
     return write_shard(
         RunIdentity::of(ShardKind::calibration,
                         {{"the model's checksum", std::format("{:08x}", checksum_of(model))},

@@ -109,7 +109,7 @@ test("cores, memory and work each limit the team", () => {
     cores = 16,
     gigabytes = 64,
     bytes = 1e8,
-    samples = 1000,
+    samples = 10000,
     tensorBytes = 1e8,
   }) =>
     teamSize(
@@ -122,6 +122,6 @@ test("cores, memory and work each limit the team", () => {
   expect(sizeFor({ cores: 4 })).toBe(4);
   expect(sizeFor({ gigabytes: 8 })).toBe(2);
   expect(sizeFor({ gigabytes: 8, bytes: 5e8 })).toBe(1);
-  expect(sizeFor({ samples: 50 })).toBe(3);
+  expect(sizeFor({ samples: 150 })).toBe(3);
   expect(sizeFor({ bytes: 1e3, tensorBytes: 1e3 })).toBe(1);
 });

@@ -10,8 +10,8 @@ export interface Machine {
 
 type Model = Pick<Comparand, "form" | "bytes">;
 
-/** A worker loads the models and runs a sample before its own, and the merge does so again. */
-const LEAST_SAMPLES_EACH = 16;
+/** The merge takes one shard after the other, each as long as so many samples. */
+const SAMPLES_PER_MERGE = 16;
 /** About a second's work, which is what starting the runtime takes. */
 const LEAST_TENSOR_BYTES_EACH = 64e6;
 /** The rest is for the system, the browser and its other tabs. */
@@ -37,7 +37,8 @@ export function teamSize(
     const { samples, tensorBytes } = workload;
     // Weights count, as every sample goes through them.
     const work = samples * (tensorBytes + reference.bytes);
-    limits.push(samples / LEAST_SAMPLES_EACH, work / LEAST_TENSOR_BYTES_EACH);
+    // The root is where samples / n + n * SAMPLES_PER_MERGE is least.
+    limits.push(Math.sqrt(samples / SAMPLES_PER_MERGE), work / LEAST_TENSOR_BYTES_EACH);
   }
   return Math.max(1, Math.floor(Math.min(...limits)));
 }
