@@ -38,7 +38,8 @@ def contenders(case: Case, cli: Path, xslim: Path | None, folder: Path) -> dict[
         (folder / "xslim.json").write_text(json.dumps(config))
         flags = ["-c", folder / "xslim.json", "-i", case.model, "-o", out]
         commands[XSLIM] = [xslim, "-m", "xslim", *flags]
-    ours = [cli, "quantize", case.model, "--data", samples, *case.flags, "--quiet", "-o", out]
+    flags = [*case.flags, "--no-diagnosis", "--quiet"]
+    ours = [cli, "quantize", case.model, "--data", samples, *flags, "-o", out]
     return commands | {OURS: ours, OURS_TUNED: [*ours, "--finetune-level", 3]}
 
 
