@@ -166,6 +166,7 @@ class Comparer {
         planned.plan->run(inputs, [&](size_t row, const LayerTensors& tensors) {
           if (in_step) order_.enter(turn, row);
           planned.tallies[row]->add({index, sample.name}, tensors);
+          if (in_step) order_.leave(turn);
         });
 
     order_.enter(turn, SampleOrder::kLastStep);

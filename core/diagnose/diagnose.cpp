@@ -72,7 +72,7 @@ class Diagnosis {
             "Climbing the ladder")),
         clues_{laboratory_.specimen(), inquiry.subject.quantized, inquiry.subject.target,
                inquiry.subject.fusion, true} {
-    for (const LayerResult& row : analysis.layers) rows_.emplace(row.tensor, rows_.size());
+    for (LayerResult& row : analysis.layers) rows_.emplace(row.tensor, &row);
   }
 
   const Laboratory& laboratory() const { return laboratory_; }
@@ -90,7 +90,7 @@ class Diagnosis {
       return;
     }
     clues_.analysis = &analysis_;
-    for (const LayerResult& row : analysis_.layers) clues_.rows.emplace(row.tensor, &row);
+    clues_.rows = {rows_.begin(), rows_.end()};
     clues_.statistics = &laboratory_.amender().statistics();
     clues_.fits = fit_ranges(specimen(), *clues_.statistics);
     const Examiner screen = laboratory_.examiner(
@@ -108,7 +108,7 @@ class Diagnosis {
 
   LayerResult* row_of(const Site& site) {
     const auto found = rows_.find(site.name);
-    return found == rows_.end() ? nullptr : &analysis_.layers[found->second];
+    return found == rows_.end() ? nullptr : found->second;
   }
 
   void compare_inputs() {
@@ -192,7 +192,7 @@ class Diagnosis {
   Laboratory laboratory_;
   Examiner proof_;
   Clues clues_;
-  ByName<size_t> rows_;
+  ByName<LayerResult*> rows_;
 };
 
 std::optional<std::string> why_not(const Inquiry& inquiry) {

@@ -1,5 +1,7 @@
 #include "core/graph/graph_index.h"
 
+#include <algorithm>
+
 namespace quantscope {
 
 bool reads_shape_only(const Node& node) {
@@ -8,14 +10,19 @@ bool reads_shape_only(const Node& node) {
 
 GraphIndex::GraphIndex(const Graph& graph)
     : graph_(graph), outputs_(graph.outputs.begin(), graph.outputs.end()) {
+  producers_.reserve(graph.nodes.size());
+  readers_.reserve(graph.nodes.size() + graph.constants.size());
   for (const Node& node : graph.nodes) {
     for (const std::string& output : node.outputs) {
       if (!output.empty()) producers_.emplace(output, &node);
     }
-    for (const std::string& input : node.reads()) {
+    const auto add_reader = [&](const std::string& input) {
+      if (input.empty()) return;
       std::vector<const Node*>& readers = readers_[input];
       if (readers.empty() || readers.back() != &node) readers.push_back(&node);
-    }
+    };
+    std::ranges::for_each(node.inputs, add_reader);
+    std::ranges::for_each(node.captures(), add_reader);
   }
 }
 

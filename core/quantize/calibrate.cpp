@@ -84,6 +84,7 @@ PartialCalibration calibrate_shard(const Model& model, const std::vector<std::st
       if (tensor.type() != ElementType::float32 || tensor.size() == 0) return;
       order.enter(turn, steps.at(name));
       seen.tensors.at(name).add(first + turn, tensor);
+      order.leave(turn);
     });
     order.enter(turn, SampleOrder::kLastStep);
     ++seen.samples;

@@ -8,6 +8,7 @@
 #include "core/quantize/equalize.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/quantize/channel_links.h"
 
@@ -205,10 +206,12 @@ class WeightNoise {
     std::vector<Row> rows(outputs_.size());
     for (size_t output = 0; output < rows.size(); ++output) {
       Row& row = rows[output];
-      for (size_t i = 0, at = first_input(output); i < width_; ++i, ++at) {
-        row.size += sizes_[output * width_ + i] * inverse[at];
-        row.energy += energy[at];
-      }
+      const size_t first = first_input(output);
+      const double* sizes = sizes_.data() + output * width_;
+      row.size = std::transform_reduce(sizes, sizes + width_, inverse.data() + first, 0.0);
+      row.energy = output % rows_per_group_ == 0
+                       ? std::reduce(energy.data() + first, energy.data() + first + width_)
+                       : rows[output - 1].energy;
       const double gain = balance.gains[outputs_[output]];
       row.size *= to_norm(gain);
       row.importance = importance_[output] / (gain * gain);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "core/graph/sliding_window.h"
 #include "core/tensor/layout.h"
@@ -69,7 +70,11 @@ std::vector<float> mean_patch(const LinearLayer& layer, const Graph& graph, cons
     for (const SlidingWindow::Run& run : runs) {
       const float* next = values + offset + run.first;
       float sum = 0;
-      for (size_t i = 0; i < run.count; ++i) sum += next[i * run.step];
+      if (run.step == 1) {
+        sum = std::reduce(next, next + run.count);
+      } else {
+        for (size_t i = 0; i < run.count; ++i) sum += next[i * run.step];
+      }
       if (std::isfinite(sum)) sums[channel * kernel + run.element] += sum;
     }
   });

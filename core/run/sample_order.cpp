@@ -47,6 +47,12 @@ void SampleOrder::enter(size_t sample, size_t step) {
   moved_.notify_all();
 }
 
+void SampleOrder::leave(size_t sample) {
+  const std::scoped_lock lock(mutex_);
+  ++steps_[sample];
+  moved_.notify_all();
+}
+
 void SampleOrder::await_earlier(size_t sample) {
   std::unique_lock lock(mutex_);
   await(lock, sample, kLastStep);

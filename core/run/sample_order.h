@@ -26,6 +26,8 @@ class SampleOrder {
   /// Waits until every earlier sample is past `step`. Until the sample moves on, what belongs to
   /// that step is its alone. Its steps must not decrease.
   void enter(size_t sample, size_t step);
+  /// Hands the present step to the next sample, before the work that leads up to a later one.
+  void leave(size_t sample);
   /// Waits until every earlier sample is finished, without leaving the present step.
   void await_earlier(size_t sample);
 

@@ -195,7 +195,7 @@ void count_columns(std::span<const float> values, BinRing all, std::span<const B
 }
 
 void mark_each(std::span<const uint8_t> codes, std::span<uint8_t, 32> seen) {
-  for (const uint8_t code : codes) seen[code / 8] |= 1U << (code % 8);
+  for (const uint8_t code : codes) mark_code(code, seen.data());
 }
 
 // After a few samples, hardly any vector holds a code that is new.

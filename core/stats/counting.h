@@ -30,7 +30,7 @@ void count_bins(std::span<const float> values, Extent extent, BinRing first, Bin
 /// size: in its column's ring, and in `all`.
 void count_columns(std::span<const float> values, BinRing all, std::span<const BinRing> columns);
 
-/// For each code, sets bit code % 8 of byte code / 8.
+inline void mark_code(size_t code, uint8_t* seen) { seen[code / 8] |= 1U << (code % 8); }
 void mark_codes(std::span<const uint8_t> codes, std::span<uint8_t, 32> seen);
 
 }  // namespace quantscope

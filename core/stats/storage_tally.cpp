@@ -14,14 +14,12 @@ uint64_t sum(const std::vector<uint64_t>& counts) {
   return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
 }
 
-void mark(size_t code, uint8_t* seen) { seen[code / 8] |= 1U << (code % 8); }
-
 void mark_per_channel(const ChannelLayout& layout, std::span<const uint8_t> codes,
                       std::span<uint8_t> seen) {
   constexpr size_t kBytes = 32;
   layout.for_each_run([&](size_t channel, size_t offset) {
     const auto own = seen.subspan(channel * kBytes).first<kBytes>();
-    layout.inner == 1 ? mark(codes[offset], own.data())
+    layout.inner == 1 ? mark_code(codes[offset], own.data())
                       : mark_codes(codes.subspan(offset, layout.inner), own);
   });
 }
@@ -89,7 +87,7 @@ void CodeTally::add(const Tensor& codes) {
   if (seen_.size() > layout.channels * row_bytes_) seen_ = seen_anywhere();
   seen_.resize(layout.channels * row_bytes_);
   if (bits > 8) {
-    for (const uint16_t code : codes.values<uint16_t>()) mark(code, seen_.data());
+    for (const uint16_t code : codes.values<uint16_t>()) mark_code(code, seen_.data());
   } else {
     const Tensor bytes = bits == 8 ? codes : convert(codes, ElementType::int8);
     mark_per_channel(layout, bytes.values<uint8_t>(), seen_);

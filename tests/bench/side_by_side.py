@@ -43,8 +43,8 @@ def compare(cli: Path, folder: Path, *flags: object) -> Cost:
 
 
 def xslim_command(python: str, folder: Path, scratch: Path) -> list[object]:
-    (scratch / "list.txt").write_text("\n".join(map(str, sorted(folder.glob("samples/*")))))
-    inputs = [{"file_type": "npy", "data_list_path": str(scratch / "list.txt")}]
+    _, lists = measure(sys.executable, Path(__file__).with_name("input_lists.py"), folder, scratch)
+    inputs = [{"file_type": "npy", "data_list_path": path} for path in lists.splitlines()]
     parameters = {"calibration_step": SAMPLES, "input_parameters": inputs}
     (scratch / "xslim.json").write_text(json.dumps({"calibration_parameters": parameters}))
     flags = ["-c", scratch / "xslim.json", "-i", folder / "float.onnx", "-o", scratch / "x.onnx"]
@@ -108,7 +108,7 @@ def main(cli: Path, runs: int, xslim: str | None, folders: list[Path]) -> None:
         print(f"\n{folder.name} on {CORES} cores; the median time of {runs}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             seconds = run_case(rows_for(cli, folder, Path(scratch)), runs)
-            if xslim and any(folder.glob("samples/*.npy")):
+            if xslim:
                 command = xslim_command(xslim, folder, Path(scratch))
                 run_xslim(command, seconds["quantize, diagnosed"])
 

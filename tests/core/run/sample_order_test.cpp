@@ -71,6 +71,21 @@ TEST(SampleOrder, LetsSamplesBeAtDifferentStepsAtOnce) {
   EXPECT_THAT(events, ElementsAre(1, 0));
 }
 
+TEST(SampleOrder, LetsTheNextSampleIntoAStepThatWasLeft) {
+  SampleOrder order;
+  std::latch second_entered(1);
+  std::vector<size_t> arrivals;
+  order.run(kWorkers, kThreads, 2, [&](size_t sample) {
+    order.enter(sample, 0);
+    arrivals.push_back(sample);
+    order.leave(sample);
+    sample == 0 ? second_entered.wait() : second_entered.count_down();
+    order.enter(sample, 1);
+    arrivals.push_back(sample);
+  });
+  EXPECT_THAT(arrivals, ElementsAre(0, 1, 0, 1));
+}
+
 TEST(SampleOrder, AwaitsTheEndOfEarlierSamples) {
   SampleOrder order;
   std::vector<size_t> finished;
