@@ -44,7 +44,7 @@ def compare(cli: Path, folder: Path, *flags: object) -> Cost:
 
 def xslim_command(python: str, folder: Path, scratch: Path) -> list[object]:
     _, lists = measure(sys.executable, Path(__file__).with_name("input_lists.py"), folder, scratch)
-    inputs = [{"file_type": "npy", "data_list_path": path} for path in lists.splitlines()]
+    inputs = [{"file_type": "npy", "data_list_path": path} for path in lists.decode().splitlines()]
     parameters = {"calibration_step": SAMPLES, "input_parameters": inputs}
     (scratch / "xslim.json").write_text(json.dumps({"calibration_parameters": parameters}))
     flags = ["-c", scratch / "xslim.json", "-i", folder / "float.onnx", "-o", scratch / "x.onnx"]
