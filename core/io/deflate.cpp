@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 
+#include <cstdlib>
 #include <memory>
 #include <new>
 
@@ -23,10 +24,12 @@ std::string deflate(std::string_view bytes) {
   constexpr size_t kHugeBytes = 16 << 20;
   const auto compressor = own(libdeflate_alloc_compressor(bytes.size() > kHugeBytes ? 1 : kLevel),
                               libdeflate_free_compressor);
-  std::string stream(libdeflate_deflate_compress_bound(compressor.get(), bytes.size()), '\0');
-  stream.resize(libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(),
-                                            stream.data(), stream.size()));
-  return stream;
+  // Left unfilled, the room that is not needed takes no memory.
+  const size_t room = libdeflate_deflate_compress_bound(compressor.get(), bytes.size());
+  const auto stream = own(std::malloc(room), std::free);
+  return {static_cast<const char*>(stream.get()),
+          libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(), stream.get(),
+                                      room)};
 }
 
 std::optional<std::string> inflate(std::string_view stream, uint64_t size) {
