@@ -9,8 +9,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 option(QUANTSCOPE_WARNINGS_AS_ERRORS "Fail the build on a warning in Quantscope's own code" OFF)
 option(QUANTSCOPE_TESTS "Build the tests and benchmarks" ON)
+option(QUANTSCOPE_PYTHON "Build the Python module" OFF)
 set(QUANTSCOPE_OUTPUT_DIR ${CMAKE_BINARY_DIR} CACHE PATH "Where bin/, lib/ and web/ are written")
+set(QUANTSCOPE_SANITIZERS "" CACHE STRING "As -fsanitize takes them")
 
+if(QUANTSCOPE_SANITIZERS)
+  add_link_options(-fsanitize=${QUANTSCOPE_SANITIZERS})
+endif()
 if(EMSCRIPTEN)
   set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
   add_compile_options(-fwasm-exceptions -msimd128)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import shutil
 from pathlib import Path
 
+import notices
 import toolchain
 from shell import BUILD, HOME, ROOT, announce, path_with, run
 
@@ -58,16 +60,38 @@ def _configure(preset: str, settings: dict[str, object], env: dict[str, str]) ->
         stamp.touch()
 
 
-def configure_native() -> None:
+def native_settings() -> dict[str, object]:
     prefix = toolchain.native()
-    settings = {
+    return {
         **_shared_settings(),
         "CMAKE_C_COMPILER": prefix / "bin/x86_64-conda-linux-gnu-gcc",
         "CMAKE_CXX_COMPILER": prefix / "bin/x86_64-conda-linux-gnu-g++",
         "CMAKE_PREFIX_PATH": prefix,
+        "Python_EXECUTABLE": prefix / "bin/python",
+        "nanobind_DIR": toolchain.nanobind() / "nanobind/cmake",
+        "QUANTSCOPE_NOTICES_DIR": notices.FOLDER,
         "QUANTSCOPE_ONNXRUNTIME_LIBRARY": next(toolchain.runtime().rglob("libonnxruntime.so*")),
+        "QUANTSCOPE_PYTHON": "ON",
     }
-    _configure("native", settings, native_environment())
+
+
+def configure_native() -> None:
+    _configure("native", native_settings(), native_environment())
+
+
+def configure_aarch64() -> None:
+    tools, host = toolchain.aarch64_compiler() / "bin", toolchain.native()
+    runtime = toolchain.aarch64_runtime()
+    settings = {
+        **_shared_settings(),
+        "CMAKE_C_COMPILER": tools / "aarch64-conda-linux-gnu-gcc",
+        "CMAKE_CXX_COMPILER": tools / "aarch64-conda-linux-gnu-g++",
+        # The host's prefix gives the libraries that are headers alone.
+        "CMAKE_PREFIX_PATH": f"{toolchain.aarch64_libraries()};{host}",
+        "QUANTSCOPE_NOTICES_DIR": notices.FOLDER,
+        "QUANTSCOPE_ONNXRUNTIME_LIBRARY": next(runtime.rglob("libonnxruntime.so*")),
+    }
+    _configure("aarch64", settings, native_environment())
 
 
 def configure_web() -> None:
@@ -85,11 +109,52 @@ def configure_web() -> None:
 
 def native(*targets: str) -> None:
     configure_native()
-    announce("Building the native code (the first build takes about ten minutes on two cores)")
+    announce("Building the native code (the first build takes about half an hour on two cores)")
     run("cmake", "--build", "--preset", "native", "--target", *targets, env=native_environment())
+
+
+def aarch64(*targets: str) -> None:
+    configure_aarch64()
+    announce("Cross-building for aarch64 (the first build takes about half an hour on two cores)")
+    run("cmake", "--build", "--preset", "aarch64", "--target", *targets, env=native_environment())
+
+
+def sanitizer_environment() -> dict[str, str]:
+    return {
+        **_environment(toolchain.native(), toolchain.web()),
+        "UBSAN_OPTIONS": "print_stacktrace=1",
+        # ONNX Runtime is not instrumented, so its own locks cannot be seen.
+        "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
+    }
+
+
+def sanitized(preset: str, *targets: str) -> None:
+    """With Emscripten's Clang, which brings libFuzzer."""
+    settings = {
+        **native_settings(),
+        "CMAKE_C_COMPILER": toolchain.web() / "bin/x86_64-conda-linux-gnu-clang",
+        "CMAKE_CXX_COMPILER": toolchain.web() / "bin/x86_64-conda-linux-gnu-clang++",
+        "QUANTSCOPE_PYTHON": "OFF",
+        "QUANTSCOPE_WARNINGS_AS_ERRORS": "OFF",
+    }
+    _configure(preset, settings, sanitizer_environment())
+    announce(f"Building for {preset} (the first build takes about half an hour on two cores)")
+    run("cmake", "--build", "--preset", preset, "--target", *targets, env=sanitizer_environment())
+
+
+def install(preset: str, folder: Path, *flags: str) -> None:
+    command = "cmake", "--install", BUILD / preset, "--prefix", folder
+    run(*command, *flags, env=native_environment(), quiet=True)
+
+
+def python_package() -> None:
+    """As the wheel has it, for the tests."""
+    native("quantscope", "python_module")
+    shutil.rmtree(BUILD / "python", ignore_errors=True)
+    install("native", BUILD / "python/quantscope")
 
 
 def web(*targets: str) -> None:
     configure_web()
-    announce("Building the page (the first build takes about ten minutes on two cores)")
+    announce("Building the page (the first build takes about half an hour on two cores)")
     run("cmake", "--build", "--preset", "wasm", "--target", *targets, env=web_environment())

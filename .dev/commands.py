@@ -10,7 +10,9 @@ from pathlib import Path
 import bench
 import build
 import demo
+import fuzz
 import lint
+import package
 import testing
 import toolchain
 from shell import StepError
@@ -26,10 +28,9 @@ def _build(arguments: argparse.Namespace) -> None:
 
 
 def _test(arguments: argparse.Namespace) -> None:
-    if arguments.part != "web":
-        testing.native()
-    if arguments.part != "native":
-        testing.web()
+    suites = testing.USUAL | testing.ON_REQUEST
+    for name in [arguments.part] if arguments.part else testing.USUAL:
+        suites[name]()
 
 
 def _bench(arguments: argparse.Namespace) -> None:
@@ -73,7 +74,16 @@ def _parser() -> argparse.ArgumentParser:
     building.add_argument("targets", nargs="*", help="CMake targets, to build just those")
 
     tests = command("test", _test, "build and run the tests")
-    tests.add_argument("part", nargs="?", choices=["native", "web"])
+    tests.add_argument("part", nargs="?", choices=[*testing.USUAL, *testing.ON_REQUEST])
+
+    packing = command("package", lambda given: package.make(given.machine), "make what is shipped")
+    packing.add_argument("machine", nargs="?", choices=["x86_64", "aarch64"], default="x86_64")
+
+    fuzzing = command(
+        "fuzz", lambda given: fuzz.search(given.targets, given.seconds), "fuzz parsers"
+    )
+    fuzzing.add_argument("targets", nargs="*", help=f"just these: {', '.join(fuzz.TARGETS)}")
+    fuzzing.add_argument("--seconds", type=int, default=600, help="for each target")
 
     linting = command("lint", lambda given: lint.check(given.checks), "run the linters")
     linting.add_argument("checks", nargs="*", help=f"just these: {', '.join(lint.CHECKS)}")

@@ -2,6 +2,8 @@
 
 usage: conda.py lock SPECS CACHE      prints the solved set, one `name ==version build` a line
        conda.py install LOCK CACHE PREFIX
+
+A first line like `# platform: linux-aarch64` takes another platform's packages.
 """
 
 from __future__ import annotations
@@ -11,26 +13,28 @@ import os
 import sys
 from pathlib import Path
 
-from rattler import Gateway, RepoDataRecord, VirtualPackage, install, solve
+from rattler import Gateway, Platform, VirtualPackage, install, solve
 
-
-async def solved(specs: Path, cache: Path) -> list[RepoDataRecord]:
-    lines = [line for line in specs.read_text().splitlines() if line and line[0] != "#"]
-    records: list[RepoDataRecord] = await solve(
-        ["conda-forge"],
-        lines,
-        gateway=Gateway(cache_dir=cache / "repodata"),
-        virtual_packages=VirtualPackage.detect(),
-    )
-    return records
+PLATFORM_MARK = "# platform: "
 
 
 async def main(action: str, specs: Path, cache: Path, prefix: Path | None = None) -> None:
-    records = await solved(specs, cache)
+    lines = specs.read_text().splitlines()
+    marks = [line for line in lines[:1] if line.startswith(PLATFORM_MARK)]
+    platform = Platform(marks[0].removeprefix(PLATFORM_MARK)) if marks else Platform.current()
+    records = await solve(
+        ["conda-forge"],
+        [line for line in lines if line and line[0] != "#"],
+        gateway=Gateway(cache_dir=cache / "repodata"),
+        platforms=[platform, Platform("noarch")],
+        virtual_packages=VirtualPackage.detect(),
+    )
     if prefix and action == "install":
-        await install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+        packages = cache / "packages"
+        await install(records, prefix, cache_dir=packages, platform=platform, show_progress=False)
     else:
-        print("\n".join(sorted(f"{r.name.normalized} =={r.version} {r.build}" for r in records)))
+        pins = sorted(f"{r.name.normalized} =={r.version} {r.build}" for r in records)
+        print(*marks, *pins, sep="\n")
 
 
 if __name__ == "__main__":

@@ -28,17 +28,25 @@ def announce(step: str) -> None:
     print(f"==> {step}", file=sys.stderr, flush=True)
 
 
-def run(*command: object, env: Mapping[str, str] | None = None, quiet: bool = False) -> str:
-    """Runs a program in the checkout. With `quiet`, returns its output instead of showing it."""
+def run(
+    *command: object,
+    env: Mapping[str, str] | None = None,
+    quiet: bool = False,
+    log: Path | None = None,
+) -> str:
+    """Runs a program in the checkout. `quiet` returns its output, and `log` saves it."""
     words = [str(word) for word in command]
     result = subprocess.run(
         words,
         cwd=ROOT,
         env={**os.environ, "ORT_DISABLE_TELEMETRY": "1", **(env or {})},
-        capture_output=quiet,
+        capture_output=quiet or log is not None,
         text=True,
+        errors="replace",
         check=False,
     )
+    if log:
+        log.write_text(result.stdout + result.stderr)
     if result.returncode != 0:
         output = f"\n{result.stdout}{result.stderr}" if quiet else ""
         raise StepError(f"{Path(words[0]).name} exited with {result.returncode}{output}")

@@ -101,15 +101,40 @@ def actionlint() -> Path:
     return _conda_prefix("actionlint", "actionlint") / "bin/actionlint"
 
 
-def _wheels(name: str, what: str) -> Path:
+def aarch64_compiler() -> Path:
+    return _conda_prefix("aarch64-compiler", "the cross compiler")
+
+
+def aarch64_libraries() -> Path:
+    return _conda_prefix("aarch64-libraries", "Highway for aarch64")
+
+
+def conda_package(lock: str, name: str) -> Path:
+    """As it was downloaded, with the licences that an installation leaves out."""
+    pins = (line.split() for line in (PINS / f"{lock}.lock").read_text().splitlines())
+    _, version, variant = next(pin for pin in pins if pin[0] == name)
+    _conda_prefix(lock, name)
+    return HOME / "conda/packages" / f"{name}-{version.lstrip('=')}-{variant}"
+
+
+def _wheels(name: str, what: str, *flags: str) -> Path:
     """Unpacked for their files alone."""
     pins = PINS / name
-    pip = [native() / "bin/python", *PIP_INSTALL, "--no-deps", "--no-compile", "-r", pins]
-    return provide(pins, what, lambda folder: run(*pip, "--target", folder, env=PIP_QUIET))
+    pip = [native() / "bin/python", *PIP_INSTALL, "--no-deps", "--no-compile", *flags]
+    return provide(pins, what, lambda to: run(*pip, "-r", pins, "--target", to, env=PIP_QUIET))
 
 
 def runtime() -> Path:
     return _wheels("runtime.txt", "onnx and ONNX Runtime")
+
+
+def aarch64_runtime() -> Path:
+    platform_flag = "--platform=manylinux_2_28_aarch64"
+    return _wheels("aarch64-runtime.txt", "ONNX Runtime for aarch64", platform_flag)
+
+
+def nanobind() -> Path:
+    return _wheels("nanobind.txt", "nanobind")
 
 
 def providers() -> Path:
@@ -199,3 +224,13 @@ def firefox() -> Path:
         if not shutil.which(program):
             _install_debian_package(package, f"No {program} is on PATH")
     return Path(shutil.which("firefox-esr") or "firefox-esr")
+
+
+def aarch64_emulator() -> list[str]:
+    """A command's first words. The libraries are Debian's, as on a board."""
+    if not shutil.which("qemu-aarch64"):
+        _install_debian_package("qemu-user", "No qemu-aarch64 is on PATH")
+    libraries = Path("/usr/aarch64-linux-gnu")
+    if not (libraries / "lib/libstdc++.so.6").exists():
+        _install_debian_package("libstdc++6-arm64-cross", "There are no libraries for aarch64")
+    return ["qemu-aarch64", "-L", str(libraries)]

@@ -6,6 +6,10 @@ target_include_directories(quantscope_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(quantscope_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
   $<$<BOOL:${QUANTSCOPE_WARNINGS_AS_ERRORS}>:-Werror>)
+if(QUANTSCOPE_SANITIZERS)
+  target_compile_options(quantscope_options INTERFACE
+    -fsanitize=${QUANTSCOPE_SANITIZERS} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1 -O1)
+endif()
 
 # The current folder as one library, core::<folder>, made of all its .cpp files.
 # The page's build optimizes a COLD one, in which little time is spent, for size.

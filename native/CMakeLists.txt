@@ -23,21 +23,27 @@ target_link_libraries(native_host PUBLIC core::tensor Threads::Threads PRIVATE $
 target_include_directories(native_host SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
 add_dependencies(native_host runtime_library)
 
-add_executable(quantscope
-  arguments.cpp ascend_tools.cpp audit_arguments.cpp audit_command.cpp
-  compare_command.cpp console.cpp device_run.cpp dump_command.cpp
-  flags.cpp init_command.cpp inspect_command.cpp interruption.cpp local_host.cpp machine.cpp main.cpp
-  merge_command.cpp output_folder.cpp progress_line.cpp python_preprocessing.cpp quantize_arguments.cpp
-  quantize_command.cpp report_command.cpp results_folder.cpp shard_output.cpp
-  subprocess.cpp transform_arguments.cpp transform_command.cpp tune_command.cpp)
-target_link_libraries(quantscope PRIVATE core::jobs native_host CLI11::CLI11)
-target_compile_definitions(quantscope PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
+# The commands, for the program and for Python.
+add_library(native_commands STATIC
+  arguments.cpp ascend_tools.cpp audit_arguments.cpp audit_command.cpp caller.cpp
+  command_line.cpp compare_command.cpp device_run.cpp drafts.cpp dump_command.cpp flags.cpp gates.cpp
+  init_command.cpp inspect_command.cpp interruption.cpp local_host.cpp machine.cpp merge_command.cpp
+  output_folder.cpp page_command.cpp python_preprocessing.cpp quantize_arguments.cpp
+  quantize_command.cpp report_command.cpp results_folder.cpp shard_output.cpp staged_folder.cpp
+  subprocess.cpp transform_arguments.cpp transform_command.cpp tune_command.cpp version_command.cpp)
+target_link_libraries(native_commands PUBLIC core::jobs native_host PRIVATE CLI11::CLI11)
+target_compile_definitions(native_commands PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
+# Hosts have older C++ libraries than the compiler's, and ONNX Runtime must go on using theirs.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT QUANTSCOPE_SANITIZERS)
+  target_link_options(native_commands INTERFACE
+    -static-libstdc++ LINKER:--exclude-libs,ALL,--gc-sections)
+endif()
+
+add_executable(quantscope main.cpp progress_line.cpp terminal.cpp)
+target_link_libraries(quantscope PRIVATE native_commands)
 set_target_properties(quantscope PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${QUANTSCOPE_OUTPUT_DIR}/bin
   BUILD_RPATH "$ORIGIN/../lib")
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_link_options(quantscope PRIVATE -Wl,--gc-sections)
-endif()
 get_target_property(highway_type hwy::hwy TYPE)
 if(highway_type STREQUAL "SHARED_LIBRARY")
   add_custom_command(TARGET quantscope POST_BUILD
@@ -47,3 +53,8 @@ endif()
 # Parsing arguments runs once, and optimizing CLI11 takes a minute.
 set_source_files_properties(arguments.cpp audit_arguments.cpp flags.cpp quantize_arguments.cpp
   transform_arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+include(install.cmake)
+if(QUANTSCOPE_PYTHON)
+  add_subdirectory(python)
+endif()

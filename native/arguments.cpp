@@ -2,7 +2,6 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/version.h"
 #include "native/audit_arguments.h"
 #include "native/flags.h"
 #include "native/quantize_arguments.h"
@@ -19,6 +18,7 @@ constexpr auto kExamples = R"(Examples:
   quantscope audit int8.onnx --target tidl-symmetric
   quantscope transform shapeshifter.yaml
   quantscope inspect dump/
+  quantscope page
 
 'quantscope COMMAND --help' lists a command's flags.)";
 
@@ -55,7 +55,12 @@ constexpr auto kReportExamples = R"(Examples:
   quantscope report before/ after/ --format md
   quantscope report runs/*.qscope --format site -o public/
   quantscope report out/ --redact -o shared.qscope
-  quantscope report out/ --fail-if 'cosine<0.99')";
+  quantscope report out/ --fail-if 'cosine<0.99'
+  quantscope report out/ --baseline released.qscope --tolerance sqnr_db=2)";
+
+constexpr auto kPageExamples = R"(Examples:
+  quantscope page
+  quantscope page -o quantscope.html)";
 
 void add_msprobe_paths(CLI::App& compare, CompareRequest& request) {
   compare.option_defaults()->group(kMsprobeGroup);
@@ -123,6 +128,7 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
                  "Feed an output to an input of the next sample. Repeatable");
 
   add_running_flags(compare, arguments.common, request.fusion);
+  compare.get_option("--baseline")->excludes("--shape-range");
   add_provider_flags(compare, arguments.common);
   add_device_flags(compare, arguments.device);
   add_shard_flag(compare, arguments.shard)->excludes("--reproducer", "--shape-range", "--run");
@@ -235,12 +241,21 @@ CLI::App& add_report(CLI::App& app, ReportArguments& arguments) {
   return report;
 }
 
+CLI::App& add_page(CLI::App& app, PageArguments& arguments) {
+  CLI::App& page =
+      add_command(app, "page", "Open the page, which compares models in a browser", kPageExamples);
+  page.add_option("-o,--output", arguments.output,
+                  "Write it instead: to an .html file, or to a folder as index.html")
+      ->option_text("PATH");
+  add_output_flags(page, arguments.common);
+  return page;
+}
+
 /// To CLI11, msprobe's short flags would be several flags in a row.
-const char* spelled_out(const char* word) {
-  const std::string_view flag = word;
-  if (flag == "-gp") return "--golden_path";
-  if (flag == "-tp") return "--target_path";
-  return flag == "-ofs" ? "--onnx_fusion_switch" : word;
+std::string spelled_out(const std::string& word) {
+  if (word == "-gp") return "--golden_path";
+  if (word == "-tp") return "--target_path";
+  return word == "-ofs" ? "--onnx_fusion_switch" : word;
 }
 
 InputError bad_usage(const CLI::App& app, const CLI::ParseError& error) {
@@ -257,10 +272,11 @@ InputError bad_usage(const CLI::App& app, const CLI::ParseError& error) {
 
 }  // namespace
 
-std::optional<Arguments> parse_arguments(int count, const char* const* words) {
+std::optional<Arguments> parse_arguments(std::span<const std::string> words) {
   CLI::App app("Quantizes ONNX models, and finds the layers at which they lose accuracy.",
                "quantscope");
-  app.set_version_flag("--version", "quantscope " + std::string(version()));
+  app.set_version_flag("--version", std::string("quantscope"),
+                       "Show Quantscope's version and ONNX Runtime's");
   app.footer(kExamples)->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   CompareArguments compare;
@@ -273,6 +289,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   InspectArguments inspect;
   MergeArguments merge;
   ReportArguments report;
+  PageArguments page;
   const CLI::App& compare_command = add_compare(app, compare);
   const CLI::App& quantize_command = add_quantize(app, quantize);
   const CLI::App& tune_command = add_tune(app, tune);
@@ -283,10 +300,13 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   const CLI::App& inspect_command = add_inspect(app, inspect);
   const CLI::App& merge_command = add_merge(app, merge);
   const CLI::App& report_command = add_report(app, report);
-  std::vector<const char*> long_words;
-  std::transform(words, words + count, std::back_inserter(long_words), spelled_out);
+  const CLI::App& page_command = add_page(app, page);
+  std::vector<std::string> last_first;
+  std::transform(words.rbegin(), words.rend(), std::back_inserter(last_first), spelled_out);
   try {
-    app.parse(count, long_words.data());
+    app.parse(last_first);
+  } catch (const CLI::CallForVersion&) {
+    return VersionArguments();
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -314,6 +334,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     return merge;
   }
   if (report_command.parsed()) return report;
+  if (page_command.parsed()) return page;
   if (!compare_command.parsed()) {
     throw InputError("usage", "no command is given",
                      "Try 'quantscope compare REFERENCE CANDIDATE', or 'quantscope --help'");

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -25,10 +26,16 @@ struct CommonArguments {
   std::optional<std::string> runtime;
   ProviderChoice provider;  ///< none if it has no name
   std::vector<std::string> fail_if;
+  std::optional<std::string> baseline;
+  std::vector<std::string> tolerances;
+  Metric metric;  ///< which no flag can give
   bool quiet = false;
   bool json = false;
   bool detail = false;
   bool redact = false;
+
+  /// Whether a flag asks for something of an analysis.
+  bool needs_analysis() const { return !fail_if.empty() || baseline || detail || redact; }
 };
 
 /// The data flags that become a request's `DataOptions` before its job runs.
@@ -119,11 +126,20 @@ struct ReportArguments {
   std::optional<std::string> output;
 };
 
+struct PageArguments {
+  CommonArguments common;
+  std::optional<std::string> output;
+};
+
+struct VersionArguments {
+  CommonArguments common;
+};
+
 using Arguments = std::variant<CompareArguments, QuantizeArguments, TuneArguments, AuditArguments,
                                TransformArguments, InitArguments, DumpArguments, InspectArguments,
-                               MergeArguments, ReportArguments>;
+                               MergeArguments, ReportArguments, PageArguments, VersionArguments>;
 
-/// Nothing after printing the help or the version. Throws InputError for bad usage.
-std::optional<Arguments> parse_arguments(int count, const char* const* words);
+/// Nothing after printing the help. Throws InputError for bad usage.
+std::optional<Arguments> parse_arguments(std::span<const std::string> words);
 
 }  // namespace quantscope

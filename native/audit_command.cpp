@@ -8,14 +8,13 @@
 #include "core/report/report_files.h"
 #include "core/report/terminal.h"
 #include "native/commands.h"
-#include "native/console.h"
+#include "native/gates.h"
 #include "native/local_host.h"
-#include "native/machine.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
 
-bool run_command(const AuditArguments& arguments) {
+bool run_command(const AuditArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
   AuditRequest request = arguments.request;
   DiskFiles files;
@@ -25,33 +24,36 @@ bool run_command(const AuditArguments& arguments) {
   }
 
   // All that can be refused is refused before the long part.
-  const std::vector<Gate> gates(common.fail_if.begin(), common.fail_if.end());
+  const Gates gates(common, files);
   for (const std::string& input : {request.model, request.encodings, request.target}) {
     if (files.kind(input) == PathKind::file) files.open(input);
   }
   const std::optional<OutputFolder> reports(arguments.output);
+  if (reports) reports->refuse_inputs(kReportFileNames.front(), files);
   const auto fixed = folder_for_file(request.fix, files);
   const auto encodings = folder_for_file(request.encodings_to_write, files);
 
-  Audit audit =
-      LocalHost(common, files).run([&](const Host& host) { return run_audit(request, host); });
+  Audit audit = LocalHost(common, files, caller).run([&](const Host& host) {
+    return run_audit(request, host);
+  });
   if (fixed) fixed->write(audit.fixed, files);
   if (encodings)
     encodings->write({{std::string(file_name(request.encodings_to_write)), audit.encodings}},
                      files);
 
-  if (!common.json) print(terminal_report(audit.analysis, terminal_style()));
+  if (!common.json) caller.print(terminal_report(audit.analysis, caller.style()));
   const Analysis analysis =
       common.redact ? redacted(std::move(audit.analysis)) : std::move(audit.analysis);
+  caller.receive(analysis, request.fix);
   if (common.json)
-    print(to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n");
-  if (reports) reports->write(report_files(analysis, installed_viewer()), files);
+    caller.print(to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n");
+  if (reports) reports->write(report_files(analysis, caller.viewer()), files);
   for (const std::string& path : {request.fix, request.encodings_to_write}) {
-    if (!path.empty() && !common.quiet) tell("Wrote " + path);
+    if (!path.empty() && !common.quiet) caller.tell("Wrote " + path);
   }
   if (reports && !common.quiet)
-    tell("Wrote the reports. Open " + (reports->path() / "report.html").string());
-  return passes(gates, analysis);
+    caller.tell("Wrote the reports. Open " + (reports->path() / "report.html").string());
+  return gates.pass(analysis, caller);
 }
 
 }  // namespace quantscope

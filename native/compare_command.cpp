@@ -12,10 +12,9 @@
 #include "core/report/summary.h"
 #include "core/samples/shape_range.h"
 #include "native/commands.h"
-#include "native/console.h"
 #include "native/device_run.h"
+#include "native/gates.h"
 #include "native/local_host.h"
-#include "native/machine.h"
 #include "native/results_folder.h"
 #include "native/shard_output.h"
 
@@ -40,6 +39,7 @@ void write_reproducer(const Reproducer& reproducer, const std::filesystem::path&
 
 CompareRequest request_of(const CompareArguments& arguments, const Files& files) {
   CompareRequest request = arguments.request;
+  request.metric = arguments.common.metric;
   if (const std::string& list = arguments.inputs.input_data; !list.empty()) {
     const Model model =
         load_model(files, request.model.empty() ? request.reference : request.model);
@@ -48,8 +48,8 @@ CompareRequest request_of(const CompareArguments& arguments, const Files& files)
   return request;
 }
 
-Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
-                 const LocalHost& local) {
+Analysis analyse(const CompareArguments& arguments, const DiskFiles& files, const LocalHost& local,
+                 Caller& caller) {
   const auto compare = [&](const CompareRequest& request) {
     if (arguments.reproducer) check_reproducer(request, *arguments.reproducer, files);
     return local.run([&](const Host& host) {
@@ -68,7 +68,7 @@ Analysis analyse(const CompareArguments& arguments, const DiskFiles& files,
     });
   };
   if (DeviceRun::is_needed(arguments, files)) {
-    const DeviceRun run(arguments, files);
+    const DeviceRun run(arguments, files, caller);
     Analysis analysis = compare(run.request());
     run.annotate(analysis);
     return analysis;
@@ -89,35 +89,38 @@ Analysis to_share(Analysis analysis, const CommonArguments& common) {
 }
 
 void save(const Analysis& analysis, const ResultsFolder& folder, const CompareArguments& arguments,
-          const DiskFiles& files) {
+          const DiskFiles& files, Caller& caller) {
   const bool was_random = arguments.request.data.data.empty() &&
                           arguments.inputs.input_data.empty() &&
                           !analysis.provenance.candidate.is_dump;
   const std::vector<std::string> remarks = folder.write(
-      analysis, was_random && !arguments.common.redact ? random_inputs_of(arguments.request, files)
-                                                       : std::nullopt);
-  if (!arguments.common.quiet) std::ranges::for_each(remarks, tell);
+      analysis, caller.viewer(),
+      was_random && !arguments.common.redact ? random_inputs_of(arguments.request, files)
+                                             : std::nullopt);
+  if (arguments.common.quiet) return;
+  for (const std::string& remark : remarks) caller.tell(remark);
 }
 
-void point_to(const std::string& file, const CommonArguments& common) {
-  if (installed_viewer().empty()) tell(kNoViewer);
-  if (!common.quiet) tell("Wrote the reports. Open " + file);
+void point_to(const std::string& file, const CommonArguments& common, Caller& caller) {
+  if (caller.viewer().empty()) caller.tell(kNoViewer);
+  if (!common.quiet) caller.tell("Wrote the reports. Open " + file);
 }
 
-bool compare_once(const CompareArguments& arguments, std::span<const Gate> gates) {
+bool compare_once(const CompareArguments& arguments, const Gates& gates, DiskFiles& files,
+                  Caller& caller) {
   const CommonArguments& common = arguments.common;
-  DiskFiles files;
   std::optional<ResultsFolder> folder;
   if (arguments.output) folder.emplace(*arguments.output, arguments.request, files);
-  Analysis analysis = analyse(arguments, files, LocalHost(common, files));
-  if (!common.json) print(terminal_report(analysis, terminal_style()));
+  Analysis analysis = analyse(arguments, files, LocalHost(common, files, caller), caller);
+  if (!common.json) caller.print(terminal_report(analysis, caller.style()));
   analysis = to_share(std::move(analysis), common);
-  if (common.json) print(to_json(analysis, detail_of(common)) + "\n");
+  caller.receive(analysis, {});
+  if (common.json) caller.print(to_json(analysis, detail_of(common)) + "\n");
   if (folder) {
-    save(analysis, *folder, arguments, files);
-    point_to(folder->path() / "report.html", common);
+    save(analysis, *folder, arguments, files, caller);
+    point_to(folder->path() / "report.html", common, caller);
   }
-  return passes(gates, analysis);
+  return gates.pass(analysis, caller);
 }
 
 /// A dump has one shape, so each shape needs its own folder, in a dump as in the results.
@@ -144,21 +147,22 @@ CompareArguments for_shape(CompareArguments arguments, const std::string& shape,
 }
 
 /// A shape that fails costs its own result, and not the others'.
-std::vector<NamedResult> analyse_shapes(const CompareArguments& arguments, DiskFiles& files) {
+std::vector<NamedResult> analyse_shapes(const CompareArguments& arguments, DiskFiles& files,
+                                        Caller& caller) {
   const std::vector<std::string> shapes = expand_shape_range(arguments.inputs.shape_range);
-  const LocalHost local(arguments.common, files);
+  const LocalHost local(arguments.common, files, caller);
   std::vector<NamedResult> results;
   for (const std::string& shape : shapes) {
     NamedResult& result = results.emplace_back(shape);
     if (!arguments.common.quiet) {
-      tell(std::format("Shape {} of {}: {}", results.size(), shapes.size(), shape));
+      caller.tell(std::format("Shape {} of {}: {}", results.size(), shapes.size(), shape));
     }
     try {
       const CompareArguments one = for_shape(arguments, shape, files);
       std::optional<ResultsFolder> folder;
       if (one.output) folder.emplace(*one.output, one.request, files);
-      Analysis analysis = to_share(analyse(one, files, local), one.common);
-      if (folder) save(analysis, *folder, one, files);
+      Analysis analysis = to_share(analyse(one, files, local, caller), one.common);
+      if (folder) save(analysis, *folder, one, files, caller);
       result.analysis = std::move(analysis);
     } catch (const InputError& error) {
       result.error = error.what();
@@ -167,29 +171,29 @@ std::vector<NamedResult> analyse_shapes(const CompareArguments& arguments, DiskF
   return results;
 }
 
-bool compare_shapes(const CompareArguments& arguments, std::span<const Gate> gates) {
+bool compare_shapes(const CompareArguments& arguments, const Gates& gates, DiskFiles& files,
+                    Caller& caller) {
   const CommonArguments& common = arguments.common;
-  DiskFiles files;
   std::optional<OutputFolder> folder;
   if (arguments.output) folder.emplace(*arguments.output);
-  const std::vector<NamedResult> results = analyse_shapes(arguments, files);
+  const std::vector<NamedResult> results = analyse_shapes(arguments, files, caller);
   const auto has_failed = [](const NamedResult& result) { return !result.analysis; };
   const auto failed = static_cast<size_t>(std::ranges::count_if(results, has_failed));
 
   if (failed < results.size()) {
     const std::vector<outline::Section> summary = summary_sections(results);
-    print(common.json ? summary_json(results, detail_of(common)) + "\n"
-                      : terminal_report(summary, terminal_style()));
+    caller.print(common.json ? summary_json(results, detail_of(common)) + "\n"
+                             : terminal_report(summary, caller.style()));
     if (folder) {
       folder->write({{"summary.md", markdown_report("input shapes", summary)},
                      {"summary.csv", summary_csv(results)}},
                     files);
-      point_to(folder->path() / "summary.md", common);
+      point_to(folder->path() / "summary.md", common, caller);
     }
   }
   bool passed = true;
   for (const NamedResult& result : results) {
-    if (result.analysis) passed &= passes(gates, *result.analysis, result.name);
+    if (result.analysis) passed &= gates.pass(*result.analysis, caller, result.name);
   }
   if (failed == 0) return passed;
   const NamedResult& first = *std::ranges::find_if(results, has_failed);
@@ -201,20 +205,20 @@ bool compare_shapes(const CompareArguments& arguments, std::span<const Gate> gat
 
 }  // namespace
 
-bool run_command(const CompareArguments& arguments) {
+bool run_command(const CompareArguments& arguments, Caller& caller) {
+  DiskFiles files;
   if (arguments.shard) {
-    const DiskFiles files;
     const ShardOutput output(*arguments.shard, arguments.output, arguments.common, files);
-    std::string bytes = LocalHost(arguments.common, files).run([&](const Host& host) {
+    std::string bytes = LocalHost(arguments.common, files, caller).run([&](const Host& host) {
       return run_compare_shard(request_of(arguments, files), output.shard(), host);
     });
-    output.write(std::move(bytes));
+    output.write(std::move(bytes), caller);
     return true;
   }
   // All that can be refused is refused before the long part.
-  const std::vector<Gate> gates(arguments.common.fail_if.begin(), arguments.common.fail_if.end());
-  return arguments.inputs.shape_range.empty() ? compare_once(arguments, gates)
-                                              : compare_shapes(arguments, gates);
+  const Gates gates(arguments.common, files);
+  return arguments.inputs.shape_range.empty() ? compare_once(arguments, gates, files, caller)
+                                              : compare_shapes(arguments, gates, files, caller);
 }
 
 }  // namespace quantscope

@@ -11,7 +11,6 @@
 #include "core/jobs/input_files.h"
 #include "core/jobs/sentences.h"
 #include "core/tensor/npy.h"
-#include "native/console.h"
 
 namespace quantscope {
 namespace {
@@ -50,8 +49,9 @@ bool DeviceRun::is_needed(const CompareArguments& arguments, const Files& files)
          is_om_model(files, arguments.request.candidate);
 }
 
-DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files)
-    : arguments_(std::move(arguments)), files_(files) {
+DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller& caller)
+    : arguments_(std::move(arguments)), files_(files), caller_(caller) {
+  arguments_.request.metric = arguments_.common.metric;
   if (arguments_.device.command) read_command();
   find_targets();
   // Vendors' programs may change their working folder.
@@ -202,7 +202,7 @@ void DeviceRun::run_sample(const Sample& sample, Inputs inputs, const std::strin
 }
 
 void DeviceRun::execute(const Command& command, const std::string& subject) {
-  if (!arguments_.common.quiet) tell("Running " + command_line(command));
+  if (!arguments_.common.quiet) caller_.tell("Running " + command_line(command));
   // What a failed program was given helps to find out why.
   folder_->keep();
   if (const std::optional<std::string> failure = failure_of(command)) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "native/ascend_tools.h"
+#include "native/caller.h"
 #include "native/disk_files.h"
 #include "native/new_folder.h"
 
@@ -19,7 +20,7 @@ class DeviceRun {
   static bool is_needed(const CompareArguments& arguments, const Files& files);
 
   /// Throws InputError for a bad request, or if a program fails.
-  DeviceRun(CompareArguments arguments, const DiskFiles& files);
+  DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller& caller);
 
   /// The comparison of what was dumped.
   const CompareRequest& request() const { return arguments_.request; }
@@ -46,6 +47,7 @@ class DeviceRun {
 
   CompareArguments arguments_;
   const DiskFiles& files_;
+  Caller& caller_;
   Command command_;
   std::optional<AscendTools> tools_;
   std::vector<Target> targets_;

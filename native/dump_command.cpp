@@ -6,9 +6,8 @@
 #include "core/jobs/input_files.h"
 #include "core/samples/shape_range.h"
 #include "native/commands.h"
-#include "native/console.h"
 #include "native/local_host.h"
-#include "native/new_folder.h"
+#include "native/staged_folder.h"
 
 namespace quantscope {
 namespace {
@@ -25,7 +24,8 @@ void add_new(std::vector<std::string>& sentences, const std::vector<std::string>
 }
 
 /// With --shape-range, each shape gets a folder.
-WrittenDump write_dumps(const DumpArguments& arguments, NewFolder& folder) {
+WrittenDump write_dumps(const DumpArguments& arguments, StagedFolder& folder,
+                        const Caller& caller) {
   const auto& [input_data, shape_range] = arguments.inputs;
   DumpRequest request = arguments.request;
   const std::vector<std::string> shapes =
@@ -36,7 +36,7 @@ WrittenDump write_dumps(const DumpArguments& arguments, NewFolder& folder) {
         data_in_input_order(files, inputs_of(load_model(files, request.model)), input_data);
   }
 
-  const LocalHost local(arguments.common, files);
+  const LocalHost local(arguments.common, files, caller);
   WrittenDump all;
   for (const std::string& shape : shapes) {
     const std::string within = shape_range.empty() ? "" : shape_folder_name(shape);
@@ -46,7 +46,7 @@ WrittenDump write_dumps(const DumpArguments& arguments, NewFolder& folder) {
     request.data.input_shape = shape;
     request.time = microseconds_since_1970();
     const WrittenDump dump =
-        local.run([&](const Host& host) { return run_dump(request, host, sink); });
+        local.run_interruptibly([&](const Host& host) { return run_dump(request, host, sink); });
     for (const std::string& sample : dump.samples) all.samples.push_back(join_path(within, sample));
     for (const auto& [path, tensor, bytes] : dump.files) {
       all.files.push_back({join_path(within, path), tensor, bytes});
@@ -57,7 +57,7 @@ WrittenDump write_dumps(const DumpArguments& arguments, NewFolder& folder) {
   return all;
 }
 
-std::string in_words(const WrittenDump& dump, const std::string& folder) {
+std::string in_words(const WrittenDump& dump, const std::string& folder, const Caller& caller) {
   uint64_t bytes = 0;
   for (const WrittenFile& file : dump.files) bytes += file.bytes;
   std::vector<outline::Section> sections = {
@@ -69,16 +69,17 @@ std::string in_words(const WrittenDump& dump, const std::string& folder) {
     sections.push_back(
         {.title = "Warnings", .items = dump.warnings, .tone = outline::Tone::warning});
   }
-  return terminal_report(sections, terminal_style());
+  return terminal_report(sections, caller.style());
 }
 
 }  // namespace
 
-bool run_command(const DumpArguments& arguments) {
-  NewFolder folder(arguments.output);
-  const WrittenDump dump = write_dumps(arguments, folder);
-  folder.keep();
-  print(arguments.common.json ? to_json(dump) + "\n" : in_words(dump, arguments.output));
+bool run_command(const DumpArguments& arguments, Caller& caller) {
+  StagedFolder folder(arguments.output);
+  const WrittenDump dump = write_dumps(arguments, folder, caller);
+  folder.publish();
+  caller.print(arguments.common.json ? to_json(dump) + "\n"
+                                     : in_words(dump, arguments.output, caller));
   return true;
 }
 

@@ -104,6 +104,12 @@ void add_analysis_flags(CLI::App& app, CommonArguments& common) {
   app.add_flag("--redact", common.redact,
                "Keep every weight, input and tensor value out of the files and the JSON");
   add_gate_flag(app, common);
+  CLI::Option* baseline = app.add_option("--baseline", common.baseline,
+                                         "Exit with 1 if the result is worse than this one")
+                              ->option_text("BUNDLE");
+  add_repeatable(app, "--tolerance", common.tolerances, "NAME=AMOUNT",
+                 "By how much. Default: sqnr_db=1, agreement=0.01, accuracy_drop=1. Repeatable")
+      ->needs(baseline);
 }
 
 void check_analysis_flags(const CommonArguments& common, bool writes_files) {

@@ -3,13 +3,11 @@
 #include "core/base/error.h"
 #include "core/jobs/init_job.h"
 #include "native/commands.h"
-#include "native/console.h"
-#include "native/machine.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
 
-bool run_command(const InitArguments& arguments) {
+bool run_command(const InitArguments& arguments, Caller& caller) {
   namespace fs = std::filesystem;
   const DiskFiles files;
   const fs::path root = fs::absolute(arguments.output).lexically_normal();
@@ -22,7 +20,7 @@ bool run_command(const InitArguments& arguments) {
   request.current_folder = fs::current_path();
   request.model = fs::absolute(request.model).lexically_normal();
   request.folder = root;
-  request.program = installation_folder() / "bin" / "quantscope";
+  request.program = caller.installation() / "bin" / "quantscope";
 
   std::vector<NamedBytes> project = run_init(request, files);
   // A list that the user has filled is worth more than a placeholder.
@@ -40,9 +38,9 @@ bool run_command(const InitArguments& arguments) {
                   fs::perm_options::add, ignored);
 
   if (arguments.common.json) {
-    print(to_json(project) + "\n");
+    caller.print(to_json(project) + "\n");
   } else if (!arguments.common.quiet) {
-    tell(
+    caller.tell(
         std::format("Wrote a project to {}. Check the guesses that its README.md names, and run {}",
                     arguments.output, (fs::path(arguments.output) / kDemoScript).string()));
   }

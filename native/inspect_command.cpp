@@ -6,17 +6,15 @@
 #include "core/jobs/survey_job.h"
 #include "core/report/report_files.h"
 #include "native/commands.h"
-#include "native/console.h"
 #include "native/disk_files.h"
 #include "native/local_host.h"
-#include "native/machine.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
 
 namespace {
 
-void write_survey(const InspectArguments& arguments, const DiskFiles& files) {
+void write_survey(const InspectArguments& arguments, const DiskFiles& files, Caller& caller) {
   if (is_dump(files, arguments.path) || extension(arguments.path) == ".qscope") {
     throw InputError("-o", "it writes the view of a model, and this is none", "Leave it out");
   }
@@ -27,25 +25,26 @@ void write_survey(const InspectArguments& arguments, const DiskFiles& files) {
       load_analysis(DiskFiles(), old).verdict.status != Status::unmeasured) {
     throw InputError(old, "it holds a comparison, which would be lost", "Give -o another folder");
   }
-  const Analysis analysis = LocalHost(arguments.common, files).run([&](const Host& host) {
+  const Analysis analysis = LocalHost(arguments.common, files, caller).run([&](const Host& host) {
     return run_survey(arguments.path, host);
   });
   const std::string bundle = write_bundle(analysis);
   folder.write({{std::string(bundle_name), bundle},
-                {std::string(page_name), report_page(analysis, bundle, installed_viewer())}},
+                {std::string(page_name), report_page(analysis, bundle, caller.viewer())}},
                files);
-  if (installed_viewer().empty()) tell(kNoViewer);
-  if (!arguments.common.quiet) tell("Wrote the view. Open " + (folder.path() / page_name).string());
+  if (caller.viewer().empty()) caller.tell(kNoViewer);
+  if (!arguments.common.quiet)
+    caller.tell("Wrote the view. Open " + (folder.path() / page_name).string());
 }
 
 }  // namespace
 
-bool run_command(const InspectArguments& arguments) {
+bool run_command(const InspectArguments& arguments, Caller& caller) {
   const DiskFiles files;
   const Inspection inspection = run_inspect(files, arguments.path, arguments.side_files);
-  if (arguments.output) write_survey(arguments, files);
-  print(arguments.common.json ? inspection.json + "\n"
-                              : terminal_report(inspection.sections, terminal_style()));
+  if (arguments.output) write_survey(arguments, files, caller);
+  caller.print(arguments.common.json ? inspection.json + "\n"
+                                     : terminal_report(inspection.sections, caller.style()));
   return true;
 }
 

@@ -13,19 +13,7 @@
 #include <malloc.h>
 #endif
 
-#include "native/disk_files.h"
-
 namespace quantscope {
-
-std::filesystem::path installation_folder() {
-  return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
-}
-
-std::string installed_viewer() {
-  const DiskFiles files;
-  const std::string path = installation_folder() / "web" / "viewer.html";
-  return files.kind(path) == PathKind::file ? read_all(*files.open(path)) : "";
-}
 
 size_t usable_cores() {
   cpu_set_t allowed;

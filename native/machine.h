@@ -2,18 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
-#include <string>
 
 // What this process has to work with.
 
 namespace quantscope {
-
-/// The folder that holds bin/, lib/ and web/.
-std::filesystem::path installation_folder();
-/// The content of viewer.html; empty in a build without the page.
-std::string installed_viewer();
 
 /// Those that this process may run on.
 size_t usable_cores();

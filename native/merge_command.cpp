@@ -4,29 +4,29 @@
 #include "core/base/strings.h"
 #include "core/jobs/merge_job.h"
 #include "native/commands.h"
-#include "native/console.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
 namespace {
 
-void write_statistics(const MergeArguments& arguments, const ShardSet& set,
-                      const DiskFiles& files) {
+void write_statistics(const MergeArguments& arguments, const ShardSet& set, const DiskFiles& files,
+                      Caller& caller) {
   const CommonArguments& common = arguments.common;
   const std::string path = arguments.output.value_or("");
   if (extension(path) != ".qstats")
     throw InputError("-o", "the shards of a calibration merge into a file of statistics",
                      "Give -o FILE.qstats");
-  if (!common.fail_if.empty() || common.detail || common.redact) {
-    throw InputError("--fail-if, --detail, --redact", "a calibration has no analysis for them",
+  if (common.needs_analysis()) {
+    throw InputError("--fail-if, --baseline, --detail, --redact",
+                     "a calibration has no analysis for them",
                      "Give them to 'quantscope quantize --statistics'");
   }
   const OutputFolder folder = folder_for_file(path, files).value();
   const MergedCalibration merged = merge_calibration(set);
   folder.write({{std::string(file_name(path)), merged.statistics}}, files);
-  if (common.json) print(merged.json() + "\n");
+  if (common.json) caller.print(merged.json() + "\n");
   if (!common.quiet) {
-    tell(
+    caller.tell(
         std::format("Wrote the statistics of {}. Run the shards' command again, with --statistics "
                     "{} in place of --shard.",
                     counted(merged.samples, "sample"), path));
@@ -35,11 +35,11 @@ void write_statistics(const MergeArguments& arguments, const ShardSet& set,
 
 }  // namespace
 
-bool run_command(const MergeArguments& arguments) {
+bool run_command(const MergeArguments& arguments, Caller& caller) {
   const DiskFiles files;
   const ShardSet set = open_shards(arguments.shards, files);
   if (set.identity.kind == ShardKind::calibration) {
-    write_statistics(arguments, set, files);
+    write_statistics(arguments, set, files, caller);
     return true;
   }
   const CompareRequest request = request_to_merge(set);
@@ -49,7 +49,8 @@ bool run_command(const MergeArguments& arguments) {
                      "Merge in a folder from which their models and data have the same paths");
   }
   return run_command(
-      CompareArguments{.common = arguments.common, .request = request, .output = arguments.output});
+      CompareArguments{.common = arguments.common, .request = request, .output = arguments.output},
+      caller);
 }
 
 }  // namespace quantscope

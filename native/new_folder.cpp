@@ -12,14 +12,16 @@ namespace quantscope {
 
 namespace fs = std::filesystem;
 
-NewFolder::NewFolder(fs::path path) : path_(std::move(path)) {
+void require_new_or_empty(const fs::path& path) {
   std::error_code error;
-  if (path_.empty()) throw InputError("-o", "it names no folder", "Name a new or empty one");
-  if (fs::exists(path_, error) && !(fs::is_directory(path_, error) && fs::is_empty(path_, error))) {
-    throw InputError(path_.string(), "it is not an empty folder, and a dump replaces nothing",
+  if (path.empty()) throw InputError("-o", "it names no folder", "Name a new or empty one");
+  if (fs::exists(path, error) && !(fs::is_directory(path, error) && fs::is_empty(path, error))) {
+    throw InputError(path.string(), "it is not an empty folder, and a dump replaces nothing",
                      "Name a new or empty folder");
   }
 }
+
+NewFolder::NewFolder(fs::path path) : path_(std::move(path)) { require_new_or_empty(path_); }
 
 NewFolder::~NewFolder() {
   std::error_code ignored;  // a folder stays if another program has written to it

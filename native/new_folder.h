@@ -8,6 +8,9 @@
 
 namespace quantscope {
 
+/// Throws InputError.
+void require_new_or_empty(const std::filesystem::path& folder);
+
 /// A folder that was empty or missing, and is filled file by file. Unless it is kept, all that was
 /// made through it is removed again. Its members throw InputError.
 class NewFolder {

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <format>
 #include <list>
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "native/drafts.h"
 
 namespace quantscope {
 namespace {
@@ -19,10 +19,7 @@ constexpr std::string_view kChooseAnother = "Write the results elsewhere";
 /// A file under a temporary name, which is removed unless it gets its real one.
 class Draft {
  public:
-  explicit Draft(fs::path target)
-      : target_(std::move(target)),
-        path_(target_.parent_path() /
-              std::format(".{}.{}.part", target_.filename().string(), getpid())) {}
+  explicit Draft(fs::path target) : target_(std::move(target)), path_(draft_path(target_)) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() { unlink(path_.c_str()); }
@@ -95,6 +92,7 @@ void OutputFolder::write(const std::vector<NamedBytes>& files, const DiskFiles& 
 
   // All are written before any is renamed, so that a full disk leaves the last results as they
   // were.
+  const HeldSignals held;
   std::list<Draft> drafts;
   for (const NamedBytes& file : files) drafts.emplace_back(path_ / file.name).write(file.bytes);
   for (const Draft& draft : drafts) draft.publish();

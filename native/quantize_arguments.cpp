@@ -171,9 +171,9 @@ void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
   if (arguments.common.provider.device && arguments.common.provider.name.empty()) {
     throw InputError("--device", "it requires --provider", "Leave it out");
   }
-  if (!request.analyse && !arguments.common.fail_if.empty()) {
-    throw InputError("--fail-if", "--no-analysis leaves it nothing to check",
-                     "Give one of the two");
+  if (!request.analyse && (!arguments.common.fail_if.empty() || arguments.common.baseline)) {
+    throw InputError(arguments.common.baseline ? "--baseline" : "--fail-if",
+                     "--no-analysis leaves it nothing to check", "Give one of the two");
   }
   if (quantize.count("--fp16") > 0) request.precision_level = kFloat16Level;
   if (quantize.count("--dynq") > 0) request.precision_level = kDynamicLevel;

@@ -10,9 +10,8 @@
 #include "core/report/xslim_report.h"
 #include "core/samples/data_file.h"
 #include "native/commands.h"
-#include "native/console.h"
+#include "native/gates.h"
 #include "native/local_host.h"
-#include "native/machine.h"
 #include "native/new_folder.h"
 #include "native/output_folder.h"
 #include "native/python_preprocessing.h"
@@ -39,14 +38,14 @@ fs::path output_path(const QuantizeArguments& arguments, const XslimConfig& conf
 }
 
 std::vector<NamedBytes> files_of(Quantization result, const Analysis& shared,
-                                 const std::string& stem, bool for_xslim) {
+                                 const std::string& stem, bool for_xslim, const Caller& caller) {
   std::vector<NamedBytes> files = std::move(result.model);
   if (!result.statistics.empty()) files.push_back({stem + ".qstats", std::move(result.statistics)});
   if (shared.verdict.status == Status::unmeasured) return files;
   const std::string bundle = write_bundle(shared);
   if (for_xslim) files.push_back({stem + "_report.md", xslim_report(shared)});
   files.push_back({stem + ".qscope", bundle});
-  files.push_back({stem + "_report.html", report_page(shared, bundle, installed_viewer())});
+  files.push_back({stem + "_report.html", report_page(shared, bundle, caller.viewer())});
   return files;
 }
 
@@ -63,27 +62,27 @@ std::unique_ptr<TemporaryFolder> run_scripts(const QuantizeArguments& arguments,
 }
 
 void calibrate_shard(const QuantizeArguments& arguments, XslimConfig& config,
-                     const DiskFiles& files) {
+                     const DiskFiles& files, Caller& caller) {
   const ShardOutput output(arguments.shard.value(), arguments.output, arguments.common, files);
   const std::unique_ptr<TemporaryFolder> scratch = run_scripts(arguments, config);
-  std::string bytes = LocalHost(arguments.common, files).run([&](const Host& host) {
+  std::string bytes = LocalHost(arguments.common, files, caller).run([&](const Host& host) {
     return run_calibration_shard(config.request, output.shard(), host);
   });
-  output.write(std::move(bytes));
+  output.write(std::move(bytes), caller);
 }
 
-std::string in_words(const Analysis& analysis) {
+std::string in_words(const Analysis& analysis, const Caller& caller) {
   if (analysis.verdict.status != Status::unmeasured)
-    return terminal_report(analysis, terminal_style());
-  return terminal_report(outline::sections_of(analysis, {}), terminal_style());
+    return terminal_report(analysis, caller.style());
+  return terminal_report(outline::sections_of(analysis, {}), caller.style());
 }
 
 }  // namespace
 
-bool run_command(const QuantizeArguments& arguments) {
+bool run_command(const QuantizeArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
-  const std::vector<Gate> gates(common.fail_if.begin(), common.fail_if.end());
   const DiskFiles files;
+  const Gates gates(common, files);
   XslimConfig config{arguments.request};
   QuantizeRequest& request = config.request;
   if (!arguments.inputs.input_data.empty() && !request.model.empty()) {
@@ -97,18 +96,20 @@ bool run_command(const QuantizeArguments& arguments) {
   }
 
   if (arguments.shard) {
-    calibrate_shard(arguments, config, files);
+    calibrate_shard(arguments, config, files, caller);
     return true;
   }
 
   // All that can be refused is refused before the long part.
   const fs::path output = output_path(arguments, config, files);
   request.output = output;
+  request.metric = common.metric;
   const OutputFolder folder(output.has_parent_path() ? output.parent_path() : ".");
   for (const std::string& input : {request.model, request.amend}) {
     if (files.kind(input) == PathKind::file) files.open(input);
   }
   folder.refuse_inputs(output.filename().string(), files);
+  folder.refuse_inputs(output.stem().string() + ".qscope", files);
   const auto encodings = folder_for_file(request.encodings_to_write, files);
   const std::string preprocessed_path = read_quantizer_passes(request, files).preprocessed_model;
   const auto preprocessed = folder_for_file(preprocessed_path, files);
@@ -116,28 +117,31 @@ bool run_command(const QuantizeArguments& arguments) {
     throw InputError(preprocessed_path, "the quantized model goes there too", "Name another file");
 
   const std::unique_ptr<TemporaryFolder> scratch = run_scripts(arguments, config);
-  Quantization result =
-      LocalHost(common, files).run([&](const Host& host) { return run_quantize(request, host); });
+  Quantization result = LocalHost(common, files, caller).run([&](const Host& host) {
+    return run_quantize(request, host);
+  });
 
   if (preprocessed) preprocessed->write(result.preprocessed, files);
   if (encodings)
     encodings->write({{std::string(file_name(request.encodings_to_write)), result.encodings}},
                      files);
   Analysis analysis = std::move(result.analysis);
-  const std::string text = in_words(analysis);
+  const std::string text = in_words(analysis, caller);
   if (common.redact) analysis = redacted(std::move(analysis));
   const std::vector<NamedBytes> written =
-      files_of(std::move(result), analysis, output.stem(), arguments.config.has_value());
+      files_of(std::move(result), analysis, output.stem(), arguments.config.has_value(), caller);
   folder.write(written, files);
-  print(common.json
-            ? to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n"
-            : text);
+  caller.receive(analysis, output);
+  caller.print(
+      common.json ? to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n"
+                  : text);
   if (!common.quiet) {
     const bool has_report = analysis.verdict.status != Status::unmeasured;
-    tell("Wrote " + output.string() +
-         (has_report ? ". Open " + (output.parent_path() / written.back().name).string() : ""));
+    caller.tell(
+        "Wrote " + output.string() +
+        (has_report ? ". Open " + (output.parent_path() / written.back().name).string() : ""));
   }
-  return passes(gates, analysis);
+  return gates.pass(analysis, caller);
 }
 
 }  // namespace quantscope

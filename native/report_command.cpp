@@ -1,11 +1,10 @@
 #include <array>
 
 #include "core/base/error.h"
+#include "core/jobs/page_job.h"
 #include "core/jobs/report_job.h"
-#include "core/report/html.h"
 #include "native/commands.h"
-#include "native/console.h"
-#include "native/machine.h"
+#include "native/gates.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
@@ -64,17 +63,12 @@ void write(const std::string& output, const std::string& format, const Report& r
       .write({{path.filename(), report.content}}, inputs);
 }
 
-void write_site(const std::string& output, const Report& report, const DiskFiles& inputs) {
+void write_site(const std::string& output, const Report& report, const DiskFiles& inputs,
+                Caller& caller) {
   const OutputFolder folder(output);
   for (const NamedBytes& file : report.site) {
     const std::string path = folder.path() / file.name;
-    if (extension(path) != ".html" || inputs.kind(path) != PathKind::file) continue;
-    constexpr size_t kHeadBytes = 4096;
-    if (read_some(*DiskFiles().open(path), 0, kHeadBytes).find(kGeneratorMark) ==
-        std::string::npos) {
-      throw InputError(path, "it is a page that Quantscope did not write, and would be replaced",
-                       "Give the site a folder of its own");
-    }
+    if (extension(path) == ".html") refuse_foreign_page(DiskFiles(), path);
   }
   folder.write(report.site, inputs);
   // They would be published too, and may not be redacted.
@@ -82,16 +76,17 @@ void write_site(const std::string& output, const Report& report, const DiskFiles
     if (extension(name) != ".qscope" ||
         std::ranges::count(report.site, name, &NamedBytes::name) > 0)
       continue;
-    tell((folder.path() / name).string() +
-         " is not in the site's index, but is still in its folder.");
+    caller.tell((folder.path() / name).string() +
+                " is not in the site's index, but is still in its folder.");
   }
 }
 
 }  // namespace
 
-bool run_command(const ReportArguments& arguments) {
+bool run_command(const ReportArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
-  const std::vector<Gate> gates(common.fail_if.begin(), common.fail_if.end());
+  const DiskFiles files;
+  const Gates gates(common, files);
   const JsonDetail detail = common.detail ? JsonDetail::full : JsonDetail::summary;
   ReportRequest request{arguments.bundles, format_of(arguments), detail};
   if (common.json && request.format != "json" && !arguments.output) {
@@ -108,24 +103,24 @@ bool run_command(const ReportArguments& arguments) {
   request.redact = common.redact;
   const bool is_site = request.format == "site";
   const bool embeds_viewer = is_site || (request.format == "html" && request.bundles.size() == 1);
-  if (embeds_viewer) request.viewer = installed_viewer();
-  if (!arguments.output) request.style = terminal_style();
+  if (embeds_viewer) request.viewer = caller.viewer();
+  if (!arguments.output) request.style = caller.style();
 
-  const DiskFiles files;
   const Report report = run_report(request, files);
   if (!arguments.output) {
-    print(report.content);
+    caller.print(report.content);
   } else {
-    is_site ? write_site(*arguments.output, report, files)
+    is_site ? write_site(*arguments.output, report, files, caller)
             : write(*arguments.output, request.format, report, files);
     request.format = "json";
-    if (common.json) print(run_report(request, files).content);
+    if (common.json) caller.print(run_report(request, files).content);
   }
-  if (embeds_viewer && request.viewer.empty()) tell(kNoViewer);
+  if (embeds_viewer && request.viewer.empty()) caller.tell(kNoViewer);
 
   bool passed = true;
   for (const NamedResult& result : report.results) {
-    passed &= passes(gates, *result.analysis, report.results.size() > 1 ? result.name : "");
+    caller.receive(*result.analysis, {});
+    passed &= gates.pass(*result.analysis, caller, report.results.size() > 1 ? result.name : "");
   }
   return passed;
 }

@@ -6,7 +6,6 @@
 #include "core/base/error.h"
 #include "core/jobs/report_job.h"
 #include "core/report/report_files.h"
-#include "native/machine.h"
 
 namespace quantscope {
 namespace {
@@ -57,10 +56,10 @@ bool ResultsFolder::map_is_as_written() const {
   }
 }
 
-std::vector<std::string> ResultsFolder::write(const Analysis& analysis,
+std::vector<std::string> ResultsFolder::write(const Analysis& analysis, std::string_view viewer,
                                               std::optional<std::string> random_inputs) const {
   std::vector<std::string> remarks;
-  std::vector<NamedBytes> results = report_files(analysis, installed_viewer());
+  std::vector<NamedBytes> results = report_files(analysis, viewer);
   const auto map = std::ranges::find(results, kMapFileName, &NamedBytes::name);
   if (map != results.end() && holds(kMapFileName) && (follows_map_ || !map_is_as_written())) {
     results.erase(map);

@@ -17,7 +17,7 @@ class ResultsFolder {
 
   const std::filesystem::path& path() const { return folder_.path(); }
   /// Writes the reports, and returns sentences on the other files.
-  std::vector<std::string> write(const Analysis& analysis,
+  std::vector<std::string> write(const Analysis& analysis, std::string_view viewer,
                                  std::optional<std::string> random_inputs) const;
 
  private:

@@ -2,7 +2,6 @@
 
 #include "core/base/error.h"
 #include "core/jobs/shard_file.h"
-#include "native/console.h"
 
 namespace quantscope {
 namespace {
@@ -25,18 +24,20 @@ ShardOutput::ShardOutput(const std::string& flag, const std::optional<std::strin
       common_(common),
       files_(files),
       folder_(folder_for_file(path_, files).value()) {
-  if (!common.fail_if.empty() || common.detail || common.redact) {
-    throw InputError("--shard", "it has no figures yet for --fail-if, --detail or --redact",
+  if (common.needs_analysis()) {
+    throw InputError("--shard",
+                     "it has no figures yet for --fail-if, --baseline, --detail or --redact",
                      "Give those to the command that ends the run");
   }
 }
 
-void ShardOutput::write(std::string bytes) const {
+void ShardOutput::write(std::string bytes, Caller& caller) const {
   std::vector<NamedBytes> written;
   written.push_back({path_.filename(), std::move(bytes)});
   folder_.write(written, files_);
-  if (common_.json) print(shard_json(shard_, path_) + "\n");
-  if (!common_.quiet) tell("Wrote " + path_.string() + ". Give all shards to 'quantscope merge'.");
+  if (common_.json) caller.print(shard_json(shard_, path_) + "\n");
+  if (!common_.quiet)
+    caller.tell("Wrote " + path_.string() + ". Give all shards to 'quantscope merge'.");
 }
 
 }  // namespace quantscope

@@ -6,6 +6,7 @@
 
 #include "core/run/shard.h"
 #include "native/arguments.h"
+#include "native/caller.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
@@ -18,7 +19,7 @@ class ShardOutput {
               const CommonArguments& common, const DiskFiles& files);
 
   Shard shard() const { return shard_; }
-  void write(std::string bytes) const;
+  void write(std::string bytes, Caller& caller) const;
 
  private:
   Shard shard_;

@@ -1,23 +1,20 @@
 #pragma once
 
-#include <span>
-#include <string_view>
-
-#include "core/analysis/gate.h"
-#include "core/report/terminal.h"
+#include "native/caller.h"
 
 namespace quantscope {
 
-/// That of standard output.
-TerminalStyle terminal_style();
-/// To standard output. Throws InputError if it does not arrive.
-void print(std::string_view text);
-/// A line on standard error, which may quote the user's files.
-void tell(std::string_view line);
-inline constexpr std::string_view kNoViewer =
-    "This build has no page, so the HTML report lacks the interactive viewer.";
+/// Results go to standard output, and all else to standard error.
+class Terminal final : public Caller {
+ public:
+  std::filesystem::path installation() const override;
+  bool owns_process() const override { return true; }
+  TerminalStyle style() const override;
+  std::unique_ptr<Progress> progress(bool quiet) const override;
 
-/// Tells of each gate that fails. `name` is that of one result among several.
-bool passes(std::span<const Gate> gates, const Analysis& analysis, std::string_view name = {});
+  void print(std::string_view text) override;
+  void receive(const Analysis& /*analysis*/, const std::filesystem::path& /*model*/) override {}
+  void tell(std::string_view line) override;
+};
 
 }  // namespace quantscope

@@ -7,24 +7,25 @@
 #include "core/report/pass_report.h"
 #include "core/report/terminal.h"
 #include "native/commands.h"
-#include "native/console.h"
+#include "native/gates.h"
 #include "native/local_host.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
 
-bool run_command(const TransformArguments& arguments) {
+bool run_command(const TransformArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
   if (arguments.lists) {
-    print(common.json ? pass_list_json() + "\n" : terminal_report(pass_list(), terminal_style()));
+    caller.print(common.json ? pass_list_json() + "\n"
+                             : terminal_report(pass_list(), caller.style()));
     return true;
   }
   if (arguments.request.source.empty())
     throw InputError("usage", "CONFIG or MODEL is required", "See 'quantscope transform --help'");
 
   // All that can be refused is refused before the long part.
-  const std::vector<Gate> gates(common.fail_if.begin(), common.fail_if.end());
   const DiskFiles files;
+  const Gates gates(common, files);
   const TransformPlan plan = plan_transform(arguments.request, files);
   if (files.kind(plan.model) == PathKind::file) files.open(plan.model);
   const OutputFolder folder = folder_for_file(plan.output, files).value();
@@ -34,18 +35,19 @@ bool run_command(const TransformArguments& arguments) {
                                     arguments.inputs.input_data);
   }
 
-  const Transformed result = LocalHost(common, files).run([&](const Host& host) {
+  const Transformed result = LocalHost(common, files, caller).run([&](const Host& host) {
     return run_transform(plan, data, host);
   });
   if (result.failure.empty()) folder.write(result.model, files);
-  print(common.json ? to_json(result.analysis, JsonDetail::summary) + "\n"
-                    : terminal_report(pass_report(result.analysis), terminal_style()));
+  caller.receive(result.analysis, result.failure.empty() ? plan.output : "");
+  caller.print(common.json ? to_json(result.analysis, JsonDetail::summary) + "\n"
+                           : terminal_report(pass_report(result.analysis), caller.style()));
   if (!result.failure.empty()) {
-    tell(result.analysis.verdict.summary);
+    caller.tell(result.analysis.verdict.summary);
     return false;
   }
-  if (!common.quiet) tell("Wrote " + plan.output);
-  return passes(gates, result.analysis);
+  if (!common.quiet) caller.tell("Wrote " + plan.output);
+  return gates.pass(result.analysis, caller);
 }
 
 }  // namespace quantscope

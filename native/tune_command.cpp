@@ -6,20 +6,19 @@
 #include "core/report/csv.h"
 #include "core/report/report_files.h"
 #include "native/commands.h"
-#include "native/console.h"
-#include "native/interruption.h"
+#include "native/gates.h"
 #include "native/local_host.h"
-#include "native/machine.h"
 #include "native/output_folder.h"
 
 namespace quantscope {
 
-bool run_command(const TuneArguments& arguments) {
+bool run_command(const TuneArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
-  const std::vector<Gate> gates(common.fail_if.begin(), common.fail_if.end());
   const DiskFiles files;
+  const Gates gates(common, files);
   TuneRequest request = arguments.request;
   QuantizeRequest& start = request.start;
+  start.metric = common.metric;
   if (!arguments.inputs.input_data.empty()) {
     start.data.data = data_in_input_order(files, inputs_of(load_model(files, start.model)),
                                           arguments.inputs.input_data);
@@ -37,13 +36,12 @@ bool run_command(const TuneArguments& arguments) {
     if (files.kind(input) == PathKind::file) files.open(input);
   }
   folder.refuse_inputs(output.filename().string(), files);
+  folder.refuse_inputs(output.stem().string() + ".qscope", files);
 
-  Tuned result = LocalHost(common, files).run([&](const Host& host) {
-    Interruption interruptible(host.progress);
-    return run_tune(request,
-                    {host.runtime, host.files, host.workers, interruptible, host.tensor_memory});
+  Tuned result = LocalHost(common, files, caller).run_interruptibly([&](const Host& host) {
+    return run_tune(request, host);
   });
-  const std::string text = terminal_report(result.analysis, terminal_style());
+  const std::string text = terminal_report(result.analysis, caller.style());
   const Analysis analysis =
       common.redact ? redacted(std::move(result.analysis)) : std::move(result.analysis);
   const std::string bundle = write_bundle(analysis);
@@ -51,20 +49,21 @@ bool run_command(const TuneArguments& arguments) {
   written.push_back({stem + "_config.json", result.config});
   written.push_back({stem + "_curve.csv", curve_csv(analysis)});
   written.push_back({stem + ".qscope", bundle});
-  written.push_back({stem + "_report.html", report_page(analysis, bundle, installed_viewer())});
+  written.push_back({stem + "_report.html", report_page(analysis, bundle, caller.viewer())});
   folder.write(written, files);
-  print(common.json
-            ? to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n"
-            : text);
+  caller.receive(analysis, output);
+  caller.print(
+      common.json ? to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n"
+                  : text);
   const std::string beside = output.parent_path() / stem;
   if (!common.quiet)
-    tell("Wrote " + start.output + ", which 'quantscope quantize -c " + beside +
-         "_config.json' makes again. Open " + beside + "_report.html");
+    caller.tell("Wrote " + start.output + ", which 'quantscope quantize -c " + beside +
+                "_config.json' makes again. Open " + beside + "_report.html");
   const Tuning& tuning = analysis.tuning.value();
   if (!tuning.met)
-    tell("--goal '" + tuning.goal + "' is not met. " + start.output +
-         " is the best that was found.");
-  return passes(gates, analysis) && tuning.met;
+    caller.tell("--goal '" + tuning.goal + "' is not met. " + start.output +
+                " is the best that was found.");
+  return gates.pass(analysis, caller) && tuning.met;
 }
 
 }  // namespace quantscope

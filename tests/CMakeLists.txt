@@ -42,3 +42,8 @@ add_executable(passes_bench EXCLUDE_FROM_ALL bench/passes_bench.cpp)
 target_link_libraries(passes_bench PRIVATE core::passes model_support)
 add_executable(targets_bench EXCLUDE_FROM_ALL bench/targets_bench.cpp)
 target_link_libraries(targets_bench PRIVATE core::jobs model_support)
+
+# It links only with Clang.
+add_executable(fuzz_parsers EXCLUDE_FROM_ALL fuzz/parsers.cpp)
+target_link_libraries(fuzz_parsers PRIVATE core::jobs)
+target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)

@@ -15,6 +15,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
+#include "core/io/limits.h"
 #include "core/io/zip.h"
 #include "core/tensor/npy.h"
 
@@ -157,6 +158,9 @@ class Decoder {
       if (!json.is_null()) read(json, value.emplace());
     } else if constexpr (List<T>) {
       require(json.is_array(), "a list is expected");
+      constexpr size_t kMostRows = 500'000;
+      require(std::is_arithmetic_v<typename T::value_type> || json.size() <= kMostRows,
+              "a list is too long");
       for (const Json& item : json) read(item, value.emplace_back());
     } else {
       require(json.is_object(), "an object is expected");
@@ -228,8 +232,11 @@ std::shared_ptr<const File> open_part(const Files& zip, const std::string& part)
   return zip.open(part);
 }
 
-Json read_json(const Files& zip, const std::string& part) {
-  Json json = Json::parse(read_all(*open_part(zip, part)), nullptr, /*allow_exceptions=*/false);
+Json read_json(const Files& zip, const std::string& part, const std::string& name) {
+  constexpr size_t kMostValues = 20'000'000;
+  const std::string text = read_all(*open_part(zip, part));
+  Json json =
+      Json::parse(limited_json(text, name, kMostValues), nullptr, /*allow_exceptions=*/false);
   if (!json.is_object()) throw Damaged(part + " is not a JSON object");
   return json;
 }
@@ -248,7 +255,7 @@ InputError not_a_bundle(const std::string& name) {
 
 void check_manifest(const Files& zip, const std::string& name) {
   if (zip.kind(kManifestFile) != PathKind::file) throw not_a_bundle(name);
-  Json manifest = read_json(zip, kManifestFile);
+  Json manifest = read_json(zip, kManifestFile, name);
   if (manifest["format"] != kFormat) throw not_a_bundle(name);
   const Json& found = manifest["version"];
   require(found.is_number_unsigned() && found > 0, "its version is missing");
@@ -261,7 +268,7 @@ void check_manifest(const Files& zip, const std::string& name) {
 }
 
 Analysis read_analysis(const Files& zip, const std::string& name) {
-  const Json json = read_json(zip, kAnalysisFile);
+  const Json json = read_json(zip, kAnalysisFile, name);
   // Left at its default, the verdict would claim that the models are identical.
   require(json.contains("verdict") && json["verdict"].contains("status"), "it has no verdict");
 
@@ -278,6 +285,7 @@ Analysis read_analysis(const Files& zip, const std::string& name) {
   } catch (const Json::exception&) {
     throw Damaged("at " + decoder.path() + ", the value has the wrong form");
   }
+  for (const Finding& finding : analysis.findings) limited_json(finding.remedy.xslim, name);
   return analysis;
 }
 

@@ -8,6 +8,7 @@
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
 #include "core/compare/inputs.h"
+#include "core/compare/task_choice.h"
 #include "core/run/shard.h"
 #include "core/run/simulator.h"
 
@@ -26,7 +27,7 @@ struct Comparison {
   const Samples& samples;                      ///< fitting `inputs.shared_specs()`
   const Samples* candidate_samples = nullptr;  ///< if the candidate's are prepared otherwise
   std::vector<StateLink> state;
-  std::optional<Task> task;
+  TaskChoice task;
   bool fusion = false;
   const Gains* known_gains = nullptr;    ///< by the candidate's tensors; otherwise they are fitted
   const Simulator* simulator = nullptr;  ///< for the candidate

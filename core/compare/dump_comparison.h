@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/compare/dump_data.h"
+#include "core/compare/task_choice.h"
 
 namespace quantscope {
 
@@ -11,7 +12,7 @@ struct DumpComparison {
   const Dump& dump;
   const DumpAlignment& alignment;
   const DumpData& data;
-  std::optional<Task> task;
+  TaskChoice task;
 };
 
 /// Runs the model on every sample, and replays each layer on the device's own inputs. The result

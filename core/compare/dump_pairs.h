@@ -7,6 +7,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/compare/task_choice.h"
 #include "core/dumps/dump.h"
 #include "core/tensor/device_layout.h"
 
@@ -60,6 +61,6 @@ ModelSummary summarize_dump(const Dump& dump);
 /// output, the last stands for one, or the worst if their order is unknown.
 /// Throws InputError if no pair can be measured.
 Analysis measure_dumps(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
-                       std::optional<Task> task, Progress& progress);
+                       const TaskChoice& task, Progress& progress);
 
 }  // namespace quantscope

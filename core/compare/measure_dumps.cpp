@@ -36,7 +36,7 @@ class DumpComparer {
         pairs_(pairs),
         samples_(shared_samples(reference, candidate)) {}
 
-  Analysis run(std::optional<Task> task, Progress& progress) && {
+  Analysis run(TaskChoice task, Progress& progress) && {
     analysis_.samples = samples_.size();
     describe(Side::reference, reference_, analysis_.provenance.reference);
     describe(Side::candidate, candidate_, analysis_.provenance.candidate);
@@ -134,10 +134,10 @@ class DumpComparer {
     return !stand_in_ || pairs_.in_run_order || rank(error) <= rank(stand_in_->error);
   }
 
-  void adopt_stand_in(std::optional<Task>& task) {
+  void adopt_stand_in(TaskChoice& task) {
     outputs_.push_back(std::move(*stand_in_));
     if (analysis_.layers.size() == 1) return;
-    if (!task && !pairs_.in_run_order) task = Task::none;
+    if (!task.named && !pairs_.in_run_order) task.named = Task::none;
     analysis_.provenance.notes.push_back(std::format(
         "No pair is known to be an output, so the {}, '{}', stands for one. --model tells the real "
         "ones.",
@@ -145,7 +145,7 @@ class DumpComparer {
   }
 
   /// A task's agreement needs all outputs of a sample at once, so they are read once more.
-  void measure_outputs(std::optional<Task> task, Progress& progress) {
+  void measure_outputs(const TaskChoice& task, Progress& progress) {
     std::optional<OutputTally> tally;
     for (size_t index = 0; index < samples_.size() && !outputs_.empty(); ++index) {
       progress.report("Comparing the outputs", index, samples_.size());
@@ -170,7 +170,7 @@ class DumpComparer {
     }
   }
 
-  OutputTally start_outputs(std::span<const Tensor> first, std::optional<Task> task) const {
+  OutputTally start_outputs(std::span<const Tensor> first, const TaskChoice& task) const {
     TaskClues clues;
     std::vector<OutputPair> names;
     for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -245,7 +245,7 @@ ModelSummary summarize_dump(const Dump& dump) {
 }
 
 Analysis measure_dumps(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
-                       std::optional<Task> task, Progress& progress) {
+                       const TaskChoice& task, Progress& progress) {
   return DumpComparer(reference, candidate, pairs).run(task, progress);
 }
 

@@ -6,6 +6,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/compare/own_metric.h"
 #include "core/graph/operators.h"
 #include "core/samples/picture.h"
 
@@ -77,7 +78,7 @@ TaskClues clues_of(const ProbedModel& model, const std::vector<OutputPair>& pair
 }
 
 OutputTally::OutputTally(const ProbedModel& reference, const std::vector<OutputPair>& pairs,
-                         std::optional<Task> task, bool has_labels)
+                         const TaskChoice& task, bool has_labels)
     : OutputTally(clues_of(reference, pairs), pairs, task, has_labels) {
   for (const std::string& name : reference.model().graph.outputs) {
     if (std::ranges::count(pairs, name, &OutputPair::reference) > 0) continue;
@@ -87,14 +88,16 @@ OutputTally::OutputTally(const ProbedModel& reference, const std::vector<OutputP
 }
 
 OutputTally::OutputTally(TaskClues clues, const std::vector<OutputPair>& pairs,
-                         std::optional<Task> task, bool has_labels) {
+                         const TaskChoice& task, bool has_labels) {
   for (size_t i = 0; i < pairs.size(); ++i) {
     const OutputSketch& sketch = clues.outputs[i];
     outputs_.push_back({.names = pairs[i],
                         .error = ErrorTally(sketch.channel_axis, ErrorTally::Histograms::no),
                         .is_softmax = sketch.op_type == "Softmax"});
   }
-  choose_task(std::move(clues), task, has_labels);
+  // Labels still need the classes. The metric comes last, so that its figure is the one to stay.
+  if (!task.metric || has_labels) choose_task(clues, task.named, has_labels);
+  if (task.metric) agreements_.push_back(agreement_by(task.metric, clues));
 }
 
 void OutputTally::choose_task(TaskClues clues, std::optional<Task> task, bool has_labels) {

@@ -7,6 +7,7 @@
 
 #include "core/compare/output_pairs.h"
 #include "core/compare/task.h"
+#include "core/compare/task_choice.h"
 #include "core/samples/samples.h"
 #include "core/stats/error_tally.h"
 
@@ -19,11 +20,11 @@ TaskClues clues_of(const ProbedModel& model, const std::vector<OutputPair>& pair
 /// samples fare worst.
 class OutputTally {
  public:
-  /// Without a `task`, guesses it. Throws InputError if the task or labels fit no output.
+  /// Throws InputError if the task or labels fit no output.
   OutputTally(const ProbedModel& reference, const std::vector<OutputPair>& pairs,
-              std::optional<Task> task, bool has_labels);
+              const TaskChoice& task, bool has_labels);
   /// For a reference that is no model. `clues` has an output for each pair.
-  OutputTally(TaskClues clues, const std::vector<OutputPair>& pairs, std::optional<Task> task,
+  OutputTally(TaskClues clues, const std::vector<OutputPair>& pairs, const TaskChoice& task,
               bool has_labels);
 
   /// The decoded outputs of one sample, in the order of the pairs.

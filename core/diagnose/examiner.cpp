@@ -64,11 +64,11 @@ Score score_of(const Analysis& analysis) {
 }
 
 Examiner::Examiner(const Model& reference, const Specimen& specimen, CalibrationSet samples,
-                   std::optional<Task> task, std::string stage, const Host& host)
+                   TaskChoice task, std::string stage, const Host& host)
     : reference_(reference),
       specimen_(specimen),
       samples_(std::move(samples)),
-      task_(task),
+      task_(std::move(task)),
       stage_(std::move(stage)),
       host_(host),
       expected_(samples_.size()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
+#include "core/compare/task_choice.h"
 #include "core/quantize/calibration_set.h"
 #include "core/remedies/specimen.h"
 #include "core/run/runner.h"
@@ -29,7 +30,7 @@ class Examiner {
   /// The samples fit the reference. Its progress is reported as `stage`. The model, the specimen
   /// and the host must outlive it.
   Examiner(const Model& reference, const Specimen& specimen, CalibrationSet samples,
-           std::optional<Task> task, std::string stage, const Host& host);
+           TaskChoice task, std::string stage, const Host& host);
 
   const CalibrationSet& samples() const { return samples_; }
   void set_stage(std::string stage) { stage_ = std::move(stage); }
@@ -43,7 +44,7 @@ class Examiner {
   const Model& reference_;
   const Specimen& specimen_;
   CalibrationSet samples_;
-  std::optional<Task> task_;
+  TaskChoice task_;
   std::string stage_;
   const Host& host_;
   std::vector<std::vector<Tensor>> expected_;  ///< by sample, in the order of the pairs

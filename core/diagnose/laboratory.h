@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/compare/task_choice.h"
 #include "core/diagnose/examiner.h"
 #include "core/remedies/amender.h"
 #include "core/targets/target.h"
@@ -12,7 +13,7 @@ namespace quantscope {
 struct Subject {
   const Model& reference;
   const Model& quantized;
-  std::optional<Task> task;
+  TaskChoice task;
   const Target* target = nullptr;
   bool fusion = false;
 };

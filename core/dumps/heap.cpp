@@ -9,11 +9,10 @@
 #include "core/base/strings.h"
 #include "core/dumps/paths.h"
 #include "core/io/archive.h"
+#include "core/io/limits.h"
 
 namespace quantscope {
 namespace {
-
-constexpr size_t kMostEntries = 1'000'000;
 
 /// What file managers and version control leave behind. Other names may start with a dot: a
 /// tensor's can.
@@ -45,9 +44,7 @@ std::vector<DumpFile> files_under(const Files& files, const std::string& top,
   std::vector<DumpFile> found;
   std::vector<std::string> pending = files.list(top);
   for (size_t visited = 0; !pending.empty(); ++visited) {
-    if (visited > kMostEntries) {
-      throw InputError(top, "it holds more than a million files", "Name the dump's own folder");
-    }
+    limit_files(visited, top);
     const std::string path = std::move(pending.back());
     pending.pop_back();
     const std::string location = join_path(top, path);
@@ -77,6 +74,13 @@ std::optional<std::string> tidy_member_path(std::string_view path) {
   return tidy;
 }
 
+/// Nothing is unpacked to disk here, but it would be by whoever opens the archive next.
+void refuse_escape(std::string_view path, const std::string& archive) {
+  if (std::ranges::count(split(path, '/'), "..") == 0) return;
+  throw InputError(archive, "the path '" + std::string(path) + "' in it leaves its folder",
+                   "Pack the dump's folder from within, or from the folder above it");
+}
+
 /// An archive of one folder stands for that folder.
 void enter_only_folder(DumpHeap& heap) {
   if (heap.files.empty()) return;
@@ -94,6 +98,7 @@ void unpack(const DumpFile& file, const std::string& location, DumpHeap& heap,
     skipped.push_back({file.path, archive.damage + ", so files may be missing"});
   }
   for (ArchiveMember& member : archive.members) {
+    refuse_escape(member.path, location);
     if (std::optional<std::string> path = tidy_member_path(member.path)) {
       heap.files.push_back({std::move(*path), std::move(member.open)});
     }

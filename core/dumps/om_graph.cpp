@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/dumps/ascend_names.h"
 #include "core/dumps/name_parts.h"
+#include "core/io/limits.h"
 #include "core/io/text.h"
 
 namespace quantscope {
@@ -183,7 +184,7 @@ class Tracer {
 OmGraph read_om_graph(const File& file, std::string_view name) {
   OmGraph result;
   try {
-    const json root = json::parse(read_text(file, name));
+    const json root = json::parse(limited_json(read_text(file, name), name));
     for (const json& graph : member(root, "graph")) Tracer(graph, result);
   } catch (const json::exception&) {
     result.clear();

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/dumps/json_outline.h"
 #include "core/dumps/loose_file.h"
+#include "core/io/limits.h"
 #include "core/io/zip.h"
 
 // Outputs:  {"lst": [[runner, [{"outputs": {name: {"values": {"array": base64}}}}, ...]], ...]}
@@ -124,7 +125,7 @@ PolygraphyFile list_polygraphy_file(const DumpFile& file) {
   }
   PolygraphyFile listed{.cut_short = outline.cut_short};
   try {
-    listed.runners = list_runners(file, Json::parse(outline.text));
+    listed.runners = list_runners(file, Json::parse(limited_json(outline.text, file.path)));
   } catch (const Json::exception&) {
     throw damaged(file.path);
   }

@@ -8,6 +8,7 @@
 #include "core/base/strings.h"
 #include "core/dumps/paths.h"
 #include "core/dumps/tensor_table.h"
+#include "core/io/limits.h"
 #include "core/io/text.h"
 
 namespace quantscope {
@@ -117,7 +118,8 @@ std::optional<Shape> parse_dimensions(std::string_view list) {
 
 TensorTable read_qnn_net(const DumpFile& file) {
   try {
-    return table_of(json::parse(read_text(*file.open(), file.path)).at("graph"));
+    const std::string text = read_text(*file.open(), file.path);
+    return table_of(json::parse(limited_json(text, file.path)).at("graph"));
   } catch (const json::exception& error) {
     throw InputError(file.path, "it is damaged, or is no QNN graph (" + json_problem(error) + ")",
                      "Give the _net.json that the converter wrote");

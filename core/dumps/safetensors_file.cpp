@@ -9,6 +9,7 @@
 #include "core/dumps/loose_file.h"
 #include "core/dumps/paths.h"
 #include "core/io/byte_order.h"
+#include "core/io/limits.h"
 #include "core/io/views.h"
 
 // Eight bytes for the length of the header, the header, and the tensors' bytes:
@@ -84,8 +85,8 @@ LooseFile read_safetensors(const DumpFile& file) {
   const uint64_t length = load_unsigned(read_some(*opened, 0, kLengthSize), 0, kLengthSize);
   json header;
   if (length <= kLongestHeader && ByteRange{kLengthSize, length}.lies_within(*opened)) {
-    header =
-        json::parse(read_some(*opened, kLengthSize, length), nullptr, /*allow_exceptions=*/false);
+    const std::string text = read_some(*opened, kLengthSize, length);
+    header = json::parse(limited_json(text, file.path), nullptr, /*allow_exceptions=*/false);
   }
   if (!header.is_object()) throw refusal(file.path, "its safetensors header is damaged");
   header.erase("__metadata__");

@@ -1,8 +1,10 @@
 #include "core/io/config_object.h"
 
 #include <format>
+#include <set>
 
 #include "core/base/strings.h"
+#include "core/io/limits.h"
 
 namespace quantscope {
 namespace {
@@ -40,20 +42,20 @@ ConfigObject::ConfigObject(Value json, std::string place, const std::vector<std:
 ConfigObject ConfigObject::parse(const std::string& text, const std::string& file,
                                  const std::vector<std::string>& keys, Homes homes) {
   // The parser would keep the last of two equal keys, and drop the other in silence.
-  std::vector<std::vector<Value>> seen;
+  std::vector<std::set<std::string>> seen;
   const auto refuse_repeats = [&](int /*depth*/, Value::parse_event_t event, const Value& parsed) {
     if (event == Value::parse_event_t::object_start) seen.emplace_back();
     if (event == Value::parse_event_t::object_end) seen.pop_back();
     if (event != Value::parse_event_t::key || is_comment(parsed)) return true;
-    if (std::ranges::count(seen.back(), parsed) > 0) {
+    if (!seen.back().insert(parsed.get<std::string>()).second) {
       throw InputError(file, "the key " + parsed.dump() + " is given twice", "Keep one of them");
     }
-    seen.back().push_back(parsed);
     return true;
   };
   Value json;
   try {
-    json = Value::parse(text, refuse_repeats, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    json = Value::parse(limited_json(text, file, kMostConfigValues), refuse_repeats,
+                        /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Value::exception& error) {
     const std::string_view said = error.what();
     throw InputError(file,

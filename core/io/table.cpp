@@ -44,8 +44,8 @@ char separator_of(const std::vector<TableRow>& rows) {
   for (const auto enough : {std::ssize(rows), std::ssize(rows) / 2 + 1}) {
     for (const char separator : {'\t', ';', ','}) {
       const auto is_split = [&](const TableRow& row) {
-        return row.text.find(separator) != std::string::npos &&
-               split_cells(row.text, separator).size() > 1;
+        const std::string_view text = trim(row.text);  // a tab at its end is a blank
+        return text.find(separator) != std::string::npos && split_cells(text, separator).size() > 1;
       };
       if (enough > 0 && std::ranges::count_if(rows, is_split) >= enough) return separator;
     }

@@ -10,6 +10,7 @@
 #include "core/base/strings.h"
 #include "core/io/byte_order.h"
 #include "core/io/inflater.h"
+#include "core/io/limits.h"
 
 // A tar file is a header block for each member, followed by its data in whole blocks, and at last
 // a block of zeros. A name or size that the header cannot hold comes in a member before it.
@@ -65,7 +66,8 @@ void add_pax_records(std::string_view rest, Fields& fields) {
 
 class TarLister {
  public:
-  TarLister(std::shared_ptr<const File> file, std::string name) : name_(std::move(name)) {
+  TarLister(std::shared_ptr<const File> file, std::string name)
+      : name_(std::move(name)), packed_size_(file->size()) {
     if (!is_gzip(*file)) {
       content_ = std::move(file);
       return;
@@ -87,6 +89,7 @@ class TarLister {
     } catch (const InputError& error) {
       archive.damage = error.cause();
     }
+    check_limits();  // again, as they are no damage that the other members outlive
     if (fails_checksum) throw damaged_archive(name_, "it fails its checksum");
     for (auto& [path, open] : members_) archive.members.push_back({path, std::move(open)});
     return archive;
@@ -98,6 +101,11 @@ class TarLister {
     std::string bytes(limit, '\0');
     bytes.resize(inflater_->read(offset, std::as_writable_bytes(std::span(bytes))));
     return bytes;
+  }
+
+  void check_limits() const {
+    limit_files(members_.size(), name_);
+    if (inflater_) refuse_bomb(packed_size_, next_, name_);
   }
 
   /// False at the archive's end.
@@ -116,6 +124,7 @@ class TarLister {
     }
     const ByteRange data{next_ + kBlock, size};
     next_ = data.offset + (data.size + kBlock - 1) / kBlock * kBlock;
+    check_limits();
 
     const auto text = [&] {
       return read(data.offset, std::min<uint64_t>(data.size, kLongestExtension));
@@ -157,6 +166,7 @@ class TarLister {
   }
 
   std::string name_;
+  uint64_t packed_size_;
   std::shared_ptr<const Inflater> inflater_;
   std::shared_ptr<const File> content_;
   uint64_t next_ = 0;

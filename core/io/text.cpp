@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/io/byte_order.h"
+#include "core/io/limits.h"
 
 namespace quantscope {
 namespace {
@@ -76,6 +77,7 @@ std::string to_utf8(std::string_view bytes) {
 bool is_utf16(std::string_view start) { return utf16_order(start).has_value(); }
 
 std::string read_text(const File& file, std::string_view name) {
+  limit_bytes(file.size(), kMostTextBytes, name);
   const std::string decoded = to_utf8(read_all(file));
   std::string text;
   for (std::string_view rest = decoded; !rest.empty();) {
@@ -90,6 +92,11 @@ std::string read_text(const File& file, std::string_view name) {
     rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
   }
   return text;
+}
+
+std::string read_config(const File& file, std::string_view name) {
+  limit_bytes(file.size(), kMostConfigBytes, name);
+  return read_text(file, name);
 }
 
 }  // namespace quantscope

@@ -11,6 +11,9 @@ namespace quantscope {
 /// with or without a byte order mark. Refuses a binary file; `name` is what the error calls it.
 std::string read_text(const File& file, std::string_view name);
 
+/// Likewise, of a config, which is never large.
+std::string read_config(const File& file, std::string_view name);
+
 /// Whether a text that starts with these bytes was saved as UTF-16.
 bool is_utf16(std::string_view start);
 

@@ -6,6 +6,7 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/io/limits.h"
 
 namespace quantscope {
 
@@ -15,11 +16,11 @@ class YamlReader {
 
   YamlValue read(const YAML::Node& node, const std::string& path, size_t depth) {
     // Aliases let a few lines stand for a huge tree, or for an endless one.
-    constexpr size_t kMostValues = 200'000;
     constexpr size_t kMostDepth = 32;
-    if (++values_ > kMostValues || depth > kMostDepth) {
+    if (++values_ > kMostConfigValues || depth > kMostDepth) {
       throw InputError(
-          source_, std::format("it has over {} values, or over {} levels", kMostValues, kMostDepth),
+          source_,
+          std::format("it has over {} values, or over {} levels", kMostConfigValues, kMostDepth),
           "Check its anchors and aliases");
     }
     YamlValue value;
@@ -43,6 +44,9 @@ class YamlReader {
   using Kind = YamlValue::Kind;
 
   void read_members(const YAML::Node& node, const std::string& path, size_t depth, YamlValue& map) {
+    constexpr size_t kMostKeys = 10'000;
+    if (node.size() > kMostKeys)
+      throw map.error(std::format("it has over {} keys", kMostKeys), "Check that it is a config");
     std::vector<std::string> own;
     for (const auto& member : node) {
       const std::string key = read(member.first, path, depth).text();
@@ -76,6 +80,7 @@ class YamlReader {
 };
 
 YamlValue YamlValue::parse(const std::string& text, const std::string& source) {
+  limit_bytes(text.size(), kMostConfigBytes, source);
   std::vector<YAML::Node> documents;
   try {
     documents = YAML::LoadAll(text);

@@ -8,6 +8,7 @@
 #include "core/io/byte_order.h"
 #include "core/io/deflate.h"
 #include "core/io/inflater.h"
+#include "core/io/limits.h"
 
 namespace quantscope::zip_format {
 namespace {
@@ -123,6 +124,17 @@ Entries Layout::read_local_headers() const {
     add(entries, tail.substr(0, name_size), entry);
   }
   return entries;
+}
+
+void Layout::check_limits(const Entries& entries) const {
+  limit_files(entries.size(), name);
+  uint64_t unpacked = 0;
+  for (const auto& [path, entry] : entries) {
+    // An impossible size costs that entry alone, once it is opened.
+    if (entry.size / kBestDeflateRatio <= std::min(entry.stored_size, archive->size()))
+      unpacked += entry.size;
+  }
+  refuse_bomb(archive->size(), unpacked, name);
 }
 
 std::shared_ptr<const File> Layout::stored_bytes(const Entry& entry,

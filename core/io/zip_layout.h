@@ -30,6 +30,8 @@ struct Layout {
   Entries read_directory() const;
   /// For an archive that has lost its directory: those that follow each other from its start.
   Entries read_local_headers() const;
+  /// Refuses too many entries, and too many bytes in them.
+  void check_limits(const Entries& entries) const;
   /// Stored or deflated, as the entry's method says.
   std::shared_ptr<const File> stored_bytes(const Entry& entry, const std::string& path) const;
 };

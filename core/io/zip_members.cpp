@@ -105,6 +105,7 @@ Archive list_zip(const FileOpener& open, const std::string& name) {
     if (entries.empty()) throw;
     listed.damage = error.cause();
   }
+  layout.check_limits(entries);
   const auto opener = std::make_shared<MemberOpener>(open, name);
   for (const auto& named : entries) {
     listed.members.push_back(

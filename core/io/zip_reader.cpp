@@ -24,7 +24,9 @@ uint32_t crc32_of(const File& file) {
 class ZipFiles final : public Files {
  public:
   ZipFiles(std::shared_ptr<const File> archive, std::string name)
-      : layout_{std::move(archive), std::move(name)}, entries_(layout_.read_directory()) {}
+      : layout_{std::move(archive), std::move(name)}, entries_(layout_.read_directory()) {
+    layout_.check_limits(entries_);
+  }
 
   PathKind kind(const std::string& path) const override {
     if (entries_.contains(path)) return PathKind::file;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/strings.h"
+#include "core/jobs/faint_images.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/sentences.h"
 #include "core/samples/inputs.h"
@@ -34,21 +35,24 @@ std::unique_ptr<Samples> open_samples_of(const Model& model, DataOptions data,
 
 }  // namespace
 
-OrderedSamples::OrderedSamples(const Model& model, DataOptions options,
+OrderedSamples::OrderedSamples(const Model& model, const DataOptions& options,
                                std::optional<int64_t> most_samples, const Host& host,
                                Remarks& remarks)
-    : samples_(open_samples_of(model, std::move(options), most_samples, host.files, remarks)),
+    : samples_(open_samples_of(model, options, most_samples, host.files, remarks)),
       set_(*samples_, has_open_batch(inputs_of(model)), host) {
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
+  if (options.data.empty()) return;
+  if (auto warning = warning_of_faint_images(model, *samples_, host.runtime))
+    remarks.warnings.push_back(std::move(*warning));
 }
 
-CalibrationData::CalibrationData(const Model& model, DataOptions options,
+CalibrationData::CalibrationData(const Model& model, const DataOptions& options,
                                  std::optional<int64_t> most_samples, const Host& host,
                                  Remarks& remarks, const SetAside& set_aside)
     : model_(model),
       host_(host),
-      samples_(model, std::move(options), most_samples, host, remarks),
+      samples_(model, options, most_samples, host, remarks),
       aside_(set_aside ? set_aside(all().size()) : 0),
       set_(all().part(aside_, all().size())) {}
 

@@ -13,8 +13,8 @@ namespace quantscope {
 class OrderedSamples {
  public:
   /// Unlike --samples, `most_samples` is content with fewer.
-  OrderedSamples(const Model& model, DataOptions options, std::optional<int64_t> most_samples,
-                 const Host& host, Remarks& remarks);
+  OrderedSamples(const Model& model, const DataOptions& options,
+                 std::optional<int64_t> most_samples, const Host& host, Remarks& remarks);
 
   const CalibrationSet& set() const { return set_; }
 
@@ -30,8 +30,9 @@ class CalibrationData {
   using SetAside = std::function<size_t(size_t samples)>;
 
   /// The judge goes by `model`.
-  CalibrationData(const Model& model, DataOptions options, std::optional<int64_t> most_samples,
-                  const Host& host, Remarks& remarks, const SetAside& set_aside = nullptr);
+  CalibrationData(const Model& model, const DataOptions& options,
+                  std::optional<int64_t> most_samples, const Host& host, Remarks& remarks,
+                  const SetAside& set_aside = nullptr);
 
   const CalibrationSet& all() const { return samples_.set(); }
   /// Without those that are set aside.

@@ -11,17 +11,19 @@
 
 namespace quantscope {
 
-std::optional<Task> parse_task(const std::string& text) {
-  if (text == "auto") return std::nullopt;
+TaskChoice parse_task(const std::string& text, const Metric& metric) {
+  if (text == "auto") return {.metric = metric};
+  if (metric)
+    throw InputError("--task " + text, "the metric takes its place", "Give one of the two");
   for (const Task task : {Task::classification, Task::detection, Task::segmentation, Task::none}) {
-    if (text == name_of(task)) return task;
+    if (text == name_of(task)) return {task};
   }
   throw InputError("--task " + text, "there is no such task",
                    "Use classification, detection, segmentation, none or auto");
 }
 
 Analysis run_compare(const CompareRequest& request, const Host& host) {
-  const std::optional<Task> task = parse_task(request.task);
+  const TaskChoice task = parse_task(request.task, request.metric);
   const std::unique_ptr<Sides> sides = open_sides(request, host);
   Analysis analysis = sides->measure(task);
   analysis.provenance.version = version();
@@ -46,7 +48,7 @@ std::string run_compare_shard(const CompareRequest& request, Shard shard, const 
   if (!request.state.empty())
     throw InputError("--shard", "with --state, each sample needs the one before it",
                      "Give one of the two");
-  return open_sides(request, host)->measure_shard(parse_task(request.task), shard);
+  return open_sides(request, host)->measure_shard(parse_task(request.task, request.metric), shard);
 }
 
 }  // namespace quantscope

@@ -5,6 +5,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/compare/task_choice.h"
 #include "core/run/shard.h"
 #include "core/samples/data_options.h"
 
@@ -17,6 +18,7 @@ struct CompareRequest {
   DataOptions data;
   std::vector<std::string> state;  ///< each OUT=IN
   std::string task = "auto";       ///< or "classification", "detection", "segmentation", "none"
+  Metric metric;                   ///< in place of a task
   bool fusion = false;             ///< let the runtime fuse Q/DQ nodes into integer kernels
   std::string target;              ///< that runs the candidate
   bool impact = false;             ///< of every layer, on every sample
@@ -29,8 +31,8 @@ struct CompareRequest {
   std::vector<std::string> side_files;
 };
 
-/// Nothing for "auto". Throws InputError.
-std::optional<Task> parse_task(const std::string& text);
+/// Throws InputError.
+TaskChoice parse_task(const std::string& text, const Metric& metric);
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Analysis run_compare(const CompareRequest& request, const Host& host);

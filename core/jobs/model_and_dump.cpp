@@ -20,7 +20,7 @@ class ModelAndDump final : public Sides {
     data_ = yardstick_->data_for(dump_, dump_, alignment_);
   }
 
-  Analysis measure(std::optional<Task> task) override {
+  Analysis measure(const TaskChoice& task) override {
     const SteppedModel& model = yardstick_->model();
     Analysis analysis = quantscope::measure({model, dump_, alignment_, data_, task}, progress_);
     analysis.provenance.reference = summarize_model(model.model());

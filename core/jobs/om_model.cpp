@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/io/limits.h"
 #include "core/io/text.h"
 #include "core/jobs/json_text.h"
 
@@ -94,7 +95,8 @@ bool is_om_model(const Files& files, const std::string& path) {
 
 OmModel read_om_model(const Files& files, const std::string& json_path) {
   try {
-    return model_of(Json::parse(read_text(*files.open(json_path), json_path)));
+    return model_of(
+        Json::parse(limited_json(read_text(*files.open(json_path), json_path), json_path)));
   } catch (const Json::exception&) {
     throw InputError(json_path, "it is not the JSON of an .om model",
                      "Check that ATC is of the version that compiled the model");

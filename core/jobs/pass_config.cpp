@@ -4,6 +4,7 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/io/saved_path.h"
 #include "core/io/text.h"
 #include "core/passes/catalogue.h"
 
@@ -15,7 +16,7 @@ using Keys = std::vector<std::string>;
 YamlValue parse_config(const std::string& config, const Files& files) {
   if (trim(config).starts_with('{') && files.kind(config) == PathKind::missing)
     return YamlValue::parse(config, "the config");
-  return YamlValue::parse(read_text(*files.open(config), config), config);
+  return YamlValue::parse(read_config(*files.open(config), config), config);
 }
 
 std::string input_model_in(const YamlValue& root, Remarks& remarks) {
@@ -89,8 +90,9 @@ TransformPlan read_transform_config(const std::string& config, const Files& file
   }
   TransformPlan plan;
   if (const YamlValue* passes = root.find("passes")) plan.steps = steps_in(*passes);
-  plan.model = input_model_in(root, plan.remarks);
-  if (const YamlValue* output = root.find("output_model_path")) plan.output = output->text();
+  plan.model = saved_path(input_model_in(root, plan.remarks), files);
+  if (const YamlValue* output = root.find("output_model_path"))
+    plan.output = saved_path(output->text(), files);
   warn_of_idle_keys(root, plan.remarks);
   return plan;
 }
@@ -110,6 +112,7 @@ QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const File
     }
     passes = passes_in(parse_config(source, files));
   }
+  passes.preprocessed_model = saved_path(passes.preprocessed_model, files);
   append(passes.before, steps_in(request.preprocess_passes, "--preprocess-pass"));
   append(passes.after, steps_in(request.postprocess_passes, "--postprocess-pass"));
   if (!passes.preprocessed_model.empty() && passes.before.empty())

@@ -119,6 +119,7 @@ class QuantizeJob {
 
  private:
   const Target* target() const { return target_ ? &*target_ : nullptr; }
+  TaskChoice task() const { return {.metric = request_.metric}; }
   bool is_amending() const { return !request_.amend.empty() || !request_.remedies.empty(); }
 
   /// What is calibrated and quantized.
@@ -170,7 +171,7 @@ class QuantizeJob {
   }
 
   EncodedModel amend(const Model& quantized) {
-    Laboratory laboratory({original_, quantized, std::nullopt, target(), request_.fusion},
+    Laboratory laboratory({original_, quantized, task(), target(), request_.fusion},
                           data_.value().set(), host_);
     const Amendments amendments = amendments_in(request_, laboratory);
     EncodedModel amended = laboratory.amender().amended(amendments);
@@ -331,12 +332,12 @@ class QuantizeJob {
         request_.analyse && data_ && around_.result_runs() ? data_->to_analyse() : nullptr;
     if (samples) remarks_.notes.push_back(data_->note_on_analysis(is_static()));
     Analysis& analysis = result_.analysis;
-    analysis = result.analyse(original_, samples.get(), std::nullopt, request_.fusion,
+    analysis = result.analyse(original_, samples.get(), task(), request_.fusion,
                               is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
     if (!samples || !request_.diagnose || !calls_for_a_cause(analysis)) return;
     const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
-    diagnose({.subject = {original_, result.written, std::nullopt, target(), request_.fusion},
+    diagnose({.subject = {original_, result.written, task(), target(), request_.fusion},
               .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},
               .samples = *all,
               .has_data = !request_.data.data.empty()},

@@ -8,6 +8,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/compare/task_choice.h"
 #include "core/graph/graph.h"
 #include "core/io/zip.h"
 #include "core/run/shard.h"
@@ -67,6 +68,7 @@ struct QuantizeRequest {
   bool analyse = true;
   bool diagnose = true;
   bool fusion = false;  ///< in the analysis
+  Metric metric;        ///< likewise
   Remarks remarks;      ///< on the config that the request came from
 };
 

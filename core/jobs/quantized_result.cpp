@@ -20,7 +20,7 @@ QuantizedResult::QuantizedResult(EncodedModel encoded, const std::optional<Targe
 }
 
 Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
-                                  std::optional<Task> task, bool fusion, const Gains* gains,
+                                  const TaskChoice& task, bool fusion, const Gains* gains,
                                   const Remarks& remarks, const Host& host) const {
   Analysis analysis;
   if (samples) {

@@ -6,6 +6,7 @@
 
 #include "core/align/channel_factors.h"
 #include "core/analysis/analysis.h"
+#include "core/compare/task_choice.h"
 #include "core/io/zip.h"
 #include "core/jobs/on_target.h"
 #include "core/samples/remarks.h"
@@ -18,7 +19,7 @@ struct QuantizedResult {
   QuantizedResult(EncodedModel encoded, const std::optional<Target>& target, std::string path);
 
   /// Against the original, and judged. Unmeasured if there are no samples. `gains` may be null.
-  Analysis analyse(const Model& original, const Samples* samples, std::optional<Task> task,
+  Analysis analyse(const Model& original, const Samples* samples, const TaskChoice& task,
                    bool fusion, const Gains* gains, const Remarks& remarks, const Host& host) const;
   /// By file name: the model, and its external data if it needs any.
   std::vector<NamedBytes> files() const;

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
+#include "core/io/limits.h"
 #include "core/io/packer.h"
 #include "core/io/zip.h"
 #include "core/jobs/json_text.h"
@@ -40,7 +41,8 @@ std::unique_ptr<Files> open_archive(const std::string& path, const Files& files)
   for (const char* name : {kManifestFile, kHeaderFile, kTalliesFile}) {
     if (archive->kind(name) != PathKind::file) throw foreign();
   }
-  Json manifest = Json::parse(read_all(*archive->open(kManifestFile)), nullptr, false);
+  const std::string text = read_all(*archive->open(kManifestFile));
+  Json manifest = Json::parse(limited_json(text, path, kMostConfigValues), nullptr, false);
   if (!manifest.is_object() || manifest["format"] != kFormat) throw foreign();
   if (manifest["version"] != kVersion || manifest["written_by"] != version()) {
     throw InputError(path,

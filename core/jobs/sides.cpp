@@ -38,12 +38,12 @@ void refuse_idle_flags(const CompareRequest& request, bool reference_is_dump,
 
 }  // namespace
 
-std::string Sides::measure_shard(std::optional<Task> /*task*/, Shard /*shard*/) {
+std::string Sides::measure_shard(const TaskChoice& /*task*/, Shard /*shard*/) {
   throw InputError("--shard", "it splits the samples of two models, but the candidate is a dump",
                    "Leave it out");
 }
 
-void Sides::diagnose(std::optional<Task> /*task*/, Analysis& analysis) {
+void Sides::diagnose(const TaskChoice& /*task*/, Analysis& analysis) {
   analysis.ladder = ladder_of_dump(analysis);
   analysis.ladder_samples = analysis.ladder.empty() ? 0 : analysis.samples;
   analysis.findings =

@@ -6,6 +6,7 @@
 
 #include "core/compare/layer_case.h"
 #include "core/compare/layer_tally.h"
+#include "core/compare/task_choice.h"
 #include "core/jobs/compare_job.h"
 
 namespace quantscope {
@@ -21,10 +22,10 @@ class Sides {
  public:
   virtual ~Sides() = default;
 
-  /// Without a `task`, guesses it. The result has no verdict yet.
-  virtual Analysis measure(std::optional<Task> task) = 0;
+  /// The result has no verdict yet.
+  virtual Analysis measure(const TaskChoice& task) = 0;
   /// As a .qshard file. Throws InputError unless both sides are models.
-  virtual std::string measure_shard(std::optional<Task> task, Shard shard);
+  virtual std::string measure_shard(const TaskChoice& task, Shard shard);
   /// Runs nothing. Empty if the samples cannot be split.
   virtual Workload workload() const { return {}; }
   /// Nothing if the sample has no such layer.
@@ -35,7 +36,7 @@ class Sides {
   }
   /// Adds impact, the ladder and findings to the judged result of `measure`. Unless the candidate
   /// is a model, there is only what its replays show.
-  virtual void diagnose(std::optional<Task> task, Analysis& analysis);
+  virtual void diagnose(const TaskChoice& task, Analysis& analysis);
 };
 
 // These throw InputError. Their arguments must outlive the result.

@@ -91,7 +91,7 @@ class TuneJob {
         alarm_(host.progress),
         host_{host.runtime, host.files, host.workers, alarm_, host.tensor_memory},
         remarks_(start_.remarks),
-        task_(parse_task(request.task)),
+        task_(parse_task(request.task, start_.metric)),
         target_(start_.target == kStandardTarget
                     ? std::nullopt
                     : target_to_run(start_.target, start_.fusion, host)) {}
@@ -202,7 +202,7 @@ class TuneJob {
   Alarm alarm_;
   Host host_;
   Remarks remarks_;
-  std::optional<Task> task_;
+  TaskChoice task_;
   std::optional<Target> target_;
 };
 

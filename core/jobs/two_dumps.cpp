@@ -129,7 +129,7 @@ class TwoDumps final : public Sides {
     pairs_ = pair_through_model(model(), through_->of_reference, through_->of_candidate);
   }
 
-  Analysis measure(std::optional<Task> task) override {
+  Analysis measure(const TaskChoice& task) override {
     Analysis analysis = measure_dumps(reference_, candidate_, pairs_, task, progress_);
     if (!through_) return analysis;
     analysis.map = map_of(model(), through_->of_candidate);
@@ -156,7 +156,7 @@ class TwoDumps final : public Sides {
  private:
   const SteppedModel& model() const { return through_->yardstick.model(); }
   DumpComparison replays() const {
-    return {model(), candidate_, through_->of_candidate, *through_->data, Task::none};
+    return {model(), candidate_, through_->of_candidate, *through_->data, {Task::none}};
   }
 
   Progress& progress_;

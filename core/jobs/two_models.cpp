@@ -8,6 +8,7 @@
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/recorded_state.h"
 #include "core/graph/onnx_file.h"
+#include "core/jobs/faint_images.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/merge_job.h"
 #include "core/jobs/model_summary.h"
@@ -92,12 +93,12 @@ class TwoModels final : public Sides {
                     *samples_,
                     candidate_samples_.get(),
                     state_,
-                    std::nullopt,
+                    {},
                     request.fusion,
                     nullptr,
                     on_target_ ? &on_target_->chip : nullptr} {}
 
-  Analysis measure(std::optional<Task> task) override {
+  Analysis measure(const TaskChoice& task) override {
     comparison_.task = task;
     Analysis analysis =
         request_.shards_to_merge.empty() ? quantscope::measure(comparison_, host_) : merged();
@@ -106,7 +107,7 @@ class TwoModels final : public Sides {
     return analysis;
   }
 
-  std::string measure_shard(std::optional<Task> task, Shard shard) override {
+  std::string measure_shard(const TaskChoice& task, Shard shard) override {
     comparison_.task = task;
     return write_shard(identity(), shard, quantscope::measure_shard(comparison_, shard, host_));
   }
@@ -129,7 +130,7 @@ class TwoModels final : public Sides {
     return ModelRerun(comparison_, host_).cut_out(tensor, sample);
   }
 
-  void diagnose(std::optional<Task> task, Analysis& analysis) override {
+  void diagnose(const TaskChoice& task, Analysis& analysis) override {
     const bool has_target = on_target_ && request_.target != kStandardTarget;
     const auto reopen = [&](const DataOptions& options) {
       return open_samples({host_.files, load_tensor}, inputs_.shared_specs(), options);
@@ -164,7 +165,8 @@ class TwoModels final : public Sides {
         ShardKind::comparison,
         {{"the reference's checksum", std::format("{:08x}", checksum_of(comparison_.reference))},
          {"the candidate's checksum", std::format("{:08x}", checksum_of(comparison_.candidate))},
-         {"the number of samples", std::to_string(samples_->size())}},
+         {"the number of samples", std::to_string(samples_->size())},
+         {"the metric", request_.metric ? "a function" : "none"}},
         host_);
     identity.request = packed_request(request_);
     return identity;
@@ -195,6 +197,10 @@ class TwoModels final : public Sides {
     if (candidate_samples_) prepend(analysis.warnings, candidate_samples_->warnings());
     prepend(analysis.warnings, inputs_.warnings());
     prepend(analysis.warnings, samples_->warnings());
+    if (!request_.data.data.empty()) {
+      if (auto warning = warning_of_faint_images(models_.reference, *samples_, host_.runtime))
+        analysis.warnings.push_back(std::move(*warning));
+    }
     if (provenance.reference.form != "float32" && provenance.candidate.form == "float32") {
       analysis.warnings.push_back(
           std::format("The reference is a {} model and the candidate a float32 one. The original "

@@ -1,5 +1,6 @@
 #include "core/jobs/xslim_config.h"
 
+#include "core/io/saved_path.h"
 #include "core/io/text.h"
 #include "core/jobs/own_config.h"
 #include "core/jobs/xslim_inputs.h"
@@ -55,15 +56,15 @@ void append(std::vector<std::string>& words, const std::vector<std::string>& mor
   words.insert(words.end(), more.begin(), more.end());
 }
 
-void read_model_parameters(const ConfigObject& root, XslimConfig& config) {
+void read_model_parameters(const ConfigObject& root, const Files& files, XslimConfig& config) {
   const ConfigObject model = section(root, "model_parameters");
   QuantizeRequest& request = config.request;
   const std::string path = model.text("onnx_model").value_or("");
-  if (request.model.empty()) request.model = path;
+  if (request.model.empty()) request.model = saved_path(path, files);
   if (request.model.empty())
     throw model.error("onnx_model", "it is missing", "Name the model there, or with -i");
-  config.output_folder =
-      model.text("working_dir").value_or(std::string(parent_folder(request.model)));
+  config.output_folder = saved_path(
+      model.text("working_dir").value_or(std::string(parent_folder(request.model))), files);
   config.output_prefix = model.text("output_prefix").value_or("");
   request.simplify &= !model.flag("skip_onnxsim").value_or(false);
   fill(request.opset, model.integer("opset", 1));
@@ -102,13 +103,13 @@ void read_passes(const std::string& text, const std::string& path, QuantizeReque
 }  // namespace
 
 XslimConfig read_xslim_config(const Files& files, const std::string& path, QuantizeRequest flags) {
-  const std::string text = read_text(*files.open(path), path);
+  const std::string text = read_config(*files.open(path), path);
   const ConfigObject root = parse_config(text, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
   read_own_parameters(section(root, kOwnSection), request);
   read_passes(text, path, request);
-  read_model_parameters(root, config);
+  read_model_parameters(root, files, config);
   read_quantization_parameters(root, request);
 
   const ConfigObject calibration = section(root, "calibration_parameters");

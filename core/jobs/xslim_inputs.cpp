@@ -4,6 +4,7 @@
 
 #include "core/base/strings.h"
 #include "core/graph/onnx_file.h"
+#include "core/io/saved_path.h"
 #include "core/io/text.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/quantize_flags.h"
@@ -98,7 +99,7 @@ class InputReader {
                          "'" + text + "' is neither a preset nor file.py:function",
                          std::format("The nearest preset is '{}'", closest_word(text, presets)));
     }
-    return {input_.name, text.substr(0, colon), text.substr(colon + 1)};
+    return {input_.name, saved_path(text.substr(0, colon), files_), text.substr(colon + 1)};
   }
 
   std::vector<std::string> given_paths() {
@@ -118,7 +119,7 @@ class InputReader {
   }
 
   std::vector<std::string> listed_paths() {
-    if (const auto list = entry_.text("data_list_path")) return paths_in(*list);
+    if (const auto list = entry_.text("data_list_path")) return paths_in(saved_path(*list, files_));
     request_.data.data.push_back(for_input("0"));
     warn("it has no data_list_path, and is fed zeros");
     return {};
@@ -147,7 +148,7 @@ class InputReader {
     for (const std::string_view line : split(text, '\n')) {
       const std::string_view path = trim(line);
       if (!path.empty() && !path.starts_with('#'))
-        paths.push_back(join_path(parent_folder(list), path));
+        paths.push_back(saved_path(join_path(parent_folder(list), path), files_));
     }
     if (trim(text).empty())
       throw InputError(list, "the list is empty", "Write a sample's path on each line");

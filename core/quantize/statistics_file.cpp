@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/version.h"
 #include "core/io/deflate.h"
+#include "core/io/limits.h"
 #include "core/io/zip.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/npy.h"
@@ -151,7 +152,9 @@ Calibration read_statistics(std::shared_ptr<const File> file, const std::string&
   const std::unique_ptr<Files> archive = open_zip(std::move(file), name);
   if (archive->kind(kManifestFile) != PathKind::file) throw foreign();
   try {
-    const Json manifest = Json::parse(read_all(*archive->open(kManifestFile)));
+    constexpr size_t kMostValues = 20'000'000;
+    const std::string text = read_all(*archive->open(kManifestFile));
+    const Json manifest = Json::parse(limited_json(text, name, kMostValues));
     if (manifest.at("format") != kFormat) throw foreign();
     if (manifest.at("version") > kVersion) {
       throw InputError(name, "a later version of Quantscope wrote it",

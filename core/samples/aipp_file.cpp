@@ -263,7 +263,7 @@ Aipp aipp_of(Block& block) {
 
 std::vector<Aipp> read_aipp_file(const Files& files, const std::string& path) {
   std::vector<Aipp> all;
-  for (Block& block : blocks_of(tokens_of(read_text(*files.open(path), path)), path)) {
+  for (Block& block : blocks_of(tokens_of(read_config(*files.open(path), path)), path)) {
     all.push_back(aipp_of(block));
   }
   return all;

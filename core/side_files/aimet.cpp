@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/io/limits.h"
 #include "core/side_files/formats.h"
 #include "core/targets/scales.h"
 
@@ -122,7 +123,7 @@ void add_section(const json& section, bool is_parameter, SideEntries& entries) {
 
 SideEntries read_aimet(const std::string& text, const std::string& path) {
   try {
-    const json root = json::parse(text);
+    const json root = json::parse(limited_json(text, path));
     SideEntries entries;
     add_section(root.at(root.contains("encodings") ? "encodings" : "activation_encodings"), false,
                 entries);

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/io/limits.h"
 #include "core/io/text.h"
 #include "core/side_files/formats.h"
 #include "core/targets/scales.h"
@@ -48,7 +49,7 @@ QuantInfo::Positions positions_in(const json& root, const char* section) {
 QuantInfo read_quant_info(const File& file, std::string_view name) {
   QuantInfo info;
   try {
-    const json root = json::parse(read_text(file, name));
+    const json root = json::parse(limited_json(read_text(file, name), name));
     info = {positions_in(root, "param"), positions_in(root, "output"), positions_in(root, "input")};
   } catch (const json::exception&) {
     info = {};

@@ -311,7 +311,7 @@ Target load_target(const std::string& name_or_path, const Files& files) {
                      std::format("The nearest is '{}'. Use {}, or a JSON file",
                                  closest_word(name_or_path, names), join(names)));
   }
-  const ConfigObject own = ConfigObject::parse(read_text(*files.open(name_or_path), name_or_path),
+  const ConfigObject own = ConfigObject::parse(read_config(*files.open(name_or_path), name_or_path),
                                                name_or_path, target_keys());
   const ConfigObject config = with_base(own);
   Target target = read_rules(config, std::string(file_name(name_or_path)));

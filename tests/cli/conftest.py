@@ -16,7 +16,7 @@ from quantized import Quantized
 from transforming import Transformer
 
 ROOT = Path(__file__).resolve().parents[2]
-CLI = ROOT / "build" / "bin" / "quantscope"
+CLI = ROOT / "build" / os.environ.get("QUANTSCOPE_TEST_BUILD", "") / "bin" / "quantscope"
 
 
 def _run(*arguments, **options):

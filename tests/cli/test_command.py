@@ -1,16 +1,22 @@
 """The command line: what it prints and writes, and what it refuses."""
 
+import contextlib
 import csv
 import json
 import os
+import pty
+import re
 import shutil
+import subprocess
 import zipfile
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import models
+from conftest import CLI
 
 REPORTS = ["analysis.qscope", "layers.csv", "report.html", "report.md"]
 
@@ -32,13 +38,39 @@ def test_text_goes_to_stdout_and_progress_to_stderr(quantscope, compare, demo_pa
     assert quantscope("compare", *demo_pair, "--quiet").stderr == ""
 
 
-@pytest.mark.parametrize("command", ["compare", "dump", "inspect", "report"])
+@pytest.mark.parametrize(
+    "command", "compare quantize tune audit transform init dump inspect merge report page".split()
+)
 def test_help_has_examples_whose_flags_exist(quantscope, command):
     flags, examples = quantscope(command, "--help").stdout.split("Examples:\n")
-    assert examples.startswith(f"  quantscope {command} ")
-    used = {word for word in examples.split() if word.startswith("-")}
+    own = [
+        line for line in examples.replace("\\\n", "").splitlines() if line.split()[1:2] == [command]
+    ]
+    used = {word for line in own for word in line.split() if word.startswith("-")}
+    assert used
     assert used <= set(flags.replace(",", " ").replace(".", " ").split())
     assert command in quantscope("--help").stdout
+
+
+def test_the_version_names_the_runtimes(quantscope):
+    ours, runtime = quantscope("--version").stdout.splitlines()
+    assert re.fullmatch(r"quantscope \d+\.\d+\.\d+", ours)
+    assert runtime == f"ONNX Runtime {onnxruntime.__version__}"
+
+
+@pytest.mark.parametrize(("value", "has_colour"), [("", True), ("1", False)])
+def test_no_color(cnn, value, has_colour):
+    screen, terminal = pty.openpty()
+    command = [CLI, "compare", cnn.path, cnn.path, "--quiet"]
+    with subprocess.Popen(command, stdout=terminal, env={"NO_COLOR": value}):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    assert b"identical" in shown.lower()
+    assert (b"\x1b[" in shown) == has_colour
 
 
 def test_the_output_folder(quantscope, demo_pair, tmp_path):

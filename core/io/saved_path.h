@@ -1,0 +1,16 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "core/base/files.h"
+
+namespace quantscope {
+
+/// A path from a config, which may have been written on Windows.
+inline std::string saved_path(std::string path, const Files& files) {
+  if (files.kind(path) == PathKind::missing) std::ranges::replace(path, '\\', '/');
+  return path;
+}
+
+}  // namespace quantscope

@@ -1,0 +1,34 @@
+#include "native/gates.h"
+
+#include <format>
+
+#include "core/base/strings.h"
+#include "core/jobs/report_job.h"
+
+namespace quantscope {
+
+Gates::Gates(const CommonArguments& common, const Files& files)
+    : conditions_(common.fail_if.begin(), common.fail_if.end()) {
+  if (!common.baseline) return;
+  baseline_.emplace(load_analysis(files, *common.baseline), *common.baseline, common.tolerances);
+}
+
+bool Gates::pass(const Analysis& analysis, Caller& caller, std::string_view name) const {
+  const auto tell = [&](const std::string& sentence) {
+    caller.tell(std::format("quantscope: {}{}{}", name, name.empty() ? "" : ": ", sentence));
+  };
+  bool passed = true;
+  for (const Gate& condition : conditions_) {
+    if (const std::optional<std::string> failure = condition.failure(analysis)) {
+      tell(*failure);
+      passed = false;
+    }
+  }
+  if (!baseline_) return passed;
+  const std::vector<std::string> losses = baseline_->losses(analysis);
+  if (!losses.empty()) tell("the result is worse than the baseline. " + join(losses, " "));
+  if (const std::optional<std::string> caveat = baseline_->caveat(analysis)) tell(*caveat);
+  return passed && losses.empty();
+}
+
+}  // namespace quantscope

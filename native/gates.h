@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/analysis/baseline.h"
+#include "core/analysis/gate.h"
+#include "native/arguments.h"
+#include "native/caller.h"
+
+namespace quantscope {
+
+/// What `--fail-if` and `--baseline` ask of a result.
+class Gates {
+ public:
+  /// Throws InputError, so make it before the long part.
+  Gates(const CommonArguments& common, const Files& files);
+
+  /// Tells of each that fails. `name` is that of one result among several.
+  bool pass(const Analysis& analysis, Caller& caller, std::string_view name = {}) const;
+
+ private:
+  std::vector<Gate> conditions_;
+  std::optional<Baseline> baseline_;
+};
+
+}  // namespace quantscope

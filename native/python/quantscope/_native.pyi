@@ -1,0 +1,3 @@
+def run(
+    installation: bytes, words: list[bytes], listener: object, has_metric: bool, /
+) -> tuple[int, bytes]: ...
