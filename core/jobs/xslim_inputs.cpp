@@ -53,7 +53,7 @@ class InputReader {
     std::vector<std::string> paths = given_ ? given_paths() : listed_paths();
     if (paths.empty()) return batch;
     if (is_built_in) {
-      if (!given_) request_.data.data.push_back(for_input(entry_.text("data_list_path").value()));
+      if (!given_) request_.data.data.push_back(for_input(list_path()));
       kind_of_file(paths.front()) == FileKind::image ? read_image_settings(preset)
                                                      : warn_of_image_settings();
       return batch;
@@ -118,8 +118,12 @@ class InputReader {
     }
   }
 
+  std::string list_path() const {
+    return saved_path(entry_.text("data_list_path").value(), files_);
+  }
+
   std::vector<std::string> listed_paths() {
-    if (const auto list = entry_.text("data_list_path")) return paths_in(saved_path(*list, files_));
+    if (entry_.has("data_list_path")) return paths_in(list_path());
     request_.data.data.push_back(for_input("0"));
     warn("it has no data_list_path, and is fed zeros");
     return {};

@@ -28,7 +28,7 @@ test("two results in a notebook each show the workspace", async ({ app, page, re
     await frame.locator("canvas").first().press("ArrowDown");
     await frame.evaluate(() => window.quantscope.idle());
     const { selection } = await frame.evaluate(() => window.quantscope.snapshot());
-    expect(selection).toBe(report.worstFirst[1]);
+    const worst = report.inGraphOrder.indexOf(report.worstFirst[0] ?? "");
+    expect(selection).toBe(report.inGraphOrder[worst + 1]);
   }
-  await page.screenshot({ path: info.outputPath("notebook.png") });
 });

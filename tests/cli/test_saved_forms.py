@@ -76,7 +76,7 @@ def test_configs(quantscope, cnn, tmp_path, form):
             f"{FOLDER}/LIST.TXT": "".join(f"{FOLDER}{slash}{index}.NPY\n" for index in range(4)),
             "X.JSON": json.dumps(xslim, indent=2, ensure_ascii=False),
             "S.YAML": f"input_model_path: {model}\npasses:\n  onnx_simplify:\n    simplify: true\n",
-            "T.JSON": '{\n  "name": "mine",\n  "base": "dpu"\n}\n',
+            "T.JSON": '{\n  "name": "mine",\n  "extends": "dpu"\n}\n',
         }
         for name, text in texts.items():
             (tmp_path / name).write_bytes(save(text))

@@ -12,7 +12,9 @@ from conftest import DATA, DIST, PAIR, output_of
 
 @pytest.fixture
 def program(tmp_path):
-    shutil.unpack_archive(next(DIST.glob("*-linux-aarch64.tar.gz")), tmp_path / "unpacked")
+    shutil.unpack_archive(
+        next(DIST.glob("*-linux-aarch64.tar.gz")), tmp_path / "unpacked", filter="data"
+    )
     emulator, *flags = shlex.split(os.environ["QUANTSCOPE_TEST_EMULATOR"])
     return shutil.which(emulator), *flags, next(tmp_path.glob("unpacked/*/bin/quantscope"))
 

@@ -14,7 +14,9 @@ from conftest import DIST, PAIR, ROOT, output_of
 
 @pytest.fixture
 def unpacked(tmp_path):
-    shutil.unpack_archive(next(DIST.glob("*-linux-x86_64.tar.gz")), tmp_path / "unpacked")
+    shutil.unpack_archive(
+        next(DIST.glob("*-linux-x86_64.tar.gz")), tmp_path / "unpacked", filter="data"
+    )
     return next((tmp_path / "unpacked").iterdir()).rename(tmp_path / "moved 目录")
 
 
