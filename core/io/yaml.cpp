@@ -1,9 +1,11 @@
 #include "core/io/yaml.h"
 
+#include <yaml-cpp/emitfromevents.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <format>
+#include <sstream>
 
 #include "core/base/strings.h"
 #include "core/io/limits.h"
@@ -79,10 +81,29 @@ class YamlReader {
   size_t values_ = 0;
 };
 
+namespace {
+
+/// At a stray comma, yaml-cpp makes empty documents without end.
+bool has_an_end(const std::string& text) {
+  constexpr size_t kMostDocuments = 100;
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  YAML::Emitter unread;
+  YAML::EmitFromEvents listener(unread);
+  size_t documents = 0;
+  while (documents <= kMostDocuments && parser.HandleNextDocument(listener)) ++documents;
+  return documents <= kMostDocuments;
+}
+
+}  // namespace
+
 YamlValue YamlValue::parse(const std::string& text, const std::string& source) {
   limit_bytes(text.size(), kMostConfigBytes, source);
   std::vector<YAML::Node> documents;
   try {
+    if (!has_an_end(text)) {
+      throw InputError(source, "it is not valid YAML or JSON", "Look for a comma outside brackets");
+    }
     documents = YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {
     throw InputError(source,

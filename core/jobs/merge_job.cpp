@@ -42,19 +42,21 @@ CompareRequest request_to_merge(const ShardSet& set) {
 }
 
 MergedCalibration merge_calibration(const ShardSet& set) {
-  PartialCalibration whole;
-  for (const PackedShard& shard : set.shards) {
-    try {
+  const PackedShard* latest = &set.shards.front();
+  try {
+    PartialCalibration whole;
+    for (const PackedShard& shard : set.shards) {
+      latest = &shard;
       const std::string bytes = shard.load();
       PartialCalibration part;
       Packer{bytes}(part);
       whole.append(std::move(part));
-    } catch (const Packer::Mismatch&) {
-      throw damaged(shard);
     }
+    const Calibration calibration = std::move(whole).finish();
+    return {write_statistics(calibration), calibration.all.samples};
+  } catch (const Packer::Mismatch&) {
+    throw damaged(*latest);
   }
-  const Calibration calibration = std::move(whole).finish();
-  return {write_statistics(calibration), calibration.all.samples};
 }
 
 std::string MergedCalibration::json() const { return json_text({{"samples", samples}}); }

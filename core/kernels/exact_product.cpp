@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 
+// An array cannot hold the vectors of SVE, so NEON serves there too.
+#define HWY_DISABLED_TARGETS HWY_ALL_SVE
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/exact_product.cpp"
 #include <hwy/foreach_target.h>  // must precede highway.h

@@ -131,6 +131,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" fo
     ("write", "in_json", "in_yaml"),
     [
         (lambda path: path.write_text(f'{{"a": {DEEP}}}'), "100 levels", "not valid YAML"),
+        (lambda path: path.write_text('{"passes": {}},\n'), "not valid JSON", "not valid YAML"),
         (lambda path: path.write_text(LAUGHS), "not valid JSON", "200000 values"),
         (
             lambda path: path.write_text(json.dumps(dict.fromkeys(range(250_000), 0))),
