@@ -117,6 +117,8 @@ def aarch64(*targets: str) -> None:
     configure_aarch64()
     announce("Cross-building for aarch64 (the first build takes about half an hour on two cores)")
     run("cmake", "--build", "--preset", "aarch64", "--target", *targets, env=native_environment())
+    # This Highway needs GCC 13's support library, which boards with Debian 12 or older lack.
+    shutil.copy(toolchain.aarch64_libraries() / "lib/libgcc_s.so.1", BUILD / "aarch64/lib")
 
 
 def sanitizer_environment() -> dict[str, str]:

@@ -12,8 +12,9 @@ FOLDER = BUILD / "licenses"
 
 # For those that come without a file of their own.
 STATEMENTS = {
-    "gcc-runtime": "The program holds GCC's C++ library, under the GNU GPL 3 with the GCC Runtime "
-    "Library Exception 3.1.",
+    "gcc-runtime": "The program holds GCC's C++ library, and for aarch64 comes with its libgcc_s. "
+    "Both are under the GNU GPL 3 with the GCC Runtime Library Exception 3.1. Their source is at "
+    "https://gcc.gnu.org.",
     "roboto": "The page holds a subset of Roboto. Copyright 2011 The Roboto Project Authors. "
     "Licensed under the SIL Open Font License, Version 1.1: https://openfontlicense.org",
     "wuffs": "Copyright 2017 The Wuffs Authors. Used under the Apache License 2.0, as in "
