@@ -233,4 +233,13 @@ def aarch64_emulator() -> list[str]:
     libraries = Path("/usr/aarch64-linux-gnu")
     if not (libraries / "lib/libstdc++.so.6").exists():
         _install_debian_package("libstdc++6-arm64-cross", "There are no libraries for aarch64")
-    return ["qemu-aarch64", "-L", str(libraries)]
+    # QEMU shows a program the files under this root in place of the host's. ONNX Runtime crashes
+    # on the description of an x86 processor.
+    root = HOME / "aarch64-root"
+    shutil.rmtree(root, ignore_errors=True)
+    (root / "proc").mkdir(parents=True)
+    (root / "lib").symlink_to(libraries / "lib")
+    core = "CPU implementer : 0x41\nCPU architecture: 8\nCPU variant : 0x0\nCPU part : 0xd03\n"
+    cores = (f"processor : {n}\n{core}CPU revision : 4\n\n" for n in range(os.cpu_count() or 1))
+    (root / "proc/cpuinfo").write_text("".join(cores))
+    return ["qemu-aarch64", "-L", str(root)]
