@@ -45,8 +45,8 @@ def build_wheel(
     except StepError as error:
         sys.exit(f"Quantscope cannot be built: {error}")
     os.environ.update(build.native_environment())
-    # The toolchain's glibc is that old.
-    settings = {"wheel.tags": "cp310-abi3-manylinux_2_28_x86_64"}
+    # Highway needs GCC 12's libgcc_s. All else would do with manylinux_2_28.
+    settings = {"wheel.tags": "cp310-abi3-manylinux_2_35_x86_64"}
     settings |= {f"cmake.define.{name}": str(value) for name, value in defines.items()}
     return str(
         scikit_build.build_wheel(
