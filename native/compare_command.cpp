@@ -39,7 +39,6 @@ void write_reproducer(const Reproducer& reproducer, const std::filesystem::path&
 
 CompareRequest request_of(const CompareArguments& arguments, const Files& files) {
   CompareRequest request = arguments.request;
-  request.metric = arguments.common.metric;
   if (const std::string& list = arguments.inputs.input_data; !list.empty()) {
     const Model model =
         load_model(files, request.model.empty() ? request.reference : request.model);
@@ -205,7 +204,9 @@ bool compare_shapes(const CompareArguments& arguments, const Gates& gates, DiskF
 
 }  // namespace
 
-bool run_command(const CompareArguments& arguments, Caller& caller) {
+bool run_command(const CompareArguments& given, Caller& caller) {
+  CompareArguments arguments = given;
+  arguments.request.metric = given.common.metric;
   DiskFiles files;
   if (arguments.shard) {
     const ShardOutput output(*arguments.shard, arguments.output, arguments.common, files);

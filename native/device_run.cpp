@@ -51,7 +51,6 @@ bool DeviceRun::is_needed(const CompareArguments& arguments, const Files& files)
 
 DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller& caller)
     : arguments_(std::move(arguments)), files_(files), caller_(caller) {
-  arguments_.request.metric = arguments_.common.metric;
   if (arguments_.device.command) read_command();
   find_targets();
   // Vendors' programs may change their working folder.

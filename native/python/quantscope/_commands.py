@@ -31,6 +31,12 @@ def _analyse(
     return Analysis(transcript, scratch)
 
 
+def _with_files(
+    flags: dict[str, object], data: Data | None, output: PathLike | None, scratch: Scratch
+) -> dict[str, object]:
+    return flags | {"data": scratch.data(data, flags.get("samples")), "output": output}
+
+
 def _only(flags: Mapping[str, object], names: frozenset[str]) -> dict[str, object]:
     return {name: value for name, value in flags.items() if name in names}
 
@@ -51,7 +57,7 @@ def compare(
     with Scratch() as scratch:
         sides = [scratch.model(reference, "reference")]
         sides += [] if candidate is None else [scratch.model(candidate, "candidate")]
-        flags |= {"data": scratch.data(data, flags.get("samples")), "output": output}
+        flags = _with_files(flags, data, output, scratch)
         if executor is None and shards is None:
             return _analyse(["compare", *sides], flags, metric, progress)
         folder = scratch.path / "shards"
@@ -74,7 +80,7 @@ def quantize(
     """Quantizes a model, or that of `config=`, and compares the result with it."""
     with Scratch() as scratch:
         models = [] if model is None else [scratch.model(model, "float")]
-        flags |= {"data": scratch.data(data, flags.get("samples")), "output": output}
+        flags = _with_files(flags, data, output, scratch)
         if executor is not None or shards is not None:
             folder, statistics = scratch.path / "shards", scratch.path / "shards.qstats"
             run_shards("quantize", models, flags, executor, shards, None, progress, folder)
@@ -99,7 +105,7 @@ def tune(
     with Scratch() as scratch:
         models = [scratch.model(model, "float")]
         models += [] if quantized is None else [scratch.model(quantized, "quantized")]
-        flags |= {"data": scratch.data(data, flags.get("samples")), "output": output}
+        flags = _with_files(flags, data, output, scratch)
         return _analyse(["tune", *models], flags, metric, progress, "output")
 
 
@@ -115,7 +121,7 @@ def audit(
 ) -> Analysis:
     """Shows what a chip's importer makes of a model. `fix` gives a model that the chip keeps."""
     with Scratch() as scratch:
-        flags |= {"data": scratch.data(data, flags.get("samples")), "output": output}
+        flags = _with_files(flags, data, output, scratch)
         flags |= {"target": target, "fix": None if isinstance(fix, bool) else fix}
         words = ["audit", scratch.model(model, "quantized")]
         return _analyse(words, flags, None, progress, "fix" if fix else None)
@@ -132,7 +138,7 @@ def transform(
 ) -> Analysis:
     """Runs and verifies graph passes on a model. Without `passes`, `source` is a config."""
     with Scratch() as scratch:
-        flags |= {"data": scratch.data(data, flags.get("samples")), "output": output}
+        flags = _with_files(flags, data, output, scratch)
         words = ["transform", scratch.model(source, "source"), *flag_words({"pass": passes})]
         return _analyse(words, flags, None, progress, None if passes is None else "output")
 
