@@ -15,8 +15,6 @@ STATEMENTS = {
     "gcc-runtime": "The program holds GCC's C++ library, and for aarch64 comes with its libgcc_s. "
     "Both are under the GNU GPL 3 with the GCC Runtime Library Exception 3.1. Their source is at "
     "https://gcc.gnu.org.",
-    "roboto": "The page holds a subset of Roboto. Copyright 2011 The Roboto Project Authors. "
-    "Licensed under the SIL Open Font License, Version 1.1: https://openfontlicense.org",
     "wuffs": "Copyright 2017 The Wuffs Authors. Used under the Apache License 2.0, as in "
     "../../LICENSE.",
 }
@@ -40,6 +38,8 @@ def _patterns() -> dict[str, tuple[Path, list[str]]]:
         "onnx": (wheels, ["onnx-*.dist-info/licenses/*"]),
         "onnxruntime": (wheels, ["onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt"]),
         "protobuf": of_package("native", "libprotobuf"),
+        # conda-forge's package of the font lacks it.
+        "roboto": (toolchain.node_modules(), ["@fontsource/roboto/LICENSE"]),
         "yaml-cpp": (toolchain.yaml_sources(), ["LICENSE"]),
     }
 

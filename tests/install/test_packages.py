@@ -3,13 +3,14 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import zipfile
 
 import pytest
 
-from conftest import DIST, PAIR, ROOT, output_of
+from conftest import DEMO, DIST, ROOT, output_of
 
 
 @pytest.fixture
@@ -33,16 +34,24 @@ def test_the_archive_runs_from_anywhere_and_through_a_link(works, unpacked, tmp_
     works(tmp_path / "link")
 
 
-def test_the_archive_loads_only_its_own_libraries_and_the_systems(unpacked):
-    command = [unpacked / "bin/quantscope", "compare", *PAIR]
-    log = subprocess.run(
-        command, env={"LD_DEBUG": "libs"}, capture_output=True, text=True, check=True
-    )
-    tried = re.findall(r"trying file=(.+)", log.stderr)
-    assert tried
-    assert [
-        path for path in tried if not path.startswith((str(unpacked), "/lib", "/usr/lib"))
-    ] == []
+def test_the_archive_runs_on_a_host_with_nothing_but_the_c_and_cpp_libraries(
+    works, unpacked, tmp_path
+):
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode:
+        pytest.skip("a bare host is made with user namespaces, which are off here")
+    host = tmp_path / "host"
+    linked = output_of("ldd", unpacked / "lib/libonnxruntime.so")
+    for library in re.findall(r"(/\S+) \(0x", linked):
+        assert re.search(r"/(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so)", library)
+        copy = host / library.lstrip("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, copy)
+    shared = shlex.join(map(str, ["/proc", "/sys", "/dev", DEMO, tmp_path]))
+    enter = f"""set -e; PATH=/usr/sbin:/usr/bin:/sbin:/bin
+        for each in {shared}; do mount --mkdir --rbind "$each" "$0$each"; done
+        exec unshare --root="$0" --wd="$PWD" "$@" """
+    isolated = shutil.which("unshare"), "--map-root-user", "--mount", "/bin/sh", "-c", enter, host
+    works(*isolated, unpacked / "bin/quantscope")
 
 
 def test_both_hold_the_notices(unpacked):
@@ -52,6 +61,7 @@ def test_both_hold_the_notices(unpacked):
     libraries = "onnx onnxruntime protobuf eigen highway imgui implot wuffs yaml-cpp nanobind"
     assert set(libraries.split()) <= {path.parent.name for path in notices}
     assert (unpacked / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+    assert "PERMISSION & CONDITIONS" in (unpacked / "licenses/roboto/LICENSE").read_text()
     assert "quantscope/py.typed" in in_wheel
 
 
