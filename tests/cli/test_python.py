@@ -3,8 +3,12 @@
 import gc
 import itertools
 import pickle
+import re
+import subprocess
 import sys
+import tempfile
 import threading
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -17,6 +21,9 @@ import models
 import quantscope as qs
 import stopping
 from conftest import ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::quantscope.AnalysisWarning")
+PACKAGES = Path(qs.__file__).parents[1]
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +41,13 @@ def outputs(path, samples):
 def sqnr_db(cnn, path):
     expected, actual = outputs(cnn.path, cnn.samples), outputs(path, cnn.samples)
     return 10 * np.log10(np.sum(expected**2) / np.sum((expected - actual) ** 2))
+
+
+def python(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=PACKAGES, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 class Reader(CalibrationDataReader):
@@ -73,9 +87,64 @@ def test_protos_and_every_form_of_data(cnn, twin, form):
 
 
 def test_an_endless_iterator_is_read_as_far_as_needed(cnn, twin):
-    assert (
-        qs.compare(cnn.path, twin, itertools.cycle(cnn.samples), samples=5).to_dict()["samples"]
-        == 5
+    for count in 5, np.int64(5):
+        endless = itertools.chain(cnn.samples, iter(lambda: pytest.fail("read too far"), None))
+        assert qs.compare(cnn.path, twin, endless, samples=count).to_dict()["samples"] == 5
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_labels_in_memory_and_only_some_of_the_samples(cnn, form):
+    labels = outputs(cnn.path, cnn.samples).argmax(axis=-1).ravel()
+    labels[:2] = labels[:2] == 0  # two wrong ones
+    analysis = qs.compare(cnn.path, cnn.path, cnn.samples, labels=form(labels), samples=8)
+    assert analysis.to_dict()["accuracy"]["reference"] == 6 / 8
+
+
+def test_paths_and_constants_by_input(tmp_path):
+    model = models.parse("g (float[N] x, float k) => (float[N] y) { y = Mul(x, k) }")
+    for value in 2, 5:
+        np.save(tmp_path / f"{value}.npy", np.float32([[value] * 3]))
+    data = {"x": sorted(tmp_path.iterdir()), "k": 10}
+    analysis = qs.compare(model, model, data, input_shape={"x": [None]})
+    assert analysis.rows("outputs")[0]["reference_range"] == [20, 50]
+
+
+def test_a_misspelt_input_is_warned_of():
+    model = models.parse("g (float[2] a, float[2] b) => (float[2] y) { y = Add(a, b) }")
+    with pytest.warns(qs.AnalysisWarning, match="No data was given for 'b'") as caught:
+        qs.compare(model, model, [{"a": [1, 2], "B": [3, 4]}])
+    assert caught[0].filename == __file__
+
+
+def test_temporary_files_go_unnamed(cnn, twin, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    analysis = qs.compare(cnn.model, onnx.load(twin), cnn.samples)
+    for text in str(analysis.to_dict()), analysis.report("md"), analysis.report("json"):
+        assert tmp_path.name not in text
+        assert "24 samples from" in text
+    with pytest.raises(qs.InputError, match=r"^<memory>/data/0000001\.npz"):
+        qs.compare(cnn.path, twin, [cnn.samples[0], {"image": np.zeros(5)}])
+
+
+def test_the_version_is_the_projects():
+    assert [qs.__version__] == re.findall(
+        r"Quantscope VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text()
+    )
+    assert not hasattr(qs, "version")
+
+
+def test_a_users_typed_script_passes_mypy_and_runs(tmp_path):
+    script = """
+import numpy as np, numpy.typing as npt, quantscope
+Outputs = dict[str, npt.NDArray[np.float32]]
+def metric(reference: Outputs, candidate: Outputs) -> np.float32:
+    return np.float32(1)
+def check(model: quantscope.Model | None, data: quantscope.Data | None) -> str:
+    return quantscope.quantize(model, data, metric=metric).status + quantscope.__version__
+"""
+    python("-c", script)
+    python(
+        "-m", "mypy", "--strict", "--follow-imports=silent", f"--cache-dir={tmp_path}", "-c", script
     )
 
 
@@ -108,6 +177,10 @@ def test_keywords_become_flags(compare, demo):
         ({"data": [{"image": None}]}, "'image' of sample 0 holds object"),
         ({"data": [{"imgae": np.zeros((1, 3, 16, 16)), "x": 1}]}, "imgae"),
         ({"metric": lambda a, b: 2}, "metric: it returned 2"),
+        ({"metric": lambda a, b: None}, "metric: it returned None"),
+        ({"metric": lambda a, b: np.ones(2)}, r"metric: it returned array\(\[1., 1.\]\)"),
+        ({"progress": True}, "progress: it is of type bool"),
+        ({"target": onnx.ModelProto()}, "target: it holds a value of type ModelProto"),
         ({"metric": lambda a, b: 1, "task": "none"}, "the metric takes its place"),
     ],
 )
@@ -129,8 +202,46 @@ def test_a_proto_that_is_too_large_for_one_file(monkeypatch):
     model = models.parse("g (float[1, 32] x) => (float[1, 32] y) { y = MatMul(x, w) }", w=weight)
     before = model.SerializeToString()
     monkeypatch.setattr(onnx.checker, "MAXIMUM_PROTOBUF", 2000)
-    assert qs.compare(model, model).status == "identical"
+    sample = np.arange(32, dtype=np.float32)[None]
+    [output] = qs.compare(model, model, [{"x": sample}]).rows("outputs")
+    expected = sample @ weight
+    assert output["reference_range"] == pytest.approx([expected.min(), expected.max()], rel=1e-4)
     assert model.SerializeToString() == before
+
+
+MEGABYTES = """
+import re, sys, numpy, onnx, quantscope
+def megabytes(key):
+    return int(re.search(key + r":\\s+(\\d+)", open("/proc/self/status").read())[1]) >> 10
+"""
+
+
+def test_a_large_proto_is_not_copied_whole():
+    script = """
+model = onnx.ModelProto()
+for name in range(32):
+    model.graph.initializer.add(name=str(name), raw_data=bytes(4 << 20))
+onnx.checker.MAXIMUM_PROTOBUF = 100 << 20
+before = megabytes("VmHWM")
+try:
+    quantscope.compare(model, no_such_flag=1)
+except quantscope.InputError:
+    print(megabytes("VmHWM") - before)
+"""
+    assert int(python("-c", MEGABYTES + script)) < 64
+
+
+def test_a_job_gives_its_memory_back(tmp_path):
+    steps = " ".join(f"x{index + 1} = Sin(x{index})" for index in range(20))
+    model = models.parse(f"g (float[1, 500000] x0) => (float[1, 500000] x20) {{ {steps} }}")
+    script = """
+import ctypes
+quantscope.compare(sys.argv[1], sys.argv[1], samples=4, threads=2)
+after = megabytes("VmRSS")
+ctypes.CDLL(None).malloc_trim(0)
+print(after - megabytes("VmRSS"))
+"""
+    assert int(python("-c", MEGABYTES + script, models.save(model, tmp_path / "m.onnx"))) < 5
 
 
 def closeness(reference, candidate):
@@ -149,6 +260,12 @@ def test_a_metric_is_the_agreement(cnn, twin):
     )
     assert (strict.status, strict.passed) == ("broken", False)
     assert "agreement 0.25" in strict.failures[0]
+
+
+def test_a_metric_may_return_an_array_of_one(cnn, twin):
+    expected = (outputs(cnn.path, cnn.samples)[..., 0] > 0).mean()
+    analysis = qs.compare(cnn.path, twin, cnn.samples, metric=lambda a, b: a["logits"][:, 0] > 0)
+    assert analysis.rows("outputs")[0]["agreement"] == pytest.approx(expected)
 
 
 def test_a_metric_leaves_the_labels_their_accuracy(demo):
@@ -179,7 +296,7 @@ def test_rows_make_a_data_frame(cnn, twin):
     assert list(frame["tensor"]) == [layer["tensor"] for layer in layers]
     assert list(frame["isolated_sqnr_db"]) == [layer["isolated"]["sqnr_db"] for layer in layers]
     assert "isolated" not in frame
-    for table in "outputs", "weights", "findings", "unmatched", "audit", "passes":
+    for table in "outputs weights findings worst_samples ladder unmatched audit passes".split():
         assert len(analysis.rows(table)) == len(analysis.to_dict()[table])
     with pytest.raises(qs.InputError, match="layers, outputs"):
         analysis.rows("nodes")
@@ -191,9 +308,10 @@ def test_saving_loading_and_a_baseline(cnn, twin, tmp_path):
     assert qs.load(tmp_path / "a.qscope").to_dict() == analysis.to_dict()
     assert pickle.loads(pickle.dumps(analysis)).report("csv") == analysis.report("csv")
     assert str(analysis).lower().startswith(analysis.status)
-    qs.compare(cnn.path, cnn.path, cnn.samples, output=tmp_path / "best")
+    best = qs.compare(cnn.path, cnn.path, cnn.samples, output=tmp_path / "best")
     worse = qs.load(tmp_path / "a.qscope", baseline=tmp_path / "best")
     assert (analysis.passed, worse.passed) == (True, False)
+    assert not qs.compare(cnn.path, twin, cnn.samples, baseline=best).passed
 
 
 def test_a_quantized_model_lasts_as_long_as_its_result(cnn):
@@ -204,6 +322,29 @@ def test_a_quantized_model_lasts_as_long_as_its_result(cnn):
     del result
     gc.collect()
     assert not path.exists()
+
+
+def test_a_pickled_result_takes_its_model_along(cnn):
+    copy = pickle.loads(pickle.dumps(qs.quantize(cnn.path, cnn.samples)))
+    gc.collect()
+    assert sqnr_db(cnn, copy.model_path) > 25
+
+
+def test_a_forked_child_leaves_its_parent_the_model(cnn):
+    script = """if True:
+        import os, sys, quantscope
+        result = quantscope.quantize(*sys.argv[1:])
+        if os.fork():
+            os.wait()
+            print(result.model_path.exists())
+    """
+    assert python("-c", script, cnn.path, cnn.data[1]) == "True\n"
+
+
+def test_a_proto_is_amended_as_its_file_is(cnn, twin, quantize):
+    expected = quantize(cnn.path, *cnn.data, "--amend", twin, "--remedy", "biases")
+    result = qs.quantize(cnn.path, cnn.data[1], amend=onnx.load(twin), remedy="biases")
+    assert result.model.graph == onnx.load(expected.path).graph
 
 
 def test_tuning_to_a_metric(cnn, tmp_path):
@@ -251,7 +392,7 @@ def test_other_threads_run_meanwhile(cnn, twin):
 
 def interrupted(script, *arguments):
     command = [sys.executable, "-c", script, *arguments]
-    return stopping.stop(command, "now", cwd=ROOT / "build/python")[1].splitlines()
+    return stopping.stop(command, "now", cwd=PACKAGES)[1].splitlines()
 
 
 def test_ctrl_c_stops_a_job_and_the_next_one_runs(cnn, twin, tmp_path):
@@ -281,3 +422,22 @@ def test_ctrl_c_leaves_the_best_tuned_model(cnn, twin):
         print(result.to_dict()["tuning"]["stopped"], result.model_path.exists())
     """
     assert interrupted(script, cnn.path, twin, cnn.data[1]) == ["it was interrupted True"]
+
+
+def test_a_second_ctrl_c_ends_the_job_before_python_exits(cnn, twin):
+    script = """if True:
+        import atexit, os, signal, sys, threading, time, quantscope
+        stages = []
+        def progress(stage, done, total):
+            if stage.startswith("Trying") and not stages:
+                stages.append(stage)
+                print("now", file=sys.stderr)
+                time.sleep(1)
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(1)
+            elif stages:
+                print("went on")
+        atexit.register(lambda: print(threading.active_count(), "thread"))
+        quantscope.tune(*sys.argv[1:], goal="sqnr_db>=199", progress=progress)
+    """
+    assert interrupted(script, cnn.path, twin, cnn.data[1]) == ["1 thread"]

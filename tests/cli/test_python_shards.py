@@ -1,9 +1,12 @@
 """Shards on executors give the very result of a single run."""
 
 import contextlib
+import itertools
 import multiprocessing
 import os
 import signal
+import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +14,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import quantscope as qs
+
+pytestmark = pytest.mark.filterwarnings("ignore::quantscope.AnalysisWarning")
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +32,7 @@ def test_threads_compare_and_the_merge_writes_and_gates(cnn, twin, tmp_path):
             "progress": lambda *at: steps.append(at),
         }
         merged = qs.compare(cnn.model, twin, iter(cnn.samples), executor=pool, shards=5, **flags)
-    assert merged.to_dict() == qs.compare(cnn.model, twin, cnn.samples).to_dict() | {
-        "provenance": merged.to_dict()["provenance"]
-    }
+    assert merged.to_dict() == qs.compare(cnn.model, twin, cnn.samples).to_dict()
     assert not merged.passed
     assert (tmp_path / "report.html").exists()
     assert steps[:5] == [("Running shards", done, 5) for done in range(1, 6)]
@@ -41,6 +44,31 @@ def test_processes_in_another_folder_calibrate(cnn, monkeypatch):
     with ProcessPoolExecutor(2, spawn, os.chdir, ("/",)) as pool:
         merged = qs.quantize("float.onnx", "samples.npy", executor=pool, shards=3)
     assert merged.model == qs.quantize("float.onnx", "samples.npy").model
+
+
+def test_encodings_are_written_after_the_merge(cnn, quantize, tmp_path):
+    expected, actual = tmp_path / "expected.encodings", tmp_path / "actual.encodings"
+    quantize(cnn.path, *cnn.data, "--write-encodings", expected)
+    with ThreadPoolExecutor(2) as pool:
+        qs.quantize(cnn.path, cnn.data[1], executor=pool, shards=2, write_encodings=actual)
+    assert actual.read_text() == expected.read_text()
+
+
+def test_ctrl_c_stops_the_shards_that_are_under_way(cnn, twin):
+    calls = itertools.count()
+
+    def metric(*_):
+        if next(calls) == 5:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        time.sleep(0.01)
+        return 1
+
+    # Not SIGINT, which a shell's background jobs ignore.
+    usual = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with ThreadPoolExecutor(2) as pool, pytest.raises(KeyboardInterrupt):
+        qs.compare(cnn.path, twin, samples=2000, metric=metric, executor=pool, shards=2)
+    signal.signal(signal.SIGUSR1, usual)
+    assert next(calls) < 1000
 
 
 def test_a_shards_error_is_the_callers(cnn, twin):

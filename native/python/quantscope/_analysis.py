@@ -1,8 +1,10 @@
 from __future__ import annotations
 
 import html
+import io
 import json
 import os
+import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -16,6 +18,13 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 Row: TypeAlias = dict[str, Any]
+
+_TABLES = "layers outputs weights findings worst_samples ladder unmatched audit passes".split()
+
+
+def without_folder(text: str, folder: Path) -> str:
+    """The temporary files of protos and arrays are gone by the time that anyone reads of them."""
+    return text.replace(f"{folder}/", "<memory>/")
 
 
 def _cells(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -38,15 +47,15 @@ def _table(records: list[Row]) -> list[Row]:
 class Analysis:
     """What a command found. In Jupyter, it shows as the interactive report."""
 
-    def __init__(self, transcript: Transcript, scratch: Scratch | None = None) -> None:
-        self._json, self._bundle = transcript.printed, transcript.bundle
+    def __init__(self, transcript: Transcript, inputs: Path, scratch: Scratch | None) -> None:
+        self._json, self._bundle = without_folder(transcript.printed, inputs), transcript.bundle
+        self._inputs = inputs
         self._scratch = scratch  # which may hold the model
         #: Whether `fail_if`, `baseline`, `goal` and the verification of passes were all met.
         self.passed: bool = transcript.passed
         #: Sentences on those that were not.
         self.failures: list[str] = [] if transcript.passed else transcript.told
-        #: The model that was written. Without `output`, it lasts as long as this object.
-        self.model_path: Path | None = transcript.model
+        self._model = transcript.model
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -68,10 +77,16 @@ class Analysis:
 
     def rows(self, table: str = "layers") -> list[Row]:
         """Flat rows for `pandas.DataFrame`: `isolated.sqnr_db` is the column `isolated_sqnr_db`."""
-        tables = "layers", "outputs", "weights", "findings", "unmatched", "audit", "passes"
-        if table not in tables:
-            raise InputError(f"{table}: there is no such table. Use one of {', '.join(tables)}.")
+        if table not in _TABLES:
+            raise InputError(f"{table}: there is no such table. Use one of {', '.join(_TABLES)}.")
         return _table(self.to_dict()[table])
+
+    @property
+    def model_path(self) -> Path | None:
+        """The model that was written. Without `output`, it lasts as long as this object."""
+        if self._model and self._scratch:
+            return self._scratch.path / self._model.name
+        return self._model
 
     @property
     def model(self) -> ModelProto:
@@ -92,12 +107,16 @@ class Analysis:
 
     def _report(self, flags: Mapping[str, object]) -> str:
         with Scratch() as scratch:
-            (scratch.path / "analysis.qscope").write_bytes(self._bundle)
+            self._write_bundle(scratch.path / "analysis.qscope")
             return run(["report", str(scratch.path), *flag_words(flags)]).printed
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy in another process cannot keep a temporary model alive."""
-        return vars(self) | ({"_scratch": None, "model_path": None} if self._scratch else {})
+    def _write_bundle(self, path: Path) -> None:
+        with zipfile.ZipFile(io.BytesIO(self._bundle)) as old, zipfile.ZipFile(path, "w") as new:
+            for name in old.namelist():
+                content = old.read(name)
+                if name.endswith(".json"):
+                    content = without_folder(content.decode(), self._inputs).encode()
+                new.writestr(name, content)
 
     def __repr__(self) -> str:
         return f"<Analysis, {self.status}: {self.summary}>"

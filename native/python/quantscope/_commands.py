@@ -1,17 +1,32 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from typing import Any
 
-from ._analysis import Analysis
+from ._analysis import Analysis, without_folder
+from ._errors import AnalysisWarning, Error
 from ._flags import flag_words
-from ._inputs import Data, Model, PathLike, Scratch
+from ._inputs import Data, Model, PathLike, Scratch, is_path
 from ._run import Metric, Progress, run
 from ._shards import HOST_FLAGS, RESULT_FLAGS, run_shards
 
 
+@contextmanager
+def _inputs() -> Iterator[Scratch]:
+    """A folder for the arguments that are no files yet."""
+    with Scratch() as scratch:
+        try:
+            yield scratch
+        except Error as error:
+            error.args = (without_folder(str(error), scratch.path),)
+            raise
+
+
 def _analyse(
+    inputs: Scratch,
     words: Sequence[str],
     flags: Mapping[str, object],
     metric: Metric | None = None,
@@ -20,21 +35,34 @@ def _analyse(
 ) -> Analysis:
     """If the flag `writes_model_to` is not given, the model goes to a folder of the result's."""
     scratch = None
+    if isinstance(baseline := flags.get("baseline"), Analysis):
+        baseline.save(inputs.path / "baseline.qscope")
+        flags = {**flags, "baseline": inputs.path / "baseline.qscope"}
     if writes_model_to and flags.get(writes_model_to) is None:
         scratch = Scratch()
         flags = {**flags, writes_model_to: scratch.path / "model.onnx"}
     transcript = run(
         [*words, *flag_words({**flags, "json": True, "quiet": True})], metric, progress
     )
-    for line in transcript.told if transcript.passed else ():
-        warnings.warn(line, stacklevel=3)
-    return Analysis(transcript, scratch)
+    analysis = Analysis(transcript, inputs.path, scratch)
+    # A terminal shows these with every result. A script would go on with a misspelt input.
+    for line in analysis.warnings + (transcript.told if transcript.passed else []):
+        warnings.warn(line, AnalysisWarning, stacklevel=3)
+    return analysis
 
 
 def _with_files(
-    flags: dict[str, object], data: Data | None, output: PathLike | None, scratch: Scratch
+    flags: dict[str, Any], data: Data | None, output: PathLike | None, scratch: Scratch
 ) -> dict[str, object]:
-    return flags | {"data": scratch.data(data, flags.get("samples")), "output": output}
+    labels, amend = flags.get("labels"), flags.get("amend")
+    # Labels must be as many as all of the samples, whichever of those are used.
+    needs_all = labels is not None and isinstance(data, Sized)
+    return flags | {
+        "data": scratch.data(data, None if needs_all else flags.get("samples")),
+        "labels": labels if labels is None or is_path(labels) else scratch.labels(labels),
+        "amend": None if amend is None else scratch.model(amend, "amend"),
+        "output": output,
+    }
 
 
 def _only(flags: Mapping[str, object], names: frozenset[str]) -> dict[str, object]:
@@ -54,16 +82,16 @@ def compare(
     **flags: object,
 ) -> Analysis:
     """Compares a model or a dump with another, layer by layer. `output` is a folder for reports."""
-    with Scratch() as scratch:
+    with _inputs() as scratch:
         sides = [scratch.model(reference, "reference")]
         sides += [] if candidate is None else [scratch.model(candidate, "candidate")]
         flags = _with_files(flags, data, output, scratch)
         if executor is None and shards is None:
-            return _analyse(["compare", *sides], flags, metric, progress)
+            return _analyse(scratch, ["compare", *sides], flags, metric, progress)
         folder = scratch.path / "shards"
         run_shards("compare", sides, flags, executor, shards, metric, progress, folder)
         flags = _only(flags, RESULT_FLAGS | HOST_FLAGS)
-        return _analyse(["merge", str(folder)], flags, metric, progress)
+        return _analyse(scratch, ["merge", str(folder)], flags, metric, progress)
 
 
 def quantize(
@@ -78,7 +106,7 @@ def quantize(
     **flags: object,
 ) -> Analysis:
     """Quantizes a model, or that of `config=`, and compares the result with it."""
-    with Scratch() as scratch:
+    with _inputs() as scratch:
         models = [] if model is None else [scratch.model(model, "float")]
         flags = _with_files(flags, data, output, scratch)
         if executor is not None or shards is not None:
@@ -88,7 +116,7 @@ def quantize(
             flags["statistics"] = statistics
         # A config says itself where the model goes.
         destination = "output" if flags.get("config") is None else None
-        return _analyse(["quantize", *models], flags, metric, progress, destination)
+        return _analyse(scratch, ["quantize", *models], flags, metric, progress, destination)
 
 
 def tune(
@@ -102,11 +130,11 @@ def tune(
     **flags: object,
 ) -> Analysis:
     """Tries remedies until `goal=` is met. Ctrl-C ends the search with the best model so far."""
-    with Scratch() as scratch:
+    with _inputs() as scratch:
         models = [scratch.model(model, "float")]
         models += [] if quantized is None else [scratch.model(quantized, "quantized")]
         flags = _with_files(flags, data, output, scratch)
-        return _analyse(["tune", *models], flags, metric, progress, "output")
+        return _analyse(scratch, ["tune", *models], flags, metric, progress, "output")
 
 
 def audit(
@@ -120,11 +148,11 @@ def audit(
     **flags: object,
 ) -> Analysis:
     """Shows what a chip's importer makes of a model. `fix` gives a model that the chip keeps."""
-    with Scratch() as scratch:
+    with _inputs() as scratch:
         flags = _with_files(flags, data, output, scratch)
         flags |= {"target": target, "fix": None if isinstance(fix, bool) else fix}
         words = ["audit", scratch.model(model, "quantized")]
-        return _analyse(words, flags, None, progress, "fix" if fix else None)
+        return _analyse(scratch, words, flags, None, progress, "fix" if fix else None)
 
 
 def transform(
@@ -137,13 +165,13 @@ def transform(
     **flags: object,
 ) -> Analysis:
     """Runs and verifies graph passes on a model. Without `passes`, `source` is a config."""
-    with Scratch() as scratch:
+    with _inputs() as scratch:
         flags = _with_files(flags, data, output, scratch)
         words = ["transform", scratch.model(source, "source"), *flag_words({"pass": passes})]
-        return _analyse(words, flags, None, progress, None if passes is None else "output")
+        return _analyse(scratch, words, flags, None, progress, None if passes is None else "output")
 
 
 def load(bundle: PathLike, **flags: object) -> Analysis:
     """Opens a .qscope file, or the folder that holds analysis.qscope."""
-    with Scratch() as scratch:
-        return _analyse(["report", scratch.model(bundle, "bundle")], flags)
+    with _inputs() as scratch:
+        return _analyse(scratch, ["report", scratch.model(bundle, "bundle")], flags)

@@ -8,3 +8,7 @@ class InputError(Error, ValueError):
 
 class VerificationError(Error):
     """A graph pass changed what the model computes."""
+
+
+class AnalysisWarning(UserWarning):
+    """Something that makes a result less trustworthy, such as an input that got no data."""

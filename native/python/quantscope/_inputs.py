@@ -10,10 +10,12 @@ import weakref
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
+from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union, runtime_checkable
 
 from ._errors import InputError
+from ._flags import flag_values
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -26,11 +28,11 @@ class DataReader(Protocol):
     def get_next(self) -> Mapping[str, Any] | None: ...
 
 
-PathLike: TypeAlias = "str | os.PathLike[str]"
-Model: TypeAlias = "PathLike | ModelProto"
+PathLike: TypeAlias = str | os.PathLike[str]
+Model: TypeAlias = Union[PathLike, "ModelProto"]
 #: Values of `--data`; or arrays by the name of their input, for one sample or for each of many.
 Data: TypeAlias = (
-    "PathLike | Iterable[PathLike] | Mapping[str, Any] | Iterable[Mapping[str, Any]] | DataReader"
+    PathLike | Iterable[PathLike] | Mapping[str, Any] | Iterable[Mapping[str, Any]] | DataReader
 )
 
 
@@ -38,12 +40,17 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _holds_paths(value: object) -> bool:
+    return is_path(value) or (isinstance(value, list | tuple) and any(map(is_path, value)))
+
+
 def _items(data: Any) -> Iterator[Any]:
     if isinstance(data, DataReader):
         while (sample := data.get_next()) is not None:
             yield sample
-    elif isinstance(data, Mapping) and data and all(map(is_path, data.values())):
-        yield from (f"{name}={os.fspath(path)}" for name, path in data.items())
+    elif isinstance(data, Mapping) and any(map(_holds_paths, data.values())):
+        for name, value in data.items():
+            yield from (f"{name}={word}" for word in flag_values("data", value))
     elif is_path(data) or isinstance(data, Mapping) or not isinstance(data, Iterable):
         yield data
     else:
@@ -70,18 +77,31 @@ def _save_sample(sample: object, index: int, path: Path) -> None:
                 np.save(member, array)
 
 
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # a forked child inherits the finalizer, and not the folder
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Scratch:
     """A temporary folder, which lasts until it is closed or no longer referred to."""
 
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="quantscope-"))
-        self.close = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self.close = weakref.finalize(self, _remove, self.path, os.getpid())
 
     def __enter__(self) -> Scratch:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy, which may be in another process, gets a folder of its own."""
+        return Scratch, (), {path.name: path.read_bytes() for path in self.path.iterdir()}
+
+    def __setstate__(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            (self.path / name).write_bytes(content)
 
     def model(self, model: Model, role: str) -> str:
         if isinstance(model, str | os.PathLike):
@@ -96,6 +116,11 @@ class Scratch:
         save_model(model, self.path / f"{role}.onnx", role)
         return str(self.path / f"{role}.onnx")
 
+    def labels(self, labels: Iterable[object]) -> Path:
+        classes = flag_values("labels", labels)
+        (self.path / "labels.txt").write_text("\n".join(classes).replace(",", "\n") + "\n")
+        return self.path / "labels.txt"
+
     def data(self, data: Data | None, most_samples: object) -> list[str]:
         """The values of `--data`. An iterator may be endless if `most_samples` is a number."""
         if data is None:
@@ -105,7 +130,7 @@ class Scratch:
             raise InputError("data: it is empty. If it is an iterator or a reader, rewind it.")
         if is_path(first[0]):
             return [os.fspath(path) for path in chain(first, items)]
-        most = max(most_samples, 1) if isinstance(most_samples, int) else None
+        most = max(int(most_samples), 1) if isinstance(most_samples, Integral) else None
         (self.path / "data").mkdir()
         for index, sample in enumerate(islice(chain(first, items), most)):
             _save_sample(sample, index, self.path / "data" / f"{index:07}.npz")

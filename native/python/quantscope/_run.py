@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import io
 import os
+import reprlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 from ._errors import Error, InputError, VerificationError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
+Arrays: TypeAlias = dict[str, "NDArray[Any]"]
 #: Given the reference's and the candidate's outputs for a sample: how far they agree, from 0 to 1.
-Metric: TypeAlias = Callable[[Arrays, Arrays], float]
+Metric: TypeAlias = Callable[[Arrays, Arrays], SupportsFloat]
 #: Given a stage, how much of it is done, and its total, which is 0 if it is not known.
 Progress: TypeAlias = Callable[[str, int, int], object]
 
@@ -45,6 +46,24 @@ def _arrays(files: Mapping[bytes, bytes]) -> Arrays:
     return {_text(name): np.load(io.BytesIO(file)) for name, file in files.items()}
 
 
+def _agreement(value: Any) -> float:
+    try:
+        # Comparing a batch of one gives an array of one, which float() refuses.
+        return float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"metric: it returned {reprlib.repr(value)}. Return one number, from 0 to 1."
+        ) from None
+
+
+def _return_memory() -> None:
+    """glibc would keep most of what a job has freed, for as long as a notebook is open."""
+    import ctypes  # the command line starts sooner without it
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 class _Listener:
     """What the module calls, from any thread. A method that would raise keeps the exception."""
 
@@ -69,7 +88,7 @@ class _Listener:
     def score(self, reference: dict[bytes, bytes], candidate: dict[bytes, bytes]) -> float | None:
         try:
             if self._metric and self.failure is None:
-                return float(self._metric(_arrays(reference), _arrays(candidate)))
+                return _agreement(self._metric(_arrays(reference), _arrays(candidate)))
         except BaseException as failure:
             self.failure = failure
         return None
@@ -90,6 +109,9 @@ def run(
 ) -> Transcript:
     from . import _native  # the command line does without it too
 
+    for name, callback in ("metric", metric), ("progress", progress):
+        if callback is not None and not callable(callback):
+            raise InputError(f"{name}: it is of type {type(callback).__name__}. Give a function.")
     listener = _Listener(metric, progress)
     arguments = os.fsencode(Path(__file__).parent), [os.fsencode(word) for word in words]
     if any(b"\0" in word for word in arguments[1]):
@@ -100,19 +122,25 @@ def run(
     def work() -> None:
         try:
             outcome.append(_native.run(*arguments, listener, metric is not None))
+            _return_memory()
         except BaseException as failure:
             listener.failure = failure
         ended.set()
 
     # Python hears signals only in its main thread, and only while that is not in native code.
-    threading.Thread(target=work, name="quantscope", daemon=True).start()
+    # This is no daemon, since a job that calls back into an exiting Python aborts the process.
+    threading.Thread(target=work, name="quantscope").start()
     try:
         ended.wait()
     except BaseException as interrupt:
         listener.is_to_cancel = True
         if not isinstance(interrupt, KeyboardInterrupt):
             listener.failure = interrupt
-        ended.wait()
+        try:
+            ended.wait()
+        except BaseException as second_interrupt:
+            listener.failure = second_interrupt  # now `tune` gives up its result too
+            raise
         if words[0] != "tune" or not listener.transcript.bundle:
             raise
 
@@ -123,3 +151,7 @@ def run(
         raise _ERRORS.get(status, Error)(_text(error))
     listener.transcript.passed = status == 0
     return listener.transcript
+
+
+def version() -> str:
+    return run(["--version"]).printed.split()[1]

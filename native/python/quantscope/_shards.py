@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import CancelledError, Executor, as_completed
 from pathlib import Path
 
 from ._errors import InputError
@@ -13,18 +13,26 @@ from ._inputs import Scratch
 from ._run import Metric, Progress, run
 
 #: Flags that concern the whole result, and that a shard refuses.
-RESULT_FLAGS = frozenset({"output", "fail_if", "baseline", "tolerance", "detail", "redact"})
+RESULT_FLAGS = frozenset("output fail_if baseline tolerance detail redact write_encodings".split())
 #: Flags that concern the machine, and that `merge` needs as well.
 HOST_FLAGS = frozenset(
     "threads memory custom_ops runtime provider provider_library provider_option device".split()
 )
 
 
-def _run_shard(words: Sequence[str], shard: str, metric: Metric | None) -> bytes:
+def _run_shard(words: Sequence[str], shard: str, metric: Metric | None, folder: Path) -> bytes:
     """It leaves nothing behind, so an executor may run it again on another worker."""
+
+    def stop_if_abandoned(*_: object) -> None:
+        if not folder.exists():
+            raise CancelledError
+
+    # No executor can stop a call that is under way. But a caller that has given up removes its
+    # folder, which the workers on its machine can see.
+    progress = stop_if_abandoned if folder.exists() else None
     with Scratch() as scratch:
         path = scratch.path / "shard.qshard"
-        run([*words, f"--shard={shard}", f"--output={path}"], metric)
+        run([*words, f"--shard={shard}", f"--output={path}"], metric, progress)
         return path.read_bytes()
 
 
@@ -53,7 +61,7 @@ def run_shards(
     """Fills a new `folder` for `merge`."""
     if executor is None or shards is None or shards < 1:
         raise InputError("executor, shards: each needs the other. Give both, and 1 shard or more.")
-    paths = {"data", "labels", "aipp", "target", "custom_ops", "runtime", "provider_library"}
+    paths = "data labels aipp target config passes custom_ops runtime provider_library".split()
     own = {
         name: _anchored(value) if name in paths else value
         for name, value in flags.items()
@@ -62,7 +70,7 @@ def run_shards(
     words = [command, *(str(_anchored(model)) for model in models), *flag_words(own)]
     folder.mkdir()
     futures = [
-        executor.submit(_run_shard, words, f"{number}/{shards}", metric)
+        executor.submit(_run_shard, words, f"{number}/{shards}", metric, folder)
         for number in range(1, shards + 1)
     ]
     try:
