@@ -6,6 +6,7 @@
 #include "native/flags.h"
 #include "native/quantize_arguments.h"
 #include "native/transform_arguments.h"
+#include "native/usage.h"
 
 namespace quantscope {
 namespace {
@@ -91,10 +92,7 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
 
   add_target_flag(compare, request.target, "Import and run the candidate as this chip would");
   add_analysis_flags(compare, arguments.common);
-  compare
-      .add_option("--task", request.task,
-                  "classification, detection, segmentation or none. Default: guessed")
-      ->option_text("TASK");
+  add_task_flag(compare, request.task);
   compare
       .add_option("-o,--output,--output_path", arguments.output,
                   "Write analysis.qscope, report.html, report.md, layers.csv and, for a dump, "
@@ -258,18 +256,6 @@ std::string spelled_out(const std::string& word) {
   return word == "-ofs" ? "--onnx_fusion_switch" : word;
 }
 
-InputError bad_usage(const CLI::App& app, const CLI::ParseError& error) {
-  const std::vector<CLI::App*> given = app.get_subcommands();
-  const std::string see_help =
-      "See 'quantscope " + (given.empty() ? "" : given[0]->get_name() + " ") + "--help'";
-  // An unknown flag also leaves its value where a path belongs; it is the flag that matters.
-  for (const std::string& word : app.remaining(true)) {
-    if (word.starts_with('-')) return {word, "there is no such flag", see_help};
-    if (given.empty()) return {word, "there is no such command", see_help};
-  }
-  return {"usage", error.what(), see_help};
-}
-
 }  // namespace
 
 std::optional<Arguments> parse_arguments(std::span<const std::string> words) {
@@ -278,7 +264,7 @@ std::optional<Arguments> parse_arguments(std::span<const std::string> words) {
   app.set_version_flag("--version", std::string("quantscope"),
                        "Show Quantscope's version and ONNX Runtime's");
   app.footer(kExamples)->require_subcommand(0, 1);
-  app.get_formatter()->enable_footer_formatting(false);
+  app.formatter(help_formatter());
   CompareArguments compare;
   QuantizeArguments quantize;
   TuneArguments tune;

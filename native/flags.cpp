@@ -53,6 +53,16 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name,
   return app.add_option(name, values, help)->allow_extra_args(false)->option_text(value_name);
 }
 
+void add_off_flag(CLI::App& app, const std::string& name, bool& setting, const std::string& help) {
+  app.add_flag_function(name, [&setting](int64_t times) { setting = times <= 0; }, help);
+}
+
+void add_task_flag(CLI::App& app, std::string& task) {
+  app.add_option("--task", task,
+                 "classification, detection, segmentation or none. Default: guessed")
+      ->option_text("TASK");
+}
+
 void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
   app.option_defaults()->group("Data");
   CLI::Option* by_name =
@@ -71,7 +81,8 @@ void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
 
   app.option_defaults()->group("Images (prefix a value with INPUT=, reference: or candidate:)");
   add_repeatable(app, "--preprocess", data.preprocess, "MODE",
-                 "stretch (default), crop or letterbox");
+                 "stretch (default), crop or letterbox, then any of :opencv, :area, :pillow, "
+                 ":bicubic, :floor, :top-left and :GREY");
   add_repeatable(app, "--mean", data.mean, "R,G,B", "Subtracted, on the 0..255 scale");
   add_repeatable(app, "--std", data.std, "R,G,B", "Divided by, on the 0..255 scale");
   add_repeatable(app, "--color", data.color, "ORDER", "rgb (default) or bgr");
@@ -95,7 +106,7 @@ void add_output_flags(CLI::App& app, CommonArguments& common) {
 
 void add_gate_flag(CLI::App& app, CommonArguments& common) {
   add_repeatable(app, "--fail-if", common.fail_if, "EXPR",
-                 "Exit with 1 if, say, 'sqnr_db<20' or 'accuracy_drop>1'. Repeatable");
+                 "Exit with 1 if, say, 'sqnr_db<20' or 'cosine<0.99'. Repeatable");
 }
 
 void add_analysis_flags(CLI::App& app, CommonArguments& common) {
@@ -123,8 +134,9 @@ void check_analysis_flags(const CommonArguments& common, bool writes_files) {
 }
 
 void add_target_flag(CLI::App& app, std::string& target, const std::string& purpose) {
-  app.add_option("--target", target,
-                 purpose + ": " + join(builtin_target_names()) + ", or a JSON file. Default: onnx")
+  app.add_option(
+         "--target", target,
+         purpose + ": " + join(builtin_target_names()) + ", or a JSON file. Default: no chip")
       ->option_text("NAME");
 }
 
@@ -137,7 +149,7 @@ CLI::Option* add_shard_flag(CLI::App& app, std::optional<std::string>& shard) {
 }
 
 void add_diagnosis_flag(CLI::App& app, bool& diagnose) {
-  app.add_flag("--no-diagnosis{false}", diagnose,
+  add_off_flag(app, "--no-diagnosis", diagnose,
                "Only measure: no findings, no impact and no ladder");
 }
 

@@ -20,6 +20,10 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name,
                             std::vector<std::string>& values, const std::string& value_name,
                             const std::string& help);
 
+/// A flag that turns the setting off.
+void add_off_flag(CLI::App& app, const std::string& name, bool& setting, const std::string& help);
+void add_task_flag(CLI::App& app, std::string& task);
+
 void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs);
 void add_side_file_flag(CLI::App& app, std::vector<std::string>& side_files);
 /// --json and --quiet.

@@ -48,7 +48,8 @@ void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
                  "dynamic. 4: FP16")
       ->option_text("LEVEL");
   app.add_option("--finetune-level", request.finetune_level,
-                 "0: none. 1: equalization and bias correction (default). 2, 3: also rounding that "
+                 "0: none. 1: equalization and bias correction (the default, but for tune). 2, 3: "
+                 "also rounding that "
                  "minimizes the error, for the worst layers or for all")
       ->option_text("LEVEL");
   add_repeatable(app, "--keep-float", request.keep_float, "NAME|OP_TYPE",
@@ -57,7 +58,7 @@ void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
                  "Quantize only what leads up to these tensors. Repeatable");
   app.add_option("--opset", request.opset, "Default: the model's, raised if the scheme needs it")
       ->option_text("N");
-  app.add_flag("--no-simplify{false}", request.simplify,
+  add_off_flag(app, "--no-simplify", request.simplify,
                "Fold no constants and no BatchNormalization");
 }
 
@@ -116,14 +117,16 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
       ->option_text("PROGRAM");
 
   add_analysis_flags(quantize, arguments.common);
+  add_task_flag(quantize, request.task);
   quantize
       .add_option(
           "-o,--output,--output_path", arguments.output,
           "The quantized model, or its folder. Its statistics, bundle and report go beside it")
       ->option_text("OUT.onnx");
   add_write_encodings_flag(quantize, request.encodings_to_write);
-  quantize.add_flag("--no-analysis{false}", request.analyse,
-                    "Do not compare the result with the original");
+  add_off_flag(quantize, "--no-analysis", request.analyse,
+               "Do not compare the result with the original");
+  quantize.get_option("--task")->excludes("--no-analysis");
   add_diagnosis_flag(quantize, request.diagnose);
 
   add_data_flags(quantize, request.data, arguments.inputs);
@@ -210,9 +213,7 @@ CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
   add_remedy_flag(tune, start);
 
   add_analysis_flags(tune, arguments.common);
-  tune.add_option("--task", request.task,
-                  "classification, detection, segmentation or none. Default: guessed")
-      ->option_text("TASK");
+  add_task_flag(tune, request.task);
   tune.add_option("-o,--output", start.output,
                   "The tuned model. Its config, curve, bundle and report go beside it")
       ->required()

@@ -126,6 +126,11 @@ bool run_command(const QuantizeArguments& arguments, Caller& caller) {
     encodings->write({{std::string(file_name(request.encodings_to_write)), result.encodings}},
                      files);
   Analysis analysis = std::move(result.analysis);
+  if (const fs::path stale = fs::path(output).replace_extension(".qscope");
+      analysis.verdict.status == Status::unmeasured && files.kind(stale) == PathKind::file) {
+    analysis.warnings.push_back(stale.filename().string() +
+                                " and its report are of an earlier model.");
+  }
   const std::string text = in_words(analysis, caller);
   if (common.redact) analysis = redacted(std::move(analysis));
   const std::vector<NamedBytes> written =

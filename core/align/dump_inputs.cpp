@@ -84,6 +84,9 @@ class InputFinder {
       : pairing_(pairing), step_(step) {
     for (const size_t file : files_named(pairing, step)) {
       if (options_.empty()) options_ = hypotheses_for(pairing, step, input, file);
+      if (!options_.empty() || !pairing.given[file]) continue;
+      if (const auto shapes = input_shapes(input, pairing.dumped(file)); !shapes.empty())
+        pairing.refuse_line_of(file, shapes.front());
     }
     is_named_ = !options_.empty();
     for (const size_t file : is_named_ ? std::vector<size_t>() : pairing.free_files()) {

@@ -17,9 +17,12 @@ constexpr auto kColumns =
 class MapReader {
  public:
   MapReader(const std::string& path, Table table) : path_(path), table_(std::move(table)) {
-    for (const std::string& cell : table_.rows.at(0).cells) header_.push_back(lower_case(cell));
+    std::vector<TableRow>& rows = table_.rows;
+    const auto is_title = [](const TableRow& row) { return row.cells.size() == 1; };
+    const auto first = std::find_if_not(rows.begin(), rows.end() - 1, is_title);
+    for (const std::string& cell : first->cells) header_.push_back(lower_case(cell));
     if (std::ranges::count(header_, "file") > 0 && std::ranges::count(header_, "tensor") > 0) {
-      table_.rows.erase(table_.rows.begin());
+      rows.erase(rows.begin(), first + 1);
     } else {
       header_.assign(kColumns.begin(), kColumns.end());
     }

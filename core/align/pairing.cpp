@@ -69,10 +69,15 @@ Match Pairing::as_mapped(size_t file, const Expected& expected) {
     }
     return search.assume(file, match->reading, expected).value();
   }
+  refuse_line_of(file, expected.shape);
+}
+
+void Pairing::refuse_line_of(size_t file, const Shape& shape) const {
+  const MapEntry& line = *given[file];
   const std::string& failure = search.failure(file);
   const std::string cause =
-      std::format("'{}' does not hold the {} of '{}'{}{}", line.file, describe(expected.shape),
-                  line.tensor, line.type.empty() ? "" : " as " + line.type,
+      std::format("'{}' does not hold the {} of '{}'{}{}", line.file, describe(shape), line.tensor,
+                  line.type.empty() ? "" : " as " + line.type,
                   line.layout.empty() ? "" : " in the layout " + line.layout);
   throw InputError(
       map.path,

@@ -39,6 +39,8 @@ struct Pairing {
 
   /// For a file that the map pairs. Throws InputError if its line does not fit.
   Match as_mapped(size_t file, const Expected& expected);
+  /// Of a file that cannot be read as the map says.
+  [[noreturn]] void refuse_line_of(size_t file, const Shape& shape) const;
 
   /// Of a paired step.
   Tensor device_values(size_t step) const;

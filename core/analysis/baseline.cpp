@@ -112,6 +112,13 @@ std::optional<std::string> Baseline::layer_that_lost_most(const Analysis& now) c
 }
 
 std::optional<std::string> Baseline::caveat(const Analysis& now) const {
+  const auto is_shared = [&](const OutputResult& output) {
+    return std::ranges::count(earlier_.outputs, output.name, &OutputResult::name) > 0;
+  };
+  if (!now.outputs.empty() && std::ranges::none_of(now.outputs, is_shared)) {
+    return std::format("The baseline shares no output with this result: it is of {}.",
+                       earlier_.provenance.reference.file);
+  }
   if (now.samples == earlier_.samples) return std::nullopt;
   return std::format("The baseline has {} and this result has {}, so they differ by chance too.",
                      counted(earlier_.samples, "sample"), now.samples);

@@ -65,7 +65,10 @@ std::string lead_for(const LayerResult& layer, const Analysis& analysis) {
     if (weight.layer != layer.tensor) continue;
     if (const auto lead = lead_for(weight)) return *lead;
   }
-  return layer.distribution.storage ? "Try it with more bits, or in float." : "Look there first.";
+  const bool is_backends =
+      !analysis.findings.empty() && analysis.findings.front().cause == "backend-fault";
+  return layer.distribution.storage && !is_backends ? "Try it with more bits, or in float."
+                                                    : "Look there first.";
 }
 
 /// The layer that destroys a collapsed slice by itself: the output's, or the earliest of those
@@ -110,6 +113,9 @@ std::optional<std::string> describe_accumulated_error(const Analysis& analysis) 
     }
   }
   if (analysis.unmatched.empty()) return std::nullopt;
+  if (std::ranges::count(analysis.layers, "Input", &LayerResult::op_type) ==
+      std::ssize(analysis.layers))
+    return "No layer could be paired: check that both are versions of one model.";
   return "The paired layers agree: look at what is unmatched.";
 }
 

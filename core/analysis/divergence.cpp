@@ -77,6 +77,12 @@ std::string describe_match(const Analysis& analysis) {
                                               counted(analysis.layers.size(), "layer"));
 }
 
+/// One that the reference computed for the device, from the dump's last tensors.
+const OutputResult* undumped_output(const Analysis& analysis) {
+  const auto found = std::ranges::find(analysis.outputs, "", &OutputResult::candidate_name);
+  return found == analysis.outputs.end() || analysis.layers.empty() ? nullptr : &*found;
+}
+
 }  // namespace
 
 const LayerResult* first_divergent_layer(const Analysis& analysis) {
@@ -132,6 +138,11 @@ std::vector<std::string> describe_device(const Analysis& analysis, Status status
     return sentences;
   }
   sentences.push_back(describe_match(analysis));
+  const OutputResult* undumped = undumped_output(analysis);
+  if (undumped) {
+    sentences.push_back(std::format("But the dump ends at '{}', short of the output '{}'.",
+                                    analysis.layers.back().tensor, undumped->name));
+  }
   if (puzzling > 0) sentences.push_back(doubt + " A fault may lie there.");
   if (20 * puzzling > analysis.map.size()) return sentences;
   const bool is_checked =
@@ -145,8 +156,9 @@ std::vector<std::string> describe_device(const Analysis& analysis, Status status
     if (auto culprit = describe_culprit(analysis)) sentences.push_back(std::move(*culprit));
   }
   sentences.push_back(std::format(
-      "If the application's results are {}, the fault lies in the host's pre- or post-processing.",
-      is_close ? "wrong" : "worse than this"));
+      "If the application's results are {}, the fault lies {}in the host's pre- or "
+      "post-processing.",
+      is_close ? "wrong" : "worse than this", undumped ? "in the layers after that, or " : ""));
   return sentences;
 }
 

@@ -97,6 +97,9 @@ Gate::Gate(std::string_view expression, std::string_view flag) : expression_(tri
     throw InputError(subject, "what follows " + relation_ + " is not a number",
                      "Write a plain number without a unit, such as 'agreement<0.98'");
   }
+  if (figure_.ends_with("agreement") && *limit > 1) {
+    throw InputError(subject, "an agreement goes from 0 to 1", "Write 98% as 0.98");
+  }
   limit_ = *limit;
 }
 

@@ -13,18 +13,11 @@
 #include "core/compare/untouched.h"
 #include "core/io/deflate.h"
 #include "core/run/sample_order.h"
+#include "core/samples/missing_values.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
 namespace {
-
-bool holds_nan(const TensorMap& inputs) {
-  return std::ranges::any_of(inputs, [](const auto& input) {
-    return is_float(input.second.type()) &&
-           std::ranges::any_of(convert(input.second, ElementType::float32).template values<float>(),
-                               [](float value) { return std::isnan(value); });
-  });
-}
 
 /// Those of several samples add up.
 uint64_t checksum_of(size_t index, const Sample& sample) {
@@ -156,7 +149,7 @@ class Comparer {
     const size_t index = first_sample_ + turn;
     const Sample sample = setup_.samples.load(index);
     const SampleInputs inputs = planner_.inputs_of(index, sample, state_);
-    const bool has_nan = holds_nan(sample.inputs);
+    const bool has_nan = holds_nan(sample);
     const auto [route, disagrees] = planner_.route_of(inputs);
     // Samples on one route follow each other row by row. One on another has the table to itself.
     const bool in_step = route == first_route_;

@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/dumps/stored_values.h"
 #include "core/io/byte_order.h"
+#include "core/io/limits.h"
 
 namespace quantscope {
 namespace {
@@ -69,12 +70,10 @@ void fill_from_json(Entry& entry, const nlohmann::json& json) {
   entry.set_size(size > 0 ? size : needed.value_or(0));
 }
 
-bool parse_json(const std::string& text, ascend::Header& header) {
+bool parse_json(std::string_view text, ascend::Header& header) {
   using nlohmann::json;
-  // Copying a value recurses as deep as it nests.
-  const auto is_shallow = [](int depth, json::parse_event_t, json&) { return depth < 8; };
   try {
-    const json root = json::parse(text, is_shallow);
+    const json root = json::parse(text);
     for (const json& entry : root.value("input", json::array())) {
       fill_from_json(*header.add_input(), entry);
     }
@@ -169,8 +168,8 @@ std::vector<AscendPayload> list_payloads(const DumpFile& file, std::vector<Skipp
   }
   const std::string text = read_some(*opened, kLengthBytes, static_cast<size_t>(length));
   ascend::Header header;
-  const bool parsed =
-      text.starts_with('{') ? parse_json(text, header) : header.ParseFromString(text);
+  const bool parsed = text.starts_with('{') ? parse_json(limited_json(text, file.path), header)
+                                            : header.ParseFromString(text);
   if (!parsed) throw InputError(file.path, "its header is damaged", kDumpAgain);
   if (header.input_size() + header.output_size() == 0) {
     throw InputError(file.path, "its header lists no tensors", kDumpAgain);

@@ -42,6 +42,7 @@ OrderedSamples::OrderedSamples(const Model& model, const DataOptions& options,
       set_(*samples_, has_open_batch(inputs_of(model)), host) {
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
+  prepend(remarks.warnings, idle_image_flags(options));
   if (options.data.empty()) return;
   if (auto warning = warning_of_faint_images(model, *samples_, host.runtime))
     remarks.warnings.push_back(std::move(*warning));

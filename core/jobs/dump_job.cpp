@@ -9,6 +9,7 @@
 #include "core/dumps/writer.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
+#include "core/jobs/faint_images.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/json_text.h"
 #include "core/jobs/on_target.h"
@@ -55,6 +56,11 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
   if (writer->surveys()) survey(*writer, tap, *samples, host.progress);
 
   WrittenDump dump{.notes = samples->notes(), .warnings = samples->warnings()};
+  prepend(dump.warnings, idle_image_flags(data));
+  if (!data.data.empty()) {
+    if (auto warning = warning_of_faint_images(model, *samples, host.runtime))
+      dump.warnings.push_back(std::move(*warning));
+  }
   if (on_target) {
     prepend(dump.notes, on_target->notes());
     prepend(dump.warnings, on_target->warnings());

@@ -46,6 +46,18 @@ std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<Input
   return open_samples({files, load_tensor}, inputs, options);
 }
 
+std::vector<std::string> idle_image_flags(const DataOptions& options) {
+  std::vector<std::string> warnings;
+  for (const auto* values : {&options.preprocess, &options.mean, &options.std, &options.color}) {
+    for (const std::string& value : *values) {
+      if (value.starts_with("candidate:"))
+        warnings.push_back("'" + value +
+                           "' has no effect: only 'compare' prepares a candidate's images.");
+    }
+  }
+  return warnings;
+}
+
 std::vector<std::string> data_in_input_order(const Files& files, Inputs inputs,
                                              const std::string& list) {
   std::vector<std::string> paths;

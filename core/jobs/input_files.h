@@ -17,6 +17,9 @@ std::vector<InputSpec> inputs_of(const Model& model);
 std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<InputSpec>& inputs,
                                      const DataOptions& options);
 
+/// A warning for each setting that is for a candidate, in a job that feeds one model.
+std::vector<std::string> idle_image_flags(const DataOptions& options);
+
 /// The values of --data for msprobe's --input_data: "a.bin,b.npy", a path for each input in turn.
 std::vector<std::string> data_in_input_order(const Files& files, Inputs inputs,
                                              const std::string& list);

@@ -1,5 +1,7 @@
 #include "core/jobs/own_config.h"
 
+#include "core/io/saved_path.h"
+
 namespace quantscope {
 namespace {
 
@@ -26,6 +28,10 @@ void for_each_setting(QuantizeRequest& request, auto visit) {
   visit("seed", data.seed);
 }
 
+bool names_files(std::string_view key) {
+  return key == "amend" || key == "target" || key == "data" || key == "labels";
+}
+
 }  // namespace
 
 std::vector<std::string> own_keys() {
@@ -35,15 +41,18 @@ std::vector<std::string> own_keys() {
   return keys;
 }
 
-void read_own_parameters(const ConfigObject& section, QuantizeRequest& request) {
+void read_own_parameters(const ConfigObject& section, const Files& files,
+                         QuantizeRequest& request) {
   for_each_setting(request, [&]<typename T>(const char* key, T& setting) {
     if (setting != T()) return;
     if constexpr (std::is_same_v<T, std::string>) {
       setting = section.text(key).value_or("");
+      if (names_files(key)) setting = saved_path(setting, files);
     } else if constexpr (std::is_same_v<T, bool>) {
       setting = section.flag(key).value_or(false);
     } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-      setting = section.texts(key);
+      for (const std::string& text : section.texts(key))
+        setting.push_back(names_files(key) ? saved_path(text, files) : text);
     } else {
       setting = section.integer(key, std::is_same_v<T, std::optional<uint64_t>> ? 0 : 1);
     }

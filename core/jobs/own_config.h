@@ -14,7 +14,7 @@ inline constexpr auto kOwnSection = "quantscope_parameters";
 
 std::vector<std::string> own_keys();
 /// Fills in what the request leaves open. Throws InputError.
-void read_own_parameters(const ConfigObject& section, QuantizeRequest& request);
+void read_own_parameters(const ConfigObject& section, const Files& files, QuantizeRequest& request);
 /// Of what differs from the defaults.
 nlohmann::json own_parameters_of(QuantizeRequest request);
 

@@ -84,12 +84,13 @@ TransformPlan read_transform_config(const std::string& config, const Files& file
   if (std::ranges::count(root.keys(), "passes") == 0) {
     const bool is_for_quantize =
         std::ranges::find_first_of(root.keys(), kPassKeys) != root.keys().end();
-    throw root.error("'passes' is missing", is_for_quantize
-                                                ? "Give this file to 'quantscope quantize --passes'"
-                                                : "Add it, with a line for each pass");
+    throw root.error("'passes' is missing among its keys " + join(root.keys()),
+                     is_for_quantize ? "Give this file to 'quantscope quantize --passes'"
+                                     : "Add it, with a line for each pass");
   }
   TransformPlan plan;
   if (const YamlValue* passes = root.find("passes")) plan.steps = steps_in(*passes);
+  if (plan.steps.empty()) plan.remarks.warnings.emplace_back("The config names no pass.");
   plan.model = saved_path(input_model_in(root, plan.remarks), files);
   if (const YamlValue* output = root.find("output_model_path"))
     plan.output = saved_path(output->text(), files);

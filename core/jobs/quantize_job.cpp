@@ -16,6 +16,7 @@
 #include "core/graph/opset.h"
 #include "core/jobs/amend_request.h"
 #include "core/jobs/calibration_data.h"
+#include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantize_passes.h"
@@ -40,6 +41,7 @@ class QuantizeJob {
       : request_(request),
         host_(host),
         remarks_(request.remarks),
+        task_(parse_task(request.task, request.metric)),
         target_(request.target == kStandardTarget
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
@@ -119,7 +121,6 @@ class QuantizeJob {
 
  private:
   const Target* target() const { return target_ ? &*target_ : nullptr; }
-  TaskChoice task() const { return {.metric = request_.metric}; }
   bool is_amending() const { return !request_.amend.empty() || !request_.remedies.empty(); }
 
   /// What is calibrated and quantized.
@@ -171,7 +172,7 @@ class QuantizeJob {
   }
 
   EncodedModel amend(const Model& quantized) {
-    Laboratory laboratory({original_, quantized, task(), target(), request_.fusion},
+    Laboratory laboratory({original_, quantized, task_, target(), request_.fusion},
                           data_.value().set(), host_);
     const Amendments amendments = amendments_in(request_, laboratory);
     EncodedModel amended = laboratory.amender().amended(amendments);
@@ -297,7 +298,8 @@ class QuantizeJob {
                                          counted(saved->all.samples, "sample")));
     if (!data_) {
       remarks_.warnings.emplace_back(
-          "Without --data, no step was checked and the result was not measured.");
+          "Without --data, channels were not equalized, no step was checked and the result was not "
+          "measured.");
     }
     return std::move(*saved);
   }
@@ -332,12 +334,12 @@ class QuantizeJob {
         request_.analyse && data_ && around_.result_runs() ? data_->to_analyse() : nullptr;
     if (samples) remarks_.notes.push_back(data_->note_on_analysis(is_static()));
     Analysis& analysis = result_.analysis;
-    analysis = result.analyse(original_, samples.get(), task(), request_.fusion,
+    analysis = result.analyse(original_, samples.get(), task_, request_.fusion,
                               is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
     if (!samples || !request_.diagnose || !calls_for_a_cause(analysis)) return;
     const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
-    diagnose({.subject = {original_, result.written, task(), target(), request_.fusion},
+    diagnose({.subject = {original_, result.written, task_, target(), request_.fusion},
               .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},
               .samples = *all,
               .has_data = !request_.data.data.empty()},
@@ -348,6 +350,7 @@ class QuantizeJob {
   const QuantizeRequest& request_;
   const Host& host_;
   Remarks remarks_;
+  TaskChoice task_;
   std::optional<Target> target_;
   QuantizeSettings settings_;
   Model original_;

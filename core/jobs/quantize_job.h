@@ -67,9 +67,10 @@ struct QuantizeRequest {
   bool simplify = true;
   bool analyse = true;
   bool diagnose = true;
-  bool fusion = false;  ///< in the analysis
-  Metric metric;        ///< likewise
-  Remarks remarks;      ///< on the config that the request came from
+  bool fusion = false;        ///< in the analysis
+  std::string task = "auto";  ///< likewise
+  Metric metric;              ///< likewise
+  Remarks remarks;            ///< on the config that the request came from
 };
 
 struct Quantization {

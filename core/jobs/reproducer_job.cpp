@@ -25,8 +25,15 @@ const LayerResult& layer_called(const std::string& name, const Analysis& analysi
     });
   }
   if (found != analysis.layers.end() && found->op_type != "Input") return *found;
-  throw InputError("--reproducer " + name, "the comparison has no such layer",
-                   "Name one from its table of layers");
+  std::vector<std::string> names;
+  for (const LayerResult& layer : analysis.layers) {
+    if (layer.op_type == "Input") continue;
+    names.push_back(layer.tensor);
+    names.insert(names.end(), layer.nodes.begin(), layer.nodes.end());
+  }
+  throw InputError(
+      "--reproducer " + name, "the comparison has no such layer",
+      std::format("The nearest is '{}'; layers.csv has all", closest_word(name, names)));
 }
 
 size_t worst_sample(const LayerResult& layer) {

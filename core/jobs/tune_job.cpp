@@ -110,6 +110,10 @@ class TuneJob {
                                    counted(all.size(), "sample")),
                        "Give 100 or more");
     }
+    if (const auto sample = all.one_with_nan()) {
+      throw InputError(*sample, "it holds NaN, on which no quantized model can agree",
+                       "Mend that sample, or leave it out");
+    }
     // In this order: to report on, to judge by alone, and to fit to and judge by.
     const size_t reported = std::min(all.size() / 4, kMostToReport);
     const size_t unfitted = reported + samples_to_set_aside(all.size() - reported);

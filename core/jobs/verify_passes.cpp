@@ -14,10 +14,12 @@
 #include "core/graph/operators.h"
 #include "core/graph/subgraphs.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/sentences.h"
 #include "core/quantize/judge.h"
 #include "core/run/refusals.h"
 #include "core/run/runner.h"
 #include "core/run/sample_order.h"
+#include "core/samples/missing_values.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
@@ -178,10 +180,22 @@ class Verifier {
     result_.on_data = {samples_->notes(), samples_->warnings()};
     // Those warn of what random inputs do to a quantized model's figures.
     if (data.data.empty()) result_.on_data.warnings.clear();
+    prepend(result_.on_data.warnings, idle_image_flags(data));
+    warn_of_nan();
     if (count_ == samples_->size()) return;
     result_.on_data.notes.push_back(
         std::format("The passes were verified on the first {} of {}. --samples sets that.", count_,
                     counted(samples_->size(), "sample")));
+  }
+
+  void warn_of_nan() {
+    for (size_t index = 0; index < count_; ++index) {
+      const Sample sample = samples_->load(index);
+      if (!holds_nan(sample)) continue;
+      result_.on_data.warnings.push_back(std::format(
+          "The data holds NaN, first in '{}'. What that reaches is not verified.", sample.name));
+      return;
+    }
   }
 
   TensorMap inputs_for(const Graph& graph, size_t sample, size_t passes, bool nudges) const {

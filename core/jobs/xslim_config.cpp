@@ -107,7 +107,7 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   const ConfigObject root = parse_config(text, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
-  read_own_parameters(section(root, kOwnSection), request);
+  read_own_parameters(section(root, kOwnSection), files, request);
   read_passes(text, path, request);
   read_model_parameters(root, files, config);
   read_quantization_parameters(root, request);

@@ -10,6 +10,7 @@
 #include "core/io/deflate.h"
 #include "core/run/sample_order.h"
 #include "core/samples/inputs.h"
+#include "core/samples/missing_values.h"
 
 namespace quantscope {
 namespace {
@@ -107,6 +108,7 @@ CalibrationSet::CalibrationSet(const Samples& samples, bool splits_batches, cons
       const Sample sample = row_of(batch, entry.row);
       for (const auto& [name, tensor] : sample.inputs)
         entry.checksum = crc32(tensor.chars(), entry.checksum);
+      entry.has_nan = holds_nan(sample);
     }
     order.enter(index, SampleOrder::kLastStep);
     entries_.insert(entries_.end(), entries.begin(), entries.end());
@@ -132,6 +134,12 @@ uint32_t CalibrationSet::checksum() const {
   uint32_t all = 0;
   for (const Entry& entry : entries_) all = crc32(std::to_string(entry.checksum), all);
   return all;
+}
+
+std::optional<std::string> CalibrationSet::one_with_nan() const {
+  const auto found = std::ranges::find_if(entries_, &Entry::has_nan);
+  if (found == entries_.end()) return std::nullopt;
+  return load(static_cast<size_t>(found - entries_.begin())).name;
 }
 
 CalibrationSet CalibrationSet::part(size_t first, size_t end) const {

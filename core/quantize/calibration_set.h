@@ -29,6 +29,8 @@ class CalibrationSet {
   Sample load(size_t index) const;
   /// Of all their inputs.
   uint32_t checksum() const;
+  /// The name of a sample that holds NaN.
+  std::optional<std::string> one_with_nan() const;
   /// Its index among the samples as they were given.
   size_t origin(size_t index) const { return entries_[index].index; }
   /// The first `count` of them. The set must outlive the result.
@@ -44,6 +46,7 @@ class CalibrationSet {
     size_t index;
     std::optional<int64_t> row;
     uint32_t checksum;
+    bool has_nan = false;
   };
   class Cache;
 

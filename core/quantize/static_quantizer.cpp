@@ -34,7 +34,8 @@ class StaticQuantizer {
     if (level >= 1) {
       attempt("correct_biases", "corrected", &Recipe::corrects_biases, &Draft::corrected_layers);
       attempt("balance_kernels", "balanced", &Recipe::balances_kernels, &Draft::balanced_layers);
-      rescale();
+      // It can cost far more than it gains, which only a measurement tells.
+      if (workshop_.judge) rescale();
     }
     if (workshop_.judge) raise_precision();
 

@@ -216,12 +216,15 @@ Section notes(const Analysis& analysis) {
                     "measuring.",
                     counted(rescaled, "layer")));
   }
-  section.items.push_back(std::format(
-      "Quantscope {} {} {} and {}{}{}.", provenance.version,
-      analysis.verdict.status == Status::unmeasured ? "read" : "compared",
-      counted(analysis.layers.size(), "layer"), counted(analysis.weights.size(), "weight"),
-      provenance.runtime.empty() ? "" : " on " + provenance.runtime,
-      provenance.fusion ? ", with fusion on" : ""));
+  const bool is_unmeasured = analysis.verdict.status == Status::unmeasured;
+  const std::string work = is_unmeasured && analysis.layers.empty() && analysis.weights.empty()
+                               ? "made this"
+                               : std::format("{} {} and {}", is_unmeasured ? "read" : "compared",
+                                             counted(analysis.layers.size(), "layer"),
+                                             counted(analysis.weights.size(), "weight"));
+  section.items.push_back(std::format("Quantscope {} {}{}{}.", provenance.version, work,
+                                      provenance.runtime.empty() ? "" : " on " + provenance.runtime,
+                                      provenance.fusion ? ", with fusion on" : ""));
   return section;
 }
 

@@ -58,7 +58,10 @@ class Router {
     for (const DataFlag& flag : flags) route(flag);
     if (!unused_keys_.empty()) {
       const std::vector<std::string> keys(unused_keys_.begin(), unused_keys_.end());
-      remarks.notes.push_back("Skipped npz keys that feed no input: " + first_few(keys) + ".");
+      const bool may_be_misspelt = std::ranges::any_of(
+          open_inputs_, [&](const InputSpec* input) { return !given_.contains(input); });
+      (may_be_misspelt ? remarks.warnings : remarks.notes)
+          .push_back("Skipped npz keys that feed no input: " + first_few(keys) + ".");
     }
   }
 

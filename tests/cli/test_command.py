@@ -48,6 +48,7 @@ def test_help_has_examples_whose_flags_exist(quantscope, command):
     ]
     used = {word for line in own for word in line.split() if word.startswith("-")}
     assert used
+    assert "{false}" not in flags
     assert used <= set(flags.replace(",", " ").replace(".", " ").split())
     assert command in quantscope("--help").stdout
 

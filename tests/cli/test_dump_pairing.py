@@ -204,6 +204,8 @@ def test_the_written_map_gives_the_same_result_and_can_be_edited(compare, npu, r
         ("left.npy,left\nleft.npy,right", "names 'left.npy' twice"),
         ("left.npy,left,int9", "the type 'int9'"),
         ("left.npy,left,,NWHC", "in the layout NWHC"),
+        ("image.npy,image,,NWHC", "in the layout NWHC"),
+        ("sep=,\nfile,tensor\nleft.npy,lift", "computes 'lift'"),
         ("left.npy,left,,,-1", "the scale '-1'"),
         ("left.npy,left,,,0.5", "no codes"),
         ("file,tensor", "pairs nothing"),

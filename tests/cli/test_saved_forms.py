@@ -1,13 +1,11 @@
-"""Text and paths as people save them give the results of clean ones, and slips get a message."""
+"""Text and paths as people save them give the results of clean ones."""
 
 import json
 import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
-import models
 import vendor_files
 
 FORMS = {
@@ -72,7 +70,9 @@ def test_configs(quantscope, cnn, tmp_path, form):
             "model_parameters": {"onnx_model": model},
             "calibration_parameters": {"input_parameters": inputs},
         }
+        own = {"data": [listing], "target": f".{slash}T.JSON"}
         texts = {
+            "OWN.JSON": json.dumps({"quantscope_parameters": own}, ensure_ascii=False),
             f"{FOLDER}/LIST.TXT": "".join(f"{FOLDER}{slash}{index}.NPY\n" for index in range(4)),
             "X.JSON": json.dumps(xslim, indent=2, ensure_ascii=False),
             "S.YAML": f"input_model_path: {model}\npasses:\n  onnx_simplify:\n    simplify: true\n",
@@ -84,6 +84,7 @@ def test_configs(quantscope, cnn, tmp_path, form):
         for words in (
             "quantize -c X.JSON",
             "quantize -c X.JSON --target T.JSON",
+            f"quantize -c OWN.JSON -i {cnn.path}",
             "transform S.YAML",
         ):
             result = quantscope(*words.split(), "-o", "out.onnx", "--quiet", cwd=tmp_path)
@@ -111,66 +112,3 @@ def test_text_dumps_and_their_map(compare, cnn, tmp_path, form):
     for path in list(dump.rglob("*.txt")):
         path.rename(path.with_suffix(".TXT"))
     assert compare(cnn.path, dump)["outputs"][0]["sqnr_db"] == clean["outputs"][0]["sqnr_db"]
-
-
-@pytest.mark.parametrize(
-    ("flags", "phrase"),
-    [
-        ("-c misspelt.json", "The nearest is 'precision_level'"),
-        ("--keep-float stem_ndoe", "The nearest is 'stem_node'"),
-        ("--data empty.txt", "empty.txt"),
-        ("--data comments.txt", "comments.txt"),
-    ],
-)
-def test_slips_that_stop_a_quantization(quantscope, cnn, tmp_path, flags, phrase):
-    (tmp_path / "misspelt.json").write_text('{"quantization_parameters": {"precison_level": 1}}')
-    (tmp_path / "empty.txt").touch()
-    (tmp_path / "comments.txt").write_text("# to be filled\n\n")
-    result = quantscope("quantize", cnn.path, *flags.split(), "-o", "out/q.onnx", cwd=tmp_path)
-    assert (result.returncode, (tmp_path / "out").exists()) == (2, False)
-    assert phrase in result.stderr
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "quantize m.onnx -o",
-        "tune m.onnx --data x.npy -o",
-        "transform m.onnx --pass simplify -o",
-        "audit m.onnx --fix",
-    ],
-)
-def test_an_output_that_is_the_input(quantscope, cnn, tmp_path, command):
-    shutil.copy(cnn.path, tmp_path / "m.onnx")
-    result = quantscope(*command.split(), "./m.onnx", cwd=tmp_path)
-    assert (result.returncode, "it is an input" in result.stderr) == (2, True)
-    assert (tmp_path / "m.onnx").read_bytes() == cnn.path.read_bytes()
-
-
-def test_a_nan_in_one_calibration_sample(quantize, cnn, tmp_path):
-    batch = np.load(cnn.data[1])
-    batch[7, 0, 1, 2, 3] = np.nan
-    np.save(tmp_path / "x.npy", batch)
-    result = quantize(cnn.path, "--data", tmp_path / "x.npy")
-    assert any("NaN" in warning for warning in result.analysis["warnings"])
-    assert all(np.isfinite(value).all() for value in models.constants(result.model).values())
-
-
-def test_data_255_times_too_small(compare, quantize, demo, tmp_path):
-    pixels = np.float32(
-        [np.asarray(Image.open(path))[None] for path in sorted(demo.glob("images/*"))[:40]]
-    )
-    np.save(tmp_path / "right.npy", pixels)
-    np.save(tmp_path / "small.npy", pixels / 255)
-
-    def remarks(analysis):
-        return [*analysis["warnings"], *(finding["summary"] for finding in analysis["findings"])]
-
-    for name, is_told in ("right.npy", False), ("small.npy", True):
-        data = "--data", tmp_path / name
-        compared = compare(demo / "float.onnx", demo / "quantized.onnx", *data)
-        quantized = quantize(demo / "float.onnx", *data).analysis
-        for analysis in compared, quantized:
-            assert any("255" in remark for remark in remarks(analysis)) == is_told, remarks(
-                analysis
-            )

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import signal
-import subprocess
 
 import numpy as np
 import onnx
@@ -13,6 +11,7 @@ import models
 import oracle
 from conftest import CLI
 from quantized import Quantized
+from stopping import stop
 
 STEPS = [
     "start",
@@ -188,25 +187,10 @@ def test_a_spent_budget_leaves_the_start(tune, chain):
 
 def test_ctrl_c_keeps_the_best_so_far(chain, tmp_path):
     out = tmp_path / "out.onnx"
-    command = [
-        CLI,
-        "tune",
-        chain.path,
-        chain.twin,
-        *chain.data,
-        "--goal",
-        "sqnr_db>=150",
-        "-o",
-        out,
-        "--json",
-    ]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        next(line for line in process.stderr if line.startswith("Trying to equalize"))
-        process.send_signal(signal.SIGINT)
-        printed, _ = process.communicate()
-    assert process.returncode == 1
+    flags = "--goal", "sqnr_db>=150", "-o", out, "--json"
+    command = [CLI, "tune", chain.path, chain.twin, *chain.data, *flags]
+    status, printed = stop(command, "Trying to equalize")
+    assert status == 1
     assert json.loads(printed)["tuning"]["stopped"] == "it was interrupted"
     assert Quantized(out, printed).sqnr_db(chain.model, chain.fresh) > 5
 
