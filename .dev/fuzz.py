@@ -19,8 +19,10 @@ def _survives(target: str, seconds: int) -> bool:
     flags = [f"-max_total_time={seconds}", "-max_len=40000", "-timeout=30", "-print_final_stats=1"]
     flags += [f"-artifact_prefix={FOLDER / target}-", f"--target={target}"]
     program = BUILD / "asan/tests/fuzz_parsers"
+    # Each refusal is an exception, which this check makes slow.
+    env = {**build.sanitizer_environment(), "ASAN_OPTIONS": "detect_stack_use_after_return=0"}
     try:
-        run(program, *flags, FOLDER / target, env=build.sanitizer_environment(), log=log)
+        run(program, *flags, FOLDER / target, env=env, log=log)
     except StepError:
         print(f"{target}: a finding, in {log}", flush=True)
         return False

@@ -8,7 +8,9 @@ target_compile_options(quantscope_options INTERFACE
   $<$<BOOL:${QUANTSCOPE_WARNINGS_AS_ERRORS}>:-Werror>)
 if(QUANTSCOPE_SANITIZERS)
   target_compile_options(quantscope_options INTERFACE
-    -fsanitize=${QUANTSCOPE_SANITIZERS} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1 -O1)
+    -fsanitize=${QUANTSCOPE_SANITIZERS} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1
+    # Tests are programs, and compile far sooner without it.
+    $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:-O1>)
 endif()
 
 # The current folder as one library, core::<folder>, made of all its .cpp files.

@@ -31,9 +31,9 @@ class FileStream final : public google::protobuf::io::CopyingInputStream {
 };
 
 bool parse(const File& file, google::protobuf::MessageLite& message) {
-  constexpr int kSliceBytes = 1 << 20;
+  const auto slice_bytes = static_cast<int>(std::min<uint64_t>(file.size(), 1 << 20));
   FileStream stream(file);
-  google::protobuf::io::CopyingInputStreamAdaptor adaptor(&stream, kSliceBytes);
+  google::protobuf::io::CopyingInputStreamAdaptor adaptor(&stream, slice_bytes);
   return message.ParseFromZeroCopyStream(&adaptor);
 }
 
