@@ -37,8 +37,10 @@ def search(targets: Sequence[str], seconds: int) -> None:
     if seconds < 1:
         raise StepError("--seconds must be at least 1")
     build.native("quantscope")
-    build.sanitized("asan", "fuzz_parsers")
+    build.sanitized("asan", "fuzz_parsers", "dumps_test")
     run(toolchain.python() / "python", ROOT / "tests/fuzz/seeds.py", CLI, FOLDER)
+    seeds = {"QUANTSCOPE_FUZZ_SEEDS": str(FOLDER / "dumps")}
+    run(BUILD / "asan/tests/dumps_test", env=seeds, quiet=True)
     announce(f"Fuzzing for {seconds} s each")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         if not all(list(pool.map(lambda target: _survives(target, seconds), targets or TARGETS))):

@@ -70,11 +70,16 @@ void read_whole(const Dump& dump) {
   }
 }
 
+/// The first file or folder at the top is the dump, and the others are its side files.
 void dumps(const Folder& folder) {
-  attempt([&] { read_whole(open_dump(folder.files, "in")); });
-  if (folder.entries.size() != 1) return;
-  for_each_file(folder,
-                [&](const std::string& path) { read_whole(open_dump(folder.files, path)); });
+  std::vector<std::string> tops;
+  for (const NamedBytes& entry : folder.entries) {
+    const std::string top = "in/" + entry.name.substr(0, entry.name.find('/'));
+    if (std::ranges::count(tops, top) == 0) tops.push_back(top);
+  }
+  if (tops.empty()) return;
+  attempt([&] { read_whole(open_dump(folder.files, tops[0], std::span(tops).subspan(1))); });
+  if (tops.size() > 1) read_whole(open_dump(folder.files, "in"));
 }
 
 /// Arrays, and all else that --data and --labels take.

@@ -26,6 +26,21 @@ LARGEST_FILE = 16_000
 TINY = """g (float[1, 3, 4, 4] x) => (float[1, 2] y) {
     c = Conv(x, w, b) r = Relu(c) p = GlobalAveragePool(r) y = Flatten(p)
 }"""
+IMAGES = {
+    "input_name": "x",
+    "input_shape": [1, 3, 4, 4],
+    "dtype": "float32",
+    "file_type": "img",
+    "color_format": "bgr",
+    "mean_value": [1, 2, 3],
+    "std_value": [4, 5, 6],
+    "preprocess_file": "PT_IMAGENET",
+    "data_list_path": "in/images.txt",
+}
+OM_OPS = [
+    {"name": "x", "type": "Data", "output_desc": [{"dtype": "DT_INT8", "shape": {"dim": [1, 3]}}]},
+    {"name": "end", "type": "NetOutput", "input": ["x:0"]},
+]
 TEXTS = {
     "xslim.json": json.dumps(
         {
@@ -38,6 +53,22 @@ TEXTS = {
             },
         }
     ),
+    "images.json": json.dumps(
+        {
+            "model_parameters": {"onnx_model": "in/m.onnx"},
+            "calibration_parameters": {"calibration_step": 2, "input_parameters": [IMAGES]},
+            "quantscope_parameters": {"remedies": ["float=c"], "samples": 1, "symmetric": True},
+            "preprocess_passes": {"onnx_simplify": {"simplify": True}},
+        }
+    ),
+    "om.json": json.dumps(
+        {
+            "name": "net",
+            "attr": [{"key": "atc_cmdline", "value": {"s": "--dynamic_batch_size=1,2"}}],
+            "graph": [{"name": "net", "op": OM_OPS}],
+        }
+    ),
+    "images.txt": "x.png\n",
     "passes.yaml": "input_model_path: m.onnx\npasses:\n  onnx_simplify: &a {simplify: true}\n",
     "aipp.cfg": "aipp_op {\n aipp_mode: static\n input_format: RGB888_U8\n mean_chn_0: 3\n}\n",
     "list.txt": "x.npy\n",
@@ -146,12 +177,14 @@ def seeds(cli, scratch):
         ],
         "configs": [
             own("xslim.json", "m.onnx", "list.txt", "x.npy"),
+            own("images.json", "m.onnx", "images.txt", "x.png"),
             *(own(name) for name in ("passes.yaml", "aipp.cfg", "of_dump/map.csv")),
             *(dict([file]) for file in targets.items()),
             *(file for file in alone if next(iter(file)).endswith((".cfg", ".yaml"))),
         ],
         "side_files": [
             *map(own, SIDE_FILES),
+            own("om.json"),
             *(file for file in alone if b"\0" not in next(iter(file.values()))),
         ],
         "models": [own("m.onnx"), own("q.onnx"), own("coarse.onnx"), own("split.onnx", "w")],

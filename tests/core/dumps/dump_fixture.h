@@ -9,6 +9,7 @@
 #include "core/dumps/open_dump.h"
 #include "core/io/byte_order.h"
 #include "core/tensor/convert.h"
+#include "tests/core/dumps/fuzz_seed.h"
 #include "tests/support/expectations.h"
 #include "tests/support/memory_files.h"
 
@@ -68,6 +69,7 @@ inline DumpTensor tensor(const Dump& dump, std::string_view name, size_t sample 
 class DumpTest : public testing::Test {
  protected:
   Dump open(const std::string& path = "d", const std::vector<std::string>& side_files = {}) const {
+    keep_as_seed(files, path, side_files);
     return open_dump(files, path, side_files);
   }
 
