@@ -67,6 +67,7 @@ def aarch64() -> None:
 
 
 def sanitized(preset: str) -> None:
+    build.native("custom_ops")  # which Python loads too
     build.sanitized(preset, "quantscope", "core_tests")
     env = {**build.sanitizer_environment(), "QUANTSCOPE_TEST_BUILD": preset}
     announce(f"Testing the core and the CLI under {preset}")

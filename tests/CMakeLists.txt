@@ -4,9 +4,10 @@ include(GoogleTest)
 add_library(custom_ops MODULE support/custom_ops.cpp)
 target_link_libraries(custom_ops PRIVATE quantscope_options)
 target_include_directories(custom_ops SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
-# Python loads it too, and may have an older C++ library than the compiler's.
+# Python loads it too, and may have an older C++ library than the compiler's. It stays loaded,
+# or what it holds on to would count as a leak.
 target_link_options(custom_ops PRIVATE
-  "$<$<PLATFORM_ID:Linux>:-static-libstdc++;LINKER:--exclude-libs,ALL>")
+  "$<$<PLATFORM_ID:Linux>:-static-libstdc++;LINKER:--exclude-libs,ALL,-z,nodelete>")
 
 # Models from text, and the real ONNX Runtime to run them on.
 add_library(model_support STATIC support/onnx_text.cpp)

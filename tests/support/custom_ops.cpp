@@ -78,8 +78,11 @@ extern "C" OrtStatus* RegisterCustomOps(OrtSessionOptions* options, const OrtApi
   static const OrtCustomOp kOperator = quantscope::describe_operator();
   const OrtApi& api = *base->GetApi(quantscope::kApiVersion);
   // Never released: it must outlive every session.
-  OrtCustomOpDomain* domain = nullptr;
-  if (OrtStatus* failure = api.CreateCustomOpDomain("test.quantscope", &domain)) return failure;
-  if (OrtStatus* failure = api.CustomOpDomain_Add(domain, &kOperator)) return failure;
+  static OrtCustomOpDomain* domain = nullptr;
+  static OrtStatus* const kFailure = [&] {
+    OrtStatus* failure = api.CreateCustomOpDomain("test.quantscope", &domain);
+    return failure ? failure : api.CustomOpDomain_Add(domain, &kOperator);
+  }();
+  if (kFailure) return kFailure;
   return api.AddCustomOpDomain(options, domain);
 }

@@ -15,6 +15,7 @@ namespace quantscope {
 namespace {
 
 constexpr float kLabelWidth = 112;
+constexpr float kFigureWidth = 68;
 
 struct Figure {
   std::string_view label;
@@ -47,6 +48,10 @@ Facts::Facts(const char* id, std::initializer_list<Heading> headings) {
   if (!is_open_) return;
   ImGui::TableSetupColumn("##label", ImGuiTableColumnFlags_WidthFixed, kLabelWidth);
   if (headings.size() == 0) return;
+  for (const Heading& heading : headings) {
+    ImGui::TableSetupColumn(nullptr, ImGuiTableColumnFlags_WidthStretch,
+                            std::max(width_of(heading.title), kFigureWidth));
+  }
   ImGui::TableNextColumn();
   for (const Heading& heading : headings) {
     ImGui::TableNextColumn();
