@@ -26,6 +26,11 @@ std::vector<size_t> up_to(size_t count) {
   return numbers;
 }
 
+/// `latch::wait` may read the counter inside the C++ library, where ThreadSanitizer cannot see it.
+void wait_for(const std::latch& latch) {
+  while (!latch.try_wait()) std::this_thread::yield();
+}
+
 [[noreturn]] void fail(size_t sample) { throw std::runtime_error(std::to_string(sample)); }
 
 TEST(SampleOrder, LetsSamplesReachEachStepInTheirOrder) {
@@ -34,7 +39,7 @@ TEST(SampleOrder, LetsSamplesReachEachStepInTheirOrder) {
   std::vector<std::vector<size_t>> arrivals(5);
   std::latch later_ones_started(kThreads - 1);
   order.run(kWorkers, kThreads, kSamples, [&](size_t sample) {
-    if (sample == 0) later_ones_started.wait();
+    if (sample == 0) wait_for(later_ones_started);
     if (sample > 0 && sample < kThreads) later_ones_started.count_down();
     for (size_t step = 0; step < arrivals.size(); ++step) {
       order.enter(sample, step);
@@ -51,7 +56,7 @@ TEST(SampleOrder, KeepsTheOrderAcrossSamplesThatSkipAStep) {
   std::latch last_started(1);
   order.run(kWorkers, kThreads, 3, [&](size_t sample) {
     if (sample == 1) return;
-    sample == 0 ? last_started.wait() : last_started.count_down();
+    sample == 0 ? wait_for(last_started) : last_started.count_down();
     order.enter(sample, 7);
     arrivals.push_back(sample);
   });
@@ -64,7 +69,7 @@ TEST(SampleOrder, LetsSamplesBeAtDifferentStepsAtOnce) {
   std::vector<size_t> events;
   order.run(kWorkers, kThreads, 2, [&](size_t sample) {
     order.enter(sample, 1 - sample);
-    if (sample == 0) second_at_step_0.wait();
+    if (sample == 0) wait_for(second_at_step_0);
     events.push_back(sample);
     if (sample == 1) second_at_step_0.count_down();
   });
@@ -79,7 +84,7 @@ TEST(SampleOrder, LetsTheNextSampleIntoAStepThatWasLeft) {
     order.enter(sample, 0);
     arrivals.push_back(sample);
     order.leave(sample);
-    sample == 0 ? second_entered.wait() : second_entered.count_down();
+    sample == 0 ? wait_for(second_entered) : second_entered.count_down();
     order.enter(sample, 1);
     arrivals.push_back(sample);
   });
@@ -107,7 +112,7 @@ TEST(SampleOrder, RethrowsTheEarliestSamplesFailureThoughItComesLast) {
   const auto work = [&](size_t sample) {
     ++started;
     if (sample == 3) later_one_failed.count_down();
-    if (sample == 1) later_one_failed.wait();
+    if (sample == 1) wait_for(later_one_failed);
     if (sample == 1 || sample == 3) fail(sample);
     order.enter(sample, 0);
     tallied.push_back(sample);
@@ -135,7 +140,7 @@ TEST(RunTogether, GoesOnWithLaterTasksWhileAnEarlyOneTakesLong) {
   std::vector<size_t> done;
   run_together(kWorkers, 2,
                {[&] {
-                  last_done.wait();
+                  wait_for(last_done);
                   done.push_back(0);
                 },
                 [&] { done.push_back(1); },
