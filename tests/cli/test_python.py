@@ -143,9 +143,8 @@ def check(model: quantscope.Model | None, data: quantscope.Data | None) -> str:
     return quantscope.quantize(model, data, metric=metric).status + quantscope.__version__
 """
     python("-c", script)
-    python(
-        "-m", "mypy", "--strict", "--follow-imports=silent", f"--cache-dir={tmp_path}", "-c", script
-    )
+    flags = "--config-file=", "--strict", "--follow-imports=silent", f"--cache-dir={tmp_path}"
+    python("-m", "mypy", *flags, "-c", script)
 
 
 def test_an_input_may_have_any_name():
