@@ -125,8 +125,7 @@ def sanitizer_environment() -> dict[str, str]:
     return {
         **_environment(toolchain.native(), toolchain.web()),
         "UBSAN_OPTIONS": "print_stacktrace=1",
-        # ONNX Runtime is not instrumented, so its own locks cannot be seen.
-        "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
+        "TSAN_OPTIONS": f"suppressions='{ROOT}/tests/support/tsan.supp'",
     }
 
 
