@@ -7,6 +7,7 @@
 
 #include "core/analysis/diagnosis.h"
 #include "core/analysis/excerpts.h"
+#include "core/analysis/gaps.h"
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
 
@@ -158,13 +159,15 @@ enum class Task : uint8_t { none, classification, detection, segmentation };
 
 struct OutputResult {
   std::string name;
-  std::string candidate_name;
+  std::string candidate_name;  ///< empty, like all the figures, if the candidate lacks the output
   ErrorFigures error;
   bool identical = false;  ///< bit for bit, in every sample
   std::optional<Slice> worst_slice;
   Task task = Task::none;
   std::optional<double> top1_agreement;
   std::optional<double> agreement;  ///< the task's own: top-1, matched boxes or mean IoU
+  std::optional<Range> agreement_interval;  ///< 95%
+  bool is_main = true;                      ///< it counts for the verdict
 };
 
 struct SampleResult {
@@ -182,6 +185,10 @@ struct SampleResult {
 struct Accuracy {
   double reference = 0;
   double candidate = 0;
+  /// All three are 95% intervals. That of the drop is paired, and so narrower than the others.
+  std::optional<Range> reference_interval;
+  std::optional<Range> candidate_interval;
+  std::optional<Range> drop_interval;
 };
 
 struct Unmatched {
@@ -191,11 +198,11 @@ struct Unmatched {
 };
 
 /// From best to worst. An analysis of one model by itself is `unmeasured`.
-enum class Status : uint8_t { unmeasured, identical, fine, degraded, broken };
+enum class Status : uint8_t { unmeasured, identical, fine, inconclusive, degraded, broken };
 
 struct Verdict {
   Status status = Status::identical;
-  std::string summary;
+  std::string summary;  ///< the headline, and under it a line for each further statement
 };
 
 struct ModelSummary {
@@ -224,6 +231,8 @@ struct Provenance {
   std::vector<std::string> notes;
   std::optional<ProviderRun> provider;
   bool redacted = false;
+  /// If the images' normalization was taken from evidence, a sentence on which and from what.
+  std::string normalization;
 };
 
 /// A line of the map between a dump's files and the reference's tensors. An unpaired file has no
@@ -315,6 +324,7 @@ struct Analysis {
   size_t ladder_samples = 0;
   size_t impact_samples = 0;
   std::optional<Tuning> tuning;
+  std::vector<Gap> gaps;
 };
 
 }  // namespace quantscope

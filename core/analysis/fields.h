@@ -257,8 +257,8 @@ void fields(Is<Slice> auto& slice, auto&& visit) {
 }
 
 void fields(Is<OutputResult> auto& output, auto&& visit) {
-  auto& [name, candidate_name, error, identical, worst_slice, task, top1_agreement, agreement] =
-      output;
+  auto& [name, candidate_name, error, identical, worst_slice, task, top1_agreement, agreement,
+         agreement_interval, is_main] = output;
   visit("name", name);
   visit("candidate_name", candidate_name);
   fields(error, visit);
@@ -267,6 +267,8 @@ void fields(Is<OutputResult> auto& output, auto&& visit) {
   visit("task", task);
   visit("top1_agreement", top1_agreement);
   visit("agreement", agreement);
+  visit("agreement_interval", agreement_interval);
+  visit("main", is_main);
 }
 
 void fields(Is<SampleResult> auto& sample, auto&& visit) {
@@ -283,9 +285,12 @@ void fields(Is<SampleResult> auto& sample, auto&& visit) {
 }
 
 void fields(Is<Accuracy> auto& accuracy, auto&& visit) {
-  auto& [reference, candidate] = accuracy;
+  auto& [reference, candidate, reference_interval, candidate_interval, drop_interval] = accuracy;
   visit("reference", reference);
   visit("candidate", candidate);
+  visit("reference_interval", reference_interval);
+  visit("candidate_interval", candidate_interval);
+  visit("drop_interval", drop_interval);
 }
 
 void fields(Is<Unmatched> auto& unmatched, auto&& visit) {
@@ -299,6 +304,13 @@ void fields(Is<Verdict> auto& verdict, auto&& visit) {
   auto& [status, summary] = verdict;
   visit("status", status);
   visit("summary", summary);
+}
+
+void fields(Is<Gap> auto& gap, auto&& visit) {
+  auto& [kind, reason, next_step] = gap;
+  visit("kind", kind);
+  visit("reason", reason);
+  visit("next_step", next_step);
 }
 
 void fields(Is<ModelSummary> auto& model, auto&& visit) {
@@ -318,7 +330,8 @@ void fields(Is<ProviderRun> auto& run, auto&& visit) {
 }
 
 void fields(Is<Provenance> auto& provenance, auto&& visit) {
-  auto& [version, runtime, reference, candidate, fusion, notes, provider, redacted] = provenance;
+  auto& [version, runtime, reference, candidate, fusion, notes, provider, redacted,
+         normalization] = provenance;
   visit("version", version);
   visit("runtime", runtime);
   visit("reference", reference);
@@ -327,6 +340,7 @@ void fields(Is<Provenance> auto& provenance, auto&& visit) {
   visit("notes", notes);
   visit("provider", provider);
   visit("redacted", redacted);
+  visit("normalization", normalization);
 }
 
 void fields(Is<MapEntry> auto& entry, auto&& visit) {
@@ -466,8 +480,9 @@ void fields(Is<Tuning> auto& tuning, auto&& visit) {
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
          worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder,
-         ladder_samples, impact_samples, tuning] = analysis;
+         ladder_samples, impact_samples, tuning, gaps] = analysis;
   visit("verdict", verdict);
+  visit("gaps", gaps);
   visit("samples", samples);
   visit("outputs", outputs);
   visit("accuracy", accuracy);

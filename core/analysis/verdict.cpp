@@ -216,7 +216,8 @@ void judge(Analysis& analysis) {
     analysis.first_divergence = layer->tensor;
 
   const Evidence evidence = gather(analysis.outputs);
-  const Status status = status_of(analysis, evidence);
+  Status status = status_of(analysis, evidence);
+  if (status <= Status::fine && !analysis.gaps.empty()) status = Status::inconclusive;
   analysis.verdict = {status, summary_of(analysis, evidence, status)};
   if (!analysis.target) return;
   std::string& summary = analysis.verdict.summary;

@@ -9,6 +9,7 @@ std::string_view name_of(Status status) {
     case Status::unmeasured: return "unmeasured";
     case Status::identical: return "identical";
     case Status::fine: return "fine";
+    case Status::inconclusive: return "inconclusive";
     case Status::degraded: return "degraded";
     case Status::broken: return "broken";
   }

@@ -11,8 +11,9 @@ namespace quantscope {
 /// accepts and refuses the same.
 struct DataOptions {
   std::vector<std::string> data;  ///< each [INPUT=]PATH or INPUT=NUMBER,...
-  /// Each of these four is [reference:|candidate:][INPUT=]VALUE; the most specific one wins.
+  /// Each of these five is [reference:|candidate:][INPUT=]VALUE; the most specific one wins.
   std::vector<std::string> preprocess;
+  std::vector<std::string> normalize;  ///< a name for a mean and a deviation together
   std::vector<std::string> mean;
   std::vector<std::string> std;
   std::vector<std::string> color;

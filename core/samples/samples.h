@@ -45,6 +45,9 @@ class Samples {
   /// Sentences on where the data came from, how it is prepared and what was chosen for the user.
   virtual std::vector<std::string> notes() const = 0;
   virtual std::vector<std::string> warnings() const = 0;
+  /// The names of the inputs that get random values, and of those that get decoded images.
+  virtual std::vector<std::string> random_inputs() const { return {}; }
+  virtual std::vector<std::string> image_inputs() const { return {}; }
 };
 
 /// Reads the one tensor of a .pb file. The graph folder, which knows protobuf, provides it.

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+namespace quantscope {
+
+/// Evidence that the verdict lacks. A result with a gap is never `fine`.
+struct Gap {
+  std::string kind;       ///< one of the constants below
+  std::string reason;     ///< a sentence on what is missing
+  std::string next_step;  ///< a sentence on what would settle it
+};
+
+// The kinds of Gap. JSON and bundles hold them, so they never change.
+
+/// Some input got random values.
+inline constexpr const char* kRandomInputs = "random-inputs";
+/// Nothing says how the model's images are normalized.
+inline constexpr const char* kUnknownNormalization = "unknown-normalization";
+/// The data contradicts what the models say of their input.
+inline constexpr const char* kWrongInputs = "wrong-inputs";
+/// The agreement's interval reaches across a threshold.
+inline constexpr const char* kFewSamples = "few-samples";
+/// Some of a dump's files, runs or samples were not read, or it lacks layers or an output.
+inline constexpr const char* kPartialDump = "partial-dump";
+
+}  // namespace quantscope
