@@ -165,7 +165,8 @@ std::string outcome(const Tuning& tuning) {
 }
 
 std::string accuracy_change(const Accuracy& accuracy) {
-  const auto [before, after] = accuracy;
+  const double before = accuracy.reference;
+  const double after = accuracy.candidate;
   if (before == after) return std::format("Accuracy stays at {}.", percent(before));
   return std::format("Accuracy {} from {} to {}.", after < before ? "falls" : "rises",
                      percent(before), percent(after));

@@ -10,11 +10,11 @@ namespace quantscope {
 namespace {
 
 void pack(Packer& packer, CompareRequest& request) {
-  auto& [data, preprocess, mean, std, color, input_shape, labels, samples, seed, aipp] =
+  auto& [data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp] =
       request.data;
   packer(request.reference, request.candidate, request.task, request.fusion, request.target,
          request.impact, request.diagnose);
-  packer(data, preprocess, mean, std, color, input_shape, labels, samples, seed, aipp);
+  packer(data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp);
 }
 
 InputError damaged(const PackedShard& shard) {

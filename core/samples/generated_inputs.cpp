@@ -1,6 +1,7 @@
 #include "core/samples/generated_inputs.h"
 
 #include <algorithm>
+#include <format>
 #include <string>
 
 #include "core/samples/literal.h"
@@ -49,6 +50,14 @@ bool GeneratedInputs::any_random() const {
   return std::ranges::any_of(entries_, &Generator::is_random, &Entry::generator);
 }
 
+std::vector<std::string> GeneratedInputs::random_inputs() const {
+  std::vector<std::string> names;
+  for (const auto& [input, generator] : entries_) {
+    if (generator.is_random()) names.push_back(input->name);
+  }
+  return names;
+}
+
 void GeneratedInputs::complete(size_t index, TensorMap& sample) const {
   OpenSizes sizes = sizes_in(sample);
   sample.insert(lists_.begin(), lists_.end());
@@ -69,11 +78,9 @@ OpenSizes GeneratedInputs::sizes_in(const TensorMap& sample) const {
 }
 
 void GeneratedInputs::warn_if_random(Remarks& remarks) const {
-  std::vector<std::string> names;
-  for (const auto& [input, generator] : entries_) {
-    if (generator.is_random()) names.push_back("'" + input->name + "'");
-  }
+  std::vector<std::string> names = random_inputs();
   if (names.empty()) return;
+  for (std::string& name : names) name = std::format("'{}'", name);
   remarks.warnings.push_back("No data was given for " + first_few(names) +
                              ", so the values are random (seed " + std::to_string(seed_) +
                              "). Random inputs say little about quantization, whose ranges were "

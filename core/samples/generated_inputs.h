@@ -19,6 +19,7 @@ class GeneratedInputs {
                   uint64_t seed, Remarks& remarks);
 
   bool any_random() const;
+  std::vector<std::string> random_inputs() const;
   /// Adds them to the other inputs of the sample at `index`.
   void complete(size_t index, TensorMap& sample) const;
 

@@ -44,6 +44,8 @@ class InputSamples final : public Samples {
 
   std::vector<std::string> notes() const override { return remarks_.notes; }
   std::vector<std::string> warnings() const override { return remarks_.warnings; }
+  std::vector<std::string> random_inputs() const override { return generated_.random_inputs(); }
+  std::vector<std::string> image_inputs() const override { return image_inputs_; }
 
  private:
   struct Feed {
@@ -55,7 +57,9 @@ class InputSamples final : public Samples {
                     const DataOptions& options) {
     std::vector<const InputSpec*> image_inputs;
     for (const auto& [input, data] : given) {
-      if (data.has_images()) image_inputs.push_back(input);
+      if (!data.has_images()) continue;
+      image_inputs.push_back(input);
+      image_inputs_.push_back(input->name);
     }
     const AippByInput aipp = aipp_by_input(context.files, options.aipp, inputs_, image_inputs);
     std::vector<const InputSpec*> aipp_inputs;
@@ -131,6 +135,7 @@ class InputSamples final : public Samples {
   Remarks remarks_;
   /// The longest first: it names the samples, and labels refer to it.
   std::vector<Feed> feeds_;
+  std::vector<std::string> image_inputs_;
   GeneratedInputs generated_;
   size_t size_ = 0;
   bool is_bgr_ = false;
