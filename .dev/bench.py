@@ -129,6 +129,13 @@ def accuracy(with_xslim: bool) -> None:
     run(toolchain.python() / "python", SCRIPTS / "accuracy.py", CLI, *inputs)
 
 
+def verdicts(seed: int) -> None:
+    inputs = [CLI, _corpus(), _resnet("resnet18").parent, seed]
+    build.native("quantscope")
+    announce("Setting verdicts against the truth")
+    run(toolchain.python() / "python", SCRIPTS / "verdicts.py", *inputs)
+
+
 def causes() -> None:
     inputs = [CLI, _corpus()]
     build.native("quantscope")

@@ -40,6 +40,8 @@ def _bench(arguments: argparse.Namespace) -> None:
         bench.scale()
     if arguments.part in (None, "accuracy"):
         bench.accuracy(not arguments.no_xslim)
+    if arguments.part in (None, "verdicts"):
+        bench.verdicts(arguments.seed)
     if arguments.part in (None, "causes"):
         bench.causes()
     if arguments.part in (None, "tune"):
@@ -90,11 +92,14 @@ def _parser() -> argparse.ArgumentParser:
     command("format", lambda _: lint.reformat(), "apply the formatters")
 
     measuring = command("bench", _bench, "measure accuracy, time, memory and sizes")
-    parts = "compare scale accuracy causes tune simplify targets dumps page browser kernels"
+    parts = (
+        "compare scale accuracy verdicts causes tune simplify targets dumps page browser kernels"
+    )
     measuring.add_argument("part", nargs="?", choices=parts.split())
     measuring.add_argument("--photos", type=Path, metavar="DIR", help="64 photos or more, for page")
     measuring.add_argument("--runs", type=int, default=3, help="how often to run each contender")
     measuring.add_argument("--samples", type=int, default=256, help="of each model, for browser")
+    measuring.add_argument("--seed", type=int, default=1, help="deals the samples, for verdicts")
     measuring.add_argument("--no-xslim", action="store_true", help="leave out the slowest peer")
     measuring.add_argument("--gigabytes", type=float, default=5, help="the size of each dump")
 

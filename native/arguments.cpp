@@ -93,6 +93,7 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
   add_target_flag(compare, request.target, "Import and run the candidate as this chip would");
   add_analysis_flags(compare, arguments.common);
   add_task_flag(compare, request.task);
+  add_main_output_flag(compare, request.main_outputs);
   compare
       .add_option("-o,--output,--output_path", arguments.output,
                   "Write analysis.qscope, report.html, report.md, layers.csv and, for a dump, "

@@ -57,9 +57,14 @@ void add_off_flag(CLI::App& app, const std::string& name, bool& setting, const s
   app.add_flag_function(name, [&setting](int64_t times) { setting = times <= 0; }, help);
 }
 
+void add_main_output_flag(CLI::App& app, std::vector<std::string>& outputs) {
+  add_repeatable(app, "--main-output", outputs, "NAME",
+                 "An output that decides the verdict. Repeatable. Default: all but carried state");
+}
+
 void add_task_flag(CLI::App& app, std::string& task) {
   app.add_option("--task", task,
-                 "classification, detection, segmentation or none. Default: guessed")
+                 "classification, detection, segmentation or regression. Default: guessed")
       ->option_text("TASK");
 }
 
@@ -83,6 +88,9 @@ void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
   add_repeatable(app, "--preprocess", data.preprocess, "MODE",
                  "stretch (default), crop or letterbox, then any of :opencv, :area, :pillow, "
                  ":bicubic, :floor, :top-left and :GREY");
+  add_repeatable(app, "--normalize", data.normalize, "NAME",
+                 "imagenet, unit (0..1), signed (-1..1) or none (as stored). Default: what the "
+                 "models' files or the labels show");
   add_repeatable(app, "--mean", data.mean, "R,G,B", "Subtracted, on the 0..255 scale");
   add_repeatable(app, "--std", data.std, "R,G,B", "Divided by, on the 0..255 scale");
   add_repeatable(app, "--color", data.color, "ORDER", "rgb (default) or bgr");
@@ -106,7 +114,7 @@ void add_output_flags(CLI::App& app, CommonArguments& common) {
 
 void add_gate_flag(CLI::App& app, CommonArguments& common) {
   add_repeatable(app, "--fail-if", common.fail_if, "EXPR",
-                 "Exit with 1 if, say, 'sqnr_db<20' or 'cosine<0.99'. Repeatable");
+                 "Exit with 1 if, say, 'status!=fine' or 'sqnr_db<20'. Repeatable");
 }
 
 void add_analysis_flags(CLI::App& app, CommonArguments& common) {

@@ -22,6 +22,7 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& name,
 
 /// A flag that turns the setting off.
 void add_off_flag(CLI::App& app, const std::string& name, bool& setting, const std::string& help);
+void add_main_output_flag(CLI::App& app, std::vector<std::string>& outputs);
 void add_task_flag(CLI::App& app, std::string& task);
 
 void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs);

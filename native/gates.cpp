@@ -7,8 +7,14 @@
 
 namespace quantscope {
 
-Gates::Gates(const CommonArguments& common, const Files& files)
-    : conditions_(common.fail_if.begin(), common.fail_if.end()) {
+Gates::Gates(const CommonArguments& common, const Files& files) {
+  for (const std::string& expression : common.fail_if) {
+    if (std::optional<StatusGate> gate = StatusGate::parse(expression)) {
+      conditions_.emplace_back(std::move(*gate));
+    } else {
+      conditions_.emplace_back(Gate(expression));
+    }
+  }
   if (!common.baseline) return;
   baseline_.emplace(load_analysis(files, *common.baseline), *common.baseline, common.tolerances);
 }
@@ -18,8 +24,9 @@ bool Gates::pass(const Analysis& analysis, Caller& caller, std::string_view name
     caller.tell(std::format("quantscope: {}{}{}", name, name.empty() ? "" : ": ", sentence));
   };
   bool passed = true;
-  for (const Gate& condition : conditions_) {
-    if (const std::optional<std::string> failure = condition.failure(analysis)) {
+  const auto check = [&](const auto& gate) { return gate.failure(analysis); };
+  for (const auto& condition : conditions_) {
+    if (const std::optional<std::string> failure = std::visit(check, condition)) {
       tell(*failure);
       passed = false;
     }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "core/analysis/baseline.h"
@@ -21,7 +22,7 @@ class Gates {
   bool pass(const Analysis& analysis, Caller& caller, std::string_view name = {}) const;
 
  private:
-  std::vector<Gate> conditions_;
+  std::vector<std::variant<Gate, StatusGate>> conditions_;
   std::optional<Baseline> baseline_;
 };
 

@@ -153,6 +153,7 @@ struct Slice {
   size_t index = 0;
   double sqnr_db = 0;
   bool collapsed = false;  ///< it varies in the reference and is constant in the candidate
+  bool counts = true;      ///< for the verdict; one class score or feature among many does not
 };
 
 enum class Task : uint8_t { none, classification, detection, segmentation };
@@ -165,7 +166,7 @@ struct OutputResult {
   std::optional<Slice> worst_slice;
   Task task = Task::none;
   std::optional<double> top1_agreement;
-  std::optional<double> agreement;  ///< the task's own: top-1, matched boxes or mean IoU
+  std::optional<double> agreement;          ///< the task's own: top-1, matched boxes or mean IoU
   std::optional<Range> agreement_interval;  ///< 95%
   bool is_main = true;                      ///< it counts for the verdict
 };
@@ -325,6 +326,7 @@ struct Analysis {
   size_t impact_samples = 0;
   std::optional<Tuning> tuning;
   std::vector<Gap> gaps;
+  std::string findings_missing;  ///< why there are none, if the verdict calls for a cause
 };
 
 }  // namespace quantscope

@@ -42,25 +42,27 @@ std::vector<const AuditEntry*> rank_changes(const Analysis& analysis) {
   return order;
 }
 
-std::string audit_summary(const Analysis& analysis) {
+std::vector<std::string> audit_summary(const Analysis& analysis) {
   if (!analysis.target) return {};
   const TargetRun& run = *analysis.target;
-  std::string text = std::format("The target {} {}.", run.name, what_changes(analysis));
-  if (!run.model_db || !run.target_db) return text;
+  std::vector<std::string> lines = {
+      std::format("The target {} {}.", run.name, what_changes(analysis))};
+  if (!run.model_db || !run.target_db) return lines;
   const double loss = *run.model_db - *run.target_db;
   if (loss < kNoticeableDb) {
-    return std::format(
-        "{} The outputs lose next to nothing on it: the model's own rounding leaves them at {}.",
-        text, decibels(*run.model_db));
+    lines.push_back(std::format(
+        "The outputs lose next to nothing on it: the model's own rounding leaves them at {}.",
+        decibels(*run.model_db)));
+    return lines;
   }
-  text += std::format(" The outputs lose {} on it, from {} to {}.", decibels(loss),
-                      decibels(*run.model_db), decibels(*run.target_db));
+  lines.push_back(std::format("The outputs lose {} on it, from {} to {}.", decibels(loss),
+                              decibels(*run.model_db), decibels(*run.target_db)));
   if (const auto changes = rank_changes(analysis);
       !changes.empty() && changes.front()->cost_db >= kNoticeableDb) {
-    text += std::format(" The costliest change is to '{}'.", changes.front()->tensor);
+    lines.push_back(std::format("The costliest change is to '{}'.", changes.front()->tensor));
   }
-  if (run.fixed_db) text += std::format(" Fixed, they have {}.", decibels(*run.fixed_db));
-  return text;
+  if (run.fixed_db) lines.push_back(std::format("Fixed, they have {}.", decibels(*run.fixed_db)));
+  return lines;
 }
 
 }  // namespace quantscope

@@ -14,6 +14,6 @@ bool is_audit(const Analysis& analysis);
 std::vector<const AuditEntry*> rank_changes(const Analysis& analysis);
 
 /// What the target changes, and what that was measured to cost. Empty without a target.
-std::string audit_summary(const Analysis& analysis);
+std::vector<std::string> audit_summary(const Analysis& analysis);
 
 }  // namespace quantscope

@@ -4,15 +4,13 @@
 #include <format>
 #include <map>
 
+#include "core/analysis/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
 namespace quantscope {
 namespace {
-
-/// Above it, all that changes is the rounding of float32.
-constexpr double kLosslessDb = 80;
 
 bool falls(double before, double now, double tolerance) {
   constexpr double kRounding = 1e-9;  // or 76% less 75% would be a little over one point

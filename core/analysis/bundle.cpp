@@ -25,8 +25,7 @@ namespace {
 using Json = nlohmann::json;
 
 /// Raised only by a change that an older reader would misread. New keys and files do not need it.
-/// Version 2 brought the status "unmeasured"; a bundle with another status is still of version 1.
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
 constexpr const char* kFormat = "quantscope-bundle";
 
 constexpr const char* kManifestFile = "manifest.json";
@@ -34,6 +33,12 @@ constexpr const char* kAnalysisFile = "analysis.json";
 constexpr const char* kFloatsFile = "floats.npy";
 constexpr const char* kCountsFile = "counts.npy";
 constexpr const char* kPixelsFile = "pixels.npy";
+
+/// The lowest whose readers know the status, so that older ones still open all that they can.
+int version_for(Status status) {
+  if (status == Status::inconclusive) return 3;
+  return status == Status::unmeasured ? 2 : 1;
+}
 
 /// All columns of one type, end to end: a few large files pack better than thousands of small ones.
 using Pools = std::tuple<std::vector<float>, std::vector<uint64_t>, std::vector<uint8_t>>;
@@ -295,8 +300,7 @@ std::string write_bundle(const Analysis& analysis) {
   ExactDialect dialect;
   const std::optional<Analysis> rounded = with_rounded_channels(analysis);
   const Json json = encode<Json>(rounded ? *rounded : analysis, dialect);
-  const bool is_unmeasured = analysis.verdict.status == Status::unmeasured;
-  const Json manifest = {{"format", kFormat}, {"version", is_unmeasured ? 2 : 1}};
+  const Json manifest = {{"format", kFormat}, {"version", version_for(analysis.verdict.status)}};
   const auto& [floats, counts, pixels] = dialect.pools;
   return write_zip({{kManifestFile, manifest.dump()},
                     {kAnalysisFile, json.dump()},

@@ -74,7 +74,8 @@ std::string lead_for(const LayerResult& layer, const Analysis& analysis) {
 /// The layer that destroys a collapsed slice by itself: the output's, or the earliest of those
 /// right before it that do so too.
 std::optional<std::string> describe_collapse(const Analysis& analysis, const OutputResult& output) {
-  if (!output.worst_slice || !output.worst_slice->collapsed) return std::nullopt;
+  if (!output.worst_slice || !output.worst_slice->counts || !output.worst_slice->collapsed)
+    return std::nullopt;
   const size_t index = output.worst_slice->index;
   const LayerResult* found = nullptr;
   std::vector<std::string> suspects = {output.name};
@@ -124,16 +125,6 @@ bool has_a_proof(const Analysis& analysis) {
 }
 
 }  // namespace
-
-std::optional<std::string> describe_cause(const Analysis& analysis) {
-  if (analysis.findings.empty()) return std::nullopt;
-  const Finding& first = analysis.findings.front();
-  const std::string place =
-      first.is_global || first.tensors.empty() ? "" : " at '" + first.tensors[0] + "'";
-  if (!first.proof) return std::format("The likely cause is {}{}.", first.cause, place);
-  return std::format("The main cause is {}{}: with its remedy, the {}.", first.cause, place,
-                     describe(*first.proof));
-}
 
 const LayerResult* first_non_finite_layer(const Analysis& analysis) {
   const auto found = std::ranges::find_if(analysis.layers, [](const LayerResult& layer) {

@@ -107,6 +107,11 @@ const LayerResult* first_divergent_layer(const Analysis& analysis) {
   return nullptr;
 }
 
+size_t count_faulty_layers(const Analysis& analysis) {
+  return std::ranges::count_if(analysis.layers,
+                               [](auto& l) { return fails_replay(l) && !is_input(l); });
+}
+
 bool dumps_differ(const Analysis& analysis) {
   return analysis.provenance.reference.is_dump &&
          std::ranges::any_of(analysis.layers, [](const LayerResult& layer) {

@@ -16,6 +16,8 @@ inline constexpr std::string_view kPuzzlingFile =
 /// between two integer dumps, and otherwise by its error.
 const LayerResult* first_divergent_layer(const Analysis& analysis);
 
+size_t count_faulty_layers(const Analysis& analysis);
+
 /// Whether any paired tensor of two dumps differs at all.
 bool dumps_differ(const Analysis& analysis);
 

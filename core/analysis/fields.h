@@ -249,11 +249,12 @@ void fields(Is<WeightResult> auto& weight, auto&& visit) {
 }
 
 void fields(Is<Slice> auto& slice, auto&& visit) {
-  auto& [axis, index, sqnr_db, collapsed] = slice;
+  auto& [axis, index, sqnr_db, collapsed, counts] = slice;
   visit("axis", axis);
   visit("index", index);
   visit("sqnr_db", sqnr_db);
   visit("collapsed", collapsed);
+  visit("counts", counts);
 }
 
 void fields(Is<OutputResult> auto& output, auto&& visit) {
@@ -330,8 +331,8 @@ void fields(Is<ProviderRun> auto& run, auto&& visit) {
 }
 
 void fields(Is<Provenance> auto& provenance, auto&& visit) {
-  auto& [version, runtime, reference, candidate, fusion, notes, provider, redacted,
-         normalization] = provenance;
+  auto& [version, runtime, reference, candidate, fusion, notes, provider, redacted, normalization] =
+      provenance;
   visit("version", version);
   visit("runtime", runtime);
   visit("reference", reference);
@@ -480,7 +481,7 @@ void fields(Is<Tuning> auto& tuning, auto&& visit) {
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
          worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder,
-         ladder_samples, impact_samples, tuning, gaps] = analysis;
+         ladder_samples, impact_samples, tuning, gaps, findings_missing] = analysis;
   visit("verdict", verdict);
   visit("gaps", gaps);
   visit("samples", samples);
@@ -498,6 +499,7 @@ void fields(Is<Analysis> auto& analysis, auto&& visit) {
   visit("target", target);
   visit("audit", audit);
   visit("findings", findings);
+  visit("findings_missing", findings_missing);
   visit("ladder", ladder);
   visit("ladder_samples", ladder_samples);
   visit("impact_samples", impact_samples);

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <format>
 
+#include "core/analysis/divergence.h"
+#include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
@@ -23,6 +25,7 @@ template <auto kFigure>
 Reading worst_error(const Analysis& analysis) {
   Reading worst{.remark = "no output was compared"};
   for (const OutputResult& output : analysis.outputs) {
+    if (!output.is_main) continue;
     const std::string subject = "output '" + output.name + "'";
     const std::optional<double> value = output.error.*kFigure;
     if (output.error.new_non_finite > 0) return {.remark = subject + " has new NaN or infinity"};
@@ -38,7 +41,7 @@ Reading worst_agreement(const Analysis& analysis) {
   Reading worst{.remark = "no output has this figure; name the model's task with --task"};
   for (const OutputResult& output : analysis.outputs) {
     const std::optional<double> value = output.*kFigure;
-    if (value && (!worst.value || *value < *worst.value)) {
+    if (output.is_main && value && (!worst.value || *value < *worst.value)) {
       worst = {value, "output '" + output.name + "'"};
     }
   }
@@ -53,6 +56,11 @@ Reading accuracy_drop(const Analysis& analysis) {
   return {std::round(points * kSteps) / kSteps, "the candidate"};
 }
 
+Reading faulty_layers(const Analysis& analysis) {
+  if (analysis.layers.empty()) return {.remark = "no layer was compared"};
+  return {static_cast<double>(count_faulty_layers(analysis)), "the candidate"};
+}
+
 struct Figure {
   std::string_view name;
   Reading (*read)(const Analysis&);
@@ -64,6 +72,7 @@ constexpr std::array kFigures = {
     Figure{"top1_agreement", worst_agreement<&OutputResult::top1_agreement>},
     Figure{"agreement", worst_agreement<&OutputResult::agreement>},
     Figure{"accuracy_drop", accuracy_drop},
+    Figure{"faulty_layers", faulty_layers},
 };
 
 const Figure* find_figure(std::string_view name) {
@@ -77,7 +86,37 @@ std::string figure_names() {
   return join(names);
 }
 
+constexpr std::array kStatuses = {Status::identical, Status::fine, Status::inconclusive,
+                                  Status::degraded, Status::broken};
+
 }  // namespace
+
+std::optional<StatusGate> StatusGate::parse(std::string_view expression) {
+  constexpr std::string_view kName = "status";
+  StatusGate gate;
+  gate.expression_ = trim(expression);
+  if (!gate.expression_.starts_with(kName)) return std::nullopt;
+  const std::string_view rest = trim(std::string_view(gate.expression_).substr(kName.size()));
+  const std::string_view name = trim(rest.substr(std::min<size_t>(2, rest.size())));
+  const auto named = std::ranges::find(kStatuses, name, [](Status each) { return name_of(each); });
+  if (!(rest.starts_with("!=") || rest.starts_with("==")) || named == kStatuses.end()) {
+    throw InputError(
+        "--fail-if '" + gate.expression_ + "'", "it is not status!=NAME or status==NAME",
+        "The names are identical, fine, inconclusive, degraded and broken, as in 'status!=fine'");
+  }
+  gate.named_ = *named;
+  gate.fails_if_named_ = rest.starts_with("==");
+  return gate;
+}
+
+std::optional<std::string> StatusGate::failure(const Analysis& analysis) const {
+  const Status status = analysis.verdict.status;
+  const bool is_named = status == named_ || (named_ == Status::fine && status == Status::identical);
+  if (status == Status::unmeasured)
+    return std::format("--fail-if '{}' cannot be checked: nothing was measured.", expression_);
+  if (is_named != fails_if_named_) return std::nullopt;
+  return std::format("--fail-if '{}' holds: the status is {}.", expression_, name_of(status));
+}
 
 Gate::Gate(std::string_view expression, std::string_view flag) : expression_(trim(expression)) {
   const std::string subject = std::format("{} '{}'", flag, expression_);
@@ -91,6 +130,8 @@ Gate::Gate(std::string_view expression, std::string_view flag) : expression_(tri
     throw InputError(subject, "there is no figure '" + figure_ + "'",
                      "Use one of " + figure_names());
   }
+  if (figure_ == "faulty_layers" && flag == "--goal")
+    throw InputError(subject, "a goal is a figure of the outputs", "Aim at sqnr_db or agreement");
   relation_ = expression.substr(at, expression.substr(at + 1).starts_with('=') ? 2 : 1);
   const std::optional<double> limit = parse_number(expression.substr(at + relation_.size()));
   if (!limit) {

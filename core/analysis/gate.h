@@ -34,4 +34,19 @@ class Gate {
   double limit_ = 0;
 };
 
+/// A condition such as "status!=fine", of `--fail-if`. `identical` counts as `fine`.
+class StatusGate {
+ public:
+  /// Nothing if the expression is not about the status. Throws InputError if it is malformed.
+  static std::optional<StatusGate> parse(std::string_view expression);
+
+  /// As Gate's.
+  std::optional<std::string> failure(const Analysis& analysis) const;
+
+ private:
+  std::string expression_;
+  Status named_ = Status::fine;
+  bool fails_if_named_ = false;
+};
+
 }  // namespace quantscope

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/analysis/divergence.h"
 #include "core/analysis/encode.h"
 
 namespace quantscope {
@@ -42,6 +43,8 @@ std::string to_json(const Analysis& analysis, JsonDetail detail) {
   const PlainDialect dialect{detail};
   Json json = {{"format", kJsonFormat}};
   json.update(encode<Json>(analysis, dialect));
+  json["verdict"]["headline"] = lines_of(analysis.verdict).front();
+  json["faulty_layers"] = count_faulty_layers(analysis);
 
   for (size_t i = 0; i < analysis.layers.size(); ++i) {
     Json& layer = json["layers"][i];

@@ -4,22 +4,12 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
+#include "core/analysis/status.h"
 
 namespace quantscope {
 
-/// An output under this is broken.
-inline constexpr double kBrokenSqnrDb = 3;
-/// A layer that is under this by itself diverges.
-inline constexpr double kDivergentSqnrDb = 15;
-/// Outputs are fine if all of them, and all their slices, reach this.
-inline constexpr double kFineSqnrDb = 25;
-
-inline constexpr double kBrokenAgreement = 0.5;
-inline constexpr double kFineAgreement = 0.98;
-/// With fewer samples, high agreement may be luck.
-inline constexpr size_t kSamplesToTrustAgreement = 20;
-
-/// Sets `verdict` and `first_divergence` from the measurements.
+/// Sets `verdict` and `first_divergence` from the measurements and the gaps, and adds the gap of
+/// too few samples.
 void judge(Analysis& analysis);
 
 /// Worst first: those that add non-finite values, then by isolated SQNR, or by accumulated SQNR

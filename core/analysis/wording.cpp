@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "core/base/strings.h"
+
 namespace quantscope {
 
 std::string_view name_of(Status status) {
@@ -52,6 +54,11 @@ std::string_view agreement_name(Task task) {
     case Task::none: break;
   }
   return "agreement";
+}
+
+std::vector<std::string> lines_of(const Verdict& verdict) {
+  const std::vector<std::string_view> lines = split(verdict.summary, '\n');
+  return {lines.begin(), lines.end()};
 }
 
 std::string label_of(const LayerResult& layer) {

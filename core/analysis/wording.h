@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/analysis/analysis.h"
 
@@ -15,6 +16,9 @@ std::string_view name_of(Side side);
 
 /// What `agreement` measures for a task: "top-1 agreement", "box agreement", "mask IoU".
 std::string_view agreement_name(Task task);
+
+/// The lines of its summary, the headline first.
+std::vector<std::string> lines_of(const Verdict& verdict);
 
 /// "'relu_3' (Conv)"
 std::string label_of(const LayerResult& layer);

@@ -243,15 +243,18 @@ class BoxAgreement final : public Agreement {
     task = Task::detection;
     for (const Head& head : heads_) {
       outputs.push_back(head.boxes);
-      for (const Columns& scores : head.scores) outputs.push_back(scores.output);
+      for (const Columns& columns : head.scores) outputs.push_back(columns.output);
+      if (head.label) outputs.push_back(head.label->output);
     }
   }
 
   void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
     const std::vector<Box> expected = detections(reference);
     const std::vector<Box> actual = detections(candidate);
-    overlaps[0].either += expected.size() + actual.size();
-    overlaps[0].both += 2 * count_matches(expected, actual);
+    const Overlap boxes{2 * count_matches(expected, actual), expected.size() + actual.size()};
+    overlaps[0].either += boxes.either;
+    overlaps[0].both += boxes.both;
+    if (boxes.either > 0) scores.add(boxes.share(), boxes.either);
   }
 
  private:

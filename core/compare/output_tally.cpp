@@ -18,6 +18,17 @@ constexpr size_t kWorstSamples = 10;
 constexpr uint64_t kSmallestSlice = 20;
 /// A slice that stays under this share of the output's largest value holds only rounding noise.
 constexpr double kDeadSlice = 1e-5;
+/// In a longer row than a box or a pose has, one number is not a result of its own.
+constexpr int64_t kLongestRecord = 8;
+/// Such a number is a loss only if it collapses, and had reached this share of the largest.
+constexpr double kMajorEntry = 0.25;
+
+bool is_vector(const OutputSketch& output) {
+  const Shape& shape = output.tensor.shape();
+  if (!output.channel_axis || *output.channel_axis >= shape.size()) return false;
+  const int64_t length = shape[*output.channel_axis];
+  return length > kLongestRecord && std::cmp_equal(output.tensor.size(), shape[0] * length);
+}
 
 OutputSketch sketch_of(const ProbedModel& model, const std::string& output) {
   OutputSketch sketch{.name = output, .tensor = model.probed_outputs().at(output)};
@@ -43,24 +54,28 @@ Agreements agreements_for(Task task, const TaskClues& clues) {
   return {};
 }
 
-std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax) {
+std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax, bool is_one_result) {
   if (!error.channel_axis()) return std::nullopt;
   const Range whole = error.figures().reference_range.value_or(Range{});
   const double largest = std::max(-whole.min, whole.max);
   std::optional<Slice> worst;
-  const auto rank = [](const Slice& slice) { return std::pair(!slice.collapsed, slice.sqnr_db); };
+  const auto rank = [](const Slice& slice) {
+    return std::tuple(!slice.counts, !slice.collapsed, slice.sqnr_db);
+  };
   const std::vector<ErrorSums> channels = error.channels();
   for (size_t index = 0; index < channels.size(); ++index) {
     const ErrorSums& sums = channels[index];
     // A class that never wins has probabilities below any 8-bit step, and no say in the result.
     const bool never_wins = is_softmax && sums.reference.max < 0.5F;
-    const bool is_dead = std::max(-sums.reference.min, sums.reference.max) <= kDeadSlice * largest;
-    if (sums.elements < kSmallestSlice || is_dead || never_wins) continue;
+    const double peak = std::max(-sums.reference.min, sums.reference.max);
+    if (sums.elements < kSmallestSlice || peak <= kDeadSlice * largest || never_wins) continue;
+    const bool collapsed =
+        sums.reference.min < sums.reference.max && sums.candidate.min == sums.candidate.max;
     const Slice slice{.axis = *error.channel_axis(),
                       .index = index,
                       .sqnr_db = sums.figures().sqnr_db.value_or(-kMaxSqnrDb),
-                      .collapsed = sums.reference.min < sums.reference.max &&
-                                   sums.candidate.min == sums.candidate.max};
+                      .collapsed = collapsed,
+                      .counts = !is_one_result || (collapsed && peak >= kMajorEntry * largest)};
     if (!worst || rank(slice) < rank(*worst)) worst = slice;
   }
   return worst;
@@ -88,12 +103,21 @@ OutputTally::OutputTally(const ProbedModel& reference, const std::vector<OutputP
 }
 
 OutputTally::OutputTally(TaskClues clues, const std::vector<OutputPair>& pairs,
-                         const TaskChoice& task, bool has_labels) {
+                         const TaskChoice& task, bool has_labels)
+    : choice_(task) {
   for (size_t i = 0; i < pairs.size(); ++i) {
     const OutputSketch& sketch = clues.outputs[i];
     outputs_.push_back({.names = pairs[i],
                         .error = ErrorTally(sketch.channel_axis, ErrorTally::Histograms::no),
-                        .is_softmax = sketch.op_type == "Softmax"});
+                        .is_softmax = sketch.op_type == "Softmax",
+                        .is_vector = is_vector(sketch)});
+  }
+  for (const std::string& name : task.main_outputs) {
+    if (std::ranges::count(pairs, name, &OutputPair::reference) > 0) continue;
+    std::vector<std::string> names(pairs.size());
+    std::ranges::transform(pairs, names.begin(), &OutputPair::reference);
+    throw InputError("--main-output " + name, "it is no output that both sides have",
+                     "Choose from " + join(names));
   }
   // Labels still need the classes. The metric comes last, so that its figure is the one to stay.
   if (!task.metric || has_labels) choose_task(clues, task.named, has_labels);
@@ -142,7 +166,7 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
     }
     const ErrorFigures error = output.error.add(reference[i], aligned[i], index).figures();
     result.non_finite += error.new_non_finite;
-    if (error.sqnr_db) {
+    if (error.sqnr_db && is_main(output.names.reference)) {
       result.sqnr_db = std::min(*error.sqnr_db, result.sqnr_db.value_or(kMaxSqnrDb));
     }
   }
@@ -194,13 +218,14 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
     ++labelled_;
     if (expected[row] == label) ++reference_correct_;
     if (actual[row] == label) ++candidate_correct_;
+    if (expected[row] == label && actual[row] == label) ++both_correct_;
   }
 }
 
 void OutputTally::save(Packer& packer) {
   for (Output& output : outputs_) packer(output);
-  for (const auto& agreement : agreements_) packer(agreement->overlaps);
-  packer(labelled_, reference_correct_, candidate_correct_, worst_samples_);
+  for (const auto& agreement : agreements_) packer(*agreement);
+  packer(labelled_, reference_correct_, candidate_correct_, both_correct_, worst_samples_);
 }
 
 void OutputTally::append_saved(Packer& packer) {
@@ -211,15 +236,8 @@ void OutputTally::append_saved(Packer& packer) {
     output.identical &= later.identical;
     output.shape_mismatches += later.shape_mismatches;
   }
-  for (const auto& agreement : agreements_) {
-    std::map<int64_t, Overlap> overlaps;
-    packer(overlaps);
-    for (const auto& [label, more] : overlaps) {
-      agreement->overlaps[label].both += more.both;
-      agreement->overlaps[label].either += more.either;
-    }
-  }
-  for (uint64_t* count : {&labelled_, &reference_correct_, &candidate_correct_}) {
+  for (const auto& agreement : agreements_) agreement->append_saved(packer);
+  for (uint64_t* count : {&labelled_, &reference_correct_, &candidate_correct_, &both_correct_}) {
     uint64_t more = 0;
     packer(more);
     *count += more;
@@ -229,14 +247,63 @@ void OutputTally::append_saved(Packer& packer) {
   for (SampleResult& sample : worst) keep_if_among_worst(std::move(sample), nullptr);
 }
 
+bool OutputTally::is_main(const std::string& output) const {
+  if (choice_.main_outputs.empty()) return std::ranges::count(choice_.state_outputs, output) == 0;
+  return std::ranges::count(choice_.main_outputs, output) > 0;
+}
+
+void OutputTally::report_agreements(Analysis& analysis) const {
+  const Agreement* first = nullptr;
+  for (const auto& agreement : agreements_) {
+    if (!agreement->is_borne_out()) continue;
+    if (!first) first = agreement.get();
+    for (const size_t index : agreement->outputs) {
+      OutputResult& output = analysis.outputs[index];
+      output.task = agreement->task;
+      output.agreement = agreement->value();
+      if (output.agreement)
+        output.agreement_interval = agreement->scores.interval_around(*output.agreement);
+      if (output.task == Task::classification) output.top1_agreement = output.agreement;
+    }
+  }
+  if (task_was_guessed_) {
+    analysis.provenance.notes.push_back(
+        first ? std::format("The task was guessed to be {}. If it is not, compare with --task.",
+                            name_of(first->task))
+              : "Neither the graph nor the values show a task, so the outputs are judged by their "
+                "error. --task names one.");
+  }
+  if (first && !first->value()) {
+    analysis.warnings.push_back(
+        std::format("Neither model finds anything in these samples, so there is no {}.",
+                    agreement_name(first->task)));
+  }
+}
+
+void OutputTally::report_accuracy(Analysis& analysis) const {
+  if (labelled_ == 0) return;
+  const auto trials = static_cast<double>(labelled_);
+  const double reference = static_cast<double>(reference_correct_) / trials;
+  const double candidate = static_cast<double>(candidate_correct_) / trials;
+  analysis.accuracy = {reference, candidate, wilson_interval(reference, trials),
+                       wilson_interval(candidate, trials),
+                       paired_interval(reference_correct_ - both_correct_,
+                                       candidate_correct_ - both_correct_, labelled_)};
+}
+
 void OutputTally::report(Analysis& analysis) const {
   for (const Output& output : outputs_) {
-    OutputResult& result =
-        analysis.outputs.emplace_back(output.names.reference, output.names.candidate);
-    result.identical = output.identical;
+    analysis.outputs.emplace_back(output.names.reference, output.names.candidate).identical =
+        output.identical;
+  }
+  report_agreements(analysis);
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const Output& output = outputs_[i];
+    OutputResult& result = analysis.outputs[i];
     if (output.shape_mismatches == 0) {
       result.error = output.error.figures();
-      result.worst_slice = worst_slice(output.error, output.is_softmax);
+      result.worst_slice = worst_slice(output.error, output.is_softmax,
+                                       output.is_vector || result.task == Task::classification);
       continue;
     }
     // A figure over the other samples would leave out just those that went wrong.
@@ -244,43 +311,22 @@ void OutputTally::report(Analysis& analysis) const {
         "The output '{}' has different shapes on the two sides in {}, so it has no error figures.",
         output.names.reference, counted(output.shape_mismatches, "sample")));
   }
-  for (const auto& agreement : agreements_) {
-    for (const size_t index : agreement->outputs) {
-      OutputResult& output = analysis.outputs[index];
-      output.task = agreement->task;
-      output.agreement = agreement->value();
-      if (output.task == Task::classification) output.top1_agreement = output.agreement;
-    }
-  }
-  if (!agreements_.empty()) {
-    const Agreement& first = *agreements_[0];
-    if (task_was_guessed_) {
-      analysis.provenance.notes.push_back(
-          std::format("The task was guessed to be {}. If it is not, compare with --task.",
-                      name_of(first.task)));
-    }
-    if (!first.value()) {
-      analysis.warnings.push_back(
-          std::format("Neither model finds anything in these samples, so there is no {}.",
-                      agreement_name(first.task)));
-    }
-  }
-  // Without figures, these keep the verdict from `identical` and fail every gate.
+  // Without figures, these keep the verdict from `fine` and fail every gate.
   for (const std::string& name : missing_) {
     analysis.outputs.push_back({.name = name});
     analysis.warnings.push_back(std::format("The candidate has no output like '{}'.", name));
   }
+  for (OutputResult& output : analysis.outputs) output.is_main = is_main(output.name);
   for (const std::string& name : unreadable_) {
     analysis.warnings.push_back(std::format(
         "The output '{}' is not a tensor of numbers, so the verdict leaves it out.", name));
   }
-  if (labelled_ > 0) {
-    const auto share = [&](uint64_t correct) {
-      return static_cast<double>(correct) / static_cast<double>(labelled_);
-    };
-    analysis.accuracy = {share(reference_correct_), share(candidate_correct_)};
-  }
+  report_accuracy(analysis);
   analysis.worst_samples = worst_samples_;
+  if (!agreements_.empty() && !agreements_[0]->is_borne_out()) {
+    for (SampleResult& sample : analysis.worst_samples)
+      sample.reference_class = sample.candidate_class = std::nullopt;
+  }
 }
 
 }  // namespace quantscope

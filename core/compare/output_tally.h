@@ -40,6 +40,7 @@ class OutputTally {
     OutputPair names;
     ErrorTally error;
     bool is_softmax = false;
+    bool is_vector = false;  ///< a long row of single numbers, such as an embedding
     bool identical = true;
     size_t shape_mismatches = 0;
 
@@ -47,6 +48,9 @@ class OutputTally {
   };
 
   void choose_task(TaskClues clues, std::optional<Task> task, bool has_labels);
+  bool is_main(const std::string& output) const;
+  void report_agreements(Analysis& analysis) const;
+  void report_accuracy(Analysis& analysis) const;
   /// `sample`, if there is one, gives it its thumbnail.
   void keep_if_among_worst(SampleResult result, const Sample* sample);
   void add_classes(const Sample& sample, const Tensor& reference, const Tensor& candidate,
@@ -55,11 +59,13 @@ class OutputTally {
   std::vector<Output> outputs_;
   std::vector<std::string> missing_;  ///< from the candidate
   std::vector<std::string> unreadable_;
+  TaskChoice choice_;
   Agreements agreements_;
   bool task_was_guessed_ = false;
   uint64_t labelled_ = 0;
   uint64_t reference_correct_ = 0;
   uint64_t candidate_correct_ = 0;
+  uint64_t both_correct_ = 0;
   std::vector<SampleResult> worst_samples_;
 };
 

@@ -27,6 +27,7 @@ class OwnMetric final : public Agreement {
     constexpr uint64_t kWhole = uint64_t{1} << 32;
     overlaps[0].both += static_cast<uint64_t>(std::llround(score * kWhole));
     overlaps[0].either += kWhole;
+    scores.add(score);
   }
 
  private:

@@ -2,10 +2,30 @@
 
 #include <cmath>
 
+#include "core/base/strings.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
 namespace quantscope {
+
+bool OutputSketch::is_called(std::initializer_list<std::string_view> words) const {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(words,
+                             [&](auto word) { return lower.find(word) != std::string::npos; });
+}
+
+void Agreement::append_saved(Packer& packer) {
+  std::map<int64_t, Overlap> later_overlaps;
+  ScoreTally later_scores;
+  std::map<int64_t, uint64_t> later_signs;
+  packer(later_overlaps, later_scores, later_signs);
+  for (const auto& [label, more] : later_overlaps) {
+    overlaps[label].both += more.both;
+    overlaps[label].either += more.either;
+  }
+  scores.append(later_scores);
+  for (const auto& [key, count] : later_signs) signs[key] += count;
+}
 
 bool OutputSketch::holds_probabilities() const {
   return is_float(tensor.type()) &&

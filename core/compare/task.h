@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
+#include "core/io/packer.h"
+#include "core/stats/intervals.h"
 
 namespace quantscope {
 
@@ -18,6 +20,8 @@ struct OutputSketch {
   std::optional<size_t> channel_axis;
   std::string op_type;  ///< of the last layer that computes, past reshapes and transposes
 
+  /// Whether its name, in any case, holds one of the words.
+  bool is_called(std::initializer_list<std::string_view> words) const;
   /// Whether all of its values lie in 0..1.
   bool holds_probabilities() const;
 };
@@ -55,10 +59,19 @@ class Agreement {
                                                             : std::optional(all->second.share());
   }
 
+  /// Whether the values of all samples bear out a task that the graph only suggests.
+  virtual bool is_borne_out() const { return true; }
+
+  void pack(auto& packer) { packer(overlaps, scores, signs); }
+  void append_saved(Packer& packer);
+
   Task task = Task::none;
   std::vector<size_t> outputs;  ///< those that it reads
-  /// All that `add` keeps: by class, or under 0 for a task that counts them as one.
+  /// By class, or under 0 for a task that counts them as one.
   std::map<int64_t, Overlap> overlaps;
+  ScoreTally scores;
+  /// Counts of what `is_borne_out` goes by, under keys of each task's own.
+  std::map<int64_t, uint64_t> signs;
 };
 
 using Agreements = std::vector<std::unique_ptr<Agreement>>;

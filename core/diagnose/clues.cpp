@@ -143,8 +143,9 @@ std::vector<RangeFit> fit_ranges(const Specimen& specimen, const Statistics& sta
 bool has_a_lost_slice(const Analysis& analysis) {
   return std::ranges::any_of(analysis.outputs, [](const OutputResult& output) {
     const std::optional<Slice>& slice = output.worst_slice;
-    return slice && (slice->collapsed ||
-                     (slice->sqnr_db < kFineSqnrDb && output.error.sqnr_db >= kFineSqnrDb));
+    return slice && slice->counts &&
+           (slice->collapsed ||
+            (slice->sqnr_db < kFineSqnrDb && output.error.sqnr_db >= kFineSqnrDb));
   });
 }
 

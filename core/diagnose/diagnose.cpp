@@ -12,6 +12,7 @@
 #include "core/diagnose/input_findings.h"
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
+#include "core/diagnose/recovery.h"
 #include "core/encodings/form.h"
 
 namespace quantscope {
@@ -219,10 +220,14 @@ std::optional<BetterInput> check_labels(const Inquiry& inquiry, const Analysis& 
 }  // namespace
 
 bool calls_for_a_cause(const Analysis& analysis) {
-  // Agreement on a few dozen samples may be luck.
-  const Status status = analysis.verdict.status;
-  return status > Status::fine ||
-         (status == Status::fine && score_of(analysis).sqnr_db < kDivergentSqnrDb);
+  const Status status = measured_status(analysis);
+  const Score score = score_of(analysis);
+  if (status != Status::inconclusive)
+    return status > Status::fine || (status == Status::fine && score.sqnr_db < kDivergentSqnrDb);
+  // The search is long, so it takes a sign of trouble besides the lack of samples.
+  constexpr size_t kSamplesToHope = 20;
+  const bool is_hopeful = score.agreement >= kFineAgreement && analysis.samples >= kSamplesToHope;
+  return score.sqnr_db < (is_hopeful ? kDivergentSqnrDb : kFineSqnrDb);
 }
 
 void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
@@ -239,6 +244,12 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
       findings = {finding_from_labels(*better, inquiry.samples,
                                       diagnosis ? &diagnosis->laboratory() : nullptr,
                                       inquiry.invocation, on_cpu)};
+      std::erase_if(analysis.gaps, [](const Gap& gap) { return gap.kind == kFewSamples; });
+      analysis.gaps.push_back(
+          {kWrongInputs,
+           std::format("The reference is right more often if it gets the samples {}.",
+                       better->change),
+           "Prepare them so, and compare again."});
     }
   } catch (const InputError& error) {
     obstacle = error.cause();
@@ -248,9 +259,17 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
     // The comparison may have taken hours, and stands without it.
     analysis.warnings.push_back(std::format(
         "The diagnosis ended with an internal error: {}. Please report it.", error.what()));
+    analysis.findings_missing = "the diagnosis ended with an internal error";
   }
   if (auto fault = calls_for_a_cause(analysis) ? provider_finding(analysis) : std::nullopt)
     findings.insert(findings.begin(), std::move(*fault));
+  if (findings.empty() && calls_for_a_cause(analysis) && analysis.findings_missing.empty()) {
+    analysis.findings_missing = obstacle.value_or(
+        !inquiry.has_data ? "there is no --data to try remedies on"
+        : inquiry.candidate_samples
+            ? "each side has its own preprocessing, so no remedy was tried"
+            : std::format("no remedy that was tried recovers {} dB", kLeastGainDb));
+  }
   if (obstacle && (inquiry.full_impact || calls_for_a_cause(analysis))) {
     auto& remarks = inquiry.full_impact ? analysis.warnings : analysis.provenance.notes;
     remarks.push_back("No impact was measured and no remedy tried: " + *obstacle + ".");

@@ -47,6 +47,7 @@ Score score_of(const Analysis& analysis) {
     lowest = std::min(value, lowest.value_or(value));
   };
   for (const OutputResult& output : analysis.outputs) {
+    if (!output.is_main) continue;
     const bool is_lost = output.error.new_non_finite > 0;
     if (is_lost || output.error.sqnr_db) {
       score.sqnr_db = std::min(score.sqnr_db, is_lost ? -kMaxSqnrDb : *output.error.sqnr_db);
@@ -56,7 +57,7 @@ Score score_of(const Analysis& analysis) {
   }
   // Where the number of boxes differs, no output has an error figure.
   const auto has_figure = [](const OutputResult& output) {
-    return output.error.sqnr_db.has_value();
+    return !output.is_main || output.error.sqnr_db.has_value();
   };
   if (score.sqnr_db == kMaxSqnrDb && !std::ranges::all_of(analysis.outputs, has_figure))
     score.sqnr_db = 0;

@@ -77,9 +77,10 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
           "'{}' (Input): The reference itself is right on {} of {}, and on {} if it gets them {}.",
           better.input, percent(better.accuracy.before), counted(better.checked, "sample"),
           percent(better.accuracy.after), better.change),
-      .remedy = {better.flags.empty() ? "Prepare the arrays " + better.change + "."
-                                      : "Prepare the images with " + join(better.flags, " ") +
-                                            ", in place of what those flags say now.",
+      .remedy = {better.flags.empty()
+                     ? "Prepare the arrays " + better.change + "."
+                     : "Prepare the images with " + join(better.flags, " ") +
+                           ", in place of what those flags or --normalize say now.",
                  better.flags, xslim_for(better)},
       .proof_missing = "SQNR cannot show an input that both models get wrong; the labels do"};
   if (!laboratory || better.flags.empty()) return finding;

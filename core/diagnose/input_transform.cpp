@@ -7,6 +7,7 @@
 
 #include "core/base/strings.h"
 #include "core/diagnose/clues.h"
+#include "core/samples/normalization.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
@@ -14,42 +15,13 @@
 namespace quantscope {
 namespace {
 
-/// A usual way to prepare pixels, by what it makes of 0..255.
-struct Convention {
-  std::string_view name;
-  Range range;
-
-  Range applied_to(Range values) const {
-    const double gain = width_of(range) / 255;
-    return {range.min + gain * values.min, range.min + gain * values.max};
-  }
-};
-
-constexpr auto kConventions = std::to_array<Convention>({
-    {"0..255", {0, 255}},
-    {"0..1", {0, 1}},
-    {"-1..1", {-1, 1}},
-    {"normalized by ImageNet's mean and deviation", {-2.118, 2.640}},
-    {"0..255 less a mean", {-125, 140}},
-});
-
-bool is_like(Range range, Range usual) {
-  constexpr double kTolerance = 0.12;
-  const double slack = kTolerance * std::max(width_of(usual), magnitude_of(usual));
-  // An encoding always reaches 0.
-  return std::abs(std::min(range.min, 0.0) - std::min(usual.min, 0.0)) < slack &&
-         std::abs(std::max(range.max, 0.0) - std::max(usual.max, 0.0)) < slack;
-}
-
-const Convention* convention_of(Range range) {
-  const auto found =
-      std::ranges::find_if(kConventions, [&](auto& each) { return is_like(range, each.range); });
-  return found == kConventions.end() ? nullptr : &*found;
-}
-
-bool is_normalized_again(const Convention& once, Range range) {
-  return std::ranges::any_of(std::span(kConventions).subspan(1, 3), [&](const Convention& again) {
-    return is_like(range, again.applied_to(once.range));
+bool is_normalized_again(const Normalization& once, Range range) {
+  const Range first = once.range();
+  return std::ranges::any_of(usual_normalizations(), [&](const Normalization& again) {
+    const Range second = again.range();
+    const double gain = width_of(second) / 255;
+    const Range twice{second.min + gain * first.min, second.min + gain * first.max};
+    return gain < 0.5 && is_like(range, twice);
   });
 }
 
@@ -156,16 +128,17 @@ Tensor from_other_layout(const Tensor& image) {
 }
 
 std::optional<std::string> transform_between(Range calibrated, Range data) {
-  const Convention* now = convention_of(data);
+  const Normalization* now = normalization_like(data);
   // A symmetric encoding tells only the size of the values.
   const bool is_symmetric = std::abs(calibrated.min + calibrated.max) < 0.02 * width_of(calibrated);
   if (is_symmetric && std::abs(magnitude_of(data) / magnitude_of(calibrated) - 1) < 0.25)
     return std::nullopt;
-  const Convention* before = convention_of(calibrated);
-  if (!before && is_symmetric) before = convention_of({0, calibrated.max});
+  const Normalization* before = normalization_like(calibrated);
+  if (!before && is_symmetric) before = normalization_like({0, calibrated.max});
   if (before && now) {
-    return before == now ? std::nullopt
-                         : std::optional(std::format("{} against {}", now->name, before->name));
+    return before == now
+               ? std::nullopt
+               : std::optional(std::format("{} against {}", now->description, before->description));
   }
   if (before && is_normalized_again(*before, data)) return "it is normalized twice";
   if (now && is_normalized_again(*now, calibrated))
@@ -184,9 +157,10 @@ std::optional<std::string> transform_between(const Tensor& expected, const Tenso
   const Tensor from = convert(expected, ElementType::float32);
   const Tensor to = convert(actual, ElementType::float32);
   const Range range = extremes_of(from);
-  const auto span = static_cast<float>(convention_of(range) ? width_of(convention_of(range)->range)
-                                                            : width_of(range)) *
-                    256 / 255;
+  const auto span =
+      static_cast<float>(normalization_like(range) ? width_of(normalization_like(range)->range())
+                                                   : width_of(range)) *
+      256 / 255;
   const float turn = range.min < 0 ? 0 : span / 2;
 
   std::vector<std::pair<std::string, Tensor>> slips = {

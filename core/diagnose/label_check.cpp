@@ -1,13 +1,10 @@
 #include "core/diagnose/label_check.h"
 
-#include <cmath>
-#include <numeric>
-
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/compare/tap.h"
 #include "core/diagnose/input_transform.h"
-#include "core/run/sample_order.h"
+#include "core/diagnose/label_ranks.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
@@ -64,6 +61,7 @@ std::vector<std::pair<std::string, DataOptions>> other_options(const DataOptions
          "58.395,57.12,57.375"},
         {"as 0..255 less ImageNet's mean", is_bgr ? "104,117,123" : "123,117,104", "1"}}) {
     DataOptions& options = all.emplace_back(name, now).second;
+    options.normalize.clear();
     options.mean = {mean};
     options.std = {deviation};
   }
@@ -126,13 +124,13 @@ class LabelCheck {
     const std::vector<size_t> to_confirm = spread(1, kMostToConfirm);
 
     Preparation best = given;
-    std::vector<size_t> first_ranks;
-    std::vector<size_t> best_ranks;
+    LabelRanks first_ranks;
+    LabelRanks best_ranks;
     for (int slip = 0; slip < kMostSlips; ++slip) {
       const std::optional<Preparation> next = most_promising(best, to_choose);
       if (!next) break;
       if (slip == 0) best_ranks = first_ranks = ranks_on(*given.samples, to_confirm);
-      std::vector<size_t> ranks = ranks_on(*next->samples, to_confirm);
+      LabelRanks ranks = ranks_on(*next->samples, to_confirm);
       if (!is_better(ranks, best_ranks)) break;
       best = *next;
       best_ranks = std::move(ranks);
@@ -142,47 +140,20 @@ class LabelCheck {
                        join(best.changes, " and "),
                        changed_flags(options, best.options),
                        best.samples,
-                       {accuracy_of(first_ranks), accuracy_of(best_ranks)},
+                       {first_ranks.accuracy(), best_ranks.accuracy()},
                        best_ranks.size()};
   }
 
  private:
-  static double accuracy_of(const std::vector<size_t>& ranks) {
-    return static_cast<double>(std::ranges::count(ranks, 1)) / static_cast<double>(ranks.size());
-  }
-
-  /// By a sign test on the labels' ranks, which tell more than the top class alone.
-  static bool is_better(const std::vector<size_t>& ranks, const std::vector<size_t>& than) {
+  static bool is_better(const LabelRanks& ranks, const LabelRanks& than) {
     constexpr double kDeviations = 2.5;
     constexpr double kLeastRise = 0.03;
-    double wins = 0;
-    double losses = 0;
-    for (size_t i = 0; i < ranks.size(); ++i) {
-      wins += ranks[i] < than[i] ? 1 : 0;
-      losses += ranks[i] > than[i] ? 1 : 0;
-    }
-    return wins - losses > kDeviations * std::sqrt(wins + losses) &&
-           accuracy_of(ranks) >= accuracy_of(than) + kLeastRise;
+    return ranks.beats(than, kDeviations) && ranks.accuracy() >= than.accuracy() + kLeastRise;
   }
 
-  /// Of each sample's first label, from 1.
-  std::vector<size_t> ranks_on(const Samples& samples, const std::vector<size_t>& indices) const {
-    std::vector<size_t> ranks(indices.size());
-    SampleOrder order;
-    order.run(host_.workers, tap_.threads(), indices.size(), [&](size_t i) {
-      const Sample sample = samples.load(indices[i]);
-      tap_.run(sample, [&](const std::string& /*name*/, const Tensor& output) {
-        std::vector<float> scores = to_vector<float>(output);
-        scores.resize(scores.size() / std::max<size_t>(sample.labels.size(), 1));
-        if (sample.labels.empty() || std::cmp_greater_equal(sample.labels[0], scores.size()))
-          return;
-        const float own = scores[static_cast<size_t>(sample.labels[0])];
-        ranks[i] = static_cast<size_t>(
-            std::ranges::count_if(scores, [&](float score) { return !(score < own); }));
-      });
-      order.enter(i, SampleOrder::kLastStep);
-      host_.progress.report("Trying other preprocessing", 0, 0);
-    });
+  LabelRanks ranks_on(const Samples& samples, const std::vector<size_t>& indices) const {
+    LabelRanks ranks;
+    ranks.add(tap_, samples, indices, host_);
     return ranks;
   }
 
@@ -211,10 +182,7 @@ class LabelCheck {
   std::optional<Preparation> most_promising(const Preparation& now,
                                             const std::vector<size_t>& indices) const {
     const auto loss_of = [&](const Preparation& each) {
-      const std::vector<size_t> ranks = ranks_on(*each.samples, indices);
-      return std::accumulate(ranks.begin(), ranks.end(), 0.0, [](double sum, size_t rank) {
-        return sum + std::log(std::max<size_t>(rank, 1));
-      });
+      return ranks_on(*each.samples, indices).loss();
     };
     double least = loss_of(now);
     std::optional<Preparation> best;

@@ -14,6 +14,7 @@
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/encodings_file.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/survey_job.h"
@@ -65,6 +66,8 @@ class AuditJob {
       provenance.runtime = host_.runtime.description();
       provenance.candidate =
           std::exchange(provenance.reference, {provenance.reference.file, "activations unrounded"});
+      provenance.normalization = remarks_.normalization;
+      analysis.gaps = remarks_.gaps;
       trim_excerpts(analysis);
     }
     judge(analysis);
@@ -118,7 +121,17 @@ class AuditJob {
   void measure_on_data() {
     const std::vector<std::string> wide = wide_layers();
     const Model reference = unrounded(on_.prepared);
-    CalibrationData data(reference, request_.data, std::nullopt, host_, remarks_);
+    const Model quantized = write_encodings(on_.prepared.model, on_.prepared.encodings);
+    const FedModels models{reference, &quantized};
+    SettledData settled = settle_normalization(models, request_.data, host_);
+    const DataOptions options = request_.fix.empty() ? std::move(settled).noted_in(remarks_)
+                                                     : std::move(settled).required_by(remarks_);
+    CalibrationData data(reference, options, std::nullopt, host_, remarks_);
+    if (auto contradiction = contradiction_with_encoding(models, data.as_given(), host_.files)) {
+      // The repair fits ranges to the data.
+      if (!request_.fix.empty()) throw refusal_for(contradiction->gap);
+      if (remarks_.gaps.empty()) remarks_.gaps.push_back(std::move(contradiction->gap));
+    }
     const std::unique_ptr<Samples> samples = data.to_analyse();
     const Judge judge(reference, data.set(), samples->size(), host_);
     measure_costs(on_.prepared, on_.imported, judge, host_);
@@ -133,8 +146,7 @@ class AuditJob {
                        host_);
     on_.report(analysis);
     TargetRun& run = analysis.target.value();
-    run.model_db = decibels_of(
-        judge.noise_of(write_encodings(on_.prepared.model, on_.prepared.encodings), host_.workers));
+    run.model_db = decibels_of(judge.noise_of(quantized, host_.workers));
     run.target_db = decibels_of(noise_on(on_.target, on_.imported.model, judge, host_));
     run.alternatives =
         measure_alternatives(on_.prepared, on_.imported, on_.target, wide, judge, host_);

@@ -5,15 +5,15 @@
 #include <utility>
 
 #include "core/base/strings.h"
-#include "core/jobs/faint_images.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/sentences.h"
 #include "core/samples/inputs.h"
 
 namespace quantscope {
 namespace {
 
-/// From here on, agreement counts towards the verdict.
+/// Fewer give an SQNR that is mostly chance.
 constexpr size_t kFewestToAnalyse = 20;
 
 std::unique_ptr<Samples> open_samples_of(const Model& model, DataOptions data,
@@ -43,9 +43,9 @@ OrderedSamples::OrderedSamples(const Model& model, const DataOptions& options,
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
   prepend(remarks.warnings, idle_image_flags(options));
-  if (options.data.empty()) return;
-  if (auto warning = warning_of_faint_images(model, *samples_, host.runtime))
-    remarks.warnings.push_back(std::move(*warning));
+  if (!remarks.gaps.empty()) return;
+  if (std::optional<Gap> gap = gap_in_samples(model, *samples_, host.runtime))
+    remarks.gaps.push_back(std::move(*gap));
 }
 
 CalibrationData::CalibrationData(const Model& model, const DataOptions& options,

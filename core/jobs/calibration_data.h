@@ -16,6 +16,7 @@ class OrderedSamples {
   OrderedSamples(const Model& model, const DataOptions& options,
                  std::optional<int64_t> most_samples, const Host& host, Remarks& remarks);
 
+  const Samples& as_given() const { return *samples_; }
   const CalibrationSet& set() const { return set_; }
 
  private:
@@ -34,6 +35,7 @@ class CalibrationData {
                   std::optional<int64_t> most_samples, const Host& host, Remarks& remarks,
                   const SetAside& set_aside = nullptr);
 
+  const Samples& as_given() const { return samples_.as_given(); }
   const CalibrationSet& all() const { return samples_.set(); }
   /// Without those that are set aside.
   const CalibrationSet& set() const { return set_; }

@@ -11,24 +11,41 @@
 
 namespace quantscope {
 
-TaskChoice parse_task(const std::string& text, const Metric& metric) {
-  if (text == "auto") return {.metric = metric};
-  if (metric)
-    throw InputError("--task " + text, "the metric takes its place", "Give one of the two");
+namespace {
+
+Task task_named(const std::string& text) {
+  if (text == "regression") return Task::none;
   for (const Task task : {Task::classification, Task::detection, Task::segmentation, Task::none}) {
-    if (text == name_of(task)) return {task};
+    if (text == name_of(task)) return task;
   }
   throw InputError("--task " + text, "there is no such task",
-                   "Use classification, detection, segmentation, none or auto");
+                   "Use classification, detection, segmentation, regression or auto");
+}
+
+TaskChoice task_in(const CompareRequest& request) {
+  return parse_task(request.task, request.metric, request.main_outputs);
+}
+
+}  // namespace
+
+TaskChoice parse_task(const std::string& text, const Metric& metric,
+                      std::vector<std::string> main_outputs) {
+  TaskChoice choice{.metric = metric, .main_outputs = std::move(main_outputs)};
+  if (text == "auto") return choice;
+  if (metric)
+    throw InputError("--task " + text, "the metric takes its place", "Give one of the two");
+  choice.named = task_named(text);
+  return choice;
 }
 
 Analysis run_compare(const CompareRequest& request, const Host& host) {
-  const TaskChoice task = parse_task(request.task, request.metric);
+  const TaskChoice task = task_in(request);
   const std::unique_ptr<Sides> sides = open_sides(request, host);
   Analysis analysis = sides->measure(task);
   analysis.provenance.version = version();
   analysis.provenance.runtime = host.runtime.description();
   analysis.provenance.fusion = request.fusion;
+  if (!request.diagnose) analysis.findings_missing = "--no-diagnosis leaves out the search for one";
   judge(analysis);
   trim_excerpts(analysis);
   if (!request.diagnose) return analysis;
@@ -39,6 +56,7 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
     analysis.warnings.emplace_back(
         "The diagnosis ran out of memory, so impact and findings may be missing. On the command "
         "line, 'quantscope compare' may use all of the machine's.");
+    analysis.findings_missing = "the diagnosis ran out of memory";
   }
   judge(analysis);
   return analysis;
@@ -48,7 +66,7 @@ std::string run_compare_shard(const CompareRequest& request, Shard shard, const 
   if (!request.state.empty())
     throw InputError("--shard", "with --state, each sample needs the one before it",
                      "Give one of the two");
-  return open_sides(request, host)->measure_shard(parse_task(request.task, request.metric), shard);
+  return open_sides(request, host)->measure_shard(task_in(request), shard);
 }
 
 }  // namespace quantscope

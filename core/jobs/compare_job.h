@@ -17,11 +17,12 @@ struct CompareRequest {
   std::string candidate;  ///< a model or a dump
   DataOptions data;
   std::vector<std::string> state;  ///< each OUT=IN
-  std::string task = "auto";       ///< or "classification", "detection", "segmentation", "none"
-  Metric metric;                   ///< in place of a task
-  bool fusion = false;             ///< let the runtime fuse Q/DQ nodes into integer kernels
-  std::string target;              ///< that runs the candidate
-  bool impact = false;             ///< of every layer, on every sample
+  std::string task = "auto";       ///< or a task's name, or "regression" for none
+  std::vector<std::string> main_outputs;
+  Metric metric;        ///< in place of a task
+  bool fusion = false;  ///< let the runtime fuse Q/DQ nodes into integer kernels
+  std::string target;   ///< that runs the candidate
+  bool impact = false;  ///< of every layer, on every sample
   bool diagnose = true;
   std::vector<std::string> shards_to_merge;  ///< in place of running the samples
 
@@ -32,7 +33,8 @@ struct CompareRequest {
 };
 
 /// Throws InputError.
-TaskChoice parse_task(const std::string& text, const Metric& metric);
+TaskChoice parse_task(const std::string& text, const Metric& metric,
+                      std::vector<std::string> main_outputs = {});
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Analysis run_compare(const CompareRequest& request, const Host& host);

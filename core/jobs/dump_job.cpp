@@ -9,9 +9,9 @@
 #include "core/dumps/writer.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/faint_images.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/json_text.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
 #include "core/run/sample_order.h"
@@ -45,7 +45,8 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
   const std::optional<OnTarget> on_target =
       put_on_target(model, request.target, request.fusion, host);
   if (on_target) model = on_target->model;
-  DataOptions data = request.data;
+  Remarks settled;
+  DataOptions data = settle_normalization({model, &model}, request.data, host).noted_in(settled);
   if (data.data.empty()) data.samples = data.samples.value_or(1);
   const std::unique_ptr<Samples> samples = open_inputs(host.files, inputs_of(model), data);
   infer_types(model, samples->load(0).inputs);
@@ -57,10 +58,12 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
 
   WrittenDump dump{.notes = samples->notes(), .warnings = samples->warnings()};
   prepend(dump.warnings, idle_image_flags(data));
-  if (!data.data.empty()) {
-    if (auto warning = warning_of_faint_images(model, *samples, host.runtime))
-      dump.warnings.push_back(std::move(*warning));
+  if (!settled.normalization.empty()) dump.notes.push_back(settled.normalization);
+  if (settled.gaps.empty() && samples->random_inputs().empty()) {
+    if (auto gap = gap_in_samples(model, *samples, host.runtime))
+      settled.gaps.push_back(std::move(*gap));
   }
+  for (const Gap& gap : settled.gaps) dump.warnings.push_back(gap.reason + " " + gap.next_step);
   if (on_target) {
     prepend(dump.notes, on_target->notes());
     prepend(dump.warnings, on_target->warnings());

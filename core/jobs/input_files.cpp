@@ -48,7 +48,8 @@ std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<Input
 
 std::vector<std::string> idle_image_flags(const DataOptions& options) {
   std::vector<std::string> warnings;
-  for (const auto* values : {&options.preprocess, &options.mean, &options.std, &options.color}) {
+  for (const auto* values :
+       {&options.preprocess, &options.normalize, &options.mean, &options.std, &options.color}) {
     for (const std::string& value : *values) {
       if (value.starts_with("candidate:"))
         warnings.push_back("'" + value +

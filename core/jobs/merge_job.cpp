@@ -10,11 +10,12 @@ namespace quantscope {
 namespace {
 
 void pack(Packer& packer, CompareRequest& request) {
-  auto& [data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp] =
-      request.data;
+  auto& [data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp,
+         is_from_config] = request.data;
   packer(request.reference, request.candidate, request.task, request.fusion, request.target,
-         request.impact, request.diagnose);
-  packer(data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp);
+         request.impact, request.diagnose, request.main_outputs);
+  packer(data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp,
+         is_from_config);
 }
 
 InputError damaged(const PackedShard& shard) {

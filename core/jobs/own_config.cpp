@@ -19,6 +19,7 @@ void for_each_setting(QuantizeRequest& request, auto visit) {
   DataOptions& data = request.data;
   visit("data", data.data);
   visit("preprocess", data.preprocess);
+  visit("normalize", data.normalize);
   visit("mean", data.mean);
   visit("std", data.std);
   visit("color", data.color);

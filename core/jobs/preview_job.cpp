@@ -2,8 +2,10 @@
 
 #include <format>
 
+#include "core/dumps/open_dump.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/normalization/settle.h"
 #include "core/samples/picture.h"
 #include "core/stats/error_tally.h"
 
@@ -27,11 +29,20 @@ std::vector<ValueSpan> spans_of(const Tensor& tensor) {
 
 }  // namespace
 
-Preview run_preview(const Files& files, const std::string& model, const DataOptions& options) {
-  const std::vector<InputSpec> inputs = inputs_of(load_model(files, model));
-  const std::unique_ptr<Samples> samples = open_inputs(files, inputs, options);
+Preview run_preview(const Files& files, const CompareRequest& request) {
+  const Model model = load_model(files, request.reference);
+  const bool has_twin = !request.candidate.empty() && !is_dump(files, request.candidate);
+  const Model twin = has_twin ? load_model(files, request.candidate) : model;
+  const SettledData settled = settle_normalization({model, &twin}, request.data, files);
+  const std::vector<InputSpec> inputs = inputs_of(model);
+  const std::unique_ptr<Samples> samples = open_inputs(files, inputs, settled.options);
   const Sample sample = samples->load(0);
-  Preview preview{sample.name, samples->size(), {}, samples->warnings()};
+  Preview preview{sample.name, samples->size(), {}, samples->warnings(), settled.statement};
+  if (settled.gap && !request.data.labels.empty()) {
+    preview.normalization = "Normalization: the run will take it from the labels, if they show it.";
+  } else {
+    preview.asks_normalization = settled.gap.has_value();
+  }
   for (const InputSpec& input : inputs) {
     const Tensor& tensor = sample.inputs.at(input.name);
     preview.inputs.push_back(

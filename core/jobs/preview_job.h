@@ -6,7 +6,7 @@
 
 #include "core/analysis/excerpts.h"
 #include "core/base/files.h"
-#include "core/samples/data_options.h"
+#include "core/jobs/compare_job.h"
 
 namespace quantscope {
 
@@ -30,9 +30,11 @@ struct Preview {
   size_t samples = 0;
   std::vector<InputPreview> inputs;
   std::vector<std::string> warnings;
+  std::string normalization;        ///< a sentence, if no flag says it
+  bool asks_normalization = false;  ///< nothing shows it, so the user has to
 };
 
 /// Throws InputError for what a comparison would refuse in the data and its options.
-Preview run_preview(const Files& files, const std::string& model, const DataOptions& options);
+Preview run_preview(const Files& files, const CompareRequest& request);
 
 }  // namespace quantscope

@@ -48,11 +48,14 @@ Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
   provenance.fusion = fusion;
   prepend(provenance.notes, remarks.notes);
   prepend(analysis.warnings, remarks.warnings);
+  provenance.normalization = remarks.normalization;
   if (samples) {
+    analysis.gaps = remarks.gaps;
     judge(analysis);
     trim_excerpts(analysis);
   } else {
     analysis.verdict = {Status::unmeasured, "The result was not compared with the original."};
+    if (!remarks.normalization.empty()) analysis.verdict.summary += "\n" + remarks.normalization;
   }
   return analysis;
 }

@@ -21,7 +21,7 @@ Verdict verdict_on(Analysis& analysis, const std::string& failure) {
   const bool has_gap = std::ranges::any_of(
       analysis.passes, [](const PassResult& pass) { return pass.changed > 0 && !pass.sqnr_db; });
   return {analysis.verdict.status,
-          analysis.verdict.summary + (has_gap ? " Not every pass was verified." : "")};
+          analysis.verdict.summary + (has_gap ? "\nNot every pass was verified." : "")};
 }
 
 }  // namespace

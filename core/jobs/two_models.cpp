@@ -1,6 +1,7 @@
 #include <format>
 
 #include "core/align/probed_model.h"
+#include "core/analysis/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
@@ -8,10 +9,10 @@
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/recorded_state.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/faint_images.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/merge_job.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/sides.h"
@@ -83,6 +84,7 @@ class TwoModels final : public Sides {
         on_target_(put_on_target(models_.candidate, request.target, request.fusion, host)),
         state_(parse_state(request, models_.reference)),
         inputs_(models_.reference, models_.candidate),
+        data_(settle_normalization(fed_models(), request.data, host).noted_in(remarks_)),
         samples_(open(Side::reference, inputs_.shared_specs())),
         candidate_samples_(differs_by_side(request.data)
                                ? open(Side::candidate, inputs_.candidate_specs())
@@ -99,7 +101,7 @@ class TwoModels final : public Sides {
                     on_target_ ? &on_target_->chip : nullptr} {}
 
   Analysis measure(const TaskChoice& task) override {
-    comparison_.task = task;
+    comparison_.task = with_state_outputs(task);
     Analysis analysis =
         request_.shards_to_merge.empty() ? quantscope::measure(comparison_, host_) : merged();
     if (on_target_) on_target_->report(analysis);
@@ -139,7 +141,7 @@ class TwoModels final : public Sides {
     const std::unique_ptr<Samples> stream =
         state_.empty() ? nullptr : with_recorded_state(models_.reference, *samples_, state_, host_);
     quantscope::diagnose(
-        {.subject = {models_.reference, models_.candidate, task,
+        {.subject = {models_.reference, models_.candidate, with_state_outputs(task),
                      has_target ? &on_target_->target : nullptr, request_.fusion},
          .invocation = {request_.candidate, has_target ? request_.target : "", request_.fusion},
          .samples = stream ? *stream : *samples_,
@@ -148,7 +150,7 @@ class TwoModels final : public Sides {
          .has_data = !request_.data.data.empty(),
          .candidate_samples = candidate_samples_.get(),
          .full_impact = request_.impact,
-         .options = request_.data,
+         .options = data_,
          .reopen = stream ? OpenSamples() : reopen},
         analysis, host_);
     if (stream && !analysis.ladder.empty()) {
@@ -160,6 +162,30 @@ class TwoModels final : public Sides {
   }
 
  private:
+  FedModels fed_models() const { return {models_.reference, &models_.candidate}; }
+
+  TaskChoice with_state_outputs(TaskChoice task) const {
+    for (const StateLink& link : state_) task.state_outputs.push_back(link.output);
+    if (task.state_outputs.size() == models_.reference.graph.outputs.size())
+      task.state_outputs.clear();
+    return task;
+  }
+
+  std::optional<Gap> gap_in_inputs(const Analysis& analysis) const {
+    constexpr double kWorkingAccuracy = 0.5;
+    if (!remarks_.gaps.empty()) return remarks_.gaps.front();
+    if (auto gap = gap_in_samples(models_.reference, *samples_, host_.runtime)) return gap;
+    // If the sides are prepared differently, that difference is what the user wants measured.
+    if (candidate_samples_) return std::nullopt;
+    const auto contradiction = contradiction_with_encoding(fed_models(), *samples_, host_.files);
+    if (!contradiction || contradiction->data_is_confirmed) return std::nullopt;
+    // A model that fails on data on which its reference works was calibrated wrongly.
+    const bool reference_works =
+        analysis.accuracy && analysis.accuracy->reference > kWorkingAccuracy;
+    if (reference_works && measured_status(analysis) > Status::inconclusive) return std::nullopt;
+    return contradiction->gap;
+  }
+
   RunIdentity identity() const {
     RunIdentity identity = RunIdentity::of(
         ShardKind::comparison,
@@ -180,7 +206,7 @@ class TwoModels final : public Sides {
 
   std::unique_ptr<Samples> open(Side side, std::vector<InputSpec> specs) const {
     return open_samples({host_.files, load_tensor, name_of(side)},
-                        with_state(std::move(specs), state_), request_.data);
+                        with_state(std::move(specs), state_), data_);
   }
 
   void explain(Analysis& analysis) const {
@@ -197,10 +223,8 @@ class TwoModels final : public Sides {
     if (candidate_samples_) prepend(analysis.warnings, candidate_samples_->warnings());
     prepend(analysis.warnings, inputs_.warnings());
     prepend(analysis.warnings, samples_->warnings());
-    if (!request_.data.data.empty()) {
-      if (auto warning = warning_of_faint_images(models_.reference, *samples_, host_.runtime))
-        analysis.warnings.push_back(std::move(*warning));
-    }
+    provenance.normalization = remarks_.normalization;
+    if (std::optional<Gap> gap = gap_in_inputs(analysis)) analysis.gaps.push_back(std::move(*gap));
     if (provenance.reference.form != "float32" && provenance.candidate.form == "float32") {
       analysis.warnings.push_back(
           std::format("The reference is a {} model and the candidate a float32 one. The original "
@@ -215,6 +239,8 @@ class TwoModels final : public Sides {
   std::optional<OnTarget> on_target_;
   std::vector<StateLink> state_;
   InputBridge inputs_;
+  Remarks remarks_;
+  DataOptions data_;  ///< the request's, with the normalization settled
   std::unique_ptr<Samples> samples_;
   std::unique_ptr<Samples> candidate_samples_;
   Comparison comparison_;

@@ -107,6 +107,7 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   const ConfigObject root = parse_config(text, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
+  const bool has_data_flag = !request.data.data.empty();
   read_own_parameters(section(root, kOwnSection), files, request);
   read_passes(text, path, request);
   read_model_parameters(root, files, config);
@@ -120,6 +121,7 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
         "calibration_device is cuda, but Quantscope calibrates on the CPU or on --provider.");
   }
   read_xslim_inputs(files, calibration, config);
+  request.data.is_from_config = !has_data_flag && !request.data.data.empty();
   return config;
 }
 

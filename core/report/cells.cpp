@@ -54,9 +54,14 @@ Cell agreement_cell(const OutputResult& output) {
   return cell;
 }
 
+Cell interval_cell(const std::optional<Range>& interval) {
+  return {interval ? percent(interval->min) + " to " + percent(interval->max) : ""};
+}
+
 Cell slice_cell(const std::optional<Slice>& slice) {
   if (!slice || slice->sqnr_db >= kMaxSqnrDb) return {};
   Cell cell = slice->collapsed ? Cell{"collapsed", Tone::bad} : sqnr_cell(slice->sqnr_db);
+  if (!slice->counts) cell.tone = Tone::plain;
   cell.text += std::format(" at axis {}, index {}", slice->axis, slice->index);
   return cell;
 }

@@ -22,6 +22,7 @@ Cell number_cell(std::optional<double> value);
 Cell integer_cell(std::optional<int64_t> value);
 Cell share_cell(std::optional<double> share);
 Cell agreement_cell(const OutputResult& output);
+Cell interval_cell(const std::optional<Range>& interval);
 Cell slice_cell(const std::optional<Slice>& slice);
 Cell storage_cell(const std::optional<Storage>& storage);
 /// "201/256"

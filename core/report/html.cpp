@@ -117,13 +117,15 @@ std::string block(const Section& section) {
 }
 
 std::string verdict(const Analysis& analysis) {
-  const auto& [status, summary] = analysis.verdict;
+  const Status status = analysis.verdict.status;
+  std::string lines;
+  for (const std::string& line : lines_of(analysis.verdict))
+    lines += "<p>" + escaped(line) + "</p>\n";
   return std::format(R"(<div class="qs-verdict{}" data-testid="{}" data-status="{}">)"
-                     "\n<h2>{}</h2>\n<p>{}</p>\n{}</div>\n",
+                     "\n<h2>{}</h2>\n{}{}</div>\n",
                      class_of(outline::tone_of(status)),
                      status == Status::unmeasured ? "survey" : "verdict", name_of(status),
-                     outline::headline_of(analysis), escaped(summary),
-                     aside(outline::subject_of(analysis)));
+                     outline::headline_of(analysis), lines, aside(outline::subject_of(analysis)));
 }
 
 std::string fragment(const std::string& lead, std::span<const Section> sections) {

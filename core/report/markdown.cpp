@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/outline.h"
 #include "core/report/text.h"
@@ -113,9 +114,10 @@ std::string markdown_text(std::string_view raw) {
 }
 
 std::string markdown_report(const Analysis& analysis) {
+  std::vector<std::string> lines = lines_of(analysis.verdict);
+  for (std::string& line : lines) line = markdown_text(line);
   return heading(outline::subject_of(analysis)) + "\n**" + outline::headline_of(analysis) + ".** " +
-         markdown_text(analysis.verdict.summary) + "\n" +
-         blocks(outline::sections_of(analysis, kLimits));
+         join(lines, "\n\n") + "\n" + blocks(outline::sections_of(analysis, kLimits));
 }
 
 std::string markdown_report(std::string_view subject, std::span<const Section> sections) {

@@ -38,10 +38,16 @@ Section outputs(const Analysis& analysis, size_t limit) {
   table.add("Output", name, [](auto& row) { return row.name; }, kEssential);
   table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
   table.add(capitalized(agreement_name(task)), number, agreement_cell);
+  table.add("95% interval", number,
+            [](auto& row) { return interval_cell(row.agreement_interval); });
   table.add("Worst slice", words, [](auto& row) { return slice_cell(row.worst_slice); });
   table.add("Cosine", number, [](auto& row) { return cosine_cell(row.error.cosine); });
   table.add("Max error", number, [](auto& row) { return number_cell(row.error.max_abs); });
-  return table.finish();
+  std::vector<std::string> others;
+  for (const OutputResult& output : all) {
+    if (!output.is_main) others.push_back("'" + output.name + "'");
+  }
+  return table.finish(others.empty() ? "" : "The verdict leaves out " + join(others) + ".");
 }
 
 Section steps(const Analysis& analysis) {
@@ -296,7 +302,7 @@ std::string headline_of(const Analysis& analysis) {
 Tone tone_of(Status status) {
   if (status == Status::unmeasured) return Tone::plain;
   if (status == Status::broken) return Tone::bad;
-  return status == Status::degraded ? Tone::warning : Tone::good;
+  return status > Status::fine ? Tone::warning : Tone::good;
 }
 
 }  // namespace quantscope::outline

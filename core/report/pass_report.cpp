@@ -30,7 +30,7 @@ std::vector<outline::Section> pass_report(const Analysis& analysis) {
   std::vector<outline::Section> sections = {
       std::move(passes),
       {.title = has_failed ? "Failed" : headline,
-       .items = {analysis.verdict.summary},
+       .items = lines_of(analysis.verdict),
        .footnote = outline::subject_of(analysis),
        .tone = status == Status::unmeasured ? Tone::warning : outline::tone_of(status)},
       {.title = "Warnings", .items = analysis.warnings, .tone = Tone::warning},

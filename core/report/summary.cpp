@@ -51,7 +51,7 @@ std::vector<std::string> fields_of(const NamedResult& result) {
           number(output.error.cosine),
           number(output.agreement),
           csv_text(analysis.first_divergence.value_or("")),
-          csv_text(analysis.verdict.summary)};
+          csv_text(join(lines_of(analysis.verdict), " "))};
 }
 
 /// A run that failed counts as broken.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/analysis/wording.h"
 #include "core/report/outline.h"
 #include "core/report/text.h"
 
@@ -99,7 +100,9 @@ class Screen {
     const Status status = analysis.verdict.status;
     const std::string headline = outline::headline_of(analysis);
     line(styled(styled(headline, colour_of(outline::tone_of(status))), kBold));
-    paragraph(analysis.verdict.summary, kGap);
+    const std::vector<std::string> lines = lines_of(analysis.verdict);
+    paragraph(lines.front(), kGap, kBold);
+    for (const std::string& each : std::span(lines).subspan(1)) paragraph(each, kGap);
     paragraph(outline::subject_of(analysis), kGap, kDim);
   }
 

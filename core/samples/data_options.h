@@ -22,6 +22,8 @@ struct DataOptions {
   std::optional<int64_t> samples;
   std::optional<uint64_t> seed;
   std::string aipp;  ///< a static AIPP file, through which the candidate gets its images
+  /// In a config file, images without a mean or a deviation are meant as they are stored.
+  bool is_from_config = false;
 
   bool operator==(const DataOptions&) const = default;
 };

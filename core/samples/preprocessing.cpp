@@ -5,6 +5,7 @@
 
 #include "core/base/strings.h"
 #include "core/samples/image_layout.h"
+#include "core/samples/normalization.h"
 
 namespace quantscope {
 namespace {
@@ -17,6 +18,7 @@ constexpr auto kSides = std::to_array<std::string_view>({"reference", "candidate
 template <typename Visit>
 void for_each_use(const DataOptions& options, Visit visit) {
   for (const std::string& text : options.preprocess) visit("--preprocess", text);
+  for (const std::string& text : options.normalize) visit("--normalize", text);
   for (const std::string& text : options.mean) visit("--mean", text);
   for (const std::string& text : options.std) visit("--std", text);
   for (const std::string& text : options.color) visit("--color", text);
@@ -51,6 +53,15 @@ bool describes_frames(const Setting& setting) {
   return setting.flag == "--preprocess" || (setting.flag == "--color" && !setting.side.empty());
 }
 
+/// --normalize stands for a --mean and a --std.
+bool compete(std::string_view flag, std::string_view other) {
+  const auto sets_levels = [](std::string_view each) {
+    return each == "--mean" || each == "--std";
+  };
+  return flag == other || (flag == "--normalize" && sets_levels(other)) ||
+         (other == "--normalize" && sets_levels(flag));
+}
+
 bool is_grey(const InputSpec& input) {
   const std::optional<ImageLayout> layout = image_layout(input);
   return layout && layout->channels == 1;
@@ -75,6 +86,20 @@ std::vector<double> parse_per_channel(const Setting& setting, const InputSpec& i
                      is_grey(input) ? "Give one value" : "Give one value or three");
   }
   return values;
+}
+
+Normalization parse_normalization(const Setting& setting, const InputSpec& input, bool is_bgr) {
+  const Normalization* named = normalization_named(lower_case(setting.value));
+  if (!named) {
+    throw InputError(setting.as_written, "there is no such normalization",
+                     "Use imagenet, unit, signed or none, or give --mean and --std");
+  }
+  Normalization how = is_grey(input) ? named->for_grey() : *named;
+  if (is_bgr) {
+    std::ranges::reverse(how.mean);
+    std::ranges::reverse(how.std);
+  }
+  return how;
 }
 
 bool parse_is_bgr(const Setting& setting) {
@@ -103,9 +128,14 @@ Preprocessing PreprocessingFlags::resolve(std::string_view side, const InputSpec
   if (const Setting* setting = given("--preprocess")) {
     result.framing = parse_framing(setting->value);
   }
-  if (const Setting* setting = given("--mean")) result.mean = parse_per_channel(*setting, input);
-  if (const Setting* setting = given("--std")) result.std = parse_per_channel(*setting, input);
   if (const Setting* setting = given("--color")) result.bgr = parse_is_bgr(*setting);
+  const auto levels = [&](const Setting& setting, std::vector<double> Normalization::* member) {
+    return setting.flag == "--normalize" ? parse_normalization(setting, input, result.bgr).*member
+                                         : parse_per_channel(setting, input);
+  };
+  if (const Setting* setting = given("--mean"))
+    result.mean = levels(*setting, &Normalization::mean);
+  if (const Setting* setting = given("--std")) result.std = levels(*setting, &Normalization::std);
   return result;
 }
 
@@ -115,7 +145,8 @@ const Setting* PreprocessingFlags::most_specific(std::string_view flag, std::str
   const Setting* best = nullptr;
   for (const Setting& setting : settings_) {
     if (through_aipp && !describes_frames(setting)) continue;
-    const bool applies = setting.flag == flag && (setting.side.empty() || setting.side == side) &&
+    const bool applies = compete(setting.flag, flag) &&
+                         (setting.side.empty() || setting.side == side) &&
                          (setting.input == nullptr || setting.input == &input);
     if (applies && (best == nullptr || specificity(setting) >= specificity(*best))) best = &setting;
   }
@@ -143,6 +174,16 @@ void PreprocessingFlags::require_effect(const Setting& setting,
   throw InputError(
       setting.as_written, "has no effect: " + why,
       image_inputs.empty() ? "Leave it out, or give images with --data" : "Leave it out");
+}
+
+bool states_normalization(const DataOptions& options, Inputs inputs, const InputSpec& input) {
+  bool is_stated = !options.aipp.empty();
+  for_each_use(options, [&](std::string_view flag, std::string_view text) {
+    if (!compete(flag, "--normalize")) return;
+    const InputSpec* named = parse_setting(flag, text, inputs).input;
+    is_stated |= named == nullptr || named == &input;
+  });
+  return is_stated;
 }
 
 bool differs_by_side(const DataOptions& options) {

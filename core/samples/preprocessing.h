@@ -20,7 +20,11 @@ struct Preprocessing {
   bool bgr = false;
 };
 
-/// The flags --preprocess, --mean, --std and --color, each [reference:|candidate:][INPUT=]VALUE.
+/// Whether a flag says how the input's images are normalized, for either side.
+bool states_normalization(const DataOptions& options, Inputs inputs, const InputSpec& input);
+
+/// The flags --preprocess, --normalize, --mean, --std and --color, each
+/// [reference:|candidate:][INPUT=]VALUE.
 class PreprocessingFlags {
  public:
   /// One use of a flag.

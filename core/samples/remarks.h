@@ -4,12 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/gaps.h"
+
 namespace quantscope {
 
 /// What opening the samples has to tell the user; see Samples::notes.
 struct Remarks {
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  std::vector<Gap> gaps;
+  std::string normalization;  ///< see Provenance
 };
 
 /// "a, b, c and 4 more"

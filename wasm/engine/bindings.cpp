@@ -212,12 +212,13 @@ val sort(const val& dropped, double most_model_bytes) {
 
 val preview(const val& request, const val& dropped) {
   return outcome_of([&] {
-    const CompareRequest flags = request_from(request);
-    const Preview first = run_preview(DroppedFiles(dropped), flags.reference, flags.data);
+    const Preview first = run_preview(DroppedFiles(dropped), request_from(request));
     return object({{"sample", val(first.sample)},
                    {"samples", val(first.samples)},
                    {"inputs", to_js(first.inputs)},
-                   {"warnings", val::array(first.warnings)}});
+                   {"warnings", val::array(first.warnings)},
+                   {"normalization", val(first.normalization)},
+                   {"asksNormalization", val(first.asks_normalization)}});
   });
 }
 

@@ -107,6 +107,8 @@ export interface Preview {
   samples: number;
   inputs: InputPreview[];
   warnings: string[];
+  normalization: string;
+  asksNormalization: boolean;
 }
 
 /** Mirrors core/jobs/sides.h. */

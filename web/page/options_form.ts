@@ -1,4 +1,4 @@
-import { byId } from "../common/dom.ts";
+import { byId, element } from "../common/dom.ts";
 import type { Options } from "../engine/messages.ts";
 
 /** The core parses the text, so the page accepts and refuses just what the CLI does. */
@@ -23,14 +23,41 @@ export function listIn(id: string): string[] {
   return words.map((word) => word.trim()).filter((word) => word !== "");
 }
 
-/** A preset's button holds the values for the fields. */
-export function offerPresets(): void {
-  for (const preset of document.querySelectorAll<HTMLElement>("[data-mean]")) {
-    preset.addEventListener("click", () => {
-      byId("mean", HTMLInputElement).value = preset.dataset.mean ?? "";
-      const std = byId("std", HTMLInputElement);
-      std.value = preset.dataset.std ?? "";
-      std.dispatchEvent(new Event("input", { bubbles: true }));
+/** What `--normalize` names, as values for the fields. */
+const PRESETS = [
+  { label: "ImageNet", mean: "123.675,116.28,103.53", std: "58.395,57.12,57.375" },
+  { label: "0 to 1", mean: "0", std: "255" },
+  { label: "−1 to 1", mean: "127.5", std: "127.5" },
+  { label: "0 to 255", mean: "0", std: "1" },
+];
+
+function presetButtons(className: string): HTMLElement[] {
+  return PRESETS.map(({ label, mean, std }) => {
+    const button = element("button", { type: "button", className }, label);
+    button.addEventListener("click", () => {
+      byId("mean", HTMLInputElement).value = mean;
+      const field = byId("std", HTMLInputElement);
+      field.value = std;
+      field.dispatchEvent(new Event("input", { bubbles: true }));
     });
-  }
+    return button;
+  });
+}
+
+export function offerPresets(): void {
+  const parts = presetButtons("link").flatMap((button) => [", ", button]);
+  byId("presets", HTMLElement).replaceChildren(...parts.slice(1));
+}
+
+/** For when nothing in the files shows the answer. */
+export function normalizationQuestion(): HTMLElement {
+  const question = element(
+    "div",
+    { className: "question", role: "group" },
+    element("strong", {}, "How were the images normalized when this model was trained?"),
+    element("p", { className: "hint" }, "The files do not show it. Until you choose, the model cannot be quantized or found to be fine."),
+    element("div", { className: "buttons" }, ...presetButtons("")),
+  );
+  question.dataset.testid = "normalization-question";
+  return question;
 }

@@ -5,6 +5,7 @@ import { byId, element } from "../common/dom.ts";
 import { explain } from "../common/errors.ts";
 import { performOnce } from "../engine/client.ts";
 import type { CompareRequest, DroppedFile, InputPreview, Preview } from "../engine/messages.ts";
+import { normalizationQuestion } from "./options_form.ts";
 
 const TYPING_PAUSE_MS = 250;
 const MOST_INPUTS = 3;
@@ -47,10 +48,12 @@ function figureOf(input: InputPreview): HTMLElement {
   return element("figure", {}, ...(input.picture ? [imageOf(input.picture)] : []), caption);
 }
 
-function contentOf({ sample, samples, inputs, warnings }: Preview): HTMLElement[] {
+function contentOf(preview: Preview): HTMLElement[] {
+  const { sample, samples, inputs, warnings, normalization, asksNormalization } = preview;
   const hint = (text: string) => element("p", { className: "hint" }, text);
   const more = inputs.length - MOST_INPUTS;
   return [
+    ...(asksNormalization ? [normalizationQuestion()] : normalization ? [hint(normalization)] : []),
     hint(
       `What the model will see of ${sample}${samples > 1 ? `, the first of ${samples} samples` : ""}:`,
     ),

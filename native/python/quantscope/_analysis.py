@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Row: TypeAlias = dict[str, Any]
 
-_TABLES = "layers outputs weights findings worst_samples ladder unmatched audit passes".split()
+_TABLES = "layers outputs weights findings gaps worst_samples ladder unmatched audit passes".split()
 
 
 def without_folder(text: str, folder: Path) -> str:
@@ -64,11 +64,16 @@ class Analysis:
 
     @property
     def status(self) -> str:
-        """One of identical, fine, degraded, broken and unmeasured."""
+        """One of identical, fine, inconclusive, degraded, broken and unmeasured."""
         return str(self.to_dict()["verdict"]["status"])
 
     @property
+    def headline(self) -> str:
+        return str(self.to_dict()["verdict"]["headline"])
+
+    @property
     def summary(self) -> str:
+        """The headline, and a line each for the figures, what is missing, the cause and remedy."""
         return str(self.to_dict()["verdict"]["summary"])
 
     @property
@@ -119,7 +124,7 @@ class Analysis:
                 new.writestr(name, content)
 
     def __repr__(self) -> str:
-        return f"<Analysis, {self.status}: {self.summary}>"
+        return f"<Analysis, {self.status}: {self.headline}>"
 
     def __str__(self) -> str:
         return self.report()

@@ -1,0 +1,115 @@
+#include "core/jobs/normalization/input_checks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "core/base/strings.h"
+#include "core/diagnose/clues.h"
+#include "core/jobs/normalization/symptoms.h"
+#include "core/samples/image_layout.h"
+#include "core/targets/scales.h"
+#include "core/tensor/convert.h"
+
+namespace quantscope {
+namespace {
+
+constexpr size_t kProbes = 6;
+/// As `is_like`'s default: a few photos need not reach both 0 and 255.
+constexpr double kTolerance = 0.12;
+/// No choice of ranges clips this much, and no outlier stretches a range that far.
+constexpr double kFarAbove = 8;
+constexpr double kFarBelow = 1.0 / 64;
+
+bool contradicts(Range data, const InputEncoding& encoding, const InputSpec& input) {
+  const double ratio = magnitude_of(data) / magnitude_of(encoding.reach);
+  if (ratio == 0) return false;  // a state, or silence
+  if (ratio >= kFarAbove || ratio <= kFarBelow) return true;
+  const auto was_calibrated_as = [&](const Normalization& each) {
+    return encoding.follows_from(each.range(), kTolerance);
+  };
+  const Normalization* actual = image_layout(input) ? normalization_like(data) : nullptr;
+  return actual && !was_calibrated_as(*actual) && !encoding.follows_from(data, kTolerance) &&
+         std::ranges::any_of(usual_normalizations(), was_calibrated_as);
+}
+
+Range range_of(const std::string& input, std::span<const TensorMap> samples) {
+  Range whole;
+  for (const TensorMap& sample : samples) {
+    const Range own = bounds_of(convert(sample.at(input), ElementType::float32));
+    whole = {std::min(whole.min, own.min), std::max(whole.max, own.max)};
+  }
+  return whole;
+}
+
+std::string_view without_full_stop(std::string_view sentence) {
+  return sentence.substr(0, sentence.size() - (sentence.ends_with('.') ? 1 : 0));
+}
+
+}  // namespace
+
+std::vector<TensorMap> probe_inputs(const Samples& samples) {
+  std::vector<TensorMap> probes(std::min(samples.size(), kProbes));
+  for (size_t i = 0; i < probes.size(); ++i)
+    probes[i] = samples.load(i * samples.size() / probes.size()).inputs;
+  return probes;
+}
+
+std::optional<InputEncoding> encoding_at(const std::string& input, const FedModels& models,
+                                         const InputBridge& bridge) {
+  const auto pair = std::ranges::find(bridge.pairs(), input, &InputPair::reference);
+  if (!models.quantized || pair == bridge.pairs().end()) return std::nullopt;
+  return input_encoding(*models.quantized, pair->candidate);
+}
+
+std::optional<Gap> gap_in_samples(const Model& reference, const Samples& samples,
+                                  const Runtime& runtime) {
+  if (std::vector<std::string> random = samples.random_inputs(); !random.empty()) {
+    for (std::string& name : random) name = std::format("'{}'", name);
+    return Gap{
+        kRandomInputs,
+        std::format("No data was given for {}, so the values are random.", first_few(random)),
+        "Give real samples with --data."};
+  }
+  const std::optional<std::string> symptom =
+      clear_symptom(reference, probe_inputs(samples), runtime);
+  if (!symptom) return std::nullopt;
+  return Gap{kWrongInputs, std::format("For this model, {}.", *symptom),
+             "Prepare the data as in training: check --normalize, --mean and --std, or the arrays' "
+             "scale."};
+}
+
+std::optional<Contradiction> contradiction_with_encoding(const FedModels& models,
+                                                         const Samples& samples,
+                                                         const Files& files) {
+  if (!models.quantized || !samples.random_inputs().empty()) return std::nullopt;
+  const InputBridge bridge(models.reference, *models.quantized);
+  std::vector<TensorMap> probes;
+  for (const InputSpec& input : bridge.shared_specs()) {
+    const auto encoding =
+        is_float(input.type) ? encoding_at(input.name, models, bridge) : std::nullopt;
+    if (!encoding) continue;
+    if (probes.empty()) probes = probe_inputs(samples);
+    const Range data = range_of(input.name, probes);
+    if (!std::isfinite(magnitude_of(data)) || !contradicts(data, *encoding, input)) continue;
+    const auto declared =
+        image_layout(input) ? declared_normalization(models.reference, files) : std::nullopt;
+    return Contradiction{
+        {kWrongInputs,
+         std::format("The input '{}' was calibrated on values from {}, and this data runs from {}.",
+                     input.name, range_text(encoding->reach), range_text(data)),
+         "Prepare the data as in deployment, with --normalize or --mean and --std for images. If "
+         "it "
+         "is so already, the calibration was wrong: quantize the float model again."},
+        declared && is_like(data, declared->normalization.range())};
+  }
+  return std::nullopt;
+}
+
+InputError refusal_for(const Gap& gap) {
+  std::string cause(without_full_stop(gap.reason));
+  cause.replace(0, 1, lower_case(cause.substr(0, 1)));
+  return {"--data", cause, without_full_stop(gap.next_step)};
+}
+
+}  // namespace quantscope

@@ -1,0 +1,39 @@
+// Whether a job's samples can stand for the model's real use.
+
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/compare/inputs.h"
+#include "core/jobs/normalization/evidence.h"
+#include "core/jobs/normalization/settle.h"
+
+namespace quantscope {
+
+/// The inputs of a few samples, from all over the data.
+std::vector<TensorMap> probe_inputs(const Samples& samples);
+
+/// The quantized model's, for an input of the reference.
+std::optional<InputEncoding> encoding_at(const std::string& input, const FedModels& models,
+                                         const InputBridge& bridge);
+
+/// If the samples are random, or the float model shows them to be on the wrong scale.
+std::optional<Gap> gap_in_samples(const Model& reference, const Samples& samples,
+                                  const Runtime& runtime);
+
+/// Data that is not what the quantized model was calibrated on. Either may be the wrong one.
+struct Contradiction {
+  Gap gap;
+  bool data_is_confirmed = false;  ///< by what the model or its makers declare
+};
+
+std::optional<Contradiction> contradiction_with_encoding(const FedModels& models,
+                                                         const Samples& samples,
+                                                         const Files& files);
+
+/// For a job that cannot go on with that gap.
+InputError refusal_for(const Gap& gap);
+
+}  // namespace quantscope

@@ -1,0 +1,198 @@
+#include "core/jobs/normalization/settle.h"
+
+#include <format>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+#include "core/compare/inputs.h"
+#include "core/jobs/input_files.h"
+#include "core/jobs/normalization/evidence.h"
+#include "core/jobs/normalization/input_checks.h"
+#include "core/jobs/normalization/symptoms.h"
+#include "core/samples/given_data.h"
+#include "core/samples/image_layout.h"
+#include "core/samples/preprocessing.h"
+
+namespace quantscope {
+namespace {
+
+/// Photos reach both 0 and 255, so an encoding is this close to the range that it was made for.
+/// CLIP's normalization is further than that from ImageNet's.
+constexpr double kEncodingTolerance = 0.04;
+
+constexpr const char* kHowToSayIt =
+    "Say how with --normalize imagenet|unit|signed|none (ImageNet's mean and deviation, 0..1, "
+    "-1..1, or as stored), or with --mean and --std.";
+constexpr const char* kByEncoding = "the quantized model's input encoding";
+
+std::string listed(const std::vector<double>& values) {
+  std::vector<std::string> texts;
+  for (const double value : values) texts.push_back(std::format("{:.9g}", value));
+  return join(texts, ",");
+}
+
+/// As the flags that say the same.
+std::string describe(const Normalization& how) {
+  const std::string order = how.is_bgr ? " --color bgr" : "";
+  if (!how.name.empty())
+    return std::format("{} (--normalize {}{})", how.description, how.name, order);
+  return std::format("--mean {} --std {}{}", listed(how.mean), listed(how.std), order);
+}
+
+class Settler {
+ public:
+  Settler(const FedModels& models, DataOptions options, const Files& files, const Host* host)
+      : models_(models),
+        files_(files),
+        host_(host),
+        bridge_(models.reference, models.quantized ? *models.quantized : models.reference),
+        inputs_(with_input_shapes(bridge_.shared_specs(), options.input_shape)),
+        result_{std::move(options)} {}
+
+  SettledData run() && {
+    const std::vector<const InputSpec*> open = unstated_image_inputs();
+    std::vector<std::string> clauses;
+    std::vector<std::string> unknown;
+    bool trusts_encoding = false;
+    for (const InputSpec* input : open) {
+      const std::optional<NormalizationEvidence> found = evidence_for(*input, open.size() == 1);
+      if (!found) {
+        unknown.push_back("'" + input->name + "'");
+        continue;
+      }
+      result_.options = with(*found, *input);
+      clauses.push_back(std::format("{}{}, from {}",
+                                    open.size() > 1 ? "for '" + input->name + "', " : "",
+                                    describe(found->normalization), found->source));
+      // Caffe's models have large values by design, and nobody subtracts that mean by mistake.
+      trusts_encoding |= found->source == kByEncoding && !found->normalization.name.empty();
+    }
+    if (!unknown.empty())
+      clauses.push_back("unknown for " + join(unknown) +
+                        ", which got the pixels as they are stored");
+    if (!clauses.empty()) result_.statement = "Normalization: " + join(clauses, "; ") + ".";
+    if (!unknown.empty()) {
+      result_.gap = {
+          kUnknownNormalization,
+          std::format("Nothing shows how the images for {} are normalized.", join(unknown)),
+          kHowToSayIt};
+    } else if (trusts_encoding && host_) {
+      check_against_float_model();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<const InputSpec*> unstated_image_inputs() const {
+    const DataOptions& options = result_.options;
+    const auto is_unstated = [&](const InputSpec& input) {
+      return image_layout(input) && !states_normalization(options, inputs_, input);
+    };
+    if (options.is_from_config || std::ranges::none_of(inputs_, is_unstated)) return {};
+    Remarks repeated_later;
+    std::vector<const InputSpec*> found;
+    for (const auto& [input, data] :
+         find_given_data(files_, inputs_, options.data, repeated_later)) {
+      if (data.has_images() && is_unstated(*input)) found.push_back(input);
+    }
+    return found;
+  }
+
+  /// The user's own --color and --preprocess stay in force.
+  DataOptions with(const NormalizationEvidence& found, const InputSpec& input) const {
+    const ImageLayout layout = image_layout(input).value_or(ImageLayout{});
+    const Normalization how =
+        layout.channels == 1 ? found.normalization.for_grey() : found.normalization;
+    DataOptions options = result_.options;
+    const auto add = [&](std::vector<std::string>& flag, const std::string& value) {
+      flag.push_back(input.name + "=" + value);
+    };
+    if (how.name.empty()) {
+      add(options.mean, listed(how.mean));
+      add(options.std, listed(how.std));
+    } else {
+      add(options.normalize, how.name);
+    }
+    if (how.is_bgr && options.color.empty()) add(options.color, "bgr");
+    const bool has_size = layout.height != kDynamic && layout.width != kDynamic;
+    if (!found.framing.empty() && options.preprocess.empty() &&
+        (has_size || found.framing.starts_with("crop")))
+      add(options.preprocess, found.framing);
+    return options;
+  }
+
+  std::optional<NormalizationEvidence> evidence_for(const InputSpec& input, bool is_alone) const {
+    // A graph that normalizes takes plain pixels, whatever the config of its source says.
+    if (auto found = built_in_normalization(models_.reference, input)) return found;
+    for (const Model* model : {&models_.reference, models_.quantized}) {
+      if (auto found = model ? declared_normalization(*model, files_) : std::nullopt) return found;
+    }
+    std::vector<Normalization> choices(usual_normalizations().begin(),
+                                       usual_normalizations().end());
+    if (image_layout(input).value_or(ImageLayout{}).channels == 1)
+      std::erase_if(choices, [](const Normalization& each) { return each.is_bgr; });
+    if (is_alone && host_ && !result_.options.labels.empty()) {
+      const auto open = [&](const Normalization& each) {
+        return open_inputs(files_, inputs_, with({each}, input));
+      };
+      std::vector<Normalization> best = best_by_labels(models_.reference, choices, open, *host_);
+      if (best.size() == 1) return NormalizationEvidence{best.front(), "the labels"};
+      if (!best.empty()) choices = std::move(best);
+    }
+    const std::optional<InputEncoding> encoding = encoding_at(input.name, models_, bridge_);
+    std::erase_if(choices, [&](const Normalization& each) {
+      const bool is_grey = image_layout(input).value_or(ImageLayout{}).channels == 1;
+      return !encoding || !encoding->follows_from((is_grey ? each.for_grey() : each).range(),
+                                                  kEncodingTolerance);
+    });
+    if (choices.size() != 1) return std::nullopt;
+    return NormalizationEvidence{choices.front(), kByEncoding};
+  }
+
+  /// An encoding shows how the model was calibrated, which need not be how it was trained.
+  void check_against_float_model() {
+    const std::vector<TensorMap> samples =
+        probe_inputs(*open_inputs(files_, inputs_, result_.options));
+    std::optional<std::string> symptom = clear_symptom(models_.reference, samples, host_->runtime);
+    if (!symptom) symptom = likely_symptom(models_.reference, samples, host_->runtime);
+    if (!symptom) return;
+    result_.gap = {
+        kUnknownNormalization,
+        std::format(
+            "The model may have been calibrated on wrongly normalized images: with those, {}.",
+            *symptom),
+        kHowToSayIt};
+  }
+
+  FedModels models_;
+  const Files& files_;
+  const Host* host_;
+  InputBridge bridge_;
+  std::vector<InputSpec> inputs_;
+  SettledData result_;
+};
+
+}  // namespace
+
+DataOptions SettledData::noted_in(Remarks& remarks) && {
+  if (!statement.empty()) remarks.normalization = std::move(statement);
+  if (gap) remarks.gaps.push_back(std::move(*gap));
+  return std::move(options);
+}
+
+DataOptions SettledData::required_by(Remarks& remarks) && {
+  if (gap) throw refusal_for(*gap);
+  return std::move(*this).noted_in(remarks);
+}
+
+SettledData settle_normalization(const FedModels& models, DataOptions options, const Host& host) {
+  if (options.data.empty()) return {std::move(options)};
+  return Settler(models, std::move(options), host.files, &host).run();
+}
+
+SettledData settle_normalization(const FedModels& models, DataOptions options, const Files& files) {
+  if (options.data.empty()) return {std::move(options)};
+  return Settler(models, std::move(options), files, nullptr).run();
+}
+
+}  // namespace quantscope

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/analysis/gaps.h"
+#include "core/base/host.h"
+#include "core/graph/graph.h"
+#include "core/samples/data_options.h"
+#include "core/samples/remarks.h"
+
+namespace quantscope {
+
+/// The models that a job feeds. `quantized` may be null, or the reference itself.
+struct FedModels {
+  const Model& reference;
+  const Model* quantized = nullptr;
+};
+
+/// Data flags in which the normalization of every image input is stated, as far as it is known.
+struct SettledData {
+  DataOptions options;
+  std::string statement;   ///< on what was taken from evidence, and from which
+  std::optional<Gap> gap;  ///< if there was none for an input, or the float model contradicts it
+
+  /// For a job that only measures.
+  DataOptions noted_in(Remarks& remarks) &&;
+  /// For one that writes a model, which a wrong guess would ruin. Throws InputError at a gap.
+  DataOptions required_by(Remarks& remarks) &&;
+};
+
+/// Where no flag says how an input's images are normalized, takes it from the first that shows it:
+/// what the model's makers declared, the graph, the labels, and the quantized model's encoding.
+SettledData settle_normalization(const FedModels& models, DataOptions options, const Host& host);
+
+/// Likewise, but without running a model: it neither tries the labels nor checks the encoding.
+SettledData settle_normalization(const FedModels& models, DataOptions options, const Files& files);
+
+}  // namespace quantscope

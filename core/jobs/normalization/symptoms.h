@@ -1,0 +1,23 @@
+// Signs in a float model that its images are not on the scale that it was trained on. Each
+// function returns a clause that describes one, if there is one.
+
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/base/runtime.h"
+#include "core/graph/graph.h"
+
+namespace quantscope {
+
+/// Signs that no correctly fed model shows. They take only the model's first layer.
+std::optional<std::string> clear_symptom(const Model& model, std::span<const TensorMap> samples,
+                                         const Runtime& runtime);
+
+/// Large values, which a few models have by design: enough to doubt a guess, but not a user.
+std::optional<std::string> likely_symptom(const Model& model, std::span<const TensorMap> samples,
+                                          const Runtime& runtime);
+
+}  // namespace quantscope
