@@ -36,11 +36,7 @@ std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
   if (options.fusion) return {{true}, {false}};
   const SessionSettings unfused = {
       true, {{"session.disable_quant_qdq", "1"}, {"session.disable_double_qdq_remover", "1"}}};
-  // On x86 without VNNI, uint8 × int8 kernels saturate. This setting avoids them, but leaves no
-  // kernel for int8 activations, which are exact as they are.
-  SessionSettings exact = unfused;
-  exact.config.emplace_back("session.x64quantprecision", "1");
-  return {exact, unfused, {false}};
+  return {unfused, {false}};
 }
 
 }  // namespace
@@ -96,17 +92,19 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
     return segment_of_.contains(name) && holds_numbers(model.graph, name);
   };
   const auto take_out = is_heavy(model.graph) ? take_out_weights : take_out_tables;
+  const bool avoids_saturation = !options.on_provider && !options.fusion &&
+                                 has_integer_products(index.graph()) && saturates_products(runtime);
   for (const auto& outputs : plan_segments(index, computed, options)) {
     Graph part = index.extract(outputs, is_earlier);
-    if (!options.on_provider && !has_kernel_nodes(part)) {
+    if (!options.on_provider && !has_kernel_nodes(part))
       part = round_after_every_node(std::move(part));
-      if (!options.fusion) part = with_unsigned_weights(std::move(part));
-    }
     auto segment = std::make_unique<Segment>();
     segment->model = {.ir_version = model.ir_version,
                       .opsets = model.opsets,
                       .functions = model.functions,
                       .graph = std::move(part)};
+    if (avoids_saturation && !has_kernel_nodes(segment->model.graph))
+      make_weights_unsigned(segment->model);
     for (const std::string& input : segment->model.graph.inputs) {
       ++uses_[input];
       if (index.producer(input)) segment->cut_inputs.insert(input);
