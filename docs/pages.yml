@@ -1,4 +1,6 @@
 # Publishes the bundles in reports/ on GitHub Pages. Copy it to .github/workflows/.
+# The site leaves out the samples' pictures, names and values. Add --redact to leave out the
+# weights' ranges and the scales too, or --with-samples if the samples may be public.
 name: Quantscope reports
 
 on:

@@ -235,6 +235,10 @@ CLI::App& add_report(CLI::App& app, ReportArguments& arguments) {
   report
       .add_option("-o,--output", arguments.output, "A file or a folder. Default: standard output")
       ->option_text("PATH");
+  report
+      .add_flag("--with-samples", arguments.with_samples,
+                "Let a site hold the samples' pictures, names and values")
+      ->group("Results");
   add_limit_flags(report, arguments.common);
   return report;
 }

@@ -124,6 +124,7 @@ struct ReportArguments {
   std::vector<std::string> bundles;
   std::optional<std::string> format;
   std::optional<std::string> output;
+  bool with_samples = false;
 };
 
 struct PageArguments {

@@ -53,9 +53,11 @@ DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller&
     : arguments_(std::move(arguments)), files_(files), caller_(caller) {
   if (arguments_.device.command) read_command();
   find_targets();
+  // The inputs and the dump are values, which redacted results must not have beside them.
+  const bool is_kept = arguments_.output && !arguments_.common.redact;
   // Vendors' programs may change their working folder.
-  folder_.emplace(fs::absolute(arguments_.output ? unused_run_folder(*arguments_.output, files)
-                                                 : temporary_.emplace().path()));
+  folder_.emplace(fs::absolute(is_kept ? unused_run_folder(*arguments_.output, files)
+                                       : temporary_.emplace().path()));
   for (Target& target : targets_) prepare(target);
 
   const std::vector<InputSpec> inputs = find_inputs();
@@ -207,7 +209,8 @@ void DeviceRun::execute(const Command& command, const std::string& subject) {
   if (const std::optional<std::string> failure = failure_of(command)) {
     throw InputError(
         subject, std::format("{} {}", command.front(), *failure),
-        std::format("{} by hand: {}", temporary_ ? "Keep its inputs with -o, and try it" : "Try it",
+        std::format("{} by hand: {}",
+                    temporary_ ? "Keep its inputs with -o and no --redact, and try it" : "Try it",
                     command_line(command)));
   }
 }

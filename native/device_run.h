@@ -13,8 +13,8 @@
 namespace quantscope {
 
 /// Makes the dumps that a comparison needs: through --run, or through Huawei's tools for a side
-/// that is an .om model. The inputs and dumps go to a new run_N in the folder of the results, or
-/// else to a temporary folder that lasts as long as this object.
+/// that is an .om model. The inputs and dumps go to a new run_N in the folder of the results. With
+/// --redact or without -o, they go to a temporary folder that lasts as long as this object.
 class DeviceRun {
  public:
   static bool is_needed(const CompareArguments& arguments, const Files& files);

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "core/analysis/redact.h"
 #include "core/base/strings.h"
 #include "core/jobs/report_job.h"
 
@@ -10,7 +11,10 @@ namespace quantscope {
 Gates::Gates(const CommonArguments& common, const Files& files)
     : conditions_(common.fail_if.begin(), common.fail_if.end()) {
   if (!common.baseline) return;
-  baseline_.emplace(load_analysis(files, *common.baseline), *common.baseline, common.tolerances);
+  Analysis earlier = load_analysis(files, *common.baseline);
+  compares_redacted_ = common.redact || is_free_of_samples(earlier);
+  baseline_.emplace(compares_redacted_ ? redacted(earlier) : std::move(earlier), *common.baseline,
+                    common.tolerances);
 }
 
 bool Gates::pass(const Analysis& analysis, Caller& caller, std::string_view name) const {
@@ -25,9 +29,11 @@ bool Gates::pass(const Analysis& analysis, Caller& caller, std::string_view name
     }
   }
   if (!baseline_) return passed;
-  const std::vector<std::string> losses = baseline_->losses(analysis);
+  std::optional<Analysis> shared;
+  const Analysis& now = compares_redacted_ ? shared.emplace(redacted(analysis)) : analysis;
+  const std::vector<std::string> losses = baseline_->losses(now);
   if (!losses.empty()) tell("the result is worse than the baseline. " + join(losses, " "));
-  if (const std::optional<std::string> caveat = baseline_->caveat(analysis)) tell(*caveat);
+  if (const std::optional<std::string> caveat = baseline_->caveat(now)) tell(*caveat);
   return passed && losses.empty();
 }
 

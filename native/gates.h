@@ -23,6 +23,8 @@ class Gates {
  private:
   std::vector<Gate> conditions_;
   std::optional<Baseline> baseline_;
+  /// Redacting renames a dump's tensors, so a redacted result is compared with another such.
+  bool compares_redacted_ = false;
 };
 
 }  // namespace quantscope

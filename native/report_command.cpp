@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/analysis/redact.h"
 #include "core/base/error.h"
 #include "core/jobs/page_job.h"
 #include "core/jobs/report_job.h"
@@ -63,22 +64,36 @@ void write(const std::string& output, const std::string& format, const Report& r
       .write({{path.filename(), report.content}}, inputs);
 }
 
-void write_site(const std::string& output, const Report& report, const DiskFiles& inputs,
-                Caller& caller) {
+/// Those in the site's folder that are no part of it.
+std::vector<std::string> other_bundles(const std::string& folder,
+                                       const std::vector<NamedBytes>& site, const Files& files) {
+  std::vector<std::string> paths;
+  if (files.kind(folder) != PathKind::folder) return paths;
+  for (const std::string& name : files.list(folder)) {
+    if (extension(name) == ".qscope" && std::ranges::count(site, name, &NamedBytes::name) == 0)
+      paths.push_back(join_path(folder, name));
+  }
+  return paths;
+}
+
+void write_site(const std::string& output, const Report& report, bool with_samples,
+                const DiskFiles& inputs, Caller& caller) {
   const OutputFolder folder(output);
   for (const NamedBytes& file : report.site) {
     const std::string path = folder.path() / file.name;
     if (extension(path) == ".html") refuse_foreign_page(DiskFiles(), path);
   }
-  folder.write(report.site, inputs);
-  // They would be published too, and may not be redacted.
-  for (const std::string& name : inputs.list(output)) {
-    if (extension(name) != ".qscope" ||
-        std::ranges::count(report.site, name, &NamedBytes::name) > 0)
-      continue;
-    caller.tell((folder.path() / name).string() +
-                " is not in the site's index, but is still in its folder.");
+  const std::vector<std::string> others = other_bundles(output, report.site, inputs);
+  for (const std::string& path : others) {
+    if (with_samples || is_free_of_samples(load_analysis(DiskFiles(), path))) continue;
+    throw InputError(path,
+                     "it is not in the site's index, but would be published with the samples that "
+                     "it holds",
+                     "Move it and its page out of the folder, or add --with-samples");
   }
+  folder.write(report.site, inputs);
+  for (const std::string& path : others)
+    caller.tell(path + " is not in the site's index, but is still in its folder.");
 }
 
 }  // namespace
@@ -101,6 +116,7 @@ bool run_command(const ReportArguments& arguments, Caller& caller) {
                      "Say where it goes with -o");
   }
   request.redact = common.redact;
+  request.with_samples = arguments.with_samples;
   const bool is_site = request.format == "site";
   const bool embeds_viewer = is_site || (request.format == "html" && request.bundles.size() == 1);
   if (embeds_viewer) request.viewer = caller.viewer();
@@ -110,9 +126,10 @@ bool run_command(const ReportArguments& arguments, Caller& caller) {
   if (!arguments.output) {
     caller.print(report.content);
   } else {
-    is_site ? write_site(*arguments.output, report, files, caller)
+    is_site ? write_site(*arguments.output, report, request.with_samples, files, caller)
             : write(*arguments.output, request.format, report, files);
     request.format = "json";
+    request.with_samples = false;
     if (common.json) caller.print(run_report(request, files).content);
   }
   if (embeds_viewer && request.viewer.empty()) caller.tell(kNoViewer);

@@ -28,7 +28,7 @@ std::string report_file(const NamedResult& result, std::string_view name, std::s
 }
 
 std::string msprobe_table(const NamedResult& result) {
-  if (result.analysis->provenance.redacted) {
+  if (is_free_of_samples(*result.analysis)) {
     throw InputError(result.name, "msprobe's figures are among what redacting leaves out",
                      "Choose another --format");
   }
@@ -83,14 +83,24 @@ Report run_report(const ReportRequest& request, const Files& files) {
     throw InputError("--format " + request.format, "there is no such format",
                      "Use text, html, md, csv, json, xslim, msprobe, map, qscope or site");
   }
+  if (request.with_samples && (request.redact || request.format != "site")) {
+    throw InputError("--with-samples",
+                     request.redact ? "--redact leaves the samples out"
+                                    : "it is for --format site, as the others keep the samples",
+                     "Leave it out");
+  }
   Report report;
   for (const std::string& path : request.bundles) {
     Analysis analysis = load_analysis(files, path);
-    report.results.push_back(
-        {path, request.redact ? redacted(std::move(analysis)) : std::move(analysis)});
+    report.results.push_back({path, request.redact ? redacted(analysis) : std::move(analysis)});
   }
   if (request.format == "site") {
-    report.site = site_files(report.results, request.viewer);
+    std::vector<NamedResult> published;
+    for (const NamedResult& result : report.results) {
+      published.push_back({result.name, request.with_samples ? *result.analysis
+                                                             : without_samples(*result.analysis)});
+    }
+    report.site = site_files(published, request.viewer);
     return report;
   }
   report.content = report.results.size() == 1 ? render(report.results.front(), request)

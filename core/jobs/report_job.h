@@ -19,6 +19,7 @@ struct ReportRequest {
   TerminalStyle style;
   std::string viewer;  ///< as `report_page` takes it
   bool redact = false;
+  bool with_samples = false;  ///< in a site
 };
 
 struct Report {

@@ -14,6 +14,8 @@ namespace quantscope {
 namespace {
 
 constexpr std::string_view kExtension = ".qscope";
+/// In the table of `summary_sections`.
+constexpr int kVerdictColumn = 1;
 
 /// `compare -o` calls every bundle the same, so there the folder tells them apart.
 std::string title_of(std::string_view path) {
@@ -67,6 +69,7 @@ std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::st
   std::vector<outline::Column>& columns = index.front().columns;
   outline::Column subjects{"Candidate", outline::Content::words};
   outline::Column samples{"Samples", outline::Content::number};
+  outline::Column headlines{"Summary", outline::Content::name};
   outline::Column changes{"Changes", outline::Content::name};
   outline::Column bundles{"Bundle", outline::Content::words};
 
@@ -80,14 +83,20 @@ std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::st
     NamedBytes bundle = {stem + std::string(kExtension), write_bundle(analysis)};
     files.push_back({stem + ".html", report_page(analysis, bundle.bytes, viewer)});
     columns.front().cells[i] = {.text = title.empty() ? stem : title, .link = files.back().name};
+    // It is neither good nor bad, so it has the colour of neither.
+    if (analysis.verdict.status == Status::inconclusive)
+      columns[kVerdictColumn].cells[i].tone = outline::Tone::plain;
     const bool is_alone = analysis.verdict.status == Status::unmeasured;
     subjects.cells.push_back(
         {(is_alone ? analysis.provenance.reference : analysis.provenance.candidate).file});
     samples.cells.push_back({is_alone ? "" : std::to_string(analysis.samples)});
+    const std::string& summary = analysis.verdict.summary;
+    headlines.cells.push_back({summary.substr(0, summary.find('\n'))});
     changes.cells.push_back(viewer.empty() ? outline::Cell() : changes_cell(results, stems, i));
     bundles.cells.push_back({.text = "download", .link = bundle.name});
     files.push_back(std::move(bundle));
   }
+  columns.insert(columns.begin() + kVerdictColumn + 1, std::move(headlines));
   columns.insert(columns.begin() + 1, {std::move(subjects), std::move(samples)});
   if (!std::ranges::all_of(changes.cells, &std::string::empty, &outline::Cell::text)) {
     columns.push_back(std::move(changes));

@@ -84,6 +84,7 @@ test("a site's index leads to each report, and to what has changed", async ({
     info.outputPath("tuesday <b>.qscope"),
     "--format",
     "site",
+    "--with-samples",
     "-o",
     info.outputPath("site"),
   );

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shutil
+import zipfile
 
 import pytest
 
@@ -23,11 +24,32 @@ def links_in(index):
 
 
 def test_the_index_links_to_a_page_and_a_bundle_for_each(quantscope, bundles, tmp_path):
-    assert quantscope("report", *bundles, "--format", "site", "-o", tmp_path).returncode == 0
+    flags = "--format", "site", "--with-samples", "-o", tmp_path
+    assert quantscope("report", *bundles, *flags).returncode == 0
     files = {"before.html", "before.qscope", "after.html", "after.qscope"}
     assert {path.name for path in tmp_path.iterdir()} == {"index.html", *files}
     assert set(links_in(tmp_path / "index.html")) >= files
     assert (tmp_path / "after.qscope").read_bytes() == bundles[1].read_bytes()
+
+
+def test_the_index_shows_each_headline_and_no_colour_for_inconclusive(
+    quantscope, bundles, tmp_path
+):
+    for status in ("fine", "inconclusive", "degraded"):
+        with (
+            zipfile.ZipFile(bundles[0]) as old,
+            zipfile.ZipFile(tmp_path / f"{status}.qscope", "w") as new,
+        ):
+            analysis = json.loads(old.read("analysis.json"))
+            analysis["verdict"] = {"status": status, "summary": "The headline.\nA detail."}
+            for name in old.namelist():
+                is_changed = name == "analysis.json"
+                new.writestr(name, json.dumps(analysis) if is_changed else old.read(name))
+    flags = "--format", "site", "--with-samples", "-o", tmp_path / "site"
+    assert quantscope("report", *tmp_path.glob("*.qscope"), *flags).returncode == 0
+    index = (tmp_path / "site/index.html").read_text()
+    assert (index.count("The headline."), index.count("A detail.")) == (3, 0)
+    assert len(set(re.findall(r"(<[^<>]*>)(?:Fine|Inconclusive|Degraded)<", index))) == 3
 
 
 def test_any_name_gets_a_plain_file_of_its_own(quantscope, bundles, tmp_path):

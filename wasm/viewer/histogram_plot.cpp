@@ -143,9 +143,10 @@ void describe_hovered(const Histograms& histograms) {
 void HistogramPlot::draw(Scene& scene, const Histograms& histograms,
                          const std::optional<Storage>& storage, float height) {
   if (histograms.reference.counts.empty() && histograms.candidate.counts.empty()) {
-    return placeholder(scene.analysis.provenance.redacted
-                           ? glossary::kRedacted
-                           : "There is no histogram: this tensor has no finite values.");
+    return placeholder(
+        scene.analysis.provenance.redacted
+            ? glossary::kRedacted
+            : "There is no histogram: the samples were left out, or no value is finite.");
   }
   const Storage stored = storage.value_or(Storage{});
   Range extent = extent_of(histograms);

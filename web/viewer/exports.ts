@@ -17,9 +17,6 @@ const FILE_NAMES: Record<Format, string> = {
   map: "map.csv",
 };
 
-/** The other pictures show values. */
-const FIGURES_OF_RATIOS = ["Error along depth", "Graph", "Error per channel"];
-
 export interface Exportable {
   viewer: Viewer;
   bundle: Blob;
@@ -71,7 +68,8 @@ export class Exports {
 
   #listFigures(): void {
     const { viewer, canvas, outline } = this.#source ?? {};
-    const hidesValues = this.#redact.checked && !outline?.isRedacted;
+    // A picture is taken of the screen, which shows the analysis as it was opened.
+    const disabled = this.#redact.checked && !outline?.isRedacted;
     const figures = canvas && viewer ? Object.entries(viewer.figures()) : [];
     this.#figures.replaceChildren(
       ...figures.map(([title, area]) => {
@@ -80,7 +78,6 @@ export class Exports {
           const name = `${title.toLowerCase().replaceAll(" ", "-")}.png`;
           if (canvas) inBackground(canvas.picture(area).then((png) => download(png, name)));
         };
-        const disabled = hidesValues && !FIGURES_OF_RATIOS.includes(title);
         return element(
           "button",
           { type: "button", onclick, disabled },
