@@ -10,6 +10,9 @@ int main(int count, char** words) {
   tune_allocator();
   // A limit on the size of files is then reported like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  // A reader that has left, such as `head`, must not cost the files. Unlike SIG_IGN, a handler is
+  // not inherited by the programs that we start.
+  std::signal(SIGPIPE, [](int /*signal*/) {});
   Terminal terminal;
   const Conclusion conclusion =
       run_command_line(std::vector<std::string>(words + 1, words + count), {}, terminal);

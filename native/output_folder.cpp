@@ -1,6 +1,7 @@
 #include "native/output_folder.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <list>
@@ -27,6 +28,9 @@ class Draft {
   void write(std::string_view bytes) const {
     const int file = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     bool written = file >= 0;
+    // A private file stays private. Not every file system has modes, so a failure is no error.
+    if (struct stat old{}; written && stat(target_.c_str(), &old) == 0)
+      fchmod(file, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
     while (written && !bytes.empty()) {
       const ssize_t count = ::write(file, bytes.data(), bytes.size());
       written = count > 0;
@@ -81,6 +85,12 @@ void OutputFolder::refuse_inputs(std::string_view name, const DiskFiles& inputs)
   }
   if (inputs.kind(target) == PathKind::folder) {
     throw InputError(target, "it is a folder, where a result belongs", kChooseAnother);
+  }
+  // Renaming a draft over it would need no more than the right to write to the folder.
+  if (struct stat old{}; stat(target.c_str(), &old) == 0 &&
+                         (access(target.c_str(), W_OK) != 0 || (old.st_mode & S_IWUSR) == 0)) {
+    throw InputError(target, "it is read-only, and a result would replace it",
+                     "Make it writable, or write the results elsewhere");
   }
 }
 

@@ -20,7 +20,7 @@ class OutputFolder {
   /// Whether it is the other folder, or lies somewhere in it.
   bool lies_in(const std::filesystem::path& other) const;
 
-  /// If writing the named file would replace one that was read so far.
+  /// If writing the named file would replace one that was read so far, or a read-only one.
   void refuse_inputs(std::string_view name, const DiskFiles& inputs) const;
   /// Each file appears whole or not at all, and none replaces a file that was read as input.
   void write(const std::vector<NamedBytes>& files, const DiskFiles& inputs) const;

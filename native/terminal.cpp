@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <iostream>
 
@@ -29,9 +30,11 @@ std::unique_ptr<Progress> Terminal::progress(bool quiet) const {
 }
 
 void Terminal::print(std::string_view text) {
-  if (!(std::cout << text).flush()) {
+  if ((std::cout << text).flush()) return;
+  // A reader that has closed the pipe wants no more.
+  if (errno != EPIPE)
     throw InputError("standard output", last_system_error(), "Send the results elsewhere");
-  }
+  std::cout.clear();
 }
 
 // Names from files must not steer the terminal.

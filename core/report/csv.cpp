@@ -77,7 +77,13 @@ std::string csv_text(std::string_view raw) {
   return quoted + "\"";
 }
 
-std::string audit_csv(const Analysis& analysis) { return table_of(analysis.audit); }
+std::string audit_csv(const Analysis& analysis) {
+  // An entry has members of these names, and so have its two storages, which come first.
+  std::string text = table_of(analysis.audit);
+  for (const std::string side : {",model_", ",target_"})
+    text.insert(text.find(side + "scale") + side.size(), "storage_");
+  return text;
+}
 
 std::string curve_csv(const Analysis& analysis) {
   return table_of(analysis.tuning.value_or(Tuning()).curve);

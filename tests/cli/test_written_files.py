@@ -1,0 +1,56 @@
+"""Closed pipes, file permissions, and the headings of tables."""
+
+import csv
+import os
+import stat
+import subprocess
+
+import pytest
+
+from conftest import CLI
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("compare {model} {model} --data {data} -o out", "out/report.html"),
+        ("quantize {model} --data {data} -o out/q.onnx", "out/q.onnx"),
+        ("audit {twin} --target dpu -o out", "out/audit.csv"),
+    ],
+)
+def test_a_closed_pipe_costs_no_file(cnn, tmp_path, command, file):
+    words = command.format(model=cnn.path, twin=cnn.quantize("piped"), data=cnn.data[1]).split()
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([CLI, *words], stdout=writer, stderr=writer, cwd=tmp_path, check=False)
+    os.close(writer)
+    assert done.returncode == 0
+    assert (tmp_path / file).exists()
+
+
+@pytest.mark.parametrize("name", ["q.onnx", "q.qstats"])
+def test_a_read_only_file_is_not_replaced(quantscope, cnn, tmp_path, name):
+    (tmp_path / name).write_text("released")
+    (tmp_path / name).chmod(0o444)
+    done = quantscope("quantize", cnn.path, *cnn.data, "-o", tmp_path / "q.onnx")
+    assert done.returncode == 2
+    assert f"{name}: it is read-only" in done.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "released"}
+
+
+def test_a_private_file_stays_private(compare, cnn, tmp_path):
+    bundle = tmp_path / "analysis.qscope"
+    compare(cnn.path, cnn.path, *cnn.data, "-o", tmp_path)
+    bundle.chmod(0o600)
+    compare(cnn.path, cnn.path, *cnn.data, "-o", tmp_path)
+    assert stat.S_IMODE(bundle.stat().st_mode) == 0o600
+
+
+def test_no_table_has_a_heading_twice(audit, cnn, tmp_path):
+    entries = audit(cnn.quantize("for_tables"), "--target", "dpu", "-o", tmp_path)["audit"]
+    for name in ("audit.csv", "layers.csv"):
+        headings = (tmp_path / name).read_text().splitlines()[0].split(",")
+        assert len(set(headings)) == len(headings)
+    with (tmp_path / "audit.csv").open() as file:
+        scales = [float(row["target_scale"]) for row in csv.DictReader(file)]
+    assert scales == [entry["target_scale"] for entry in entries] != []
