@@ -29,9 +29,9 @@ add_library(native_commands STATIC
   command_line.cpp compare_command.cpp device_run.cpp drafts.cpp dump_command.cpp flags.cpp gates.cpp
   init_command.cpp inspect_command.cpp interruption.cpp local_host.cpp machine.cpp merge_command.cpp
   output_folder.cpp page_command.cpp python_preprocessing.cpp quantize_arguments.cpp
-  quantize_command.cpp report_command.cpp results_folder.cpp shard_output.cpp staged_folder.cpp
-  subprocess.cpp transform_arguments.cpp transform_command.cpp tune_command.cpp usage.cpp
-  version_command.cpp)
+  quantize_command.cpp report_command.cpp results_folder.cpp shard_output.cpp side_files.cpp
+  staged_folder.cpp subprocess.cpp transform_arguments.cpp transform_command.cpp tune_command.cpp
+  usage.cpp version_command.cpp)
 target_link_libraries(native_commands PUBLIC core::jobs native_host PRIVATE CLI11::CLI11)
 target_compile_definitions(native_commands PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
 # Hosts have older C++ libraries than the compiler's, and ONNX Runtime must go on using theirs.

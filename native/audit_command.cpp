@@ -42,8 +42,7 @@ bool run_command(const AuditArguments& arguments, Caller& caller) {
                      files);
 
   if (!common.json) caller.print(terminal_report(audit.analysis, caller.style()));
-  const Analysis analysis =
-      common.redact ? redacted(std::move(audit.analysis)) : std::move(audit.analysis);
+  const Analysis analysis = common.redact ? redacted(audit.analysis) : std::move(audit.analysis);
   caller.receive(analysis, request.fix);
   if (common.json)
     caller.print(to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n");

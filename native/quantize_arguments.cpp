@@ -48,9 +48,9 @@ void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
                  "dynamic. 4: FP16")
       ->option_text("LEVEL");
   app.add_option("--finetune-level", request.finetune_level,
-                 "0: none. 1: equalization and bias correction (the default, but for tune). 2, 3: "
-                 "also rounding that "
-                 "minimizes the error, for the worst layers or for all")
+                 "0: none. 1: equalization and bias correction (the default, but 0 for tune and "
+                 "--write-encodings). 2, 3: also rounding that minimizes the error, for the worst "
+                 "layers or for all")
       ->option_text("LEVEL");
   add_repeatable(app, "--keep-float", request.keep_float, "NAME|OP_TYPE",
                  "Leave a node, or all of a type, in float. Repeatable");
@@ -104,6 +104,12 @@ void add_xslim_flags(CLI::App& app, QuantizeRequest& request) {
 
 }  // namespace
 
+void add_random_inputs_flag(CLI::App& app, bool& is_allowed) {
+  app.add_flag("--random-inputs", is_allowed,
+               "Calibrate on random values where an input has no data. The model is only a trial")
+      ->group("Data");
+}
+
 CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   QuantizeRequest& request = arguments.request;
   CLI::App& quantize =
@@ -134,6 +140,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   quantize.option_defaults()->group("Data");
   quantize.add_option("--labels", request.data.labels, "Lines of 'file class', or of 'class'")
       ->option_text("FILE");
+  add_random_inputs_flag(quantize, request.random_inputs);
   quantize
       .add_option("--statistics", request.statistics,
                   "An earlier run's .qstats, in place of calibrating")
@@ -183,7 +190,7 @@ void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
   arguments.has_input_flag = quantize.count("--input_path") > 0;
   if (arguments.has_input_flag && !arguments.config && !request.precision_level &&
       request.data.data.empty() && arguments.inputs.input_data.empty() &&
-      request.statistics.empty() && request.amend.empty()) {
+      request.statistics.empty() && request.amend.empty() && !request.random_inputs) {
     request.precision_level = kSimplifyOnlyLevel;
     request.remarks.warnings.emplace_back(
         "With -i and neither data nor a mode, the model is only simplified, as in XSlim.");
@@ -210,6 +217,9 @@ CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
           "--max-wide-share", request.most_wide_share,
           "Of the multiply-adds, the most that may have over 8 bits. 0 changes no width at all")
       ->option_text("SHARE");
+  add_repeatable(tune, "--allow", request.allow, "FORMAT",
+                 "Leave static integers if they miss the goal: dynamic, float16, or float for "
+                 "single layers. Repeatable");
   add_remedy_flag(tune, start);
 
   add_analysis_flags(tune, arguments.common);
@@ -224,6 +234,7 @@ CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
   tune.option_defaults()->group("Data");
   tune.add_option("--labels", start.data.labels, "Lines of 'file class', or of 'class'")
       ->option_text("FILE");
+  add_random_inputs_flag(tune, start.random_inputs);
   add_scheme_flags(tune, start);
   add_running_flags(tune, arguments.common, start.fusion);
   return tune;

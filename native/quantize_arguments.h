@@ -6,6 +6,8 @@
 
 namespace quantscope {
 
+void add_random_inputs_flag(CLI::App& app, bool& is_allowed);
+
 CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments);
 /// Checks what depends on several flags. Throws InputError.
 void settle(QuantizeArguments& arguments, const CLI::App& quantize);

@@ -16,6 +16,7 @@
 #include "native/output_folder.h"
 #include "native/python_preprocessing.h"
 #include "native/shard_output.h"
+#include "native/side_files.h"
 
 namespace quantscope {
 namespace {
@@ -122,9 +123,7 @@ bool run_command(const QuantizeArguments& arguments, Caller& caller) {
   });
 
   if (preprocessed) preprocessed->write(result.preprocessed, files);
-  if (encodings)
-    encodings->write({{std::string(file_name(request.encodings_to_write)), result.encodings}},
-                     files);
+  if (encodings) write_side_files(*encodings, result.encodings, files);
   Analysis analysis = std::move(result.analysis);
   if (const fs::path stale = fs::path(output).replace_extension(".qscope");
       analysis.verdict.status == Status::unmeasured && files.kind(stale) == PathKind::file) {
@@ -132,7 +131,10 @@ bool run_command(const QuantizeArguments& arguments, Caller& caller) {
                                 " and its report are of an earlier model.");
   }
   const std::string text = in_words(analysis, caller);
-  if (common.redact) analysis = redacted(std::move(analysis));
+  if (common.redact) {
+    analysis = redacted(analysis);
+    result.statistics.clear();  // they are the samples' ranges and histograms
+  }
   const std::vector<NamedBytes> written =
       files_of(std::move(result), analysis, output.stem(), arguments.config.has_value(), caller);
   folder.write(written, files);

@@ -19,6 +19,7 @@ bool run_command(const TuneArguments& arguments, Caller& caller) {
   TuneRequest request = arguments.request;
   QuantizeRequest& start = request.start;
   start.metric = common.metric;
+  request.redact = common.redact;
   if (!arguments.inputs.input_data.empty()) {
     start.data.data = data_in_input_order(files, inputs_of(load_model(files, start.model)),
                                           arguments.inputs.input_data);
@@ -42,8 +43,7 @@ bool run_command(const TuneArguments& arguments, Caller& caller) {
     return run_tune(request, host);
   });
   const std::string text = terminal_report(result.analysis, caller.style());
-  const Analysis analysis =
-      common.redact ? redacted(std::move(result.analysis)) : std::move(result.analysis);
+  const Analysis analysis = common.redact ? redacted(result.analysis) : std::move(result.analysis);
   const std::string bundle = write_bundle(analysis);
   std::vector<NamedBytes> written = std::move(result.model);
   written.push_back({stem + "_config.json", result.config});
@@ -56,13 +56,23 @@ bool run_command(const TuneArguments& arguments, Caller& caller) {
       common.json ? to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n"
                   : text);
   const std::string beside = output.parent_path() / stem;
-  if (!common.quiet)
+  if (!common.quiet) {
     caller.tell("Wrote " + start.output + ", which 'quantscope quantize -c " + beside +
-                "_config.json' makes again. Open " + beside + "_report.html");
+                "_config.json' makes again" +
+                (common.redact ? ", given the models and the data flags" : "") + ". Open " +
+                beside + "_report.html");
+  }
   const Tuning& tuning = analysis.tuning.value();
-  if (!tuning.met)
-    caller.tell("--goal '" + tuning.goal + "' is not met. " + start.output +
-                " is the best that was found.");
+  if (!tuning.met) {
+    const bool is_broken = analysis.verdict.status == Status::broken;
+    const bool could_allow = request.allow.empty() && !analysis.target && tuning.stopped.empty();
+    caller.tell("--goal '" + tuning.goal + "' is not met" +
+                (is_broken ? ", as the result is broken. " : ". ") + start.output +
+                " is the best that was found." +
+                (could_allow ? " With --allow float, dynamic or float16, the search may leave "
+                               "static integers."
+                             : ""));
+  }
   return gates.pass(analysis, caller) && tuning.met;
 }
 

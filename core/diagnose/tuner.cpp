@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <format>
+#include <tuple>
 
 #include "core/analysis/verdict.h"
 #include "core/base/error.h"
@@ -27,6 +28,13 @@ bool is_same(const EncodedModel& a, const EncodedModel& b) {
          a.model.graph.constants == b.model.graph.constants &&
          std::ranges::equal(a.model.graph.nodes, b.model.graph.nodes, {}, &Node::op_type,
                             &Node::op_type);
+}
+
+/// One figure can look good while an output is lost.
+bool is_broken(const Score& score) {
+  Analysis judged = score.analysis;
+  judge(judged);
+  return judged.verdict.status == Status::broken;
 }
 
 }  // namespace
@@ -59,7 +67,7 @@ double Tuner::expected_shortfall(double sqnr_db) const {
 Tuner::Standing Tuner::standing_of(const Score& score) const {
   const Gate& goal = terms_.goal;
   const std::optional<double> value = goal.value_in(score.analysis);
-  if (!value || !goal.holds_for(*value)) return Standing::short_of_it;
+  if (!value || !goal.holds_for(*value) || is_broken(score)) return Standing::short_of_it;
   // A dB to spare, or half of the answers that may differ.
   double stricter = 1 - 2 * expected_shortfall(score.sqnr_db);
   if (goal.figure() == "sqnr_db") stricter = *value - 1;
@@ -104,7 +112,7 @@ void Tuner::keep_if_more_accurate(const TunedModel& tried) {
   const auto rank = [&](const Score& score) {
     const double sign = terms_.goal.figure() == "accuracy_drop" ? -1 : 1;
     const std::optional<double> value = terms_.goal.value_in(score.analysis);
-    return std::pair(value ? sign * *value : -INFINITY, score.sqnr_db);
+    return std::tuple(!is_broken(score), value ? sign * *value : -INFINITY, score.sqnr_db);
   };
   if (rank(tried.score) > rank(best_.score)) keep(tried);
 }
@@ -113,11 +121,11 @@ void Tuner::try_free(const std::string& step, const Amendments& added) {
   if (standing_of(best_.score) == Standing::met_with_room) return;
   std::optional<TunedModel> tried = attempt(step, added, best_.amendments);
   if (!tried || (is_done() && standing_of(tried->score) == Standing::short_of_it)) return;
-  // Among ruins the figures tell nothing, and each of these steps is sound in itself.
-  const bool is_in_ruins = std::max(tried->score.sqnr_db, best_.score.sqnr_db) < kBrokenSqnrDb &&
-                           tried->score.sqnr_db > -kMaxSqnrDb;
+  // Below 3 dB, a change in SQNR is noise, so keep the step without judging it.
+  const bool is_all_noise = std::max(tried->score.sqnr_db, best_.score.sqnr_db) < kBrokenSqnrDb &&
+                            tried->score.sqnr_db > -kMaxSqnrDb;
   const bool meets_it_first = !is_done() && standing_of(tried->score) != Standing::short_of_it;
-  if (is_in_ruins || meets_it_first || tried->score.sqnr_db > best_.score.sqnr_db)
+  if (is_all_noise || meets_it_first || tried->score.sqnr_db > best_.score.sqnr_db)
     keep(std::move(*tried));
 }
 
@@ -177,9 +185,7 @@ void Tuner::raise_precision(bool is_rounded) {
     upgrade("rounding", widenings.empty() ? std::vector<Amendments>{{{rounding}}} : widenings,
             base);
   }
-  // A layer in float would leave the chip.
-  const Target* target = laboratory_.subject().target;
-  if (is_done() || (target && !target->activations.types.empty())) return;
+  if (is_done() || !terms_.allowed.float_layers) return;
 
   const Amendments widest = widenings.empty() ? base : base + widenings.back();
   upgrade("float", plan(to_float, widest), widest);
@@ -191,7 +197,7 @@ void Tuner::raise_precision(bool is_rounded) {
 }
 
 void Tuner::quantize_anew(const std::string& step, int precision_level) {
-  if (is_done() || !terms_.quantize_anew) return;
+  if (is_done()) return;
   try {
     TunedModel tried{lift_whole(terms_.quantize_anew(precision_level)), {}, precision_level};
     tried =
@@ -212,8 +218,8 @@ void Tuner::run() {
                           (is_done() || terms_.most_wide_share == 0 || weights_matter());
   if (rounds_now) try_free("rounding", {{rounding}});
   if (!is_done() && terms_.most_wide_share > 0) raise_precision(rounds_now);
-  quantize_anew("dynamic", 3);
-  quantize_anew("float16", 4);
+  if (terms_.allowed.dynamic) quantize_anew("dynamic", 3);
+  if (terms_.allowed.float16) quantize_anew("float16", 4);
 }
 
 std::vector<Attempt> Tuner::curve() const {

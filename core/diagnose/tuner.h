@@ -23,11 +23,19 @@ struct TunedModel {
 /// may end it at any time, and leaves the best so far.
 class Tuner {
  public:
+  /// What a result may use besides static integers and what the given model has.
+  struct Formats {
+    bool float_layers = false;
+    bool dynamic = false;
+    bool float16 = false;
+  };
+
   struct Terms {
     Gate goal;
     Amendments fixed;  ///< part of every attempt
     double most_wide_share = 1;
-    /// Makes the dynamic or the float16 model; null if neither is allowed.
+    Formats allowed;
+    /// Makes the dynamic or the float16 model.
     std::function<Model(int precision_level)> quantize_anew;
   };
 

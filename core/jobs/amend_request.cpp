@@ -13,7 +13,7 @@ namespace quantscope {
 void check_amending(const QuantizeRequest& request, Remarks& remarks) {
   for (const std::string& word : request.remedies) {
     const Treatment treatment = treatment_in(word);
-    if (needs_data(treatment) && request.data.data.empty()) {
+    if (needs_data(treatment) && request.data.data.empty() && !request.random_inputs) {
       throw InputError("--remedy " + word, "it is fitted to samples", "Add --data");
     }
     if (treatment == Treatment::settling &&

@@ -8,22 +8,56 @@
 #include "core/compare/failures.h"
 #include "core/encodings/lift_whole.h"
 #include "core/graph/infer_types.h"
+#include "core/graph/onnx_file.h"
+#include "core/jobs/sentences.h"
 #include "core/passes/simplify.h"
+#include "core/side_files/float_model.h"
+#include "core/stats/error_sums.h"
 
 namespace quantscope {
+namespace {
+
+/// Lower is better: the entries that fit no tensor, and then the weights' relative rounding noise.
+std::pair<size_t, double> misfit(const SideEntries& entries, const Target& target,
+                                 const Model& model) {
+  EncodedModel encoded{model};
+  const size_t unknown = apply_entries(entries, target, encoded).size();
+  double noise = 0;
+  for (const SideEntry& entry : entries) {
+    const Tensor* exact = model.graph.constant(entry.name);
+    if (!exact || !encoded.encodings.tensors.contains(entry.name)) continue;
+    const std::span<const float> before = exact->values<float>();
+    const std::span<const float> after =
+        encoded.model.graph.constants.at(entry.name).values<float>();
+    ErrorSums sums;
+    for (size_t i = 0; i < before.size(); ++i) sums.add(before[i], after[i]);
+    noise += sums.figures().noise_to_signal.value_or(0);
+  }
+  return {unknown, noise};
+}
+
+/// Folding BatchNormalization gives a weight other values under the same name. A file without
+/// weights is for a compiler that folds by itself. One with weights may be of either model.
+void fold_if_file_expects(const SideEntries& entries, const Target& target, const Host& host,
+                          Model& model) {
+  Model folded = model;
+  if (blaming(model, "its constants", [&] { return simplify(folded, host.runtime); }).empty())
+    return;
+  const bool has_weights = std::ranges::any_of(entries, [&](const SideEntry& entry) {
+    return entry.is_parameter || model.graph.constant(entry.name);
+  });
+  if (!has_weights || misfit(entries, target, folded) < misfit(entries, target, model))
+    model = std::move(folded);
+}
+
+}  // namespace
 
 EncodedModel with_encodings_from(const std::string& path, const Model& model, const Target& target,
                                  const Host& host, Remarks& remarks) {
   const SideEntries entries = read_side_file(*host.files.open(path), path);
   EncodedModel result = lift_whole(model);
   const std::vector<std::string> given = tensors_in_order(result.model.graph);
-  // A file without weights is for a compiler that folds BatchNormalization by itself.
-  if (result.encodings.tensors.empty() &&
-      std::ranges::none_of(entries, [&](const SideEntry& entry) {
-        return entry.is_parameter || model.graph.constant(entry.name);
-      })) {
-    blaming(model, "its constants", [&] { simplify(result.model, host.runtime); });
-  }
+  if (result.encodings.tensors.empty()) fold_if_file_expects(entries, target, host, result.model);
   infer_static_types(result.model);
   const std::vector<std::string> kept = tensors_in_order(result.model.graph);
 
@@ -59,6 +93,23 @@ EncodedModel with_encodings_from(const std::string& path, const Model& model, co
                     file_name(path), first_few(in_float)));
   }
   return result;
+}
+
+std::vector<NamedBytes> side_files_for(const std::string& path, const EncodedModel& encoded,
+                                       const Model& given, Remarks& remarks) {
+  const std::string name(file_name(path));
+  SideText side_file = write_side_file(encoded, side_format_for(path));
+  prepend(remarks.warnings, side_file.warnings);
+  std::vector<NamedBytes> files;
+  files.push_back({name, std::move(side_file.text)});
+  if (const std::optional<Model> model = float_model_for(encoded, given)) {
+    std::ranges::move(model_files(*model, name + ".onnx"), std::back_inserter(files));
+    remarks.warnings.push_back(std::format(
+        "Use {0} with the float model {0}.onnx: its scales were chosen for that model's "
+        "weights and layers, which are not those of {1}.",
+        name, file_name(given.path)));
+  }
+  return files;
 }
 
 }  // namespace quantscope

@@ -181,9 +181,10 @@ std::string readme_of(const InitRequest& request, const std::vector<ProjectInput
                    {describe(input.shape)},
                    {std::string(kind_of(input))}});
     if (has_lists(request) && input.files.empty()) {
-      steps.items.push_back(
-          std::format("List 100 or more {} files in {}. Until then, the input gets random values.",
-                      input.is_image ? "image" : "npy", input.list));
+      steps.items.push_back(std::format(
+          "List 100 or more {} files in {}. {}", input.is_image ? "image" : "npy", input.list,
+          request.mode == "int8" ? "For a trial without them, run demo.sh --random-inputs."
+                                 : "Until then, the input gets random values."));
     }
   }
   if (has_lists(request) && std::ranges::any_of(inputs, &ProjectInput::is_image)) {

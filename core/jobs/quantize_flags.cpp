@@ -138,7 +138,9 @@ QuantizeSettings parse_settings(const QuantizeRequest& request, const Target* ta
   ranges.method = parse_method(request.method).value_or(ranges.method);
   ranges.percentile = checked_percentile(request.percentile).value_or(ranges.percentile);
   settings.precision_level = checked_precision(request.precision_level).value_or(0);
-  const int64_t finetune = request.finetune_level.value_or(settings.finetune_level);
+  // The steps change weights and biases, which a side file does not carry to the float model.
+  const int64_t finetune = request.finetune_level.value_or(
+      request.encodings_to_write.empty() ? settings.finetune_level : 0);
   if (finetune < 0 || finetune > 3) {
     throw InputError(std::format("--finetune-level {}", finetune), "there is no such level",
                      "Use 0 to 3");

@@ -17,11 +17,12 @@
 #include "core/jobs/amend_request.h"
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/compare_job.h"
+#include "core/jobs/encodings_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantize_passes.h"
 #include "core/jobs/quantized_result.h"
-#include "core/jobs/sentences.h"
+#include "core/jobs/random_inputs.h"
 #include "core/jobs/shard_file.h"
 #include "core/passes/simplify.h"
 #include "core/quantize/calibrate.h"
@@ -57,6 +58,7 @@ class QuantizeJob {
     if (!request_.amend.empty()) {
       const Model quantized = load_quantized(request_, host_.files);
       open_data(true);
+      check_inputs();
       return amend(quantized);
     }
     EncodedModel encoded = quantize();
@@ -72,6 +74,7 @@ class QuantizeJob {
     }
     read_model();
     open_data(true);
+    check_inputs();
     const Model model = prepared();
     const CalibrationSet& samples = data_->set();
     PartialCalibration part =
@@ -92,26 +95,19 @@ class QuantizeJob {
   const Remarks& remarks() const { return remarks_; }
 
   Quantization run() && {
-    std::optional<SideFormat> format;
-    if (!request_.encodings_to_write.empty()) format = side_format_for(request_.encodings_to_write);
+    const std::string& side_file = request_.encodings_to_write;
+    // A wrong name is refused before the long part.
+    if (!side_file.empty()) side_format_for(side_file);
     EncodedModel encoded = make();
     QuantizedResult result(encoded, target_, request_.output);
     const std::optional<PassesAround::Postprocessed> post = around_.postprocess(result.written);
     if (post) {
       result.written = post->comparable;
       if (target_) result.on_target.emplace(lift_whole(post->comparable), *target_);
-      if (format) encoded = lift_whole(post->result);
+      if (!side_file.empty()) encoded = lift_whole(post->result);
     }
-    if (format) {
-      SideText file = write_side_file(encoded, *format);
-      result_.encodings = std::move(file.text);
-      prepend(remarks_.warnings, file.warnings);
-      if (!gains_.empty()) {
-        remarks_.warnings.emplace_back(
-            "Channels were rescaled, so the encodings fit the quantized model's weights and not "
-            "the float model's. --finetune-level 0 keeps those.");
-      }
-    }
+    if (!side_file.empty())
+      result_.encodings = side_files_for(side_file, encoded, given_, remarks_);
     encoded = {};
     analyse(result);
     if (post) result.written = post->result;
@@ -128,7 +124,7 @@ class QuantizeJob {
 
   void read_model() {
     Document document = load_document(host_.files, request_.model);
-    original_ = document.model;
+    given_ = original_ = document.model;
     if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
     const auto needs_codes = [](const PassStep& step) { return step.pass->needs_quantizers(); };
     if (settings_.precision_level == kFloat16Level &&
@@ -154,16 +150,13 @@ class QuantizeJob {
                        "precision levels above 0 and finetune levels above 1 run the model",
                        "Add --data");
     }
-    if (request_.data.data.empty() && data_ && !saved &&
-        settings_.precision_level != kDynamicLevel &&
-        settings_.precision_level != kSimplifyOnlyLevel) {
+    if (request_.data.data.empty() && settings_.precision_level == kFloat16Level) {
       remarks_.warnings.emplace_back(
-          is_static() ? "There is no data, so the ranges come from random inputs. This model is a "
-                        "trial: calibrate it on real ones."
-                      : "There is no data, so overflow was looked for on random inputs alone.");
+          "There is no data, so overflow was looked for on random inputs alone.");
     }
     Model model = prepared();
     select_nodes(request_, original_.graph, model.graph, settings_, remarks_);
+    check_inputs();
     EncodedModel encoded = encode(std::move(model), std::move(saved));
     if (!target_) return encoded;
     Imported settled = settle(std::move(encoded), *target_);
@@ -186,6 +179,16 @@ class QuantizeJob {
   }
 
   bool is_static() const { return settings_.precision_level < kDynamicLevel; }
+
+  void check_inputs() {
+    const bool calibrates = (request_.amend.empty() && is_static()) ||
+                            std::ranges::any_of(request_.remedies, needs_data, treatment_in);
+    if (calibrates && data_) {
+      check_random_inputs(data_->all(), request_.data, request_.random_inputs, remarks_);
+    } else if (request_.random_inputs) {
+      remarks_.warnings.emplace_back(kRandomInputsUnused);
+    }
+  }
 
   std::optional<Calibration> load_statistics() const {
     if (request_.statistics.empty() || !is_static()) return std::nullopt;
@@ -306,6 +309,7 @@ class QuantizeJob {
 
   EncodedModel encode(Model model, std::optional<Calibration> saved) {
     if (settings_.precision_level == kSimplifyOnlyLevel) return {std::move(model)};
+    const size_t earlier_warnings = remarks_.warnings.size();
     report_subgraphs(model.graph, remarks_);
     const Workshop workshop{settings_,
                             host_,
@@ -313,7 +317,8 @@ class QuantizeJob {
                             data_ ? &data_->judge() : nullptr,
                             steps_,
                             remarks_,
-                            gains_};
+                            gains_,
+                            request_.encodings_to_write.empty()};
     EncodedModel encoded;
     if (is_static()) {
       const Calibration calibration = calibration_for(model, std::move(saved));
@@ -324,9 +329,22 @@ class QuantizeJob {
       encoded = quantizer(std::move(model), workshop);
     }
     if (encoded.encodings.tensors.empty() && encoded.encodings.half.empty()) {
-      remarks_.warnings.emplace_back("Nothing was quantized: the whole model is left in float.");
+      refuse_float_result(std::span(remarks_.warnings).subspan(earlier_warnings));
     }
     return encoded;
+  }
+
+  /// The quantizer's warnings name the layers that it had to leave in float.
+  [[noreturn]] void refuse_float_result(std::span<const std::string> warnings) const {
+    std::string cause = "nothing was quantized, as every layer stays in float";
+    if (!warnings.empty()) cause += ". " + join(warnings, " ");
+    if (cause.ends_with('.')) cause.pop_back();
+    const bool is_limited =
+        !request_.keep_float.empty() || !request_.truncate.empty() || !request_.regions.empty();
+    throw InputError(request_.model, cause,
+                     is_limited ? "Keep fewer layers in float, or use the float model as it is"
+                                : "Check that it has convolutions or matrix products in float32, "
+                                  "outside any If, Loop or Scan");
   }
 
   void analyse(const QuantizedResult& result) {
@@ -353,7 +371,8 @@ class QuantizeJob {
   TaskChoice task_;
   std::optional<Target> target_;
   QuantizeSettings settings_;
-  Model original_;
+  Model given_;
+  Model original_;  ///< the same, unless the passes change its inputs or outputs
   std::optional<Model> preprocessed_;
   std::optional<CalibrationData> data_;
   std::optional<Judge> first_sample_;

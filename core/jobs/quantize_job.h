@@ -38,6 +38,7 @@ struct QuantizeRequest {
   DataOptions data;
   std::optional<int64_t> most_samples;  ///< unlike --samples, content with fewer
   std::string statistics;               ///< of an earlier run, in place of calibrating
+  bool random_inputs = false;           ///< it may calibrate on inputs that have no data
 
   std::string target;
   std::string activations;
@@ -78,7 +79,7 @@ struct Quantization {
       model;  ///< by file name: the model, and its external data if it needs any
   std::vector<NamedBytes> preprocessed;  ///< likewise, if the passes name a place for it
   std::string statistics;                ///< a .qstats file, if there was a calibration
-  std::string encodings;                 ///< the side file, if one was asked for
+  std::vector<NamedBytes> encodings;     ///< if asked for, the side file and any float model for it
   /// The result against the original. If that was not asked for or there was no data, it is
   /// unmeasured and holds the steps and remarks alone.
   Analysis analysis;

@@ -13,6 +13,7 @@
 #include "core/jobs/model_summary.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantized_result.h"
+#include "core/jobs/random_inputs.h"
 #include "core/jobs/xslim_config.h"
 #include "core/targets/target_file.h"
 
@@ -67,6 +68,33 @@ void check(const TuneRequest& request) {
   }
 }
 
+Tuner::Formats allowed_formats(const TuneRequest& request, const std::optional<Target>& target) {
+  Tuner::Formats formats;
+  for (const std::string& word : request.allow) {
+    if (word != "float" && word != "dynamic" && word != "float16")
+      throw InputError("--allow " + word, "there is no such format",
+                       "Use dynamic, float16 or float");
+    // A target without types of its own is a CPU, which computes float layers too.
+    if (target && (word != "float" || !target->activations.types.empty())) {
+      throw InputError("--allow " + word, target->name + " is simulated in static integers only",
+                       "Leave it out, or --target");
+    }
+    formats.float_layers |= word == "float";
+    formats.dynamic |= word == "dynamic";
+    formats.float16 |= word == "float16";
+  }
+  return formats;
+}
+
+/// Rebuilt from what may stay. The user gives the data and its preprocessing again.
+QuantizeRequest without_paths(QuantizeRequest request) {
+  const DataOptions& data = request.data;
+  request.data = {.input_shape = data.input_shape, .samples = data.samples, .seed = data.seed};
+  for (std::string* path : {&request.model, &request.amend, &request.target})
+    *path = std::string(file_name(*path));
+  return request;
+}
+
 Gate goal_for(const std::string& expression, const Score& start) {
   if (expression.empty()) {
     return Gate(start.agreement ? std::format("agreement>={}", kFineAgreement)
@@ -98,12 +126,14 @@ class TuneJob {
 
   Tuned run() && {
     check(request_);
+    const Tuner::Formats allowed = allowed_formats(request_, target_);
     check_amending(start_, remarks_);
     host_.progress.report("Reading the models", 0, 0);
     const Model original = load_model(host_.files, start_.model);
     refuse_quantized(original);
     const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
     const CalibrationSet& all = data.set();
+    check_random_inputs(all, start_.data, start_.random_inputs, remarks_);
     if (all.size() < kFewestSamples) {
       throw InputError("--data",
                        std::format("it has {}, too few to search on some and report on others",
@@ -112,7 +142,7 @@ class TuneJob {
     }
     if (const auto sample = all.one_with_nan()) {
       throw InputError(*sample, "it holds NaN, on which no quantized model can agree",
-                       "Mend that sample, or leave it out");
+                       "Fix that sample, or leave it out");
     }
     // In this order: to report on, to judge by alone, and to fit to and judge by.
     const size_t reported = std::min(all.size() / 4, kMostToReport);
@@ -134,8 +164,8 @@ class TuneJob {
     Amendments fixed = amendments_in(start_, laboratory);
     if (target_) fixed.insert({Treatment::settling});
     const Gate goal = goal_for(request_.goal, laboratory.score_as_given(examiner));
-    Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), quantizer()}, laboratory,
-                examiner, fitting, host_);
+    Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
+                laboratory, examiner, fitting, host_);
     // The report takes about as long as measuring the start did.
     Tuning tuning{.goal = goal.expression(),
                   .stopped = search(tuner, Clock::now() - prepared),
@@ -152,10 +182,12 @@ class TuneJob {
     Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion,
                                        nullptr, remarks_, host_);
     tuning.figure = goal.value_in(analysis);
-    tuning.met = tuning.figure && goal.holds_for(*tuning.figure);
+    tuning.met = tuning.figure && goal.holds_for(*tuning.figure) &&
+                 analysis.verdict.status != Status::broken;
     analysis.tuning = std::move(tuning);
     judge(analysis);
-    return {result.files(), write_config(request_for(best, laboratory.specimen())),
+    const QuantizeRequest recipe = request_for(best, laboratory.specimen());
+    return {result.files(), write_config(request_.redact ? without_paths(recipe) : recipe),
             std::move(analysis)};
   }
 
@@ -186,7 +218,6 @@ class TuneJob {
   }
 
   std::function<Model(int)> quantizer() const {
-    if (target_) return nullptr;
     return [this](int precision_level) {
       Remarks unheard;
       return quantized_model(at_level(precision_level), host_, unheard);

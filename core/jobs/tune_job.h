@@ -17,6 +17,8 @@ struct TuneRequest {
   std::string task = "auto";
   std::optional<double> seconds;
   std::optional<double> most_wide_share;
+  std::vector<std::string> allow;  ///< "float", "dynamic" or "float16"
+  bool redact = false;             ///< the config then has no paths and no preprocessing
 };
 
 struct Tuned {

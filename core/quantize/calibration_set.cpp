@@ -48,6 +48,8 @@ class FirstSamples final : public Samples {
   Sample load(size_t index) const override { return set_.load(index); }
   std::vector<std::string> notes() const override { return all_.notes(); }
   std::vector<std::string> warnings() const override { return all_.warnings(); }
+  std::vector<std::string> random_inputs() const override { return all_.random_inputs(); }
+  std::vector<std::string> image_inputs() const override { return all_.image_inputs(); }
 
  private:
   const CalibrationSet& set_;

@@ -24,6 +24,8 @@ struct Workshop {
   std::vector<PassResult>& steps;
   Remarks& remarks;
   Gains& gains;
+  /// Not if the encodings have to fit the float model's own channels, as those of a side file do.
+  bool may_equalize = true;
 };
 
 /// The activations of which static quantization needs statistics, whatever its settings.

@@ -24,13 +24,14 @@ constexpr double kAsGoodDb = 0.5;
 class Repairer {
  public:
   Repairer(const EncodedModel& model, const Target& target, const CalibrationSet& samples,
-           const Judge& judge, const Host& host, std::vector<PassResult>& steps)
+           const Judge& judge, const Host& host, std::vector<PassResult>& steps, bool may_equalize)
       : model_(model),
         target_(target),
         samples_(samples),
         judge_(judge),
         host_(host),
         steps_(steps),
+        may_equalize_(may_equalize),
         goal_db_(decibels_of(
                      judge.noise_of(write_encodings(model.model, model.encodings), host.workers)) -
                  kAsGoodDb) {}
@@ -104,9 +105,9 @@ class Repairer {
     std::vector<PassResult> own_steps;
     Remarks unheard;
     Gains gains;
-    EncodedModel draft =
-        quantize_statically(std::move(source), calibration,
-                            {settings, host_, &samples_, &judge_, own_steps, unheard, gains});
+    EncodedModel draft = quantize_statically(
+        std::move(source), calibration,
+        {settings, host_, &samples_, &judge_, own_steps, unheard, gains, may_equalize_});
     std::vector<std::string> taken;
     for (const PassResult& step : own_steps) {
       if (step.kept) taken.push_back(step.name);
@@ -122,6 +123,7 @@ class Repairer {
   const Judge& judge_;
   const Host& host_;
   std::vector<PassResult>& steps_;
+  bool may_equalize_;
   double goal_db_;
   Imported best_;
   double best_db_ = -INFINITY;
@@ -130,8 +132,9 @@ class Repairer {
 }  // namespace
 
 Imported repair(const EncodedModel& model, const Target& target, const CalibrationSet& samples,
-                const Judge& judge, const Host& host, std::vector<PassResult>& steps) {
-  return Repairer(model, target, samples, judge, host, steps).run();
+                const Judge& judge, const Host& host, std::vector<PassResult>& steps,
+                bool may_equalize) {
+  return Repairer(model, target, samples, judge, host, steps, may_equalize).run();
 }
 
 }  // namespace quantscope

@@ -35,7 +35,7 @@ class StaticQuantizer {
       attempt("correct_biases", "corrected", &Recipe::corrects_biases, &Draft::corrected_layers);
       attempt("balance_kernels", "balanced", &Recipe::balances_kernels, &Draft::balanced_layers);
       // It can cost far more than it gains, which only a measurement tells.
-      if (workshop_.judge) rescale();
+      if (workshop_.judge && workshop_.may_equalize) rescale();
     }
     if (workshop_.judge) raise_precision();
 

@@ -22,7 +22,7 @@ def nearly_full():
 COMMANDS = {
     "compare": "compare {model} {model} -o out",
     "shard": "compare {model} {model} --shard 1/2 -o out",
-    "quantize": "quantize {model} -o out/q.onnx",
+    "quantize": "quantize {model} --data {data} -o out/q.onnx",
     "tune": "tune {model} --data {data} -o out/t.onnx",
     "transform": "transform {model} --pass simplify -o out/t.onnx",
     "inspect": "inspect {model} -o out",

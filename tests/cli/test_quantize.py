@@ -368,7 +368,7 @@ def test_weak_data_is_pointed_out(quantize, case, rng):
     model = dense(rng.normal(size=(8, 4)))
     assert quantize(*case(model, rng.uniform(-1, 1, (200, 1, 8)))).warnings == ""
     assert "5 samples, which is too few" in quantize(*case(model, np.ones((5, 1, 8)))).warnings
-    assert "random inputs" in quantize(case(model, [])[0]).warnings
+    assert "random inputs" in quantize(case(model, [])[0], "--random-inputs").warnings
 
     # The outlier is held out in about one run in five.
     def warnings_with_an_outlier():
@@ -379,7 +379,7 @@ def test_weak_data_is_pointed_out(quantize, case, rng):
     assert any("have not settled" in warnings_with_an_outlier() for _ in range(40))
 
 
-def test_a_network_inside_a_branch_is_reported(quantize, case, rng):
+def test_a_network_inside_a_branch_is_reported(quantize_refusal, case, rng):
     model = models.parse(
         """g (float[1, 4] x) => (float[1, 4] y) {
             sum = ReduceSum<keepdims = 0>(x)  positive = Greater(sum, zero)
@@ -389,9 +389,9 @@ def test_a_network_inside_a_branch_is_reported(quantize, case, rng):
         w=rng.normal(size=(4, 4)),
         zero=0.0,
     )
-    result = quantize(*case(model, rng.normal(size=(4, 1, 4))))
-    assert "inside the If node 'y_node' is left in float" in result.warnings
-    assert "Nothing was quantized" in result.warnings
+    message = quantize_refusal(*case(model, rng.normal(size=(4, 1, 4))))
+    assert "inside the If node 'y_node' is left in float" in message
+    assert "nothing was quantized" in message
 
 
 def test_an_old_model_keeps_its_metadata_and_open_sizes(quantize, case, rng):
@@ -415,7 +415,7 @@ def test_an_old_model_keeps_its_metadata_and_open_sizes(quantize, case, rng):
 def test_idle_flags_are_named(quantize, cnn):
     result = quantize(cnn.path, "--fp16", "--per-tensor", "--method", "kl")
     assert "No effect at precision level 4: --method, --per-tensor" in result.warnings
-    assert "--max-percentile" in quantize(cnn.path, "--max-percentile", 0.999).warnings
+    assert "--max-percentile" in quantize(cnn.path, *cnn.data, "--max-percentile", 0.999).warnings
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def draw_signs(folder):
 def test_it_quantizes_and_runs(quantize, test_data, tmp_path, name):
     path, (preprocessing, least_db) = test_data / f"corpus/{name}.onnx", MODELS[name]
     inputs = onnxruntime.InferenceSession(path).get_inputs()
-    flags = []
+    flags = ["--random-inputs"]
     if preprocessing is not None:
         images = draw_signs(tmp_path / "signs") if name.endswith("_det") else test_data / PHOTOS
         flags = [f"--data={each.name}={images}" for each in inputs]
@@ -57,15 +57,8 @@ def test_it_quantizes_and_runs(quantize, test_data, tmp_path, name):
     assert all(np.isfinite(output).all() for output in outputs)
 
 
-def test_a_network_inside_branches_is_left_in_float(quantize, test_data):
-    flags = "--data", "sr=16000", "--input-shape", "input:1,576"
-    result = quantize(test_data / "corpus/float/silero_vad.onnx", *flags)
-    assert "is left in float: 16 layers" in result.warnings
-    assert result.analysis["verdict"]["status"] == "identical"
-    onnxruntime.InferenceSession(result.path)
-
-
-def test_dynamic_quantization_goes_on_without_usable_inputs(quantize, test_data):
-    result = quantize(test_data / "corpus/float/silero_vad.onnx", "--dynq")
-    assert result.analysis["verdict"]["status"] == "unmeasured"
-    assert "--data sr=" in result.warnings
+def test_a_network_inside_branches_is_refused(quantize_refusal, test_data):
+    flags = "--data", "sr=16000", "--input-shape", "input:1,576", "--random-inputs"
+    message = quantize_refusal(test_data / "corpus/float/silero_vad.onnx", *flags)
+    assert "nothing was quantized" in message
+    assert "is left in float: 16 layers" in message

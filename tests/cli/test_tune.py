@@ -24,6 +24,7 @@ STEPS = [
     "dynamic",
     "float16",
 ]
+ANY_FORMAT = ("--allow", "float", "--allow", "dynamic", "--allow", "float16")
 
 
 @pytest.fixture
@@ -83,14 +84,17 @@ def test_the_least_that_meets_the_goal_is_widened(tune, chain):
 @pytest.mark.parametrize("has_twin", [True, False])
 @pytest.mark.parametrize("goal", [26, 45])
 def test_the_config_makes_the_same_model(tune, quantize, chain, has_twin, goal):
-    tuned = tune(chain.path, *[chain.twin] * has_twin, *chain.data, "--goal", f"sqnr_db>={goal}")
+    flags = *chain.data, *ANY_FORMAT, "--goal", f"sqnr_db>={goal}"
+    tuned = tune(chain.path, *[chain.twin] * has_twin, *flags)
     again = quantize("-c", tuned.path.with_name("out_config.json"))
     expected, actual = (oracle.run(each.model, chain.fresh)["y"] for each in (tuned, again))
     assert oracle.sqnr_db(expected, actual) > 100
 
 
 def test_an_unmet_goal_exits_1_with_the_best_after_trying_all(tune, chain):
-    tuned = tune(chain.path, chain.twin, *chain.data, "--goal", "sqnr_db>=150", status=1)
+    tuned = tune(
+        chain.path, chain.twin, *chain.data, *ANY_FORMAT, "--goal", "sqnr_db>=150", status=1
+    )
     curve = tuned.tuning["curve"]
     assert not tuned.tuning["met"]
     assert "is not met" in tuned.analysis["verdict"]["summary"]
@@ -100,6 +104,40 @@ def test_an_unmet_goal_exits_1_with_the_best_after_trying_all(tune, chain):
         assert [float(row["sqnr_db"]) for row in csv.DictReader(file)] == [
             each["sqnr_db"] for each in curve
         ]
+
+
+def products_in_float(tuned):
+    """Those with an operand that does not come from static integer codes."""
+    nodes = tuned.model.graph.node
+    coded = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+    products = [node for node in nodes if node.op_type.startswith("MatMul")]
+    return [node for node in products if not set(node.input) <= coded]
+
+
+def test_it_stays_in_static_integers_unless_more_is_allowed(tune, chain):
+    flags = chain.path, chain.twin, *chain.data, "--goal", "sqnr_db>=52"
+    tuned = tune(*flags, status=1)
+    assert not tuned.tuning["met"]
+    assert {each["step"] for each in tuned.tuning["curve"]} <= set(STEPS[:6])
+    assert products_in_float(tuned) == []
+
+    tuned = tune(*flags, "--allow", "float16")
+    assert tuned.chosen["step"] == "float16"
+    assert {each["step"] for each in tuned.tuning["curve"]}.isdisjoint({"float", "dynamic"})
+    assert tuned.sqnr_db(chain.model, chain.fresh) > 52
+
+
+def test_a_broken_result_meets_no_goal(tune, chain):
+    twin = onnx.load(chain.twin)
+    ruined = models.with_constants(twin, y_scale=models.constants(twin)["y_scale"] / 1000)
+    flags = chain.path, chain.save("ruined", ruined), *chain.data, "--goal", "sqnr_db>=-10"
+    tuned = tune(*flags, "--time-budget", 1e-6, status=1)
+    assert tuned.analysis["verdict"]["status"] == "broken"
+    assert tuned.tuning["figure"] > -10
+    assert not tuned.tuning["met"]
+
+    # With time, the search does not stop at the broken model.
+    assert tune(*flags).sqnr_db(chain.model, chain.fresh) > 10
 
 
 def test_a_goal_that_is_met_changes_nothing(tune, cnn):
@@ -140,6 +178,7 @@ def test_a_limit_on_wide_multiply_adds_holds(tune, chain):
             *chain.data,
             "--goal",
             "sqnr_db>=150",
+            *ANY_FORMAT,
             "--max-wide-share",
             share,
             status=1,
@@ -204,6 +243,9 @@ def test_ctrl_c_keeps_the_best_so_far(chain, tmp_path):
         (["--time-budget", 0], "no length of time"),
         (["--max-wide-share", 25], "from 0 to 1"),
         (["--samples", 3], "too few"),
+        (["--allow", "fp16"], "Use dynamic, float16 or float"),
+        (["--allow", "dynamic", "--target", "tflite"], "static integers only"),
+        (["--allow", "float", "--target", "dpu"], "static integers only"),
     ],
 )
 def test_mistakes_are_explained(quantscope, cnn, tmp_path, flags, message):

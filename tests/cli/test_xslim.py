@@ -258,6 +258,10 @@ def test_a_new_project_runs_as_written(quantscope, request, tmp_path, bench, mod
     path = request.getfixturevalue(bench).path
     assert quantscope("init", path, "-o", folder, "--mode", mode).returncode == 0
     done = subprocess.run([sys.executable, folder / "demo.py"], capture_output=True, text=True)
+    if mode == "int8":
+        assert "--random-inputs" in done.stderr
+        trial = [folder / "demo.sh", "--random-inputs"]
+        done = subprocess.run(trial, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert ("lists no files yet" in done.stdout) == (mode == "int8")
     assert (folder / "output/float.q.onnx").exists()
@@ -285,7 +289,9 @@ def test_init_keeps_a_number_for_an_input(quantscope, test_data, tmp_path, mode)
     assert "--data sr=" in quantscope(*arguments).stderr
     assert quantscope(*arguments, "--data", "sr=16000").returncode == 0
     assert np.load(tmp_path / "new/calib_data/sr.npy") == 16000
-    subprocess.run([tmp_path / "new/demo.sh"], check=True)
+    # The model runs with that number. Its layers all lie inside an If.
+    trial = [tmp_path / "new/demo.sh", "--random-inputs"]
+    assert "nothing was quantized" in subprocess.run(trial, capture_output=True, text=True).stderr
 
 
 def test_init_refuses_a_quantized_model(quantscope, cnn, tmp_path):

@@ -178,6 +178,7 @@ QuantizeRequest request_from(const val& request, const val& scheme) {
   return {.model = sides.reference,
           .output = std::string(file_stem(sides.reference)) + ".q.onnx",
           .data = sides.data,
+          .random_inputs = scheme["randomInputs"].as<bool>(),
           .target = sides.target,
           .activations = scheme["activations"].as<std::string>(),
           .weights = scheme["weights"].as<std::string>(),

@@ -75,6 +75,7 @@ export interface Scheme {
   symmetric: boolean;
   powerOfTwo: boolean;
   keepFloat: string[];
+  randomInputs: boolean;
 }
 
 /** What `quantscope audit` takes besides the data and the target. */

@@ -47,6 +47,7 @@ function wordsOf(job: UserJob): string[] {
         symmetric: scheme.symmetric,
         "power-of-two": scheme.powerOfTwo,
         "keep-float": scheme.keepFloat,
+        "random-inputs": scheme.randomInputs,
         "no-diagnosis": !diagnose,
       });
       return ["quantize", reference, ...samples, ...own, "-o", "quantized.onnx"];

@@ -24,5 +24,6 @@ export function readScheme(): Scheme {
     symmetric: isChecked("symmetric"),
     powerOfTwo: isChecked("power-of-two"),
     keepFloat: listIn("keep-float"),
+    randomInputs: isChecked("random-inputs"),
   };
 }

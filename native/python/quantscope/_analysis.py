@@ -64,7 +64,7 @@ class Analysis:
 
     @property
     def status(self) -> str:
-        """One of identical, fine, degraded, broken and unmeasured."""
+        """One of identical, fine, inconclusive, degraded, broken and unmeasured."""
         return str(self.to_dict()["verdict"]["status"])
 
     @property
