@@ -352,7 +352,8 @@ def test_tuning_to_a_metric(cnn, tmp_path):
     limit = 1 - (1 - start) / 4
     goal = f"agreement>={limit}"
     out = tmp_path / "tuned.onnx"
-    tuned = qs.tune(cnn.path, coarse.model, cnn.samples, goal=goal, metric=closeness, output=out)
+    flags = {"goal": goal, "metric": closeness, "allow": ["float", "dynamic", "float16"]}
+    tuned = qs.tune(cnn.path, coarse.model, cnn.samples, output=out, **flags)
     curve = tuned.to_dict()["tuning"]["curve"]
     assert curve[0]["figure"] < limit <= next(step["figure"] for step in curve if step["chosen"])
     assert tuned.model_path == out
