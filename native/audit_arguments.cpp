@@ -1,5 +1,7 @@
 #include "native/audit_arguments.h"
 
+#include "native/quantize_arguments.h"
+
 namespace quantscope {
 namespace {
 
@@ -44,6 +46,7 @@ CLI::App& add_audit(CLI::App& app, AuditArguments& arguments) {
   audit.add_option("--labels", request.data.labels, "Lines of 'file class', or of 'class'")
       ->option_text("FILE")
       ->group("Data");
+  add_random_inputs_flag(audit, request.random_inputs);
   add_runtime_flags(audit, arguments.common);
   return audit;
 }

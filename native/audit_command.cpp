@@ -11,6 +11,7 @@
 #include "native/gates.h"
 #include "native/local_host.h"
 #include "native/output_folder.h"
+#include "native/side_files.h"
 
 namespace quantscope {
 
@@ -37,9 +38,7 @@ bool run_command(const AuditArguments& arguments, Caller& caller) {
     return run_audit(request, host);
   });
   if (fixed) fixed->write(audit.fixed, files);
-  if (encodings)
-    encodings->write({{std::string(file_name(request.encodings_to_write)), audit.encodings}},
-                     files);
+  if (encodings) write_side_files(*encodings, audit.encodings, files);
 
   if (!common.json) caller.print(terminal_report(audit.analysis, caller.style()));
   const Analysis analysis = common.redact ? redacted(audit.analysis) : std::move(audit.analysis);

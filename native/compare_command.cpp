@@ -84,7 +84,7 @@ Analysis analyse(const CompareArguments& arguments, const DiskFiles& files, cons
 
 /// As it goes into files and JSON. The terminal's text stays whole, as it stays on the machine.
 Analysis to_share(Analysis analysis, const CommonArguments& common) {
-  return common.redact ? redacted(std::move(analysis)) : analysis;
+  return common.redact ? redacted(analysis) : std::move(analysis);
 }
 
 void save(const Analysis& analysis, const ResultsFolder& folder, const CompareArguments& arguments,
@@ -164,7 +164,9 @@ std::vector<NamedResult> analyse_shapes(const CompareArguments& arguments, DiskF
       if (folder) save(analysis, *folder, one, files, caller);
       result.analysis = std::move(analysis);
     } catch (const InputError& error) {
-      result.error = error.what();
+      // The message may name a sample, and goes into the summary's files.
+      if (arguments.common.redact) caller.tell(error.what());
+      result.error = arguments.common.redact ? "The error is redacted." : error.what();
     }
   }
   return results;

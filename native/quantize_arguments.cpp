@@ -124,6 +124,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
 
   add_analysis_flags(quantize, arguments.common);
   add_task_flag(quantize, request.task);
+  add_main_output_flag(quantize, request.main_outputs);
   quantize
       .add_option(
           "-o,--output,--output_path", arguments.output,
@@ -133,6 +134,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   add_off_flag(quantize, "--no-analysis", request.analyse,
                "Do not compare the result with the original");
   quantize.get_option("--task")->excludes("--no-analysis");
+  quantize.get_option("--main-output")->excludes("--no-analysis");
   add_diagnosis_flag(quantize, request.diagnose);
 
   add_data_flags(quantize, request.data, arguments.inputs);
@@ -224,6 +226,7 @@ CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
 
   add_analysis_flags(tune, arguments.common);
   add_task_flag(tune, request.task);
+  add_main_output_flag(tune, request.start.main_outputs);
   tune.add_option("-o,--output", start.output,
                   "The tuned model. Its config, curve, bundle and report go beside it")
       ->required()

@@ -84,7 +84,7 @@ CodeDifferences keep_counts(const CodeDifferences& codes) {
 }
 
 Slice keep_slice(const Slice& slice) {
-  return {slice.axis, slice.index, slice.sqnr_db, slice.collapsed};
+  return {slice.axis, slice.index, slice.sqnr_db, slice.collapsed, slice.counts};
 }
 
 Accuracy keep_accuracy(const Accuracy& accuracy) {
@@ -271,7 +271,8 @@ class Redactor {
                   .ladder_samples = whole_.ladder_samples,
                   .impact_samples = whole_.impact_samples,
                   .tuning = each_of(whole_.tuning, keep_tuning),
-                  .gaps = each_of(whole_.gaps, keep_gap)};
+                  .gaps = each_of(whole_.gaps, keep_gap),
+.findings_missing = reason_for(whole_.findings_missing)};
     if (whole_.first_divergence) kept.first_divergence = tensor(*whole_.first_divergence);
     if (!whole_.warnings.empty())
       kept.warnings = {"The run had warnings. They are redacted, as they may name samples."};

@@ -65,7 +65,10 @@ void judge(Analysis& analysis) {
     if (std::optional<Gap> gap = sampling_gap(analysis)) analysis.gaps.push_back(std::move(*gap));
   }
   const Status status = status_of(analysis);
-  if (status <= Status::fine) analysis.gaps.clear();  // no other inputs could change it
+  if (status <= Status::fine) {
+    analysis.gaps.clear();  // no other inputs could change it
+    analysis.findings_missing.clear();
+  }
   analysis.verdict = {status, summary_of(analysis, status)};
 }
 

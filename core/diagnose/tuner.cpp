@@ -32,9 +32,7 @@ bool is_same(const EncodedModel& a, const EncodedModel& b) {
 
 /// One figure can look good while an output is lost.
 bool is_broken(const Score& score) {
-  Analysis judged = score.analysis;
-  judge(judged);
-  return judged.verdict.status == Status::broken;
+  return measured_status(score.analysis) == Status::broken;
 }
 
 }  // namespace

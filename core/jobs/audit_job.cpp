@@ -16,6 +16,7 @@
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
+#include "core/jobs/random_inputs.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/survey_job.h"
 #include "core/quantize/import_costs.h"
@@ -46,16 +47,18 @@ class AuditJob {
         on_(open_model(request, given_, host, remarks_)) {}
 
   Audit run() && {
-    std::optional<SideFormat> format;
-    if (!request_.encodings_to_write.empty()) format = side_format_for(request_.encodings_to_write);
+    const std::string& side_file = request_.encodings_to_write;
+    // A wrong name is refused before the long part.
+    if (!side_file.empty()) side_format_for(side_file);
     const bool has_data = !request_.data.data.empty() || request_.data.samples;
+    if (request_.random_inputs && (!has_data || request_.fix.empty()))
+      remarks_.warnings.emplace_back(kRandomInputsUnused);
     Analysis& analysis = result_.analysis;
     has_data ? measure_on_data() : survey();
     if (!request_.fix.empty()) write_fixed();
-    if (format) {
-      SideText file = write_side_file((fixed_ ? *fixed_ : on_.imported).model, *format);
-      result_.encodings = std::move(file.text);
-      prepend(analysis.warnings, file.warnings);
+    if (!side_file.empty()) {
+      result_.encodings =
+          side_files_for(side_file, (fixed_ ? *fixed_ : on_.imported).model, given_, remarks_);
     }
     Provenance& provenance = analysis.provenance;
     provenance.version = version();
@@ -132,6 +135,8 @@ class AuditJob {
       if (!request_.fix.empty()) throw refusal_for(contradiction->gap);
       if (remarks_.gaps.empty()) remarks_.gaps.push_back(std::move(contradiction->gap));
     }
+    if (!request_.fix.empty())
+      check_random_inputs(data.all(), request_.data, request_.random_inputs, remarks_);
     const std::unique_ptr<Samples> samples = data.to_analyse();
     const Judge judge(reference, data.set(), samples->size(), host_);
     measure_costs(on_.prepared, on_.imported, judge, host_);
@@ -152,7 +157,8 @@ class AuditJob {
         measure_alternatives(on_.prepared, on_.imported, on_.target, wide, judge, host_);
     remarks_.notes.push_back(data.note_on_analysis(!request_.fix.empty()));
     if (request_.fix.empty()) return;
-    fixed_ = repair(on_.prepared, on_.target, data.set(), data.judge(), host_, analysis.passes);
+    fixed_ = repair(on_.prepared, on_.target, data.set(), data.judge(), host_, analysis.passes,
+                    request_.encodings_to_write.empty());
     run.fixed_db = decibels_of(noise_on(on_.target, fixed_->model, judge, host_));
     if (*run.fixed_db < *run.target_db - 1) {
       remarks_.warnings.emplace_back(

@@ -19,14 +19,16 @@ struct AuditRequest {
   std::string encodings_to_write;  ///< the path that it will have, like that of `fix`
   std::string fix;
   std::vector<std::string> wide;  ///< the layers to try in 16 bits
+  bool random_inputs = false;     ///< `fix` may calibrate on inputs that have no data
 };
 
 struct Audit {
   /// With data, the model on the target against the same with its activations unrounded.
   Analysis analysis;
   std::vector<NamedBytes>
-      fixed;              ///< by file name: the model, and its external data if it needs any
-  std::string encodings;  ///< the fixed model's, or else the target's
+      fixed;  ///< by file name: the model, and its external data if it needs any
+  /// The side file of the fixed model, or else of the target's, and any float model for it.
+  std::vector<NamedBytes> encodings;
 };
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.

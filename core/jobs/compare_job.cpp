@@ -45,7 +45,7 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
   analysis.provenance.version = version();
   analysis.provenance.runtime = host.runtime.description();
   analysis.provenance.fusion = request.fusion;
-  if (!request.diagnose) analysis.findings_missing = "--no-diagnosis leaves out the search for one";
+  if (!request.diagnose) analysis.findings_missing = kDiagnosisIsOff;
   judge(analysis);
   trim_excerpts(analysis);
   if (!request.diagnose) return analysis;

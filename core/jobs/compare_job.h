@@ -32,9 +32,11 @@ struct CompareRequest {
   std::vector<std::string> side_files;
 };
 
+inline constexpr const char* kDiagnosisIsOff = "--no-diagnosis leaves out the search for one";
+
 /// Throws InputError.
 TaskChoice parse_task(const std::string& text, const Metric& metric,
-                      std::vector<std::string> main_outputs = {});
+                      std::vector<std::string> main_outputs);
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Analysis run_compare(const CompareRequest& request, const Host& host);

@@ -16,6 +16,7 @@ void for_each_setting(QuantizeRequest& request, auto visit) {
   visit("symmetric", request.symmetric);
   visit("power_of_two", request.power_of_two);
   visit("fusion", request.fusion);
+  visit("random_inputs", request.random_inputs);
   DataOptions& data = request.data;
   visit("data", data.data);
   visit("preprocess", data.preprocess);

@@ -19,6 +19,7 @@
 #include "core/jobs/compare_job.h"
 #include "core/jobs/encodings_file.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/settle.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantize_passes.h"
 #include "core/jobs/quantized_result.h"
@@ -42,7 +43,7 @@ class QuantizeJob {
       : request_(request),
         host_(host),
         remarks_(request.remarks),
-        task_(parse_task(request.task, request.metric)),
+        task_(parse_task(request.task, request.metric, request.main_outputs)),
         target_(request.target == kStandardTarget
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
@@ -57,7 +58,7 @@ class QuantizeJob {
     read_model();
     if (!request_.amend.empty()) {
       const Model quantized = load_quantized(request_, host_.files);
-      open_data(true);
+      open_data(true, &quantized);
       check_inputs();
       return amend(quantized);
     }
@@ -211,9 +212,10 @@ class QuantizeJob {
     return static_cast<size_t>(*request_.set_aside);
   }
 
-  void open_data(bool needs_data) {
+  void open_data(bool needs_data, const Model* quantized = nullptr) {
+    const DataOptions options = settle_normalization({original_, quantized}, request_.data, host_).required_by(remarks_);
     try {
-      data_.emplace(original_, request_.data, request_.most_samples, host_, remarks_,
+      data_.emplace(original_, options, request_.most_samples, host_, remarks_,
                     [this](size_t samples) { return samples_aside(samples); });
       // Whether the model runs on them shows here.
       if (request_.amend.empty()) first_sample_.emplace(original_, data_->set(), 1, host_);
@@ -355,7 +357,11 @@ class QuantizeJob {
     analysis = result.analyse(original_, samples.get(), task_, request_.fusion,
                               is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
-    if (!samples || !request_.diagnose || !calls_for_a_cause(analysis)) return;
+    if (!samples || !calls_for_a_cause(analysis)) return;
+    if (!request_.diagnose) {
+      analysis.findings_missing = kDiagnosisIsOff;
+      return judge(analysis);
+    }
     const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
     diagnose({.subject = {original_, result.written, task_, target(), request_.fusion},
               .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},

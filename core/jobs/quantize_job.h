@@ -70,6 +70,7 @@ struct QuantizeRequest {
   bool diagnose = true;
   bool fusion = false;        ///< in the analysis
   std::string task = "auto";  ///< likewise
+  std::vector<std::string> main_outputs;  ///< likewise
   Metric metric;              ///< likewise
   Remarks remarks;            ///< on the config that the request came from
 };

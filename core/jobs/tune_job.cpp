@@ -11,6 +11,7 @@
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantized_result.h"
 #include "core/jobs/random_inputs.h"
@@ -79,7 +80,8 @@ Tuner::Formats allowed_formats(const TuneRequest& request, const std::optional<T
       throw InputError("--allow " + word, target->name + " is simulated in static integers only",
                        "Leave it out, or --target");
     }
-    formats.float_layers |= word == "float";
+    // A dynamic model computes in float32 between its products anyway.
+    formats.float_layers |= word == "float" || word == "dynamic";
     formats.dynamic |= word == "dynamic";
     formats.float16 |= word == "float16";
   }
@@ -97,7 +99,8 @@ QuantizeRequest without_paths(QuantizeRequest request) {
 
 Gate goal_for(const std::string& expression, const Score& start) {
   if (expression.empty()) {
-    return Gate(start.agreement ? std::format("agreement>={}", kFineAgreement)
+    const auto is_covered = [](const OutputResult& output) { return !output.is_main || output.agreement; };
+    return Gate(std::ranges::all_of(start.analysis.outputs, is_covered) ? std::format("agreement>={}", kFineAgreement)
                                 : std::format("sqnr_db>={}", kFineSqnrDb));
   }
   Gate goal(expression, "--goal");
@@ -119,7 +122,7 @@ class TuneJob {
         alarm_(host.progress),
         host_{host.runtime, host.files, host.workers, alarm_, host.tensor_memory},
         remarks_(start_.remarks),
-        task_(parse_task(request.task, start_.metric)),
+        task_(parse_task(request.task, start_.metric, start_.main_outputs)),
         target_(start_.target == kStandardTarget
                     ? std::nullopt
                     : target_to_run(start_.target, start_.fusion, host)) {}
@@ -131,7 +134,14 @@ class TuneJob {
     host_.progress.report("Reading the models", 0, 0);
     const Model original = load_model(host_.files, start_.model);
     refuse_quantized(original);
+    std::optional<Model> given;
+    if (!start_.amend.empty()) given = load_quantized(start_, host_.files);
+    const FedModels models{original, given ? &*given : nullptr};
+    start_.data = settle_normalization(models, start_.data, host_).required_by(remarks_);
     const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
+    // Ranges would be fitted to this data, and a good model lost if it is the wrong one.
+    if (const auto contradiction = contradiction_with_encoding(models, data.as_given(), host_.files))
+      throw refusal_for(contradiction->gap);
     const CalibrationSet& all = data.set();
     check_random_inputs(all, start_.data, start_.random_inputs, remarks_);
     if (all.size() < kFewestSamples) {
@@ -152,8 +162,7 @@ class TuneJob {
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
     QuantizeRequest unamended = start_;
     unamended.remedies.clear();
-    const Model quantized = start_.amend.empty() ? quantized_model(unamended, host_, remarks_)
-                                                 : load_quantized(start_, host_.files);
+    const Model quantized = given ? std::move(*given) : quantized_model(unamended, host_, remarks_);
 
     const Clock::time_point prepared = Clock::now();
     const CalibrationSet fitting = all.part(unfitted, all.size());
@@ -183,8 +192,9 @@ class TuneJob {
                                        nullptr, remarks_, host_);
     tuning.figure = goal.value_in(analysis);
     tuning.met = tuning.figure && goal.holds_for(*tuning.figure) &&
-                 analysis.verdict.status != Status::broken;
+                 measured_status(analysis) != Status::broken;
     analysis.tuning = std::move(tuning);
+    analysis.findings_missing = "tune tries remedies without looking for one, which compare does";
     judge(analysis);
     const QuantizeRequest recipe = request_for(best, laboratory.specimen());
     return {result.files(), write_config(request_.redact ? without_paths(recipe) : recipe),

@@ -300,9 +300,9 @@ std::string headline_of(const Analysis& analysis) {
 }
 
 Tone tone_of(Status status) {
-  if (status == Status::unmeasured) return Tone::plain;
+  if (status == Status::unmeasured || status == Status::inconclusive) return Tone::plain;
   if (status == Status::broken) return Tone::bad;
-  return status > Status::fine ? Tone::warning : Tone::good;
+  return status == Status::degraded ? Tone::warning : Tone::good;
 }
 
 }  // namespace quantscope::outline

@@ -83,9 +83,6 @@ std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::st
     NamedBytes bundle = {stem + std::string(kExtension), write_bundle(analysis)};
     files.push_back({stem + ".html", report_page(analysis, bundle.bytes, viewer)});
     columns.front().cells[i] = {.text = title.empty() ? stem : title, .link = files.back().name};
-    // It is neither good nor bad, so it has the colour of neither.
-    if (analysis.verdict.status == Status::inconclusive)
-      columns[kVerdictColumn].cells[i].tone = outline::Tone::plain;
     const bool is_alone = analysis.verdict.status == Status::unmeasured;
     subjects.cells.push_back(
         {(is_alone ? analysis.provenance.reference : analysis.provenance.candidate).file});

@@ -32,6 +32,8 @@ CALIBRATING = {
     "shard": ("quantize {float} {a} --shard 1/2 -o out", "'b'"),
     "remedy": ("quantize {float} {a} --amend {twin} --remedy ranges -o out/m.onnx", "'b'"),
     "tune": ("tune {float} {twin} {a} --goal sqnr_db>=20 -o out/m.onnx", "'b'"),
+    "audit": ("audit {twin} {a} --target dpu --fix out/m.onnx", "'b'"),
+    "audit without data": ("audit {twin} --samples 16 --target dpu --fix out/m.onnx", "'a', 'b'"),
 }
 
 
@@ -86,3 +88,11 @@ def test_dynamic_quantization_goes_on_without_usable_inputs(quantize, tmp_path, 
     result = quantize(models.save(model, tmp_path / "float.onnx"), "--dynq")
     assert result.analysis["verdict"]["status"] == "unmeasured"
     assert "random inputs do not do" in result.warnings
+
+
+def test_tunes_config_remembers_that_random_inputs_are_allowed(
+    quantscope, quantize, pair, tmp_path
+):
+    flags = pair["a"], "--random-inputs", "--goal", "sqnr_db>=20", "-o", tmp_path / "t.onnx"
+    assert quantscope("tune", pair["float"], *flags).returncode == 0
+    assert "only a trial" in quantize("-c", tmp_path / "t_config.json").warnings

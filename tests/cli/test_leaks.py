@@ -241,3 +241,15 @@ def test_with_samples_is_refused_where_it_would_do_nothing(quantscope, tmp_path,
     done = quantscope("report", tmp_path, "--with-samples", *flags, "-o", tmp_path / "out")
     assert done.returncode == 2
     assert "--with-samples" in done.stderr
+
+
+def test_the_error_of_one_shape_among_several(quantscope, tmp_path):
+    model = models.save(
+        models.parse("g (float[1, n] x) => (float[1, n] y) { y = Neg(x) }"), tmp_path / "m.onnx"
+    )
+    np.save(tmp_path / f"{MARKER}.npy", np.ones((1, 4), np.float32))
+    flags = "--data", tmp_path / f"{MARKER}.npy", "--shape-range", "x:1,4-5", "--json", "--redact"
+    done = quantscope("compare", model, model, *flags, "-o", tmp_path / "out")
+    assert done.returncode == 2
+    assert MARKER in done.stderr
+    assert leaks(tmp_path / "out", done.stdout) == set()

@@ -69,3 +69,14 @@ def test_other_weights_come_with_their_float_model(quantize, uneven, applied_db,
     assert applied_db(tmp_path / "q.encodings.onnx", side_file) == pytest.approx(
         written.sqnr_db(uneven.model, uneven.samples), abs=0.1
     )
+
+
+def test_an_audit_writes_the_float_model_of_a_quantized_one(audit, uneven, applied_db, tmp_path):
+    twin, side_file = uneven.quantize("twin"), tmp_path / "q.encodings"
+    audit(twin, "--write-encodings", side_file)
+    expected, actual = (
+        oracle.run(each, uneven.samples)["y"] for each in (uneven.model, onnx.load(twin))
+    )
+    assert applied_db(tmp_path / "q.encodings.onnx", side_file) == pytest.approx(
+        oracle.sqnr_db(expected, actual), abs=0.1
+    )

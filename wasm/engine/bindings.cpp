@@ -298,9 +298,7 @@ val audit(const val& request, const val& wishes, const val& host) {
         .wide = emscripten::vecFromJSArray<std::string>(wishes["wide"])};
     Audit result = run_audit(flags, PageHost(host).get());
     std::vector<NamedBytes> files = std::move(result.fixed);
-    if (!flags.encodings_to_write.empty()) {
-      files.push_back({flags.encodings_to_write, std::move(result.encodings)});
-    }
+    std::ranges::move(result.encodings, std::back_inserter(files));
     return object({{"bundle", copy_of(write_bundle(result.analysis))}, {"files", to_js(files)}});
   });
 }
