@@ -1,6 +1,7 @@
 #include "core/align/by_place.h"
 
 #include "core/align/by_readers.h"
+#include "core/align/rescaled_files.h"
 #include "core/graph/operators.h"
 
 namespace quantscope {
@@ -158,12 +159,8 @@ std::vector<Hypothesis> places_for(Pairing& pairing, const DumpWalk& walk, size_
 /// The first place for which just one file is left, and that file for no other.
 std::optional<Hypothesis> first_by_elimination(Pairing& pairing, const DumpWalk& walk,
                                                const std::vector<Expected>& survey) {
-  const Habits habits(pairing);
-  std::vector<size_t> open;
-  for (size_t step = 0; step < survey.size(); ++step) {
-    if (!pairing.pairs[step] && habits.should_have_file(step) && !survey[step].values.empty())
-      open.push_back(step);
-  }
+  std::vector<size_t> open = steps_lacking_files(pairing);
+  std::erase_if(open, [&](size_t step) { return survey[step].values.empty(); });
   // In a dump with gaps, a file is more likely of something else than of a gap.
   const std::vector<size_t> files = spare_files(pairing);
   const auto paired =
@@ -199,9 +196,23 @@ std::optional<Hypothesis> first_by_elimination(Pairing& pairing, const DumpWalk&
 
 }  // namespace
 
+std::vector<size_t> steps_lacking_files(const Pairing& pairing) {
+  const Habits habits(pairing);
+  std::vector<size_t> steps;
+  for (size_t step = 0; step < pairing.pairs.size(); ++step) {
+    if (!pairing.pairs[step] && habits.should_have_file(step)) steps.push_back(step);
+  }
+  return steps;
+}
+
 void pair_by_place(Pairing& pairing, DumpWalk& walk, const std::vector<Expected>& survey) {
   const auto adopt = [&](Hypothesis found, StepPair::Ground ground) {
-    pairing.pair(found.step, {std::move(found.match), ground});
+    StepPair pair{std::move(found.match), ground};
+    if (ground == StepPair::Ground::elimination && follows_gains(pairing, found.step)) {
+      const Tensor values = pairing.walk_to({found.step}).finish(rounded_weights(pairing.rounding));
+      pair = with_gains(pairing, found.step, pair, values).value_or(pair);
+    }
+    pairing.pair(found.step, std::move(pair));
     walk.run(found.step + 1);
   };
   for (size_t repairs = 0; repairs < kMostRepairs; ++repairs) {

@@ -11,4 +11,7 @@ namespace quantscope {
 /// is left if there is just one way to.
 void pair_by_place(Pairing& pairing, DumpWalk& walk, const std::vector<Expected>& survey);
 
+/// Those without a file, though the dump has files for others of their kind.
+std::vector<size_t> steps_lacking_files(const Pairing& pairing);
+
 }  // namespace quantscope

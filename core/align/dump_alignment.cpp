@@ -6,7 +6,9 @@
 #include "core/align/by_place.h"
 #include "core/align/dump_inputs.h"
 #include "core/align/reconsider.h"
-#include "core/analysis/divergence.h"
+#include "core/align/rescaled_files.h"
+#include "core/align/scale_evidence.h"
+#include "core/align/unpaired_files.h"
 #include "core/graph/operators.h"
 
 namespace quantscope {
@@ -23,6 +25,12 @@ std::vector<Expected> survey_of(const Pairing& pairing, Progress& progress) {
     walk.advance(std::move(values));
   }
   return survey;
+}
+
+std::vector<Shape> shapes_of(const std::vector<Expected>& survey) {
+  std::vector<Shape> shapes;
+  for (const Expected& expected : survey) shapes.push_back(expected.shape);
+  return shapes;
 }
 
 MatchMethod method_of(const StepPair& pair, const DumpTensor& dumped) {
@@ -85,7 +93,9 @@ void add_doubts(const Step& step, const Match& match, StepFile& file) {
   file.scale_doubt = is_linear ? 0.005 : 0.02;
   const Encoding& taken = match.reading.encoding.value();
   if (!match.first_fitted || !is_correction(*match.first_fitted, taken)) return;
-  file.scale_doubt += std::abs(1 - match.first_fitted->scales[0] / taken.scales[0]);
+  // Among few elements the first fit is itself imprecise.
+  const double margin = element_count(match.reading.layout.shape) < 256 ? 2 : 1;
+  file.scale_doubt += margin * std::abs(1 - match.first_fitted->scales[0] / taken.scales[0]);
   file.zero_point_doubt = std::abs(match.first_fitted->zero_points[0] - taken.zero_points[0]);
 }
 
@@ -108,74 +118,6 @@ void mark_departures(const SteppedModel& model, DumpAlignment& alignment) {
     alignment.files[step].value().departs_from = model[step].encoding;
 }
 
-std::string reason_unpaired(const Pairing& pairing, const DumpWalk& walk,
-                            const std::vector<Expected>& survey, size_t file) {
-  if (pairing.given[file]) return "the map leaves it unpaired";
-  if (!pairing.search.failure(file).empty()) return pairing.search.failure(file);
-  const std::optional<size_t> named = pairing.claims[file].step;
-  const std::optional<Likeness>& likeness = walk.likeness(file);
-  if (likeness && likeness->rival_file) {
-    return std::format("it is ambiguous: it and '{}' fit '{}' equally well",
-                       pairing.dumped(*likeness->rival_file).path,
-                       pairing.model[likeness->step].tensor);
-  }
-  if (const std::optional<size_t> step = likeness ? likeness->step : named) {
-    const std::string& tensor = pairing.model[*step].tensor;
-    const std::string_view how =
-        likeness ? "its values are like those of" : "its name is like that of";
-    if (const std::optional<StepPair>& pair = pairing.pairs[*step]) {
-      if (likeness && likeness->fit.is_tight()) {
-        return std::format("it repeats '{}', for which '{}' is used", tensor,
-                           pairing.dumped(pair->match.file).path);
-      }
-      return std::format("{} '{}', which '{}' fits better", how, tensor,
-                         pairing.dumped(pair->match.file).path);
-    }
-    if (!likeness && pairing.search.readings(file, survey[*step].shape).empty()) {
-      return std::format("{} '{}', but its size is not that of {}", how, tensor,
-                         describe(survey[*step].shape));
-    }
-    return std::format("it is ambiguous: {} '{}', but not enough to be sure", how, tensor);
-  }
-  std::set<Shape> shapes;
-  for (const Expected& expected : survey) shapes.insert(expected.shape);
-  const auto has_size = [&](const Shape& shape) {
-    return !pairing.search.readings(file, shape).empty();
-  };
-  return std::ranges::any_of(shapes, has_size)
-             ? "neither its name nor its values tell which tensor of its size it is"
-             : "the model has no tensor of its size";
-}
-
-/// Whether the file has the size of a layer without one, and nothing else explains it.
-bool is_puzzling(const Pairing& pairing, const DumpWalk& walk, const std::vector<Expected>& survey,
-                 size_t file) {
-  if (pairing.given[file] || walk.likeness(file) || walk.names().are_true() ||
-      !pairing.search.failure(file).empty()) {
-    return false;
-  }
-  for (size_t step = 0; step < survey.size(); ++step) {
-    if (pairing.pairs[step] || pairing.model[step].tail != step || pairing.model[step].rearranges())
-      continue;
-    const std::vector<Reading> readings = pairing.search.readings(file, survey[step].shape);
-    if (!readings.empty() && pairing.search.is_usual(readings[0])) return true;
-  }
-  return false;
-}
-
-void list_unpaired(const Pairing& pairing, const DumpWalk& walk,
-                   const std::vector<Expected>& survey, DumpAlignment& alignment) {
-  for (size_t file = 0; file < pairing.claims.size(); ++file) {
-    const bool is_result = pairing.claims[file].kind != NameClaim::Kind::constant &&
-                           pairing.dumped(file).role != DumpRole::operand;
-    if (pairing.step_of[file] || !is_result) continue;
-    alignment.unpaired.push_back({Side::candidate, pairing.dumped(file).path,
-                                  is_puzzling(pairing, walk, survey, file)
-                                      ? std::string(kPuzzlingFile)
-                                      : reason_unpaired(pairing, walk, survey, file)});
-  }
-}
-
 /// The share of elements that are off in the first layer with a file, as behind other inputs.
 double wrong_at_start(const Pairing& pairing) {
   for (size_t step = 0; step < pairing.pairs.size(); ++step) {
@@ -186,13 +128,14 @@ double wrong_at_start(const Pairing& pairing) {
   return 1;
 }
 
-DumpAlignment alignment_of(const Pairing& pairing, const DumpWalk& walk,
+DumpAlignment alignment_of(Pairing& pairing, const DumpWalk& walk,
                            const std::vector<Expected>& survey, bool has_data) {
   const SteppedModel& model = pairing.model;
   DumpAlignment alignment{.files = std::vector<std::optional<StepFile>>(model.size()),
                           .inputs = pairing.inputs};
-  for (const Expected& expected : survey) alignment.shapes.push_back(expected.shape);
-  alignment.channel_axes = model.channel_axes(alignment.shapes);
+  alignment.shapes = shapes_of(survey);
+  alignment.channel_axes = pairing.channel_axes;
+  const std::vector<ScaleEvidence> evidence = weigh_scales(pairing, has_data);
   for (size_t step = 0; step < model.size(); ++step) {
     const std::optional<StepPair>& pair = pairing.pairs[step];
     if (!pair) continue;
@@ -203,11 +146,15 @@ DumpAlignment alignment_of(const Pairing& pairing, const DumpWalk& walk,
         .dumped = &dumped,
         .reading = reading,
         .is_fitted = pair->match.scale_source == ScaleSource::fitted,
+        .evidence = evidence[step],
+        .listed = pairing.search.listed(pair->match.file, model[step]),
+        .is_rescaled = pair->gains.has_value(),
         .method = method_of(*pair, dumped),
         .described = {.type = std::string(name_of(reading.type)),
                       .layout = layout_name(reading, dumped, alignment.channel_axes[step]),
                       .confidence = confidence,
                       .basis = basis.append(scale_clause(pair->match.scale_source))}};
+    if (pair->gains) alignment.files[step]->described.basis += "; its channels are rescaled";
     add_doubts(model[step], pair->match, *alignment.files[step]);
   }
   const auto count_pairs = [&](auto condition) {
@@ -222,9 +169,19 @@ DumpAlignment alignment_of(const Pairing& pairing, const DumpWalk& walk,
 }
 
 DumpAlignment pair_all(Pairing& pairing, bool has_data, Progress& progress) {
-  const std::vector<Expected> survey = survey_of(pairing, progress);
+  std::vector<Expected> survey = survey_of(pairing, progress);
+  pairing.channel_axes = pairing.model.channel_axes(shapes_of(survey));
   DumpWalk walk(pairing, survey, progress);
   walk.run(0);
+  if (!has_data && correct_input_scales(pairing)) {
+    survey = survey_of(pairing, progress);
+    walk.run(0);
+  }
+  // Each round rules gains out for some more steps, so it ends.
+  for (std::vector<size_t> steps; !(steps = unconfirmed_gains(pairing)).empty();) {
+    pairing.without_gains.insert(steps.begin(), steps.end());
+    walk.run(steps.front());
+  }
   pair_by_place(pairing, walk, survey);
   return alignment_of(pairing, walk, survey, has_data);
 }
@@ -240,8 +197,8 @@ DumpAlignment align_dump(const SteppedModel& model, std::span<const InputSpec> i
     Pairing pairing(model, dump, map);
     pairing.inputs = *data;
     on_data = pair_all(pairing, true, progress);
-    wrong_on_data = wrong_at_start(pairing);
-    if (wrong_on_data < 0.02) return std::move(*on_data);
+    on_data->wrong_on_data = wrong_on_data = wrong_at_start(pairing);
+    if (wrong_on_data < kFewWrongAtStart) return std::move(*on_data);
   }
   // The device may have had other inputs than the data, and dumped them.
   Pairing pairing(model, dump, map);
@@ -253,6 +210,7 @@ DumpAlignment align_dump(const SteppedModel& model, std::span<const InputSpec> i
     throw;
   }
   DumpAlignment on_its_own = pair_all(pairing, false, progress);
+  on_its_own.wrong_on_data = wrong_on_data;
   const bool is_better = !on_data || (wrong_at_start(pairing) < wrong_on_data / 2 &&
                                       on_its_own.shapes == on_data->shapes);
   return is_better ? std::move(on_its_own) : std::move(*on_data);

@@ -1,12 +1,14 @@
 #include "core/align/dump_map.h"
 
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <format>
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/io/table.h"
+#include "core/io/text.h"
 
 namespace quantscope {
 namespace {
@@ -14,13 +16,43 @@ namespace {
 constexpr auto kColumns =
     std::to_array<std::string_view>({"file", "tensor", "type", "layout", "scale", "zero_point"});
 
+/// "zero_point" for "Zero Point", "zeroPoint" or "zp". Any other heading stays as it is.
+std::string column_named(const std::string& heading) {
+  static const ByName<std::string> kSpellings = {{"filename", "file"}, {"tensorname", "tensor"},
+                                                 {"dtype", "type"},    {"datatype", "type"},
+                                                 {"zp", "zero_point"}, {"zeropoint", "zero_point"}};
+  std::string letters = lower_case(heading);
+  std::erase_if(letters, [](unsigned char c) { return std::isalpha(c) == 0; });
+  if (letters.ends_with('s')) letters.pop_back();
+  if (const auto known = kSpellings.find(letters); known != kSpellings.end()) return known->second;
+  return std::ranges::count(kColumns, letters) > 0 ? letters : heading;
+}
+
+/// As `device_layout` spells it, in whatever case it was written.
+std::string layout_named(std::string text) {
+  if (lower_case(text) == "channels-first") return "channels-first";
+  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return text;
+}
+
+/// A written map has a ' before each name that a spreadsheet would run as a formula. Two of them
+/// in a line would read as quotes.
+std::string without_formula_marks(std::string text) {
+  const auto is_any = [](char c, std::string_view set) { return set.find(c) != set.npos; };
+  for (size_t at = 0; (at = text.find('\'', at)) != std::string::npos; ++at) {
+    const bool starts_cell = at == 0 || is_any(text[at - 1], "\n,;\t\"");
+    if (starts_cell && is_any(text[at + 1], "=+-@")) text.erase(at, 1);
+  }
+  return text;
+}
+
 class MapReader {
  public:
   MapReader(const std::string& path, Table table) : path_(path), table_(std::move(table)) {
     std::vector<TableRow>& rows = table_.rows;
     const auto is_title = [](const TableRow& row) { return row.cells.size() == 1; };
     const auto first = std::find_if_not(rows.begin(), rows.end() - 1, is_title);
-    for (const std::string& cell : first->cells) header_.push_back(lower_case(cell));
+    for (const std::string& cell : first->cells) header_.push_back(column_named(cell));
     if (std::ranges::count(header_, "file") > 0 && std::ranges::count(header_, "tensor") > 0) {
       rows.erase(rows.begin(), first + 1);
     } else {
@@ -34,13 +66,26 @@ class MapReader {
     return lines;
   }
 
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> warnings;
+    for (const std::string& heading : header_) {
+      if (heading.empty() || lower_case(heading) == "basis") continue;
+      if (std::ranges::count(kColumns, heading) == 0) {
+        warnings.push_back(std::format(
+            "The map's column '{}' is ignored. Those that are read are file, tensor, type, layout, "
+            "scale and zero_point.",
+            heading));
+      } else if (std::ranges::count(header_, heading) > 1) {
+        throw InputError(path_, std::format("two columns give the {}", heading), "Keep one");
+      }
+    }
+    return warnings;
+  }
+
  private:
   std::string cell(const TableRow& row, std::string_view column) const {
     const auto at = static_cast<size_t>(std::ranges::find(header_, column) - header_.begin());
-    if (at >= std::min(header_.size(), row.cells.size())) return {};
-    // The mark that keeps a spreadsheet from running a name as a formula.
-    const std::string& text = row.cells[at];
-    return text.starts_with('\'') && text.find_first_of("=+-@") == 1 ? text.substr(1) : text;
+    return at < std::min(header_.size(), row.cells.size()) ? row.cells[at] : "";
   }
 
   [[noreturn]] void refuse(const TableRow& row, std::string_view column,
@@ -55,7 +100,7 @@ class MapReader {
     MapEntry line{.file = cell(row, "file"),
                   .tensor = cell(row, "tensor"),
                   .type = lower_case(cell(row, "type")),
-                  .layout = cell(row, "layout")};
+                  .layout = layout_named(cell(row, "layout"))};
     if (line.file.empty()) {
       throw InputError(path_, std::format("line {} names no file", row.line), "Take it out");
     }
@@ -104,9 +149,14 @@ std::vector<size_t> tensors_called(const std::string& name, const DumpSample& sa
 }  // namespace
 
 DumpMap read_dump_map(const Files& files, const std::string& path) {
-  Table table = read_table(*files.open(path), path);
+  const std::string text = without_formula_marks(read_text(*files.open(path), path));
+  Table table = read_table(*file_in_memory(text), path);
   DumpMap map{.path = path};
-  if (!table.rows.empty()) map.lines = MapReader(path, std::move(table)).lines();
+  if (!table.rows.empty()) {
+    const MapReader reader(path, std::move(table));
+    map.warnings = reader.warnings();
+    map.lines = reader.lines();
+  }
   if (map.lines.empty()) {
     throw InputError(path, "it pairs nothing", "Write one line of 'file,tensor' for each pair");
   }

@@ -13,6 +13,7 @@ namespace quantscope {
 struct DumpMap {
   std::string path;
   std::vector<MapEntry> lines;
+  std::vector<std::string> warnings;
 
   /// For each tensor of the sample, its line or null. A line may give a tensor's path or key, or
   /// the end of its path. Throws InputError for one that names none, or several.

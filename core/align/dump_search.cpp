@@ -179,6 +179,18 @@ const std::vector<DumpSearch::View>& DumpSearch::views(size_t file, const Shape&
   return made;
 }
 
+std::optional<Encoding> DumpSearch::listed(size_t file, const Step& step) const {
+  if (side_encodings_.empty()) return std::nullopt;
+  const DumpTensor& dumped = sample_.tensors[file];
+  std::vector<std::string> names = step.aliases;
+  if (!dumped.names_node) names.insert(names.begin(), dumped.name);
+  for (const std::string& name : names) {
+    const auto side = side_encodings_.find(unmangled(name));
+    if (side != side_encodings_.end()) return side->second;
+  }
+  return std::nullopt;
+}
+
 std::vector<std::pair<Encoding, ScaleSource>> DumpSearch::stated(size_t file, const View& view,
                                                                  const Step& step) const {
   if (const MapEntry* given = given_[file]; given && given->scale) {
@@ -197,12 +209,7 @@ std::vector<std::pair<Encoding, ScaleSource>> DumpSearch::stated(size_t file, co
   };
   const DumpTensor& dumped = sample_.tensors[file];
   if (dumped.encoding) add(*dumped.encoding, ScaleSource::vendor);
-  std::vector<std::string> names = step.aliases;
-  if (!dumped.names_node) names.insert(names.begin(), dumped.name);
-  for (const std::string& name : names) {
-    const auto side = side_encodings_.find(unmangled(name));
-    if (side != side_encodings_.end() && found.empty()) add(side->second, ScaleSource::vendor);
-  }
+  if (const auto side = listed(file, step); side && found.empty()) add(*side, ScaleSource::vendor);
   if (step.encoding && found.empty()) add(*step.encoding, ScaleSource::model);
   return found;
 }
@@ -210,7 +217,8 @@ std::vector<std::pair<Encoding, ScaleSource>> DumpSearch::stated(size_t file, co
 Match DumpSearch::as_numbers(size_t file, const View& view, const Expected& expected) const {
   ValueGrid grid{.unit = 0.5};
   if (!expected.is_integer) {
-    const std::optional<Encoding>& own = sample_.tensors[file].encoding;
+    std::optional<Encoding> own = sample_.tensors[file].encoding;
+    if (!own) own = listed(file, *expected.step);
     grid = find_grid(Tensor::of({std::ssize(view.numbers)}, view.numbers),
                      own ? own : expected.step->encoding);
   }
@@ -244,7 +252,8 @@ Match DumpSearch::as_codes(size_t file, const View& view, const Expected& expect
     if (!as_stated || match.fit.evidence > as_stated->fit.evidence) as_stated = std::move(match);
   }
   constexpr double kFewFar = 0.01;
-  if (as_stated && (as_stated->fit.far < kFewFar || as_stated->scale_source == ScaleSource::user)) {
+  const bool is_users = as_stated && as_stated->scale_source == ScaleSource::user;
+  if (is_users ? given_[file]->zero_point.has_value() : as_stated && as_stated->fit.far < kFewFar) {
     return *as_stated;
   }
   const FitHints hints{
@@ -256,6 +265,14 @@ Match DumpSearch::as_codes(size_t file, const View& view, const Expected& expect
                        ScaleSource::fitted);
   if (!as_stated) return fitted;
   const Encoding& encoding = as_stated->reading.encoding.value();
+  if (is_users) {
+    const Match shifted = under(one_scale(encoding.type, encoding.scales[0],
+                                          fitted.reading.encoding.value().zero_points[0]),
+                                ScaleSource::user);
+    const bool is_better =
+        shifted.convinces() && shifted.fit.is_clearly_better_than(as_stated->fit);
+    return is_better ? shifted : *as_stated;
+  }
   if (!fitted.convinces() || much_the_same(encoding, fitted.reading.encoding.value()) ||
       fitted.fit.misfit > 0.7 * as_stated->fit.misfit) {
     return *as_stated;

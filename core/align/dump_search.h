@@ -67,6 +67,9 @@ class DumpSearch {
   /// For a file whose values tell nothing: with a stated encoding, or one that suits the range.
   std::optional<Match> assume(size_t file, const Reading& reading, const Expected& expected);
 
+  /// The encoding that a side file has under the file's name or the step's.
+  std::optional<Encoding> listed(size_t file, const Step& step) const;
+
   /// Makes a sure pair's type and layout the more usual.
   void learn(const Match& match);
   /// How many sure pairs had its type, plus how many had its layout.

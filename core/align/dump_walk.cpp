@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/align/reconsider.h"
+#include "core/align/rescaled_files.h"
 
 namespace quantscope {
 namespace {
@@ -68,7 +69,13 @@ void DumpWalk::visit() {
   if (!pairing_.pairs[step_]) {
     std::optional<StepPair> made = choose(ranked);
     if (!made) made = by_name_alone();
-    if (made) adopt(std::move(*made));
+    const std::optional<StepPair> rescaled =
+        made ? with_gains(pairing_, step_, *made, values_) : by_gains(ranked);
+    if (rescaled) {
+      pairing_.pair(step_, *rescaled);
+    } else if (made) {
+      adopt(std::move(*made));
+    }
   }
   for (const Match& match : ranked) {
     std::optional<Likeness>& best = likeness_[match.file];
@@ -76,6 +83,23 @@ void DumpWalk::visit() {
       best = {step_, match.fit, match.correlation};
     }
   }
+}
+
+std::optional<StepPair> DumpWalk::by_gains(const std::vector<Match>& ranked) {
+  constexpr double kLeastCorrelation = 0.4;
+  constexpr double kAmpleEvidence = 100;
+  constexpr size_t kMostTried = 3;
+  if (model_[step_].tail != step_) return std::nullopt;
+  for (const Match& match : std::span(ranked).first(std::min(ranked.size(), kMostTried))) {
+    if (match.correlation < kLeastCorrelation || match.fit.is_tight()) continue;
+    std::optional<StepPair> rescaled = with_gains(pairing_, step_, {match}, values_);
+    if (!rescaled || rescaled->match.fit.far > 0.1) continue;
+    // Each gain is one more free number, which fits one more element of any file.
+    const auto gains = static_cast<double>(rescaled->gains.value().factors.values().size());
+    if (rescaled->match.evidence() > kAmpleEvidence + 8 * gains && !rivals_->contest(match).winner)
+      return rescaled;
+  }
+  return std::nullopt;
 }
 
 void DumpWalk::adopt(StepPair made) {

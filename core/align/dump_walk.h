@@ -43,6 +43,8 @@ class DumpWalk {
   bool is_available(const Match& match);
   std::optional<StepPair> choose(const std::vector<Match>& ranked);
   std::optional<StepPair> by_name_alone();
+  /// For a file whose gains are so uneven that it hardly resembles the step without them.
+  std::optional<StepPair> by_gains(const std::vector<Match>& ranked);
   void adopt(StepPair made);
   bool is_ambiguous(const Match& best, const std::vector<Match>& ranked);
   const Match* worth_reconsidering(const std::vector<Match>& ranked);

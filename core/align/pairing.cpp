@@ -75,6 +75,15 @@ Match Pairing::as_mapped(size_t file, const Expected& expected) {
 void Pairing::refuse_line_of(size_t file, const Shape& shape) const {
   const MapEntry& line = *given[file];
   const std::string& failure = search.failure(file);
+  const auto has_layout = [&](size_t rank) {
+    return device_layout(line.layout, Shape(rank, 1)).has_value();
+  };
+  if (!line.layout.empty() && !has_layout(4) && !has_layout(5)) {
+    throw InputError(
+        map.path,
+        std::format("it has '{}' in the layout {}, which is unknown", line.file, line.layout),
+        "Give one like ND, NCHW, NHWC or NC1HWC0:16, or leave it empty to have it found");
+  }
   const std::string cause =
       std::format("'{}' does not hold the {} of '{}'{}{}", line.file, describe(shape), line.tensor,
                   line.type.empty() ? "" : " as " + line.type,
@@ -86,8 +95,9 @@ void Pairing::refuse_line_of(size_t file, const Shape& shape) const {
 }
 
 Tensor Pairing::device_values(size_t step) const {
-  const Match& match = pairs[step].value().match;
+  const auto& [match, ground, gains] = pairs[step].value();
   const Tensor values = read_as(dumped(match.file), match.reading).values;
+  if (gains) return gains->to_model(values);
   return match.reading.encoding ? values : model.as_read(step, values);
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "core/align/channel_gains.h"
 #include "core/align/dump_map.h"
 #include "core/align/dump_names.h"
 #include "core/align/dump_search.h"
@@ -24,6 +26,7 @@ struct StepPair {
 
   Match match;
   Ground ground = Ground::values;
+  std::optional<ChannelGains> gains;  ///< if the device rescales the channels on purpose
 };
 
 /// One sample's files and a model's steps, while they are being paired.
@@ -42,7 +45,7 @@ struct Pairing {
   /// Of a file that cannot be read as the map says.
   [[noreturn]] void refuse_line_of(size_t file, const Shape& shape) const;
 
-  /// Of a paired step.
+  /// Of a paired step, without its gains.
   Tensor device_values(size_t step) const;
   /// To `targets` from the nearest paired steps. `exchanged` gives some steps other values.
   Walk walk_to(const std::vector<size_t>& targets, std::map<size_t, Tensor> exchanged = {}) const;
@@ -59,9 +62,11 @@ struct Pairing {
   std::vector<std::optional<size_t>> step_of;
 
   DumpSearch search;
-  TensorMap inputs;                                ///< what the device got, unless the dump tells
-  std::vector<std::optional<StepPair>> pairs;      ///< by step
-  WeightRounding rounding = WeightRounding::none;  ///< the device's, as far as it has shown
+  TensorMap inputs;                                 ///< what the device got, unless the dump tells
+  std::vector<std::optional<StepPair>> pairs;       ///< by step
+  WeightRounding rounding = WeightRounding::none;   ///< the device's, as far as it has shown
+  std::vector<std::optional<size_t>> channel_axes;  ///< by step, once the inputs are known
+  std::set<size_t> without_gains;  ///< the steps at which gains have turned out to be a fault
 };
 
 }  // namespace quantscope

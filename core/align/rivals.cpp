@@ -59,6 +59,13 @@ bool Rivals::needs_file(size_t later, const Match& match, std::set<size_t>& take
   if (names_.step_of(match.file) == later) return true;
   const Step& step = model_[step_];
   const Step& rival = model_[later];
+  // With a free scale, a later multiple of a Relu's result can pass for the Relu's own file.
+  if (rival.head == step.head && clamps(rival.op_type()) && !names_.step_of(match.file) &&
+      match.scale_source == ScaleSource::fitted && match.overshoot < 2 * kRoundingUnits &&
+      match.reading.encoding.value().zero_points[0] ==
+          lowest_of(match.reading.encoding.value().type)) {
+    return true;
+  }
   const bool only_moves = moves_elements(rival.op_type()) || rival.rearranges();
   const bool is_stored = rival.tail == later && (rival.encoding || !step.encoding);
   const auto is_trusted = [&](size_t file) { return names_.is_trusted(file); };

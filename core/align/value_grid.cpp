@@ -20,23 +20,26 @@ double finest_unit(Extent extent) {
   return range > 0 ? range * kFinestShare : 1;
 }
 
-bool lies_on(std::span<const float> values, double step) {
+bool lies_on(std::span<const float> values, double step, double slack = kSlack) {
   return std::ranges::all_of(values, [&](double value) {
-    return std::abs(value / step - std::round(value / step)) < kSlack;
+    return std::abs(value / step - std::round(value / step)) < slack;
   });
 }
 
-/// `levels` are distinct, sorted and include 0, which every encoding can hold.
-std::optional<double> common_step(const std::vector<float>& levels) {
+/// `levels` are distinct, sorted and include 0, which every encoding can hold. `is_ample` says
+/// that there are enough values for their smallest gap to be a step.
+std::optional<double> common_step(const std::vector<float>& levels, bool is_ample) {
   const double range = double{levels.back()} - levels.front();
   double gap = range;
   for (size_t i = 1; i < levels.size(); ++i) gap = std::min(gap, double{levels[i]} - levels[i - 1]);
-  // Among few values, no two need be neighbours on the grid; among very few, any grid fits.
-  constexpr size_t kFewestToDivide = 7;
-  const double finest = levels.size() < kFewestToDivide ? gap : 0;
+  // Among few values, no two need be neighbours on the grid. Among very few, some grid fits
+  // roughly by chance, so they have to lie on it as exactly as float32 can.
+  constexpr size_t kFewestForSlack = 7;
+  const double exact = levels.size() > 3 ? 1e-3 : 5e-5;
   for (double steps = std::ceil(range / gap - 0.5); steps < kMostSteps; ++steps) {
-    if (lies_on(levels, range / steps)) return range / steps;
-    if (range / steps <= finest) break;
+    const bool has_slack =
+        levels.size() >= kFewestForSlack || (is_ample && steps < range / gap + 1);
+    if (lies_on(levels, range / steps, has_slack ? kSlack : exact)) return range / steps;
   }
   return std::nullopt;
 }
@@ -71,8 +74,9 @@ ValueGrid find_grid(const Tensor& values, const std::optional<Encoding>& likely)
     if (extent.min > grid.low - grid.step && extent.max < grid.high + grid.step) return grid;
   }
 
-  const bool tells = levels.size() > 4 || (levels.size() > 1 && seen > 4 * levels.size());
-  const std::optional<double> step = tells ? common_step(levels) : std::nullopt;
+  const bool is_ample = levels.size() > 4 || (levels.size() > 1 && seen > 4 * levels.size());
+  const std::optional<double> step =
+      is_ample || levels.size() > 2 ? common_step(levels, is_ample) : std::nullopt;
   if (!step) return {.unit = finest_unit(extent)};
   const double steps = (double{extent.max} - extent.min) / *step;
   ValueGrid grid{.step = *step, .unit = steps < kFewestSteps ? *step / 4 : *step};

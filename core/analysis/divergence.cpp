@@ -14,6 +14,8 @@ namespace {
 
 /// Rounding wears the SQNR down by a few dB a layer; a fault takes more than this at once.
 constexpr double kSuddenDropDb = 8;
+/// Two correct integer kernels with the same inputs stay within so many codes of each other.
+constexpr uint64_t kRoundingCodes = 2;
 
 bool is_input(const LayerResult& layer) { return layer.op_type == "Input"; }
 
@@ -32,55 +34,83 @@ std::string describe_codes(const LayerResult& layer, const CodeDifferences& diff
   return text + ".";
 }
 
-std::vector<std::string> describe_divergence(const Analysis& analysis, const LayerResult& layer) {
-  if (layer.code_differences) return {describe_codes(layer, *layer.code_differences)};
-  if (!layer.replay) {
-    return {std::format("The two sides part at layer {}, which falls to {}.", label_of(layer),
-                        decibels(layer.accumulated.sqnr_db.value_or(-kMaxSqnrDb))),
-            "With --model, a replay would tell whether that is a fault."};
-  }
-  std::vector<std::string> sentences = {
-      std::format("Layer {} is the first to go wrong: on the device's own inputs, the model gives "
-                  "another result.",
-                  label_of(layer)),
-      layer.replay->fault};
-  if (layer.inputs.empty()) {
-    sentences.emplace_back(
-        "No file was paired with the input, so the two sides may have seen different inputs: check "
-        "that "
-        "first.");
-  }
-  const auto others =
-      static_cast<size_t>(std::ranges::count_if(analysis.layers,
-                                                [](const LayerResult& each) {
-                                                  return fails_replay(each) && !is_input(each);
-                                                }) -
-                          1);
-  if (others > 0)
-    sentences.push_back(std::format(
-        "{} too.", counted(others, "later layer") + (others == 1 ? " diverges" : " diverge")));
-  return sentences;
+/// `lowest_db` is that of the layers before it.
+bool drops_suddenly(const LayerResult& layer, double lowest_db) {
+  const ErrorFigures& error = layer.accumulated;
+  return is_divergent(error) && (error.new_non_finite > 0 ||
+                                 error.sqnr_db.value_or(lowest_db) < lowest_db - kSuddenDropDb);
 }
 
-std::string describe_match(const Analysis& analysis) {
-  const auto is_replayed = [](const LayerResult& layer) {
-    return layer.replay && !is_input(layer);
+bool is_beyond_rounding(const LayerResult& layer) {
+  return layer.code_differences && layer.code_differences->largest > kRoundingCodes;
+}
+
+/// The first layer whose codes differ, if that cannot be rounding which added up: that starts
+/// with a code or two, and has reached most elements by the time that it is larger.
+const LayerResult* first_with_wrong_codes(const Analysis& analysis) {
+  const std::vector<LayerResult>& layers = analysis.layers;
+  const auto first = std::ranges::find_if(layers, differs);
+  if (first == layers.end() || is_input(*first) || !is_beyond_rounding(*first)) return nullptr;
+  const bool has_order = std::ranges::count(analysis.warnings, kUnknownOrder) == 0;
+  const auto may_be_the_start = [](const LayerResult& layer) {
+    return differs(layer) && (is_input(layer) || !is_beyond_rounding(layer));
   };
-  const auto count = std::ranges::count_if(analysis.layers, is_replayed);
-  if (count > 0) {
-    return std::format(
-        "Every layer matches its replay on the device's own inputs, but for rounding ({} checked).",
-        counted(count, "layer"));
-  }
-  return dumps_differ(analysis) ? "No layer stands out; with --model, a replay would check each."
-                                : std::format("Every layer matches exactly ({} checked).",
-                                              counted(analysis.layers.size(), "layer"));
+  const bool is_sparse =
+      10 * first->code_differences.value().differing < first->accumulated.elements;
+  if (is_sparse) return &*first;
+  if (!has_order && std::ranges::any_of(layers, may_be_the_start)) return nullptr;
+  const bool follows_exact_layer =
+      std::any_of(layers.begin(), has_order ? first : layers.end(),
+                  [](const LayerResult& layer) { return !is_input(layer) && !differs(layer); });
+  return follows_exact_layer ? &*first : nullptr;
 }
 
-/// One that the reference computed for the device, from the dump's last tensors.
-const OutputResult* undumped_output(const Analysis& analysis) {
-  const auto found = std::ranges::find(analysis.outputs, "", &OutputResult::candidate_name);
-  return found == analysis.outputs.end() || analysis.layers.empty() ? nullptr : &*found;
+std::vector<std::string> describe_faults(std::span<const LayerResult* const> faulty) {
+  const LayerResult& layer = *faulty.front();
+  std::vector<std::string> lines;
+  if (layer.replay) {
+    lines.push_back(std::format(
+        "Layer {} is the first to go wrong: on {}, the model gives another result. {}",
+        label_of(layer), layer.inputs.empty() ? "the given inputs" : "the device's own inputs",
+        layer.replay->fault));
+  } else {
+    lines.push_back(std::format("The two sides part at layer {}, which falls to {}.",
+                                label_of(layer),
+                                decibels(layer.accumulated.sqnr_db.value_or(-kMaxSqnrDb))));
+  }
+  if (const size_t others = faulty.size() - 1; others > 0)
+    lines.push_back(counted(others, "later layer") +
+                    (others == 1 ? " diverges too." : " diverge too."));
+  return lines;
+}
+
+bool has_gap(const Analysis& analysis, std::string_view kind) {
+  return std::ranges::count(analysis.gaps, kind, &Gap::kind) > 0;
+}
+
+std::vector<std::string> describe_checks(const Analysis& analysis, bool has_replays) {
+  if (!has_replays && dumps_differ(analysis))
+    return {"No layer stands out; with --model and the inputs, a replay would check each."};
+  const auto is_checked = [&](const LayerResult& layer) {
+    return !has_replays || (!is_input(layer) && (layer.replay || !differs(layer)));
+  };
+  const std::string layers = counted(std::ranges::count_if(analysis.layers, is_checked), "layer");
+  const std::string samples = counted(analysis.samples, "sample");
+  const std::string_view how =
+      has_replays ? "its replay on the device's own inputs, but for rounding" : "exactly";
+  std::vector<std::string> lines = {
+      has_gap(analysis, kPartialDump)
+          ? std::format("Of the {} that could be checked, each matches {}.", layers, how)
+          : std::format("Every layer matches {} ({} checked in {}).", how, layers, samples)};
+  const auto is_covered = [](const Unmatched& layer) {
+    return layer.reason.find(kMeasuredAsPartOf) != std::string::npos;
+  };
+  if (const auto covered = std::ranges::count_if(analysis.unmatched, is_covered); covered > 0) {
+    lines.push_back(std::format(
+        "{} without a file {} checked only as part of later ones, which can hide a small fault.",
+        counted(covered, "layer"), covered == 1 ? "was" : "were"));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -88,7 +118,6 @@ const OutputResult* undumped_output(const Analysis& analysis) {
 const LayerResult* first_divergent_layer(const Analysis& analysis) {
   double lowest_db = kMaxSqnrDb;
   for (const LayerResult& layer : analysis.layers) {
-    const double sqnr_db = layer.accumulated.sqnr_db.value_or(lowest_db);
     bool diverges = false;
     if (layer.code_differences) {
       diverges = layer.code_differences->differing > 0;
@@ -96,70 +125,87 @@ const LayerResult* first_divergent_layer(const Analysis& analysis) {
       // Behind other inputs, a replay is as good as ever.
       diverges = layer.replay->diverges && !is_input(layer);
     } else if (analysis.provenance.reference.is_dump) {
-      diverges = is_divergent(layer.accumulated) &&
-                 (layer.accumulated.new_non_finite > 0 || sqnr_db < lowest_db - kSuddenDropDb);
+      diverges = drops_suddenly(layer, lowest_db);
     } else if (!analysis.provenance.candidate.is_dump) {
       diverges = layer.isolated && is_divergent(*layer.isolated);
     }
     if (diverges) return &layer;
-    lowest_db = std::min(lowest_db, sqnr_db);
+    lowest_db = std::min(lowest_db, layer.accumulated.sqnr_db.value_or(lowest_db));
   }
   return nullptr;
 }
 
+std::vector<const LayerResult*> find_faulty_layers(const Analysis& analysis) {
+  const bool has_two_dumps = analysis.provenance.reference.is_dump;
+  const LayerResult* wrong_codes = has_two_dumps ? first_with_wrong_codes(analysis) : nullptr;
+  std::vector<const LayerResult*> faulty;
+  double lowest_db = kMaxSqnrDb;
+  for (const LayerResult& layer : analysis.layers) {
+    bool is_faulty = fails_replay(layer);
+    // Without a replay, the layers after a fault cannot be judged.
+    if (!layer.replay && has_two_dumps && faulty.empty()) {
+      const bool may_be_rounding = layer.code_differences && !is_beyond_rounding(layer);
+      is_faulty = &layer == wrong_codes || (!may_be_rounding && drops_suddenly(layer, lowest_db));
+    }
+    if (is_faulty && !is_input(layer)) faulty.push_back(&layer);
+    lowest_db = std::min(lowest_db, layer.accumulated.sqnr_db.value_or(lowest_db));
+  }
+  return faulty;
+}
+
+size_t count_faulty_layers(const Analysis& analysis) { return find_faulty_layers(analysis).size(); }
+
+bool is_other_input(const LayerResult& input) {
+  if (const std::optional<CodeDifferences>& codes = input.code_differences) {
+    // Indices have no scale, and are right or wrong.
+    const bool is_quantized = input.distribution.storage.has_value();
+    return codes->largest > (is_quantized ? 1 : 0);
+  }
+  return differs(input) && input.accumulated.sqnr_db.value_or(0) < kSameInputDb;
+}
+
+bool may_have_other_input(const LayerResult& layer) {
+  constexpr double kWidespread = 0.25;
+  return layer.inputs.empty() && fails_replay(layer) && layer.replay->unexplained > kWidespread;
+}
+
+bool differs(const LayerResult& layer) {
+  const ErrorFigures& error = layer.accumulated;
+  return error.max_abs.value_or(0) > 0 || error.mismatches > 0 || error.new_non_finite > 0;
+}
+
 bool dumps_differ(const Analysis& analysis) {
-  return analysis.provenance.reference.is_dump &&
-         std::ranges::any_of(analysis.layers, [](const LayerResult& layer) {
-           const ErrorFigures& error = layer.accumulated;
-           return error.max_abs.value_or(0) > 0 || error.mismatches > 0 || error.new_non_finite > 0;
-         });
+  return analysis.provenance.reference.is_dump && std::ranges::any_of(analysis.layers, differs);
 }
 
 std::vector<std::string> describe_device(const Analysis& analysis, Status status) {
-  std::vector<std::string> sentences;
-  const auto input = std::ranges::find_if(analysis.layers, [](const LayerResult& layer) {
-    return is_input(layer) && fails_replay(layer);
-  });
-  const bool has_other_input = input != analysis.layers.end();
-  if (has_other_input) {
-    sentences.push_back(
-        std::format("The two sides saw different inputs: '{}' is at {} already. Mend the data or "
-                    "its preprocessing first.",
-                    input->tensor, decibels(input->accumulated.sqnr_db.value_or(-kMaxSqnrDb))));
+  std::vector<std::string> lines;
+  const LayerResult* first = first_divergent_layer(analysis);
+  if (first && first->code_differences)
+    lines.push_back(describe_codes(*first, *first->code_differences));
+  if (const std::vector<const LayerResult*> faulty = find_faulty_layers(analysis);
+      !faulty.empty()) {
+    const bool is_described = !lines.empty() && first == faulty[0] && !first->replay;
+    if (!is_described) std::ranges::move(describe_faults(faulty), std::back_inserter(lines));
+    return lines;
   }
-  const auto puzzling = static_cast<size_t>(
-      std::ranges::count(analysis.unmatched, kPuzzlingFile, &Unmatched::reason));
-  const std::string doubt =
-      std::format("But {} could not be paired: see --map.", counted(puzzling, "file"));
-  if (const LayerResult* layer = first_divergent_layer(analysis)) {
-    std::ranges::move(describe_divergence(analysis, *layer), std::back_inserter(sentences));
-    if (4 * puzzling > analysis.map.size())
-      sentences.push_back(doubt + " The fault may lie earlier.");
-    return sentences;
-  }
-  sentences.push_back(describe_match(analysis));
-  const OutputResult* undumped = undumped_output(analysis);
-  if (undumped) {
-    sentences.push_back(std::format("But the dump ends at '{}', short of the output '{}'.",
-                                    analysis.layers.back().tensor, undumped->name));
-  }
-  if (puzzling > 0) sentences.push_back(doubt + " A fault may lie there.");
-  if (20 * puzzling > analysis.map.size()) return sentences;
-  const bool is_checked =
-      !dumps_differ(analysis) || std::ranges::any_of(analysis.layers, [](const LayerResult& layer) {
-        return layer.replay.has_value();
-      });
-  if (has_other_input || !is_checked) return sentences;
-  const bool is_close = status == Status::fine || status == Status::identical;
+  const bool has_replays = std::ranges::any_of(
+      analysis.layers, [](const LayerResult& layer) { return layer.replay && !is_input(layer); });
+  std::ranges::move(describe_checks(analysis, has_replays), std::back_inserter(lines));
+  const bool is_cleared = (has_replays || !dumps_differ(analysis)) &&
+                          !has_gap(analysis, kPartialDump) && !has_gap(analysis, kWrongInputs);
+  if (!is_cleared) return lines;
+  const bool is_close = status < Status::degraded;
   if (!is_close) {
-    sentences.emplace_back("So the difference is quantization error that adds up.");
-    if (auto culprit = describe_culprit(analysis)) sentences.push_back(std::move(*culprit));
+    lines.emplace_back("So the difference is quantization error that adds up.");
+    if (auto culprit = describe_culprit(analysis)) lines.push_back(std::move(*culprit));
   }
-  sentences.push_back(std::format(
-      "If the application's results are {}, the fault lies {}in the host's pre- or "
-      "post-processing.",
-      is_close ? "wrong" : "worse than this", undumped ? "in the layers after that, or " : ""));
-  return sentences;
+  lines.push_back(
+      std::format("If the application's results on {} are {}, the fault lies in the host's pre- or "
+                  "post-processing.",
+                  analysis.samples == 1 ? "this sample" : "these samples",
+                  is_close ? "wrong" : "worse than this"));
+  return lines;
 }
 
 }  // namespace quantscope

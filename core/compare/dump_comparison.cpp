@@ -2,21 +2,20 @@
 
 #include <format>
 
+#include "core/analysis/divergence.h"
 #include "core/base/strings.h"
+#include "core/compare/dump_gaps.h"
 #include "core/compare/dump_rows.h"
 #include "core/compare/dumped_sample.h"
 #include "core/compare/failures.h"
 #include "core/compare/layer_tally.h"
 #include "core/compare/output_tally.h"
 #include "core/compare/replay_tally.h"
-#include "core/graph/operators.h"
+#include "core/samples/remarks.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
 namespace {
-
-/// Other decoders and resizers leave an image closer than this.
-constexpr double kSameInputDb = 25;
 
 std::string departure(const Encoding& device, const Encoding& model) {
   return std::format(
@@ -47,7 +46,7 @@ class DumpComparer {
         ++analysis_.samples;
       }
     }
-    if (outputs_) outputs_->report(analysis_);
+    report_outputs();
     report_layers();
     report_gaps();
     analysis_.map = map_of(model_, alignment_);
@@ -64,7 +63,7 @@ class DumpComparer {
     std::vector<Tensor> device_outputs;
   };
 
-  /// Notes how long each file is needed, and which outputs depend on any file.
+  /// Notes how long each file is needed, and which file holds each output.
   void plan() {
     std::vector<size_t> last_use(model_.size());
     const TensorMap no_inputs;
@@ -76,7 +75,7 @@ class DumpComparer {
                       {[&](size_t each) { return rows_.is_row(each); }, nullptr});
       for (const size_t source : walk.sources()) last_use[source] = step;
       for (const size_t inner : walk.route()) last_use[inner] = step;
-      if (!model_[step].outputs.empty()) plan_outputs(step, has_file ? nullptr : &walk);
+      if (!model_[step].outputs.empty()) plan_outputs(step);
     }
     for (size_t step = 0; step < model_.size(); ++step)
       released_after_[last_use[step]].push_back(step);
@@ -86,29 +85,14 @@ class DumpComparer {
     });
   }
 
-  /// `stand_in` computes an output that has no file.
-  void plan_outputs(size_t step, const Walk* stand_in) {
-    const std::string& name = model_[step].outputs[0];
-    if (stand_in) {
-      const auto is_input = [&](size_t each) { return model_[each].is_input(); };
-      if (std::ranges::all_of(stand_in->sources(), is_input)) {
-        analysis_.warnings.push_back(
-            std::format("The dump has neither the output '{}' nor a layer that leads to it, so the "
-                        "verdict leaves it out.",
-                        name));
-        return;
+  void plan_outputs(size_t step) {
+    for (const std::string& output : model_[step].outputs) {
+      if (rows_.holder_of(step)) {
+        output_steps_.emplace_back(output, step);
+      } else {
+        missing_outputs_.push_back(output);
       }
-      const auto has_filters = [&](size_t each) {
-        return is_one_of(model_[each].op_type(), {"Conv", "ConvTranspose", "Gemm", "MatMul"});
-      };
-      (std::ranges::any_of(stand_in->route(), has_filters) ? analysis_.warnings
-                                                           : analysis_.provenance.notes)
-          .push_back(std::format(
-              "The dump has no file for the output '{}'. The reference computed it from the "
-              "dump's last tensors, so what the device does in the last {} is not measured.",
-              name, counted(stand_in->route().size(), "node")));
     }
-    for (const std::string& output : model_[step].outputs) output_steps_.emplace_back(output, step);
   }
 
   std::optional<Sample> load(size_t index) {
@@ -116,8 +100,8 @@ class DumpComparer {
       return setup_.data.load(index);
     } catch (const InputError& error) {
       if (!setup_.data.is_from_dump || index == 0) throw;
-      analysis_.warnings.push_back(std::format("The sample {} is left out for its input: {}.",
-                                               setup_.dump.samples[index].name, error.cause()));
+      incomplete_.push_back({Side::candidate, setup_.dump.samples[index].name,
+                             "the sample is left out for its input: " + error.cause()});
       return std::nullopt;
     }
   }
@@ -138,14 +122,16 @@ class DumpComparer {
       std::optional<Tensor> device = compare_step(step, reference, turn);
       for (size_t i = 0; i < output_steps_.size(); ++i) {
         if (output_steps_[i].second != step) continue;
-        if (!device) device = replay(step, turn.device.scene(turn.device_inputs));
+        if (!device && turn.device.has_read(rows_.holder_of(step).value()))
+          device = replay(step, turn.device.scene(turn.device_inputs));
         turn.reference_outputs[i] = reference;
-        turn.device_outputs[i] =
-            is_numeric(device->type()) ? *device : Tensor::zeros(reference.type(), {0});
+        turn.device_outputs[i] = device.value_or(Tensor());
       }
       for (const size_t done : released_after_[step]) turn.device.release(done);
     }
-    if (output_steps_.empty()) return;
+    has_labels_ |= !sample.labels.empty();
+    const auto is_there = [](const Tensor& output) { return is_numeric(output.type()); };
+    if (output_steps_.empty() || !std::ranges::all_of(turn.device_outputs, is_there)) return;
     if (!outputs_) start_outputs(turn.reference_outputs, !sample.labels.empty());
     outputs_->add(index, sample, turn.reference_outputs, turn.device_outputs);
   }
@@ -171,18 +157,22 @@ class DumpComparer {
 
     // Where the data decides the shape, as after NonMaxSuppression, the device has its own.
     const bool was_replayed = is_numeric(replayed.type());
-    const DumpedSample::Held* held =
-        read(step, was_replayed ? replayed.shape() : reference.shape(), turn.device);
+    const DumpedSample::Held* held = read(step, was_replayed ? replayed : reference, turn.device);
     if (!held) return std::nullopt;
     const Tensor& values = held->tensor.values;
     const std::optional<size_t> axis = alignment_.channel_axes[step];
     if (was_replayed && values.size() > 0) {
-      replays_[step].add(replayer_.deviation(step, scene, replayed, values, held->grid, axis),
-                         held->grid, axis, is_float(replayed.type()));
+      replays_[step].add(
+          replayer_.deviation(step, scene, replayed, values, held->grid, held->gains, axis),
+          held->grid, axis, is_float(replayed.type()));
     }
     if (!rows_.is_row(step)) return values;
 
     LayerTensors tensors{reference, reference, held->tensor.stored, values};
+    if (const std::optional<Range> gains = held->gains.factors.range()) {
+      tensors.rescaled = held->gains.to_device(reference);
+      gains_.try_emplace(step, *gains);
+    }
     const size_t head = model_[step].head;
     const bool has_inner_files = std::any_of(alignment_.files.begin() + head,
                                              alignment_.files.begin() + step, std::identity());
@@ -198,14 +188,14 @@ class DumpComparer {
     return values;
   }
 
-  const DumpedSample::Held* read(size_t step, const Shape& shape, DumpedSample& device) {
+  const DumpedSample::Held* read(size_t step, const Tensor& expected, DumpedSample& device) {
     try {
-      return &device.read(step, shape);
+      return &device.read(step, expected);
     } catch (const InputError& error) {
       const DumpTensor* dumped = device.dumped(step);
       const std::string& path = (dumped ? dumped : alignment_.files[step].value().dumped)->path;
-      if (incomplete_.insert(step).second)
-        analysis_.unmatched.push_back({Side::candidate, path, error.cause()});
+      if (unread_steps_.insert(step).second)
+        incomplete_.push_back({Side::candidate, path, error.cause()});
       return nullptr;
     }
   }
@@ -235,24 +225,28 @@ class DumpComparer {
     std::vector<OutputPair> names;
     for (size_t i = 0; i < output_steps_.size(); ++i) {
       const auto& [name, step] = output_steps_[i];
-      const std::optional<StepFile>& file = alignment_.files[step];
+      const StepFile& file = alignment_.files[rows_.holder_of(step).value()].value();
       clues.outputs.push_back(
           {name, first[i], alignment_.channel_axes[step], std::string(computing_op(model_, step))});
-      names.push_back({name, file ? file->dumped->path : ""});
+      names.push_back({name, file.dumped->path});
     }
     outputs_.emplace(std::move(clues), names, setup_.task, has_labels);
   }
 
   /// The first fault among the layer's steps stands for it.
-  std::optional<Replay> replay_of(size_t row) const {
+  std::optional<Replay> replay_of(size_t row) {
     std::optional<Replay> merged;
     for (size_t step = model_[row].head; step <= row; ++step) {
       const auto tally = replays_.find(step);
       std::optional<Replay> replay =
           tally == replays_.end() ? std::nullopt : tally->second.result();
       if (!replay) continue;
-      if (const std::optional<StepFile>& file = alignment_.files[step];
-          file && file->departs_from) {
+      const std::optional<StepFile>& file = alignment_.files[step];
+      const bool is_guess = replay->diverges && file && file->evidence == ScaleEvidence::none;
+      if (is_guess) replay = Replay{replay->largest, replay->unexplained};
+      if (!replay->diverges && (is_guess || replayer_.excused().contains(step)))
+        undecided_.push_back("'" + model_[step].tensor + "'");
+      if (file && file->departs_from) {
         replay->diverges = true;
         replay->fault = departure(file->reading.encoding.value(), *file->departs_from);
       }
@@ -266,14 +260,18 @@ class DumpComparer {
     for (const auto& [step, tally] : tallies_) {
       LayerResult& row = analysis_.layers.emplace_back(tally.result());
       row.replay = replay_of(step);
+      if (const auto gains = gains_.find(step); gains != gains_.end())
+        row.distribution.rescaled = gains->second;
       if (!model_[step].is_input() || !row.replay) continue;
       const bool is_close = row.accumulated.sqnr_db.value_or(0) >= kSameInputDb;
       if (is_close) row.replay = Replay{row.replay->largest, row.replay->unexplained};
-      if (!row.replay->diverges) continue;
-      analysis_.warnings.push_back(
-          std::format("The two sides saw different inputs: the device's '{}' is not the "
-                      "reference's. The accumulated errors start from there.",
-                      row.tensor));
+      if (row.replay->diverges) report_other_input(row, analysis_);
+    }
+    if (!gains_.empty()) {
+      analysis_.provenance.notes.push_back(std::format(
+          "The device rescales the channels of {}, as equalization does. The factors were fitted "
+          "and divided out; the quantized model as the reference needs no such fit.",
+          counted(gains_.size(), "layer")));
     }
     if (const auto [rounding, layers] = replayer_.usual_rounding(); layers > 1) {
       analysis_.provenance.notes.push_back(
@@ -283,24 +281,71 @@ class DumpComparer {
     }
   }
 
+  void report_outputs() {
+    if (outputs_) outputs_->report(analysis_);
+    report_missing_outputs(missing_outputs_, analysis_);
+    if (!outputs_ && (has_labels_ || setup_.task.named.value_or(Task::none) != Task::none)) {
+      analysis_.warnings.push_back(std::format("{} has no effect, as the dump has no output.",
+                                               has_labels_ ? "--labels" : "--task"));
+    }
+  }
+
+  /// Only the first sample's files are paired, so a tensor that it lacks is read in none.
+  void add_files_missing_at_first() {
+    const std::vector<DumpSample>& samples = setup_.dump.samples;
+    NameSet keys;
+    for (size_t index = 0; index < setup_.data.samples; ++index) {
+      for (const DumpTensor& tensor : samples[index].tensors) {
+        if (!keys.insert(tensor.key).second || index == 0) continue;
+        incomplete_.push_back(
+            {Side::candidate, tensor.path,
+             std::format("{}, on which files are paired, lacks it", samples[0].name)});
+      }
+    }
+  }
+
   void report_gaps() {
     std::vector<Unmatched>& unmatched = analysis_.unmatched;
     std::ranges::copy(alignment_.unpaired, std::back_inserter(unmatched));
-    for (const auto& [path, reason] : setup_.dump.skipped)
-      unmatched.push_back({Side::candidate, path, reason});
+    report_skipped(setup_.dump, Side::candidate, analysis_);
+    report_unchecked(alignment_.unchecked, analysis_);
+    add_files_missing_at_first();
+    std::ranges::copy(incomplete_, std::back_inserter(unmatched));
+    report_incomplete(incomplete_, analysis_);
+    report_unread_samples(setup_.dump, setup_.data.samples, "the data has no more", analysis_);
+    const LayerResult* first = first_divergent_layer(analysis_);
+    if (first && may_have_other_input(*first)) {
+      analysis_.gaps.push_back(
+          {kWrongInputs,
+           "No file was paired with the input, so the two sides may have seen different inputs.",
+           "Add the device's input to the dump, to distinguish that from a fault in the first "
+           "layer."});
+    }
     std::ranges::move(rows_.notes(), std::back_inserter(analysis_.provenance.notes));
     std::ranges::move(rows_.layers_without_file(), std::back_inserter(unmatched));
-    for (size_t step = 0; setup_.data.is_from_dump && model_[step].is_input(); ++step) {
-      if (!alignment_.files[step].value().is_fitted) continue;
-      analysis_.warnings.push_back(
-          std::format("The scale of the input '{}' was fitted to the first layers, and every "
-                      "figure rests on it. To be sure, give the input with --data.",
-                      model_[step].tensor));
+    report_fitted_scales();
+  }
+
+  void report_fitted_scales() {
+    if (!undecided_.empty()) {
+      analysis_.gaps.push_back(
+          {kPartialDump,
+           std::format(
+               "The dump has no scales, and with the fitted ones {} could not be checked: {}.",
+               counted(undecided_.size(), "layer"), first_few(undecided_)),
+           "Compare with the quantized model, or give the scales with --side-file or --map."});
     }
-    if (!incomplete_.empty()) {
-      analysis_.warnings.push_back(
-          std::format("The figures of {} leave out samples in which a file is missing or unfit.",
-                      counted(incomplete_.size(), "tensor")));
+    for (size_t step = 0; setup_.data.is_from_dump && model_[step].is_input(); ++step) {
+      const StepFile& file = alignment_.files[step].value();
+      if (!file.is_fitted) continue;
+      const std::string fact = std::format(
+          "The scale of the input '{}' was fitted to the first layers", model_[step].tensor);
+      if (file.evidence == ScaleEvidence::firm) {
+        analysis_.provenance.notes.push_back(fact + ", whose biases confirm it.");
+      } else {
+        analysis_.gaps.push_back({kWrongInputs, fact + ", which would fit other scales as well.",
+                                  "Give the data that the device ran on, with --data."});
+      }
     }
   }
 
@@ -315,7 +360,12 @@ class DumpComparer {
   std::map<size_t, LayerTally> tallies_;
   std::map<size_t, ReplayTally> replays_;
   std::optional<OutputTally> outputs_;
-  std::set<size_t> incomplete_;
+  std::vector<std::string> missing_outputs_;
+  std::map<size_t, Range> gains_;  ///< of the rescaled rows, in their first sample
+  std::set<size_t> unread_steps_;  ///< in some sample
+  std::vector<Unmatched> incomplete_;
+  std::vector<std::string> undecided_;  ///< the layers whose replay depends on a fitted scale
+  bool has_labels_ = false;
   Analysis analysis_;
 };
 

@@ -38,6 +38,8 @@ struct DumpPairs {
   std::vector<DumpPair> pairs;  ///< in the order of the rows
   bool in_run_order = true;     ///< or only in that of their names
   std::vector<Unmatched> unmatched;
+  std::vector<Unmatched> unchecked;          ///< those of them that may hold a fault
+  std::vector<std::string> missing_outputs;  ///< known to be outputs, and without a pair
   std::vector<std::string> notes;
 };
 
@@ -57,8 +59,8 @@ ModelSummary summarize_dump(const Dump& dump);
 
 /// Every measurement over the samples that both dumps have, and no verdict yet. The result also
 /// has both dumps' summaries, notes and skipped files, and the map. Codes with no known scale get
-/// the other side's, or one fitted to its floats. Without a `task`, guesses it. If no pair is an
-/// output, the last stands for one, or the worst if their order is unknown.
+/// the other side's, or one fitted to its floats. Without a `task`, guesses it. If no output is
+/// known, the last pair stands for one, or the worst if their order is unknown.
 /// Throws InputError if no pair can be measured.
 Analysis measure_dumps(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
                        const TaskChoice& task, Progress& progress);

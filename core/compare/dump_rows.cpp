@@ -3,6 +3,7 @@
 #include <cmath>
 #include <format>
 
+#include "core/analysis/divergence.h"
 #include "core/base/strings.h"
 #include "core/compare/nearest.h"
 #include "core/graph/operators.h"
@@ -21,6 +22,17 @@ DumpRows::DumpRows(const SteppedModel& model, std::vector<bool> has_file)
 std::vector<size_t> DumpRows::nearest_rows(size_t from, std::vector<size_t> Step::* edges,
                                            size_t most) const {
   return nearest(model_.steps(), from, edges, most, [&](size_t step) { return is_row(step); });
+}
+
+std::optional<size_t> DumpRows::holder_of(size_t step) const {
+  while (!row_of_[step]) {
+    const Step& it = model_[step];
+    const bool keeps_values =
+        it.rearranges() || is_one_of(it.op_type(), {"Identity", "DequantizeLinear"});
+    if (it.operands.size() != 1 || !keeps_values) return std::nullopt;
+    step = it.operands[0];
+  }
+  return step;
 }
 
 LayerResult DumpRows::describe(size_t step, const DumpAlignment& alignment) const {
@@ -50,7 +62,8 @@ std::vector<Unmatched> DumpRows::layers_without_file() const {
     if (model_[step].tail != step || row_of_[step]) continue;
     std::string reason = std::format("no file was paired with this {}", model_[step].op_type());
     for (const size_t next : nearest_rows(step, &Step::readers, 1)) {
-      reason += std::format("; it is measured as part of '{}'", model_[next].tensor);
+      const bool computes = !model_[step].is_input() && !model_[step].rearranges();
+      if (computes) reason += std::format("{}'{}'", kMeasuredAsPartOf, model_[next].tensor);
     }
     unmatched.push_back({Side::reference, model_[step].tensor, std::move(reason)});
   }

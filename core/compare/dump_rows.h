@@ -16,6 +16,9 @@ class DumpRows {
 
   bool is_row(size_t step) const { return row_of_[step] == step; }
 
+  /// The step whose file has this one's values: its own, or the one that it only rearranges.
+  std::optional<size_t> holder_of(size_t step) const;
+
   /// Without measurements.
   LayerResult describe(size_t step, const DumpAlignment& alignment) const;
   /// The layers that have no file, each with the row that covers it.

@@ -16,8 +16,9 @@ namespace quantscope {
 class DumpedSample {
  public:
   struct Held {
-    DeviceTensor tensor;
+    DeviceTensor tensor;  ///< its values are without the gains
     ValueGrid grid;
+    ChannelGains gains;
   };
 
   /// All arguments must outlive it.
@@ -27,6 +28,9 @@ class DumpedSample {
   const DumpTensor* dumped(size_t step) const;
   /// Reads a paired step's file. Throws InputError if it is missing, unreadable or of another size.
   const Held& read(size_t step, const Shape& shape);
+  /// Likewise, and a rescaled step's gains are fitted to the values that are expected of it.
+  const Held& read(size_t step, const Tensor& expected);
+  bool has_read(size_t step) const { return shapes_.contains(step); }
   void release(size_t step) { held_.erase(step); }
 
   /// With the steps that were read as the known ones, but for those from `hidden_from` on.
@@ -39,6 +43,7 @@ class DumpedSample {
   std::map<std::string_view, const DumpTensor*> by_key_;
   std::map<size_t, Shape> shapes_;  ///< of the steps that were read
   std::map<size_t, Held> held_;
+  std::map<size_t, ChannelGains> gains_;
 };
 
 }  // namespace quantscope

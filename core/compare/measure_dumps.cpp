@@ -1,21 +1,17 @@
 #include <format>
 
+#include "core/analysis/divergence.h"
+#include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/compare/dump_gaps.h"
 #include "core/compare/dump_pair_tally.h"
 #include "core/compare/dump_pairs.h"
 #include "core/compare/output_tally.h"
 
 namespace quantscope {
 namespace {
-
-/// Quantizing an input leaves it closer than this.
-constexpr double kSameInputDb = 25;
-
-bool differs(const ErrorFigures& error) {
-  return error.max_abs.value_or(0) > 0 || error.mismatches > 0 || error.new_non_finite > 0;
-}
 
 MapEntry map_entry_of(const LayerResult& row) {
   const Storage storage = row.distribution.storage.value_or(Storage{});
@@ -34,7 +30,8 @@ class DumpComparer {
       : reference_(reference),
         candidate_(candidate),
         pairs_(pairs),
-        samples_(shared_samples(reference, candidate)) {}
+        samples_(shared_samples(reference, candidate)),
+        missing_outputs_(pairs.missing_outputs) {}
 
   Analysis run(TaskChoice task, Progress& progress) && {
     analysis_.samples = samples_.size();
@@ -46,14 +43,15 @@ class DumpComparer {
     // Row by row, so that only one row's tallies are in memory.
     for (size_t row = 0; row < pairs_.pairs.size(); ++row) measure_row(row, progress);
     if (analysis_.layers.empty() && analysis_.weights.empty()) refuse();
-    if (outputs_.empty() && stand_in_) adopt_stand_in(task);
+    add_remarks();
+    if (outputs_.empty() && missing_outputs_.empty() && stand_in_) adopt_stand_in(task);
     measure_outputs(task, progress);
+    report_missing_outputs(missing_outputs_, analysis_);
 
     for (const Unmatched& each : pairs_.unmatched) {
       if (each.side != Side::candidate) continue;
       analysis_.map.push_back({.file = each.name, .basis = each.reason});
     }
-    add_remarks();
     return std::move(analysis_);
   }
 
@@ -74,9 +72,7 @@ class DumpComparer {
     for (const std::string& note : dump.notes) {
       analysis_.provenance.notes.push_back(std::format("The {}: {}", name_of(side), note));
     }
-    for (const auto& [path, reason] : dump.skipped) {
-      analysis_.unmatched.push_back({side, path, reason});
-    }
+    report_skipped(dump, side, analysis_);
   }
 
   [[noreturn]] void refuse() const {
@@ -104,8 +100,9 @@ class DumpComparer {
     if (!lost.empty() && !(pair.is_weight && measured > 0)) {
       if (lost.size() > 1) lost[0].reason += std::format(", and {} more are lost", lost.size() - 1);
       analysis_.unmatched.push_back(lost[0]);
-      if (measured > 0) ++incomplete_;
+      incomplete_.push_back(lost[0]);
     }
+    if (measured == 0 && pair.is_output) missing_outputs_.push_back(pair.row.tensor);
     if (measured == 0) return;
 
     LayerResult row = tally.result();
@@ -134,7 +131,27 @@ class DumpComparer {
     return !stand_in_ || pairs_.in_run_order || rank(error) <= rank(stand_in_->error);
   }
 
+  /// Whether the verdict is the same whichever tensor is the output.
+  bool can_do_without_output() const {
+    if (count_faulty_layers(analysis_) > 0) return true;
+    const auto is_close = [](const LayerResult& layer) {
+      return layer.accumulated.sqnr_db.value_or(kMaxSqnrDb) >= kFineSqnrDb;
+    };
+    const auto is_unpaired = [](const Unmatched& each) { return each.side == Side::reference; };
+    if (std::ranges::none_of(analysis_.layers, is_close)) return true;
+    return std::ranges::all_of(analysis_.layers, is_close) &&
+           std::ranges::none_of(pairs_.unmatched, is_unpaired);
+  }
+
   void adopt_stand_in(TaskChoice& task) {
+    if (!pairs_.in_run_order && !can_do_without_output()) {
+      analysis_.outputs.push_back({.name = "unknown"});
+      analysis_.gaps.push_back(
+          {kPartialDump,
+           "Neither dump shows which tensor is the output, and the verdict depends on it.",
+           "Name their model with --model."});
+      return;
+    }
     outputs_.push_back(std::move(*stand_in_));
     if (analysis_.layers.size() == 1) return;
     if (!task.named && !pairs_.in_run_order) task.named = Task::none;
@@ -184,15 +201,11 @@ class DumpComparer {
   void add_remarks() {
     std::vector<std::string>& warnings = analysis_.warnings;
     for (const LayerResult& layer : analysis_.layers) {
-      const bool other_data = layer.code_differences
-                                  ? layer.code_differences->differing > 0
-                                  : layer.accumulated.sqnr_db.value_or(0) < kSameInputDb;
-      if (layer.op_type != "Input" || !other_data) continue;
-      warnings.push_back(std::format(
-          "The two sides were given different inputs: '{}' differs already. Dump both from the "
-          "same data, or mend the preprocessing, before you suspect a layer.",
-          layer.tensor));
+      if (layer.op_type == "Input" && is_other_input(layer)) report_other_input(layer, analysis_);
     }
+    report_unchecked(pairs_.unchecked, analysis_);
+    report_incomplete(incomplete_, analysis_);
+    report_unread_samples(candidate_, samples_.size(), "the reference lacks the others", analysis_);
     const auto weight = std::ranges::find_if(
         analysis_.weights, [](const WeightResult& each) { return each.error.mismatches > 0; });
     if (weight != analysis_.weights.end()) {
@@ -200,23 +213,13 @@ class DumpComparer {
           std::format("The two sides' weights differ, first in '{}'.", weight->tensor));
     }
     if (!pairs_.in_run_order && analysis_.layers.size() > 1) {
-      const bool matters =
-          std::ranges::any_of(analysis_.layers, differs, &LayerResult::accumulated);
-      (matters ? warnings : analysis_.provenance.notes)
-          .emplace_back(
-              "Neither dump tells the order of its layers, so they are listed by name, and the "
-              "first that differs may not be the first to run. --model tells the order.");
+      (dumps_differ(analysis_) ? warnings : analysis_.provenance.notes).emplace_back(kUnknownOrder);
     }
-    if (samples_.size() < std::max(reference_.samples.size(), candidate_.samples.size())) {
+    if (samples_.size() < reference_.samples.size()) {
       warnings.push_back(std::format(
           "The reference has {} and the candidate {}. The figures cover {}, from '{}' on.",
           counted(reference_.samples.size(), "sample"), candidate_.samples.size(), samples_.size(),
           samples_[0].name));
-    }
-    if (incomplete_ > 0) {
-      warnings.push_back(
-          std::format("The figures of {} leave out samples in which a file is missing or unfit.",
-                      counted(incomplete_, "tensor")));
     }
     if (in_codes_ > 0) {
       analysis_.provenance.notes.push_back(std::format(
@@ -229,10 +232,11 @@ class DumpComparer {
   const Dump& candidate_;
   const DumpPairs& pairs_;
   const std::vector<SharedSample> samples_;
+  std::vector<std::string> missing_outputs_;
   std::vector<Output> outputs_;
   std::optional<Output> stand_in_;  ///< in case no pair is an output
   size_t in_codes_ = 0;
-  size_t incomplete_ = 0;
+  std::vector<Unmatched> incomplete_;
   Analysis analysis_;
 };
 

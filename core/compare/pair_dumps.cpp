@@ -172,11 +172,37 @@ class RowMaker {
         if (reason.empty())
           reason = "nothing that is left in the other dump has its name or values";
         result.unmatched.push_back({side, each.tensor().path, std::move(reason)});
+        if (each.barred) continue;
+        if (side == Side::candidate && may_have_partner(each))
+          result.unchecked.push_back(result.unmatched.back());
+        if (side == Side::reference && is_output(each, result))
+          result.missing_outputs.push_back(title_of(each.tensor()));
       }
     }
   }
 
  private:
+  /// Whether a tensor of the reference is left too, which a fault may have made it unlike.
+  bool may_have_partner(const Contender& candidate) const {
+    const auto is_left = [&](const Contender& reference) {
+      return reference.is_free() && is_activation(reference.tensor()) &&
+             best_accord(reference.portrait, candidate.portrait, "");
+    };
+    return !candidate.obstacle.empty() || std::ranges::any_of(matcher_.references(), is_left);
+  }
+
+  /// By its role, or for being the last to be computed, unless it only repeats a paired tensor.
+  bool is_output(const Contender& reference, const DumpPairs& result) const {
+    const auto is_same = [&](const Contender& other) {
+      return other.partner && other.portrait.digest == reference.portrait.digest;
+    };
+    if (std::ranges::any_of(matcher_.references(), is_same)) return false;
+    if (reference.tensor().role == DumpRole::graph_output) return true;
+    const auto later = std::span(&reference + 1, std::to_address(matcher_.references().end()));
+    return reference_.in_run_order && std::ranges::none_of(result.pairs, &DumpPair::is_output) &&
+           std::ranges::none_of(later, is_activation, &Contender::tensor);
+  }
+
   const Contender& partner_of(const Contender& reference) const {
     return matcher_.candidates()[*reference.partner];
   }
@@ -245,6 +271,8 @@ DumpPairs pair_dumps(const Dump& reference, const Dump& candidate,
   DumpPairs result;
   auto references = portray(Side::reference, samples, candidate_shapes, progress, result.unmatched);
   auto candidates = portray(Side::candidate, samples, reference_shapes, progress, result.unmatched);
+
+  result.unchecked = result.unmatched;
 
   progress.report("Pairing tensors", 0, 0);
   DumpMatcher matcher(std::move(references), std::move(candidates));

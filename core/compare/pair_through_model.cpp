@@ -51,16 +51,27 @@ DumpPairs pair_through_model(const SteppedModel& model, const DumpAlignment& ref
     const StepFile& first = reference.files[step].value();
     const StepFile& second = candidate.files[step].value();
     DumpPair& pair = result.pairs.emplace_back(rows.describe(step, candidate), reading_of(first),
-                                               reading_of(second), candidate.channel_axes[step],
-                                               !model[step].outputs.empty());
+                                               reading_of(second), candidate.channel_axes[step]);
     DumpMatch& match = pair.row.dumped.value();
     match.confidence = std::min(match.confidence, first.described.confidence);
     steps.push_back(step);
   }
   share_scales(reference, candidate, steps, result.pairs);
+  for (size_t step = 0; step < model.size(); ++step) {
+    if (model[step].outputs.empty()) continue;
+    const std::optional<size_t> holder = rows.holder_of(step);
+    const auto row = std::ranges::find(steps, holder);
+    if (row == steps.end()) {
+      std::ranges::copy(model[step].outputs, std::back_inserter(result.missing_outputs));
+    } else {
+      result.pairs[static_cast<size_t>(row - steps.begin())].is_output = true;
+    }
+  }
 
   for (const Side side : {Side::reference, Side::candidate}) {
     const DumpAlignment& alignment = side == Side::reference ? reference : candidate;
+    for (const Unmatched& file : alignment.unchecked)
+      result.unchecked.push_back({side, file.name, file.reason});
     for (const std::vector<Unmatched>& files : {alignment.unpaired, rows.spare_files(alignment)}) {
       for (const Unmatched& file : files)
         result.unmatched.push_back({side, file.name, file.reason});

@@ -33,18 +33,19 @@ struct Replayer::Case {
   const ReplayScene& scene;
   const Tensor& device;
   const ValueGrid& grid;
+  const ChannelGains& gains;
   std::optional<size_t> channel_axis;
   WeightRounding rounding = WeightRounding::none;
 };
 
 Deviation Replayer::deviation(size_t step, const ReplayScene& scene, const Tensor& replayed,
                               const Tensor& device, const ValueGrid& grid,
-                              std::optional<size_t> channel_axis) {
-  const Tensor floats = convert(device, ElementType::float32);
-  Deviation found(convert(replayed, ElementType::float32), floats, grid);
+                              const ChannelGains& gains, std::optional<size_t> channel_axis) {
+  const Tensor floats = gains.to_device(device);
+  Deviation found(gains.to_device(replayed), floats, grid);
   if (is_settled(found)) return found;
 
-  Case it{step, scene, floats, grid, channel_axis};
+  Case it{step, scene, floats, grid, gains, channel_axis};
   Walk walk(model_, scene.inputs, {step}, scene.known);
   const std::vector<size_t> route = walk.route();
   const bool has_filters =
@@ -60,7 +61,7 @@ Deviation Replayer::deviation(size_t step, const ReplayScene& scene, const Tenso
   }
   if (it.rounding != WeightRounding::none) {
     const Tensor values = walk.finish(rounded_weights(it.rounding));
-    if (is_like(values, floats)) found = {convert(values, ElementType::float32), floats, grid};
+    if (is_like(values, floats)) found = {gains.to_device(values), floats, grid};
   }
 
   const double most = route.size() <= kStepsOfOneLayer ? 1.5 : 4;
@@ -76,6 +77,7 @@ Deviation Replayer::deviation(size_t step, const ReplayScene& scene, const Tenso
   allow(has_filters && it.rounding == WeightRounding::none, Noise::coarse_weights_and_tensors, 0);
   // A device that truncates leaves two zero points equally likely.
   if (!is_settled(found)) found.allow(spread_of_zero_points(it, found.replayed()), 0, 0.25);
+  if (!is_settled(found)) allow_for_scales(it, found);
   return found;
 }
 
@@ -87,8 +89,7 @@ WeightRounding Replayer::find_rounding(const Case& it, double misfit_as_they_are
     const Tensor values =
         Walk(model_, it.scene.inputs, {it.step}, it.scene.known).finish(rounded_weights(rounding));
     if (!is_like(values, it.device)) continue;
-    const double misfit =
-        Deviation(convert(values, ElementType::float32), it.device, it.grid).misfit();
+    const double misfit = Deviation(it.gains.to_device(values), it.device, it.grid).misfit();
     if (misfit >= least) continue;
     least = misfit;
     best = rounding;
@@ -128,24 +129,56 @@ Tensor Replayer::noisy_twin(const Case& it, Noise noise) {
   return values;
 }
 
+void Replayer::add_effect(const Case& it, size_t source, double gain, double shift,
+                          const Tensor& replayed, std::vector<float>& spread) const {
+  const auto changed = [&](size_t step) {
+    const Tensor values = it.scene.known.get(step);
+    return step == source ? dequantize(values, one_scale(ElementType::int8, gain, -shift)) : values;
+  };
+  const Tensor values = Walk(model_, it.scene.inputs, {it.step}, {it.scene.known.has, changed})
+                            .finish(rounded_weights(it.rounding));
+  if (!is_like(values, replayed)) return;
+  const Tensor floats = it.gains.to_device(values);
+  const std::span<const float> moved = floats.values<float>();
+  const std::span<const float> base = replayed.values<float>();
+  for (size_t i = 0; i < spread.size(); ++i) spread[i] += std::abs(moved[i] - base[i]);
+}
+
 std::vector<float> Replayer::spread_of_zero_points(const Case& it, const Tensor& replayed) const {
   std::vector<float> spread(replayed.size());
   for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
     const double shift = it.scene.doubtful_shift(source);
-    if (shift == 0) continue;
-    const auto shifted = [&](size_t step) {
-      const Tensor values = it.scene.known.get(step);
-      return step == source ? dequantize(values, one_scale(ElementType::int8, 1, -shift)) : values;
-    };
-    const Tensor values = Walk(model_, it.scene.inputs, {it.step}, {it.scene.known.has, shifted})
-                              .finish(rounded_weights(it.rounding));
-    if (!is_like(values, replayed)) continue;
-    const Tensor floats = convert(values, ElementType::float32);
-    const std::span<const float> moved = floats.values<float>();
-    const std::span<const float> base = replayed.values<float>();
-    for (size_t i = 0; i < spread.size(); ++i) spread[i] += std::abs(moved[i] - base[i]);
+    if (shift != 0) add_effect(it, source, 1, shift, replayed, spread);
   }
   return spread;
+}
+
+// A wrong scale moves all elements in step with how they depend on it. A fault in some of them
+// leaves the bulk where it is, and so gets no allowance.
+void Replayer::allow_for_scales(const Case& it, Deviation& found) {
+  constexpr double kGain = 1.25;
+  constexpr double kCodes = 4;
+  constexpr float kOwnShare = 0.1F;
+  constexpr double kSameOrder = 0.5;
+  std::vector<float> spread(found.replayed().size());
+  ScaleEvidence least = ScaleEvidence::firm;
+  for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
+    const ScaleEvidence evidence = it.scene.scale_evidence(source);
+    least = std::max(least, evidence);
+    if (evidence == ScaleEvidence::firm) continue;
+    add_effect(it, source, kGain, 0, found.replayed(), spread);
+    if (evidence != ScaleEvidence::inherited)
+      add_effect(it, source, 1, kCodes * it.scene.doubtful_shift(source), found.replayed(), spread);
+  }
+  if (least == ScaleEvidence::firm ||
+      concordance(excerpt(found.replayed()), excerpt(it.device)).untied < kSameOrder) {
+    return;
+  }
+  const std::span<const float> base = found.replayed().values<float>();
+  for (size_t i = 0; i < spread.size(); ++i) spread[i] += kOwnShare * std::abs(base[i]);
+  const size_t before = found.unexplained();
+  found.allow(spread, least == ScaleEvidence::inherited ? 0 : 0.15, 4);
+  if (2 * found.unexplained() < before) excused_.insert(it.step);
 }
 
 std::vector<float> Replayer::spread_under(const Case& it, Noise noise, const Tensor& replayed) {
@@ -156,7 +189,7 @@ std::vector<float> Replayer::spread_under(const Case& it, Noise noise, const Ten
   for (int twin = 0; twin < kTwins; ++twin) {
     const Tensor values = noisy_twin(it, noise);
     if (!is_like(values, replayed)) continue;
-    const Tensor floats = convert(values, ElementType::float32);
+    const Tensor floats = it.gains.to_device(values);
     const std::span<const float> noisy = floats.values<float>();
     for (size_t i = 0; i < spread.size(); ++i) {
       const float gap = noisy[i] - base[i];

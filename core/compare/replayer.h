@@ -4,7 +4,10 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <set>
 
+#include "core/align/channel_gains.h"
+#include "core/align/dump_alignment.h"
 #include "core/align/walk.h"
 #include "core/align/weight_rounding.h"
 #include "core/compare/deviation.h"
@@ -20,6 +23,7 @@ struct ReplayScene {
   std::function<bool(size_t step)> is_exact;
   /// One code of a known step whose zero point is only fitted, and else 0.
   std::function<double(size_t step)> doubtful_shift;
+  std::function<ScaleEvidence(size_t step)> scale_evidence;
 };
 
 /// Runs the reference's steps on a device's own values, and tells a fault from ordinary rounding:
@@ -30,13 +34,16 @@ class Replayer {
   Replayer(const SteppedModel& model, bool is_quantized)
       : model_(model), is_quantized_(is_quantized) {}
 
-  /// `replayed` is the step's value in the scene, with the weights as they are.
+  /// `replayed` is the step's value in the scene, with the weights as they are. `device` is
+  /// without its `gains`, and `grid` is for the values with them.
   Deviation deviation(size_t step, const ReplayScene& scene, const Tensor& replayed,
-                      const Tensor& device, const ValueGrid& grid,
+                      const Tensor& device, const ValueGrid& grid, const ChannelGains& gains,
                       std::optional<size_t> channel_axis);
 
   /// The rule that most steps follow of those that needed one, and how many do.
   std::pair<WeightRounding, size_t> usual_rounding() const;
+  /// The steps that would fail their replay if their operands' fitted scales were taken as right.
+  const std::set<size_t>& excused() const { return excused_; }
 
  private:
   enum class Noise : uint8_t { weights, weights_and_tensors, coarse_weights_and_tensors };
@@ -45,13 +52,18 @@ class Replayer {
   WeightRounding find_rounding(const Case& it, double misfit_as_they_are) const;
   bool rounds_unseen(const Case& it, size_t step) const;
   Tensor noisy_twin(const Case& it, Noise noise);
+  /// Adds how far each element moves if the source's values are multiplied and then shifted.
+  void add_effect(const Case& it, size_t source, double gain, double shift, const Tensor& replayed,
+                  std::vector<float>& spread) const;
   std::vector<float> spread_of_zero_points(const Case& it, const Tensor& replayed) const;
+  void allow_for_scales(const Case& it, Deviation& found);
   std::vector<float> spread_under(const Case& it, Noise noise, const Tensor& replayed);
 
   const SteppedModel& model_;
   bool is_quantized_;
   std::map<size_t, WeightRounding> rounding_of_;  ///< for the steps at which it was looked for
-  std::mt19937 random_;                           // NOLINT(cert-msc51-cpp): runs must repeat
+  std::set<size_t> excused_;
+  std::mt19937 random_;  // NOLINT(cert-msc51-cpp): runs must repeat
 };
 
 }  // namespace quantscope

@@ -36,7 +36,7 @@ LayerTensors tensors_at(const DumpComparison& setup, size_t step, size_t index,
        !walk.done(); walk.advance(tensors.reference)) {
     tensors.reference = walk.compute();
     if (std::ranges::count(operands, walk.step()) > 0) {
-      read[walk.step()] = device.read(walk.step(), tensors.reference.shape()).tensor.values;
+      read[walk.step()] = device.read(walk.step(), tensors.reference).tensor.values;
     }
   }
   const TensorMap inputs =
@@ -46,7 +46,7 @@ LayerTensors tensors_at(const DumpComparison& setup, size_t step, size_t index,
     tensors.isolated = tensors.candidate = replayed;
     return tensors;
   }
-  tensors.isolated = tensors.candidate = device.read(step, tensors.reference.shape()).tensor.values;
+  tensors.isolated = tensors.candidate = device.read(step, tensors.reference).tensor.values;
   if (!model[step].is_input()) tensors.replayed = replayed;
   return tensors;
 }

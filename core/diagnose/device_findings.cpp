@@ -4,6 +4,7 @@
 
 #include <format>
 
+#include "core/analysis/divergence.h"
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/diagnose/causes.h"
@@ -36,7 +37,7 @@ Finding other_input(const LayerResult& input, const Rerun& rerun) {
           .summary = std::format(
               "{}: The device's input is at {} against the reference's: {}.", label_of(input),
               decibels(input.accumulated.sqnr_db.value_or(-kMaxSqnrDb)),
-              transform.value_or("no usual slip explains that, so it may be another sample")),
+              transform.value_or("no usual mistake explains that, so it may be another sample")),
           .remedy = {"Prepare the input in the application as the reference gets it."},
           .proof_missing = "it takes another run on the device"};
 }
@@ -46,14 +47,14 @@ Finding other_input(const LayerResult& input, const Rerun& rerun) {
 std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun) {
   std::vector<Finding> findings;
   for (const LayerResult& layer : analysis.layers) {
-    const bool is_input = layer.op_type == "Input";
-    if (!layer.replay || !layer.replay->diverges) continue;
-    if (is_input) findings.push_back(other_input(layer, rerun));
-    if (!is_input && layer.tensor == analysis.first_divergence) {
-      findings.push_back(fault_at(
-          layer,
-          "On the device's own inputs, the model gives another result. " + layer.replay->fault));
-    }
+    if (layer.op_type == "Input" && layer.replay && layer.replay->diverges)
+      findings.push_back(other_input(layer, rerun));
+  }
+  const std::vector<const LayerResult*> faulty = find_faulty_layers(analysis);
+  if (!faulty.empty() && faulty[0]->replay && !may_have_other_input(*faulty[0])) {
+    findings.push_back(fault_at(
+        *faulty[0],
+        "On the device's own inputs, the model gives another result. " + faulty[0]->replay->fault));
   }
   return findings;
 }

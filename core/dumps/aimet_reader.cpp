@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -5,6 +6,7 @@
 #include "core/dumps/numbered_run.h"
 #include "core/dumps/paths.h"
 #include "core/dumps/readers.h"
+#include "core/dumps/runs.h"
 
 // AIMET's LayerOutputUtil writes headerless float32:
 //
@@ -44,6 +46,15 @@ void add_input(const DumpFile& file, const InputPlace& place, Dump& dump) {
   sample_named(dump, sample).tensors.push_back(std::move(tensor));
 }
 
+/// For a run of which `find_run` has seen nothing, as only the files around its outputs are left.
+void skip_if_lost(const std::string& run, Dump& dump) {
+  if (run.empty() || names_reference_run(run) ||
+      std::ranges::count(dump.skipped, run, &SkippedFile::path) > 0) {
+    return;
+  }
+  dump.skipped.push_back({run, "its outputs are missing"});
+}
+
 }  // namespace
 
 void read_aimet(DumpHeap& heap, Dump& dump) {
@@ -52,12 +63,15 @@ void read_aimet(DumpHeap& heap, Dump& dump) {
   dump.format = "AIMET layer outputs";
   for (const RunFile& found : run) sample_named(dump, found.sample);
 
+  const std::string_view chosen = parent_folder(run.front().above);
   for (DumpFile& file : heap.files) {
     const std::optional<InputPlace> place = input_place(file.path);
-    if (place && place->run == parent_folder(run.front().above)) {
+    if (place && place->run == chosen) {
       take(file, dump, [&] { add_input(file, *place, dump); });
     } else if (place || file_name(file.path) == "layer_output_name_order.json") {
       file.taken = true;
+      const std::string folder(place ? place->run : parent_folder(file.path));
+      if (folder != chosen) skip_if_lost(folder, dump);
     }
   }
   for (const RunFile& found : run) {

@@ -137,6 +137,10 @@ void put_in_run_order(const Entries& entries, Dump& dump) {
 void apply_table(const TensorTable& table, const std::string& path, Dump& dump) {
   const Entries entries(table);
   const size_t scales = add_scales(table, dump);
+  for (const DeclaredTensor& entry : table.tensors) {
+    if (entry.role == DumpRole::graph_input && !entry.layout.empty())
+      dump.input_layouts.try_emplace(entry.name, entry.layout);
+  }
   size_t shapes = 0;
   for (DumpSample& sample : dump.samples) {
     shapes = std::max(shapes, shape_tensors(sample, entries, path, dump));

@@ -117,7 +117,8 @@ class SampleBuilder {
   void add(const AscendFile& entry) {
     const auto& [file, name] = entry;
     if (name.op_type == "Opdebug") {
-      dump_.skipped.push_back({file->path, "it holds an overflow status, and no tensor"});
+      dump_.skipped.push_back(
+          {file->path, "it holds an overflow status, and no tensor", SkippedFile::Kind::stray});
     } else if (name.kind == Kind::node_npy) {
       add_node_tensor(npy_tensor(*file), name);
     } else if (name.kind != Kind::converted) {

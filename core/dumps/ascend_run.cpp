@@ -7,6 +7,7 @@
 #include "core/base/strings.h"
 #include "core/dumps/name_parts.h"
 #include "core/dumps/paths.h"
+#include "core/dumps/runs.h"
 #include "core/io/text.h"
 #include "core/samples/remarks.h"
 
@@ -175,6 +176,7 @@ std::optional<AscendRun> choose_ascend_run(DumpHeap& heap, Dump& dump) {
     }
     const std::string folder = folder_to_name(run, chosen);
     if (&run != &chosen && std::ranges::count(others, folder) == 0) others.push_back(folder);
+    if (&run != &chosen && run.on_device) skip_run(dump, folder);
   }
   for (AscendRun& run : runs) {
     take_surroundings(heap, run);

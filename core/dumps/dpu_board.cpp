@@ -149,8 +149,10 @@ std::optional<DpuListing> list_dnndk_board(const DpuFolder& folder) {
     std::string_view node = stem;
     if (files.bin == nullptr || node.ends_with("_code")) {
       listing.skipped.push_back(
-          files.bin == nullptr ? SkippedFile{files.text->path, "a board writes no text files"}
-                               : SkippedFile{files.bin->path, "it holds the DPU's instructions"});
+          files.bin == nullptr ? SkippedFile{files.text->path, "a board writes no text files",
+                                             SkippedFile::Kind::stray}
+                               : SkippedFile{files.bin->path, "it holds the DPU's instructions",
+                                             SkippedFile::Kind::stray});
       continue;
     }
     DumpTensor tensor{.key = stem, .role = DumpRole::weight};
@@ -180,7 +182,9 @@ std::optional<DpuListing> list_vart_board(const DpuFolder& folder) {
     const std::string engine = stem.substr(0, dot);
     if (files.bin == nullptr || dot == std::string::npos || !is_number(engine)) {
       const DumpFile* file = files.bin != nullptr ? files.bin : files.text;
-      listing.skipped.push_back({file->path, "its name is not of the form 0.tensor.bin"});
+      listing.skipped.push_back(
+          {file->path, "its name is not of the form 0.tensor.bin",
+           files.bin != nullptr ? SkippedFile::Kind::lost : SkippedFile::Kind::stray});
       continue;
     }
     const std::string name = stem.substr(dot + 1);

@@ -60,8 +60,15 @@ struct DumpSample {
 
 /// A file that should have held a tensor and does not, or that has no part in the dump.
 struct SkippedFile {
+  enum class Kind : uint8_t {
+    lost,       ///< damaged, missing or unreadable, so the dump is only partly read
+    other_run,  ///< a run that may be the device's as well as the one that was read
+    stray,      ///< nothing is lost without it
+  };
+
   std::string path;
   std::string reason;
+  Kind kind = Kind::lost;
 };
 
 struct Dump {
@@ -72,6 +79,8 @@ struct Dump {
   bool in_run_order = false;
   /// From side files: the activations' scales, one for each tensor, by the names used there.
   ByName<Encoding> encodings;
+  /// Likewise, the layouts in which the device takes its inputs.
+  ByName<std::string> input_layouts;
   std::vector<SkippedFile> skipped;
   /// One sentence each: the side files that were used, and what was chosen for the user.
   std::vector<std::string> notes;

@@ -7,7 +7,9 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/dumps/loose_file.h"
 #include "core/dumps/paths.h"
+#include "core/dumps/runs.h"
 #include "core/io/archive.h"
 #include "core/io/limits.h"
 
@@ -39,6 +41,13 @@ bool leads_back(const Files& files, const std::string& folder) {
   return false;
 }
 
+/// The folder of a sample or of a device's run, as opposed to one that a tool makes just in case.
+bool should_hold_tensors(std::string_view folder) {
+  const std::string_view name = file_name(folder);
+  return names_device_run(name) ||
+         (name.find_last_of("0123456789") == name.size() - 1 && !names_reference_run(folder));
+}
+
 std::vector<DumpFile> files_under(const Files& files, const std::string& top,
                                   std::vector<SkippedFile>& skipped) {
   std::vector<DumpFile> found;
@@ -52,10 +61,12 @@ std::vector<DumpFile> files_under(const Files& files, const std::string& top,
     if (files.kind(location) != PathKind::folder) {
       found.push_back(file_at(files, location, path));
     } else if (leads_back(files, location)) {
-      skipped.push_back({path, "it links back to a folder above it"});
+      skipped.push_back({path, "it links back to a folder above it", SkippedFile::Kind::stray});
     } else {
       try {
-        for (const std::string& name : files.list(location)) pending.push_back(path + "/" + name);
+        const std::vector<std::string> names = files.list(location);
+        for (const std::string& name : names) pending.push_back(path + "/" + name);
+        if (names.empty() && should_hold_tensors(path)) skipped.push_back({path, "it is empty"});
       } catch (const InputError& error) {
         skipped.push_back({path, error.cause()});
       }
@@ -91,6 +102,11 @@ void enter_only_folder(DumpHeap& heap) {
   heap.name = folder;
 }
 
+std::string archive_stem(std::string_view path) {
+  const std::string_view stem = without_extension(path);
+  return std::string(extension(stem) == ".tar" ? without_extension(stem) : stem);
+}
+
 void unpack(const DumpFile& file, const std::string& location, DumpHeap& heap,
             std::vector<SkippedFile>& skipped) {
   Archive archive = list_archive(file.open, location);
@@ -103,9 +119,60 @@ void unpack(const DumpFile& file, const std::string& location, DumpHeap& heap,
       heap.files.push_back({std::move(*path), std::move(member.open)});
     }
   }
-  heap.name = without_extension(heap.name);
-  if (extension(heap.name) == ".tar") heap.name = without_extension(heap.name);
+  heap.name = archive_stem(file_name(file.path));
   enter_only_folder(heap);
+}
+
+bool names_archive(const DumpFile& file) {
+  constexpr auto kEndings = std::to_array<std::string_view>({".zip", ".tar", ".gz", ".tgz"});
+  return std::ranges::count(kEndings, extension(file.path)) > 0;
+}
+
+/// An archive that was unpacked where it lies adds nothing.
+void drop_unpacked_archives(DumpHeap& heap, std::vector<SkippedFile>& skipped) {
+  std::vector<DumpFile> kept;
+  for (const DumpFile& file : heap.files) {
+    const auto is_unpacked = [folder = archive_stem(file.path) + "/"](const DumpFile& other) {
+      return other.path.starts_with(folder);
+    };
+    if (names_archive(file) && std::ranges::any_of(heap.files, is_unpacked)) {
+      skipped.push_back({file.path, "it is an archive, and the folder of its name was read",
+                         SkippedFile::Kind::stray});
+    } else {
+      kept.push_back(file);
+    }
+  }
+  heap.files = std::move(kept);
+}
+
+/// The folder's one archive, if the tensors beside it can be the inputs of a dump in it.
+std::optional<DumpFile> packed_dump(const DumpHeap& heap) {
+  constexpr size_t kMostInputs = 4;
+  if (std::ranges::count_if(heap.files, names_archive) != 1) return std::nullopt;
+  const DumpFile& archive = *std::ranges::find_if(heap.files, names_archive);
+  size_t others = 0;
+  try {
+    for (const DumpFile& file : heap.files) {
+      if (names_archive(file) || lower_case(file.path).starts_with("input")) continue;
+      if (!looks_like_tensors(file)) continue;
+      if (++others > kMostInputs || !parent_folder(file.path).empty()) return std::nullopt;
+    }
+    return is_archive(*archive.open()) ? std::optional(archive) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;  // the reader that gets the file gives the reason
+  }
+}
+
+/// The archive's files take its place, under the paths that they have if it is named itself.
+void unpack_beside(const DumpFile& archive, const std::string& folder, DumpHeap& heap,
+                   std::vector<SkippedFile>& skipped) {
+  std::vector<DumpFile> beside = std::exchange(heap.files, {});
+  unpack(archive, join_path(folder, archive.path), heap, skipped);
+  for (DumpFile& file : beside) {
+    if (file.path == archive.path) continue;
+    if (std::ranges::count(heap.files, file.path, &DumpFile::path) > 0) file.path.insert(0, "../");
+    heap.files.push_back(std::move(file));
+  }
 }
 
 std::string folder_above(const std::string& path) {
@@ -153,6 +220,8 @@ DumpHeap gather_heap(const Files& files, const std::string& path,
   DumpHeap heap{.name = std::string(file_name(top))};
   if (kind_of_existing(files, top) == PathKind::folder) {
     heap.files = files_under(files, top, skipped);
+    drop_unpacked_archives(heap, skipped);
+    if (const auto archive = packed_dump(heap)) unpack_beside(*archive, top, heap, skipped);
   } else if (const DumpFile file = file_at(files, top, heap.name);
              extension(top) != ".npz" && is_archive(*file.open())) {
     unpack(file, top, heap, skipped);

@@ -7,7 +7,8 @@
 
 namespace quantscope {
 
-/// The files of a folder, an archive or a single file, and those near it; no side files yet. What
+/// The files of a folder, an archive or a single file, and those near it; no side files yet. A
+/// folder with one archive and a few inputs has the files of both. What
 /// cannot be listed is added to `skipped`.
 DumpHeap gather_heap(const Files& files, const std::string& path,
                      std::vector<SkippedFile>& skipped);

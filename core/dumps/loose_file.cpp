@@ -16,28 +16,30 @@ namespace {
 /// An archive keeps so much of each member at hand.
 constexpr size_t kHeadSize = 256;
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr std::string_view kSaveAsNpy = "Save tensors as npy files";
 
 /// A kind of file that is often found beside tensors.
 struct Stranger {
   std::string_view what;
   std::string_view extensions;
   std::string_view magic;  ///< long enough that no tensor starts with it by chance
+  bool may_hold_tensors = false;
 };
 
 constexpr auto kStrangers = std::to_array<Stranger>({
     {"an image", ".png .bmp .gif .svg .webp .tif .tiff .ppm .pgm", "\x89PNG\r\n\x1A\n"},
     {"an image", ".jpg .jpeg .jfif"},
     {"a model", ".om .rknn .dlc .tflite .engine .plan .trt .xmodel .caffemodel .h5 .onnx_data"},
-    {"a PyTorch file", ".pt .pth .ckpt"},
-    {"a pickle", ".pkl .pickle"},
+    {"a PyTorch file", ".pt .pth .ckpt", "", true},
+    {"a pickle", ".pkl .pickle", "", true},
     {"a table", ".csv .tsv .xls .xlsx"},
     {"a document", ".pdf .md .rst .html .htm .doc .docx", "%PDF-1."},
     {"a log", ".log"},
     {"a file of settings", ".json .yaml .yml .xml .ini .cfg .config .toml .prototxt .pbtxt"},
     {"a program", ".py .pyc .sh .bat .c .cpp .h .so .dll .exe .elf .o .a", "\177ELF\2\1\1"},
-    {"an archive", ".zip .tar .gz .tgz .xz .bz2 .zst .7z .rar"},
+    {"an archive", ".zip .tar .gz .tgz .xz .bz2 .zst .7z .rar", "", true},
     {"a report", ".qscope"},
-    {"a Git LFS pointer", "", "version https://git-lfs"},
+    {"a Git LFS pointer", "", "version https://git-lfs", true},
 });
 
 void refuse_strangers(const DumpFile& file, std::string_view start) {
@@ -45,8 +47,9 @@ void refuse_strangers(const DumpFile& file, std::string_view start) {
   for (const Stranger& stranger : kStrangers) {
     if ((!ending.empty() && std::ranges::count(split(stranger.extensions, ' '), ending) > 0) ||
         (!stranger.magic.empty() && start.starts_with(stranger.magic))) {
-      throw InputError(file.path, "it is " + std::string(stranger.what) + ", not a tensor",
-                       "Save tensors as npy files");
+      const std::string cause = "it is " + std::string(stranger.what) + ", not a tensor";
+      if (stranger.may_hold_tensors) throw InputError(file.path, cause, kSaveAsNpy);
+      throw StrayFile(file.path, cause, kSaveAsNpy);
     }
   }
 }
@@ -93,6 +96,19 @@ bool is_text(const DumpFile& file, std::string_view start) {
          });
 }
 
+/// Notes and lists of files are text too. Only text that starts with numbers can be damaged.
+DumpTensor tensor_in_text(const DumpFile& file, std::string_view start) {
+  try {
+    return text_tensor(file);
+  } catch (const InputError& error) {
+    const std::string_view line = start.substr(0, start.find('\n'));
+    const bool has_words = std::ranges::any_of(
+        lower_case(line), [](char c) { return c >= 'a' && c <= 'z' && c != 'e'; });
+    if (has_words) throw StrayFile(file.path, error.cause(), kSaveAsNpy);
+    throw;
+  }
+}
+
 }  // namespace
 
 bool looks_like_tensors(const DumpFile& file) {
@@ -118,7 +134,7 @@ LooseFile read_loose_file(const DumpFile& file) {
     if (tensor.name.empty()) tensor.name = file_stem(file.path);
     return {"TensorProto", {tensor}};
   }
-  if (is_text(file, start)) return {"text", {text_tensor(file)}};
+  if (is_text(file, start)) return {"text", {tensor_in_text(file, start)}};
   return {"raw", {raw_tensor(file)}};
 }
 

@@ -6,7 +6,7 @@
 
 #include "core/base/strings.h"
 #include "core/dumps/paths.h"
-#include "core/samples/remarks.h"
+#include "core/dumps/runs.h"
 
 namespace quantscope {
 namespace {
@@ -45,13 +45,17 @@ std::vector<RunFile> find_run(DumpHeap& heap, Dump& dump, std::string_view folde
     }
   }
 
+  const bool has_device = std::ranges::any_of(
+      places, [](const auto& place) { return !names_reference_run(place.first); });
   std::vector<RunFile> run;
   NameSet names;
   std::vector<std::string> others;
   for (const auto& [place, files] : places) {
     const auto is_known = [&](const RunFile& file) { return names.contains(file.rest); };
-    if (std::ranges::any_of(files, is_known)) {
+    const bool is_reference = has_device && names_reference_run(place);
+    if (is_reference || std::ranges::any_of(files, is_known)) {
       others.push_back(run_name(place, heap));
+      if (!is_reference) skip_run(dump, others.back());
       for (const RunFile& other : files) other.file->taken = true;
     } else {
       for (const RunFile& file : files) names.insert(file.rest);
@@ -61,11 +65,6 @@ std::vector<RunFile> find_run(DumpHeap& heap, Dump& dump, std::string_view folde
   if (!others.empty()) note_choice(dump, run_name(run.front().above, heap), others);
   std::ranges::stable_sort(run, {}, &RunFile::number);
   return run;
-}
-
-void note_choice(Dump& dump, const std::string& chosen, const std::vector<std::string>& others) {
-  dump.notes.push_back("Of several runs, " + chosen +
-                       " was read; to read another, name it: " + first_few(others) + ".");
 }
 
 }  // namespace quantscope

@@ -18,12 +18,10 @@ struct RunFile {
 };
 
 /// The files of one run, for tools that make a numbered folder for each inference. Where such
-/// folders in several places hold files of the same names, they are several runs: the others are
-/// taken off the heap, with a note. Nothing if another reader has found a dump.
+/// folders in several places hold files of the same names, they are several runs: a device's is
+/// preferred, and the others are taken off the heap, with a note. Nothing if another reader has
+/// found a dump.
 std::vector<RunFile> find_run(DumpHeap& heap, Dump& dump, std::string_view folder_prefix,
                               std::string_view ending);
-
-/// Tells the user which of several was read.
-void note_choice(Dump& dump, const std::string& chosen, const std::vector<std::string>& others);
 
 }  // namespace quantscope

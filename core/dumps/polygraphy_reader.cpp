@@ -3,9 +3,9 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/dumps/numbered_run.h"
 #include "core/dumps/polygraphy_file.h"
 #include "core/dumps/readers.h"
+#include "core/dumps/runs.h"
 
 namespace quantscope {
 namespace {
@@ -35,7 +35,9 @@ PolygraphyRunner choose_runner(const Runners& runners, const std::string& wanted
   if (chosen == runners.end() && wanted.empty()) chosen = runners.begin();
   std::vector<std::string> others;
   for (auto runner = runners.begin(); runner != runners.end(); ++runner) {
-    if (runner != chosen) others.push_back(path + "#" + short_name(*runner));
+    if (runner == chosen) continue;
+    others.push_back(path + "#" + short_name(*runner));
+    if (wanted.empty() && !runner->name.starts_with("onnxrt")) skip_run(dump, others.back());
   }
   if (chosen == runners.end()) {
     throw InputError(path, "no runner's name in it starts with '" + wanted + "'",
@@ -93,9 +95,10 @@ void add_inputs(DumpHeap& heap, size_t iterations, bool outputs_are_cut, Dump& d
     add_arrays(inputs.front(), DumpRole::graph_input, dump);
     dump.notes.push_back("The inputs come from " + found.front()->path + ".");
   } else {
-    dump.skipped.push_back({found.front()->path, "it holds the inputs of " +
-                                                     counted(count, "iteration") + ", not of " +
-                                                     std::to_string(iterations)});
+    dump.skipped.push_back({found.front()->path,
+                            "it holds the inputs of " + counted(count, "iteration") + ", not of " +
+                                std::to_string(iterations),
+                            SkippedFile::Kind::stray});
   }
 }
 
@@ -107,6 +110,8 @@ void read_polygraphy(DumpHeap& heap, Dump& dump) {
   const bool only_inputs = found.empty() && heap.files.size() == 1;
   if (only_inputs) found = files_that(holds_polygraphy_inputs, heap.files);
 
+  std::ranges::stable_partition(
+      found, [](const DumpFile* file) { return !names_reference_run(file->path); });
   PolygraphyFile listed;
   std::string path;
   std::vector<std::string> others;
@@ -117,6 +122,7 @@ void read_polygraphy(DumpHeap& heap, Dump& dump) {
     } else {
       file->taken = true;
       others.push_back(file->path);
+      if (!names_reference_run(file->path)) skip_run(dump, file->path);
     }
   }
   if (listed.runners.empty()) return;

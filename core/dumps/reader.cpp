@@ -114,6 +114,8 @@ void take(DumpFile& file, Dump& dump, const std::function<void()>& read) {
   file.taken = true;
   try {
     read();
+  } catch (const StrayFile& error) {
+    dump.skipped.push_back({file.path, error.cause(), SkippedFile::Kind::stray});
   } catch (const InputError& error) {
     dump.skipped.push_back({file.path, error.cause()});
   }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/dumps/dump.h"
 
@@ -47,6 +48,12 @@ DumpTensor raw_tensor(const DumpFile& file, ElementType type = ElementType::unde
 /// Likewise, numbers in text after `header_lines` lines, which are counted now and parsed later.
 /// Whole numbers get the narrowest integer type that holds them, and others float32.
 DumpTensor text_tensor(const DumpFile& file, size_t header_lines = 0);
+
+/// For a file that was never meant to hold a tensor, so that nothing is lost without it.
+class StrayFile : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Takes the file, and calls `read`. If that throws InputError, the file is skipped for that cause.
 void take(DumpFile& file, Dump& dump, const std::function<void()>& read);

@@ -4,10 +4,10 @@
 #include <optional>
 #include <utility>
 
-#include "core/dumps/numbered_run.h"
 #include "core/dumps/paths.h"
 #include "core/dumps/readers.h"
 #include "core/dumps/rknn_tables.h"
+#include "core/dumps/runs.h"
 #include "core/samples/data_file.h"
 
 // A snapshot holds up to three runs, each as <run>/<layer>.txt and perhaps <run>/npy/<layer>.npy:
@@ -106,6 +106,12 @@ class Snapshot {
       if (folder == folder_) continue;
       others.push_back(folder);
       for (const auto& [stem, forms] : run) mark_taken(forms);
+      const bool is_other_snapshot = parent_folder(folder) != parent_folder(folder_);
+      if (is_other_snapshot && file_name(folder) != "golden") skip_run(dump_, folder);
+    }
+    // The toolkit never writes the one without the other.
+    if (file_name(folder_) == "golden") {
+      dump_.skipped.push_back({join_path(parent_folder(folder_), "simulator"), "it is missing"});
     }
     if (!others.empty()) note_choice(dump_, folder_, others);
   }

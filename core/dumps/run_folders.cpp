@@ -42,14 +42,16 @@ void add_run(Dump run, const std::string& folder, Dump& dump) {
     dump.format = run.format;
     dump.in_run_order = run.in_run_order;
     dump.encodings = std::move(run.encodings);
+    dump.input_layouts = std::move(run.input_layouts);
   }
+  if (run.samples.empty()) dump.skipped.push_back({folder, "it holds no tensors"});
   for (DumpSample& sample : run.samples) {
     sample.name = run.samples.size() == 1 ? folder : join_path(folder, sample.name);
     for (DumpTensor& tensor : sample.tensors) tensor.path = join_path(folder, tensor.path);
     dump.samples.push_back(std::move(sample));
   }
-  for (const auto& [path, reason] : run.skipped) {
-    dump.skipped.push_back({join_path(folder, path), reason});
+  for (const auto& [path, reason, kind] : run.skipped) {
+    dump.skipped.push_back({join_path(folder, path), reason, kind});
   }
   for (std::string& note : run.notes) {
     if (std::ranges::count(dump.notes, note) == 0) dump.notes.push_back(std::move(note));

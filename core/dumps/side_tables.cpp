@@ -108,7 +108,8 @@ void SideTables::add_nearby(const Kind& kind, DumpHeap& heap, Dump& dump) {
 void SideTables::apply(DumpHeap& heap, Dump& dump) {
   if (dump.samples.empty()) {
     for (const Found& found : found_) {
-      dump.skipped.push_back({found.path, "it describes tensors, but holds none"});
+      dump.skipped.push_back(
+          {found.path, "it describes tensors, but holds none", SkippedFile::Kind::stray});
     }
     return;
   }

@@ -38,7 +38,8 @@ std::vector<Folder> take_traces(DumpHeap& heap, Dump& dump) {
     if (file.taken || !name) continue;
     file.taken = true;
     if (name->content == TraceName::Content::padded) {
-      dump.skipped.push_back({file.path, "it holds a buffer with its borders"});
+      dump.skipped.push_back(
+          {file.path, "it holds a buffer with its borders", SkippedFile::Kind::stray});
       continue;
     }
     const std::string_view path = parent_folder(file.path);
@@ -135,10 +136,23 @@ void take_artifacts(DumpHeap& heap) {
   }
 }
 
-std::optional<DumpTensor> tensor_of(const BandsByCore& by_core, Dump& dump) {
+/// A run may start at any core (`core_start_idx`), which then has a part of every tensor.
+uint64_t first_core_of(const std::vector<Folder>& folders) {
+  uint64_t first = UINT64_MAX;
+  for (const Folder& folder : folders) {
+    for (const auto& [key, bands] : folder.traces) {
+      if (key.shape[key.shape.size() - 2] == 0) first = std::min(first, bands.begin()->first);
+    }
+  }
+  return first;
+}
+
+std::optional<DumpTensor> tensor_of(const BandsByCore& by_core, uint64_t first_core, Dump& dump) {
   std::vector<TraceBand> bands;
   for (const auto& [core, band] : by_core) bands.push_back(band);
-  if (by_core.rbegin()->first > bands.size()) bands.emplace_back();  // for a core that is missing
+  const uint64_t last_core = by_core.rbegin()->first;
+  // An empty band stands for a core that is missing.
+  if (last_core >= first_core && last_core - first_core >= bands.size()) bands.emplace_back();
   std::optional<DumpTensor> tensor;
   take(*(bands.front().codes != nullptr ? bands.front().codes : bands.front().floats), dump,
        [&] { tensor = join_trace(bands, dump.skipped); });
@@ -157,9 +171,10 @@ void read_tidl(DumpHeap& heap, Dump& dump) {
     for (const auto& [key, bands] : folder.traces) subgraphs.insert(key.subgraph);
   }
   const LayerNames names(heap, subgraphs, dump);
+  const uint64_t first_core = first_core_of(folders);
   for (const Folder& folder : folders) {
     for (const auto& [key, bands] : folder.traces) {
-      std::optional<DumpTensor> tensor = tensor_of(bands, dump);
+      std::optional<DumpTensor> tensor = tensor_of(bands, first_core, dump);
       if (!tensor) continue;
       tensor->key = std::format("{}{}.{}", key.prefix, key.subgraph.value_or(0), key.id);
       names.name(*tensor, key);

@@ -136,7 +136,8 @@ std::optional<DumpTensor> join_trace(const Bands& bands, std::vector<SkippedFile
     }
     if (!table.is_constant()) {
       skipped.push_back({bands.front().codes->path,
-                         "no one scale turns it into its _float.bin, which was taken instead"});
+                         "no one scale turns it into its _float.bin, which was taken instead",
+                         SkippedFile::Kind::stray});
     }
   }
   const ElementType type =

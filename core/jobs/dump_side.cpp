@@ -29,6 +29,12 @@ void require_a_layer(const SteppedModel& model, const Dump& dump, const DumpAlig
   }
   std::string cause =
       std::format("none of its tensors is a layer's of {}", file_name(model.model().path));
+  const auto lost = std::ranges::find(dump.skipped, SkippedFile::Kind::lost, &SkippedFile::kind);
+  if (lost != dump.skipped.end()) {
+    throw InputError(
+        dump.path, std::format("{}, and '{}' cannot be read ({})", cause, lost->path, lost->reason),
+        "Copy or dump it again");
+  }
   if (!alignment.unpaired.empty()) {
     cause += std::format(" ('{}': {})", alignment.unpaired[0].name, alignment.unpaired[0].reason);
   }

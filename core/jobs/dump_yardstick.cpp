@@ -6,6 +6,7 @@
 #include "core/base/strings.h"
 #include "core/compare/failures.h"
 #include "core/graph/onnx_file.h"
+#include "core/jobs/dump_samples.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/sentences.h"
 #include "core/samples/inputs.h"
@@ -15,17 +16,18 @@ namespace quantscope {
 void refuse_data_flags(const DataOptions& options, std::string_view cause,
                        std::string_view next_step) {
   const std::pair<std::string_view, bool> flags[] = {
-      {"--data", !options.data.empty()},     {"--preprocess", !options.preprocess.empty()},
-      {"--mean", !options.mean.empty()},     {"--std", !options.std.empty()},
-      {"--color", !options.color.empty()},   {"--aipp", !options.aipp.empty()},
-      {"--labels", !options.labels.empty()}, {"--seed", options.seed.has_value()}};
+      {"--data", !options.data.empty()},           {"--preprocess", !options.preprocess.empty()},
+      {"--mean", !options.mean.empty()},           {"--std", !options.std.empty()},
+      {"--color", !options.color.empty()},         {"--aipp", !options.aipp.empty()},
+      {"--normalize", !options.normalize.empty()}, {"--labels", !options.labels.empty()},
+      {"--seed", options.seed.has_value()}};
   for (const auto& [flag, is_set] : flags) {
     if (is_set) throw InputError(flag, cause, next_step);
   }
 }
 
-DumpYardstick::DumpYardstick(const std::string& model_path, const CompareRequest& request,
-                             const Host& host)
+DumpYardstick::DumpYardstick(const std::string& model_path, const Dump& device,
+                             const CompareRequest& request, const Host& host)
     : host_(host),
       options_(request.data),
       model_(host.runtime, load_model(host.files, model_path), {.fusion = request.fusion}),
@@ -38,10 +40,16 @@ DumpYardstick::DumpYardstick(const std::string& model_path, const CompareRequest
     return;
   }
   const auto open = [&](Side side) {
-    return open_samples({host.files, load_tensor, name_of(side)}, inputs_, options_);
+    return open_samples_for(device, {host.files, load_tensor, name_of(side)}, inputs_, options_);
   };
-  samples_ = open(Side::reference);
-  if (differs_by_side(options_)) device_samples_ = open(Side::candidate);
+  other_ways_ = open(Side::reference);
+  samples_ = std::move(other_ways_.front());
+  other_ways_.erase(other_ways_.begin());
+  if (differs_by_side(options_)) {
+    device_samples_ = std::move(open(Side::candidate).front());
+    other_ways_.clear();
+  }
+  indexes_ = match_samples(device, *samples_);
 }
 
 TensorMap DumpYardstick::decoded(TensorMap inputs) const {
@@ -53,22 +61,36 @@ TensorMap DumpYardstick::made_up_inputs() const {
   return decoded(open_samples({host_.files, load_tensor}, inputs_, {.samples = 1})->load(0).inputs);
 }
 
-DumpAlignment DumpYardstick::align(const Dump& dump, const DumpMap& map,
-                                   const TensorMap* fallback) const {
+DumpAlignment DumpYardstick::align_on(const Samples* samples, const Dump& dump, const DumpMap& map,
+                                      const TensorMap* fallback) const {
   TensorMap data;
-  if (samples_) data = decoded((device_samples_ ? device_samples_ : samples_)->load(0).inputs);
-  return blaming(model_.model(), samples_ ? "the first" : "the dump's", [&] {
-    return align_dump(model_, inputs_, dump, map, samples_ ? &data : fallback, host_.progress);
+  if (samples) data = decoded(samples->load(indexes_.front()).inputs);
+  return blaming(model_.model(), samples ? "the first" : "the dump's", [&] {
+    return align_dump(model_, inputs_, dump, map, samples ? &data : fallback, host_.progress);
   });
+}
+
+DumpAlignment DumpYardstick::align(const Dump& dump, const DumpMap& map,
+                                   const TensorMap* fallback) {
+  DumpAlignment alignment =
+      align_on((device_samples_ ? device_samples_ : samples_).get(), dump, map, fallback);
+  for (std::unique_ptr<Samples>& way : std::exchange(other_ways_, {})) {
+    if (alignment.wrong_on_data < kFewWrongAtStart) break;
+    DumpAlignment other = align_on(way.get(), dump, map, fallback);
+    if (other.wrong_on_data >= alignment.wrong_on_data / 2) continue;
+    alignment = std::move(other);
+    samples_ = std::move(way);
+  }
+  return alignment;
 }
 
 DumpData DumpYardstick::data_for(const Dump& dump, const Dump& source,
                                  const DumpAlignment& of_source) const {
   DumpData data;
   if (samples_) {
-    data.samples = samples_->size();
+    data.samples = indexes_.size();
     data.load = [this](size_t index) {
-      Sample sample = samples_->load(index);
+      Sample sample = samples_->load(indexes_[index]);
       sample.inputs = decoded(std::move(sample.inputs));
       return sample;
     };
@@ -77,7 +99,7 @@ DumpData DumpYardstick::data_for(const Dump& dump, const Dump& source,
   }
   if (device_samples_) {
     data.load_for_device = [this](size_t index) {
-      return decoded(device_samples_->load(index).inputs);
+      return decoded(device_samples_->load(indexes_[index]).inputs);
     };
   }
   data.samples = std::min(data.samples, dump.samples.size());
@@ -94,10 +116,17 @@ void DumpYardstick::explain(const DumpData& data, const Dump& dump, Analysis& an
     prepend(analysis.provenance.notes, samples->notes());
     prepend(analysis.warnings, samples->warnings());
   }
-  if (samples_->size() != dump.samples.size()) {
+  if (samples_->size() > dump.samples.size()) {
     analysis.warnings.push_back(
-        std::format("The data has {} and the dump {}. The figures cover the first {} of each.",
+        std::format("The data has {} and the dump {}. The figures cover {} of each.",
                     counted(samples_->size(), "sample"), dump.samples.size(), data.samples));
+  }
+  if (const std::vector<std::string> random = samples_->random_inputs();
+      !random.empty() && !options_.seed) {
+    analysis.gaps.push_back(
+        {kRandomInputs,
+         std::format("The input '{}' got random values, and not the device's.", random[0]),
+         "Give every input that the device ran on, with --data."});
   }
 }
 

@@ -13,14 +13,16 @@ namespace quantscope {
 class DumpYardstick {
  public:
   /// Throws InputError for a bad model or data, and for data flags that would have no effect.
-  DumpYardstick(const std::string& model_path, const CompareRequest& request, const Host& host);
+  /// The data is what `device` ran on.
+  DumpYardstick(const std::string& model_path, const Dump& device, const CompareRequest& request,
+                const Host& host);
 
   const SteppedModel& model() const { return model_; }
   bool has_data() const { return samples_ != nullptr; }
 
-  /// The inputs are the data's, else `fallback`, else the dump's own. Throws InputError.
-  DumpAlignment align(const Dump& dump, const DumpMap& map,
-                      const TensorMap* fallback = nullptr) const;
+  /// The inputs are the data's, else `fallback`, else the dump's own. Of several ways to read
+  /// the data, the one from which the first layer follows is kept. Throws InputError.
+  DumpAlignment align(const Dump& dump, const DumpMap& map, const TensorMap* fallback = nullptr);
   /// The data, or else the inputs in `source`, for as many samples as `dump` has too.
   DumpData data_for(const Dump& dump, const Dump& source, const DumpAlignment& of_source) const;
   /// Adds where the inputs came from.
@@ -30,13 +32,17 @@ class DumpYardstick {
 
  private:
   TensorMap decoded(TensorMap inputs) const;
+  DumpAlignment align_on(const Samples* samples, const Dump& dump, const DumpMap& map,
+                         const TensorMap* fallback) const;
 
   const Host& host_;
   const DataOptions& options_;
   SteppedModel model_;
   std::vector<InputSpec> inputs_;
   std::unique_ptr<Samples> samples_;
+  std::vector<std::unique_ptr<Samples>> other_ways_;  ///< to read `samples_`, until one is chosen
   std::unique_ptr<Samples> device_samples_;
+  std::vector<size_t> indexes_;  ///< in the data, of the device's samples
 };
 
 /// Throws InputError for the first data flag that is set. `cause` says why none has any effect.

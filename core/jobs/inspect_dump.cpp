@@ -98,7 +98,7 @@ Inspection inspect_dump(const Dump& dump) {
   }
   Json skipped = Json::array();
   std::vector<std::string> reasons;
-  for (const auto& [path, reason] : dump.skipped) {
+  for (const auto& [path, reason, kind] : dump.skipped) {
     skipped.push_back({{"path", path}, {"reason", reason}});
     reasons.push_back(std::format("{}: {}", path, reason));
   }

@@ -1,4 +1,5 @@
 #include "core/compare/rerun.h"
+#include "core/dumps/runs.h"
 #include "core/jobs/dump_side.h"
 #include "core/jobs/dump_yardstick.h"
 #include "core/jobs/model_summary.h"
@@ -12,9 +13,11 @@ class ModelAndDump final : public Sides {
  public:
   ModelAndDump(const CompareRequest& request, const Host& host)
       : progress_(host.progress), dump_(open_dump_side(request.candidate, request, host)) {
+    require_device_run(dump_);
     const DumpMap map = map_in(request, host);
+    map_warnings_ = map.warnings;
     progress_.report("Reading the model", 0, 0);
-    yardstick_ = std::make_unique<DumpYardstick>(request.reference, request, host);
+    yardstick_ = std::make_unique<DumpYardstick>(request.reference, dump_, request, host);
     alignment_ = yardstick_->align(dump_, map);
     require_a_layer(yardstick_->model(), dump_, alignment_);
     data_ = yardstick_->data_for(dump_, dump_, alignment_);
@@ -26,6 +29,7 @@ class ModelAndDump final : public Sides {
     analysis.provenance.reference = summarize_model(model.model());
     analysis.provenance.candidate = summarize_dump(dump_);
     prepend(analysis.provenance.notes, dump_.notes);
+    prepend(analysis.warnings, map_warnings_);
     yardstick_->explain(data_, dump_, analysis);
     return analysis;
   }
@@ -44,6 +48,7 @@ class ModelAndDump final : public Sides {
   std::unique_ptr<DumpYardstick> yardstick_;
   DumpAlignment alignment_;
   DumpData data_;
+  std::vector<std::string> map_warnings_;
 };
 
 }  // namespace

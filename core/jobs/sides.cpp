@@ -44,7 +44,9 @@ std::string Sides::measure_shard(const TaskChoice& /*task*/, Shard /*shard*/) {
 }
 
 void Sides::diagnose(const TaskChoice& /*task*/, Analysis& analysis) {
-  analysis.ladder = ladder_of_dump(analysis);
+  // The last rung is the worst output's figure, which a missing output leaves unknown.
+  if (std::ranges::count(analysis.outputs, "", &OutputResult::candidate_name) == 0)
+    analysis.ladder = ladder_of_dump(analysis);
   analysis.ladder_samples = analysis.ladder.empty() ? 0 : analysis.samples;
   analysis.findings =
       dump_findings(analysis, [&](const std::string& tensor) { return rerun(tensor, 0); });

@@ -7,8 +7,10 @@
 #include "core/compare/dump_rows.h"
 #include "core/compare/pair_through_model.h"
 #include "core/compare/rerun.h"
+#include "core/dumps/runs.h"
 #include "core/jobs/dump_side.h"
 #include "core/jobs/dump_yardstick.h"
+#include "core/jobs/sentences.h"
 #include "core/jobs/sides.h"
 
 namespace quantscope {
@@ -55,8 +57,9 @@ DumpPairs pair_by_themselves(const Dump& reference, const Dump& candidate, const
 void add_replays(Analysis& analysis, Analysis replayed) {
   for (LayerResult& row : analysis.layers) {
     const auto twin = std::ranges::find(replayed.layers, row.tensor, &LayerResult::tensor);
-    if (row.code_differences || twin == replayed.layers.end()) continue;
-    row.replay = twin->replay;
+    if (twin == replayed.layers.end()) continue;
+    // What both dumps hold alike is no fault of the candidate's, whatever the model computes.
+    if (differs(row)) row.replay = twin->replay;
     row.isolated = twin->isolated;
     row.isolated_excerpts = std::move(twin->isolated_excerpts);
     row.isolated_missing = twin->isolated_missing;
@@ -76,7 +79,7 @@ struct ThroughModel {
 
 ThroughModel::ThroughModel(const Dump& reference, const Dump& candidate, const DumpMap& map,
                            const CompareRequest& request, const Host& host)
-    : yardstick(request.model, request, host) {
+    : yardstick(request.model, candidate, request, host) {
   const DumpMap none;
   const auto try_align = [&](const Dump& dump,
                              const DumpMap& with) -> std::optional<DumpAlignment> {
@@ -120,7 +123,9 @@ class TwoDumps final : public Sides {
       : progress_(host.progress),
         reference_(open_dump_side(request.reference, request, host)),
         candidate_(open_dump_side(request.candidate, request, host)) {
+    require_device_run(candidate_);
     const DumpMap map = map_in(request, host);
+    map_warnings_ = map.warnings;
     if (request.model.empty()) {
       pairs_ = pair_by_themselves(reference_, candidate_, map, host);
       return;
@@ -131,12 +136,12 @@ class TwoDumps final : public Sides {
 
   Analysis measure(const TaskChoice& task) override {
     Analysis analysis = measure_dumps(reference_, candidate_, pairs_, task, progress_);
+    prepend(analysis.warnings, map_warnings_);
     if (!through_) return analysis;
     analysis.map = map_of(model(), through_->of_candidate);
     analysis.provenance.notes.push_back(std::format("Both dumps were paired with the layers of {}.",
                                                     file_name(model().model().path)));
-    const auto is_exact = [](const LayerResult& row) { return row.code_differences.has_value(); };
-    if (through_->data && !std::ranges::all_of(analysis.layers, is_exact)) {
+    if (through_->data && dumps_differ(analysis)) {
       add_replays(analysis, quantscope::measure(replays(), progress_));
       through_->yardstick.explain(*through_->data, candidate_, analysis);
     }
@@ -164,6 +169,7 @@ class TwoDumps final : public Sides {
   Dump candidate_;
   std::optional<ThroughModel> through_;
   DumpPairs pairs_;
+  std::vector<std::string> map_warnings_;
 };
 
 }  // namespace
