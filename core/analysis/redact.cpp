@@ -272,7 +272,7 @@ class Redactor {
                   .impact_samples = whole_.impact_samples,
                   .tuning = each_of(whole_.tuning, keep_tuning),
                   .gaps = each_of(whole_.gaps, keep_gap),
-.findings_missing = reason_for(whole_.findings_missing)};
+                  .findings_missing = reason_for(whole_.findings_missing)};
     if (whole_.first_divergence) kept.first_divergence = tensor(*whole_.first_divergence);
     if (!whole_.warnings.empty())
       kept.warnings = {"The run had warnings. They are redacted, as they may name samples."};

@@ -31,9 +31,7 @@ bool is_same(const EncodedModel& a, const EncodedModel& b) {
 }
 
 /// One figure can look good while an output is lost.
-bool is_broken(const Score& score) {
-  return measured_status(score.analysis) == Status::broken;
-}
+bool is_broken(const Score& score) { return measured_status(score.analysis) == Status::broken; }
 
 }  // namespace
 

@@ -213,7 +213,8 @@ class QuantizeJob {
   }
 
   void open_data(bool needs_data, const Model* quantized = nullptr) {
-    const DataOptions options = settle_normalization({original_, quantized}, request_.data, host_).required_by(remarks_);
+    const DataOptions options =
+        settle_normalization({original_, quantized}, request_.data, host_).required_by(remarks_);
     try {
       data_.emplace(original_, options, request_.most_samples, host_, remarks_,
                     [this](size_t samples) { return samples_aside(samples); });

@@ -68,11 +68,11 @@ struct QuantizeRequest {
   bool simplify = true;
   bool analyse = true;
   bool diagnose = true;
-  bool fusion = false;        ///< in the analysis
-  std::string task = "auto";  ///< likewise
+  bool fusion = false;                    ///< in the analysis
+  std::string task = "auto";              ///< likewise
   std::vector<std::string> main_outputs;  ///< likewise
-  Metric metric;              ///< likewise
-  Remarks remarks;            ///< on the config that the request came from
+  Metric metric;                          ///< likewise
+  Remarks remarks;                        ///< on the config that the request came from
 };
 
 struct Quantization {

@@ -99,9 +99,12 @@ QuantizeRequest without_paths(QuantizeRequest request) {
 
 Gate goal_for(const std::string& expression, const Score& start) {
   if (expression.empty()) {
-    const auto is_covered = [](const OutputResult& output) { return !output.is_main || output.agreement; };
-    return Gate(std::ranges::all_of(start.analysis.outputs, is_covered) ? std::format("agreement>={}", kFineAgreement)
-                                : std::format("sqnr_db>={}", kFineSqnrDb));
+    const auto is_covered = [](const OutputResult& output) {
+      return !output.is_main || output.agreement;
+    };
+    return Gate(std::ranges::all_of(start.analysis.outputs, is_covered)
+                    ? std::format("agreement>={}", kFineAgreement)
+                    : std::format("sqnr_db>={}", kFineSqnrDb));
   }
   Gate goal(expression, "--goal");
   const bool is_of_error = goal.figure() == "sqnr_db" || goal.figure() == "cosine";
@@ -140,7 +143,8 @@ class TuneJob {
     start_.data = settle_normalization(models, start_.data, host_).required_by(remarks_);
     const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
     // Ranges would be fitted to this data, and a good model lost if it is the wrong one.
-    if (const auto contradiction = contradiction_with_encoding(models, data.as_given(), host_.files))
+    if (const auto contradiction =
+            contradiction_with_encoding(models, data.as_given(), host_.files))
       throw refusal_for(contradiction->gap);
     const CalibrationSet& all = data.set();
     check_random_inputs(all, start_.data, start_.random_inputs, remarks_);
