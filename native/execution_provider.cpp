@@ -1,6 +1,7 @@
 #include "native/execution_provider.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <format>
 
@@ -15,6 +16,15 @@ constexpr std::string_view kSuffix = "ExecutionProvider";
 std::string short_name(std::string_view name) {
   const bool suffixed = lower_case(name).ends_with(lower_case(kSuffix));
   return std::string(name.substr(0, name.size() - (suffixed ? kSuffix.size() : 0)));
+}
+
+/// The call that appends a provider spells some names otherwise than the list of providers does.
+/// Only recent runtimes take the full name there too.
+std::string name_to_append(const std::string& listed) {
+  constexpr auto kSpellings = std::to_array<std::string_view>(
+      {"AZURE", "DML", "JS", "NvTensorRtRtx", "WEBNN", "WebGPU", "XNNPACK"});
+  const auto found = std::ranges::find(kSpellings, lower_case(listed), lower_case);
+  return found == kSpellings.end() ? listed : std::string(*found);
 }
 
 /// Options as the C API takes them.
@@ -149,8 +159,8 @@ void ExecutionProvider::add_to(OrtSessionOptions* options) const {
                 api_->UpdateTensorRTProviderOptions,
                 api_->SessionOptionsAppendExecutionProvider_TensorRT_V2);
   } else {
-    api_.check(
-        api_->SessionOptionsAppendExecutionProvider(options, name.c_str(), keys, values, count));
+    api_.check(api_->SessionOptionsAppendExecutionProvider(options, name_to_append(name).c_str(),
+                                                           keys, values, count));
   }
   if (api_.version() >= Api::kWithPlacement) {
     api_.check(

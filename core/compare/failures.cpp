@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/graph/opset.h"
 #include "core/run/runner.h"
 
 namespace quantscope {
@@ -75,6 +76,14 @@ InputError explain(const RuntimeError& error, const Model& model, const std::str
   if (mentions(said, "Could not find an implementation")) {
     return {model.path, "ONNX Runtime cannot run one of its operators on a CPU: " + said,
             "Export the model with other types or another opset, or use --custom-ops"};
+  }
+  if (opset_of(model) > newest_opset() && dynamic_cast<const ModelRefused*>(&error)) {
+    return {model.path,
+            std::format("its opset {} is newer than ONNX Runtime runs", opset_of(model)),
+            std::format("Export it with opset {0}, convert it with 'quantscope transform --pass "
+                        "convert_opset_version:target_opset_version={0}', or name a newer "
+                        "library with --runtime",
+                        newest_opset())};
   }
   if (dynamic_cast<const ModelRefused*>(&error)) {
     return {model.path, "ONNX Runtime refuses it: " + said,

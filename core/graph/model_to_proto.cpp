@@ -1,4 +1,5 @@
 #include "core/base/version.h"
+#include "core/graph/opset.h"
 #include "core/graph/proto.h"
 #include "core/graph/text_list.h"
 
@@ -139,9 +140,16 @@ void write(const Graph& graph, WithShape output_shapes, const Outsource& outsour
   }
 }
 
+/// ONNX stamps every model with its own newest IR version, and a runtime refuses one that is newer
+/// than itself. What we write holds nothing newer than our own copy of ONNX knows.
+int64_t ir_version_to_write(const Model& model) {
+  if (model.ir_version > onnx::IR_VERSION) return oldest_ir_version_for(opset_of(model));
+  return std::max(model.ir_version, kOldestIrVersion);
+}
+
 onnx::ModelProto write(const Model& model, WithShape output_shapes, const Outsource& outsource) {
   onnx::ModelProto proto;
-  proto.set_ir_version(std::max(model.ir_version, kOldestIrVersion));
+  proto.set_ir_version(ir_version_to_write(model));
   for (const auto& [domain, version] : model.opsets) {
     onnx::OperatorSetIdProto& opset = *proto.add_opset_import();
     opset.set_domain(domain);
@@ -163,10 +171,14 @@ onnx::TensorProto to_proto(const Tensor& tensor) {
 }
 
 onnx::ModelProto to_proto(const Model& model, std::vector<NamedTensor>& weights) {
-  return write(model, WithShape::no, [&](const Tensor& tensor, onnx::TensorProto& proto) {
+  const Outsource list = [&](const Tensor& tensor, onnx::TensorProto& proto) {
     set(*proto.add_external_data(), "location", std::to_string(weights.size()));
     weights.push_back({proto.name(), tensor.raw()});
-  });
+  };
+  onnx::ModelProto proto = write(model, WithShape::no, list);
+  // A vendor's runtime may be years older than the exporter, and still know the opset.
+  proto.set_ir_version(std::min(proto.ir_version(), oldest_ir_version_for(opset_of(model))));
+  return proto;
 }
 
 onnx::ModelProto to_stored_proto(const Model& model, ExternalData* elsewhere) {

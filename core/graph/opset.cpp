@@ -18,15 +18,6 @@ namespace {
 constexpr int64_t kResizeOpset = 11;
 constexpr int64_t kHardmaxOpset = 13;
 
-int64_t oldest_ir_version_for(int64_t opset) {
-  constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{25, 13}, {24, 12}, {23, 11}, {21, 10},
-                                                          {19, 9},  {15, 8},  {12, 7}};
-  for (const auto& [first, ir_version] : kFirstOpsets) {
-    if (opset >= first) return ir_version;
-  }
-  return 6;
-}
-
 /// The converter copies a model several times, so it sees the weights as inputs without values.
 TensorMap take_weights(Graph& graph) {
   constexpr size_t kLargestSetting = 64;
@@ -92,13 +83,23 @@ int64_t opset_of(const Model& model) {
 }
 
 int64_t newest_opset() {
-  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().LastReleaseVersionMap().at("");
+}
+
+int64_t oldest_ir_version_for(int64_t opset) {
+  constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{25, 13}, {24, 12}, {23, 11}, {21, 10},
+                                                          {19, 9},  {15, 8},  {12, 7}};
+  for (const auto& [first, ir_version] : kFirstOpsets) {
+    if (opset >= first) return ir_version;
+  }
+  return 6;
 }
 
 void convert_opset(Model& model, int64_t opset) {
   const int64_t present = opset_of(model);
   if (opset != present && opset > newest_opset()) {
-    throw InputError(std::format("--opset {}", opset), "there is no such opset",
+    throw InputError(std::format("--opset {}", opset),
+                     "there is no such opset among the released ones",
                      std::format("Give {} or less", newest_opset()));
   }
   if (present != 0 && present != opset) {
