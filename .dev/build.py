@@ -33,7 +33,7 @@ def web_environment() -> dict[str, str]:
 
 
 def _shared_settings() -> dict[str, object]:
-    sources = toolchain.core_sources()
+    sources, images = toolchain.core_sources(), toolchain.image_sources()
     return {
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
@@ -43,6 +43,10 @@ def _shared_settings() -> dict[str, object]:
         "QUANTSCOPE_PROTOBUF_DIR": sources / "protobuf",
         "QUANTSCOPE_LIBDEFLATE_DIR": sources / "libdeflate",
         "QUANTSCOPE_WUFFS_DIR": sources / "wuffs",
+        "QUANTSCOPE_WEBP_DIR": images / "libwebp",
+        "QUANTSCOPE_TIFF_DIR": images / "libtiff",
+        "QUANTSCOPE_ZLIB_DIR": images / "zlib",
+        "QUANTSCOPE_RAPIDJSON_DIR": toolchain.rapidjson(),
         "QUANTSCOPE_YAML_DIR": toolchain.yaml_sources(),
         "QUANTSCOPE_EIGEN_DIR": toolchain.eigen(),
         "QUANTSCOPE_HEADERS_DIR": toolchain.native() / "include",

@@ -33,14 +33,18 @@ def _patterns() -> dict[str, tuple[Path, list[str]]]:
         "imgui": (viewer, ["imgui/LICENSE.txt"]),
         "implot": (viewer, ["implot/LICENSE"]),
         "libdeflate": (toolchain.core_sources(), ["libdeflate/COPYING"]),
+        "libtiff": (toolchain.image_sources(), ["libtiff/LICENSE.md"]),
+        "libwebp": (toolchain.image_sources(), ["libwebp/COPYING"]),
         "nanobind": (toolchain.nanobind(), ["*.dist-info/licenses/*"]),
         "nlohmann-json": of_package("native", "nlohmann_json"),
         "onnx": (wheels, ["onnx-*.dist-info/licenses/*"]),
         "onnxruntime": (wheels, ["onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt"]),
         "protobuf": of_package("native", "libprotobuf"),
+        "rapidjson": of_package("rapidjson", "rapidjson"),
         # conda-forge's package of the font lacks it.
         "roboto": (toolchain.node_modules(), ["@fontsource/roboto/LICENSE"]),
         "yaml-cpp": (toolchain.yaml_sources(), ["LICENSE"]),
+        "zlib": (toolchain.image_sources(), ["zlib/LICENSE"]),
     }
 
 

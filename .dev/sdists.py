@@ -25,6 +25,12 @@ def prepare_metadata_for_build_wheel(directory, config_settings=None):
 __legacy__ = sys.modules[__name__]
 """
 BACKEND_MODULES = ("setuptools/build_meta.py", "scikit_build_core/build.py", "cmeel/__init__.py")
+# OpenCV's archive brings its own backend, which pip prefers to any on the path. A module that is
+# already imported comes before both.
+SITE_CUSTOMIZATION = """
+import sys, setuptools.build_meta
+sys.modules["backend"] = setuptools.build_meta
+"""
 
 
 def unpack(python: Path, pins: Path, wanted: Mapping[str, str], into: Path) -> None:
@@ -34,6 +40,7 @@ def unpack(python: Path, pins: Path, wanted: Mapping[str, str], into: Path) -> N
             module.parent.mkdir()
             module.with_name("__init__.py").touch()
             module.write_text(INERT_BACKEND)
+        Path(scratch, "sitecustomize.py").write_text(SITE_CUSTOMIZATION)
         download = "-m pip download -q --no-deps --no-binary :all: --no-build-isolation".split()
         run(python, *download, "-r", pins, "-d", scratch, env={"PYTHONPATH": scratch})
         for archive in Path(scratch).glob("*.tar.gz"):

@@ -97,6 +97,10 @@ def eigen() -> Path:
     return _conda_prefix("eigen", "Eigen") / "include/eigen3"
 
 
+def rapidjson() -> Path:
+    return _conda_prefix("rapidjson", "RapidJSON") / "include"
+
+
 def actionlint() -> Path:
     return _conda_prefix("actionlint", "actionlint") / "bin/actionlint"
 
@@ -157,6 +161,11 @@ def core_sources() -> Path:
 
 def yaml_sources() -> Path:
     return _sources("yaml-sources.txt", "the sources of yaml-cpp", {"yaml": "yaml-cpp"}) / "yaml"
+
+
+def image_sources() -> Path:
+    wanted = {name: f"opencv/3rdparty/{name}" for name in ("libwebp", "libtiff", "zlib")}
+    return _sources("image-sources.txt", "the sources of libwebp, libtiff and zlib", wanted)
 
 
 def viewer_sources() -> Path:

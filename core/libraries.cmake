@@ -72,7 +72,70 @@ quantscope_third_party(wuffs
   INCLUDE ${QUANTSCOPE_WUFFS_DIR}/release/c
   DEFINE WUFFS_CONFIG__AVOID_CPU_ARCH WUFFS_CONFIG__MODULES ${wuffs_modules})
 target_compile_definitions(wuffs PRIVATE WUFFS_IMPLEMENTATION
-  WUFFS_CONFIG__DST_PIXEL_FORMAT__ENABLE_ALLOWLIST WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGRA_NONPREMUL)
+  WUFFS_CONFIG__DST_PIXEL_FORMAT__ENABLE_ALLOWLIST WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGRA_NONPREMUL
+  WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGRA_NONPREMUL_4X16LE)
+
+# Wuffs does not decode lossy WebP.
+quantscope_require(QUANTSCOPE_WEBP_DIR src/webp/decode.h "libwebp's sources")
+file(GLOB webp_sources
+  ${QUANTSCOPE_WEBP_DIR}/src/dec/*.c ${QUANTSCOPE_WEBP_DIR}/src/dsp/*.c
+  ${QUANTSCOPE_WEBP_DIR}/src/utils/*.c)
+list(FILTER webp_sources EXCLUDE REGEX
+  "/(enc|cost|ssim|lossless_enc|bit_writer|huffman_encode)[^/]*$|_(mips|msa)[^/]*$")
+quantscope_third_party(webp SOURCES ${webp_sources} INCLUDE ${QUANTSCOPE_WEBP_DIR}/src)
+target_include_directories(webp PRIVATE ${QUANTSCOPE_WEBP_DIR})
+if(EMSCRIPTEN)
+  target_compile_options(webp PRIVATE -Os)
+else()
+  # Without it, threads race to set up its tables of functions.
+  find_package(Threads REQUIRED)
+  target_compile_definitions(webp PRIVATE WEBP_USE_THREAD)
+  target_link_libraries(webp PRIVATE Threads::Threads)
+endif()
+
+# libtiff's Deflate codec needs zlib, with or without libdeflate.
+quantscope_require(QUANTSCOPE_ZLIB_DIR zconf.h.in "zlib's sources")
+configure_file(${QUANTSCOPE_ZLIB_DIR}/zconf.h.in ${CMAKE_CURRENT_BINARY_DIR}/zlib/zconf.h COPYONLY)
+set(zlib_sources adler32 crc32 deflate inffast inflate inftrees trees zutil)
+list(TRANSFORM zlib_sources REPLACE ".+" "${QUANTSCOPE_ZLIB_DIR}/\\0.c")
+quantscope_third_party(zlib
+  SOURCES ${zlib_sources}
+  INCLUDE ${QUANTSCOPE_ZLIB_DIR} ${CMAKE_CURRENT_BINARY_DIR}/zlib
+  DEFINE NO_GZIP)
+
+quantscope_require(QUANTSCOPE_TIFF_DIR tiffio.h "the folder libtiff of libtiff 4.7's sources")
+# What libtiff's own build would find out, and the codecs that need no further library.
+block()
+  foreach(feature HAVE_ASSERT_H HAVE_FCNTL_H HAVE_IEEEFP HAVE_SYS_TYPES_H HAVE_UNISTD_H
+                  CCITT_SUPPORT LZW_SUPPORT PACKBITS_SUPPORT ZIP_SUPPORT)
+    set(${feature} 1)
+  endforeach()
+  foreach(bits 8 16 32 64)
+    set(TIFF_INT${bits}_T int${bits}_t)
+    set(TIFF_UINT${bits}_T uint${bits}_t)
+  endforeach()
+  set(SIZEOF_SIZE_T ${CMAKE_SIZEOF_VOID_P})
+  math(EXPR bits "8 * ${SIZEOF_SIZE_T}")
+  set(TIFF_SSIZE_T int${bits}_t)
+  set(HOST_BIG_ENDIAN 0)
+  set(STRIP_SIZE_DEFAULT 8192)
+  set(TIFF_MAX_DIR_COUNT 1048576)
+  set(LIBTIFF_MAJOR_VERSION 4)
+  set(LIBTIFF_MINOR_VERSION 7)
+  set(LIBTIFF_MICRO_VERSION 0)
+  set(LIBTIFF_RELEASE_DATE 0)
+  foreach(header tif_config tiffconf tiffvers)
+    configure_file(${QUANTSCOPE_TIFF_DIR}/${header}.h.cmake.in
+                   ${CMAKE_CURRENT_BINARY_DIR}/tiff/${header}.h @ONLY)
+  endforeach()
+endblock()
+file(GLOB tiff_sources ${QUANTSCOPE_TIFF_DIR}/tif_*.c)
+list(FILTER tiff_sources EXCLUDE REGEX "/tif_win32.c$")
+quantscope_third_party(tiff
+  SOURCES ${tiff_sources}
+  INCLUDE ${QUANTSCOPE_TIFF_DIR} ${CMAKE_CURRENT_BINARY_DIR}/tiff)
+target_link_libraries(tiff PRIVATE zlib)
+target_compile_options(tiff PRIVATE -Os)
 
 quantscope_require(QUANTSCOPE_YAML_DIR include/yaml-cpp/yaml.h "yaml-cpp's sources")
 file(GLOB yaml_sources ${QUANTSCOPE_YAML_DIR}/src/*.cpp)
@@ -88,6 +151,10 @@ quantscope_require(QUANTSCOPE_EIGEN_DIR Eigen/Core "Eigen's headers")
 add_library(eigen INTERFACE)
 target_include_directories(eigen SYSTEM INTERFACE ${QUANTSCOPE_EIGEN_DIR})
 target_compile_definitions(eigen INTERFACE EIGEN_DONT_PARALLELIZE)
+
+quantscope_require(QUANTSCOPE_RAPIDJSON_DIR rapidjson/encodedstream.h "RapidJSON's headers")
+add_library(rapidjson INTERFACE)
+target_include_directories(rapidjson SYSTEM INTERFACE ${QUANTSCOPE_RAPIDJSON_DIR})
 
 if(EMSCRIPTEN)
   # Highway and nlohmann_json serve as headers alone. Link to just these two: the host's whole

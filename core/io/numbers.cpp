@@ -84,7 +84,7 @@ class NumberScanner {
 void for_each_number(const File& file, std::string_view name, size_t header_lines,
                      const NumberVisitor& visit) {
   NumberScanner scanner(name, header_lines, visit);
-  if (is_utf16(read_some(file, 0, 64))) {
+  if (has_wide_characters(read_some(file, 0, 64))) {
     scanner.scan(read_text(file, name));
   } else {
     for (uint64_t offset = 0; offset < file.size(); offset += kChunk) {

@@ -59,6 +59,7 @@ def test_both_hold_the_notices(unpacked):
     notices = [path.relative_to(unpacked) for path in unpacked.glob("licenses/*/*")]
     assert {f"quantscope/{path}" for path in notices} <= set(in_wheel)
     libraries = "onnx onnxruntime protobuf eigen highway imgui implot wuffs yaml-cpp nanobind"
+    libraries += " libwebp libtiff zlib rapidjson"
     assert set(libraries.split()) <= {path.parent.name for path in notices}
     assert (unpacked / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
     assert "PERMISSION & CONDITIONS" in (unpacked / "licenses/roboto/LICENSE").read_text()

@@ -23,8 +23,16 @@ TEST(Text, RecognizesUtf16WithoutAByteOrderMark) {
   EXPECT_EQ(text_of(from_hex("006100200031")), "a 1");
 }
 
-TEST(Text, TakesWhatIsNotUtf8ForWindows1252) {
-  EXPECT_EQ(text_of(from_hex("636166e920809f92")), "café €Ÿ’");
+TEST(Text, NamesTheEncodingAsTheCauseOfWhatItCannotDecode) {
+  // Windows-1252, GBK, and a character that is cut short.
+  for (const char* hex : {"0d0a636166e920", "0ad5d5c6ac2f", "0ae78c"}) {
+    EXPECT_REFUSED(text_of(from_hex(hex)), "x.txt: its encoding is not UTF-8 (see line 2)");
+  }
+}
+
+TEST(Text, AStartMayEndWithinACharacter) {
+  EXPECT_EQ(read_text_start(*file_in_memory("{猫猫"), 5), "{猫");
+  EXPECT_EQ(read_text_start(*file_in_memory(from_hex("504b0304")), 5), "");
 }
 
 TEST(Text, UnifiesLineEnds) { EXPECT_EQ(text_of("a\r\nb\rc\n\r\n"), "a\nb\nc\n\n"); }
