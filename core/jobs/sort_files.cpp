@@ -1,6 +1,7 @@
 #include "core/jobs/sort_files.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string_view>
@@ -9,10 +10,15 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
+#include "core/io/natural_order.h"
 #include "core/io/table.h"
+#include "core/io/text.h"
+#include "core/io/zips_as_folders.h"
 #include "core/jobs/find_dumps.h"
 #include "core/jobs/model_summary.h"
+#include "core/samples/class_folders.h"
 #include "core/samples/data_file.h"
+#include "core/samples/folder.h"
 #include "core/samples/label_file.h"
 #include "core/side_files/side_file.h"
 #include "core/targets/target_file.h"
@@ -26,7 +32,9 @@ using Paths = std::vector<std::string>;
 constexpr size_t kMostDataGroups = 4;
 
 bool is_hidden(const std::string& path) {
-  return path.starts_with('.') || path.find("/.") != std::string::npos;
+  return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
+    return !name.empty() && is_hidden_name(name);
+  });
 }
 
 bool is_image(const std::string& path) { return kind_of_file(path) == FileKind::image; }
@@ -42,6 +50,10 @@ bool names_chip_file(const std::string& path) {
   return kExtensions.contains(extension(path));
 }
 
+std::string counted_samples(size_t count, bool images) {
+  return counted(count, images ? "image" : "array file");
+}
+
 constexpr const char* kUnread = "too large to read";
 
 /// Lower is more precise.
@@ -54,10 +66,14 @@ int64_t coarseness(const Comparand& model) {
 class Sorter {
  public:
   Sorter(const Files& files, std::span<const std::string> paths, uint64_t most_model_bytes)
-      : files_(files), most_model_bytes_(most_model_bytes), left_(paths.begin(), paths.end()) {}
+      : files_(files),
+        unzipped_(files),
+        most_model_bytes_(most_model_bytes),
+        left_(paths.begin(), paths.end()) {}
 
   SortedFiles sort() && {
     set_aside(take(is_hidden), "hidden");
+    Paths zips = take_zips(/*of_images=*/true);
     const std::vector<FoundDump> dumps = find_dumps(files_, left_);
     for (const FoundDump& dump : dumps) {
       const std::set members(dump.files.begin(), dump.files.end());
@@ -66,6 +82,7 @@ class Sorter {
     choose_models(read_models(take(names_model)));
     if (!dumps.empty()) choose_dumps(dumps);
     if (dumps.size() > 1) {
+      set_aside(zips, "two dumps need no inputs");
       set_aside(left_, "two dumps need no inputs");
       return std::move(sorted_);
     }
@@ -74,6 +91,10 @@ class Sorter {
     const Paths lists = take([&](const std::string& path) { return lists_samples(path); });
     const Paths samples = take(names_data);
     lists.empty() ? group_samples(samples) : group_lists(lists, samples);
+    std::ranges::move(take_zips(/*of_images=*/false), std::back_inserter(zips));
+    group_zips(zips);
+    find_class_folders();
+    report_unreadable_texts();
     set_aside(left_, "not a model, a dump, data or labels");
     return std::move(sorted_);
   }
@@ -245,7 +266,7 @@ class Sorter {
     const NameOf itself = [](std::string_view path) { return path; };
     const NameOf nameless = [](std::string_view /*path*/) { return std::string_view(); };
 
-    std::ranges::sort(samples);
+    std::ranges::sort(samples, NaturalOrder());
     std::map<std::pair<std::string, bool>, Paths> groups;
     for (const NameOf name_of : {itself, NameOf(parent_folder), nameless}) {
       groups.clear();
@@ -254,20 +275,103 @@ class Sorter {
       }
       if (groups.size() <= kMostDataGroups) break;
     }
-    for (const auto& [key, members] : groups) {
-      const auto& [name, images] = key;
-      sorted_.data.push_back({name, counted(members.size(), images ? "image" : "array file"),
-                              members, is_whole_folder(name, members) ? Paths{name} : members});
+    for (const auto& [key, members] : groups) add_group(key.first, members, key.second);
+  }
+
+  /// By its folder if --data with that gives these files, or all but a few strays; else one by one.
+  void add_group(const std::string& name, const Paths& members, bool images) {
+    const std::string folder = name.empty() ? common_folder(members) : name;
+    const Paths found = samples_in(folder);
+    std::set<std::string> rest(members.begin(), members.end());
+    const bool all_belong =
+        std::ranges::all_of(found, [&](const std::string& path) { return rest.erase(path) > 0; });
+    if (found.empty() || !all_belong || 10 * rest.size() > found.size() ||
+        holds_other_kind(folder, images)) {
+      sorted_.data.push_back({name, counted_samples(members.size(), images), members, members});
+      return;
+    }
+    sorted_.data.push_back({folder, counted_samples(found.size(), images), found, {folder}});
+    set_aside({rest.begin(), rest.end()}, "it lies beside the folders of samples");
+  }
+
+  /// --data would report those as skipped, though another group has them.
+  bool holds_other_kind(const std::string& folder, bool images) const {
+    return std::ranges::any_of(files_.list(folder), [&](const std::string& name) {
+      return names_data(name) && is_image(name) != images;
+    });
+  }
+
+  /// What --data gives for a folder or a zip; nothing if it refuses it.
+  Paths samples_in(const std::string& folder) const {
+    try {
+      if (folder.empty() || unzipped_.kind(folder) != PathKind::folder) return {};
+      Remarks unheard;
+      Paths paths;
+      for (DataFile& file : files_in_folder(unzipped_, folder, unheard)) {
+        paths.push_back(std::move(file.path));
+      }
+      return paths;
+    } catch (const InputError&) {
+      return {};
     }
   }
 
-  /// Whether --data with this folder gives just these files.
-  bool is_whole_folder(const std::string& name, const Paths& members) const {
-    return !name.empty() && files_.kind(name) == PathKind::folder &&
-           std::ranges::count_if(files_.list(name), names_data) == std::ssize(members);
+  /// One of arrays may be a dump, which has the first claim.
+  Paths take_zips(bool of_images) {
+    return take([&](const std::string& path) {
+      if (extension(path) != ".zip") return false;
+      const Paths samples = samples_in(path);
+      return !samples.empty() && is_image(samples.front()) == of_images &&
+             !(of_images && holds_tensors(path, samples));
+    });
+  }
+
+  /// A dump in text may come with a few plots, or with the photo that the device was given.
+  bool holds_tensors(const std::string& zip, const Paths& images) const {
+    constexpr size_t kMostBesideADump = 4;
+    return images.size() <= kMostBesideADump && !find_dumps(files_, std::span(&zip, 1)).empty();
+  }
+
+  void group_zips(const Paths& zips) {
+    for (const std::string& zip : zips) {
+      const Paths samples = samples_in(zip);
+      sorted_.data.push_back(
+          {zip, counted_samples(samples.size(), is_image(samples.front())), {zip}, {zip}});
+    }
+  }
+
+  void find_class_folders() {
+    Paths samples;
+    for (const DataGroup& group : sorted_.data) {
+      std::ranges::move(samples_in(group.name), std::back_inserter(samples));
+    }
+    const std::string tree = common_folder(samples);
+    if (tree.empty() || !sorted_.labels.empty()) return;
+    try {
+      Remarks unheard;
+      const ClassFolders classes(unzipped_, tree, unheard);
+      for (const std::string& sample : samples) classes.class_of(sample);
+      sorted_.class_folders = tree;
+    } catch (const InputError&) {
+      return;  // an ordinary folder
+    }
+  }
+
+  /// They may be lists or labels, in an encoding that is not read.
+  void report_unreadable_texts() {
+    take([&](const std::string& path) {
+      try {
+        if (is_text(path) && !extension(path).empty()) read_text(*files_.open(path), path);
+        return false;
+      } catch (const InputError& error) {
+        sorted_.unused.push_back({path, error.what(), /*faulty=*/true});
+        return true;
+      }
+    });
   }
 
   const Files& files_;
+  ZipsAsFolders unzipped_;
   uint64_t most_model_bytes_;
   Paths left_;
   std::set<std::string> weights_;

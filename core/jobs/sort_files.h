@@ -45,6 +45,8 @@ struct SortedFiles {
   std::string encodings;             ///< a vendor's, for an audit
   std::vector<DataGroup> data;
   std::string labels;
+  /// A tree of samples whose folders may be classes. Only the user knows whether they are labels.
+  std::string class_folders;
   std::vector<UnusedFile> unused;
 };
 

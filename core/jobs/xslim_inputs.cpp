@@ -6,11 +6,15 @@
 #include "core/graph/onnx_file.h"
 #include "core/io/saved_path.h"
 #include "core/io/text.h"
+#include "core/io/zips_as_folders.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/samples/data_file.h"
+#include "core/samples/file_list.h"
 #include "core/samples/given_data.h"
 #include "core/samples/image_layout.h"
+#include "core/samples/raw_files.h"
+#include "core/samples/raw_type.h"
 
 namespace quantscope {
 namespace {
@@ -53,9 +57,10 @@ class InputReader {
     std::vector<std::string> paths = given_ ? given_paths() : listed_paths();
     if (paths.empty()) return batch;
     if (is_built_in) {
-      if (!given_) request_.data.data.push_back(for_input(list_path()));
-      kind_of_file(paths.front()) == FileKind::image ? read_image_settings(preset)
-                                                     : warn_of_image_settings();
+      const std::string first = given_ ? paths.front() : first_listed();
+      if (!given_) request_.data.data.push_back(for_input(list_path() + raw_type_of(first)));
+      kind_of_file(first) == FileKind::image ? read_image_settings(preset)
+                                             : warn_of_image_settings();
       return batch;
     }
     if (given_) withdraw_data_flags();
@@ -84,9 +89,10 @@ class InputReader {
       throw entry_.error("input_shape", "it leaves a size open",
                          "Give every size, or leave the key out");
     }
+    shape_ = input_.name + ":" + listed(shape);
     std::string& flag = request_.data.input_shape;
     if (flag.find(input_.name + ":") == std::string::npos) {
-      flag += (flag.empty() ? "" : ";") + input_.name + ":" + listed(shape);
+      flag += (flag.empty() ? "" : ";") + shape_;
     }
     return shape;
   }
@@ -113,13 +119,35 @@ class InputReader {
   /// Their files go to the user's function instead.
   void withdraw_data_flags() {
     for (const std::string& origin : given_->origins) {
-      std::erase(request_.data.data, origin);
-      std::erase(request_.data.data, for_input(origin));
+      std::erase_if(request_.data.data, [&](std::string_view flag) {
+        take_raw_format(flag);
+        return flag == origin || flag == for_input(origin);
+      });
     }
   }
 
   std::string list_path() const {
     return saved_path(entry_.text("data_list_path").value(), files_);
+  }
+
+  /// As --data reads the list, which may have a header, quotes or a column of labels.
+  std::string first_listed() const {
+    Remarks unheard;
+    const InputSpec* input = &input_;
+    return files_in_list(ZipsAsFolders(files_), list_path(), {input, 1}, {&input, 1}, unheard)
+        .front()
+        .path;
+  }
+
+  /// As a suffix for --data. XSlim reads float32 whatever the input's type, so a file that cannot
+  /// be that was written for Quantscope, in the input's own.
+  std::string raw_type_of(const std::string& path) const {
+    if (input_.type == ElementType::float32 || kind_of_file(path) != FileKind::raw ||
+        files_.kind(path) != PathKind::file) {
+      return {};
+    }
+    const InputSpec sized = with_input_shapes({&input_, 1}, shape_).front();
+    return may_hold_float32(*files_.open(path), sized) ? ":float32" : "";
   }
 
   std::vector<std::string> listed_paths() {
@@ -129,12 +157,15 @@ class InputReader {
     return {};
   }
 
-  /// Unless the user has given that flag for this input, or for all.
-  void add_setting(std::vector<std::string>& flags, const std::string& value) const {
-    const auto applies = [&](const std::string& flag) {
+  /// Whether the user has given that flag for this input, or for all.
+  bool is_given(const std::vector<std::string>& flags) const {
+    return std::ranges::any_of(flags, [&](const std::string& flag) {
       return flag.starts_with(for_input("")) || flag.find('=') == std::string::npos;
-    };
-    if (std::ranges::none_of(flags, applies)) flags.push_back(for_input(value));
+    });
+  }
+
+  void add_setting(std::vector<std::string>& flags, const std::string& value) const {
+    if (!is_given(flags)) flags.push_back(for_input(value));
   }
 
   /// None for a list of comments alone, as `quantscope init` writes it, or one that is not needed.
@@ -180,8 +211,10 @@ class InputReader {
       add_setting(data.preprocess, preset == "IMAGENET" ? "crop:area:floor" : "crop");
     if (preset.empty() && is_sized) add_setting(data.preprocess, "stretch:area");
     if (!layout || layout->channels != 1) add_setting(data.color, color);
-    if (!mean.empty()) add_setting(data.mean, listed(mean));
-    if (!std.empty()) add_setting(data.std, listed(std));
+    if (is_given(data.normalize)) return;
+    // A config without them means pixels as stored, which is a statement and not a gap.
+    add_setting(data.mean, mean.empty() ? "0" : listed(mean));
+    add_setting(data.std, std.empty() ? "1" : listed(std));
   }
 
   void warn_of_image_settings() {
@@ -208,6 +241,7 @@ class InputReader {
   const GivenData* given_;
   XslimConfig& config_;
   QuantizeRequest& request_;
+  std::string shape_;  ///< the entry's, as --input-shape takes it
 };
 
 const InputSpec& input_of(const ConfigObject& entry, size_t position,

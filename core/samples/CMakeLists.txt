@@ -1,1 +1,1 @@
-quantscope_folder(USES analysis LIBRARIES wuffs)
+quantscope_folder(USES analysis LIBRARIES wuffs webp tiff)

@@ -260,7 +260,7 @@ AippByInput aipp_by_input(const Files& files, const std::string& path, Inputs in
     if (std::ranges::count(image_inputs, &input) == 0) {
       throw InputError("--aipp " + path,
                        "input '" + input.name + "' gets no images, and only images go through AIPP",
-                       "Give it JPEG, PNG or BMP files with --data");
+                       "Give it images with --data");
     }
     if (!by_input.try_emplace(&input, aipp).second) {
       throw InputError(path, "two blocks are for input '" + input.name + "'",

@@ -6,6 +6,8 @@
 
 #include "core/base/strings.h"
 #include "core/samples/input_type.h"
+#include "core/samples/raw_files.h"
+#include "core/samples/raw_layout.h"
 #include "core/samples/stored_array.h"
 
 namespace quantscope {
@@ -75,7 +77,8 @@ class ArraySource final : public Source {
 
   Tensor load(size_t index) const override {
     const Part& part = part_with(index);
-    const Tensor stored = array_of(part).read_part(index - part.first, part.division.sample_shape);
+    Tensor stored = array_of(part).read_part(index - part.first, part.division.sample_shape);
+    if (is_in_other_order(part.file, input_)) stored = from_other_order(stored, input_);
     return to_input_type(stored, input_, array_title(part.file), "Save it in the input's type");
   }
 
@@ -138,11 +141,16 @@ std::unique_ptr<Source> open_arrays(const SampleContext& context, const InputSpe
                                     const GivenData& data, Remarks& remarks) {
   auto source = std::make_unique<ArraySource>(context, input);
   std::string treatment = "fed unchanged";
-  for (const DataFile& file : data.files) {
+  for (const DataFile& file : with_raw_formats(context, input, data.files)) {
     const ElementType stored = source->append(file);
     const std::string type(name_of(input.type));
     if (stored != input.type) treatment = std::string(name_of(stored)) + " converted to " + type;
-    if (file.kind() == FileKind::raw) treatment = "read as raw " + type;
+    if (file.kind() != FileKind::raw) continue;
+    treatment = "read as raw " + (stored == input.type ? type : treatment);
+    if (is_in_other_order(file, input)) {
+      treatment += is_channels_last(input) ? ", from NCHW to NHWC (PATH:nhwc keeps the order)"
+                                           : ", from NHWC to NCHW (PATH:nchw keeps the order)";
+    }
   }
   const std::string subject = "Input '" + input.name + "'";
   remarks.notes.push_back(subject + ": " + counted(source->size(), "sample") + " from " +

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/samples/image_format.h"
+
 namespace quantscope {
 namespace {
 
@@ -12,11 +14,6 @@ struct Extension {
 };
 
 constexpr auto kExtensions = std::to_array<Extension>({
-    {".jpg", FileKind::image},
-    {".jpeg", FileKind::image},
-    {".jfif", FileKind::image},
-    {".png", FileKind::image},
-    {".bmp", FileKind::image},
     {".npy", FileKind::npy},
     {".npz", FileKind::npz},
     {".pb", FileKind::pb},
@@ -34,12 +31,26 @@ constexpr auto kExtensions = std::to_array<Extension>({
 
 FileKind kind_of_file(std::string_view path) {
   const auto found = std::ranges::find(kExtensions, extension(path), &Extension::text);
-  return found == kExtensions.end() ? FileKind::other : found->kind;
+  if (found != kExtensions.end()) return found->kind;
+  return image_format_named(path).empty() ? FileKind::other : FileKind::image;
 }
 
 bool names_data(std::string_view path) {
   const FileKind kind = kind_of_file(path);
   return kind != FileKind::list && kind != FileKind::other;
+}
+
+std::vector<size_t> spread_indices(size_t count, size_t wanted) {
+  std::vector<size_t> indices(std::min(count, wanted));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = uint64_t{i} * count / indices.size();
+  return indices;
+}
+
+std::string hint_on_encoding(std::string_view name) {
+  if (std::ranges::none_of(name, [](char byte) { return (byte & 0x80) != 0; })) return {};
+  // Some GBK text happens to be valid UTF-8, and decodes to other letters.
+  return ". If it seems to be there, the names differ in their encoding: save the text as UTF-8, "
+         "and compose accents that macOS wrote apart (NFC)";
 }
 
 std::string_view file_stem(std::string_view path) {

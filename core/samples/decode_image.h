@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "core/base/files.h"
@@ -7,8 +8,11 @@
 
 namespace quantscope {
 
-/// A JPEG, PNG or BMP file, whatever its extension, turned upright as its EXIF data says.
-/// Transparency is dropped, and 16-bit samples keep their high byte. `name` is what errors call it.
-Image decode_image(const File& file, std::string_view name);
+/// A file in one of kImageFormats, whatever its extension, turned upright as its EXIF data says.
+/// Transparency is dropped. `name` is what errors call it.
+AnyImage decode_image(const File& file, std::string_view name);
+
+/// Nothing for an image of fewer bits, which most formats show in their first bytes.
+std::optional<Image16> decode_if_16_bit(const File& file, std::string_view name);
 
 }  // namespace quantscope

@@ -19,8 +19,12 @@ class ListReader {
   std::vector<DataFile> read(Remarks& remarks) {
     std::vector<DataFile> found;
     std::optional<size_t> width;
+    // More such lines are samples of a kind that is not read.
+    constexpr size_t kMostHeaders = 5;
+    size_t headers = 0;
     for (const TableRow& row : read_table(*files_.open(list_), list_).rows) {
       if (found.empty() && !mentions_a_file(row)) {
+        if (++headers > kMostHeaders) break;
         header_ = row.cells;
         remarks.notes.push_back("Line " + std::to_string(row.line) + " of " + list_ +
                                 " names no file and is taken for a header.");
@@ -37,7 +41,9 @@ class ListReader {
       found.insert(found.end(), in_row.begin(), in_row.end());
     }
     if (found.empty()) {
-      throw InputError(list_, "names no " + std::string(kDataFormats) + " file",
+      throw InputError(list_,
+                       "names no " + std::string(kDataFormats) + " file" +
+                           (headers > kMostHeaders ? " in its first lines" : ""),
                        "List one sample to a line; save numbers with numpy.save");
     }
     if (has_other_columns_) {
@@ -89,9 +95,9 @@ class ListReader {
     const std::optional<std::string> path = locate(cell);
     if (!path) {
       throw InputError(where(row), "there is no file " + join_path(parent_folder(list_), cell),
-                       "Write paths relative to the list's folder");
+                       "Write paths relative to the list's folder" + hint_on_encoding(cell));
     }
-    return {.path = *path, .name = std::move(cell), .input = input};
+    return {.path = *path, .name = std::move(cell), .input = input, .found_in = FoundIn::list};
   }
 
   std::vector<DataFile> files_of(const TableRow& row) {

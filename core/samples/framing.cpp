@@ -32,7 +32,8 @@ std::optional<Enum> named(std::span<const std::string_view> names, std::string_v
 size_t rounded(double value) { return static_cast<size_t>(std::nearbyint(value)); }
 
 /// As torchvision's Resize(256) and CenterCrop(224), in proportion for other sizes.
-Image crop(const Image& image, ImageSize size, const Framing& framing) {
+template <typename Level>
+ImageOf<Level> crop(const ImageOf<Level>& image, ImageSize size, const Framing& framing) {
   const uint64_t width = image.size.width;
   const uint64_t height = image.size.height;
   const auto with_margin = [](size_t side) { return side * 256 / 224; };
@@ -50,7 +51,8 @@ Image crop(const Image& image, ImageSize size, const Framing& framing) {
 }
 
 /// Centred, as Ultralytics' LetterBox; in the corner, as YOLOX, which rounds sizes down.
-Image letterbox(const Image& image, ImageSize size, const Framing& framing) {
+template <typename Level>
+ImageOf<Level> letterbox(const ImageOf<Level>& image, ImageSize size, const Framing& framing) {
   const auto width = static_cast<double>(image.size.width);
   const auto height = static_cast<double>(image.size.height);
   const double scale =
@@ -59,13 +61,13 @@ Image letterbox(const Image& image, ImageSize size, const Framing& framing) {
     return std::max<size_t>(rounded(framing.top_left ? std::floor(side * scale) : side * scale), 1);
   };
   const ImageSize scaled{scale_side(width), scale_side(height)};
-  const Image inner = resize(image, scaled, {.size = scaled}, framing.filter);
+  const ImageOf<Level> inner = resize(image, scaled, {.size = scaled}, framing.filter);
 
   const size_t left = framing.top_left ? 0 : (size.width - scaled.width) / 2;
   const size_t top = framing.top_left ? 0 : (size.height - scaled.height) / 2;
-  Image box(size, framing.pad);
+  ImageOf<Level> box(size, static_cast<Level>(framing.pad));
   for (size_t y = 0; y < scaled.height; ++y) {
-    std::copy_n(inner.pixel(0, y), scaled.width * Image::kPixelBytes, box.pixel(left, top + y));
+    std::copy_n(inner.pixel(0, y), scaled.width * Image::kPixelValues, box.pixel(left, top + y));
   }
   return box;
 }
@@ -89,7 +91,7 @@ Framing parse_framing(std::string_view text) {
     } else if (mode == Mode::letterbox && word == "top-left") {
       framing.top_left = true;
     } else if (mode == Mode::letterbox && grey >= 0 && grey <= 255) {
-      framing.pad = static_cast<uint8_t>(grey);
+      framing.pad = static_cast<uint16_t>(grey);
     } else {
       throw InputError(subject, "'" + std::string(word) + "' is not an option of this mode",
                        "Use opencv, area, pillow or bicubic; crop also takes floor, and letterbox "
@@ -109,10 +111,14 @@ std::string describe(const Framing& framing, std::string_view size) {
          std::to_string(framing.pad) + ")";
 }
 
-Image frame(const Image& image, ImageSize size, const Framing& framing) {
+template <typename Level>
+ImageOf<Level> frame(const ImageOf<Level>& image, ImageSize size, const Framing& framing) {
   if (framing.mode == Mode::crop) return crop(image, size, framing);
   if (framing.mode == Mode::letterbox) return letterbox(image, size, framing);
   return resize(image, size, {.size = size}, framing.filter);
 }
+
+template Image frame(const Image&, ImageSize, const Framing&);
+template Image16 frame(const Image16&, ImageSize, const Framing&);
 
 }  // namespace quantscope

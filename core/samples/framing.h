@@ -15,7 +15,7 @@ struct Framing {
 
   Mode mode = Mode::stretch;
   Filter filter = Filter::opencv;
-  uint8_t pad = 114;         ///< a letterbox's grey
+  uint16_t pad = 114;        ///< a letterbox's grey
   bool top_left = false;     ///< a letterbox's image lies in that corner, not in the centre
   bool rounds_down = false;  ///< a crop that cannot lie in the very centre lies up and to the left
 };
@@ -25,6 +25,7 @@ Framing parse_framing(std::string_view text);
 /// "stretched to 224x224 (OpenCV bilinear)"
 std::string describe(const Framing& framing, std::string_view size);
 
-Image frame(const Image& image, ImageSize size, const Framing& framing);
+template <typename Level>
+ImageOf<Level> frame(const ImageOf<Level>& image, ImageSize size, const Framing& framing);
 
 }  // namespace quantscope

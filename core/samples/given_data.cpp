@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "core/io/zip.h"
+#include "core/io/zips_as_folders.h"
 #include "core/samples/file_list.h"
 #include "core/samples/folder.h"
 #include "core/samples/image_layout.h"
 #include "core/samples/literal.h"
+#include "core/samples/raw_files.h"
 
 namespace quantscope {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 struct DataFlag {
   const InputSpec* input;  ///< null if the flag names none
   std::string value;
+  RawFormat raw;
 };
 
 DataFlag parse_flag(const Files& files, Inputs inputs, std::string_view text) {
@@ -25,6 +28,15 @@ DataFlag parse_flag(const Files& files, Inputs inputs, std::string_view text) {
   if (value.empty()) throw InputError(subject, "names no file", "Write --data [INPUT=]PATH");
   if (files.kind(value) != PathKind::missing) return {input, value};
   if (input != nullptr && is_literal(value)) return {input, value};
+  const RawFormat raw = take_raw_format(text);
+  value = text;
+  if (files.kind(value) != PathKind::missing) return {input, value, raw};
+  if (const size_t colon = value.rfind(':');
+      colon != std::string::npos && files.kind(value.substr(0, colon)) != PathKind::missing) {
+    throw InputError(subject,
+                     "'" + value.substr(colon + 1) + "' is not a raw file's type or layout",
+                     "Write one type, such as float32 or uint8, and nhwc or nchw if needed");
+  }
   if (const size_t equals = value.find('='); input == nullptr && equals < value.find('/')) {
     throw no_such_input(subject, value.substr(0, equals), inputs);
   }
@@ -74,7 +86,13 @@ class Router {
       given_[flag.input] = {.origins = {flag.value}, .numbers = flag.value};
       return;
     }
-    for (DataFile& file : files_behind(flag)) {
+    std::vector<DataFile> found = files_behind(flag);
+    if (flag.raw != RawFormat() && std::ranges::count(found, FileKind::raw, &DataFile::kind) == 0) {
+      throw InputError("--data " + flag.value, "only bin and raw files take a type or a layout",
+                       "Leave it out");
+    }
+    for (DataFile& file : found) {
+      if (file.kind() == FileKind::raw) file.raw = flag.raw;
       if (flag.input != nullptr) file.input = flag.input;
       if (file.kind() == FileKind::npz) {
         add_npz(std::move(file), flag);
@@ -94,7 +112,7 @@ class Router {
     }
     throw InputError(path, extension(path) + " files are not read as data",
                      "Give " + std::string(kDataFormats) +
-                         " files, a folder of them, or a .txt or .csv list of them");
+                         " files, a folder or a zip of them, or a .txt or .csv list of them");
   }
 
   void add_npz(DataFile file, const DataFlag& flag) {
@@ -111,7 +129,7 @@ class Router {
         unused_keys_.insert(key);
         continue;
       }
-      add({file.path, file.name, input, key}, flag);
+      add({file.path, file.name, input, key, file.found_in}, flag);
       any_used = true;
     }
     if (!any_used) {
@@ -183,9 +201,10 @@ class Router {
 
 GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const std::string> flags,
                              Remarks& remarks) {
+  const ZipsAsFolders unzipped(files);
   std::vector<DataFlag> parsed;
-  for (const std::string& flag : flags) parsed.push_back(parse_flag(files, inputs, flag));
-  return Router(files, inputs, parsed, remarks).take_result();
+  for (const std::string& flag : flags) parsed.push_back(parse_flag(unzipped, inputs, flag));
+  return Router(unzipped, inputs, parsed, remarks).take_result();
 }
 
 }  // namespace quantscope

@@ -23,7 +23,7 @@ struct GivenData {
 using GivenByInput = std::map<const InputSpec*, GivenData>;
 
 /// Finds the files behind each --data flag and decides which input they feed. Inputs that get
-/// nothing are left out.
+/// nothing are left out. A path may lead into a zip file; see ZipsAsFolders.
 GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const std::string> flags,
                              Remarks& remarks);
 

@@ -4,6 +4,8 @@
 
 #include "core/base/strings.h"
 #include "core/samples/decode_image.h"
+#include "core/samples/image_depth.h"
+#include "core/samples/image_format.h"
 #include "core/samples/image_layout.h"
 #include "core/samples/input_type.h"
 #include "core/tensor/convert.h"
@@ -44,12 +46,17 @@ std::vector<float> level_table(const InputSpec& input, int64_t channels, const P
                     "Choose them so that all pixels fit: none for uint8, and --mean 128 for int8"));
 }
 
-void make_grey(Image& image) {
-  for (size_t at = 0; at < image.bytes.size(); at += Image::kPixelBytes) {
-    uint8_t* pixel = &image.bytes[at];
-    std::fill_n(pixel, Image::kPixelBytes,
+template <typename Level>
+void make_grey(ImageOf<Level>& image) {
+  for (size_t at = 0; at < image.values.size(); at += Image::kPixelValues) {
+    Level* pixel = &image.values[at];
+    std::fill_n(pixel, Image::kPixelValues,
                 luma(pixel[Image::kRed], pixel[Image::kGreen], pixel[Image::kBlue]));
   }
+}
+
+ImageSize size_of(const AnyImage& image) {
+  return std::visit([](const auto& each) { return each.size; }, image);
 }
 
 class ImageSource final : public Source {
@@ -58,25 +65,31 @@ class ImageSource final : public Source {
               const Preprocessing& how)
       : files_(files),
         images_(data.files),
-        type_(input.type),
+        input_(input),
         layout_(layout_for(input, data, how.framing)),
         framing_(how.framing.value_or(Framing())),
-        levels_(level_table(input, layout_.channels, how)),
-        bgr_(how.bgr) {}
+        how_(how),
+        depth_(files, data, input.type, how) {
+    if (depth_.divisor() > 1) levels_ = level_table(input, layout_.channels, how);
+  }
 
   size_t size() const override { return std::max<size_t>(images_.size() / batch(), 1); }
 
   Tensor load(size_t index) const override {
-    std::vector<Image> prepared;
+    std::vector<AnyImage> prepared;
     for (size_t row = 0; row < batch(); ++row) {
       prepared.push_back(prepare(file(index, row)));
-      if (prepared.back().size != prepared.front().size) {
+      if (size_of(prepared.back()) != size_of(prepared.front())) {
         throw InputError(file(index, row).path,
                          "its size differs from that of " + file(index, 0).name + " in its batch",
                          "Give the images one size with --input-shape");
       }
     }
-    return to_tensor(prepared);
+    const Tensor values = to_tensor(prepared);
+    // What 8-bit levels become was checked beforehand.
+    if (depth_.divisor() > 1) return convert(values, input_.type);
+    return to_input_type(values, input_, file(index, 0).path,
+                         "Choose --mean and --std so that its 16-bit levels fit");
   }
 
   std::string name(size_t index) const override {
@@ -102,9 +115,11 @@ class ImageSource final : public Source {
     if (layout_.width == kDynamic && layout_.height == kDynamic) {
       text = "each at its own size (--input-shape sets one)";
     }
-    text += layout_.channels == 1 ? ", grey, " : (bgr_ ? ", BGR, " : ", RGB, ");
+    text += layout_.channels == 1 ? ", grey, " : (how_.bgr ? ", BGR, " : ", RGB, ");
     return text + (layout_.batch ? "N" : "") + (layout_.channels_last ? "HWC" : "CHW");
   }
+
+  const ImageDepth& depth() const { return depth_; }
 
  private:
   /// With fewer images than one batch takes, they repeat.
@@ -123,21 +138,45 @@ class ImageSource final : public Source {
             side(layout_.height, layout_.width, own.height, own.width)};
   }
 
-  Image prepare(const DataFile& file) const {
-    Image image = decode_image(*files_.open(file.path), file.path);
-    if (layout_.channels == 1) make_grey(image);
-    const ImageSize size = size_for(image.size);
+  AnyImage prepare(const DataFile& file) const {
+    AnyImage decoded = depth_.checked(decode_image(*files_.open(file.path), file.path), file.path);
+    const ImageSize size = size_for(size_of(decoded));
     if (uint64_t{size.width} * size.height > kMostPixels) {
       throw InputError(file.path, "it would be resized to " + describe(size),
                        "Give a smaller size with --input-shape");
     }
-    return frame(image, size, framing_);
+    Framing framing = framing_;
+    if (std::holds_alternative<Image16>(decoded)) framing.pad *= depth_.divisor();
+    const auto framed = [&](auto& image) -> AnyImage {
+      if (layout_.channels == 1) make_grey(image);
+      return frame(image, size, framing);
+    };
+    return std::visit(framed, decoded);
   }
 
-  Tensor to_tensor(const std::vector<Image>& images) const {
+  /// Writes one channel of an image, with `stride` between its pixels.
+  template <typename Level>
+  void normalize(const ImageOf<Level>& image, size_t channel, float* to, size_t stride) const {
+    const Level* from = &image.values[how_.bgr ? Image::kBlue + channel : Image::kRed - channel];
+    const size_t pixels = image.size.width * image.size.height;
+    if constexpr (sizeof(Level) == 1) {
+      const float* levels = &levels_[channel * kLevels];
+      for (size_t i = 0; i < pixels; ++i) to[i * stride] = levels[from[i * Image::kPixelValues]];
+    } else {
+      const double divisor = depth_.divisor();
+      const double mean = how_.mean[channel % how_.mean.size()];
+      const double std = how_.std[channel % how_.std.size()];
+      for (size_t i = 0; i < pixels; ++i) {
+        to[i * stride] = static_cast<float>((from[i * Image::kPixelValues] / divisor - mean) / std);
+      }
+    }
+  }
+
+  /// In float32.
+  Tensor to_tensor(const std::vector<AnyImage>& images) const {
     ImageLayout layout = layout_;
-    layout.width = static_cast<int64_t>(images.front().size.width);
-    layout.height = static_cast<int64_t>(images.front().size.height);
+    layout.width = static_cast<int64_t>(size_of(images.front()).width);
+    layout.height = static_cast<int64_t>(size_of(images.front()).height);
     Tensor tensor = Tensor::allocate(ElementType::float32, layout.shape());
 
     const size_t channels = layout.channels;
@@ -145,38 +184,38 @@ class ImageSource final : public Source {
     const size_t channel_stride = layout.channels_last ? 1 : pixels;
     const size_t pixel_stride = layout.channels_last ? channels : 1;
     float* row = tensor.writable<float>().data();
-    for (const Image& image : images) {
+    for (const AnyImage& image : images) {
       for (size_t channel = 0; channel < channels; ++channel) {
-        const uint8_t* from = &image.bytes[bgr_ ? Image::kBlue + channel : Image::kRed - channel];
-        const float* levels = &levels_[channel * kLevels];
         float* to = row + channel * channel_stride;
-        for (size_t i = 0; i < pixels; ++i) {
-          to[i * pixel_stride] = levels[from[i * Image::kPixelBytes]];
-        }
+        std::visit([&](const auto& each) { normalize(each, channel, to, pixel_stride); }, image);
       }
       row += channels * pixels;
     }
-    return convert(tensor, type_);
+    return tensor;
   }
 
   const Files& files_;
   std::vector<DataFile> images_;
-  ElementType type_;
+  InputSpec input_;
   ImageLayout layout_;
   Framing framing_;
-  std::vector<float> levels_;
-  bool bgr_;
+  Preprocessing how_;
+  ImageDepth depth_;
+  std::vector<float> levels_;  ///< empty where 16-bit levels count as stored
 };
 
-std::string describe_levels(const Preprocessing& how) {
+std::string describe_levels(const Preprocessing& how, const std::string& depth) {
   const auto listed = [](const std::vector<double>& values) {
     std::vector<std::string> texts(values.size());
     std::ranges::transform(values, texts.begin(), number_text);
     return join(texts, ",");
   };
   const Preprocessing plain;
-  if (how.mean == plain.mean && how.std == plain.std) return "values 0..255 (no --mean or --std)";
-  return "mean " + listed(how.mean) + ", std " + listed(how.std);
+  if (how.mean == plain.mean && how.std == plain.std) {
+    return depth.empty() ? "values 0..255 (no --mean or --std)" : depth;
+  }
+  return (depth.empty() ? "" : depth + ", ") + "mean " + listed(how.mean) + ", std " +
+         listed(how.std);
 }
 
 }  // namespace
@@ -184,12 +223,15 @@ std::string describe_levels(const Preprocessing& how) {
 std::unique_ptr<Source> open_images(const Files& files, const InputSpec& input,
                                     const GivenData& data, const Preprocessing& preprocessing,
                                     Remarks& remarks) {
+  for (const DataFile& file : data.files) {
+    require_readable_format(image_format_named(file.path), file.path);
+  }
   auto source = std::make_unique<ImageSource>(files, input, data, preprocessing);
   const size_t count = data.files.size();
   const std::string subject = "Input '" + input.name + "'";
   remarks.notes.push_back(subject + ": " + counted(count, "image") + " from " +
                           first_few(data.origins) + ", " + source->description() + ", " +
-                          describe_levels(preprocessing) + ".");
+                          describe_levels(preprocessing, source->depth().description()) + ".");
 
   const std::string batches = subject + " takes batches of " + std::to_string(source->batch());
   if (count < source->batch()) {

@@ -1,8 +1,8 @@
 #include "core/samples/label_file.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <initializer_list>
 #include <optional>
 #include <span>
 
@@ -54,10 +54,18 @@ Cells cells_of(const TableRow& row, char separator) {
   return {std::string(trim(row.text.substr(0, row.text.find_last_of(" \t")))), row.cells.back()};
 }
 
-bool is_class_heading(const std::string& cell) {
-  constexpr auto kStarts = std::to_array<std::string_view>({"class", "label", "target", "categ"});
+bool starts_with_any(const std::string& cell, std::initializer_list<std::string_view> starts) {
   const std::string heading = lower_case(cell);
-  return std::ranges::any_of(kStarts, [&](auto start) { return heading.starts_with(start); });
+  return std::ranges::any_of(starts, [&](auto start) { return heading.starts_with(start); });
+}
+
+bool is_class_heading(const std::string& cell) {
+  return starts_with_any(cell, {"class", "label", "target", "categ"});
+}
+
+/// Of a column that is known to hold no file's name.
+bool is_aside_heading(const std::string& cell) {
+  return is_class_heading(cell) || starts_with_any(cell, {"remark", "note", "comment", "descr"});
 }
 
 struct Columns {
@@ -71,7 +79,9 @@ Columns find_columns(const Cells& header, const Cells& first, const std::string&
   for (size_t column = 0; column < first.size(); ++column) {
     if (!first[column].empty()) (is_number(first[column]) ? numbers : words).push_back(column);
   }
-  if (numbers.empty()) throw InputError(where, "holds no class number", kHowToWrite);
+  if (numbers.empty()) {
+    throw InputError(where, "holds no class number: '" + join(first, " ") + "'", kHowToWrite);
+  }
   const auto headed = std::ranges::find_if(numbers, [&](size_t column) {
     return column < header.size() && is_class_heading(header[column]);
   });
@@ -82,6 +92,13 @@ Columns find_columns(const Cells& header, const Cells& first, const std::string&
   }
   Columns columns{.class_index = headed != numbers.end() ? *headed : numbers.back()};
   std::erase(numbers, columns.class_index);
+  const auto is_aside = [&](size_t column) {
+    if (column >= header.size() || names_data(first[column])) return false;
+    // pandas writes its index under an empty heading.
+    return is_aside_heading(header[column]) || (header[column].empty() && first[column] == "0");
+  };
+  std::erase_if(numbers, is_aside);
+  std::erase_if(words, is_aside);
   const auto named =
       std::ranges::find_if(words, [&](size_t column) { return names_data(first[column]); });
   if (named != words.end()) {
@@ -101,6 +118,13 @@ size_t first_data_row(std::span<const Cells> rows) {
     first = std::ranges::find_if(rows, [&](const Cells& cells) {
       return std::ranges::any_of(cells, is_number) && cells.size() == rows[rows.size() / 2].size();
     });
+    // What follows a header is data, even if it is no number, so that it cannot be lost.
+    const auto header = std::find_if(
+        std::make_reverse_iterator(first), rows.rend(),
+        [](const Cells& cells) { return std::ranges::any_of(cells, is_class_heading); });
+    if (first != rows.end() && header != rows.rend() && header->size() == first->size()) {
+      first = header.base();
+    }
   }
   return first - rows.begin();
 }

@@ -28,7 +28,9 @@ constexpr auto kOrientations = std::to_array<Orientation>({
     {true, true, false},
 });
 
-uint64_t orientation_number(std::string_view exif) {
+}  // namespace
+
+uint64_t exif_orientation(std::string_view exif) {
   constexpr uint64_t kOrientationTag = 0x0112;
   constexpr uint64_t kEntrySize = 12;
   const std::endian order = exif.starts_with("MM") ? std::endian::big : std::endian::little;
@@ -43,24 +45,25 @@ uint64_t orientation_number(std::string_view exif) {
   return 1;
 }
 
-}  // namespace
-
-Image upright(Image image, std::string_view exif) {
-  const uint64_t number = orientation_number(exif);
-  if (number <= 1 || number > kOrientations.size()) return image;
-  const auto [swapped, from_right, from_bottom] = kOrientations[number - 1];
+template <typename Level>
+ImageOf<Level> upright(ImageOf<Level> image, uint64_t orientation) {
+  if (orientation <= 1 || orientation > kOrientations.size()) return image;
+  const auto [swapped, from_right, from_bottom] = kOrientations[orientation - 1];
   const auto [width, height] = image.size;
-  Image shown(swapped ? ImageSize{height, width} : image.size);
+  ImageOf<Level> shown(swapped ? ImageSize{height, width} : image.size);
   for (size_t y = 0; y < shown.size.height; ++y) {
     for (size_t x = 0; x < shown.size.width; ++x) {
       const size_t column = swapped ? y : x;
       const size_t row = swapped ? x : y;
-      const uint8_t* stored = image.pixel(from_right ? width - 1 - column : column,
-                                          from_bottom ? height - 1 - row : row);
-      std::copy_n(stored, Image::kPixelBytes, shown.pixel(x, y));
+      const Level* stored = image.pixel(from_right ? width - 1 - column : column,
+                                        from_bottom ? height - 1 - row : row);
+      std::copy_n(stored, Image::kPixelValues, shown.pixel(x, y));
     }
   }
   return shown;
 }
+
+template Image upright(Image, uint64_t);
+template Image16 upright(Image16, uint64_t);
 
 }  // namespace quantscope

@@ -6,8 +6,11 @@
 
 namespace quantscope {
 
-/// The image as a viewer shows it, given its EXIF data from the TIFF header on. Data that is
-/// missing or malformed leaves it as it is.
-Image upright(Image image, std::string_view exif);
+/// The orientation's number in EXIF data from the TIFF header on; 1 if it is missing or malformed.
+uint64_t exif_orientation(std::string_view exif);
+
+/// The image as a viewer shows it. An unknown orientation leaves it as it is.
+template <typename Level>
+ImageOf<Level> upright(ImageOf<Level> image, uint64_t orientation);
 
 }  // namespace quantscope

@@ -38,7 +38,7 @@ Image to_image(std::span<const float> values, const ImageLayout& layout) {
       const size_t channel = colour % channels;
       const float value =
           values[layout.channels_last ? pixel * channels + channel : channel * pixels + pixel];
-      image.bytes[pixel * Image::kPixelBytes + colour] =
+      image.values[pixel * Image::kPixelValues + colour] =
           std::isfinite(value) ? static_cast<uint8_t>(std::lround((double{value} - low) * gain))
                                : 0;
     }
@@ -69,9 +69,9 @@ std::optional<Picture> picture_of(const Tensor& tensor, size_t most_side, bool i
     image = resize(image, size, {.size = size}, Filter::pillow);
   }
   Picture picture{image.size.width, image.size.height};
-  for (size_t at = 0; at < image.bytes.size(); at += Image::kPixelBytes) {
+  for (size_t at = 0; at < image.values.size(); at += Image::kPixelValues) {
     for (size_t colour = 0; colour < 3; ++colour) {
-      picture.rgb.push_back(image.bytes[at + (is_bgr ? 2 - colour : colour)]);
+      picture.rgb.push_back(image.values[at + (is_bgr ? 2 - colour : colour)]);
     }
   }
   return picture;

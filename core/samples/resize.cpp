@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -13,7 +14,7 @@
 namespace quantscope {
 namespace {
 
-constexpr size_t kBytes = Image::kPixelBytes;
+constexpr size_t kValues = Image::kPixelValues;
 
 /// One axis of a resize: of the `scaled` positions, `count` are wanted from `first` on.
 struct Axis {
@@ -28,6 +29,18 @@ struct Axis {
   double shrinkage() const { return static_cast<double>(original) - static_cast<double>(scaled); }
 };
 
+/// A new pixel is the weighted sum of the original's pixels from `first` on.
+template <typename Weight>
+struct TapsOf {
+  size_t first = 0;
+  std::vector<Weight> weights;
+};
+using ExactTaps = TapsOf<double>;
+
+bool shrinks_both(const Axis& across, const Axis& down) {
+  return across.step() >= 1 && down.step() >= 1;
+}
+
 namespace opencv {
 
 /// The two pixels around a position, and their weights with 11 fraction bits.
@@ -36,6 +49,7 @@ struct Neighbours {
   size_t after;
   int16_t before_weight;
   int16_t after_weight;
+  float fraction;  ///< the second weight before it is rounded
 };
 
 Neighbours between(const Axis& axis, float before, float fraction) {
@@ -43,7 +57,7 @@ Neighbours between(const Axis& axis, float before, float fraction) {
     return std::min(static_cast<size_t>(std::max(at, 0.0F)), axis.original - 1);
   };
   const auto fixed = [](float weight) { return static_cast<int16_t>(std::lrint(weight * 2048)); };
-  return {inside(before), inside(before + 1), fixed(1 - fraction), fixed(fraction)};
+  return {inside(before), inside(before + 1), fixed(1 - fraction), fixed(fraction), fraction};
 }
 
 Neighbours by_distance(const Axis& axis, size_t i) {
@@ -67,13 +81,13 @@ struct Row {
 
   void compute(const Image& image, size_t y, std::span<const Neighbours> columns) {
     if (std::exchange(index, y) == y) return;
-    values.resize(columns.size() * kBytes);
+    values.resize(columns.size() * kValues);
     const uint8_t* pixels = image.pixel(0, y);
     int16_t* value = values.data();
-    for (const auto [before, after, before_weight, after_weight] : columns) {
-      for (size_t byte = 0; byte < kBytes; ++byte) {
-        *value++ = static_cast<int16_t>((before_weight * pixels[before * kBytes + byte] +
-                                         after_weight * pixels[after * kBytes + byte]) >>
+    for (const auto [before, after, before_weight, after_weight, fraction] : columns) {
+      for (size_t byte = 0; byte < kValues; ++byte) {
+        *value++ = static_cast<int16_t>((before_weight * pixels[before * kValues + byte] +
+                                         after_weight * pixels[after * kValues + byte]) >>
                                         4);
       }
     }
@@ -123,12 +137,12 @@ Image average(const Image& image, const Axis& across, const Axis& down) {
 
   Image result({across.count, down.count});
   for (size_t y = 0; y < down.count; ++y) {
-    std::vector<float> sums(across.count * kBytes);
+    std::vector<float> sums(across.count * kValues);
     for (const auto& [row, row_share] : covered_by(down, y)) {
       for (size_t at = 0; at < sums.size(); ++at) {
         float sum = 0;
-        for (const auto& [x, share] : columns[at / kBytes]) {
-          sum += share * static_cast<float>(image.pixel(x, row)[at % kBytes]);
+        for (const auto& [x, share] : columns[at / kValues]) {
+          sum += share * static_cast<float>(image.pixel(x, row)[at % kValues]);
         }
         sums[at] += row_share * sum;
       }
@@ -159,28 +173,35 @@ struct Kernel {
   double radius;
 };
 
-/// A new pixel is the sum of the original's pixels from `first` on, by fixed-point weights.
-struct Taps {
-  size_t first = 0;
-  std::vector<int32_t> weights;
-};
+constexpr Kernel kBilinear = {triangle, 1};
+constexpr Kernel kBicubic = {cubic, 2};
 
-Taps taps_of(const Axis& axis, size_t i, const Kernel& kernel) {
+ExactTaps exact_taps_of(const Axis& axis, size_t i, const Kernel& kernel) {
   const double widening = std::max(axis.step(), 1.0);
   const double centre = axis.centre(i);
   const auto nearest_edge = [&](double position) {
     return static_cast<size_t>(std::clamp(position + 0.5, 0.0, static_cast<double>(axis.original)));
   };
-  Taps taps{.first = nearest_edge(centre - kernel.radius * widening)};
-  std::vector<double> weights(nearest_edge(centre + kernel.radius * widening) - taps.first);
+  ExactTaps taps{.first = nearest_edge(centre - kernel.radius * widening)};
+  std::vector<double>& weights = taps.weights;
+  weights.resize(nearest_edge(centre + kernel.radius * widening) - taps.first);
   for (size_t tap = 0; tap < weights.size(); ++tap) {
     const double offset = static_cast<double>(taps.first + tap) - centre + 0.5;
     weights[tap] = kernel.weight(std::abs(offset) / widening);
   }
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (const double weight : weights) {
-    taps.weights.push_back(
-        static_cast<int32_t>(std::lround(weight / total * (1 << kFractionBits))));
+  for (double& weight : weights) weight /= total;
+  return taps;
+}
+
+using Taps = TapsOf<int32_t>;
+
+/// In fixed point.
+Taps taps_of(const Axis& axis, size_t i, const Kernel& kernel) {
+  const ExactTaps exact = exact_taps_of(axis, i, kernel);
+  Taps taps{.first = exact.first};
+  for (const double weight : exact.weights) {
+    taps.weights.push_back(static_cast<int32_t>(std::lround(weight * (1 << kFractionBits))));
   }
   return taps;
 }
@@ -194,12 +215,12 @@ Image change_width(const Image& image, const Axis& across, const Kernel& kernel)
   for (size_t x = 0; x < across.count; ++x) columns[x] = taps_of(across, x, kernel);
 
   Image result({across.count, image.size.height});
-  uint8_t* next = result.bytes.data();
+  uint8_t* next = result.values.data();
   for (size_t y = 0; y < image.size.height; ++y) {
     const uint8_t* row = image.pixel(0, y);
     for (const Taps& taps : columns) {
-      std::array<int32_t, kBytes> sums{};
-      const uint8_t* byte = row + taps.first * kBytes;
+      std::array<int32_t, kValues> sums{};
+      const uint8_t* byte = row + taps.first * kValues;
       for (const int32_t weight : taps.weights) {
         for (int32_t& sum : sums) sum += weight * *byte++;
       }
@@ -211,7 +232,7 @@ Image change_width(const Image& image, const Axis& across, const Kernel& kernel)
 
 Image change_height(const Image& image, const Axis& down, const Kernel& kernel) {
   Image result({image.size.width, down.count});
-  std::vector<int32_t> sums(image.size.width * kBytes);
+  std::vector<int32_t> sums(image.size.width * kValues);
   for (size_t y = 0; y < down.count; ++y) {
     const Taps taps = taps_of(down, y, kernel);
     std::ranges::fill(sums, 0);
@@ -224,9 +245,13 @@ Image change_height(const Image& image, const Axis& down, const Kernel& kernel) 
   return result;
 }
 
+/// Each pass rounds, so their order shows in the result. This is Pillow 13's choice.
+bool starts_with_height(const Axis& across, const Axis& down) {
+  return down.shrinkage() > std::max(2 * across.shrinkage(), 0.0);
+}
+
 Image resize(const Image& image, const Axis& across, const Axis& down, const Kernel& kernel) {
-  // Each pass rounds to bytes, so their order shows in the result. This is Pillow 13's choice.
-  if (down.shrinkage() > std::max(2 * across.shrinkage(), 0.0)) {
+  if (starts_with_height(across, down)) {
     return change_width(change_height(image, down, kernel), across, kernel);
   }
   return change_height(change_width(image, across, kernel), down, kernel);
@@ -234,10 +259,74 @@ Image resize(const Image& image, const Axis& across, const Axis& down, const Ker
 
 }  // namespace pillow
 
-Image cut(const Image& image, const Window& window) {
-  Image result(window.size);
+/// The filters' geometry without their fixed point, for 16-bit images.
+namespace exact {
+
+std::vector<ExactTaps> taps_along(const Axis& axis, Filter filter, bool averages) {
+  std::vector<ExactTaps> all(axis.count);
+  for (size_t i = 0; i < axis.count; ++i) {
+    ExactTaps& taps = all[i];
+    if (filter == Filter::pillow || filter == Filter::bicubic) {
+      taps = pillow::exact_taps_of(axis, i,
+                                   filter == Filter::pillow ? pillow::kBilinear : pillow::kBicubic);
+    } else if (averages) {
+      const std::vector<std::pair<size_t, float>> pixels = opencv::covered_by(axis, i);
+      taps.first = pixels.front().first;
+      for (const auto& pixel : pixels) taps.weights.push_back(pixel.second);
+    } else {
+      const opencv::Neighbours near =
+          filter == Filter::area ? opencv::by_overlap(axis, i) : opencv::by_distance(axis, i);
+      taps = {near.before, {1 - double{near.fraction}, near.fraction}};
+      if (near.after == near.before) taps.weights = {1};
+    }
+  }
+  return all;
+}
+
+/// One pass, which changes the width or the height.
+template <typename To, typename From>
+ImageOf<To> filtered(const ImageOf<From>& image, std::span<const ExactTaps> all, bool across) {
+  ImageOf<To> result(across ? ImageSize{all.size(), image.size.height}
+                            : ImageSize{image.size.width, all.size()});
+  const size_t stride = kValues * (across ? 1 : image.size.width);
+  for (size_t y = 0; y < result.size.height; ++y) {
+    for (size_t x = 0; x < result.size.width; ++x) {
+      const ExactTaps& taps = all[across ? x : y];
+      const From* first = across ? image.pixel(taps.first, y) : image.pixel(x, taps.first);
+      for (size_t colour = 0; colour < kValues; ++colour) {
+        double sum = 0;
+        for (size_t tap = 0; tap < taps.weights.size(); ++tap) {
+          sum += taps.weights[tap] * first[tap * stride + colour];
+        }
+        if constexpr (std::is_integral_v<To>) sum = std::clamp(std::round(sum), 0.0, 65535.0);
+        result.pixel(x, y)[colour] = static_cast<To>(sum);
+      }
+    }
+  }
+  return result;
+}
+
+Image16 resize(const Image16& image, const Axis& across, const Axis& down, Filter filter) {
+  const bool averages = filter == Filter::area && shrinks_both(across, down);
+  const std::vector<ExactTaps> columns = taps_along(across, filter, averages);
+  const std::vector<ExactTaps> rows = taps_along(down, filter, averages);
+  // OpenCV rounds once, and Pillow after each pass.
+  if (filter == Filter::opencv || filter == Filter::area) {
+    return filtered<uint16_t>(filtered<float>(image, columns, true), rows, false);
+  }
+  if (pillow::starts_with_height(across, down)) {
+    return filtered<uint16_t>(filtered<uint16_t>(image, rows, false), columns, true);
+  }
+  return filtered<uint16_t>(filtered<uint16_t>(image, columns, true), rows, false);
+}
+
+}  // namespace exact
+
+template <typename Level>
+ImageOf<Level> cut(const ImageOf<Level>& image, const Window& window) {
+  ImageOf<Level> result(window.size);
   for (size_t y = 0; y < window.size.height; ++y) {
-    std::copy_n(image.pixel(window.left, window.top + y), window.size.width * kBytes,
+    std::copy_n(image.pixel(window.left, window.top + y), window.size.width * kValues,
                 result.pixel(0, y));
   }
   return result;
@@ -251,12 +340,17 @@ Image resize(const Image& image, ImageSize scaled, const Window& window, Filter 
   const Axis down{image.size.height, scaled.height, window.top, window.size.height};
   if (filter == Filter::opencv) return opencv::resize(image, across, down, opencv::by_distance);
   if (filter == Filter::area) {
-    return across.step() >= 1 && down.step() >= 1
-               ? opencv::average(image, across, down)
-               : opencv::resize(image, across, down, opencv::by_overlap);
+    return shrinks_both(across, down) ? opencv::average(image, across, down)
+                                      : opencv::resize(image, across, down, opencv::by_overlap);
   }
-  if (filter == Filter::pillow) return pillow::resize(image, across, down, {pillow::triangle, 1});
-  return pillow::resize(image, across, down, {pillow::cubic, 2});
+  return pillow::resize(image, across, down,
+                        filter == Filter::pillow ? pillow::kBilinear : pillow::kBicubic);
+}
+
+Image16 resize(const Image16& image, ImageSize scaled, const Window& window, Filter filter) {
+  if (scaled == image.size) return cut(image, window);
+  return exact::resize(image, {image.size.width, scaled.width, window.left, window.size.width},
+                       {image.size.height, scaled.height, window.top, window.size.height}, filter);
 }
 
 }  // namespace quantscope

@@ -24,5 +24,7 @@ struct Window {
 
 /// A window of the image as it would be at the size `scaled`; the rest is not computed.
 Image resize(const Image& image, ImageSize scaled, const Window& window, Filter filter);
+/// For 16 bits both libraries compute in floating point, so a level may differ from theirs by 1.
+Image16 resize(const Image16& image, ImageSize scaled, const Window& window, Filter filter);
 
 }  // namespace quantscope

@@ -1,8 +1,11 @@
 #include "core/samples/samples.h"
 
 #include <algorithm>
+#include <format>
+#include <set>
 
 #include "core/base/strings.h"
+#include "core/io/zips_as_folders.h"
 #include "core/samples/aipp_source.h"
 #include "core/samples/array_source.h"
 #include "core/samples/generated_inputs.h"
@@ -19,26 +22,42 @@ namespace {
 
 constexpr size_t kRandomSamples = 8;
 
+/// Whether the files come from several folders of several files each, as classes do.
+bool is_grouped(const GivenData& data) {
+  std::set<std::string_view> folders;
+  for (const DataFile& file : data.files) {
+    if (file.found_in != FoundIn::folder) return false;
+    folders.insert(parent_folder(file.path));
+  }
+  return folders.size() > 1 && folders.size() < data.files.size();
+}
+
 class InputSamples final : public Samples {
  public:
   InputSamples(const SampleContext& context, Inputs inputs, const DataOptions& options)
-      : inputs_(with_input_shapes(inputs, options.input_shape)) {
-    const GivenByInput given = find_given_data(context.files, inputs_, options.data, remarks_);
-    open_sources(context, given, options);
+      : files_(context.files), inputs_(with_input_shapes(inputs, options.input_shape)) {
+    const GivenByInput given = find_given_data(files_, inputs_, options.data, remarks_);
+    open_sources({files_, context.read_tensor_proto, context.side}, given, options);
     generated_ = {inputs_, given, load_files(0), options.seed.value_or(0), remarks_};
     if (options.seed && !generated_.any_random()) {
       remarks_.warnings.emplace_back("--seed has no effect: no input is random.");
     }
     size_ = count_samples(options.samples);
-    if (!options.labels.empty()) read_labels(context.files, options.labels);
+    const GivenData* data =
+        feeds_.empty() ? nullptr : &given.at(find_input(inputs_, feeds_[0].input));
+    choose_samples(data);
+    if (!options.labels.empty()) read_labels(options.labels, data);
   }
 
   size_t size() const override { return size_; }
 
   Sample load(size_t index) const override {
-    Sample sample{.name = name_of_sample(index), .inputs = load_files(index), .is_bgr = is_bgr_};
+    const size_t place = index % used_.size();
+    Sample sample{
+        .name = name_of_sample(index), .inputs = load_files(used_[place]), .is_bgr = is_bgr_};
     generated_.complete(index, sample.inputs);
-    if (!labels_.empty()) sample.labels = labels_[index % labels_.size()];
+    if (!labels_.classes.empty()) sample.labels = labels_.classes[place];
+    sample.sorted_classes = labels_.sorted_classes;
     return sample;
   }
 
@@ -103,19 +122,28 @@ class InputSamples final : public Samples {
     const size_t count = wanted.value_or(available);
     if (count > available) {
       remarks_.warnings.push_back(flag + " asks for more than the data's " + all + ".");
-    } else if (count < available) {
-      remarks_.notes.push_back("Of " + all + ", " + flag + " keeps the first " +
-                               std::to_string(count) + ".");
     }
     return std::min(count, available);
   }
 
-  void read_labels(const Files& files, const std::string& path) {
-    if (feeds_.empty()) {
+  void choose_samples(const GivenData* data) {
+    const size_t available = samples_in_files();
+    const size_t count = std::min(size_, available);
+    // The first few of a tree would all be of one class. A stream must keep its steps together.
+    const bool spreads = count < available && is_grouped(*data) &&
+                         std::ranges::none_of(inputs_, &InputSpec::is_state);
+    used_ = spread_indices(spreads ? available : count, count);
+    if (count == available) return;
+    remarks_.notes.push_back(std::format(
+        "Of {0}, --samples {1} keeps {2}{1}{3}.", counted(available, "sample"), count,
+        spreads ? "" : "the first ", spreads ? ", spread evenly over the folders" : ""));
+  }
+
+  void read_labels(const std::string& path, const GivenData* data) {
+    if (data == nullptr) {
       throw InputError("--labels " + path, "there is no data to label", "Give it with --data");
     }
-    labels_ = label_samples(files, path, *feeds_.front().source,
-                            std::min(size_, samples_in_files()), remarks_);
+    labels_ = label_samples(files_, path, *data, *feeds_.front().source, used_, remarks_);
   }
 
   TensorMap load_files(size_t index) const {
@@ -127,10 +155,12 @@ class InputSamples final : public Samples {
   }
 
   std::string name_of_sample(size_t index) const {
-    if (!feeds_.empty() && size_ <= samples_in_files()) return feeds_.front().source->name(index);
+    if (!feeds_.empty() && size_ <= samples_in_files())
+      return feeds_.front().source->name(used_[index]);
     return (generated_.any_random() ? "random " : "sample ") + std::to_string(index);
   }
 
+  ZipsAsFolders files_;
   std::vector<InputSpec> inputs_;
   Remarks remarks_;
   /// The longest first: it names the samples, and labels refer to it.
@@ -138,8 +168,9 @@ class InputSamples final : public Samples {
   std::vector<std::string> image_inputs_;
   GeneratedInputs generated_;
   size_t size_ = 0;
+  std::vector<size_t> used_;  ///< which of the files' samples
   bool is_bgr_ = false;
-  std::vector<std::vector<int64_t>> labels_;
+  SampleLabels labels_;
 };
 
 }  // namespace

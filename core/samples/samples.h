@@ -32,6 +32,9 @@ struct Sample {
   /// One class for each row of the batch; empty without labels.
   std::vector<int64_t> labels;
   bool is_bgr = false;  ///< the order in which its images were given their channels
+  /// If the labels are places among sorted folder names, how many names there are; otherwise 0.
+  /// They are the model's classes only if it has as many.
+  int64_t sorted_classes = 0;
 };
 
 /// The samples of a run, each loaded when asked for, by any thread and in any order.

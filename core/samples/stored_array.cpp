@@ -1,11 +1,11 @@
 #include "core/samples/stored_array.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/base/strings.h"
 #include "core/io/zip.h"
 #include "core/samples/inputs.h"
+#include "core/samples/raw_type.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope {
@@ -25,34 +25,19 @@ StoredArray open_npy(std::shared_ptr<const File> file, std::string_view title) {
   return {std::move(file), std::move(header)};
 }
 
-/// Whole samples if their size is known; else one sample, whose length settles the one open size.
-std::optional<Shape> raw_shape(const InputSpec& input, uint64_t elements) {
-  if (!input.shape) return std::nullopt;
-  Shape sample = *input.shape;
-  if (sample.size() > 1 && sample[0] == kDynamic) sample[0] = 1;
-  const auto open_sizes = std::ranges::count(sample, kDynamic);
-  if (open_sizes > 1) return std::nullopt;
-  std::optional<Shape> shape = open_sizes == 1 ? shape_holding(input, elements) : sample;
-  if (!shape || element_count(*shape) == 0 || elements % element_count(*shape) != 0) {
-    return std::nullopt;
-  }
-  shape->insert(shape->begin(), static_cast<int64_t>(elements / element_count(*shape)));
-  return shape;
-}
-
-StoredArray open_raw(std::shared_ptr<const File> file, std::string_view title,
+StoredArray open_raw(std::shared_ptr<const File> content, const DataFile& file,
                      const InputSpec& input) {
-  const uint64_t width = bits_of(input.type) / 8;
-  const std::optional<Shape> shape = width > 0 && file->size() % width == 0
-                                         ? raw_shape(input, file->size() / width)
-                                         : std::nullopt;
+  const ElementType type = file.raw.type.value_or(input.type);
+  const std::optional<Shape> shape = raw_shape(*content, type, input);
   if (!shape) {
-    throw InputError(
-        title,
-        "its " + counted(file->size(), "byte") + " do not make whole samples of " + describe(input),
-        "Write it in the input's type, and settle dynamic sizes with --input-shape");
+    throw InputError(file.path,
+                     "its " + counted(content->size(), "byte") + " do not make whole samples of " +
+                         describe(input) +
+                         (type == input.type ? "" : " in " + std::string(name_of(type))),
+                     "Name its type, as in --data PATH:uint8, and settle dynamic sizes with "
+                     "--input-shape");
   }
-  return {std::move(file), {input.type, *shape}};
+  return {std::move(content), {type, *shape}};
 }
 
 }  // namespace
@@ -71,7 +56,7 @@ StoredArray open_array(const SampleContext& context, const DataFile& file, const
     case FileKind::npz:
       return open_npy(open_zip(opened, file.path)->open(file.key + ".npy"), array_title(file));
     case FileKind::pb: return in_memory(context.read_tensor_proto(*opened, file.path));
-    default: return open_raw(opened, file.path, input);
+    default: return open_raw(opened, file, input);
   }
 }
 

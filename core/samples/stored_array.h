@@ -17,7 +17,7 @@ struct StoredArray {
 };
 
 /// npy files, raw files and uncompressed npz files stay on disk. A raw file has no type or shape of
-/// its own, and takes those of `input`.
+/// its own, and takes those of `input`, or the type in `file.raw`.
 StoredArray open_array(const SampleContext& context, const DataFile& file, const InputSpec& input);
 
 /// What errors call the array: "x.npy", or "x.npz, array 'mask'".

@@ -118,13 +118,6 @@ def test_png_and_bmp_pixels_are_pillows(feeds, images):
     assert feeds(ANY_IMAGE, read_with_pillow(images), "--data", images)
 
 
-def test_16_bit_pixels_are_opencvs(feeds, images):
-    for channels in (1, 3, 4):
-        cv2.imwrite(images / f"{channels}.png", noise(9, 7, channels, dtype=np.uint16))
-    expected = [cv2.imread(path) for path in sorted(images.iterdir())]
-    assert feeds(ANY_IMAGE, expected, "--data", images, "--color", "bgr")
-
-
 def test_images_are_turned_upright(feeds, images):
     for orientation in range(1, 9):
         exif = Image.Exif()

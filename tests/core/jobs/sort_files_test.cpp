@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/graph/onnx_file.h"
+#include "core/io/zip.h"
 #include "core/tensor/npy.h"
 #include "tests/support/memory_files.h"
 
@@ -170,7 +171,32 @@ TEST_F(SortFiles, AFolderThatHoldsOtherSamplesTooIsGivenFileByFile) {
 
 TEST_F(SortFiles, AFolderForEachClassMakesOneGroup) {
   for (int i = 0; i < 6; ++i) add_images(std::format("val/{}/", i), 2);
-  EXPECT_THAT(sorted().data, ElementsAre(Field(&DataGroup::flags, SizeIs(12))));
+  add("val/0/more.webp");
+  add("val/preview.tif");
+  const SortedFiles files = sorted();
+  EXPECT_THAT(files.data, ElementsAre(group("13 images", {"val"})));
+  EXPECT_EQ(files.class_folders, "val");
+  EXPECT_THAT(files.labels, IsEmpty());
+  EXPECT_THAT(files.unused, ElementsAre(unused("val/preview.tif", "beside")));
+}
+
+TEST_F(SortFiles, AZipOfImagesIsDataAndOneOfArraysMayBeADump) {
+  add("a.onnx", float_model());
+  add("photos.zip", write_zip({{"val/cat/1.png", "1234"}, {"val/dog/1.png", "1234"}}));
+  add("arrays.zip", write_zip({{"a.npy", write_npy(Tensor::zeros(ElementType::int8, {1}))},
+                               {"b.npy", write_npy(Tensor::zeros(ElementType::int8, {2}))}}));
+  EXPECT_EQ(sorted().candidate.value().path, "arrays.zip");
+  EXPECT_THAT(sorted().data, ElementsAre(group("2 images", {"photos.zip"})));
+  EXPECT_EQ(sorted().class_folders, "photos.zip/val");
+
+  add("b.onnx", float_model());
+  EXPECT_THAT(sorted().data, ElementsAre(group("2 images", {"photos.zip"}),
+                                         group("2 array files", {"arrays.zip"})));
+}
+
+TEST_F(SortFiles, TextInAnotherEncodingIsFaulty) {
+  add("val.txt", "caf\xE9.png 3\n");
+  EXPECT_THAT(sorted().unused, ElementsAre(unused("val.txt", "not UTF-8", true)));
 }
 
 TEST_F(SortFiles, AListStandsForTheSamples) {

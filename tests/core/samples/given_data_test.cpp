@@ -17,13 +17,12 @@ class FindingData : public SamplesFixture {
   }
 };
 
-TEST_F(FindingData, AFolderIsReadInNameOrderAndSaysWhatItSkips) {
+TEST_F(FindingData, AFolderIsReadInNaturalOrderAndSaysWhatItSkips) {
   for (const char* name : {"d/._a.bmp", "d/notes.txt", "d/mean.npy", "d/10.bmp", "d/9.bmp"}) {
     files.add(name, grey_dot(0));
   }
-  EXPECT_THAT(names({.data = {"d"}}), ElementsAre("10.bmp", "9.bmp", "a.bmp", "b c.BMP"));
+  EXPECT_THAT(names({.data = {"d"}}), ElementsAre("9.bmp", "10.bmp", "a.bmp", "b c.BMP"));
   EXPECT_THAT(notes({.data = {"d"}}), HasSubstr("Skipped in d: mean.npy, ._a.bmp, notes.txt."));
-  EXPECT_THAT(notes({.data = {"d"}}), HasSubstr("10.bmp comes before 9.bmp"));
 }
 
 TEST_F(FindingData, AFolderWithoutSamplesGivesThoseOfItsSubfolders) {
@@ -83,19 +82,19 @@ TEST_F(FindingData, AListHasAColumnForEachInput) {
 
 TEST_F(FindingData, ABadListNamesTheLine) {
   EXPECT_REFUSED(open(with_list("a.bmp\n\nmy cat.bmp")), "d/list.txt, line 3", "d/my cat.bmp");
-  EXPECT_REFUSED(open(with_list("a.bmp\nb.webp")), "line 2: 'b.webp' is no JPEG");
+  EXPECT_REFUSED(open(with_list("a.bmp\nb.mp4")), "line 2: 'b.mp4' is no JPEG");
   EXPECT_REFUSED(open(with_list("a.bmp a.bmp")), "names 2 files for 1 input");
   EXPECT_REFUSED(open(with_list("0.1,0.2")), "d/list.txt: names no JPEG");
 }
 
 TEST_F(FindingData, BadPathsAreNamed) {
-  files.add("e/a.webp", "");
+  files.add("e/a.mp4", "");
   files.add("a.npy", write_npy(counting({1, 1, 1, 1})));
   EXPECT_REFUSED(open({.data = {"nowhere"}}), "nowhere: no such file or folder");
   EXPECT_REFUSED(open({.data = {"y=d"}}), "no input 'y'");
   EXPECT_REFUSED(open({.data = {"x="}}), "names no file");
-  EXPECT_REFUSED(open({.data = {"e"}}), "e: the folder holds no samples, only a.webp");
-  EXPECT_REFUSED(open({.data = {"e/a.webp"}}), ".webp files are not read");
+  EXPECT_REFUSED(open({.data = {"e"}}), "e: the folder holds no samples, only a.mp4");
+  EXPECT_REFUSED(open({.data = {"e/a.mp4"}}), ".mp4 files are not read");
   EXPECT_REFUSED(open({.data = {"d", "a.npy"}}), "a.npy", "already has data from d");
 }
 

@@ -144,7 +144,7 @@ TEST_F(Images, UnreadableFilesAreNamed) {
     tensor({.data = {"bad.jpg"}});
   };
   EXPECT_REFUSED(load(""), "bad.jpg: the file is empty");
-  EXPECT_REFUSED(load("<html>"), "not a JPEG, PNG or BMP");
+  EXPECT_REFUSED(load("<html>"), "not a JPEG, PNG, BMP");
   EXPECT_REFUSED(load("version https://git-lfs.github.com/spec/v1"), "git lfs pull");
   EXPECT_REFUSED(load(grey_dot(1).substr(0, 55)), "bad.jpg", "truncated");
   EXPECT_REFUSED(load(grey_dot(1).replace(18, 8, from_hex("0000010000000100"))), "65536x65536");

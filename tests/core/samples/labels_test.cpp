@@ -33,6 +33,8 @@ TEST_F(Labels, AreReadAsPeopleSaveThem) {
            "tench,a.bmp,1\nshark,b c.bmp,2\nhen,d.bmp,3",
            "C:\\val\\a.bmp\t1\nC:\\val\\b c.bmp\t2\nC:\\val\\d.bmp\t3",
            "a 1\nb c 2\nd 3",
+           "label,Remarks\n1,checked\n2,checked\n3,checked",
+           ",label\n0,1\n1,2\n2,3",
        }) {
     EXPECT_THAT(classes(text), ElementsAre(1, 2, 3)) << text;
   }
@@ -74,6 +76,7 @@ TEST_F(Labels, ThatDoNotFitAreRefused) {
   EXPECT_REFUSED(classes("a.bmp 1\nd.bmp cat"), "line 2: 'cat'");
   EXPECT_REFUSED(classes("a.bmp 1\nd.bmp"), "line 2", "other columns");
   EXPECT_REFUSED(classes("file,class\na.bmp,N/A\nd.bmp,3"), "line 2: holds no class number");
+  EXPECT_REFUSED(classes("label\nN/A\n1\n2\n3"), "line 2: holds no class number: 'N/A'");
   EXPECT_REFUSED(classes("a.bmp,1,2"), "more than one column");
   EXPECT_REFUSED(classes("cat\ndog\nhen"), "holds no class numbers");
   EXPECT_REFUSED(classes(""), "holds no class numbers");

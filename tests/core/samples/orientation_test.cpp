@@ -11,7 +11,7 @@ namespace {
 std::string shown(const std::string& exif_hex) {
   Image stored({3, 2});
   for (size_t i = 0; i < 6; ++i) *stored.pixel(i % 3, i / 3) = 'a' + i;
-  const Image image = upright(stored, from_hex(exif_hex));
+  const Image image = upright(stored, exif_orientation(from_hex(exif_hex)));
   std::string rows;
   for (size_t y = 0; y < image.size.height; ++y) {
     for (size_t x = 0; x < image.size.width; ++x) rows += static_cast<char>(*image.pixel(x, y));

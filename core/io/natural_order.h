@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace quantscope {
+
+/// Compares names as people count: "a2" comes before "a10".
+struct NaturalOrder {
+  bool operator()(std::string_view a, std::string_view b) const;
+};
+
+}  // namespace quantscope
