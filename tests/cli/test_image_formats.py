@@ -66,6 +66,7 @@ def test_tiff_pixels_are_pillows(fed, images, compression):
         picture().convert(mode).save(images / f"{mode}.tif", **options)
     picture(channels=4).save(images / "RGBA.tiff", **options)
     picture(channels=2).save(images / "LA.tiff", **options)
+    picture().convert("1").save(images / "fax.tif", compression="group4")
     picture().convert("CMYK").save(images / "CMYK.tif", **options)
     fed(ANY_IMAGE, "--data", images, *AS_STORED).assert_equal(read_with_pillow(images))
 
