@@ -100,7 +100,7 @@ std::vector<std::string> describe_checks(const Analysis& analysis, bool has_repl
       has_replays ? "its replay on the device's own inputs, but for rounding" : "exactly";
   std::vector<std::string> lines = {
       has_gap(analysis, kPartialDump)
-          ? std::format("Of the {} that could be checked, each matches {}.", layers, how)
+          ? std::format("What could be checked ({}) matches {}.", layers, how)
           : std::format("Every layer matches {} ({} checked in {}).", how, layers, samples)};
   const auto is_covered = [](const Unmatched& layer) {
     return layer.reason.find(kMeasuredAsPartOf) != std::string::npos;

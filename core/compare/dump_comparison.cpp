@@ -233,6 +233,17 @@ class DumpComparer {
     outputs_.emplace(std::move(clues), names, setup_.task, has_labels);
   }
 
+  /// Whether nothing supports the scale of its file, or of one that its replay starts from.
+  bool rests_on_a_guess(size_t step) const {
+    const TensorMap no_inputs;
+    const auto has_file = [&](size_t each) { return alignment_.files[each].has_value(); };
+    std::vector<size_t> steps = Walk(model_, no_inputs, {step}, {has_file, nullptr}).sources();
+    steps.push_back(step);
+    return std::ranges::any_of(steps, [&](size_t each) {
+      return alignment_.files[each].value().evidence == ScaleEvidence::none;
+    });
+  }
+
   /// The first fault among the layer's steps stands for it.
   std::optional<Replay> replay_of(size_t row) {
     std::optional<Replay> merged;
@@ -242,7 +253,7 @@ class DumpComparer {
           tally == replays_.end() ? std::nullopt : tally->second.result();
       if (!replay) continue;
       const std::optional<StepFile>& file = alignment_.files[step];
-      const bool is_guess = replay->diverges && file && file->evidence == ScaleEvidence::none;
+      const bool is_guess = replay->diverges && file && rests_on_a_guess(step);
       if (is_guess) replay = Replay{replay->largest, replay->unexplained};
       if (!replay->diverges && (is_guess || replayer_.excused().contains(step)))
         undecided_.push_back("'" + model_[step].tensor + "'");

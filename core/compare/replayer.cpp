@@ -156,28 +156,32 @@ std::vector<float> Replayer::spread_of_zero_points(const Case& it, const Tensor&
 // A wrong scale moves all elements in step with how they depend on it. A fault in some of them
 // leaves the bulk where it is, and so gets no allowance.
 void Replayer::allow_for_scales(const Case& it, Deviation& found) {
-  constexpr double kGain = 1.25;
   constexpr double kCodes = 4;
   constexpr float kOwnShare = 0.1F;
   constexpr double kSameOrder = 0.5;
   std::vector<float> spread(found.replayed().size());
   ScaleEvidence least = ScaleEvidence::firm;
+  const bool is_weak =
+      it.scene.scale_evidence(it.step) == ScaleEvidence::weak && !model_[it.step].readers.empty();
   for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
     const ScaleEvidence evidence = it.scene.scale_evidence(source);
     least = std::max(least, evidence);
-    if (evidence == ScaleEvidence::firm) continue;
-    add_effect(it, source, kGain, 0, found.replayed(), spread);
-    if (evidence != ScaleEvidence::inherited)
+    if (evidence == ScaleEvidence::inherited) {
+      for (const double gain : {0.5, 2.0})
+        add_effect(it, source, gain, 0, found.replayed(), spread);
+    } else if (evidence != ScaleEvidence::firm || is_weak) {
+      add_effect(it, source, 1.25, 0, found.replayed(), spread);
       add_effect(it, source, 1, kCodes * it.scene.doubtful_shift(source), found.replayed(), spread);
+    }
   }
-  if (least == ScaleEvidence::firm ||
+  if ((least == ScaleEvidence::firm && !is_weak) ||
       concordance(excerpt(found.replayed()), excerpt(it.device)).untied < kSameOrder) {
     return;
   }
   const std::span<const float> base = found.replayed().values<float>();
   for (size_t i = 0; i < spread.size(); ++i) spread[i] += kOwnShare * std::abs(base[i]);
   const size_t before = found.unexplained();
-  found.allow(spread, least == ScaleEvidence::inherited ? 0 : 0.15, 4);
+  found.allow(spread, least < ScaleEvidence::weak ? 0 : 0.15, 4);
   if (2 * found.unexplained() < before) excused_.insert(it.step);
 }
 

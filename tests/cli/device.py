@@ -138,6 +138,12 @@ def write_nameless(codes, folder, rng):
     return truth
 
 
+def gaps(analysis):
+    """The reasons of each kind of gap, as one text."""
+    kinds = {gap["kind"] for gap in analysis["gaps"]}
+    return {k: " ".join(g["reason"] for g in analysis["gaps"] if g["kind"] == k) for k in kinds}
+
+
 def tensors_of(row, model):
     """The float model's names for all that a row's nodes write."""
     nodes = {node.name or node.output[0]: node for node in model.graph.node}

@@ -6,6 +6,7 @@ import pytest
 import device
 import models
 import oracle
+from device import gaps
 from models import by_tensor
 
 
@@ -122,13 +123,13 @@ def test_other_inputs_are_told_from_a_fault(compare, npu, tmp_path):
     for name, codes in npu.device.run(swapped).items():
         np.save(tmp_path / f"dump/{name}.npy", codes)
     analysis = compare(npu.int8, tmp_path / "dump", *npu.data)
-    assert "saw different inputs: 'image'" in analysis["verdict"]["summary"]
-    assert any("different inputs" in warning for warning in analysis["warnings"])
+    assert "saw different inputs: 'image'" in gaps(analysis)["wrong-inputs"]
     assert analysis["first_divergence"] is None
 
     (tmp_path / "dump/image.npy").unlink()
     analysis = compare(npu.int8, tmp_path / "dump", *npu.data)
-    assert "may have seen different inputs" in analysis["verdict"]["summary"]
+    assert "may have seen different inputs" in gaps(analysis)["wrong-inputs"]
+    assert analysis["findings"] == []
 
 
 def test_a_float16_device_is_sound_until_it_overflows(compare, cnn, tmp_path):
@@ -166,7 +167,7 @@ def test_a_model_lets_two_nameless_dumps_be_compared_bit_for_bit(compare, npu, r
 def test_a_nameless_input_shows_other_preprocessing(run, npu, tmp_path, prepare):
     np.save(tmp_path / "other.npy", prepare(npu.sample["image"]))
     analysis = run("float", npu.run(), "--data", tmp_path / "other.npy")
-    assert "saw different inputs: 'image'" in analysis["verdict"]["summary"]
+    assert "saw different inputs: 'image'" in gaps(analysis)["wrong-inputs"]
     assert analysis["first_divergence"] is None
 
 

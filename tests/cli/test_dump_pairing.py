@@ -160,7 +160,7 @@ def test_two_spoilt_files_of_one_size_stay_unpaired(compare, npu, rng, tmp_path)
     analysis = compare(npu.float, tmp_path / "dump", *npu.data)
     assert {truth[file] for file in unpaired(analysis)} == {"left", "right"}
     assert not {"left", "right"} & set(files_of(analysis))
-    assert "2 files could not be paired" in analysis["verdict"]["summary"]
+    assert "2 files could not be paired" in device.gaps(analysis)["partial-dump"]
     assert "host" not in analysis["verdict"]["summary"]
 
 
