@@ -21,8 +21,8 @@ inline constexpr double kFewWrongAtStart = 0.02;
 enum class ScaleEvidence : uint8_t {
   firm,       ///< stated, or fitted to known values, or confirmed by a bias or a curve
   inherited,  ///< fitted to values that may all be off by one factor
-  weak,       ///< fitted to few elements, which follow from few
-  none,       ///< fitted to few elements, which follow from a file that could not be paired
+  weak,       ///< fitted poorly to few elements, which follow from few
+  none,       ///< fitted to few elements, behind an unpaired file or rescaled channels
 };
 
 /// The file that holds a step.

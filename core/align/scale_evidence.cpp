@@ -40,6 +40,14 @@ bool was_overruled(const Match& match) {
   return match.first_fitted && !is_correction(*match.first_fitted, match.reading.encoding.value());
 }
 
+/// A gate's values lie far from 0, so they hardly show its zero point.
+bool is_poorly_fitted(const Pairing& pairing, size_t step) {
+  const Match& match = pairing.pairs[step].value().match;
+  const Step& it = pairing.model[step];
+  return !it.rearranges() &&
+         (!match.fit.is_tight() || match.first_fitted || it.op_type().ends_with("Sigmoid"));
+}
+
 /// What confirms an inherited scale confirms those that it was inherited from.
 void confirm(const Pairing& pairing, size_t step, std::vector<ScaleEvidence>& evidence) {
   if (evidence[step] != ScaleEvidence::inherited) return;
@@ -66,7 +74,10 @@ std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
     const Walk walk = pairing.walk_to({step});
     std::vector<size_t> sources = walk.sources();
     if (is_small(pairing, step)) {
-      const auto has_none = [&](size_t source) { return evidence[source] == none; };
+      // With a gain of its own for each of few elements, any zero point fits.
+      const auto has_none = [&](size_t source) {
+        return evidence[source] == none || pairing.pairs[source].value().gains;
+      };
       const auto is_weak = [&](size_t source) {
         return is_fitted(pairing.pairs[source]) && is_small(pairing, source);
       };
@@ -75,7 +86,7 @@ std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
         evidence[step] = none;
         continue;
       }
-      if (!pairing.model[step].rearranges() && std::ranges::any_of(sources, is_weak)) {
+      if (is_poorly_fitted(pairing, step) && std::ranges::any_of(sources, is_weak)) {
         evidence[step] = weak;
         continue;
       }

@@ -138,6 +138,16 @@ def write_nameless(codes, folder, rng):
     return truth
 
 
+def write(folder, tensors, ending="npy", without=()):
+    """A file for each tensor, by its name: npy, or else headerless."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, values in tensors.items():
+        if name not in without:
+            file = folder / f"{name}.{ending}"
+            np.save(file, values) if ending == "npy" else values.tofile(file)
+    return folder
+
+
 def gaps(analysis):
     """The reasons of each kind of gap, as one text."""
     kinds = {gap["kind"] for gap in analysis["gaps"]}

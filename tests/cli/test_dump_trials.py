@@ -16,6 +16,7 @@ from corpus_devices import CorpusDevice
 TRIALS = int(os.environ.get("QUANTSCOPE_TRIALS", 3))
 FLOAT = "../../corpus/float/mlperf_resnet8.onnx"
 INT8 = "qnn/mlperf_resnet8_qdq.onnx"
+CORPUS = ["resnet8", "kws", "squeezenet", "selfie", "ppocr_cls"]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,28 @@ def test_healthy_runs_of_vendors_tools_have_no_divergence(
     assert (analysis["first_divergence"], len(analysis["layers"])) == (None, rows)
 
 
+@pytest.mark.parametrize(
+    ("candidate", "encodings"),
+    [
+        ("aimet", None),
+        ("aimet/layer_outputs_fp32", None),
+        ("aimet/layer_outputs_quantsim", "aimet/export/trash_classifier_v1.0.0.encodings"),
+        ("msprobe", None),
+        ("polygraphy", None),
+        ("qnn/htp_tensors", None),
+        ("rknn", None),
+    ],
+)
+def test_healthy_runs_of_a_second_model_are_read_whole_and_not_blamed(
+    compare, test_data, candidate, encodings
+):
+    folder = test_data / "samples/trash"
+    flags = ["--side-file", folder / encodings] if encodings else []
+    analysis = compare(test_data / "corpus/float/trash_classifier.onnx", folder / candidate, *flags)
+    assert (analysis["first_divergence"], analysis["findings"]) == (None, [])
+    assert (len(analysis["layers"]), device.gaps(analysis).get("partial-dump")) == (30, None)
+
+
 def test_a_qualcomm_npu_drifts_while_every_layer_is_within_a_code(compare, test_data):
     """The table came with the files, from the script that wrote them."""
     folder = test_data / "samples/resnet8/qnn"
@@ -57,7 +80,7 @@ def test_a_qualcomm_npu_drifts_while_every_layer_is_within_a_code(compare, test_
         assert row["replay"]["largest"] < 1.01
 
 
-@pytest.fixture(scope="module", params=["resnet8", "kws", "squeezenet", "selfie", "ppocr_cls"])
+@pytest.fixture(scope="module", params=CORPUS)
 def corpus(request, test_data, tmp_path_factory):
     return CorpusDevice(request.param, test_data, tmp_path_factory.mktemp(request.param))
 
@@ -97,6 +120,17 @@ def test_nameless_files_are_paired_and_no_rounding_is_a_fault(compare, corpus, t
     print(f"paired {paired} of {len(trial.truth)}")
     assert paired >= 0.95 * len(trial.truth)
     assert analysis["first_divergence"] is None
+
+
+@pytest.mark.parametrize("scheme", ["per channel", "per tensor", "unfused", "symmetric"])
+@pytest.mark.parametrize("name", CORPUS)
+def test_a_healthy_device_is_not_blamed_against_the_float_model(
+    compare, test_data, tmp_path, name, scheme
+):
+    corpus = CorpusDevice(name, test_data, tmp_path, scheme)
+    for seed, rounding in [(0, "down"), (1, "even")]:
+        analysis = Trial(corpus, seed, tmp_path).run(compare, corpus.float, rounding=rounding)
+        assert (analysis["first_divergence"], analysis["findings"]) == (None, [])
 
 
 def test_a_corrupted_layer_is_found(compare, corpus, tmp_path):
