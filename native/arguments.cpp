@@ -121,8 +121,7 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
   compare.add_option("--aipp", request.data.aipp, "The candidate's static AIPP configuration")
       ->option_text("FILE");
   compare.option_defaults()->group("Data");
-  compare.add_option("--labels", request.data.labels, "Lines of 'file class', or of 'class'")
-      ->option_text("FILE");
+  add_labels_flag(compare, request.data);
   add_repeatable(compare, "--state", request.state, "OUT=IN",
                  "Feed an output to an input of the next sample. Repeatable");
 

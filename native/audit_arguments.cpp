@@ -43,9 +43,7 @@ CLI::App& add_audit(CLI::App& app, AuditArguments& arguments) {
       ->option_text("DIR");
   add_data_flags(audit, request.data, arguments.inputs);
   audit.remove_option(audit.get_option("--shape-range"));
-  audit.add_option("--labels", request.data.labels, "Lines of 'file class', or of 'class'")
-      ->option_text("FILE")
-      ->group("Data");
+  add_labels_flag(audit, request.data)->group("Data");
   add_random_inputs_flag(audit, request.random_inputs);
   add_runtime_flags(audit, arguments.common);
   return audit;

@@ -70,10 +70,10 @@ void add_task_flag(CLI::App& app, std::string& task) {
 
 void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
   app.option_defaults()->group("Data");
-  CLI::Option* by_name =
-      add_repeatable(app, "--data", data.data, "[INPUT=]PATH",
-                     "A folder, list file, image, npy, npz, pb or bin; or INPUT=NUMBER. "
-                     "Repeatable. Inputs without data get random values");
+  CLI::Option* by_name = add_repeatable(
+      app, "--data", data.data, "[INPUT=]PATH",
+      "A folder, zip, list file, image, npy, npz, pb or bin[:TYPE]; or INPUT=NUMBER. "
+      "Repeatable. Inputs without data get random values");
   CLI::Option* shape = app.add_option("--input-shape,--input_shape", data.input_shape,
                                       "Settles dynamic sizes: 'name:1,3,224,224;...'")
                            ->option_text("SHAPES");
@@ -81,7 +81,8 @@ void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
                  "One result for each shape: 'name:1,3,200~224~8,224-256;...'")
       ->excludes(shape)
       ->option_text("RANGES");
-  add_count(app, "--samples", data.samples, 1, INT64_MAX, "Use the first N samples");
+  add_count(app, "--samples", data.samples, 1, INT64_MAX,
+            "Use the first N samples, or N from all over a tree of classes");
   add_count(app, "--seed", data.seed, 0, INT64_MAX, "For random inputs");
 
   app.option_defaults()->group("Images (prefix a value with INPUT=, reference: or candidate:)");
@@ -99,6 +100,13 @@ void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
       ->excludes(by_name)
       ->option_text("A,B,...")
       ->group(kMsprobeGroup);
+}
+
+CLI::Option* add_labels_flag(CLI::App& app, DataOptions& data) {
+  return app
+      .add_option("--labels", data.labels,
+                  "Lines of 'file class' or of 'class', or a folder with a folder for each class")
+      ->option_text("PATH");
 }
 
 void add_side_file_flag(CLI::App& app, std::vector<std::string>& side_files) {

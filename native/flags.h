@@ -26,6 +26,7 @@ void add_main_output_flag(CLI::App& app, std::vector<std::string>& outputs);
 void add_task_flag(CLI::App& app, std::string& task);
 
 void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs);
+CLI::Option* add_labels_flag(CLI::App& app, DataOptions& data);
 void add_side_file_flag(CLI::App& app, std::vector<std::string>& side_files);
 /// --json and --quiet.
 void add_output_flags(CLI::App& app, CommonArguments& common);

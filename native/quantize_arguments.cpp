@@ -140,8 +140,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   add_data_flags(quantize, request.data, arguments.inputs);
   quantize.remove_option(quantize.get_option("--shape-range"));
   quantize.option_defaults()->group("Data");
-  quantize.add_option("--labels", request.data.labels, "Lines of 'file class', or of 'class'")
-      ->option_text("FILE");
+  add_labels_flag(quantize, request.data);
   add_random_inputs_flag(quantize, request.random_inputs);
   quantize
       .add_option("--statistics", request.statistics,
@@ -235,8 +234,7 @@ CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
   add_data_flags(tune, start.data, arguments.inputs);
   tune.remove_option(tune.get_option("--shape-range"));
   tune.option_defaults()->group("Data");
-  tune.add_option("--labels", start.data.labels, "Lines of 'file class', or of 'class'")
-      ->option_text("FILE");
+  add_labels_flag(tune, start.data);
   add_random_inputs_flag(tune, start.random_inputs);
   add_scheme_flags(tune, start);
   add_running_flags(tune, arguments.common, start.fusion);

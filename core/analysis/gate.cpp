@@ -5,7 +5,7 @@
 #include <cmath>
 #include <format>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
@@ -58,7 +58,7 @@ Reading accuracy_drop(const Analysis& analysis) {
 
 Reading faulty_layers(const Analysis& analysis) {
   if (analysis.layers.empty()) return {.remark = "no layer was compared"};
-  return {static_cast<double>(count_faulty_layers(analysis)), "the candidate"};
+  return {static_cast<double>(count_wrong_layers(analysis)), "the candidate"};
 }
 
 struct Figure {

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/analysis/divergence.h"
 #include "core/analysis/encode.h"
+#include "core/analysis/status.h"
 
 namespace quantscope {
 namespace {
@@ -44,7 +44,17 @@ std::string to_json(const Analysis& analysis, JsonDetail detail) {
   Json json = {{"format", kJsonFormat}};
   json.update(encode<Json>(analysis, dialect));
   json["verdict"]["headline"] = lines_of(analysis.verdict).front();
-  json["faulty_layers"] = count_faulty_layers(analysis);
+  json["faulty_layers"] = count_wrong_layers(analysis);
+  json["accuracy_interval"] = nullptr;
+  if (analysis.accuracy) {
+    for (const std::string part : {"reference", "candidate", "drop"}) {
+      json["accuracy_interval"][part] = Json(json["accuracy"][part + "_interval"]);
+      json["accuracy"].erase(part + "_interval");
+    }
+  }
+  for (Json& output : json["outputs"]) {
+    if (output["worst_slice"].is_object()) output["worst_slice"].erase("counts");
+  }
 
   for (size_t i = 0; i < analysis.layers.size(); ++i) {
     Json& layer = json["layers"][i];

@@ -163,6 +163,14 @@ Status status_of(const Analysis& analysis) {
   return !is_certain && may_blame_inputs(analysis) ? inconclusive : measured;
 }
 
+size_t count_wrong_layers(const Analysis& analysis) {
+  if (analysis.provenance.candidate.is_dump) return count_faulty_layers(analysis);
+  return static_cast<size_t>(std::ranges::count_if(analysis.layers, [](const LayerResult& layer) {
+    return layer.isolated && (layer.isolated->new_non_finite > 0 ||
+                              layer.isolated->sqnr_db.value_or(kMaxSqnrDb) < kDivergentSqnrDb);
+  }));
+}
+
 bool is_calibrated(const ModelSummary& candidate) {
   return candidate.is_dump || candidate.form == "Q/DQ" || candidate.form == "QOperator";
 }

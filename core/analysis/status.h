@@ -57,6 +57,10 @@ std::optional<Gap> sampling_gap(const Analysis& analysis);
 /// With the analysis's gaps taken into account.
 Status status_of(const Analysis& analysis);
 
+/// The figure `faulty_layers`: those that a device computes wrongly, or those of a model that
+/// diverge by themselves.
+size_t count_wrong_layers(const Analysis& analysis);
+
 /// Whether the candidate has ranges that were chosen for certain data. A device is taken to.
 bool is_calibrated(const ModelSummary& candidate);
 

@@ -207,6 +207,14 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
                     counted(sample.labels.size(), "label"), describe(reference.shape())),
         "Labels serve models that give one class for each row of a batch");
   }
+  if (const auto classes = class_count(reference);
+      classes && sample.sorted_classes != 0 && sample.sorted_classes != *classes) {
+    throw InputError(
+        "--labels",
+        std::format("it has {} class folders, but the model has {} classes", sample.sorted_classes,
+                    *classes),
+        "Add the missing folders, name them by number, or write lines of 'file class'");
+  }
   for (size_t row = 0; row < sample.labels.size(); ++row) {
     const int64_t label = sample.labels[row];
     if (const auto classes = class_count(reference); classes && label >= *classes) {

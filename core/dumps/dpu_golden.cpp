@@ -20,8 +20,7 @@ bool ends_with_any(std::string_view text, std::initializer_list<std::string_view
 std::string start_of(const DumpFile* file) {
   constexpr size_t kLength = 256;
   try {
-    return file == nullptr ? ""
-                           : read_text(*file_in_memory(read_some(*file->open(), 0, kLength)), "");
+    return file == nullptr ? "" : read_text_start(*file->open(), kLength);
   } catch (const InputError&) {
     return {};
   }

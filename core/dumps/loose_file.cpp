@@ -155,7 +155,7 @@ std::string text_start(const DumpFile& file) {
   try {
     const std::shared_ptr<const File> opened = file.open();
     const auto decode = [&](size_t size) {
-      return std::string(trim(read_text(*file_in_memory(read_some(*opened, 0, size)), file.path)));
+      return std::string(trim(read_text_start(*opened, size)));
     };
     const std::string start = decode(kHeadSize);
     return start.starts_with('{') || start.starts_with('[') ? decode(kJsonHeadSize) : start;

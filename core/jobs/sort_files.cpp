@@ -16,6 +16,7 @@
 #include "core/io/zips_as_folders.h"
 #include "core/jobs/find_dumps.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/evidence.h"
 #include "core/samples/class_folders.h"
 #include "core/samples/data_file.h"
 #include "core/samples/folder.h"
@@ -86,6 +87,7 @@ class Sorter {
       set_aside(left_, "two dumps need no inputs");
       return std::move(sorted_);
     }
+    choose_preprocessor_config();
     choose_chip_files();
     choose_labels();
     const Paths lists = take([&](const std::string& path) { return lists_samples(path); });
@@ -188,6 +190,16 @@ class Sorter {
     } catch (const InputError&) {
       return false;
     }
+  }
+
+  void choose_preprocessor_config() {
+    if (!sorted_.reference) return;
+    sorted_.preprocessor_config =
+        preprocessor_config_of(sorted_.reference->path, files_).value_or("");
+    if (sorted_.preprocessor_config.empty() && sorted_.candidate)
+      sorted_.preprocessor_config =
+          preprocessor_config_of(sorted_.candidate->path, files_).value_or("");
+    take([&](const std::string& path) { return path == sorted_.preprocessor_config; });
   }
 
   void choose_chip_files() {

@@ -47,6 +47,7 @@ struct SortedFiles {
   std::string labels;
   /// A tree of samples whose folders may be classes. Only the user knows whether they are labels.
   std::string class_folders;
+  std::string preprocessor_config;  ///< which the jobs find by themselves, beside a model
   std::vector<UnusedFile> unused;
 };
 

@@ -172,9 +172,19 @@ class TwoModels final : public Sides {
   }
 
   std::optional<Gap> gap_in_inputs(const Analysis& analysis) const {
+    constexpr double kHopelessAccuracy = 0.1;
     constexpr double kWorkingAccuracy = 0.5;
     if (!remarks_.gaps.empty()) return remarks_.gaps.front();
     if (auto gap = gap_in_samples(models_.reference, *samples_, host_.runtime)) return gap;
+    if (const auto& accuracy = analysis.accuracy;
+        accuracy && accuracy->reference_interval &&
+        accuracy->reference_interval->max < kHopelessAccuracy) {
+      return Gap{
+          kWrongInputs,
+          std::format("The reference itself is right on only {} of the samples.",
+                      percent(accuracy->reference)),
+          "Check the preprocessing, and that the labels number the classes as the model does."};
+    }
     // If the sides are prepared differently, that difference is what the user wants measured.
     if (candidate_samples_) return std::nullopt;
     const auto contradiction = contradiction_with_encoding(fed_models(), *samples_, host_.files);

@@ -70,6 +70,7 @@ def test_twenty_agreeing_samples_do_not_prove_it_and_a_hundred_do(compare, sides
 
 def test_one_tie_and_one_small_logit_leave_a_close_model_fine(compare, sides, tmp_path):
     values = np.column_stack([logits(32), np.random.default_rng(2).normal(size=32) / 20])
+    values = np.roll(values, -1, axis=0)  # so that the tie is not with the small logit
     before, after = with_ties(values, 1)
     noise = noisy(values, 37) - values
     noise[0] = 0
@@ -79,7 +80,7 @@ def test_one_tie_and_one_small_logit_leave_a_close_model_fine(compare, sides, tm
     assert analysis["outputs"][0]["worst_slice"]["sqnr_db"] < 5
     assert (status(analysis), analysis["accuracy"]["candidate"]) == ("fine", 31 / 32)
     assert "falls" not in analysis["verdict"]["summary"]
-    low, high = analysis["accuracy"]["drop_interval"]
+    low, high = analysis["accuracy_interval"]["drop"]
     assert low < 0 < 1 / 32 < high
 
 

@@ -207,6 +207,8 @@ val sort(const val& dropped, double most_model_bytes) {
                    {"encodings", val(sorted.encodings)},
                    {"data", to_js(sorted.data)},
                    {"labels", val(sorted.labels)},
+                   {"classFolders", val(sorted.class_folders)},
+                   {"preprocessorConfig", val(sorted.preprocessor_config)},
                    {"unused", to_js(sorted.unused)}});
   });
 }

@@ -39,6 +39,8 @@ export interface SortedFiles {
   encodings: string;
   data: DataGroup[];
   labels: string;
+  classFolders: string;
+  preprocessorConfig: string;
   unused: UnusedFile[];
 }
 

@@ -49,6 +49,7 @@ export class FileList {
   readonly #onRemove: (paths: string[]) => void;
   /** The user's corrections, which outlast the adding of more files. */
   #chosenReference: string | undefined;
+  #labelsFromFolders = false;
   readonly #inputByGroup = new Map<string, string>();
 
   constructor(onRemove: (paths: string[]) => void) {
@@ -57,6 +58,7 @@ export class FileList {
 
   clear(): void {
     this.#chosenReference = undefined;
+    this.#labelsFromFolders = false;
     this.#inputByGroup.clear();
     this.#list.replaceChildren();
   }
@@ -79,6 +81,8 @@ export class FileList {
       ...this.#fileRows("Encodings", [sorted.encodings]),
       ...this.#dataRows(sorted),
       ...this.#fileRows("Labels", [sorted.labels]),
+      ...this.#classFolderRows(sorted),
+      ...this.#fileRows("Preprocessing", [sorted.preprocessorConfig]),
       ...this.#unusedRows(sorted),
     );
   }
@@ -99,7 +103,8 @@ export class FileList {
       const input = this.#inputByGroup.get(group.name);
       return group.flags.map((flag) => (input ? `${input}=${flag}` : flag));
     });
-    const { labels, map, sideFiles } = sorted;
+    const { map, sideFiles } = sorted;
+    const labels = sorted.labels || (this.#labelsFromFolders ? sorted.classFolders : "");
     const model = sorted.model?.path ?? "";
     return {
       reference: reference?.path ?? "",
@@ -145,6 +150,18 @@ export class FileList {
       ? "Those in the dump. If it has none, add what the device was given."
       : "Random values. Real inputs tell far more about quantization.";
     return rows.length > 0 ? rows : [row("Inputs", "", absent)];
+  }
+
+  /** Folders may as well be cameras or days, so only the user can make them labels. */
+  #classFolderRows({ labels, classFolders }: SortedFiles): HTMLElement[] {
+    if (labels || !classFolders) return [];
+    const box = element("input", {
+      type: "checkbox",
+      checked: this.#labelsFromFolders,
+      oninput: () => (this.#labelsFromFolders = box.checked),
+    });
+    const choice = element("label", {}, box, " Use the folder names");
+    return [row("Labels", classFolders, "may have a folder for each class", choice)];
   }
 
   #inputField({ name, description }: DataGroup): HTMLElement {

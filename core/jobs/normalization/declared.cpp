@@ -57,12 +57,8 @@ std::optional<NormalizationEvidence> from_config(nlohmann::json config) {
 }
 
 std::optional<NormalizationEvidence> from_config_beside(const Model& model, const Files& files) {
-  std::string_view folder = parent_folder(model.path);
-  // Models on the Hugging Face Hub lie in a folder "onnx", and their config above it.
-  if (file_name(folder) == "onnx" && files.kind(join_path(folder, kConfigName)) != PathKind::file)
-    folder = parent_folder(folder);
-  const std::string path = join_path(folder, kConfigName);
-  if (files.kind(path) != PathKind::file) return std::nullopt;
+  const std::string path = preprocessor_config_of(model.path, files).value_or("");
+  if (path.empty()) return std::nullopt;
   const auto refusal = [&](std::string_view cause) {
     return InputError(path, cause,
                       "Correct it, or say how the images are prepared with --normalize");
@@ -130,6 +126,15 @@ std::optional<NormalizationEvidence> from_metadata(const Model& model) {
 }
 
 }  // namespace
+
+std::optional<std::string> preprocessor_config_of(const std::string& model, const Files& files) {
+  const std::string_view folder = parent_folder(model);
+  std::string path = join_path(folder, kConfigName);
+  // Models on the Hugging Face Hub lie in a folder "onnx", and their config above it.
+  if (files.kind(path) != PathKind::file && file_name(folder) == "onnx")
+    path = join_path(parent_folder(folder), kConfigName);
+  return files.kind(path) == PathKind::file ? std::optional(path) : std::nullopt;
+}
 
 std::optional<NormalizationEvidence> declared_normalization(const Model& model,
                                                             const Files& files) {

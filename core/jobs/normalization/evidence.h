@@ -19,6 +19,9 @@ struct NormalizationEvidence {
   std::string framing;  ///< a value of --preprocess, if the source has one
 };
 
+/// The path of the preprocessor_config.json that goes with a model.
+std::optional<std::string> preprocessor_config_of(const std::string& model, const Files& files);
+
 /// From a preprocessor_config.json beside the model, or else from the model's metadata. Throws
 /// InputError if that file is malformed.
 std::optional<NormalizationEvidence> declared_normalization(const Model& model, const Files& files);
