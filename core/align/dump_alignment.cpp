@@ -9,6 +9,7 @@
 #include "core/align/rescaled_files.h"
 #include "core/align/scale_evidence.h"
 #include "core/align/unpaired_files.h"
+#include "core/analysis/divergence.h"
 #include "core/graph/operators.h"
 
 namespace quantscope {
@@ -47,7 +48,7 @@ MatchMethod method_of(const StepPair& pair, const DumpTensor& dumped) {
 std::string_view scale_clause(ScaleSource source) {
   switch (source) {
     case ScaleSource::none: break;
-    case ScaleSource::fitted: return "; the scale was fitted";
+    case ScaleSource::fitted: return kFittedScale;
     case ScaleSource::model: return "; the scale is the model's";
     case ScaleSource::vendor: return "; the scale is the vendor's";
     case ScaleSource::user: return "; the scale is the map's";

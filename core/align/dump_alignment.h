@@ -20,6 +20,7 @@ inline constexpr double kFewWrongAtStart = 0.02;
 /// How far a file's scale and zero point can be relied on.
 enum class ScaleEvidence : uint8_t {
   firm,       ///< stated, or fitted to known values, or confirmed by a bias or a curve
+  overruled,  ///< set by a reader against its fit, which shows that its operands' may be wrong
   inherited,  ///< fitted to values that may all be off by one factor
   weak,       ///< fitted poorly to few elements, which follow from few
   none,       ///< fitted to few elements, behind an unpaired file or rescaled channels

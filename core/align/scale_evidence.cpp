@@ -33,6 +33,9 @@ bool confirms_scales(Pairing& pairing, size_t step, std::span<const size_t> sour
     return match ? match->fit : Fit{};
   };
   const Fit& own = pairing.pairs[step].value().match.fit;
+  // A Softmax has many elements, but few that are not 0.
+  constexpr double kAmpleEvidence = 100;
+  if (own.evidence < kAmpleEvidence) return false;
   return own.is_clearly_better_than(fit_at(0.8)) && own.is_clearly_better_than(fit_at(1.25));
 }
 
@@ -91,7 +94,7 @@ std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
         continue;
       }
     }
-    std::erase_if(sources, [&](size_t source) { return evidence[source] == firm; });
+    std::erase_if(sources, [&](size_t source) { return evidence[source] <= overruled; });
     if (sources.empty()) continue;
     const Step& it = pairing.model[step];
     const bool may_confirm = !it.rearranges() && !is_small(pairing, step) &&
@@ -101,7 +104,11 @@ std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
     } else if (!may_confirm || !confirms_scales(pairing, step, sources)) {
       evidence[step] = inherited;
     } else {
-      for (const size_t source : sources) confirm(pairing, source, evidence);
+      for (const size_t source : sources) {
+        if (evidence[source] == inherited && was_overruled(pairing.pairs[source].value().match))
+          evidence[source] = overruled;
+        confirm(pairing, source, evidence);
+      }
     }
   }
   return evidence;

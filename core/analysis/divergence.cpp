@@ -110,6 +110,15 @@ std::vector<std::string> describe_checks(const Analysis& analysis, bool has_repl
         "{} without a file {} checked only as part of later ones, which can hide a small fault.",
         counted(covered, "layer"), covered == 1 ? "was" : "were"));
   }
+  const auto is_fitted_output = [&](const LayerResult& layer) {
+    return layer.dumped && layer.dumped->basis.find(kFittedScale) != std::string::npos &&
+           std::ranges::count(analysis.outputs, layer.candidate_tensor,
+                              &OutputResult::candidate_name) > 0;
+  };
+  if (has_replays && std::ranges::any_of(analysis.layers, is_fitted_output)) {
+    lines.emplace_back(
+        "The output's scale was fitted, so a wrong scale in the last layers was not checked for.");
+  }
   return lines;
 }
 

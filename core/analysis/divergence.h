@@ -15,6 +15,9 @@ inline constexpr std::string_view kPuzzlingFile =
 /// Within the reason why a layer without a file is unmatched, before the row that covers it.
 inline constexpr std::string_view kMeasuredAsPartOf = "; it is measured as part of ";
 
+/// Within the basis of a pair whose codes came without a scale.
+inline constexpr std::string_view kFittedScale = "; the scale was fitted";
+
 /// The warning on two dumps whose layers are not listed in the order in which they ran.
 inline constexpr std::string_view kUnknownOrder =
     "Neither dump tells the order of its layers, so they are listed by name, and the first that "

@@ -125,7 +125,7 @@ std::optional<std::string> Deviation::as_gain() const {
   const Fit fit = measure_fit(expected, units, Ruler::of(line), 2 * std::max(gain, 1.0));
   if (fit.close < kMost || fit.explained < 0.5) return std::nullopt;
   if (std::abs(gain - 1) > 0.02) {
-    return std::format("Its values are {:.3g} times what they should be: check its scale.", gain);
+    return std::format("Its values are {:.3g} times what they should be: {}", gain, kCheckItsScale);
   }
   if (std::abs(shift) <= kRoundingUnits) return std::nullopt;
   return std::format("Its values are all {:.3g} too {}: check its zero point and bias.",

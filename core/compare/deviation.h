@@ -3,12 +3,16 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/align/value_grid.h"
 #include "core/tensor/tensor.h"
 
 namespace quantscope {
+
+/// How the description of a gain ends.
+inline constexpr std::string_view kCheckItsScale = "check its scale.";
 
 /// How far a device's tensor is from a replay of it, element by element, in units of its grid.
 class Deviation {

@@ -257,6 +257,8 @@ class DumpComparer {
       if (is_guess) replay = Replay{replay->largest, replay->unexplained};
       if (!replay->diverges && (is_guess || replayer_.excused().contains(step)))
         undecided_.push_back("'" + model_[step].tensor + "'");
+      if (replay->diverges && file && file->is_fitted && replay->fault.ends_with(kCheckItsScale))
+        replay->fault += " The scales were fitted, so the wrong one may be an earlier layer's.";
       if (file && file->departs_from) {
         replay->diverges = true;
         replay->fault = departure(file->reading.encoding.value(), *file->departs_from);

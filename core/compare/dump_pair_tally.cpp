@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/align/code_fit.h"
+#include "core/analysis/divergence.h"
 #include "core/base/error.h"
 #include "core/compare/headerless.h"
 #include "core/tensor/convert.h"
@@ -126,7 +127,7 @@ void DumpPairTally::settle(const DumpTensor& reference, const DumpTensor& candid
                        const Tensor& other) {
     if (encoding || !may_be_codes(codes.type()) || !is_float(other.type())) return;
     encoding = fit_encoding(excerpt(other), excerpt(codes), codes.type());
-    match.basis += "; the scale was fitted";
+    match.basis += kFittedScale;
   };
   fit(reference_encoding_, first.reference, first.candidate);
   fit(candidate_encoding_, first.candidate, first.reference);

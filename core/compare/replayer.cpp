@@ -26,6 +26,12 @@ bool is_like(const Tensor& values, const Tensor& device) {
   return is_numeric(values.type()) && values.shape() == device.shape();
 }
 
+void add_distance(std::span<const float> moved, const Tensor& replayed,
+                  std::vector<float>& spread) {
+  const std::span<const float> base = replayed.values<float>();
+  for (size_t i = 0; i < moved.size(); ++i) spread[i] += std::abs(moved[i] - base[i]);
+}
+
 }  // namespace
 
 struct Replayer::Case {
@@ -129,26 +135,24 @@ Tensor Replayer::noisy_twin(const Case& it, Noise noise) {
   return values;
 }
 
-void Replayer::add_effect(const Case& it, size_t source, double gain, double shift,
-                          const Tensor& replayed, std::vector<float>& spread) const {
+std::vector<float> Replayer::replay_with(const Case& it, std::span<const size_t> sources,
+                                         double gain, double shift) const {
   const auto changed = [&](size_t step) {
     const Tensor values = it.scene.known.get(step);
-    return step == source ? dequantize(values, one_scale(ElementType::int8, gain, -shift)) : values;
+    if (std::ranges::count(sources, step) == 0) return values;
+    return dequantize(values, one_scale(ElementType::int8, gain, -shift));
   };
   const Tensor values = Walk(model_, it.scene.inputs, {it.step}, {it.scene.known.has, changed})
                             .finish(rounded_weights(it.rounding));
-  if (!is_like(values, replayed)) return;
-  const Tensor floats = it.gains.to_device(values);
-  const std::span<const float> moved = floats.values<float>();
-  const std::span<const float> base = replayed.values<float>();
-  for (size_t i = 0; i < spread.size(); ++i) spread[i] += std::abs(moved[i] - base[i]);
+  if (!is_like(values, it.device)) return {};
+  return to_vector<float>(it.gains.to_device(values));
 }
 
 std::vector<float> Replayer::spread_of_zero_points(const Case& it, const Tensor& replayed) const {
   std::vector<float> spread(replayed.size());
   for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
     const double shift = it.scene.doubtful_shift(source);
-    if (shift != 0) add_effect(it, source, 1, shift, replayed, spread);
+    if (shift != 0) add_distance(replay_with(it, {&source, 1}, 1, shift), replayed, spread);
   }
   return spread;
 }
@@ -156,33 +160,49 @@ std::vector<float> Replayer::spread_of_zero_points(const Case& it, const Tensor&
 // A wrong scale moves all elements in step with how they depend on it. A fault in some of them
 // leaves the bulk where it is, and so gets no allowance.
 void Replayer::allow_for_scales(const Case& it, Deviation& found) {
+  using enum ScaleEvidence;
   constexpr double kCodes = 4;
   constexpr float kOwnShare = 0.1F;
   constexpr double kSameOrder = 0.5;
-  std::vector<float> spread(found.replayed().size());
-  ScaleEvidence least = ScaleEvidence::firm;
-  const bool is_weak =
-      it.scene.scale_evidence(it.step) == ScaleEvidence::weak && !model_[it.step].readers.empty();
+  const ScaleEvidence own = it.scene.scale_evidence(it.step);
+  const bool is_weak = own == weak && !model_[it.step].readers.empty();
+  std::vector<size_t> off_together;
+  std::vector<size_t> off_alone;
+  bool has_weak_source = false;
   for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
     const ScaleEvidence evidence = it.scene.scale_evidence(source);
-    least = std::max(least, evidence);
-    if (evidence == ScaleEvidence::inherited) {
-      for (const double gain : {0.5, 2.0})
-        add_effect(it, source, gain, 0, found.replayed(), spread);
-    } else if (evidence != ScaleEvidence::firm || is_weak) {
-      add_effect(it, source, 1.25, 0, found.replayed(), spread);
-      add_effect(it, source, 1, kCodes * it.scene.doubtful_shift(source), found.replayed(), spread);
-    }
+    if (evidence == inherited) off_together.push_back(source);
+    if (evidence >= weak || is_weak) off_alone.push_back(source);
+    has_weak_source |= evidence >= weak;
   }
-  if ((least == ScaleEvidence::firm && !is_weak) ||
-      concordance(excerpt(found.replayed()), excerpt(it.device)).untied < kSameOrder) {
+  const Tensor& replayed = found.replayed();
+  if ((off_together.empty() && off_alone.empty()) ||
+      concordance(excerpt(replayed), excerpt(it.device)).untied < kSameOrder) {
     return;
   }
-  const std::span<const float> base = found.replayed().values<float>();
-  for (size_t i = 0; i < spread.size(); ++i) spread[i] += kOwnShare * std::abs(base[i]);
+
+  std::vector<float> spread(replayed.size());
+  const std::span<const float> base = replayed.values<float>();
+  for (const float gain : {0.5F, 2.0F}) {
+    if (off_together.empty()) break;
+    std::vector<float> moved = replay_with(it, off_together, gain, 0);
+    // What the step only passes on, its own fitted scale has taken up already.
+    for (size_t i = 0; own != overruled && i < moved.size(); ++i) {
+      if (std::abs(moved[i] / gain - base[i]) < std::abs(moved[i] - base[i])) moved[i] /= gain;
+    }
+    add_distance(moved, replayed, spread);
+  }
+  for (const size_t source : off_alone) {
+    add_distance(replay_with(it, {&source, 1}, 1.25, 0), replayed, spread);
+    add_distance(replay_with(it, {&source, 1}, 1, kCodes * it.scene.doubtful_shift(source)),
+                 replayed, spread);
+  }
+  for (size_t i = 0; !off_alone.empty() && i < spread.size(); ++i)
+    spread[i] += kOwnShare * std::abs(base[i]);
   const size_t before = found.unexplained();
-  found.allow(spread, least < ScaleEvidence::weak ? 0 : 0.15, 4);
-  if (2 * found.unexplained() < before) excused_.insert(it.step);
+  const bool looked_faulty = found.is_gross() || 200 * before > replayed.size();
+  found.allow(spread, has_weak_source ? 0.15 : 0, off_alone.empty() ? 1 : 4);
+  if (looked_faulty && found.unexplained() < before) excused_.insert(it.step);
 }
 
 std::vector<float> Replayer::spread_under(const Case& it, Noise noise, const Tensor& replayed) {

@@ -52,9 +52,9 @@ class Replayer {
   WeightRounding find_rounding(const Case& it, double misfit_as_they_are) const;
   bool rounds_unseen(const Case& it, size_t step) const;
   Tensor noisy_twin(const Case& it, Noise noise);
-  /// Adds how far each element moves if the source's values are multiplied and then shifted.
-  void add_effect(const Case& it, size_t source, double gain, double shift, const Tensor& replayed,
-                  std::vector<float>& spread) const;
+  /// With the sources' values shifted and then multiplied. Empty if the step fails on them.
+  std::vector<float> replay_with(const Case& it, std::span<const size_t> sources, double gain,
+                                 double shift) const;
   std::vector<float> spread_of_zero_points(const Case& it, const Tensor& replayed) const;
   void allow_for_scales(const Case& it, Deviation& found);
   std::vector<float> spread_under(const Case& it, Noise noise, const Tensor& replayed);

@@ -92,6 +92,21 @@ RawInput raw_input(const Dump& dump, const InputSpec& input, bool as_floats, boo
   return raw;
 }
 
+std::vector<const InputSpec*> inputs_with_raw_files(const Files& files, Inputs inputs,
+                                                    const DataOptions& options) {
+  const auto is_raw = [](const DataFile& file) { return file.kind() == FileKind::raw; };
+  std::vector<const InputSpec*> found;
+  Remarks repeated_later;
+  try {
+    for (const auto& [input, data] : find_given_data(files, inputs, options.data, repeated_later)) {
+      if (!data.files.empty() && std::ranges::all_of(data.files, is_raw)) found.push_back(input);
+    }
+  } catch (const InputError&) {
+    return {};  // opening the samples reports it
+  }
+  return found;
+}
+
 /// Throws InputError unless the first sample can be read so.
 std::unique_ptr<Samples> open_as(std::vector<RawInput> raw, const SampleContext& context,
                                  std::vector<InputSpec> inputs, const DataOptions& options) {
@@ -149,13 +164,7 @@ std::vector<std::unique_ptr<Samples>> open_samples_for(const Dump& dump,
   std::vector<const InputSpec*> raw_inputs;
   if (dump.format.starts_with("QNN")) {
     sized = with_input_shapes(inputs, options.input_shape);
-    Remarks repeated_later;
-    for (const auto& [input, data] :
-         find_given_data(context.files, sized, options.data, repeated_later)) {
-      const auto is_raw = [](const DataFile& file) { return file.kind() == FileKind::raw; };
-      if (!data.files.empty() && std::ranges::all_of(data.files, is_raw))
-        raw_inputs.push_back(input);
-    }
+    raw_inputs = inputs_with_raw_files(context.files, sized, options);
   }
   std::vector<std::unique_ptr<Samples>> ways;
   if (raw_inputs.empty()) {

@@ -4,6 +4,7 @@
 #include <format>
 #include <tuple>
 
+#include "core/analysis/divergence.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"
@@ -67,8 +68,8 @@ TableMaker<LayerResult> pair_table(std::string title, Layers layers, size_t limi
 }  // namespace
 
 Section faulty_layers(const Analysis& analysis, size_t limit) {
-  const Layers layers =
-      layers_where(analysis, [](auto& layer) { return layer.replay && layer.replay->diverges; });
+  Layers layers = find_faulty_layers(analysis);
+  std::erase_if(layers, [](const LayerResult* layer) { return !layer->replay; });
   Section section{.title = std::format("Faulty layers ({})", layers.size()), .tone = Tone::bad};
   for (const LayerResult* layer : std::span(layers).first(std::min(limit, layers.size()))) {
     section.items.push_back(

@@ -47,7 +47,9 @@ def equalized(rng, tmp_path):
             scale, zero = (
                 {k: npu.constants[f"{k}_{part}"] for k in codes} for part in ("scale", "zero_point")
             )
-            write(tmp_path / "d", {k: (np.float32(v) - zero[k]) * scale[k] for k, v in codes.items()})
+            write(
+                tmp_path / "d", {k: (np.float32(v) - zero[k]) * scale[k] for k, v in codes.items()}
+            )
         else:
             device.write_nameless(codes, tmp_path / "d", rng)
         path = models.save(plain, tmp_path / "float.onnx")

@@ -102,6 +102,9 @@ class Trial:
             reference, self.folder / "dump", "--input-shape", f"{self.corpus.input}:{shape}"
         )
 
+    def is_at(self, row, layer):
+        return layer in device.tensors_of(row, self.model) | {self.truth[row["candidate_tensor"]]}
+
     def is_right(self, row):
         """The file is one of the row's, or has the same codes as one of them, in whatever order."""
         held = np.sort(self.codes[self.truth[row["candidate_tensor"]]], axis=None)
@@ -133,20 +136,28 @@ def test_a_healthy_device_is_not_blamed_against_the_float_model(
         assert (analysis["first_divergence"], analysis["findings"]) == (None, [])
 
 
-def test_a_corrupted_layer_is_found(compare, corpus, tmp_path):
+@pytest.mark.parametrize("reference", ["int8", "float"])
+def test_a_corrupted_layer_is_found(compare, corpus, tmp_path, reference):
+    """Fitted scales take up a gain, and say little of small tensors, so against the float model
+    the faults are wrong elements of larger ones."""
+    kinds, fewest, allowed = (3, 10, 0.05) if reference == "int8" else (2, 256, 0.15)
     missed = []
     for seed in range(TRIALS):
         trial = Trial(corpus, seed, tmp_path)
-        rng, sound = trial.rng, corpus.device.run(trial.sample)
-        layer = str(rng.choice([name for name in list(sound)[1:] if sound[name].size >= 10]))
+        rng, healthy = trial.rng, corpus.device.run(trial.sample)
+        layer = str(
+            rng.choice([name for name in list(healthy)[1:] if healthy[name].size >= fewest])
+        )
         gain = rng.choice([0.5, 0.75, 1.5, 2])
-        fault = [device.off_by_codes(rng), device.wraparound(), device.wrong_scale(gain)][seed % 3]
-        analysis = trial.run(compare, corpus.int8, faults={layer: fault})
+        faults = [device.off_by_codes(rng), device.wraparound(), device.wrong_scale(gain)]
+        analysis = trial.run(
+            compare, getattr(corpus, reference), faults={layer: faults[seed % kinds]}
+        )
         rows = [row for row in analysis["layers"] if row["tensor"] == analysis["first_divergence"]]
-        if not rows or layer not in device.tensors_of(rows[0], trial.model):
+        if not rows or not trial.is_at(rows[0], layer):
             missed.append((seed, layer, analysis["first_divergence"]))
-    print(f"found {TRIALS - len(missed)} of {TRIALS}")
-    assert len(missed) <= 0.05 * TRIALS, missed
+    print(f"found {TRIALS - len(missed)} of {TRIALS}", missed)
+    assert len(missed) <= allowed * TRIALS, missed
 
 
 def test_codes_that_are_all_negative_are_not_taken_for_uint8(compare, test_data, tmp_path, rng):

@@ -206,7 +206,9 @@ def test_samples_without_data_are_a_gap_unless_the_user_leaves_them_out(compare,
 
 
 @pytest.mark.parametrize(("least", "is_fault"), [(1, False), (20, True)])
-def test_two_dumps_that_differ_by_a_code_have_no_fault(compare, npu, rng, tmp_path, least, is_fault):
+def test_two_dumps_that_differ_by_a_code_have_no_fault(
+    compare, npu, rng, tmp_path, least, is_fault
+):
     device.write_nameless(npu.run(), tmp_path / "golden", rng)
     board = npu.run(faults={"mixed": device.off_by_codes(rng, least)})
     device.write_nameless(board, tmp_path / "board", rng)

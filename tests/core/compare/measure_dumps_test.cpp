@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/analysis/divergence.h"
 #include "tests/core/compare/made_dumps.h"
 #include "tests/support/expectations.h"
 
@@ -115,14 +116,40 @@ TEST(MeasureDumps, TheLastTensorStandsForTheOutputOrInUnknownOrderTheWorst) {
   }
 }
 
-TEST(MeasureDumps, WarnsOfDifferentInputs) {
+TEST(MeasureDumps, DifferentInputsAreAGap) {
   const auto fed = [](unsigned seed) {
     Dump dump = dump_of({dumped("x", noise(seed)), dumped("y", noise(seed + 1))});
     dump.samples[0].tensors[0].role = DumpRole::graph_input;
     return dump;
   };
-  EXPECT_THAT(measured(fed(1), fed(5)).warnings, ElementsAre(HasSubstr("different inputs")));
-  EXPECT_THAT(measured(fed(1), fed(1)).warnings, ElementsAre());
+  EXPECT_THAT(measured(fed(1), fed(5)).gaps, ElementsAre(testing::Field(&Gap::kind, kWrongInputs)));
+  EXPECT_THAT(measured(fed(1), fed(1)).gaps, ElementsAre());
+}
+
+TEST(MeasureDumps, CodesWithinRoundingAreNoFault) {
+  const auto faulty_layers = [](std::vector<int> offs, bool in_run_order) {
+    const auto side = [&](bool is_candidate) {
+      std::vector<DumpTensor> tensors;
+      for (size_t layer = 0; layer < offs.size(); ++layer) {
+        std::vector<int8_t> codes;
+        for (size_t i = 0; i < 200; ++i) {
+          const auto code = static_cast<int>((i * i * 31 + i * 17 * (layer + 1)) % 199) - 99;
+          codes.push_back(
+              static_cast<int8_t>(code + (is_candidate && i % 2 == 0 ? offs[layer] : 0)));
+        }
+        tensors.push_back(dumped("t" + std::to_string(layer), codes));
+      }
+      return dump_of(tensors, in_run_order);
+    };
+    return count_faulty_layers(measured(side(false), side(true)));
+  };
+  EXPECT_EQ(faulty_layers({0, 1, 6}, true), 0);
+  EXPECT_EQ(faulty_layers({0, 6, 1}, true), 1);
+  // The layer that is one code off may have run first.
+  EXPECT_EQ(faulty_layers({0, 6, 1}, false), 0);
+  EXPECT_EQ(faulty_layers({6, 0, 6}, false), 1);
+  // Many layers may lie before the first that was dumped.
+  EXPECT_EQ(faulty_layers({6, 6}, true), 0);
 }
 
 TEST(MeasureDumps, RefusesDumpsWithNothingInCommon) {

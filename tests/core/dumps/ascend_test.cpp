@@ -157,7 +157,7 @@ TEST_F(AscendDump, TakesTheLatestRunOnADeviceFromMsprobesTree) {
   EXPECT_THAT(roles(dump), ElementsAre(graph_input, result, graph_output));
   EXPECT_THAT(values(tensor(dump, "new")), ElementsAre(1));
   EXPECT_THAT(dump.notes, Contains(testing::AllOf(HasSubstr("Of 4 runs"), HasSubstr("(2024/, "))));
-  EXPECT_THAT(dump.skipped, IsEmpty());
+  EXPECT_THAT(skipped(dump), ElementsAre("2025/dump_data/npu/1/0/net/1: it is another run"));
   EXPECT_EQ(open("d/2025/dump_data/onnx").format, "msprobe ONNX dump");
 }
 

@@ -162,7 +162,7 @@ TEST_F(RealToolchains, AimetsSimulationLiesOnTheGridsOfEachVersion) {
     }
     EXPECT_GE(checked, 16) << version;
   }
-  EXPECT_THAT(open("resnet8/aimet").notes, Contains(HasSubstr("name it: layer_outputs_quantsim.")));
+  EXPECT_THAT(open("resnet8/aimet").notes, Contains(HasSubstr("name it: layer_outputs_fp32.")));
   const Encoding simple = scales("qualcomm/no-licence/simple/SimpleModel.encodings").at("t.1");
   EXPECT_EQ(simple, (Encoding{ElementType::uint8, {0.006431372492921118F}, {145}}));
 }
@@ -175,9 +175,9 @@ TEST_F(RealToolchains, QnnResultsLieOnTheGridOfTheirNet) {
   EXPECT_NEAR(sum(values(probabilities)), -162.60833, 1e-4);
   EXPECT_LT(off_grid(probabilities, htp.encodings.at("class_probs")), 1e-4);
 
-  const Dump cpu = open(folder);
-  EXPECT_THAT(cpu.notes,
-              Contains(HasSubstr("cpu_fp32 was read; to read another, name it: htp_int8")));
+  EXPECT_THAT(open(folder).notes,
+              Contains(HasSubstr("htp_int8 was read; to read another, name it: cpu_fp32")));
+  const Dump cpu = open(folder + "/cpu_fp32");
   EXPECT_NEAR(sum(values(tensor(cpu, "class_probs"))), 0.884022, 1e-5);
 
   // The converter was given AIMET's encodings.
