@@ -201,7 +201,10 @@ void Replayer::allow_for_scales(const Case& it, Deviation& found) {
     spread[i] += kOwnShare * std::abs(base[i]);
   const size_t before = found.unexplained();
   const bool looked_faulty = found.is_gross() || 200 * before > replayed.size();
-  found.allow(spread, has_weak_source ? 0.15 : 0, off_alone.empty() ? 1 : 4);
+  // Few of a Softmax's elements move at all, so its bulk shows nothing.
+  const bool has_no_bulk = model_[it.step].op_type() == "Softmax" && !off_together.empty();
+  const double least = has_no_bulk ? 0.5 : (has_weak_source ? 0.15 : 0);
+  found.allow(spread, least, off_alone.empty() ? 1 : 4);
   if (looked_faulty && found.unexplained() < before) excused_.insert(it.step);
 }
 

@@ -64,6 +64,11 @@ void add_replays(Analysis& analysis, Analysis replayed) {
     row.isolated_excerpts = std::move(twin->isolated_excerpts);
     row.isolated_missing = twin->isolated_missing;
   }
+  // The comparison has found most of them too, in other words.
+  std::erase_if(replayed.gaps, [&](const Gap& gap) {
+    return std::ranges::count(analysis.gaps, gap.kind, &Gap::kind) > 0;
+  });
+  std::ranges::move(replayed.gaps, std::back_inserter(analysis.gaps));
 }
 
 /// Both dumps, paired with the layers of their model.

@@ -105,9 +105,9 @@ def test_a_setting_for_the_candidate_of_a_single_model(quantscope, demo, tmp_pat
 def test_a_dump_that_stops_early_does_not_clear_the_device(compare, cnn, tmp_path):
     np.save(tmp_path / "image.npy", cnn.samples[0]["image"])
     np.save(tmp_path / "stem.npy", oracle.run(cnn.model, cnn.samples[:1], ["stem"])["stem"][0])
-    summary = compare(cnn.path, tmp_path)["verdict"]["summary"]
-    assert "the dump ends at 'stem', short of the output 'logits'" in summary
-    assert "the fault lies in the layers after that, or in" in summary
+    analysis = compare(cnn.path, tmp_path)
+    assert "no file for the output 'logits'" in analysis["gaps"][0]["reason"]
+    assert "the host's" not in analysis["verdict"]["summary"]
 
 
 def test_statistics_without_data_risk_no_step_and_name_the_stale_report(quantize, compare, demo):
