@@ -67,12 +67,11 @@ class Habits {
 
 /// A scale that is fitted to so few elements is a guess, which would spoil the next layer's replay.
 bool is_guesswork(const Pairing& pairing, size_t step, const Match& match) {
-  constexpr size_t kFewest = 4;
   constexpr size_t kFewestWithGains = 256;
   if (match.scale_source != ScaleSource::fitted || pairing.model[step].readers.empty())
     return false;
   const size_t elements = element_count(match.reading.layout.shape);
-  return elements < kFewest || (elements < kFewestWithGains && follows_gains(pairing, step));
+  return elements < kFewestToPair || (elements < kFewestWithGains && follows_gains(pairing, step));
 }
 
 std::vector<size_t> spare_files(const Pairing& pairing) {

@@ -28,12 +28,6 @@ std::vector<Expected> survey_of(const Pairing& pairing, Progress& progress) {
   return survey;
 }
 
-std::vector<Shape> shapes_of(const std::vector<Expected>& survey) {
-  std::vector<Shape> shapes;
-  for (const Expected& expected : survey) shapes.push_back(expected.shape);
-  return shapes;
-}
-
 MatchMethod method_of(const StepPair& pair, const DumpTensor& dumped) {
   switch (pair.ground) {
     case Ground::map: return MatchMethod::map;
@@ -134,7 +128,7 @@ DumpAlignment alignment_of(Pairing& pairing, const DumpWalk& walk,
   const SteppedModel& model = pairing.model;
   DumpAlignment alignment{.files = std::vector<std::optional<StepFile>>(model.size()),
                           .inputs = pairing.inputs};
-  alignment.shapes = shapes_of(survey);
+  alignment.shapes = pairing.shapes;
   alignment.channel_axes = pairing.channel_axes;
   const std::vector<ScaleEvidence> evidence = weigh_scales(pairing, has_data);
   for (size_t step = 0; step < model.size(); ++step) {
@@ -171,7 +165,8 @@ DumpAlignment alignment_of(Pairing& pairing, const DumpWalk& walk,
 
 DumpAlignment pair_all(Pairing& pairing, bool has_data, Progress& progress) {
   std::vector<Expected> survey = survey_of(pairing, progress);
-  pairing.channel_axes = pairing.model.channel_axes(shapes_of(survey));
+  for (const Expected& expected : survey) pairing.shapes.push_back(expected.shape);
+  pairing.channel_axes = pairing.model.channel_axes(pairing.shapes);
   DumpWalk walk(pairing, survey, progress);
   walk.run(0);
   if (!has_data && correct_input_scales(pairing)) {

@@ -14,6 +14,9 @@
 
 namespace quantscope {
 
+/// A scale that is fitted to fewer elements is a guess, by which no file is paired.
+inline constexpr size_t kFewestToPair = 4;
+
 /// A step's file, and what speaks for it.
 struct StepPair {
   enum class Ground : uint8_t {
@@ -62,10 +65,14 @@ struct Pairing {
   std::vector<std::optional<size_t>> step_of;
 
   DumpSearch search;
-  TensorMap inputs;                                 ///< what the device got, unless the dump tells
-  std::vector<std::optional<StepPair>> pairs;       ///< by step
-  WeightRounding rounding = WeightRounding::none;   ///< the device's, as far as it has shown
-  std::vector<std::optional<size_t>> channel_axes;  ///< by step, once the inputs are known
+  TensorMap inputs;                                ///< what the device got, unless the dump tells
+  std::vector<std::optional<StepPair>> pairs;      ///< by step
+  WeightRounding rounding = WeightRounding::none;  ///< the device's, as far as it has shown
+
+  // By step, once the inputs are known.
+  std::vector<Shape> shapes;
+  std::vector<std::optional<size_t>> channel_axes;
+
   std::set<size_t> without_gains;  ///< the steps at which gains have turned out to be a fault
 };
 

@@ -39,7 +39,7 @@ class Doubt {
   bool settle() {
     if (route_.size() > kLongestRoute) return false;
     if (about_weights()) return true;
-    if (match_.fit.is_tight()) return false;
+    if (match_.fit.is_tight() || passes_unknown_limits()) return false;
     std::vector<Revision> revisions;
     for (const auto& [source, values] : sources_) {
       if (about_sign(source)) return true;
@@ -94,6 +94,16 @@ class Doubt {
   }
 
  private:
+  /// A tensor of two or three elements stays unpaired, and the device may have clipped it at will.
+  /// What follows from it then says nothing of the scales before it.
+  bool passes_unknown_limits() const {
+    return std::ranges::any_of(route_, [&](size_t step) {
+      const Step& it = pairing_.model[step];
+      return step != step_ && it.tail == step && !it.encoding &&
+             element_count(pairing_.shapes[step]) < kFewestToPair;
+    });
+  }
+
   std::optional<Match> match_with(std::map<size_t, Tensor> sources, WeightRounding rounding) const {
     const Tensor values =
         pairing_.walk_to({step_}, std::move(sources)).finish(rounded_weights(rounding));
