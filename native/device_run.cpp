@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <format>
 
+#include "core/analysis/verdict.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
 #include "core/dumps/writer.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/sentences.h"
+#include "core/samples/preprocessing.h"
 #include "core/tensor/npy.h"
 
 namespace quantscope {
@@ -65,7 +68,20 @@ DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller&
   const std::string& list = arguments_.inputs.input_data;
   if (!list.empty()) data.data = data_in_input_order(files, inputs, list);
   if (data.data.empty()) data.samples = data.samples.value_or(1);
+  if (const std::string source = onnx_source(); !source.empty()) {
+    const Model model = load_model(files, source);
+    data = settle_normalization({model, &model}, data, files).noted_in(remarks_);
+  }
   const std::unique_ptr<Samples> samples = open_inputs(files, inputs, data);
+  if (std::optional<Gap> gap = gap_of_random_inputs(*samples))
+    remarks_.gaps.push_back(std::move(*gap));
+  // The device gets what is given to it here, so its dump is no evidence of the right scale.
+  for (const std::string& name : samples->image_inputs()) {
+    const InputSpec& input = *find_input(inputs, name);
+    if (remarks_.gaps.empty() && !is_integer(input.type) &&
+        !states_normalization(data, inputs, input))
+      remarks_.gaps.push_back(gap_of_unknown_normalization("'" + name + "'"));
+  }
   for (size_t index = 0; index < samples->size(); ++index) {
     run_sample(samples->load(index), inputs,
                samples->size() == 1 ? "" : std::format("sample_{}", index));
@@ -116,10 +132,10 @@ void DeviceRun::find_targets() {
     return;
   }
   if (arguments_.device.number && !mentions(command_, "{device}")) {
-    warnings_.emplace_back("The device's number has no effect: --run has no {device}.");
+    remarks_.warnings.emplace_back("The device's number has no effect: --run has no {device}.");
   }
   if (!arguments_.device.output_size.empty() && !mentions(command_, "{output_size}")) {
-    warnings_.emplace_back("--output_size has no effect: --run has no {output_size}.");
+    remarks_.warnings.emplace_back("--output_size has no effect: --run has no {output_size}.");
   }
 }
 
@@ -147,12 +163,17 @@ bool DeviceRun::has_aipp() const {
   return std::ranges::any_of(targets_, [](auto& side) { return side.om && side.om->has_aipp; });
 }
 
-std::vector<InputSpec> DeviceRun::find_inputs() const {
+std::string DeviceRun::onnx_source() const {
   const CompareRequest& request = arguments_.request;
   const bool reference_is_onnx =
       targets_.front().path != &request.reference && !is_dump(files_, request.reference);
-  const std::string& source = reference_is_onnx ? request.reference : request.model;
-  if (!source.empty() && !has_aipp()) return inputs_of(load_model(files_, source));
+  if (has_aipp()) return {};
+  return reference_is_onnx ? request.reference : request.model;
+}
+
+std::vector<InputSpec> DeviceRun::find_inputs() const {
+  if (const std::string source = onnx_source(); !source.empty())
+    return inputs_of(load_model(files_, source));
   if (targets_.front().om) return targets_.front().om->inputs;
   throw InputError("--run", "no model tells what the inputs are", "Name it with --model");
 }
@@ -219,29 +240,40 @@ void DeviceRun::point_request_at_dumps(const Samples& samples) {
   folder_->keep();
   CompareRequest& request = arguments_.request;
   for (const Target& target : targets_) {
-    notes_.push_back(target.om ? std::format("Huawei's ais_bench ran {}.", file_name(*target.path))
-                               : std::format("The candidate's dump was made by {}.",
-                                             file_name(command_.front())));
+    remarks_.notes.push_back(
+        target.om
+            ? std::format("Huawei's ais_bench ran {}.", file_name(*target.path))
+            : std::format("The candidate's dump was made by {}.", file_name(command_.front())));
     *target.path = target.dump;
   }
   if (!temporary_) {
-    notes_.push_back(std::format("The inputs are kept in {}/input, beside the results.",
-                                 folder_->path().filename().string()));
+    remarks_.notes.push_back(std::format("The inputs are kept in {}/input, beside the results.",
+                                         folder_->path().filename().string()));
   }
 
   const bool feeds_reference = !has_aipp() && !is_dump(files_, request.reference);
   if (feeds_reference && !request.data.data.empty()) return;
-  std::ranges::move(samples.notes(), std::back_inserter(notes_));
-  std::ranges::move(samples.warnings(), std::back_inserter(warnings_));
-  if (has_aipp()) notes_.emplace_back("The data went through the model's AIPP, as raw frames.");
+  std::ranges::move(samples.notes(), std::back_inserter(remarks_.notes));
+  std::ranges::move(samples.warnings(), std::back_inserter(remarks_.warnings));
+  if (has_aipp())
+    remarks_.notes.emplace_back("The data went through the model's AIPP, as raw frames.");
   DataOptions& data = request.data;
   data = feeds_reference ? DataOptions{.data = saved_inputs_, .input_shape = data.input_shape}
                          : DataOptions{.labels = data.labels};
 }
 
 void DeviceRun::annotate(Analysis& analysis) const {
-  prepend(analysis.provenance.notes, notes_);
-  prepend(analysis.warnings, warnings_);
+  prepend(analysis.provenance.notes, remarks_.notes);
+  prepend(analysis.warnings, remarks_.warnings);
+  if (remarks_.gaps.empty() && remarks_.normalization.empty()) return;
+  analysis.provenance.normalization = remarks_.normalization;
+  for (const Gap& gap : remarks_.gaps) {
+    std::erase_if(analysis.gaps, [&](const Gap& each) {
+      return each.kind == gap.kind || each.kind == kFewSamples;
+    });
+    analysis.gaps.insert(analysis.gaps.begin(), gap);
+  }
+  judge(analysis);
 }
 
 }  // namespace quantscope

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/samples/remarks.h"
 #include "native/ascend_tools.h"
 #include "native/caller.h"
 #include "native/disk_files.h"
@@ -40,6 +41,8 @@ class DeviceRun {
   void find_targets();
   void prepare(Target& target);
   bool has_aipp() const;
+  /// The ONNX model whose inputs the device takes; empty if there is none.
+  std::string onnx_source() const;
   std::vector<InputSpec> find_inputs() const;
   void run_sample(const Sample& sample, Inputs inputs, const std::string& subfolder);
   void execute(const Command& command, const std::string& subject);
@@ -54,8 +57,7 @@ class DeviceRun {
   std::optional<TemporaryFolder> temporary_;
   std::optional<NewFolder> folder_;
   std::vector<std::string> saved_inputs_;  ///< as values of --data
-  std::vector<std::string> notes_;
-  std::vector<std::string> warnings_;
+  Remarks remarks_;
 };
 
 }  // namespace quantscope

@@ -14,16 +14,21 @@ namespace {
 
 using enum Status;
 
-/// With a convincing SQNR, a few changed answers are near ties. One in 25 is allowed.
-constexpr double kAgreementAmongTies = 0.96;
+/// With a convincing SQNR, a few changed answers are near ties. One in 20 is allowed.
+constexpr double kAgreementAmongTies = 0.95;
 /// With a low SQNR, an interval that ends under this confirms the loss.
 constexpr double kFlawlessAgreement = 0.99;
-/// With a wider interval, from under about 16 samples, one tie could outvote a good SQNR.
-constexpr double kWidestInformative = 0.35;
+/// A wider interval is from so few samples that two or three near ties could outvote a good SQNR.
+constexpr double kNarrowInterval = 0.15;
 /// One or two changed answers, with nothing else to go by, do not make a model broken.
 constexpr double kHighestBroken = 0.65;
 /// An agreement that may reach this is not that of a broken model, whatever else is lost.
 constexpr double kUsableAgreement = 0.9;
+
+/// Fewer samples do not show whether the ranges of a calibration hold. The SQNR of single samples
+/// scatters by several dB, so it takes more of them unless the outputs have that much to spare.
+constexpr size_t kFewestSamples = 4;
+constexpr size_t kFewestWithoutMargin = 16;
 
 bool is_collapsed(const OutputResult& output) {
   return output.worst_slice && output.worst_slice->counts && output.worst_slice->collapsed;
@@ -47,7 +52,6 @@ OutputStatus by_error(const OutputResult& output) {
 OutputStatus by_agreement(const OutputResult& output, double agreement) {
   const auto [low, high] = output.agreement_interval.value_or(Range{agreement, agreement});
   const OutputStatus error = by_error(output);
-  const bool is_informative = high - low < kWidestInformative;
   if (agreement < kBrokenAgreement && high < kHighestBroken)
     return {&output, broken, Reason::agreement};
   if (error.status == broken)
@@ -58,8 +62,11 @@ OutputStatus by_agreement(const OutputResult& output, double agreement) {
   const bool is_implied = is_close && output.error.sqnr_db >= kConvincingSqnrDb &&
                           agreement >= kAgreementAmongTies && high >= kFineAgreement;
   if (is_proved || is_implied) return {&output, fine, Reason::agreement};
-  const bool is_refuted = is_close ? is_informative && high < kFineAgreement
-                                   : agreement < kFineAgreement && high < kFlawlessAgreement;
+  bool is_refuted = agreement < kFineAgreement && high < kFlawlessAgreement;
+  if (is_close) {
+    is_refuted = high - low < kNarrowInterval ? high < kFineAgreement
+                                              : agreement > 0 && high < kUsableAgreement;
+  }
   return {&output, is_refuted ? degraded : inconclusive, Reason::agreement};
 }
 
@@ -146,11 +153,16 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   }
   // A dump is usually of one inference, and its verdict is of the device on that input.
   const ModelSummary& candidate = analysis.provenance.candidate;
-  if (candidate.is_dump || !is_calibrated(candidate) || analysis.samples >= kFewestSamples)
+  const auto has_margin = [](const OutputResult& output) {
+    return !output.is_main || output.error.sqnr_db >= kConvincingSqnrDb;
+  };
+  const size_t needed =
+      std::ranges::all_of(analysis.outputs, has_margin) ? kFewestSamples : kFewestWithoutMargin;
+  if (candidate.is_dump || !is_calibrated(candidate) || analysis.samples >= needed)
     return std::nullopt;
   return Gap{kFewSamples,
              std::format("{} cannot show whether the calibrated ranges hold.", samples),
-             std::format("Compare on at least {}, and better on 100.", kFewestSamples)};
+             std::format("Compare on at least {}, and better on 100.", kFewestWithoutMargin)};
 }
 
 Status status_of(const Analysis& analysis) {

@@ -24,8 +24,6 @@ inline constexpr double kBrokenAgreement = 0.5;
 /// An agreement is fine if it reaches this, and its interval stays above `kLeastFineAgreement`.
 inline constexpr double kFineAgreement = 0.98;
 inline constexpr double kLeastFineAgreement = 0.93;
-/// Fewer samples do not show whether the ranges of a calibration hold.
-inline constexpr size_t kFewestSamples = 8;
 
 /// What decides an output's status.
 enum class Reason : uint8_t {

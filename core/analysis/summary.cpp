@@ -90,6 +90,8 @@ Lines figures_of(const Analysis& analysis) {
     clauses.push_back(
         std::format("output '{}' has {}", worst.output->name,
                     counted(worst.output->error.new_non_finite, "new non-finite value")));
+  } else if (worst.reason == Reason::missing || worst.reason == Reason::unmeasured) {
+    clauses.push_back(std::format("output '{}' could not be measured", worst.output->name));
   } else if (worst.output->worst_slice && worst.output->worst_slice->counts &&
              worst.output->worst_slice->collapsed) {
     clauses.push_back(slice_of(*worst.output) + " has collapsed to a constant");
@@ -120,7 +122,7 @@ Lines figures_of(const Analysis& analysis) {
   }
   if (clauses.empty()) return clauses;
   if (clauses.size() > 1) clauses.back().insert(0, "and ");
-  return {"Measured: " + join(clauses) + "."};
+  return {"Figures: " + join(clauses) + "."};
 }
 
 std::string accuracy_line(const Accuracy& accuracy) {
@@ -147,8 +149,8 @@ std::string goal_line(const Tuning& tuning) {
 Lines finding_lines(const Finding& finding) {
   const std::string place =
       finding.is_global || finding.tensors.empty() ? "" : " at '" + finding.tensors[0] + "'";
-  Lines lines = {
-      std::format("{}: {}{}.", finding.proof ? "Cause" : "Likely cause", finding.cause, place)};
+  Lines lines = {std::format("The {} cause is {}{}.", finding.proof ? "main" : "likely",
+                             finding.cause, place)};
   if (finding.remedy.summary.empty()) return lines;
   lines.push_back("Remedy: " + finding.remedy.summary);
   if (finding.proof) lines.back() += std::format(" With it, the {}.", describe(*finding.proof));

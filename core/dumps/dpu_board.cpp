@@ -5,6 +5,7 @@
 #include "core/dumps/dpu_folder.h"
 #include "core/dumps/name_parts.h"
 #include "core/dumps/paths.h"
+#include "core/io/natural_order.h"
 
 namespace quantscope {
 namespace {
@@ -166,7 +167,7 @@ std::optional<DpuListing> list_dnndk_board(const DpuFolder& folder) {
     if (tensor.names_node) tensor.layout = "NHWC";
     listing.entries.push_back({folder.path, std::move(tensor), files});
   }
-  std::ranges::sort(listing.entries, natural_less,
+  std::ranges::sort(listing.entries, NaturalOrder(),
                     [](const DpuEntry& entry) -> const std::string& { return entry.tensor.key; });
   listing.in_run_order = sort_by_data_flow(listing.entries);
   return listing;

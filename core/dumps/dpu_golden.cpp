@@ -7,6 +7,7 @@
 #include "core/dumps/name_parts.h"
 #include "core/dumps/names.h"
 #include "core/dumps/paths.h"
+#include "core/io/natural_order.h"
 #include "core/io/text.h"
 
 namespace quantscope {
@@ -62,7 +63,7 @@ class Entries {
 
  private:
   std::string sample_;
-  std::map<std::string, DpuEntry, decltype(&natural_less)> by_key_{natural_less};
+  std::map<std::string, DpuEntry, NaturalOrder> by_key_;
 };
 
 // TensorFlow

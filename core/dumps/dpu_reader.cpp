@@ -8,6 +8,7 @@
 #include "core/dumps/paths.h"
 #include "core/dumps/readers.h"
 #include "core/dumps/stored_values.h"
+#include "core/io/natural_order.h"
 #include "core/samples/remarks.h"
 #include "core/side_files/quant_info.h"
 #include "core/tensor/convert.h"
@@ -20,7 +21,7 @@ constexpr auto kTools = std::to_array({list_dnndk_board, list_vart_board, list_t
                                        list_pytorch_golden, list_caffe_golden});
 
 std::vector<DpuFolder> folders_of(DumpHeap& heap) {
-  std::map<std::string_view, DpuFolder, decltype(&natural_less)> by_path(natural_less);
+  std::map<std::string_view, DpuFolder, NaturalOrder> by_path;
   for (DumpFile& file : heap.files) {
     const std::string type = extension(file.path);
     if (file.taken || (type != ".bin" && type != ".txt")) continue;
@@ -225,7 +226,7 @@ void read_dpu(DumpHeap& heap, Dump& dump) {
   }
   if (dump.samples.empty()) return;
   share_weights(dump.samples);
-  std::ranges::sort(dump.samples, natural_less, &DumpSample::name);
+  std::ranges::sort(dump.samples, NaturalOrder(), &DumpSample::name);
   if (dump.samples.size() == 1) dump.samples.front().name.clear();
   dump.format = listings.front().format;
   dump.in_run_order = listings.front().in_run_order;

@@ -84,6 +84,7 @@ struct Dump {
   std::vector<SkippedFile> skipped;
   /// One sentence each: the side files that were used, and what was chosen for the user.
   std::vector<std::string> notes;
+  bool has_more_samples = false;  ///< which --samples leaves out
 };
 
 }  // namespace quantscope

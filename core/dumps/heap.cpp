@@ -12,6 +12,7 @@
 #include "core/dumps/runs.h"
 #include "core/io/archive.h"
 #include "core/io/limits.h"
+#include "core/io/natural_order.h"
 
 namespace quantscope {
 namespace {
@@ -195,7 +196,7 @@ std::vector<DumpFile> files_near(const Files& files, std::string path) {
   for (const std::string prefix : {"../", "../../"}) {
     path = folder_above(path);
     std::vector<std::string> names = names_if_allowed(files, path);
-    std::ranges::sort(names, natural_less);
+    std::ranges::sort(names, NaturalOrder());
     for (const std::string& name : names) {
       const std::string location = join_path(path, name);
       if (!is_litter(name) && files.kind(location) == PathKind::file) {
@@ -228,7 +229,7 @@ DumpHeap gather_heap(const Files& files, const std::string& path,
   } else {
     heap.files = {file};
   }
-  std::ranges::sort(heap.files, natural_less, &DumpFile::path);
+  std::ranges::sort(heap.files, NaturalOrder(), &DumpFile::path);
   heap.nearby = files_near(files, top);
   return heap;
 }
@@ -237,7 +238,7 @@ std::vector<DumpFile> gather_side_files(const Files& files, const std::string& p
   if (kind_of_existing(files, path) == PathKind::file) return {file_at(files, path, path)};
   std::vector<SkippedFile> unlisted;
   std::vector<DumpFile> found = files_under(files, path, unlisted);
-  std::ranges::sort(found, natural_less, &DumpFile::path);
+  std::ranges::sort(found, NaturalOrder(), &DumpFile::path);
   for (DumpFile& file : found) file.path = join_path(path, file.path);
   return found;
 }

@@ -3,13 +3,14 @@
 #include "core/base/error.h"
 #include "core/dumps/loose_file.h"
 #include "core/dumps/paths.h"
+#include "core/io/natural_order.h"
 #include "core/io/zip.h"
 
 namespace quantscope {
 
 LooseFile read_npz(const DumpFile& file) {
   Archive archive = list_zip(file.open, file.path);
-  std::ranges::sort(archive.members, natural_less, &ArchiveMember::path);
+  std::ranges::sort(archive.members, NaturalOrder(), &ArchiveMember::path);
   LooseFile npz{"npz"};
   if (!archive.damage.empty()) {
     npz.skipped.push_back({file.path, archive.damage + ", so arrays may be missing"});

@@ -6,9 +6,6 @@
 
 namespace quantscope {
 
-/// As people count: "a2" comes before "a10".
-bool natural_less(std::string_view a, std::string_view b);
-
 /// 3 for "Result_3" and the prefix "Result_"; nothing unless the name is the prefix and a number.
 std::optional<size_t> number_after(std::string_view prefix, std::string_view name);
 

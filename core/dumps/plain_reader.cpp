@@ -8,6 +8,7 @@
 #include "core/dumps/paths.h"
 #include "core/dumps/readers.h"
 #include "core/dumps/sample_folders.h"
+#include "core/io/natural_order.h"
 
 namespace quantscope {
 namespace {
@@ -90,7 +91,7 @@ std::vector<LooseFile> read_files(DumpHeap& heap, Dump& dump) {
   for (const DumpFile& file : heap.files) {
     if (extension(file.path) == ".onnx") models.insert(file.path);
   }
-  std::map<std::string_view, Twins, decltype(&natural_less)> by_stem(natural_less);
+  std::map<std::string_view, Twins, NaturalOrder> by_stem;
   for (DumpFile& file : heap.files) {
     if (!file.taken && !is_part_of_model(file, models)) {
       by_stem[without_extension(file.path)].add(file);

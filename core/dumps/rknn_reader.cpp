@@ -12,6 +12,7 @@
 
 // A snapshot holds up to three runs, each as <run>/<layer>.txt and perhaps <run>/npy/<layer>.npy:
 // floats, in the model's own layout.
+#include "core/io/natural_order.h"
 
 namespace quantscope {
 namespace {
@@ -25,7 +26,7 @@ struct Forms {
 };
 
 /// By stem.
-using Run = std::map<std::string, Forms, decltype(&natural_less)>;
+using Run = std::map<std::string, Forms, NaturalOrder>;
 
 /// By folder. The dump itself, "", is a run if no folder in it has a run's name.
 ByName<Run> find_runs(DumpHeap& heap) {
@@ -36,7 +37,7 @@ ByName<Run> find_runs(DumpHeap& heap) {
     std::string_view folder = parent_folder(file.path);
     if (file_name(folder) == "npy") folder = parent_folder(folder);
     if (!folder.empty() && std::ranges::count(kRuns, file_name(folder)) == 0) continue;
-    Run& run = runs.try_emplace(std::string(folder), natural_less).first->second;
+    Run& run = runs.try_emplace(std::string(folder)).first->second;
     Forms& forms = run[std::string(file_stem(file.path))];
     (ending == ".npy" ? forms.npy : forms.text) = &file;
   }

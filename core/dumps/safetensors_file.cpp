@@ -7,7 +7,6 @@
 
 #include "core/base/error.h"
 #include "core/dumps/loose_file.h"
-#include "core/dumps/paths.h"
 #include "core/io/byte_order.h"
 #include "core/io/limits.h"
 #include "core/io/views.h"
@@ -15,6 +14,7 @@
 // Eight bytes for the length of the header, the header, and the tensors' bytes:
 //
 //   {"x": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {}}
+#include "core/io/natural_order.h"
 
 namespace quantscope {
 namespace {
@@ -106,7 +106,7 @@ LooseFile read_safetensors(const DumpFile& file) {
       listed.skipped.push_back({path, "its entry in the header is damaged"});
     }
   }
-  std::ranges::sort(listed.tensors, natural_less, &DumpTensor::name);
+  std::ranges::sort(listed.tensors, NaturalOrder(), &DumpTensor::name);
   return listed;
 }
 

@@ -43,9 +43,7 @@ OrderedSamples::OrderedSamples(const Model& model, const DataOptions& options,
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
   prepend(remarks.warnings, idle_image_flags(options));
-  if (!remarks.gaps.empty()) return;
-  if (std::optional<Gap> gap = gap_in_samples(model, *samples_, host.runtime))
-    remarks.gaps.push_back(std::move(*gap));
+  check_samples(model, *samples_, host.runtime, remarks);
 }
 
 CalibrationData::CalibrationData(const Model& model, const DataOptions& options,

@@ -59,11 +59,9 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
   WrittenDump dump{.notes = samples->notes(), .warnings = samples->warnings()};
   prepend(dump.warnings, idle_image_flags(data));
   if (!settled.normalization.empty()) dump.notes.push_back(settled.normalization);
-  if (settled.gaps.empty() && samples->random_inputs().empty()) {
-    if (auto gap = gap_in_samples(model, *samples, host.runtime))
-      settled.gaps.push_back(std::move(*gap));
-  }
-  for (const Gap& gap : settled.gaps) dump.warnings.push_back(gap.reason + " " + gap.next_step);
+  for (const Gap& gap : settled.gaps) settled.warnings.push_back(gap.reason + " " + gap.next_step);
+  check_samples(model, *samples, host.runtime, settled);
+  prepend(dump.warnings, settled.warnings);
   if (on_target) {
     prepend(dump.notes, on_target->notes());
     prepend(dump.warnings, on_target->warnings());

@@ -13,8 +13,8 @@ Dump open_dump_side(const std::string& path, const CompareRequest& request, cons
   if (const std::optional<int64_t> limit = request.data.samples) {
     if (*limit < 1)
       throw InputError("--samples", "it takes at least one", "Give a count from 1 on");
-    if (std::cmp_less(*limit, dump.samples.size()))
-      dump.samples.resize(static_cast<size_t>(*limit));
+    dump.has_more_samples = std::cmp_less(*limit, dump.samples.size());
+    if (dump.has_more_samples) dump.samples.resize(static_cast<size_t>(*limit));
   }
   return dump;
 }

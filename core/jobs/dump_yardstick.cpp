@@ -8,6 +8,7 @@
 #include "core/graph/onnx_file.h"
 #include "core/jobs/dump_samples.h"
 #include "core/jobs/input_files.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/sentences.h"
 #include "core/samples/inputs.h"
 
@@ -39,6 +40,10 @@ DumpYardstick::DumpYardstick(const std::string& model_path, const Dump& device,
     if (!options_.input_shape.empty()) inputs_ = with_input_shapes(inputs_, options_.input_shape);
     return;
   }
+  // The dump's first samples are the data's first, and not as many from all over it.
+  if (device.has_more_samples && !options_.data.empty()) options_.samples.reset();
+  options_ =
+      settle_normalization({model_.model(), &model_.model()}, options_, host).noted_in(remarks_);
   const auto open = [&](Side side) {
     return open_samples_for(device, {host.files, load_tensor, name_of(side)}, inputs_, options_);
   };
@@ -49,7 +54,25 @@ DumpYardstick::DumpYardstick(const std::string& model_path, const Dump& device,
     device_samples_ = std::move(open(Side::candidate).front());
     other_ways_.clear();
   }
+  if (!remarks_.gaps.empty() && !device_samples_) add_usual_normalizations();
   indexes_ = match_samples(device, *samples_);
+}
+
+/// The device's first layer then shows which of them it got.
+void DumpYardstick::add_usual_normalizations() {
+  for (const Normalization& each : usual_normalizations()) {
+    if (each.name.empty()) continue;
+    DataOptions options = options_;
+    options.normalize = {each.name};
+    try {
+      other_ways_.push_back(open_inputs(host_.files, inputs_, options));
+      tried_[other_ways_.back().get()] = &each;
+    } catch (const InputError&) {
+      continue;  // these images or inputs do not take it
+    }
+  }
+  // The samples that are open already have the pixels as stored, unless evidence said otherwise.
+  if (options_.normalize.empty()) tried_[samples_.get()] = normalization_named("none");
 }
 
 TensorMap DumpYardstick::decoded(TensorMap inputs) const {
@@ -79,7 +102,16 @@ DumpAlignment DumpYardstick::align(const Dump& dump, const DumpMap& map,
     DumpAlignment other = align_on(way.get(), dump, map, fallback);
     if (other.wrong_on_data >= alignment.wrong_on_data / 2) continue;
     alignment = std::move(other);
-    samples_ = std::move(way);
+    std::swap(samples_, way);
+  }
+  const auto tried = tried_.find(samples_.get());
+  if (!remarks_.gaps.empty() && !device_samples_ && alignment.wrong_on_data < kFewWrongAtStart) {
+    remarks_.gaps.clear();
+    if (tried != tried_.end()) {
+      remarks_.normalization =
+          std::format("Normalization: {} (--normalize {}), from the dump's values.",
+                      tried->second->description, tried->second->name);
+    }
   }
   return alignment;
 }
@@ -116,18 +148,15 @@ void DumpYardstick::explain(const DumpData& data, const Dump& dump, Analysis& an
     prepend(analysis.provenance.notes, samples->notes());
     prepend(analysis.warnings, samples->warnings());
   }
-  if (samples_->size() > dump.samples.size()) {
+  if (samples_->size() > dump.samples.size() && !dump.has_more_samples) {
     analysis.warnings.push_back(
         std::format("The data has {} and the dump {}. The figures cover {} of each.",
                     counted(samples_->size(), "sample"), dump.samples.size(), data.samples));
   }
-  if (const std::vector<std::string> random = samples_->random_inputs();
-      !random.empty() && !options_.seed) {
-    analysis.gaps.push_back(
-        {kRandomInputs,
-         std::format("The input '{}' got random values, and not the device's.", random[0]),
-         "Give every input that the device ran on, with --data."});
-  }
+  analysis.provenance.normalization = remarks_.normalization;
+  analysis.gaps.insert(analysis.gaps.begin(), remarks_.gaps.begin(), remarks_.gaps.end());
+  if (std::optional<Gap> gap = gap_of_random_inputs(*samples_))
+    analysis.gaps.push_back(std::move(*gap));
 }
 
 }  // namespace quantscope

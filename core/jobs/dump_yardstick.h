@@ -1,11 +1,14 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "core/compare/dump_comparison.h"
 #include "core/jobs/compare_job.h"
+#include "core/samples/normalization.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope {
 
@@ -31,16 +34,20 @@ class DumpYardstick {
   TensorMap made_up_inputs() const;
 
  private:
+  void add_usual_normalizations();
   TensorMap decoded(TensorMap inputs) const;
   DumpAlignment align_on(const Samples* samples, const Dump& dump, const DumpMap& map,
                          const TensorMap* fallback) const;
 
   const Host& host_;
-  const DataOptions& options_;
+  DataOptions options_;
+  Remarks remarks_;  ///< on the normalization
   SteppedModel model_;
   std::vector<InputSpec> inputs_;
   std::unique_ptr<Samples> samples_;
   std::vector<std::unique_ptr<Samples>> other_ways_;  ///< to read `samples_`, until one is chosen
+  /// If the normalization is unknown, the one that each way of reading tries.
+  std::map<const Samples*, const Normalization*> tried_;
   std::unique_ptr<Samples> device_samples_;
   std::vector<size_t> indexes_;  ///< in the data, of the device's samples
 };

@@ -105,6 +105,7 @@ class TwoModels final : public Sides {
     Analysis analysis =
         request_.shards_to_merge.empty() ? quantscope::measure(comparison_, host_) : merged();
     if (on_target_) on_target_->report(analysis);
+    check_samples(models_.reference, *samples_, host_.runtime, remarks_);
     explain(analysis);
     return analysis;
   }
@@ -175,7 +176,6 @@ class TwoModels final : public Sides {
     constexpr double kHopelessAccuracy = 0.1;
     constexpr double kWorkingAccuracy = 0.5;
     if (!remarks_.gaps.empty()) return remarks_.gaps.front();
-    if (auto gap = gap_in_samples(models_.reference, *samples_, host_.runtime)) return gap;
     if (const auto& accuracy = analysis.accuracy;
         accuracy && accuracy->reference_interval &&
         accuracy->reference_interval->max < kHopelessAccuracy) {
@@ -233,6 +233,7 @@ class TwoModels final : public Sides {
     if (candidate_samples_) prepend(analysis.warnings, candidate_samples_->warnings());
     prepend(analysis.warnings, inputs_.warnings());
     prepend(analysis.warnings, samples_->warnings());
+    prepend(analysis.warnings, remarks_.warnings);
     provenance.normalization = remarks_.normalization;
     if (std::optional<Gap> gap = gap_in_inputs(analysis)) analysis.gaps.push_back(std::move(*gap));
     if (provenance.reference.form != "float32" && provenance.candidate.form == "float32") {

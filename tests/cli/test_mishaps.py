@@ -73,6 +73,7 @@ def test_data_255_times_too_small(quantscope, compare, quantize, demo, tmp_path)
         compared = compare(demo / "float.onnx", demo / "quantized.onnx", *data)
         quantized = quantize(demo / "float.onnx", *data).analysis
         for analysis in compared, quantized:
+            assert (analysis["verdict"]["status"] == "inconclusive") or not is_told
             assert any("255" in remark for remark in remarks(analysis)) == is_told, remarks(
                 analysis
             )
@@ -111,7 +112,10 @@ def test_a_dump_that_stops_early_does_not_clear_the_device(compare, cnn, tmp_pat
 
 
 def test_statistics_without_data_risk_no_step_and_name_the_stale_report(quantize, compare, demo):
-    model, data = demo / "float.onnx", ("--data", demo / "images", "--no-diagnosis")
+    model, data = (
+        demo / "float.onnx",
+        ("--data", demo / "images", "--normalize=none", "--no-diagnosis"),
+    )
     checked = quantize(model, *data)
     saved = shutil.copy(checked.path.with_suffix(".qstats"), checked.path.with_name("kept.qstats"))
     blind = quantize(model, "--statistics", saved)

@@ -226,3 +226,19 @@ def test_arrays_that_saturate_the_first_clamp(compare, bench, rng):
     analysis = compare(raw.path, raw.quantize("int8"), *raw.data, "--no-diagnosis")
     assert verdict(analysis) == ("inconclusive", ["wrong-inputs"])
     assert "beyond its clamp at 6" in analysis["gaps"][0]["reason"]
+
+
+def test_from_a_dump(quantscope, compare, project):
+    dump, flags = project.folder / "dump", (*project.data, "--samples", 2)
+    quantscope("dump", project.float, *flags, "--normalize", "signed", "-o", dump)
+    analysis = compare(project.float, dump, *flags)
+    assert_fed(analysis, project.logits(*LEVELS["signed"])[:2], "from the dump's values")
+    assert (analysis["gaps"], analysis["faulty_layers"]) == ([], 0)
+
+
+def test_class_folders_must_be_as_many_as_the_classes(refusal, project):
+    for index, photo in enumerate(sorted(project.photos.iterdir())):
+        (project.photos / ("cat", "dog")[index % 2]).mkdir(exist_ok=True)
+        photo.rename(project.photos / ("cat", "dog")[index % 2] / photo.name)
+    flags = *project.data, "--labels", project.photos, "--normalize", "signed"
+    assert "2 class folders, but the model has 5" in refusal(project.float, project.float, *flags)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+import models
 from feeding import feeder
 from test_inputs import save_model
 
@@ -118,8 +119,9 @@ def test_a_qnn_list_is_float32_unless_its_files_are_native(fed, tmp_path, dtype,
 
 @pytest.mark.parametrize("stored", ["float32", "uint8"])
 def test_xslims_raw_files_give_the_model_of_the_same_arrays(quantscope, tmp_path, stored):
-    body = "f = Cast<to = 1>(x) y = Mul(f, f)"
-    model = save_model(tmp_path / "float.onnx", "uint8[N,64] x", "float[N,64] y", body)
+    graph = "g (uint8[N,64] x) => (float[N,8] y) { f = Cast<to = 1>(x) y = MatMul(f, w) }"
+    weights = np.random.default_rng(0).normal(size=(64, 8))
+    model = models.save(models.parse(graph, w=weights), tmp_path / "float.onnx")
     batches = values("pixels").reshape(8, 2, 64) // 3
     save_list(tmp_path, batches.astype(stored))
     np.save(tmp_path / "x.npy", batches.reshape(16, 64).astype(np.uint8))

@@ -92,6 +92,11 @@ def test_a_good_sqnr_does_not_excuse_changed_answers(compare, sides):
     assert analysis["verdict"]["headline"] == "The top class is the same in only 88.0% of cases."
 
 
+def test_two_ties_in_twenty_do_not_condemn_a_close_model(compare, sides):
+    before, after = with_ties(logits(20), 2)
+    assert status(compare(*sides({"logits": before}, {"logits": after}))) == "inconclusive"
+
+
 def test_the_same_answers_are_never_broken(compare, sides):
     assert (
         status(compare(*sides({"logits": logits(100)}, {"logits": logits(100) + 50}))) == "degraded"
@@ -149,8 +154,9 @@ def test_random_inputs_neither_clear_nor_condemn_a_calibrated_model(compare, cnn
     analysis = compare(cnn.path, twin, "--no-diagnosis")
     assert (status(analysis), analysis["gaps"][0]["kind"]) == ("inconclusive", "random-inputs")
     assert "--data" in analysis["gaps"][0]["next_step"]
-    assert status(compare(cnn.path, twin, *cnn.data, "--no-diagnosis")) == "fine"
-    assert status(compare(cnn.path, twin, *cnn.data, "--samples", 2)) == "inconclusive"
+    on_data = cnn.path, twin, *cnn.data, "--task", "regression"
+    assert status(compare(*on_data)) == "fine"
+    assert status(compare(*on_data, "--samples", 2)) == "inconclusive"
     assert status(compare(cnn.path, cnn.path)) == "identical"
 
 
@@ -177,7 +183,7 @@ def test_cause_and_remedy_have_their_own_lines(compare, demo):
     pair = demo / "float.onnx", demo / "quantized.onnx", "--data", demo / "images"
     headline, *lines = compare(*pair)["verdict"]["summary"].splitlines()
     assert len(headline) < 60
-    assert any(line.startswith("Cause: uneven-weights") for line in lines)
+    assert any(line.startswith("The main cause is uneven-weights") for line in lines)
     assert any(line.startswith("Remedy: Give the weights") for line in lines)
     assert (
         "\nNo cause is named: --no-diagnosis"

@@ -263,7 +263,7 @@ def test_a_new_project_runs_as_written(quantscope, request, tmp_path, bench, mod
         trial = [folder / "demo.sh", "--random-inputs"]
         done = subprocess.run(trial, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert ("lists no files yet" in done.stdout) == (mode == "int8")
+    assert ("lists no files yet" in " ".join(done.stdout.split())) == (mode == "int8")
     assert (folder / "output/float.q.onnx").exists()
     levels = json.loads((folder / "xslim_config.json").read_text())["quantization_parameters"]
     assert (

@@ -62,21 +62,27 @@ std::optional<InputEncoding> encoding_at(const std::string& input, const FedMode
   return input_encoding(*models.quantized, pair->candidate);
 }
 
-std::optional<Gap> gap_in_samples(const Model& reference, const Samples& samples,
-                                  const Runtime& runtime) {
-  if (std::vector<std::string> random = samples.random_inputs(); !random.empty()) {
-    for (std::string& name : random) name = std::format("'{}'", name);
-    return Gap{
-        kRandomInputs,
-        std::format("No data was given for {}, so the values are random.", first_few(random)),
-        "Give real samples with --data."};
-  }
+std::optional<Gap> gap_of_random_inputs(const Samples& samples) {
+  std::vector<std::string> random = samples.random_inputs();
+  if (random.empty()) return std::nullopt;
+  for (std::string& name : random) name = std::format("'{}'", name);
+  return Gap{kRandomInputs,
+             std::format("No data was given for {}, so the values are random.", first_few(random)),
+             "Give real samples with --data."};
+}
+
+void check_samples(const Model& reference, const Samples& samples, const Runtime& runtime,
+                   Remarks& remarks) {
+  if (!remarks.gaps.empty()) return;
+  if (std::optional<Gap> gap = gap_of_random_inputs(samples))
+    return remarks.gaps.push_back(std::move(*gap));
   const std::optional<std::string> symptom =
       clear_symptom(reference, probe_inputs(samples), runtime);
-  if (!symptom) return std::nullopt;
-  return Gap{kWrongInputs, std::format("For this model, {}.", *symptom),
-             "Prepare the data as in training: check --normalize, --mean and --std, or the arrays' "
-             "scale."};
+  if (!symptom) return;
+  remarks.gaps.push_back({kWrongInputs, std::format("For this model, {}.", *symptom),
+                          "Prepare the data as in training: check --normalize, --mean and --std, "
+                          "or the arrays' scale."});
+  remarks.warnings.push_back(remarks.gaps.back().reason);
 }
 
 std::optional<Contradiction> contradiction_with_encoding(const FedModels& models,

@@ -19,9 +19,12 @@ std::vector<TensorMap> probe_inputs(const Samples& samples);
 std::optional<InputEncoding> encoding_at(const std::string& input, const FedModels& models,
                                          const InputBridge& bridge);
 
-/// If the samples are random, or the float model shows them to be on the wrong scale.
-std::optional<Gap> gap_in_samples(const Model& reference, const Samples& samples,
-                                  const Runtime& runtime);
+std::optional<Gap> gap_of_random_inputs(const Samples& samples);
+
+/// Unless there is a gap already, adds one if the samples are random, or if the float model shows
+/// them to be on the wrong scale. That gets a warning too, for the jobs without a verdict.
+void check_samples(const Model& reference, const Samples& samples, const Runtime& runtime,
+                   Remarks& remarks);
 
 /// Data that is not what the quantized model was calibrated on. Either may be the wrong one.
 struct Contradiction {

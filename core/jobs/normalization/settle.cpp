@@ -72,10 +72,7 @@ class Settler {
                         ", which got the pixels as they are stored");
     if (!clauses.empty()) result_.statement = "Normalization: " + join(clauses, "; ") + ".";
     if (!unknown.empty()) {
-      result_.gap = {
-          kUnknownNormalization,
-          std::format("Nothing shows how the images for {} are normalized.", join(unknown)),
-          kHowToSayIt};
+      result_.gap = gap_of_unknown_normalization(join(unknown));
     } else if (trusts_encoding && host_) {
       check_against_float_model();
     }
@@ -173,6 +170,11 @@ class Settler {
 };
 
 }  // namespace
+
+Gap gap_of_unknown_normalization(const std::string& inputs) {
+  return {kUnknownNormalization,
+          std::format("Nothing shows how the images for {} are normalized.", inputs), kHowToSayIt};
+}
 
 DataOptions SettledData::noted_in(Remarks& remarks) && {
   if (!statement.empty()) remarks.normalization = std::move(statement);

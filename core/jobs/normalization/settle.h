@@ -29,6 +29,9 @@ struct SettledData {
   DataOptions required_by(Remarks& remarks) &&;
 };
 
+/// `inputs` are their names, in quotes.
+Gap gap_of_unknown_normalization(const std::string& inputs);
+
 /// Where no flag says how an input's images are normalized, takes it from the first that shows it:
 /// what the model's makers declared, the graph, the labels, and the quantized model's encoding.
 SettledData settle_normalization(const FedModels& models, DataOptions options, const Host& host);

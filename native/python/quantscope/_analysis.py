@@ -124,7 +124,7 @@ class Analysis:
                 new.writestr(name, content)
 
     def __repr__(self) -> str:
-        return f"<Analysis, {self.status}: {self.headline}>"
+        return f"<Analysis, {self.status}: {self.summary}>"
 
     def __str__(self) -> str:
         return self.report()

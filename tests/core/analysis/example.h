@@ -17,7 +17,8 @@ inline LayerResult layer_at(std::string tensor, double accumulated_db,
 
 inline OutputResult output_at(std::string name, double sqnr_db,
                               std::optional<double> agreement = std::nullopt) {
-  return {.name = std::move(name),
+  return {.name = name,
+          .candidate_name = std::move(name),
           .error = {.sqnr_db = sqnr_db},
           .task = agreement ? Task::classification : Task::none,
           .top1_agreement = agreement,

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/analysis/wording.h"
+#include "core/stats/intervals.h"
 #include "tests/core/analysis/example.h"
 
 namespace quantscope {
@@ -21,11 +22,24 @@ Analysis judged(Analysis analysis) {
   return analysis;
 }
 
-Status status_of(std::vector<OutputResult> outputs, size_t samples = 20) {
+Status status_with(std::vector<OutputResult> outputs, size_t samples = 20) {
   return judged({.samples = samples, .outputs = std::move(outputs)}).verdict.status;
 }
 
-std::string summary_of(Analysis analysis) { return judged(std::move(analysis)).verdict.summary; }
+std::string summary_for(Analysis analysis) { return judged(std::move(analysis)).verdict.summary; }
+
+/// With the interval that so many samples give.
+OutputResult agreeing(double sqnr_db, int agreed, int samples) {
+  OutputResult output = output_at("logits", sqnr_db, static_cast<double>(agreed) / samples);
+  output.agreement_interval = wilson_interval(output.agreement.value_or(0), samples);
+  return output;
+}
+
+Status status_with_gap(const char* kind, const char* form, OutputResult output) {
+  Analysis analysis{.samples = 100, .outputs = {std::move(output)}, .gaps = {{kind}}};
+  analysis.provenance.candidate.form = form;
+  return judged(analysis).verdict.status;
+}
 
 OutputResult with_slice(OutputResult output, double sqnr_db, bool collapsed = false) {
   output.worst_slice = Slice{2, 4, sqnr_db, collapsed};
@@ -35,48 +49,73 @@ OutputResult with_slice(OutputResult output, double sqnr_db, bool collapsed = fa
 TEST(Verdict, IdenticalTakesEveryOutputBitEqual) {
   OutputResult same = output_at("a", 200);
   same.identical = true;
-  EXPECT_EQ(status_of({same, same}), identical);
-  EXPECT_EQ(status_of({same, output_at("b", 200)}), fine);
+  EXPECT_EQ(status_with({same, same}), identical);
+  EXPECT_EQ(status_with({same, output_at("b", 200)}), fine);
 }
 
 TEST(Verdict, NothingMeasuredIsNotAgreement) {
-  EXPECT_EQ(status_of({}), degraded);
-  EXPECT_EQ(status_of({output_at("a", 60), {.name = "all NaN on both sides"}}), degraded);
+  EXPECT_EQ(status_with({}), degraded);
+  EXPECT_EQ(status_with({output_at("a", 60), {.name = "all NaN on both sides"}}), degraded);
 }
 
 TEST(Verdict, TheWorstOutputsSqnrDecides) {
-  EXPECT_EQ(status_of({output_at("a", 60), output_at("b", 25)}), fine);
-  EXPECT_EQ(status_of({output_at("a", 60), output_at("b", 24.99)}), degraded);
-  EXPECT_EQ(status_of({output_at("a", 3), output_at("b", 60)}), degraded);
-  EXPECT_EQ(status_of({output_at("a", 2.99, 1.0), output_at("b", 60)}), broken);
+  EXPECT_EQ(status_with({output_at("a", 60), output_at("b", 25)}), fine);
+  EXPECT_EQ(status_with({output_at("a", 60), output_at("b", 24.99)}), degraded);
+  EXPECT_EQ(status_with({output_at("a", 3), output_at("b", 60)}), degraded);
+  EXPECT_EQ(status_with({output_at("a", 2.99), output_at("b", 60)}), broken);
 }
 
-TEST(Verdict, AgreementOverEnoughSamplesExcusesNoise) {
-  EXPECT_EQ(status_of({output_at("a", 10, 0.98)}, 20), fine);
-  EXPECT_EQ(status_of({output_at("a", 10, 1.0)}, 19), degraded);
-  EXPECT_EQ(status_of({output_at("a", 10, 0.979)}), degraded);
-  EXPECT_EQ(status_of({output_at("a", 10, 1.0), output_at("b", 10, 0.9)}), degraded);
-  EXPECT_EQ(status_of({output_at("a", 10, 0.5)}), degraded);
-  EXPECT_EQ(status_of({output_at("a", 30, 0.9)}), fine);
-  EXPECT_EQ(status_of({output_at("a", 30, 0.49)}), broken);
+TEST(Verdict, AgreementExcusesNoiseOnlyOnceItIsProved) {
+  EXPECT_EQ(status_with({agreeing(10, 20, 20)}), inconclusive);
+  EXPECT_EQ(status_with({agreeing(10, 51, 51)}), inconclusive);
+  EXPECT_EQ(status_with({agreeing(10, 52, 52)}), fine);
+  EXPECT_EQ(status_with({agreeing(10, 99, 100)}), fine);
+  EXPECT_EQ(status_with({agreeing(10, 97, 100)}), degraded);
+  EXPECT_EQ(status_with({agreeing(10, 100, 100), output_at("depth", 10)}), degraded);
+}
+
+TEST(Verdict, AGoodSqnrExcusesTiesAndNoMore) {
+  EXPECT_EQ(status_with({agreeing(37, 31, 32)}), fine);
+  EXPECT_EQ(status_with({agreeing(27, 32, 32)}), inconclusive);
+  EXPECT_EQ(status_with({agreeing(37, 29, 32)}), inconclusive);
+  EXPECT_EQ(status_with({agreeing(37, 0, 1)}), inconclusive);
+  EXPECT_EQ(status_with({agreeing(37, 90, 100)}), degraded);
+  EXPECT_EQ(status_with({agreeing(37, 49, 100)}), broken);
+}
+
+TEST(Verdict, AnOutputThatKeepsItsAnswersIsNotBroken) {
+  EXPECT_EQ(status_with({agreeing(1, 32, 32)}), degraded);
+  EXPECT_EQ(status_with({with_slice(agreeing(40, 32, 32), 0, true)}), degraded);
+  EXPECT_EQ(status_with({agreeing(1, 20, 32)}), broken);
+}
+
+TEST(Verdict, DoubtfulInputsDecideNothingThatTheyCouldHaveCaused) {
+  EXPECT_EQ(status_with_gap(kRandomInputs, "Q/DQ", output_at("y", 40)), inconclusive);
+  EXPECT_EQ(status_with_gap(kRandomInputs, "Q/DQ", output_at("y", 1)), inconclusive);
+  EXPECT_EQ(status_with_gap(kRandomInputs, "dynamic", output_at("y", 40)), inconclusive);
+  EXPECT_EQ(status_with_gap(kRandomInputs, "dynamic", output_at("y", 1)), broken);
+  EXPECT_EQ(status_with_gap(kRandomInputs, "float32", output_at("y", 120)), fine);
+  EXPECT_EQ(status_with_gap(kUnknownNormalization, "float16", output_at("y", 1)), inconclusive);
+  EXPECT_EQ(status_with_gap(kWrongInputs, "float32", output_at("y", 1)), broken);
+  EXPECT_EQ(status_with_gap(kRandomInputs, "Q/DQ", {.name = "missing"}), degraded);
 }
 
 TEST(Verdict, ASliceCannotHideInAGoodOutput) {
-  EXPECT_EQ(status_of({with_slice(output_at("a", 40), 25)}), fine);
-  EXPECT_EQ(status_of({with_slice(output_at("a", 40), 1)}), degraded);
-  EXPECT_EQ(status_of({with_slice(output_at("a", 40, 1.0), 0, true)}), broken);
-  EXPECT_THAT(summary_of({.outputs = {with_slice(output_at("boxes", 40), 0, true)}}),
+  EXPECT_EQ(status_with({with_slice(output_at("a", 40), 25)}), fine);
+  EXPECT_EQ(status_with({with_slice(output_at("a", 40), 1)}), degraded);
+  EXPECT_EQ(status_with({with_slice(output_at("a", 40), 0, true)}), broken);
+  EXPECT_THAT(summary_for({.outputs = {with_slice(output_at("boxes", 40), 0, true)}}),
               HasSubstr("index 4 on axis 2 of output 'boxes' has collapsed"));
-  EXPECT_THAT(summary_of({.outputs = {with_slice(output_at("boxes", 40), 9)}}),
+  EXPECT_THAT(summary_for({.outputs = {with_slice(output_at("boxes", 40), 9)}}),
               HasSubstr("index 4 on axis 2 of output 'boxes' is at only 9.0 dB"));
 }
 
 TEST(Verdict, OnlyNewNonFiniteValuesBreakAnOutput) {
   OutputResult output = output_at("a", 60, 1.0);
   output.error.non_finite = 5;
-  EXPECT_EQ(status_of({output}), fine);
+  EXPECT_EQ(status_with({output}), fine);
   output.error.new_non_finite = 1;
-  EXPECT_EQ(status_of({output}), broken);
+  EXPECT_EQ(status_with({output}), broken);
 }
 
 TEST(Verdict, ALayersOverflowBreaksTheModelUnlessTheOutputsAreFine) {
@@ -84,11 +123,11 @@ TEST(Verdict, ALayersOverflowBreaksTheModelUnlessTheOutputsAreFine) {
                     .layers = {layer_at("x", 9, 9), layer_at("square", 70, 70)}};
   analysis.layers[1].accumulated.new_non_finite = 3;
   EXPECT_EQ(judged(analysis).verdict.status, broken);
-  EXPECT_THAT(summary_of(analysis), HasSubstr("first appears at layer 'square'"));
+  EXPECT_THAT(summary_for(analysis), HasSubstr("first appears at layer 'square'"));
 
   analysis.outputs = {output_at("y", 60)};
   EXPECT_EQ(judged(analysis).verdict.status, fine);
-  EXPECT_THAT(summary_of(analysis), HasSubstr("'square', but does not reach an output"));
+  EXPECT_THAT(summary_for(analysis), HasSubstr("'square', but does not reach an output"));
 }
 
 TEST(Verdict, FirstDivergenceGoesByIsolatedError) {
@@ -107,10 +146,12 @@ TEST(Verdict, FirstDivergenceGoesByIsolatedError) {
 }
 
 TEST(Verdict, SummarySaysHowBadWhereAndWhatToTry) {
-  EXPECT_EQ(summary_of(example_analysis()),
-            "The candidate departs from the reference: top-1 agreement is 65.0% over 200 samples, "
-            "and the worst output, 'logits', has an SQNR of 11.5 dB. "
-            "Accuracy falls from 76.0% to 61.0%. "
+  EXPECT_EQ(summary_for(example_analysis()),
+            "The top class is the same in only 65.0% of cases.\n"
+            "Figures: top-1 agreement is 65.0% over 200 samples, "
+            "and the worst output, 'logits', has an SQNR of 11.5 dB.\n"
+            "Accuracy falls from 76.0% to 61.0%.\n"
+            "No cause is named: none was looked for.\n"
             "Layer 'relu1' (Conv) adds the most error by itself, at 12.2 dB. "
             "Its weights share one scale, too coarse for 2 of their 2 channels: "
             "try a scale per channel.");
@@ -119,36 +160,37 @@ TEST(Verdict, SummarySaysHowBadWhereAndWhatToTry) {
 TEST(Verdict, SummaryBlamesASharedScaleOnlyIfThereIsOne) {
   Analysis analysis = example_analysis();
   analysis.weights[0].distribution.storage->granularity = "channel";
-  EXPECT_THAT(summary_of(analysis), EndsWith("Its weights reach only 21.5 dB: check them first."));
+  EXPECT_THAT(summary_for(analysis), EndsWith("Its weights reach only 21.5 dB: check them first."));
   analysis.weights[0].error.sqnr_db = 40;
-  EXPECT_THAT(summary_of(analysis), EndsWith("Try it with more bits, or in float."));
+  EXPECT_THAT(summary_for(analysis), EndsWith("Try it with more bits, or in float."));
 }
 
 TEST(Verdict, SummaryPointsAtUnusedCodesIfTheValuesCouldFillThem) {
   Analysis analysis = example_analysis();
   analysis.layers[0].distribution.codes_used = 7;
   analysis.layers[0].distribution.clipped = 0;
-  EXPECT_THAT(summary_of(analysis), HasSubstr("It uses only 7 of its 256 codes: check that"));
+  EXPECT_THAT(summary_for(analysis), HasSubstr("It uses only 7 of its 256 codes: check that"));
   analysis.layers[0].distribution.clipped = 1e-4;
-  EXPECT_THAT(summary_of(analysis), HasSubstr("7 of its 256 codes, as a few outliers stretch"));
+  EXPECT_THAT(summary_for(analysis), HasSubstr("7 of its 256 codes, as a few outliers stretch"));
   analysis.layers[0].accumulated.elements = 10;
-  EXPECT_THAT(summary_of(analysis), EndsWith("try a scale per channel."));
+  EXPECT_THAT(summary_for(analysis), EndsWith("try a scale per channel."));
 }
 
 TEST(Verdict, SummaryPointsAtClippingAndAtAnEarlierDivergence) {
   Analysis analysis{.outputs = {output_at("y", 8)},
                     .layers = {layer_at("early", 12, 12), layer_at("late", 4, 5)}};
   analysis.layers[1].distribution.clipped = 0.25;
-  EXPECT_THAT(summary_of(analysis), HasSubstr("'late' (Conv) adds the most error by itself, at "
-                                              "5.0 dB. It clips 25.0% of its values"));
-  EXPECT_THAT(summary_of(analysis), EndsWith("The first layer to diverge is 'early'."));
+  EXPECT_THAT(summary_for(analysis), HasSubstr("'late' (Conv) adds the most error by itself, at "
+                                               "5.0 dB. It clips 25.0% of its values"));
+  EXPECT_THAT(summary_for(analysis), EndsWith("The first layer to diverge is 'early'."));
 }
 
 TEST(Verdict, SummaryNeverPassesAccumulatedErrorOffAsALayersOwn) {
   const Analysis analysis{.outputs = {output_at("y", 8)},
                           .layers = {layer_at("exact", 200, 200), layer_at("b", 20, std::nullopt),
                                      layer_at("c", 8, std::nullopt)}};
-  EXPECT_THAT(summary_of(analysis), EndsWith("first drift apart at layer 'b' (Conv), to 20.0 dB."));
+  EXPECT_THAT(summary_for(analysis),
+              EndsWith("first drift apart at layer 'b' (Conv), to 20.0 dB."));
 }
 
 TEST(Ranking, PutsNonFiniteFirstAndUnmeasuredLast) {
