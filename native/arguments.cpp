@@ -14,7 +14,7 @@ namespace {
 constexpr auto kExamples = R"(Examples:
   quantscope compare float.onnx int8.onnx --data photos/ -o report/
   quantscope compare float.onnx dump/
-  quantscope quantize float.onnx --data photos/ -o int8.onnx
+  quantscope quantize float.onnx --data photos/ --normalize imagenet -o int8.onnx
   quantscope tune float.onnx int8.onnx --data photos/ --goal 'top1_agreement>=0.99' -o tuned.onnx
   quantscope audit int8.onnx --target tidl-symmetric
   quantscope transform shapeshifter.yaml
@@ -46,7 +46,7 @@ constexpr auto kInspectExamples = R"(Examples:
 constexpr auto kMergeExamples = R"(Examples:
   quantscope compare float.onnx int8.onnx --data photos/ --shard 1/8 -o shards/
   quantscope merge shards/ -o report/
-  quantscope quantize float.onnx --data photos/ --shard 1/8 -o parts/
+  quantscope quantize float.onnx --data photos/ --normalize imagenet --shard 1/8 -o parts/
   quantscope merge parts/ -o photos.qstats)";
 
 constexpr auto kReportExamples = R"(Examples:

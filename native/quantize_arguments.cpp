@@ -19,7 +19,7 @@ constexpr auto kQuantizeExamples = R"(Examples:
 constexpr auto kTuneExamples = R"(Examples:
   quantscope tune float.onnx int8.onnx --data photos/ --goal 'top1_agreement>=0.99' -o tuned.onnx
   quantscope tune float.onnx --data inputs.npy --goal 'sqnr_db>=30' --time-budget 600 -o tuned.onnx
-  quantscope tune float.onnx --data photos/ --target tflite --max-wide-share 0.2 -o tuned.onnx)";
+  quantscope tune float.onnx --data photos/ --normalize imagenet --target tflite -o tuned.onnx)";
 
 constexpr auto kInitExamples = R"(Examples:
   quantscope init float.onnx -o project/

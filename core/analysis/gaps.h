@@ -21,6 +21,8 @@ inline constexpr const char* kUnknownNormalization = "unknown-normalization";
 inline constexpr const char* kWrongInputs = "wrong-inputs";
 /// The agreement's interval reaches across a threshold.
 inline constexpr const char* kFewSamples = "few-samples";
+/// An output is of a type that cannot be compared, such as a sequence of maps.
+inline constexpr const char* kUnreadOutput = "unread-output";
 /// Some of a dump's files, runs or samples were not read, or it lacks layers or an output.
 inline constexpr const char* kPartialDump = "partial-dump";
 

@@ -115,6 +115,8 @@ Gap keep_gap(const Gap& gap) {
   }
   if (gap.kind == kFewSamples)
     return with("There are too few samples to rely on the figures.", "Give more samples.");
+  if (gap.kind == kUnreadOutput)
+    return with("An output is not a tensor of numbers.", "Name the others with --main-output.");
   if (gap.kind == kPartialDump)
     return with("Only a part of the dump was checked.", "Compare a complete dump.");
   return with("Some evidence is missing.", "See the analysis that this one was made from.");

@@ -61,6 +61,7 @@ std::string_view gap_headline(std::string_view kind) {
   if (kind == kUnknownNormalization)
     return "It is not known how the model's images are normalized.";
   if (kind == kWrongInputs) return "The inputs do not seem to be prepared as the model expects.";
+  if (kind == kUnreadOutput) return "Not every output could be compared.";
   if (kind == kPartialDump) return "Only part of the device's run could be checked.";
   return "The samples are not enough to decide.";
 }

@@ -194,9 +194,12 @@ class Comparer {
 
   void add_warnings() {
     if (log_.with_nan > 0) {
-      analysis_.warnings.push_back(std::format(
-          "The data holds NaN in {}, first in '{}'. That spoils the figures: mend the data.",
-          counted(log_.with_nan, "sample"), log_.first_with_nan));
+      analysis_.warnings.push_back(
+          std::format("The data holds NaN in {}, first in '{}'. That spoils the figures.",
+                      counted(log_.with_nan, "sample"), log_.first_with_nan));
+      analysis_.gaps.push_back(
+          {kWrongInputs, std::format("There is NaN in {}.", counted(log_.with_nan, "sample")),
+           "Correct the data, or leave those samples out."});
     }
     if (log_.on_other_branches > 0) {
       analysis_.warnings.push_back(std::format(

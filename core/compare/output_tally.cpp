@@ -326,8 +326,12 @@ void OutputTally::report(Analysis& analysis) const {
   }
   for (OutputResult& output : analysis.outputs) output.is_main = is_main(output.name);
   for (const std::string& name : unreadable_) {
-    analysis.warnings.push_back(std::format(
-        "The output '{}' is not a tensor of numbers, so the verdict leaves it out.", name));
+    analysis.warnings.push_back(
+        std::format("The output '{}' is not a tensor of numbers, so it has no figures.", name));
+    if (!is_main(name)) continue;
+    analysis.gaps.push_back(
+        {kUnreadOutput, std::format("The output '{}' was not compared.", name),
+         "If the other outputs carry the same result, name them with --main-output."});
   }
   report_accuracy(analysis);
   analysis.worst_samples = worst_samples_;

@@ -244,7 +244,9 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
       findings = {finding_from_labels(*better, inquiry.samples,
                                       diagnosis ? &diagnosis->laboratory() : nullptr,
                                       inquiry.invocation, on_cpu)};
-      std::erase_if(analysis.gaps, [](const Gap& gap) { return gap.kind != kRandomInputs; });
+      std::erase_if(analysis.gaps, [](const Gap& gap) {
+        return gap.kind != kRandomInputs && gap.kind != kUnreadOutput;
+      });
       analysis.gaps.push_back(
           {kWrongInputs,
            std::format("The reference is right more often if it gets the samples {}.",

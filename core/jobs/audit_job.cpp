@@ -70,7 +70,7 @@ class AuditJob {
       provenance.candidate =
           std::exchange(provenance.reference, {provenance.reference.file, "activations unrounded"});
       provenance.normalization = remarks_.normalization;
-      analysis.gaps = remarks_.gaps;
+      analysis.gaps.insert(analysis.gaps.begin(), remarks_.gaps.begin(), remarks_.gaps.end());
       trim_excerpts(analysis);
     }
     judge(analysis);

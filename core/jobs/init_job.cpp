@@ -9,6 +9,7 @@
 #include "core/jobs/input_files.h"
 #include "core/jobs/json_text.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/own_config.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/report/markdown.h"
 #include "core/samples/given_data.h"
@@ -134,6 +135,7 @@ Json config_of(const InitRequest& request, const std::vector<ProjectInput>& inpu
                                         {"calibration_device", "cpu"},
                                         {"calibration_type", "default"},
                                         {"input_parameters", entries}};
+    if (has_images) config[kOwnSection][kGuessKey] = true;
   }
   if (request.mode == "int8") {
     const bool has_tokens =
@@ -191,8 +193,9 @@ std::string readme_of(const InitRequest& request, const std::vector<ProjectInput
     steps.items.push_back(
         std::format("In {}, set input_shape, color_format, mean_value, std_value and "
                     "preprocess_file as the model was "
-                    "trained. The present ones are a guess.",
-                    kConfigFile));
+                    "trained. The present ones are a guess, so the verdict is inconclusive until "
+                    "you delete {} too.",
+                    kConfigFile, kGuessKey));
   }
   steps.items.push_back(std::format("Run {}, and open the HTML report in the folder {}.",
                                     kDemoScript, kOutputFolder));

@@ -37,7 +37,7 @@ bool names_files(std::string_view key) {
 }  // namespace
 
 std::vector<std::string> own_keys() {
-  std::vector<std::string> keys;
+  std::vector<std::string> keys = {kGuessKey};
   QuantizeRequest any;
   for_each_setting(any, [&](const char* key, const auto& /*setting*/) { keys.emplace_back(key); });
   return keys;

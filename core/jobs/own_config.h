@@ -11,6 +11,8 @@
 namespace quantscope {
 
 inline constexpr auto kOwnSection = "quantscope_parameters";
+/// `init` sets it, and the user deletes it once the images' settings are right.
+inline constexpr auto kGuessKey = "preprocessing_is_a_guess";
 
 std::vector<std::string> own_keys();
 /// Fills in what the request leaves open. Throws InputError.

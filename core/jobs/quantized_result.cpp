@@ -50,7 +50,7 @@ Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
   prepend(analysis.warnings, remarks.warnings);
   provenance.normalization = remarks.normalization;
   if (samples) {
-    analysis.gaps = remarks.gaps;
+    analysis.gaps.insert(analysis.gaps.begin(), remarks.gaps.begin(), remarks.gaps.end());
     judge(analysis);
     trim_excerpts(analysis);
   } else {

@@ -235,7 +235,8 @@ class TwoModels final : public Sides {
     prepend(analysis.warnings, samples_->warnings());
     prepend(analysis.warnings, remarks_.warnings);
     provenance.normalization = remarks_.normalization;
-    if (std::optional<Gap> gap = gap_in_inputs(analysis)) analysis.gaps.push_back(std::move(*gap));
+    if (std::optional<Gap> gap = gap_in_inputs(analysis))
+      analysis.gaps.insert(analysis.gaps.begin(), std::move(*gap));
     if (provenance.reference.form != "float32" && provenance.candidate.form == "float32") {
       analysis.warnings.push_back(
           std::format("The reference is a {} model and the candidate a float32 one. The original "

@@ -122,6 +122,12 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   }
   read_xslim_inputs(files, calibration, config);
   request.data.is_from_config = !has_data_flag && !request.data.data.empty();
+  if (section(root, kOwnSection).flag(kGuessKey).value_or(false) && !request.data.mean.empty()) {
+    request.remarks.gaps.push_back(
+        {kUnknownNormalization,
+         "The config's settings for images are the guess that 'quantscope init' wrote.",
+         std::string("Set them as the model was trained, and delete the key ") + kGuessKey + "."});
+  }
   return config;
 }
 

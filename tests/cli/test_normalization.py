@@ -94,6 +94,13 @@ def test_without_evidence_no_model_is_written(quantscope, quantize_refusal, proj
     assert not (tmp_path / "tuned.onnx").exists()
 
 
+def test_a_mean_for_the_unit_scale_writes_no_model(quantize_refusal, project):
+    flags = "--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225"
+    assert "Multiply --mean and --std by 255" in quantize_refusal(
+        project.float, *project.data, *flags
+    )
+
+
 def test_without_evidence_nothing_is_fine(compare, quantize, project):
     dynamic = quantize(project.float, "--precision-level", 3).path
     pair = project.float, dynamic, *project.data

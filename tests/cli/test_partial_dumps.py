@@ -215,3 +215,21 @@ def test_two_dumps_that_differ_by_a_code_have_no_fault(
     analysis = compare(tmp_path / "golden", tmp_path / "board", "--model", npu.int8)
     assert analysis["first_divergence"].startswith("mixed")
     assert [finding["cause"] for finding in analysis["findings"]] == ["backend-fault"] * is_fault
+
+
+def test_a_faulty_layer_is_never_fine(quantscope, compare, chain, tmp_path):
+    # The lost channel hardly reaches the output of this model.
+    weights = models.constants(chain.model)["w3"] * np.float32([1, 1, 1e-3, 1, 1, 1])[:, None, None]
+    model = models.with_constants(chain.model, w3=weights)
+    tensors = chain.run(faulty=True)
+    tensors["y"] = oracle.run(model, [{"b": tensors["b"]}])["y"][0]
+    pair = models.save(model, tmp_path / "model.onnx"), write(tmp_path / "dump", tensors)
+    analysis = compare(*pair, "-o", tmp_path / "out")
+    assert analysis["outputs"][0]["sqnr_db"] > 40
+    assert (analysis["verdict"]["status"], analysis["faulty_layers"]) == ("degraded", 1)
+    assert analysis["verdict"]["headline"] == "The device computes 1 layer wrongly."
+    assert quantscope("compare", *pair, "--fail-if", "faulty_layers>0").returncode == 1
+    assert quantscope("report", tmp_path / "out", "--site", tmp_path / "site").returncode == 0
+    index = (tmp_path / "site/index.html").read_text()
+    assert "Degraded" in index
+    assert "Fine" not in index

@@ -195,3 +195,22 @@ def test_an_inconclusive_bundle_opens_again(quantscope, compare, cnn, tmp_path):
     analysis = compare(cnn.path, cnn.quantize("verdicts"), "-o", tmp_path / "out")
     again = json.loads(quantscope("report", tmp_path / "out", "--format", "json").stdout)
     assert (status(again), again["gaps"]) == ("inconclusive", analysis["gaps"])
+
+
+def test_nan_in_the_data_is_never_fine(compare, cnn, tmp_path):
+    batch = np.stack([sample["image"] for sample in cnn.samples])
+    batch[7, 0, 0, 0, 0] = np.nan
+    np.save(tmp_path / "nan.npy", batch)
+    flags = "--data", tmp_path / "nan.npy", "--no-diagnosis"
+    analysis = compare(cnn.path, cnn.quantize("verdicts"), *flags)
+    assert (status(analysis), analysis["gaps"][0]["kind"]) == ("inconclusive", "wrong-inputs")
+
+
+def test_an_output_that_cannot_be_compared_is_not_cleared(compare, tmp_path, rng):
+    graph = """g (float[1, 4] x) => (float[1, 4] y, seq(float[1, 4]) rest) {
+        y = Mul(x, gain) rest = SequenceConstruct(x) }"""
+    pair = [models.save(models.parse(graph, gain=k), tmp_path / f"{k}.onnx") for k in (1.0, 1.001)]
+    np.save(tmp_path / "x.npy", np.float32(rng.normal(size=(20, 4))))
+    analysis = compare(*pair, "--data", tmp_path / "x.npy")
+    assert (status(analysis), analysis["gaps"][0]["kind"]) == ("inconclusive", "unread-output")
+    assert status(compare(*pair, "--data", tmp_path / "x.npy", "--main-output", "y")) == "fine"

@@ -280,6 +280,13 @@ def test_init_fills_lists_and_keeps_them(quantscope, project, tmp_path):
     assert quantscope(*arguments, "--force", cwd=tmp_path).returncode == 0
     done = subprocess.run([tmp_path / "new/demo.sh", "--json"], capture_output=True, check=True)
     assert "24 images" in " ".join(json.loads(done.stdout)["provenance"]["notes"])
+    assert json.loads(done.stdout)["gaps"][0]["kind"] == "unknown-normalization"
+
+    config = json.loads((tmp_path / "new/xslim_config.json").read_text())
+    del config["quantscope_parameters"]["preprocessing_is_a_guess"]
+    (tmp_path / "new/xslim_config.json").write_text(json.dumps(config))
+    done = subprocess.run([tmp_path / "new/demo.sh", "--json"], capture_output=True, check=True)
+    assert "unknown-normalization" not in [gap["kind"] for gap in json.loads(done.stdout)["gaps"]]
 
 
 @pytest.mark.parametrize("mode", ["int8", "fp16"])

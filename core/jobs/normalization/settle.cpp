@@ -39,6 +39,15 @@ std::string describe(const Normalization& how) {
   return std::format("--mean {} --std {}{}", listed(how.mean), listed(how.std), order);
 }
 
+/// Such as torchvision's 0.229, which is meant for pixels that were divided by 255 already.
+bool is_for_unit_scale(const std::string& setting) {
+  const std::string_view values = std::string_view(setting).substr(setting.find_last_of("=:") + 1);
+  return std::ranges::all_of(split(values, ','), [](std::string_view text) {
+    const double value = parse_number(text).value_or(0);
+    return value > 0 && value < 1;
+  });
+}
+
 class Settler {
  public:
   Settler(const FedModels& models, DataOptions options, const Files& files, const Host* host)
@@ -75,6 +84,13 @@ class Settler {
       result_.gap = gap_of_unknown_normalization(join(unknown));
     } else if (trusts_encoding && host_) {
       check_against_float_model();
+    }
+    const DataOptions& options = result_.options;
+    if (!options.is_from_config && std::ranges::any_of(options.mean, is_for_unit_scale) &&
+        std::ranges::any_of(options.std, is_for_unit_scale)) {
+      result_.gap = {kWrongInputs,
+                     "The mean and deviation are under 1, but pixels run from 0 to 255.",
+                     "Multiply --mean and --std by 255, or use --normalize."};
     }
     return std::move(result_);
   }

@@ -141,7 +141,7 @@ TEST(Bundle, SkipsUnknownKeysAndDefaultsMissingOnes) {
 }
 
 TEST(Bundle, RefusesANewerVersion) {
-  expect_refused(edited("manifest.json", R"("version":1)", R"("version":3)"), "newer Quantscope");
+  expect_refused(edited("manifest.json", R"("version":1)", R"("version":4)"), "newer Quantscope");
 }
 
 TEST(Bundle, RefusesOtherFiles) {
