@@ -37,9 +37,10 @@ bool names_files(std::string_view key) {
 }  // namespace
 
 std::vector<std::string> own_keys() {
-  std::vector<std::string> keys = {kGuessKey};
+  std::vector<std::string> keys;
   QuantizeRequest any;
   for_each_setting(any, [&](const char* key, const auto& /*setting*/) { keys.emplace_back(key); });
+  keys.emplace_back(kGuessKey);
   return keys;
 }
 
