@@ -61,7 +61,7 @@ OutputStatus by_agreement(const OutputResult& output, double agreement) {
   const bool is_proved = agreement >= kFineAgreement && low >= kLeastFineAgreement;
   const bool is_implied = is_close && output.error.sqnr_db >= kConvincingSqnrDb &&
                           agreement >= kAgreementAmongTies && high >= kFineAgreement;
-  if (is_proved || is_implied) return {&output, fine, Reason::agreement};
+  if (is_proved || is_implied) return {&output, fine, is_proved ? Reason::agreement : Reason::sqnr};
   bool is_refuted = agreement < kFineAgreement && high < kFlawlessAgreement;
   if (is_close) {
     is_refuted = high - low < kNarrowInterval ? high < kFineAgreement
@@ -168,7 +168,12 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
 Status status_of(const Analysis& analysis) {
   const Status measured = measured_status(analysis);
   if (measured == identical) return has_gap(analysis, kPartialDump) ? inconclusive : identical;
-  if (measured == fine) return analysis.gaps.empty() || is_lossless(analysis) ? fine : inconclusive;
+  if (measured == fine) {
+    const auto is_harmless = [&](const Gap& gap) {
+      return gap.kind == kRandomInputs && is_lossless(analysis);
+    };
+    return std::ranges::all_of(analysis.gaps, is_harmless) ? fine : inconclusive;
+  }
   // A replay has the device's own inputs, and an output is missing on any data.
   const bool is_certain =
       has_faulty_layer(analysis) || deciding_output(analysis).reason == Reason::missing;

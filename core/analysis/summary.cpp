@@ -67,6 +67,9 @@ std::string_view gap_headline(std::string_view kind) {
 }
 
 std::string headline_of(const Analysis& analysis, Status status) {
+  const bool lacks_samples = !analysis.gaps.empty() && analysis.gaps.front().kind == kFewSamples;
+  if (status == Status::inconclusive && lacks_samples && analysis.provenance.candidate.is_dump)
+    return "No layer is faulty, but the samples are too few to judge the accuracy.";
   if (status == Status::inconclusive)
     return std::string(
         gap_headline(analysis.gaps.empty() ? kPartialDump : analysis.gaps.front().kind));
@@ -170,7 +173,14 @@ Lines cause_lines(const Analysis& analysis, Status status) {
                                                               : analysis.findings_missing));
   }
   if (analysis.provenance.candidate.is_dump) {
-    append(lines, describe_device(analysis, measured_status(analysis)));
+    // Whatever one sample's answer is, noisy outputs leave quantization as a possible cause.
+    const bool is_noisy = std::ranges::any_of(analysis.outputs, [](const OutputResult& output) {
+      return output.is_main && output.error.sqnr_db.value_or(kMaxSqnrDb) < kFineSqnrDb;
+    });
+    const Status measured = measured_status(analysis);
+    append(lines,
+           describe_device(analysis, measured == Status::inconclusive && is_noisy ? Status::degraded
+                                                                                  : measured));
   } else if (is_bad && !analysis.tuning) {
     if (auto culprit = describe_culprit(analysis)) lines.push_back(std::move(*culprit));
   } else if (const LayerResult* layer = first_non_finite_layer(analysis);

@@ -204,19 +204,6 @@ std::optional<std::string> why_not(const Inquiry& inquiry) {
   return std::nullopt;
 }
 
-std::optional<BetterInput> check_labels(const Inquiry& inquiry, const Analysis& analysis,
-                                        const Host& host) {
-  constexpr double kBeyondDoubt = 0.95;
-  const auto scores =
-      std::ranges::find(analysis.outputs, Task::classification, &OutputResult::task);
-  if (!inquiry.reopen || !analysis.accuracy || analysis.accuracy->reference >= kBeyondDoubt ||
-      inquiry.candidate_samples || scores == analysis.outputs.end()) {
-    return std::nullopt;
-  }
-  return find_better_input(inquiry.subject.reference, scores->name, inquiry.options, inquiry.reopen,
-                           host);
-}
-
 }  // namespace
 
 bool calls_for_a_cause(const Analysis& analysis) {
@@ -239,19 +226,11 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
   try {
     if (!obstacle)
       diagnosis.emplace(inquiry, analysis, on_cpu).run(host.runtime.provider().has_value());
-    if (const std::optional<BetterInput> better = check_labels(inquiry, analysis, on_cpu)) {
+    if (const std::optional<BetterInput>& better = inquiry.better_input) {
       // Ranges that do not suit the wrong data are no fault of the model's.
       findings = {finding_from_labels(*better, inquiry.samples,
                                       diagnosis ? &diagnosis->laboratory() : nullptr,
                                       inquiry.invocation, on_cpu)};
-      std::erase_if(analysis.gaps, [](const Gap& gap) {
-        return gap.kind != kRandomInputs && gap.kind != kUnreadOutput;
-      });
-      analysis.gaps.push_back(
-          {kWrongInputs,
-           std::format("The reference is right more often if it gets the samples {}.",
-                       better->change),
-           "Prepare them so, and compare again."});
     }
   } catch (const InputError& error) {
     obstacle = error.cause();

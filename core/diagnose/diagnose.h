@@ -15,9 +15,7 @@ struct Inquiry {
   bool has_data = true;                        ///< or else the samples are random
   const Samples* candidate_samples = nullptr;  ///< if they are prepared otherwise
   bool full_impact = false;                    ///< of every layer, on every sample
-  /// For trying other preprocessing against the labels; `reopen` may be null.
-  DataOptions options;
-  OpenSamples reopen;
+  std::optional<BetterInput> better_input;     ///< if the labels show one
 };
 
 /// Whether noise reaches the outputs of a judged analysis, so that causes are looked for.

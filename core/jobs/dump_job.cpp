@@ -60,7 +60,7 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
   prepend(dump.warnings, idle_image_flags(data));
   if (!settled.normalization.empty()) dump.notes.push_back(settled.normalization);
   for (const Gap& gap : settled.gaps) settled.warnings.push_back(gap.reason + " " + gap.next_step);
-  check_samples(model, *samples, host.runtime, settled);
+  check_samples(model, *samples, host, settled);
   prepend(dump.warnings, settled.warnings);
   if (on_target) {
     prepend(dump.notes, on_target->notes());

@@ -10,9 +10,20 @@
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/sentences.h"
+#include "core/quantize/judge.h"
 #include "core/samples/inputs.h"
 
 namespace quantscope {
+namespace {
+
+bool holds_every_input(const SteppedModel& model, const DumpAlignment& alignment) {
+  for (size_t step = 0; step < model.size() && model[step].is_input(); ++step) {
+    if (!alignment.files[step]) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 void refuse_data_flags(const DataOptions& options, std::string_view cause,
                        std::string_view next_step) {
@@ -54,11 +65,12 @@ DumpYardstick::DumpYardstick(const std::string& model_path, const Dump& device,
     device_samples_ = std::move(open(Side::candidate).front());
     other_ways_.clear();
   }
-  if (!remarks_.gaps.empty() && !device_samples_) add_usual_normalizations();
+  const bool is_unknown = !remarks_.gaps.empty() && remarks_.gaps[0].kind == kUnknownNormalization;
+  if (is_unknown && !device_samples_) add_usual_normalizations();
   indexes_ = match_samples(device, *samples_);
 }
 
-/// The device's first layer then shows which of them it got.
+/// The device's input, or else its first layer, then shows which of them it got.
 void DumpYardstick::add_usual_normalizations() {
   for (const Normalization& each : usual_normalizations()) {
     if (each.name.empty()) continue;
@@ -73,6 +85,38 @@ void DumpYardstick::add_usual_normalizations() {
   }
   // The samples that are open already have the pixels as stored, unless evidence said otherwise.
   if (options_.normalize.empty()) tried_[samples_.get()] = normalization_named("none");
+}
+
+/// Takes the way whose first sample is nearest to the device's input. Returns whether that is
+/// another than before.
+bool DumpYardstick::choose_by_input(const Dump& dump, const DumpAlignment& alignment) {
+  // Another resize leaves a photo above this, and another usual scale below.
+  constexpr double kSameScaleDb = 10;
+  const TensorMap device = data_in_dump(model_, inputs_, dump, alignment).load(0).inputs;
+  const auto sqnr_db = [&](const std::unique_ptr<Samples>& way) {
+    double lowest = kMaxSqnrDb;
+    for (const auto& [name, tensor] : decoded(way->load(indexes_.front()).inputs)) {
+      if (device.at(name).shape() != tensor.shape()) return -kMaxSqnrDb;
+      lowest =
+          std::min(lowest, errors_between(device.at(name), tensor).figures().sqnr_db.value_or(0));
+    }
+    return lowest;
+  };
+  const auto nearest = std::ranges::max_element(other_ways_, {}, sqnr_db);
+  const bool is_better =
+      nearest != other_ways_.end() && sqnr_db(*nearest) > std::max(sqnr_db(samples_), kSameScaleDb);
+  if (is_better) std::swap(samples_, *nearest);
+  if (sqnr_db(samples_) > kSameScaleDb) confirm_normalization();
+  return is_better;
+}
+
+void DumpYardstick::confirm_normalization() {
+  remarks_.gaps.clear();
+  const auto tried = tried_.find(samples_.get());
+  if (tried == tried_.end()) return;
+  remarks_.normalization =
+      std::format("Normalization: {} (--normalize {}), from the dump's values.",
+                  tried->second->description, tried->second->name);
 }
 
 TensorMap DumpYardstick::decoded(TensorMap inputs) const {
@@ -97,6 +141,13 @@ DumpAlignment DumpYardstick::align(const Dump& dump, const DumpMap& map,
                                    const TensorMap* fallback) {
   DumpAlignment alignment =
       align_on((device_samples_ ? device_samples_ : samples_).get(), dump, map, fallback);
+  if (!tried_.empty() && holds_every_input(model_, alignment)) {
+    // A replay starts from the dump's own input, so the first layer would confirm any data.
+    const bool has_changed = choose_by_input(dump, alignment);
+    other_ways_.clear();
+    tried_.clear();
+    return has_changed ? align_on(samples_.get(), dump, map, fallback) : alignment;
+  }
   for (std::unique_ptr<Samples>& way : std::exchange(other_ways_, {})) {
     if (alignment.wrong_on_data < kFewWrongAtStart) break;
     DumpAlignment other = align_on(way.get(), dump, map, fallback);
@@ -104,15 +155,8 @@ DumpAlignment DumpYardstick::align(const Dump& dump, const DumpMap& map,
     alignment = std::move(other);
     std::swap(samples_, way);
   }
-  const auto tried = tried_.find(samples_.get());
-  if (!remarks_.gaps.empty() && !device_samples_ && alignment.wrong_on_data < kFewWrongAtStart) {
-    remarks_.gaps.clear();
-    if (tried != tried_.end()) {
-      remarks_.normalization =
-          std::format("Normalization: {} (--normalize {}), from the dump's values.",
-                      tried->second->description, tried->second->name);
-    }
-  }
+  if (!tried_.empty() && alignment.wrong_on_data < kFewWrongAtStart) confirm_normalization();
+  tried_.clear();
   return alignment;
 }
 

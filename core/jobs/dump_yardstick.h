@@ -35,6 +35,8 @@ class DumpYardstick {
 
  private:
   void add_usual_normalizations();
+  bool choose_by_input(const Dump& dump, const DumpAlignment& alignment);
+  void confirm_normalization();
   TensorMap decoded(TensorMap inputs) const;
   DumpAlignment align_on(const Samples* samples, const Dump& dump, const DumpMap& map,
                          const TensorMap* fallback) const;

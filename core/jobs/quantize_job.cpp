@@ -18,6 +18,7 @@
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/encodings_file.h"
+#include "core/jobs/loadable.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/settle.h"
 #include "core/jobs/quantize_flags.h"
@@ -100,6 +101,7 @@ class QuantizeJob {
     // A wrong name is refused before the long part.
     if (!side_file.empty()) side_format_for(side_file);
     EncodedModel encoded = make();
+    if (!target_) keep_loadable(encoded, host_.runtime, remarks_);
     QuantizedResult result(encoded, target_, request_.output);
     const std::optional<PassesAround::Postprocessed> post = around_.postprocess(result.written);
     if (post) {

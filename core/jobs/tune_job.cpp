@@ -10,6 +10,7 @@
 #include "core/jobs/amend_request.h"
 #include "core/jobs/calibration_data.h"
 #include "core/jobs/compare_job.h"
+#include "core/jobs/loadable.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/quantize_flags.h"
@@ -191,7 +192,9 @@ class TuneJob {
         std::format("The figures are from {} that the search never saw. It judged by {} others, "
                     "and fitted to {}.",
                     counted(reported, "sample"), tuning.search_samples, fitting.size()));
-    const QuantizedResult result(best.model, target_, start_.output);
+    EncodedModel tuned = best.model;
+    if (!target_) keep_loadable(tuned, host_.runtime, remarks_);
+    const QuantizedResult result(std::move(tuned), target_, start_.output);
     Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion,
                                        nullptr, remarks_, host_);
     tuning.figure = goal.value_in(analysis);

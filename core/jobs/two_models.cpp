@@ -105,7 +105,8 @@ class TwoModels final : public Sides {
     Analysis analysis =
         request_.shards_to_merge.empty() ? quantscope::measure(comparison_, host_) : merged();
     if (on_target_) on_target_->report(analysis);
-    check_samples(models_.reference, *samples_, host_.runtime, remarks_);
+    better_input_ = check_labels(analysis);
+    check_samples(models_.reference, *samples_, host_, remarks_);
     explain(analysis);
     return analysis;
   }
@@ -135,9 +136,6 @@ class TwoModels final : public Sides {
 
   void diagnose(const TaskChoice& task, Analysis& analysis) override {
     const bool has_target = on_target_ && request_.target != kStandardTarget;
-    const auto reopen = [&](const DataOptions& options) {
-      return open_samples({host_.files, load_tensor}, inputs_.shared_specs(), options);
-    };
     // With the reference's own state, each sample of a stream stands by itself.
     const std::unique_ptr<Samples> stream =
         state_.empty() ? nullptr : with_recorded_state(models_.reference, *samples_, state_, host_);
@@ -151,8 +149,7 @@ class TwoModels final : public Sides {
          .has_data = !request_.data.data.empty(),
          .candidate_samples = candidate_samples_.get(),
          .full_impact = request_.impact,
-         .options = data_,
-         .reopen = stream ? OpenSamples() : reopen},
+         .better_input = better_input_},
         analysis, host_);
     if (stream && !analysis.ladder.empty()) {
       analysis.provenance.notes.emplace_back(
@@ -172,9 +169,32 @@ class TwoModels final : public Sides {
     return task;
   }
 
+  /// It is part of the verdict, and so does not depend on the diagnosis.
+  std::optional<BetterInput> check_labels(const Analysis& analysis) const {
+    constexpr double kBeyondDoubt = 0.95;
+    const auto scores =
+        std::ranges::find(analysis.outputs, Task::classification, &OutputResult::task);
+    if (!analysis.accuracy || analysis.accuracy->reference >= kBeyondDoubt || candidate_samples_ ||
+        !state_.empty() || scores == analysis.outputs.end())
+      return std::nullopt;
+    const auto reopen = [&](const DataOptions& options) {
+      return open_samples({host_.files, load_tensor}, inputs_.shared_specs(), options);
+    };
+    return find_better_input(models_.reference, scores->name, data_, reopen, host_);
+  }
+
   std::optional<Gap> gap_in_inputs(const Analysis& analysis) const {
     constexpr double kHopelessAccuracy = 0.1;
     constexpr double kWorkingAccuracy = 0.5;
+    if (better_input_) {
+      const std::string flags = join(better_input_->flags, " ");
+      return Gap{kWrongInputs,
+                 std::format("The reference is right more often if it gets the samples {}.",
+                             better_input_->change),
+                 flags.empty()
+                     ? "Prepare the arrays so, and compare again."
+                     : "Compare with " + flags + ", in place of the present flags for that."};
+    }
     if (!remarks_.gaps.empty()) return remarks_.gaps.front();
     if (const auto& accuracy = analysis.accuracy;
         accuracy && accuracy->reference_interval &&
@@ -256,6 +276,7 @@ class TwoModels final : public Sides {
   std::unique_ptr<Samples> samples_;
   std::unique_ptr<Samples> candidate_samples_;
   Comparison comparison_;
+  std::optional<BetterInput> better_input_;
   std::optional<ModelRerun> rerun_;
 };
 

@@ -14,6 +14,7 @@ test.beforeEach(({ app }) => app.open());
 test("a float model is quantized, measured and downloaded", async ({ app, page }, info) => {
   const images = demo.firstImages(20);
   await app.pick([demo.float, ...images]);
+  await page.getByTestId("normalization-question").getByRole("button", { name: "0 to 255" }).click();
   await page.getByLabel("--weights").selectOption("int4");
   await page.getByLabel("--finetune-level").selectOption("3");
   await app.click("quantize");
@@ -23,7 +24,7 @@ test("a float model is quantized, measured and downloaded", async ({ app, page }
   await expect(buttons).toContainText(["float.q.onnx", "float.q.qstats"]);
   const { name, content } = await app.download(buttons.first());
   writeFileSync(info.outputPath(name), content);
-  const data = ["--data", demo.images, "--samples", "20"];
+  const data = ["--data", demo.images, "--samples", "20", "--normalize", "none"];
   expect(outputDb(compareInCli(demo.float, info.outputPath(name), ...data))).toBeCloseTo(inPage, 0);
 
   const flags = ["--weights", "int4", "--finetune-level", "3", "-o", info.outputPath("cli.onnx")];

@@ -20,6 +20,7 @@ export interface Layer {
 /** The part of `--json` that these tests read. */
 export interface Analysis {
   verdict: { status: string; summary: string };
+  gaps: { kind: string }[];
   samples: number;
   outputs: (Figures & { name: string; top1_agreement: number })[];
   accuracy: { reference: number; candidate: number } | null;

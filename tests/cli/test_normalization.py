@@ -7,6 +7,7 @@ import onnx
 import pytest
 from PIL import Image
 
+import device
 import models
 import oracle
 
@@ -156,6 +157,27 @@ def test_from_the_labels_which_also_show_a_wrong_calibration(compare, quantize, 
     assert oracle.figures(expected, project.logits(*LEVELS["signed"], made))["sqnr_db"] > 30
 
 
+@pytest.mark.parametrize("flags", [[], ["--no-diagnosis"]])
+def test_labels_that_contradict_the_flags(compare, project, flags):
+    np.save(project.folder / "labels.npy", project.logits(*LEVELS["signed"]).argmax(-1).ravel())
+    data = *project.data, "--labels", project.folder / "labels.npy", "--normalize", "unit"
+    analysis = compare(project.float, project.twin("unit"), *data, *flags)
+    assert verdict(analysis) == ("inconclusive", ["wrong-inputs"])
+    assert "--mean 127.5 --std 127.5" in analysis["gaps"][0]["next_step"]
+
+
+def test_flags_overrule_a_config_with_a_warning(compare, project):
+    (project.folder / "preprocessor_config.json").write_text(
+        '{"image_mean": 0.5, "image_std": 0.5}'
+    )
+    analysis = compare(project.float, project.float, *project.data, "--normalize", "unit")
+    assert_fed(analysis, project.logits(*LEVELS["unit"]))
+    assert "preprocessor_config.json says -1 to 1" in analysis["warnings"][0]
+    assert not compare(project.float, project.float, *project.data, "--normalize=signed")[
+        "warnings"
+    ]
+
+
 def test_labels_that_fit_no_normalization_are_no_evidence(quantize_refusal, project, rng):
     np.save(project.folder / "labels.npy", rng.integers(5, size=100))
     flags = *project.data, "--labels", project.folder / "labels.npy"
@@ -235,11 +257,15 @@ def test_arrays_that_saturate_the_first_clamp(compare, bench, rng):
     assert "beyond its clamp at 6" in analysis["gaps"][0]["reason"]
 
 
-def test_from_a_dump(quantscope, compare, project):
-    dump, flags = project.folder / "dump", (*project.data, "--samples", 2)
-    quantscope("dump", project.float, *flags, "--normalize", "signed", "-o", dump)
-    analysis = compare(project.float, dump, *flags)
-    assert_fed(analysis, project.logits(*LEVELS["signed"])[:2], "from the dump's values")
+@pytest.mark.parametrize("name", LEVELS)
+@pytest.mark.parametrize("has_input", [True, False])
+def test_from_a_dump(compare, project, name, has_input):
+    sample = project.samples(*LEVELS[name])[0]
+    tensors = oracle.run(onnx.load(project.float), [sample], ["r", "p", "logits"])
+    tensors = {key: each[0] for key, each in tensors.items()} | (sample if has_input else {})
+    dump = device.write(project.folder / "dump", tensors)
+    analysis = compare(project.float, dump, "--data", project.photos / "000.png")
+    assert_fed(analysis, tensors["logits"], f"{name}), from the dump's values")
     assert (analysis["gaps"], analysis["faulty_layers"]) == ([], 0)
 
 

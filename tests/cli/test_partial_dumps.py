@@ -229,7 +229,12 @@ def test_a_faulty_layer_is_never_fine(quantscope, compare, chain, tmp_path):
     assert (analysis["verdict"]["status"], analysis["faulty_layers"]) == ("degraded", 1)
     assert analysis["verdict"]["headline"] == "The device computes 1 layer wrongly."
     assert quantscope("compare", *pair, "--fail-if", "faulty_layers>0").returncode == 1
-    assert quantscope("report", tmp_path / "out", "--site", tmp_path / "site").returncode == 0
+    assert (
+        quantscope(
+            "report", tmp_path / "out", "--format", "site", "-o", tmp_path / "site"
+        ).returncode
+        == 0
+    )
     index = (tmp_path / "site/index.html").read_text()
     assert "Degraded" in index
     assert "Fine" not in index

@@ -83,7 +83,11 @@ def test_shapes_branches_and_nan_that_only_some_shards_meet(merges_exactly, tmp_
 
 
 @pytest.mark.parametrize(
-    ("name", "flags"), [("yolox_nano", ["--color", "bgr"]), ("selfie_segmentation", ["--std", 255])]
+    ("name", "flags"),
+    [
+        ("yolox_nano", ["--color", "bgr", "--normalize", "none"]),
+        ("selfie_segmentation", ["--std", 255]),
+    ],
 )
 def test_a_detector_and_a_segmenter_merge_exactly(merges_exactly, quantize, test_data, name, flags):
     model = test_data / f"corpus/float/{name}.onnx"

@@ -5,8 +5,11 @@ import os
 import stat
 import subprocess
 
+import onnxruntime
 import pytest
 
+import models
+import oracle
 from conftest import CLI
 
 
@@ -54,3 +57,17 @@ def test_no_table_has_a_heading_twice(audit, cnn, tmp_path):
     with (tmp_path / "audit.csv").open() as file:
         scales = [float(row["target_scale"]) for row in csv.DictReader(file)]
     assert scales == [entry["target_scale"] for entry in entries] != []
+
+
+def test_a_model_of_opset_21_loads_with_the_runtimes_defaults(quantize, bench, rng):
+    # The optimizer turns such a product and its bias into a Gemm between two Reshapes.
+    model = models.parse(
+        """g (float[1, 6, 16] x) => (float[1, 6, 16] y) {
+            t = Tanh(x) a = MatMul(t, w) y = Add(a, b) }""",
+        w=rng.normal(size=(16, 16)) / 4,
+        b=rng.normal(size=16),
+    )
+    rows = bench(model, rng.normal(size=(24, 1, 6, 16)))
+    session = onnxruntime.InferenceSession(quantize(rows.path, *rows.data).path)
+    expected = oracle.run(model, rows.samples[:1])["y"][0]
+    assert oracle.sqnr_db(expected, session.run(None, rows.samples[0])[0]) > 15

@@ -26,6 +26,6 @@ def test_the_demo_has_the_same_verdict(works, program, processor):
 
 
 def test_it_quantizes(program, tmp_path):
-    flags = *DATA[:2], "--samples", 40, "--json", "-o", tmp_path / "q.onnx"
+    flags = *DATA, "--samples", 40, "--json", "-o", tmp_path / "q.onnx"
     printed = output_of(program[0], "-cpu", "cortex-a53", *program[1:], "quantize", PAIR[0], *flags)
     assert json.loads(printed)["verdict"]["status"] == "fine"

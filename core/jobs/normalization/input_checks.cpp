@@ -42,6 +42,15 @@ Range range_of(const std::string& input, std::span<const TensorMap> samples) {
   return whole;
 }
 
+/// Flags are the way around a malformed config, so it must not stop a run that has them.
+std::optional<NormalizationEvidence> declared_if_readable(const Model& model, const Files& files) {
+  try {
+    return declared_normalization(model, files);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 std::string_view without_full_stop(std::string_view sentence) {
   return sentence.substr(0, sentence.size() - (sentence.ends_with('.') ? 1 : 0));
 }
@@ -71,13 +80,23 @@ std::optional<Gap> gap_of_random_inputs(const Samples& samples) {
              "Give real samples with --data."};
 }
 
-void check_samples(const Model& reference, const Samples& samples, const Runtime& runtime,
+void check_samples(const Model& reference, const Samples& samples, const Host& host,
                    Remarks& remarks) {
   if (!remarks.gaps.empty()) return;
   if (std::optional<Gap> gap = gap_of_random_inputs(samples))
     return remarks.gaps.push_back(std::move(*gap));
-  const std::optional<std::string> symptom =
-      clear_symptom(reference, probe_inputs(samples), runtime);
+  const std::vector<TensorMap> probes = probe_inputs(samples);
+  for (const std::string& input : samples.image_inputs()) {
+    const auto declared = declared_if_readable(reference, host.files);
+    const Range data = range_of(input, probes);
+    if (!declared || !remarks.normalization.empty() || !normalization_like(data) ||
+        is_like(data, declared->normalization.range()))
+      continue;
+    remarks.warnings.push_back(std::format("The flags give '{}' values from {}, where {} says {}.",
+                                           input, range_text(data), declared->source,
+                                           range_text(declared->normalization.range())));
+  }
+  const std::optional<std::string> symptom = clear_symptom(reference, probes, host.runtime);
   if (!symptom) return;
   remarks.gaps.push_back({kWrongInputs, std::format("For this model, {}.", *symptom),
                           "Prepare the data as in training: check --normalize, --mean and --std, "
@@ -99,7 +118,7 @@ std::optional<Contradiction> contradiction_with_encoding(const FedModels& models
     const Range data = range_of(input.name, probes);
     if (!std::isfinite(magnitude_of(data)) || !contradicts(data, *encoding, input)) continue;
     const auto declared =
-        image_layout(input) ? declared_normalization(models.reference, files) : std::nullopt;
+        image_layout(input) ? declared_if_readable(models.reference, files) : std::nullopt;
     return Contradiction{
         {kWrongInputs,
          std::format("The input '{}' was calibrated on values from {}, and this data runs from {}.",

@@ -23,7 +23,7 @@ std::optional<Gap> gap_of_random_inputs(const Samples& samples);
 
 /// Unless there is a gap already, adds one if the samples are random, or if the float model shows
 /// them to be on the wrong scale. That gets a warning too, for the jobs without a verdict.
-void check_samples(const Model& reference, const Samples& samples, const Runtime& runtime,
+void check_samples(const Model& reference, const Samples& samples, const Host& host,
                    Remarks& remarks);
 
 /// Data that is not what the quantized model was calibrated on. Either may be the wrong one.

@@ -23,7 +23,8 @@ constexpr double kEncodingTolerance = 0.04;
 constexpr const char* kHowToSayIt =
     "Say how with --normalize imagenet|unit|signed|none (ImageNet's mean and deviation, 0..1, "
     "-1..1, or as stored), or with --mean and --std.";
-constexpr const char* kByEncoding = "the quantized model's input encoding";
+constexpr const char* kByEncoding =
+    "the quantized model's input encoding, which shows its calibration and not its training";
 
 std::string listed(const std::vector<double>& values) {
   std::vector<std::string> texts;
@@ -60,7 +61,7 @@ class Settler {
 
   SettledData run() && {
     const std::vector<const InputSpec*> open = unstated_image_inputs();
-    std::vector<std::string> clauses;
+    ByName<std::vector<std::string>> inputs_by_clause;
     std::vector<std::string> unknown;
     bool trusts_encoding = false;
     for (const InputSpec* input : open) {
@@ -70,12 +71,15 @@ class Settler {
         continue;
       }
       result_.options = with(*found, *input);
-      clauses.push_back(std::format("{}{}, from {}",
-                                    open.size() > 1 ? "for '" + input->name + "', " : "",
-                                    describe(found->normalization), found->source));
+      inputs_by_clause[describe(found->normalization) + ", from " + found->source].push_back(
+          "'" + input->name + "'");
       // Caffe's models have large values by design, and nobody subtracts that mean by mistake.
       trusts_encoding |= found->source == kByEncoding && !found->normalization.name.empty();
     }
+    std::vector<std::string> clauses;
+    for (const auto& [clause, names] : inputs_by_clause)
+      clauses.push_back(
+          names.size() == open.size() ? clause : std::format("for {}, {}", join(names), clause));
     if (!unknown.empty())
       clauses.push_back("unknown for " + join(unknown) +
                         ", which got the pixels as they are stored");
