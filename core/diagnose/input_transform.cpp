@@ -15,9 +15,9 @@
 namespace quantscope {
 namespace {
 
-bool is_normalized_again(const Normalization& once, Range range) {
+bool is_normalized_again(const ImageNormalization& once, Range range) {
   const Range first = once.range();
-  return std::ranges::any_of(usual_normalizations(), [&](const Normalization& again) {
+  return std::ranges::any_of(usual_normalizations(), [&](const ImageNormalization& again) {
     const Range second = again.range();
     const double gain = width_of(second) / 255;
     const Range twice{second.min + gain * first.min, second.min + gain * first.max};
@@ -128,12 +128,12 @@ Tensor from_other_layout(const Tensor& image) {
 }
 
 std::optional<std::string> transform_between(Range calibrated, Range data) {
-  const Normalization* now = normalization_like(data);
+  const ImageNormalization* now = normalization_like(data);
   // A symmetric encoding tells only the size of the values.
   const bool is_symmetric = std::abs(calibrated.min + calibrated.max) < 0.02 * width_of(calibrated);
   if (is_symmetric && std::abs(magnitude_of(data) / magnitude_of(calibrated) - 1) < 0.25)
     return std::nullopt;
-  const Normalization* before = normalization_like(calibrated);
+  const ImageNormalization* before = normalization_like(calibrated);
   if (!before && is_symmetric) before = normalization_like({0, calibrated.max});
   if (before && now) {
     return before == now

@@ -72,7 +72,7 @@ DumpYardstick::DumpYardstick(const std::string& model_path, const Dump& device,
 
 /// The device's input, or else its first layer, then shows which of them it got.
 void DumpYardstick::add_usual_normalizations() {
-  for (const Normalization& each : usual_normalizations()) {
+  for (const ImageNormalization& each : usual_normalizations()) {
     if (each.name.empty()) continue;
     DataOptions options = options_;
     options.normalize = {each.name};

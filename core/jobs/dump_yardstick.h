@@ -49,7 +49,7 @@ class DumpYardstick {
   std::unique_ptr<Samples> samples_;
   std::vector<std::unique_ptr<Samples>> other_ways_;  ///< to read `samples_`, until one is chosen
   /// If the normalization is unknown, the one that each way of reading tries.
-  std::map<const Samples*, const Normalization*> tried_;
+  std::map<const Samples*, const ImageNormalization*> tried_;
   std::unique_ptr<Samples> device_samples_;
   std::vector<size_t> indexes_;  ///< in the data, of the device's samples
 };

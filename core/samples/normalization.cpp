@@ -6,7 +6,7 @@
 
 namespace quantscope {
 
-Range Normalization::range() const {
+Range ImageNormalization::range() const {
   Range whole{INFINITY, -INFINITY};
   for (size_t channel = 0; channel < std::max(mean.size(), std.size()); ++channel) {
     const double offset = mean[channel % mean.size()];
@@ -16,7 +16,7 @@ Range Normalization::range() const {
   return whole;
 }
 
-Normalization Normalization::for_grey() const {
+ImageNormalization ImageNormalization::for_grey() const {
   const auto average = [](const std::vector<double>& values) {
     return std::vector{std::reduce(values.begin(), values.end()) /
                        static_cast<double>(values.size())};
@@ -24,8 +24,8 @@ Normalization Normalization::for_grey() const {
   return {name, description, average(mean), average(std)};
 }
 
-std::span<const Normalization> usual_normalizations() {
-  static const std::vector<Normalization> kAll = {
+std::span<const ImageNormalization> usual_normalizations() {
+  static const std::vector<ImageNormalization> kAll = {
       {"none", "0..255"},
       {"unit", "0..1", {0}, {255}},
       {"signed", "-1..1", {127.5}, {127.5}},
@@ -38,9 +38,9 @@ std::span<const Normalization> usual_normalizations() {
   return kAll;
 }
 
-const Normalization* normalization_named(std::string_view name) {
-  const std::span<const Normalization> all = usual_normalizations();
-  const auto found = std::ranges::find(all, name, &Normalization::name);
+const ImageNormalization* normalization_named(std::string_view name) {
+  const std::span<const ImageNormalization> all = usual_normalizations();
+  const auto found = std::ranges::find(all, name, &ImageNormalization::name);
   return name.empty() || found == all.end() ? nullptr : &*found;
 }
 
@@ -50,8 +50,8 @@ bool is_like(Range range, Range usual, double tolerance) {
          std::abs(std::max(range.max, 0.0) - std::max(usual.max, 0.0)) < slack;
 }
 
-const Normalization* normalization_like(Range range) {
-  const std::span<const Normalization> all = usual_normalizations();
+const ImageNormalization* normalization_like(Range range) {
+  const std::span<const ImageNormalization> all = usual_normalizations();
   const auto found =
       std::ranges::find_if(all, [&](auto& each) { return is_like(range, each.range()); });
   return found == all.end() ? nullptr : &*found;

@@ -9,7 +9,7 @@
 namespace quantscope {
 
 /// What a pixel becomes: (pixel − mean) / std.
-struct Normalization {
+struct ImageNormalization {
   std::string name;         ///< for --normalize; empty if it takes --mean and --std to say it
   std::string description;  ///< "-1..1"
   std::vector<double> mean = {0};  ///< one value, or three in the model's channel order
@@ -19,18 +19,18 @@ struct Normalization {
   /// What it makes of 0..255.
   Range range() const;
   /// With the average of three values.
-  Normalization for_grey() const;
+  ImageNormalization for_grey() const;
 };
 
 /// The ways in which most models' images are prepared.
-std::span<const Normalization> usual_normalizations();
+std::span<const ImageNormalization> usual_normalizations();
 /// Null if there is none of that name.
-const Normalization* normalization_named(std::string_view name);
+const ImageNormalization* normalization_named(std::string_view name);
 
 /// Whether both ends of `range` lie within that share of `usual`'s width from its ends. Both are
 /// taken to reach 0, as an encoding always does.
 bool is_like(Range range, Range usual, double tolerance = 0.12);
 /// The usual one that gives such a range, or null.
-const Normalization* normalization_like(Range range);
+const ImageNormalization* normalization_like(Range range);
 
 }  // namespace quantscope

@@ -88,13 +88,14 @@ std::vector<double> parse_per_channel(const Setting& setting, const InputSpec& i
   return values;
 }
 
-Normalization parse_normalization(const Setting& setting, const InputSpec& input, bool is_bgr) {
-  const Normalization* named = normalization_named(lower_case(setting.value));
+ImageNormalization parse_normalization(const Setting& setting, const InputSpec& input,
+                                       bool is_bgr) {
+  const ImageNormalization* named = normalization_named(lower_case(setting.value));
   if (!named) {
     throw InputError(setting.as_written, "there is no such normalization",
                      "Use imagenet, unit, signed or none, or give --mean and --std");
   }
-  Normalization how = is_grey(input) ? named->for_grey() : *named;
+  ImageNormalization how = is_grey(input) ? named->for_grey() : *named;
   if (is_bgr) {
     std::ranges::reverse(how.mean);
     std::ranges::reverse(how.std);
@@ -129,13 +130,15 @@ Preprocessing PreprocessingFlags::resolve(std::string_view side, const InputSpec
     result.framing = parse_framing(setting->value);
   }
   if (const Setting* setting = given("--color")) result.bgr = parse_is_bgr(*setting);
-  const auto levels = [&](const Setting& setting, std::vector<double> Normalization::* member) {
+  const auto levels = [&](const Setting& setting,
+                          std::vector<double> ImageNormalization::* member) {
     return setting.flag == "--normalize" ? parse_normalization(setting, input, result.bgr).*member
                                          : parse_per_channel(setting, input);
   };
   if (const Setting* setting = given("--mean"))
-    result.mean = levels(*setting, &Normalization::mean);
-  if (const Setting* setting = given("--std")) result.std = levels(*setting, &Normalization::std);
+    result.mean = levels(*setting, &ImageNormalization::mean);
+  if (const Setting* setting = given("--std"))
+    result.std = levels(*setting, &ImageNormalization::std);
   return result;
 }
 

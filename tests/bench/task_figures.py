@@ -15,7 +15,7 @@ def mask_iou(expected: Outputs, actual: Outputs) -> float:
     """The mean over foreground and background."""
     first, second = expected > 0.5, actual > 0.5
     pairs = (first, second), (~first, ~second)
-    return float(np.mean([(a & b).sum() / max((a | b).sum(), 1) for a, b in pairs]))
+    return float(np.mean([(a & b).sum() / max(int((a | b).sum()), 1) for a, b in pairs]))
 
 
 def _overlap(a: Outputs, b: Outputs) -> float:

@@ -56,7 +56,7 @@ def mfccs(speech: Array, index: int) -> Array:
     frames = np.lib.stride_tricks.sliding_window_view(clip / np.abs(clip).max(), 480)[::320]
     spectra = np.abs(np.fft.rfft(frames * np.hanning(481)[:-1], 512))
     mels = 1127 * np.log1p(np.fft.rfftfreq(512, 1 / 16000) / 700)
-    edges = np.linspace(*(1127 * np.log1p(np.array([20, 4000]) / 700)), 42)
+    edges = 1127 * np.linspace(np.log1p(20 / 700), np.log1p(4000 / 700), 42)
     bands = np.array([np.interp(mels, edges[i : i + 3], [0, 1, 0]) for i in range(40)])
     cosines = np.cos(np.pi / 40 * np.outer(np.arange(40) + 0.5, np.arange(10))) * np.sqrt(2 / 40)
     return np.asarray(np.log(spectra @ bands.T + 1e-6) @ cosines)[..., None]
@@ -119,7 +119,9 @@ def quantizable(path: Path) -> onnx.ModelProto:
     for each in [each for each in graph.input if each.name in constants]:
         graph.input.remove(each)
     model.ir_version = max(model.ir_version, 7)
-    opset = next(each.version for each in model.opset_import if not each.domain)
+    opset = max(each.version for each in model.opset_import if not each.domain)
+    del model.opset_import[:]  # PaddleOCR's detector lists ONNX's own twice
+    model.opset_import.append(onnx.helper.make_opsetid("", opset))
     return version_converter.convert_version(model, 13) if opset < 13 else model
 
 

@@ -68,7 +68,16 @@ test("a zip of class folders gives the CLI's accuracy", async ({ app, page }, in
   await page.getByTestId("no-diagnosis").check();
   await app.click("run");
   const inPage = await app.analysis();
-  const inCli = compareInCli(demo.float, demo.quantized, "--data", demo.images, "--labels", demo.labels, "--samples", "60");
+  const inCli = compareInCli(
+    demo.float,
+    demo.quantized,
+    "--data",
+    demo.images,
+    "--labels",
+    demo.labels,
+    "--samples",
+    "60",
+  );
   expect(inPage.samples).toBe(60);
   expect(inPage.accuracy?.reference).toBe(inCli.accuracy?.reference);
 });

@@ -14,7 +14,10 @@ test.beforeEach(({ app }) => app.open());
 test("a float model is quantized, measured and downloaded", async ({ app, page }, info) => {
   const images = demo.firstImages(20);
   await app.pick([demo.float, ...images]);
-  await page.getByTestId("normalization-question").getByRole("button", { name: "0 to 255" }).click();
+  await page
+    .getByTestId("normalization-question")
+    .getByRole("button", { name: "0 to 255" })
+    .click();
   await page.getByLabel("--weights").selectOption("int4");
   await page.getByLabel("--finetune-level").selectOption("3");
   await app.click("quantize");

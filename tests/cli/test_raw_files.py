@@ -8,7 +8,6 @@ import pytest
 
 import models
 from feeding import feeder
-from test_inputs import save_model
 
 ONNX_NAMES = {"float32": "float", "float64": "double"}
 

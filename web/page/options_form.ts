@@ -55,7 +55,11 @@ export function normalizationQuestion(): HTMLElement {
     "div",
     { className: "question", role: "group" },
     element("strong", {}, "How were the images normalized when this model was trained?"),
-    element("p", { className: "hint" }, "The files do not show it. Until you choose, the model cannot be quantized or found to be fine."),
+    element(
+      "p",
+      { className: "hint" },
+      "The files do not show it. Until you choose, the model cannot be quantized or found to be fine.",
+    ),
     element("div", { className: "buttons" }, ...presetButtons("")),
   );
   question.dataset.testid = "normalization-question";

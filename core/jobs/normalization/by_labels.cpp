@@ -19,7 +19,7 @@ constexpr size_t kMostSamples = 128;
 constexpr double kDeviations = 2;
 
 struct Contender {
-  Normalization normalization;
+  ImageNormalization normalization;
   std::unique_ptr<Samples> samples;
   LabelRanks ranks;
 };
@@ -35,10 +35,11 @@ std::vector<size_t> scattered(size_t first, size_t end, size_t count) {
 
 }  // namespace
 
-std::vector<Normalization> best_by_labels(const Model& model, std::vector<Normalization> choices,
-                                          const OpenNormalized& open, const Host& host) {
+std::vector<ImageNormalization> best_by_labels(const Model& model,
+                                               std::vector<ImageNormalization> choices,
+                                               const OpenNormalized& open, const Host& host) {
   std::vector<Contender> left;
-  for (Normalization& choice : choices) {
+  for (ImageNormalization& choice : choices) {
     std::unique_ptr<Samples> samples = open(choice);
     left.push_back({std::move(choice), std::move(samples)});
   }

@@ -17,7 +17,7 @@ using Numbers = std::vector<double>;
 
 constexpr const char* kConfigName = "preprocessor_config.json";
 
-bool is_usable(const Normalization& found) {
+bool is_usable(const ImageNormalization& found) {
   const auto fits = [](const Numbers& values) { return values.size() == 1 || values.size() == 3; };
   return fits(found.mean) && fits(found.std) && std::ranges::min(found.std) > 0;
 }
@@ -34,7 +34,7 @@ std::optional<NormalizationEvidence> from_config(nlohmann::json config) {
                 [](auto& each) { return each.second.is_null(); });
   if (!config.contains("image_mean") && !config.contains("do_rescale")) return std::nullopt;
   NormalizationEvidence found{.source = kConfigName};
-  Normalization& how = found.normalization;
+  ImageNormalization& how = found.normalization;
   if (config.value("do_normalize", config.contains("image_mean"))) {
     // Without them, each class of processor has defaults of its own.
     if (!config.contains("image_mean") || !config.contains("image_std")) return std::nullopt;
@@ -94,7 +94,7 @@ std::optional<NormalizationEvidence> from_metadata(const Model& model) {
   ByName<std::string> entries;
   for (const auto& [key, value] : model.metadata) entries[lower_case(key)] = lower_case(value);
   NormalizationEvidence found{.source = "the model's metadata"};
-  Normalization& how = found.normalization;
+  ImageNormalization& how = found.normalization;
 
   // Windows ML's, which the ONNX standard documents.
   for (const auto& [range, name] : {std::pair("nominalrange_0_255", "none"),

@@ -14,7 +14,7 @@
 namespace quantscope {
 
 struct NormalizationEvidence {
-  Normalization normalization;
+  ImageNormalization normalization;
   std::string source;   ///< "preprocessor_config.json", "the labels"
   std::string framing;  ///< a value of --preprocess, if the source has one
 };
@@ -32,9 +32,10 @@ std::optional<NormalizationEvidence> built_in_normalization(const Model& model,
 
 /// Those of `choices` with which the labels rank as well as with any. None if the model is no
 /// classifier, or does no better than chance. `open` gives the samples under one of them.
-using OpenNormalized = std::function<std::unique_ptr<Samples>(const Normalization&)>;
-std::vector<Normalization> best_by_labels(const Model& model, std::vector<Normalization> choices,
-                                          const OpenNormalized& open, const Host& host);
+using OpenNormalized = std::function<std::unique_ptr<Samples>(const ImageNormalization&)>;
+std::vector<ImageNormalization> best_by_labels(const Model& model,
+                                               std::vector<ImageNormalization> choices,
+                                               const OpenNormalized& open, const Host& host);
 
 /// The values that a quantized model was calibrated to take at an input.
 struct InputEncoding {

@@ -63,7 +63,7 @@ Affine leading_arithmetic(const Graph& graph, std::string tensor) {
 std::optional<NormalizationEvidence> built_in_normalization(const Model& model,
                                                             const InputSpec& input) {
   if (is_integer(input.type)) {
-    const Normalization centred{.description = "-128..127", .mean = {128}};
+    const ImageNormalization centred{.description = "-128..127", .mean = {128}};
     return NormalizationEvidence{
         input.type == ElementType::int8 ? centred : *normalization_named("none"),
         "the input's integer type"};
@@ -71,11 +71,11 @@ std::optional<NormalizationEvidence> built_in_normalization(const Model& model,
   // Pixels are plain if the graph itself takes them to one of the usual ranges.
   const Affine map = leading_arithmetic(model.graph, input.name);
   for (const char* name : {"none", "unit"}) {
-    const Normalization& plain = *normalization_named(name);
+    const ImageNormalization& plain = *normalization_named(name);
     const Range mapped = map.applied_to(plain.range());
     constexpr double kCoarse = 0.2;  // other data sets' means are not quite ImageNet's
     const bool is_normalized =
-        std::ranges::any_of(usual_normalizations(), [&](const Normalization& each) {
+        std::ranges::any_of(usual_normalizations(), [&](const ImageNormalization& each) {
           const Range usual = each.range();
           return each.name != name && is_like(mapped, usual, kCoarse) &&
                  mapped.max - mapped.min > (usual.max - usual.min) / 2;

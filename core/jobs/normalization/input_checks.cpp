@@ -25,10 +25,10 @@ bool contradicts(Range data, const InputEncoding& encoding, const InputSpec& inp
   const double ratio = magnitude_of(data) / magnitude_of(encoding.reach);
   if (ratio == 0) return false;  // a state, or silence
   if (ratio >= kFarAbove || ratio <= kFarBelow) return true;
-  const auto was_calibrated_as = [&](const Normalization& each) {
+  const auto was_calibrated_as = [&](const ImageNormalization& each) {
     return encoding.follows_from(each.range(), kTolerance);
   };
-  const Normalization* actual = image_layout(input) ? normalization_like(data) : nullptr;
+  const ImageNormalization* actual = image_layout(input) ? normalization_like(data) : nullptr;
   return actual && !was_calibrated_as(*actual) && !encoding.follows_from(data, kTolerance) &&
          std::ranges::any_of(usual_normalizations(), was_calibrated_as);
 }

@@ -33,7 +33,7 @@ std::string listed(const std::vector<double>& values) {
 }
 
 /// As the flags that say the same.
-std::string describe(const Normalization& how) {
+std::string describe(const ImageNormalization& how) {
   const std::string order = how.is_bgr ? " --color bgr" : "";
   if (!how.name.empty())
     return std::format("{} (--normalize {}{})", how.description, how.name, order);
@@ -118,7 +118,7 @@ class Settler {
   /// The user's own --color and --preprocess stay in force.
   DataOptions with(const NormalizationEvidence& found, const InputSpec& input) const {
     const ImageLayout layout = image_layout(input).value_or(ImageLayout{});
-    const Normalization how =
+    const ImageNormalization how =
         layout.channels == 1 ? found.normalization.for_grey() : found.normalization;
     DataOptions options = result_.options;
     const auto add = [&](std::vector<std::string>& flag, const std::string& value) {
@@ -144,20 +144,21 @@ class Settler {
     for (const Model* model : {&models_.reference, models_.quantized}) {
       if (auto found = model ? declared_normalization(*model, files_) : std::nullopt) return found;
     }
-    std::vector<Normalization> choices(usual_normalizations().begin(),
-                                       usual_normalizations().end());
+    std::vector<ImageNormalization> choices(usual_normalizations().begin(),
+                                            usual_normalizations().end());
     if (image_layout(input).value_or(ImageLayout{}).channels == 1)
-      std::erase_if(choices, [](const Normalization& each) { return each.is_bgr; });
+      std::erase_if(choices, [](const ImageNormalization& each) { return each.is_bgr; });
     if (is_alone && host_ && !result_.options.labels.empty()) {
-      const auto open = [&](const Normalization& each) {
+      const auto open = [&](const ImageNormalization& each) {
         return open_inputs(files_, inputs_, with({each}, input));
       };
-      std::vector<Normalization> best = best_by_labels(models_.reference, choices, open, *host_);
+      std::vector<ImageNormalization> best =
+          best_by_labels(models_.reference, choices, open, *host_);
       if (best.size() == 1) return NormalizationEvidence{best.front(), "the labels"};
       if (!best.empty()) choices = std::move(best);
     }
     const std::optional<InputEncoding> encoding = encoding_at(input.name, models_, bridge_);
-    std::erase_if(choices, [&](const Normalization& each) {
+    std::erase_if(choices, [&](const ImageNormalization& each) {
       const bool is_grey = image_layout(input).value_or(ImageLayout{}).channels == 1;
       return !encoding || !encoding->follows_from((is_grey ? each.for_grey() : each).range(),
                                                   kEncodingTolerance);
