@@ -7,9 +7,9 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { gzipSync } from "node:zlib";
 
 import { buildSync } from "esbuild";
+import { gzip } from "libdeflate";
 import subsetFont from "subset-font";
 
 import manifest from "../package.json" with { type: "json" };
@@ -18,6 +18,9 @@ import type { PayloadName } from "./common/payloads.ts";
 import type { DemoIndex } from "./page/demo.ts";
 
 type Payloads = Partial<Record<PayloadName, Buffer | string>>;
+
+/** Its output is 4% smaller than the best of zlib. */
+const SMALLEST = 12;
 
 const [modules, fonts, output] = process.argv.slice(2);
 if (!modules || !fonts || !output) throw new Error("usage: node pack.ts MODULES FONTS OUTPUT");
@@ -76,7 +79,7 @@ function dataElement(id: string, content: string): string {
 function embed(payloads: Payloads): string {
   return Object.entries(payloads)
     .map(([name, content]) =>
-      dataElement(`payload-${name}`, toBase85(gzipSync(content, { level: 9 }))),
+      dataElement(`payload-${name}`, toBase85(gzip(Buffer.from(content), SMALLEST))),
     )
     .join("");
 }

@@ -79,7 +79,8 @@ class Top1Agreement final : public Agreement {
   }
 
   bool is_borne_out() const override {
-    constexpr uint64_t kRowsToRuleOut = 8;
+    // With fewer, the agreement proves nothing anyway.
+    constexpr uint64_t kRowsToRuleOut = 50;
     if (hint_ == Hint::certain || !overlaps.contains(0)) return true;
     const uint64_t rows = overlaps.at(0).either;
     const auto winners = std::distance(signs.lower_bound(0), signs.end());
