@@ -60,6 +60,27 @@ void confirm(const Pairing& pairing, size_t step, std::vector<ScaleEvidence>& ev
   for (const size_t source : pairing.walk_to({step}).sources()) confirm(pairing, source, evidence);
 }
 
+/// If the step's tensor has too few elements for its fit to count.
+std::optional<ScaleEvidence> doubt_about_small(Pairing& pairing, size_t step, const Walk& walk,
+                                               const std::vector<size_t>& lacking,
+                                               const std::vector<ScaleEvidence>& evidence) {
+  if (!is_small(pairing, step)) return std::nullopt;
+  // With a gain of its own for each of few elements, any zero point fits.
+  const auto has_none = [&](size_t source) {
+    return evidence[source] == ScaleEvidence::none || pairing.pairs[source].value().gains;
+  };
+  const auto is_weak = [&](size_t source) {
+    return is_fitted(pairing.pairs[source]) && is_small(pairing, source);
+  };
+  if (std::ranges::find_first_of(walk.route(), lacking) != walk.route().end() ||
+      std::ranges::any_of(walk.sources(), has_none)) {
+    return ScaleEvidence::none;
+  }
+  if (is_poorly_fitted(pairing, step) && std::ranges::any_of(walk.sources(), is_weak))
+    return ScaleEvidence::weak;
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
@@ -76,23 +97,9 @@ std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
     }
     const Walk walk = pairing.walk_to({step});
     std::vector<size_t> sources = walk.sources();
-    if (is_small(pairing, step)) {
-      // With a gain of its own for each of few elements, any zero point fits.
-      const auto has_none = [&](size_t source) {
-        return evidence[source] == none || pairing.pairs[source].value().gains;
-      };
-      const auto is_weak = [&](size_t source) {
-        return is_fitted(pairing.pairs[source]) && is_small(pairing, source);
-      };
-      if (std::ranges::find_first_of(walk.route(), lacking) != walk.route().end() ||
-          std::ranges::any_of(sources, has_none)) {
-        evidence[step] = none;
-        continue;
-      }
-      if (is_poorly_fitted(pairing, step) && std::ranges::any_of(sources, is_weak)) {
-        evidence[step] = weak;
-        continue;
-      }
+    if (const auto doubt = doubt_about_small(pairing, step, walk, lacking, evidence)) {
+      evidence[step] = *doubt;
+      continue;
     }
     std::erase_if(sources, [&](size_t source) { return evidence[source] <= overruled; });
     if (sources.empty()) continue;

@@ -20,6 +20,7 @@
 #include "core/jobs/encodings_file.h"
 #include "core/jobs/loadable.h"
 #include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/normalization/settle.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantize_passes.h"
@@ -215,10 +216,10 @@ class QuantizeJob {
   }
 
   void open_data(bool needs_data, const Model* quantized = nullptr) {
-    const DataOptions options =
+    data_options_ =
         settle_normalization({original_, quantized}, request_.data, host_).required_by(remarks_);
     try {
-      data_.emplace(original_, options, request_.most_samples, host_, remarks_,
+      data_.emplace(original_, data_options_, request_.most_samples, host_, remarks_,
                     [this](size_t samples) { return samples_aside(samples); });
       // Whether the model runs on them shows here.
       if (request_.amend.empty()) first_sample_.emplace(original_, data_->set(), 1, host_);
@@ -360,6 +361,7 @@ class QuantizeJob {
     analysis = result.analyse(original_, samples.get(), task_, request_.fusion,
                               is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
+    heed_labels(original_, data_options_, analysis, host_);
     if (!samples || !calls_for_a_cause(analysis)) return;
     if (!request_.diagnose) {
       analysis.findings_missing = kDiagnosisIsOff;
@@ -383,6 +385,7 @@ class QuantizeJob {
   Model given_;
   Model original_;  ///< the same, unless the passes change its inputs or outputs
   std::optional<Model> preprocessed_;
+  DataOptions data_options_;  ///< the request's, with the normalization settled
   std::optional<CalibrationData> data_;
   std::optional<Judge> first_sample_;
   std::vector<PassResult> steps_;

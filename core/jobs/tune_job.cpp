@@ -13,6 +13,7 @@
 #include "core/jobs/loadable.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
+#include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantized_result.h"
 #include "core/jobs/random_inputs.h"
@@ -197,6 +198,7 @@ class TuneJob {
     const QuantizedResult result(std::move(tuned), target_, start_.output);
     Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion,
                                        nullptr, remarks_, host_);
+    heed_labels(original, start_.data, analysis, host_);
     tuning.figure = goal.value_in(analysis);
     tuning.met = tuning.figure && goal.holds_for(*tuning.figure) &&
                  measured_status(analysis) != Status::broken;

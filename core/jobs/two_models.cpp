@@ -13,6 +13,7 @@
 #include "core/jobs/merge_job.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
+#include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/sides.h"
@@ -105,7 +106,9 @@ class TwoModels final : public Sides {
     Analysis analysis =
         request_.shards_to_merge.empty() ? quantscope::measure(comparison_, host_) : merged();
     if (on_target_) on_target_->report(analysis);
-    better_input_ = check_labels(analysis);
+    if (!candidate_samples_ && state_.empty())
+      objection_ =
+          objection_from_labels(models_.reference, inputs_.shared_specs(), data_, analysis, host_);
     check_samples(models_.reference, *samples_, host_, remarks_);
     explain(analysis);
     return analysis;
@@ -149,7 +152,7 @@ class TwoModels final : public Sides {
          .has_data = !request_.data.data.empty(),
          .candidate_samples = candidate_samples_.get(),
          .full_impact = request_.impact,
-         .better_input = better_input_},
+         .better_input = objection_ ? objection_->better_input : std::nullopt},
         analysis, host_);
     if (stream && !analysis.ladder.empty()) {
       analysis.provenance.notes.emplace_back(
@@ -169,42 +172,10 @@ class TwoModels final : public Sides {
     return task;
   }
 
-  /// It is part of the verdict, and so does not depend on the diagnosis.
-  std::optional<BetterInput> check_labels(const Analysis& analysis) const {
-    constexpr double kBeyondDoubt = 0.95;
-    const auto scores =
-        std::ranges::find(analysis.outputs, Task::classification, &OutputResult::task);
-    if (!analysis.accuracy || analysis.accuracy->reference >= kBeyondDoubt || candidate_samples_ ||
-        !state_.empty() || scores == analysis.outputs.end())
-      return std::nullopt;
-    const auto reopen = [&](const DataOptions& options) {
-      return open_samples({host_.files, load_tensor}, inputs_.shared_specs(), options);
-    };
-    return find_better_input(models_.reference, scores->name, data_, reopen, host_);
-  }
-
   std::optional<Gap> gap_in_inputs(const Analysis& analysis) const {
-    constexpr double kHopelessAccuracy = 0.1;
     constexpr double kWorkingAccuracy = 0.5;
-    if (better_input_) {
-      const std::string flags = join(better_input_->flags, " ");
-      return Gap{kWrongInputs,
-                 std::format("The reference is right more often if it gets the samples {}.",
-                             better_input_->change),
-                 flags.empty()
-                     ? "Prepare the arrays so, and compare again."
-                     : "Compare with " + flags + ", in place of the present flags for that."};
-    }
+    if (objection_) return objection_->gap;
     if (!remarks_.gaps.empty()) return remarks_.gaps.front();
-    if (const auto& accuracy = analysis.accuracy;
-        accuracy && accuracy->reference_interval &&
-        accuracy->reference_interval->max < kHopelessAccuracy) {
-      return Gap{
-          kWrongInputs,
-          std::format("The reference itself is right on only {} of the samples.",
-                      percent(accuracy->reference)),
-          "Check the preprocessing, and that the labels number the classes as the model does."};
-    }
     // If the sides are prepared differently, that difference is what the user wants measured.
     if (candidate_samples_) return std::nullopt;
     const auto contradiction = contradiction_with_encoding(fed_models(), *samples_, host_.files);
@@ -276,7 +247,7 @@ class TwoModels final : public Sides {
   std::unique_ptr<Samples> samples_;
   std::unique_ptr<Samples> candidate_samples_;
   Comparison comparison_;
-  std::optional<BetterInput> better_input_;
+  std::optional<LabelObjection> objection_;
   std::optional<ModelRerun> rerun_;
 };
 

@@ -122,7 +122,7 @@ std::string verdict(const Analysis& analysis) {
   for (const std::string& line : lines_of(analysis.verdict))
     lines += "<p>" + escaped(line) + "</p>\n";
   return std::format(R"(<div class="qs-verdict{}" data-testid="{}" data-status="{}">)"
-                     "\n<h2>{}</h2>\n{}{}</div>\n",
+                     "\n<h2>{}</h2>\n<div>\n{}</div>\n{}</div>\n",
                      class_of(outline::tone_of(status)),
                      status == Status::unmeasured ? "survey" : "verdict", name_of(status),
                      outline::headline_of(analysis), lines, aside(outline::subject_of(analysis)));

@@ -24,7 +24,7 @@ inline constexpr std::string_view kReportStyle = R"css(
 }
 .qs-verdict h2 { margin: 0; font-size: 22px; color: inherit; }
 .qs-verdict p { margin: 4px 0 0; max-width: 90ch; color: var(--qs-text); }
-.qs-verdict h2 + p { font-size: 17px; font-weight: 600; }
+.qs-verdict p:first-child { font-weight: 600; }
 .qs-report .qs-aside { margin: 8px 0 0; font-size: 13px; color: var(--qs-muted); }
 .qs-report .qs-title { margin: 26px 0 6px; font-size: 16px; font-weight: 600; }
 .qs-report summary { cursor: pointer; }

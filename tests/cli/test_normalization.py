@@ -158,12 +158,13 @@ def test_from_the_labels_which_also_show_a_wrong_calibration(compare, quantize, 
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-diagnosis"]])
-def test_labels_that_contradict_the_flags(compare, project, flags):
+def test_labels_that_contradict_the_flags(compare, quantize, project, flags):
     np.save(project.folder / "labels.npy", project.logits(*LEVELS["signed"]).argmax(-1).ravel())
     data = *project.data, "--labels", project.folder / "labels.npy", "--normalize", "unit"
     analysis = compare(project.float, project.twin("unit"), *data, *flags)
     assert verdict(analysis) == ("inconclusive", ["wrong-inputs"])
     assert "--mean 127.5 --std 127.5" in analysis["gaps"][0]["next_step"]
+    assert verdict(quantize(project.float, *data, *flags).analysis) == verdict(analysis)
 
 
 def test_flags_overrule_a_config_with_a_warning(compare, project):

@@ -35,9 +35,11 @@ function presetButtons(className: string): HTMLElement[] {
   return PRESETS.map(({ label, mean, std }) => {
     const button = element("button", { type: "button", className }, label);
     button.addEventListener("click", () => {
-      byId("mean", HTMLInputElement).value = mean;
+      const isBgr = byId("color", HTMLSelectElement).value === "bgr";
+      const inOrder = (values: string) => (isBgr ? values.split(",").reverse().join() : values);
+      byId("mean", HTMLInputElement).value = inOrder(mean);
       const field = byId("std", HTMLInputElement);
-      field.value = std;
+      field.value = inOrder(std);
       field.dispatchEvent(new Event("input", { bubbles: true }));
     });
     return button;
