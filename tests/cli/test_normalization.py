@@ -276,3 +276,18 @@ def test_class_folders_must_be_as_many_as_the_classes(refusal, project):
         photo.rename(project.photos / ("cat", "dog")[index % 2] / photo.name)
     flags = *project.data, "--labels", project.photos, "--normalize", "signed"
     assert "2 class folders, but the model has 5" in refusal(project.float, project.float, *flags)
+
+
+@pytest.mark.parametrize("name", ["unit", "imagenet"])
+def test_a_model_for_stored_pixels_doubts_a_small_encoding(compare, project, name):
+    weights = project.weights["w"] / 127.5
+    project.weights |= {"w": weights, "b": project.weights["b"] - 127.5 * weights.sum((1, 2, 3))}
+    # As YOLOX does, it slices its input before anything is quantized.
+    project.float = project.save(
+        "raw", "x = Slice(image, start, end, axis)", start=[0], end=[8], axis=[3]
+    )
+    pair = project.float, project.twin(name), *project.data, "--no-diagnosis"
+    assert "255 times too small" in compare(*pair)["gaps"][0]["reason"]
+    right = compare(project.float, project.twin("none"), *pair[2:])
+    assert_fed(right, project.logits(0, 1), "--normalize none")
+    assert "unknown-normalization" not in verdict(right)[1]

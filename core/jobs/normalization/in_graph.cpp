@@ -100,7 +100,8 @@ std::optional<InputEncoding> input_encoding(const Model& quantized, const std::s
   std::string tensor = input;
   while (!encodings.contains(tensor)) {
     const std::vector<const Node*> readers = index.value_readers(tensor);
-    if (readers.empty() || !(quantizes(*readers[0]) || keeps_values(*readers[0])))
+    if (readers.empty() ||
+        !(quantizes(*readers[0]) || moves_elements(readers[0]->op_type) || readers[0]->is("Cast")))
       return std::nullopt;
     tensor = readers[0]->outputs[0];
   }

@@ -14,9 +14,16 @@
 namespace quantscope {
 namespace {
 
+/// Images within ±`limit` are too small if they move the first layer by less than `change`.
+struct Faintness {
+  float limit;
+  double change;
+};
+
 /// On six trained models, photos move the first layer by 0.17 or more of its result for zeros, and
-/// by 0.017 at most once divided by 255.
-constexpr double kFaint = 0.03;
+/// by 0.017 at most once divided by 255. ImageNet's normalization leaves them 4 times that.
+constexpr Faintness kClearlyFaint = {1, 0.03};
+constexpr Faintness kLikelyFaint = {3, 0.1};
 /// A ReLU6 is saturated if this share of its input lies at over so many times its limit.
 constexpr double kSaturatedShare = 0.2;
 constexpr float kFarBeyondClamp = 8;
@@ -80,20 +87,24 @@ double share_above(float limit, std::span<const Tensor> tensors) {
   return tensors.empty() ? 0 : sum / static_cast<double>(tensors.size());
 }
 
-bool holds_images_within_one(const TensorMap& inputs) {
-  return std::ranges::all_of(inputs, [](const TensorMap::value_type& input) {
+bool holds_images_within(float limit, const TensorMap& inputs) {
+  return std::ranges::all_of(inputs, [=](const TensorMap::value_type& input) {
     const Tensor& tensor = input.second;
     return tensor.rank() == 4 && is_float(tensor.type()) &&
-           std::ranges::all_of(to_vector<float>(tensor), [](float x) { return std::abs(x) <= 1; });
+           std::ranges::all_of(to_vector<float>(tensor),
+                               [=](float x) { return std::abs(x) <= limit; });
   });
 }
 
 /// A trained first layer's result differs from its result for zeros by about as much as it is
 /// large. If an image hardly moves it, the biases were made for larger values.
-std::optional<std::string> faintness(const std::string& stem, const Model& model,
+std::optional<std::string> faintness(Faintness faint, const std::string& stem, const Model& model,
                                      const GraphIndex& index, std::span<const TensorMap> samples,
                                      const Runtime& runtime) {
-  if (!std::ranges::all_of(samples, holds_images_within_one)) return std::nullopt;
+  const auto is_small = [&](const TensorMap& inputs) {
+    return holds_images_within(faint.limit, inputs);
+  };
+  if (!std::ranges::all_of(samples, is_small)) return std::nullopt;
   std::vector<TensorMap> pairs;
   for (const TensorMap& inputs : samples) {
     for (auto& [name, tensor] : pairs.emplace_back(inputs))
@@ -107,7 +118,7 @@ std::optional<std::string> faintness(const std::string& stem, const Model& model
     if (change.reference_energy == 0) return std::nullopt;
     largest = std::max(largest, std::sqrt(change.error_energy / change.reference_energy));
   }
-  if (largest == 0 || largest > kFaint) return std::nullopt;
+  if (largest == 0 || largest > faint.change) return std::nullopt;
   return std::format(
       "the data may be 255 times too small, as it moves the first layer, '{}', by only {:.2g}% "
       "from what zeros give",
@@ -121,7 +132,8 @@ std::optional<std::string> clear_symptom(const Model& model, std::span<const Ten
   const GraphIndex index(model.graph);
   const std::optional<std::string> stem = stem_of(index);
   if (!stem) return std::nullopt;
-  if (auto symptom = faintness(*stem, model, index, samples, runtime)) return symptom;
+  if (auto symptom = faintness(kClearlyFaint, *stem, model, index, samples, runtime))
+    return symptom;
   const std::optional<float> limit = upper_limit(index.sole_reader(*stem), model.graph);
   if (!limit) return std::nullopt;
   const double share =
@@ -137,6 +149,8 @@ std::optional<std::string> likely_symptom(const Model& model, std::span<const Te
                                           const Runtime& runtime) {
   const GraphIndex index(model.graph);
   if (const std::optional<std::string> stem = stem_of(index)) {
+    if (auto symptom = faintness(kLikelyFaint, *stem, model, index, samples, runtime))
+      return symptom;
     const double share =
         share_above(kLargeActivation, values_of(*stem, model, index, samples, runtime));
     if (share >= kSaturatedShare / 2)

@@ -16,7 +16,8 @@ namespace quantscope {
 std::optional<std::string> clear_symptom(const Model& model, std::span<const TensorMap> samples,
                                          const Runtime& runtime);
 
-/// Large values, which a few models have by design: enough to doubt a guess, but not a user.
+/// Rather large or small values, which a few models have by design: enough to doubt a guess, but
+/// not a user.
 std::optional<std::string> likely_symptom(const Model& model, std::span<const TensorMap> samples,
                                           const Runtime& runtime);
 

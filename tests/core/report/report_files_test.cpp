@@ -36,8 +36,9 @@ Analysis named(const std::string& text) {
 
 TEST(Html, MarksTheVerdict) {
   const std::string html = html_report(example_analysis());
-  EXPECT_THAT(html, HasSubstr(R"(data-testid="verdict" data-status="degraded">)"
-                              "\n<h2>Degraded</h2>\n<p>The candidate departs from the reference."));
+  EXPECT_THAT(
+      html, HasSubstr(R"(data-testid="verdict" data-status="degraded">)"
+                      "\n<h2>Degraded</h2>\n<div>\n<p>The candidate departs from the reference."));
   EXPECT_THAT(html, HasSubstr(R"(11.5 dB<span class="qs-bar" style="--qs-share:77%">)"));
   EXPECT_THAT(html, HasSubstr("2 layers in graph order</summary>"));
 }
