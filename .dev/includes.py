@@ -1,4 +1,4 @@
-"""Checks that a folder includes only those below it, and that no two headers define one type."""
+"""Checks that a folder includes only those below it, and that it has its own namespace."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from shell import ROOT, StepError, sources
 OUR_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]((?:core|native|wasm|tests|\.\.)/[^">]+)', re.M)
 PLATFORM_MACRO = re.compile(r"\b(?:__EMSCRIPTEN__|__APPLE__|__linux__|_WIN32)\b")
 TYPE = re.compile(r"^(?:struct|class|enum class) (\w+)(?: final)?(?: : [^;{]*)? \{", re.M)
+NAMESPACE = re.compile(r"^namespace quantscope(?:::(?:inline )?(\w+))?", re.M)
 
 # Each shell, and the highest folder of the core that it may reach.
 SHELLS = {"native": "core/jobs", "wasm/engine": "core/jobs", "wasm/viewer": "core/report"}
@@ -39,15 +40,19 @@ def violations(path: str, text: str, core: Sequence[str]) -> Iterator[str]:
             yield f"{path}: {home} may not include {header}"
     if home in core and (macro := PLATFORM_MACRO.search(text)):
         yield f"{path}: the core knows no platform, yet this tests {macro[0]}"
+    own = PurePosixPath(home).name
+    if home in core and any(name != own for name in NAMESPACE.findall(text)):
+        yield f"{path}: its namespace must be quantscope::{own}"
 
 
 def repeated_types(headers: Mapping[str, str]) -> Iterator[str]:
-    """The linker would give both one's inline members, without a word."""
-    homes: dict[str, str] = {}
+    """Within one namespace, the linker would give both the inline members of one, with no error."""
+    homes: dict[tuple[str, str], str] = {}
     for path, text in headers.items():
+        namespace = "".join(NAMESPACE.findall(text)[:1])
         for name in TYPE.findall(text):
-            if homes.setdefault(name, path) != path:
-                yield f"{path}: {homes[name]} defines a type {name} too"
+            if (first := homes.setdefault((namespace, name), path)) != path:
+                yield f"{path}: {first} defines a type {name} too"
 
 
 def check() -> None:

@@ -14,9 +14,10 @@ if(QUANTSCOPE_SANITIZERS)
 endif()
 
 # The current folder as one library, core::<folder>, made of all its .cpp files.
-# The page's build optimizes a COLD one, in which little time is spent, for size.
+# The page's build optimizes a COLD one, in which little time is spent, for size. COLD_PARTS names
+# the sub-folders for which that holds.
 function(quantscope_folder)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "COLD" "" "USES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "COLD" "" "COLD_PARTS;USES;LIBRARIES")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(TRANSFORM arg_USES PREPEND core::)
@@ -26,11 +27,16 @@ function(quantscope_folder)
   if(arg_COLD AND EMSCRIPTEN)
     target_compile_options(core_${folder} PRIVATE -Os)
   endif()
+  if(arg_COLD_PARTS AND EMSCRIPTEN)
+    list(TRANSFORM arg_COLD_PARTS APPEND /*.cpp)
+    file(GLOB_RECURSE cold ${arg_COLD_PARTS})
+    set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -Os)
+  endif()
 endfunction()
 
 # Lowest first: a folder includes only those before it, which `./dev lint` checks.
 foreach(folder
-    base io tensor stats analysis report graph run samples encodings kernels targets side_files passes
-    dumps align compare quantize remedies diagnose jobs)
+    base io tensor stats analysis report graph samples run encodings kernels targets side_files passes
+    metrics align compare dumps calibrate quantize search diagnose jobs)
   add_subdirectory(${folder})
 endforeach()

@@ -63,7 +63,7 @@ constexpr auto kPageExamples = R"(Examples:
   quantscope page
   quantscope page -o quantscope.html)";
 
-void add_msprobe_paths(CLI::App& compare, CompareRequest& request) {
+void add_msprobe_paths(CLI::App& compare, jobs::CompareRequest& request) {
   compare.option_defaults()->group(kMsprobeGroup);
   compare.add_option("--golden_path", request.reference, "Or -gp. As REFERENCE")
       ->excludes("REFERENCE")
@@ -78,7 +78,7 @@ void add_msprobe_paths(CLI::App& compare, CompareRequest& request) {
 }
 
 CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
-  CompareRequest& request = arguments.request;
+  jobs::CompareRequest& request = arguments.request;
   CLI::App& compare = add_command(
       app, "compare", "Compare a model or a dump with another, layer by layer", kCompareExamples);
   compare
@@ -136,7 +136,7 @@ CLI::App& add_compare(CLI::App& app, CompareArguments& arguments) {
 
 /// Checks what depends on several flags, and hands the device's number to whoever uses it.
 void settle(CompareArguments& arguments, const CLI::App& compare) {
-  const CompareRequest& request = arguments.request;
+  const jobs::CompareRequest& request = arguments.request;
   ProviderChoice& provider = arguments.common.provider;
   DeviceArguments& device = arguments.device;
   if (request.reference.empty() || (request.candidate.empty() && !device.command)) {
@@ -164,7 +164,7 @@ void settle(CompareArguments& arguments, const CLI::App& compare) {
 }
 
 CLI::App& add_dump(CLI::App& app, DumpArguments& arguments) {
-  DumpRequest& request = arguments.request;
+  jobs::DumpRequest& request = arguments.request;
   CLI::App& dump =
       add_command(app, "dump", "Write a model's tensors as a reference dump", kDumpExamples);
   dump.add_option("MODEL,--model_path", request.model, "An ONNX model, float or quantized")

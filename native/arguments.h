@@ -28,7 +28,7 @@ struct CommonArguments {
   std::vector<std::string> fail_if;
   std::optional<std::string> baseline;
   std::vector<std::string> tolerances;
-  Metric metric;  ///< which no flag can give
+  metrics::Metric metric;  ///< which no flag can give
   bool quiet = false;
   bool json = false;
   bool detail = false;
@@ -53,7 +53,7 @@ struct DeviceArguments {
 
 struct CompareArguments {
   CommonArguments common;
-  CompareRequest request;
+  jobs::CompareRequest request;
   InputArguments inputs;
   DeviceArguments device;
   std::optional<std::string> reproducer;
@@ -63,7 +63,7 @@ struct CompareArguments {
 
 struct QuantizeArguments {
   CommonArguments common;
-  QuantizeRequest request;
+  jobs::QuantizeRequest request;
   InputArguments inputs;
   std::optional<std::string> config;
   std::optional<std::string> python;
@@ -74,34 +74,34 @@ struct QuantizeArguments {
 
 struct TuneArguments {
   CommonArguments common;
-  TuneRequest request;
+  jobs::TuneRequest request;
   InputArguments inputs;
 };
 
 struct AuditArguments {
   CommonArguments common;
-  AuditRequest request;
+  jobs::AuditRequest request;
   InputArguments inputs;
   std::optional<std::string> output;
 };
 
 struct TransformArguments {
   CommonArguments common;
-  TransformRequest request;
+  jobs::TransformRequest request;
   InputArguments inputs;
   bool lists = false;
 };
 
 struct InitArguments {
   CommonArguments common;
-  InitRequest request;
+  jobs::InitRequest request;
   std::string output;
   bool force = false;
 };
 
 struct DumpArguments {
   CommonArguments common;
-  DumpRequest request;
+  jobs::DumpRequest request;
   InputArguments inputs;
   std::string output;
 };

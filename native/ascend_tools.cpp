@@ -44,7 +44,7 @@ std::string height_and_width(const Shape& shape, const std::string& om_path) {
 }
 
 Command size_flags(const AscendTools::Inference& run) {
-  using enum OmModel::Dynamic;
+  using enum jobs::OmModel::Dynamic;
   if (run.model.dynamic == nothing) return {};
   const Shape& first = run.sample.inputs.at(run.inputs.front().name).shape();
   if (run.model.dynamic == batch) {
@@ -54,13 +54,13 @@ Command size_flags(const AscendTools::Inference& run) {
     return {"--dymHW", height_and_width(first, run.om_path)};
   }
   return {run.model.dynamic == shapes ? "--dymShape" : "--dymDims",
-          shapes_of(run.sample, run.inputs)};
+          jobs::shapes_of(run.sample, run.inputs)};
 }
 
-std::string output_sizes(const OmModel& model, const std::string& given) {
+std::string output_sizes(const jobs::OmModel& model, const std::string& given) {
   constexpr auto kMsprobeDefault = "90000000";
   if (given.empty()) {
-    if (model.dynamic != OmModel::Dynamic::shapes) return "";
+    if (model.dynamic != jobs::OmModel::Dynamic::shapes) return "";
     return join(std::vector<std::string>(model.outputs, kMsprobeDefault), ",");
   }
   if (split(given, ',').size() != model.outputs) {

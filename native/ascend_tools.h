@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/jobs/om_model.h"
+#include "core/jobs/intake/om_model.h"
 #include "core/samples/inputs.h"
 #include "native/arguments.h"
 #include "native/subprocess.h"
@@ -20,7 +20,7 @@ class AscendTools {
 
   struct Inference {
     const std::string& om_path;
-    const OmModel& model;
+    const jobs::OmModel& model;
     const Sample& sample;
     Inputs inputs;
     const std::string& input_files;  ///< with commas between them

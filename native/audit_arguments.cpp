@@ -14,7 +14,7 @@ constexpr auto kExamples = R"(Examples:
 }  // namespace
 
 CLI::App& add_audit(CLI::App& app, AuditArguments& arguments) {
-  AuditRequest& request = arguments.request;
+  jobs::AuditRequest& request = arguments.request;
   CLI::App& audit = add_command(
       app, "audit", "Show what a chip's importer makes of a quantized model", kExamples);
   audit

@@ -17,11 +17,11 @@ namespace quantscope {
 
 bool run_command(const AuditArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
-  AuditRequest request = arguments.request;
+  jobs::AuditRequest request = arguments.request;
   DiskFiles files;
   if (!arguments.inputs.input_data.empty()) {
-    request.data.data = data_in_input_order(files, inputs_of(load_model(files, request.model)),
-                                            arguments.inputs.input_data);
+    request.data.data = jobs::data_in_input_order(
+        files, jobs::inputs_of(load_model(files, request.model)), arguments.inputs.input_data);
   }
 
   // All that can be refused is refused before the long part.
@@ -30,22 +30,22 @@ bool run_command(const AuditArguments& arguments, Caller& caller) {
     if (files.kind(input) == PathKind::file) files.open(input);
   }
   const std::optional<OutputFolder> reports(arguments.output);
-  if (reports) reports->refuse_inputs(kReportFileNames.front(), files);
+  if (reports) reports->refuse_inputs(report::kReportFileNames.front(), files);
   const auto fixed = folder_for_file(request.fix, files);
   const auto encodings = folder_for_file(request.encodings_to_write, files);
 
-  Audit audit = LocalHost(common, files, caller).run([&](const Host& host) {
-    return run_audit(request, host);
+  jobs::Audit audit = LocalHost(common, files, caller).run([&](const Host& host) {
+    return jobs::run_audit(request, host);
   });
   if (fixed) fixed->write(audit.fixed, files);
   if (encodings) write_side_files(*encodings, audit.encodings, files);
 
-  if (!common.json) caller.print(terminal_report(audit.analysis, caller.style()));
+  if (!common.json) caller.print(report::terminal_report(audit.analysis, caller.style()));
   const Analysis analysis = common.redact ? redacted(audit.analysis) : std::move(audit.analysis);
   caller.receive(analysis, request.fix);
   if (common.json)
     caller.print(to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n");
-  if (reports) reports->write(report_files(analysis, caller.viewer()), files);
+  if (reports) reports->write(report::report_files(analysis, caller.viewer()), files);
   for (const std::string& path : {request.fix, request.encodings_to_write}) {
     if (!path.empty() && !common.quiet) caller.tell("Wrote " + path);
   }

@@ -20,7 +20,7 @@ class Caller {
   virtual std::filesystem::path installation() const = 0;
   /// Whether the process is Quantscope's own, and with it standard output and Ctrl-C.
   virtual bool owns_process() const = 0;
-  virtual TerminalStyle style() const = 0;
+  virtual report::TerminalStyle style() const = 0;
   virtual std::unique_ptr<Progress> progress(bool quiet) const = 0;
 
   /// The command's result as text. Throws InputError if it does not arrive.

@@ -8,7 +8,7 @@
 
 namespace quantscope {
 
-Conclusion run_command_line(std::span<const std::string> words, const Metric& metric,
+Conclusion run_command_line(std::span<const std::string> words, const metrics::Metric& metric,
                             Caller& caller) {
   try {
     std::optional<Arguments> arguments = parse_arguments(words);
@@ -19,7 +19,7 @@ Conclusion run_command_line(std::span<const std::string> words, const Metric& me
     return {!arguments || std::visit(run, *arguments) ? Ending::done : Ending::gate_failed};
   } catch (const InputError& error) {
     return {Ending::bad_input, error.what()};
-  } catch (const PassFailed& error) {
+  } catch (const jobs::PassFailed& error) {
     return {Ending::gate_failed, error.what()};
   } catch (const Cancelled&) {
     return {Ending::interrupted, "interrupted before there was a result."};

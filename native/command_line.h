@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/compare/task_choice.h"
+#include "core/metrics/task_choice.h"
 #include "native/caller.h"
 
 namespace quantscope {
@@ -18,7 +18,7 @@ struct Conclusion {
 };
 
 /// Parses a command line, without the program's name, and runs it. `metric` may be empty.
-Conclusion run_command_line(std::span<const std::string> words, const Metric& metric,
+Conclusion run_command_line(std::span<const std::string> words, const metrics::Metric& metric,
                             Caller& caller);
 
 }  // namespace quantscope

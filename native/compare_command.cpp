@@ -10,7 +10,7 @@
 #include "core/jobs/reproducer_job.h"
 #include "core/report/markdown.h"
 #include "core/report/summary.h"
-#include "core/samples/shape_range.h"
+#include "core/samples/random/shape_range.h"
 #include "native/commands.h"
 #include "native/device_run.h"
 #include "native/gates.h"
@@ -25,9 +25,9 @@ JsonDetail detail_of(const CommonArguments& common) {
   return common.detail ? JsonDetail::full : JsonDetail::summary;
 }
 
-void write_reproducer(const Reproducer& reproducer, const std::filesystem::path& folder,
+void write_reproducer(const jobs::Reproducer& reproducer, const std::filesystem::path& folder,
                       const DiskFiles& files) {
-  const std::filesystem::path data = folder / Reproducer::kDataFolder;
+  const std::filesystem::path data = folder / jobs::Reproducer::kDataFolder;
   OutputFolder(folder).write(reproducer.files, files);
   OutputFolder(data).write(reproducer.data, files);
   // An earlier layer may have had more inputs.
@@ -37,27 +37,27 @@ void write_reproducer(const Reproducer& reproducer, const std::filesystem::path&
     ++i;
 }
 
-CompareRequest request_of(const CompareArguments& arguments, const Files& files) {
-  CompareRequest request = arguments.request;
+jobs::CompareRequest request_of(const CompareArguments& arguments, const Files& files) {
+  jobs::CompareRequest request = arguments.request;
   if (const std::string& list = arguments.inputs.input_data; !list.empty()) {
     const Model model =
         load_model(files, request.model.empty() ? request.reference : request.model);
-    request.data.data = data_in_input_order(files, inputs_of(model), list);
+    request.data.data = jobs::data_in_input_order(files, jobs::inputs_of(model), list);
   }
   return request;
 }
 
 Analysis analyse(const CompareArguments& arguments, const DiskFiles& files, const LocalHost& local,
                  Caller& caller) {
-  const auto compare = [&](const CompareRequest& request) {
-    if (arguments.reproducer) check_reproducer(request, *arguments.reproducer, files);
+  const auto compare = [&](const jobs::CompareRequest& request) {
+    if (arguments.reproducer) jobs::check_reproducer(request, *arguments.reproducer, files);
     return local.run([&](const Host& host) {
-      Analysis analysis = run_compare(request, host);
+      Analysis analysis = jobs::run_compare(request, host);
       if (!arguments.reproducer) return analysis;
       const std::string folder = join_path(arguments.output.value(), "reproducer");
       try {
-        write_reproducer(run_reproducer(request, analysis, *arguments.reproducer, host), folder,
-                         files);
+        write_reproducer(jobs::run_reproducer(request, analysis, *arguments.reproducer, host),
+                         folder, files);
         analysis.provenance.notes.push_back(std::format(
             "The layer '{}' is in {} as an ONNX test case.", *arguments.reproducer, folder));
       } catch (const InputError& error) {
@@ -94,7 +94,7 @@ void save(const Analysis& analysis, const ResultsFolder& folder, const CompareAr
                           !analysis.provenance.candidate.is_dump;
   const std::vector<std::string> remarks = folder.write(
       analysis, caller.viewer(),
-      was_random && !arguments.common.redact ? random_inputs_of(arguments.request, files)
+      was_random && !arguments.common.redact ? jobs::random_inputs_of(arguments.request, files)
                                              : std::nullopt);
   if (arguments.common.quiet) return;
   for (const std::string& remark : remarks) caller.tell(remark);
@@ -111,7 +111,7 @@ bool compare_once(const CompareArguments& arguments, const Gates& gates, DiskFil
   std::optional<ResultsFolder> folder;
   if (arguments.output) folder.emplace(*arguments.output, arguments.request, files);
   Analysis analysis = analyse(arguments, files, LocalHost(common, files, caller), caller);
-  if (!common.json) caller.print(terminal_report(analysis, caller.style()));
+  if (!common.json) caller.print(report::terminal_report(analysis, caller.style()));
   analysis = to_share(std::move(analysis), common);
   caller.receive(analysis, {});
   if (common.json) caller.print(to_json(analysis, detail_of(common)) + "\n");
@@ -126,7 +126,7 @@ bool compare_once(const CompareArguments& arguments, const Gates& gates, DiskFil
 CompareArguments for_shape(CompareArguments arguments, const std::string& shape,
                            const Files& files) {
   const std::string folder = shape_folder_name(shape);
-  CompareRequest& request = arguments.request;
+  jobs::CompareRequest& request = arguments.request;
   if (arguments.output) arguments.output = join_path(*arguments.output, folder);
   for (std::string* side : {&request.reference, &request.candidate}) {
     const bool is_to_be_dumped = arguments.device.command && side == &request.candidate;
@@ -140,19 +140,19 @@ CompareArguments for_shape(CompareArguments arguments, const std::string& shape,
     *side = join_path(*side, folder);
   }
   const bool has_model =
-      DeviceRun::is_needed(arguments, files) || !is_dump(files, request.reference);
+      DeviceRun::is_needed(arguments, files) || !dumps::is_dump(files, request.reference);
   if (has_model) request.data.input_shape = shape;
   return arguments;
 }
 
 /// A shape that fails costs its own result, and not the others'.
-std::vector<NamedResult> analyse_shapes(const CompareArguments& arguments, DiskFiles& files,
-                                        Caller& caller) {
+std::vector<report::NamedResult> analyse_shapes(const CompareArguments& arguments, DiskFiles& files,
+                                                Caller& caller) {
   const std::vector<std::string> shapes = expand_shape_range(arguments.inputs.shape_range);
   const LocalHost local(arguments.common, files, caller);
-  std::vector<NamedResult> results;
+  std::vector<report::NamedResult> results;
   for (const std::string& shape : shapes) {
-    NamedResult& result = results.emplace_back(shape);
+    report::NamedResult& result = results.emplace_back(shape);
     if (!arguments.common.quiet) {
       caller.tell(std::format("Shape {} of {}: {}", results.size(), shapes.size(), shape));
     }
@@ -177,27 +177,27 @@ bool compare_shapes(const CompareArguments& arguments, const Gates& gates, DiskF
   const CommonArguments& common = arguments.common;
   std::optional<OutputFolder> folder;
   if (arguments.output) folder.emplace(*arguments.output);
-  const std::vector<NamedResult> results = analyse_shapes(arguments, files, caller);
-  const auto has_failed = [](const NamedResult& result) { return !result.analysis; };
+  const std::vector<report::NamedResult> results = analyse_shapes(arguments, files, caller);
+  const auto has_failed = [](const report::NamedResult& result) { return !result.analysis; };
   const auto failed = static_cast<size_t>(std::ranges::count_if(results, has_failed));
 
   if (failed < results.size()) {
-    const std::vector<outline::Section> summary = summary_sections(results);
-    caller.print(common.json ? summary_json(results, detail_of(common)) + "\n"
-                             : terminal_report(summary, caller.style()));
+    const std::vector<report::outline::Section> summary = report::summary_sections(results);
+    caller.print(common.json ? report::summary_json(results, detail_of(common)) + "\n"
+                             : report::terminal_report(summary, caller.style()));
     if (folder) {
-      folder->write({{"summary.md", markdown_report("input shapes", summary)},
-                     {"summary.csv", summary_csv(results)}},
+      folder->write({{"summary.md", report::markdown_report("input shapes", summary)},
+                     {"summary.csv", report::summary_csv(results)}},
                     files);
       point_to(folder->path() / "summary.md", common, caller);
     }
   }
   bool passed = true;
-  for (const NamedResult& result : results) {
+  for (const report::NamedResult& result : results) {
     if (result.analysis) passed &= gates.pass(*result.analysis, caller, result.name);
   }
   if (failed == 0) return passed;
-  const NamedResult& first = *std::ranges::find_if(results, has_failed);
+  const report::NamedResult& first = *std::ranges::find_if(results, has_failed);
   throw InputError("--shape-range",
                    std::format("{} of {} failed, first {}", failed,
                                counted(results.size(), "shape"), first.name),
@@ -213,7 +213,7 @@ bool run_command(const CompareArguments& given, Caller& caller) {
   if (arguments.shard) {
     const ShardOutput output(*arguments.shard, arguments.output, arguments.common, files);
     std::string bytes = LocalHost(arguments.common, files, caller).run([&](const Host& host) {
-      return run_compare_shard(request_of(arguments, files), output.shard(), host);
+      return jobs::run_compare_shard(request_of(arguments, files), output.shard(), host);
     });
     output.write(std::move(bytes), caller);
     return true;

@@ -6,13 +6,13 @@
 #include "core/analysis/verdict.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/dumps/formats/writer.h"
 #include "core/dumps/open_dump.h"
-#include "core/dumps/writer.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/sentences.h"
-#include "core/samples/preprocessing.h"
+#include "core/samples/images/preprocessing.h"
 #include "core/tensor/npy.h"
 
 namespace quantscope {
@@ -48,8 +48,8 @@ fs::path unused_run_folder(const fs::path& results, const Files& files) {
 }  // namespace
 
 bool DeviceRun::is_needed(const CompareArguments& arguments, const Files& files) {
-  return arguments.device.command || is_om_model(files, arguments.request.reference) ||
-         is_om_model(files, arguments.request.candidate);
+  return arguments.device.command || jobs::is_om_model(files, arguments.request.reference) ||
+         jobs::is_om_model(files, arguments.request.candidate);
 }
 
 DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller& caller)
@@ -66,21 +66,21 @@ DeviceRun::DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller&
   const std::vector<InputSpec> inputs = find_inputs();
   DataOptions& data = arguments_.request.data;
   const std::string& list = arguments_.inputs.input_data;
-  if (!list.empty()) data.data = data_in_input_order(files, inputs, list);
+  if (!list.empty()) data.data = jobs::data_in_input_order(files, inputs, list);
   if (data.data.empty()) data.samples = data.samples.value_or(1);
   if (const std::string source = onnx_source(); !source.empty()) {
     const Model model = load_model(files, source);
-    data = settle_normalization({model, &model}, data, files).noted_in(remarks_);
+    data = jobs::settle_normalization({model, &model}, data, files).noted_in(remarks_);
   }
-  const std::unique_ptr<Samples> samples = open_inputs(files, inputs, data);
-  if (std::optional<Gap> gap = gap_of_random_inputs(*samples))
+  const std::unique_ptr<Samples> samples = jobs::open_inputs(files, inputs, data);
+  if (std::optional<Gap> gap = jobs::gap_of_random_inputs(*samples))
     remarks_.gaps.push_back(std::move(*gap));
   // The device gets what is given to it here, so its dump is no evidence of the right scale.
   for (const std::string& name : samples->image_inputs()) {
     const InputSpec& input = *find_input(inputs, name);
     if (remarks_.gaps.empty() && !is_integer(input.type) &&
         !states_normalization(data, inputs, input))
-      remarks_.gaps.push_back(gap_of_unknown_normalization("'" + name + "'"));
+      remarks_.gaps.push_back(jobs::gap_of_unknown_normalization("'" + name + "'"));
   }
   for (size_t index = 0; index < samples->size(); ++index) {
     run_sample(samples->load(index), inputs,
@@ -111,19 +111,19 @@ void DeviceRun::read_command() {
 }
 
 void DeviceRun::find_targets() {
-  CompareRequest& request = arguments_.request;
+  jobs::CompareRequest& request = arguments_.request;
   if (!request.state.empty() || !request.data.aipp.empty()) {
     throw InputError(request.state.empty() ? "--aipp" : "--state",
                      "it does not reach a vendor's program", "Leave it out");
   }
-  if (is_om_model(files_, request.reference)) {
-    targets_.push_back({.path = &request.reference, .name = "golden", .om = OmModel()});
+  if (jobs::is_om_model(files_, request.reference)) {
+    targets_.push_back({.path = &request.reference, .name = "golden", .om = jobs::OmModel()});
   }
   if (!command_.empty()) {
     targets_.push_back({.path = &request.candidate, .name = "dump"});
-  } else if (is_om_model(files_, request.candidate)) {
-    targets_.push_back({.path = &request.candidate, .name = "dump", .om = OmModel()});
-  } else if (!is_dump(files_, request.candidate)) {
+  } else if (jobs::is_om_model(files_, request.candidate)) {
+    targets_.push_back({.path = &request.candidate, .name = "dump", .om = jobs::OmModel()});
+  } else if (!dumps::is_dump(files_, request.candidate)) {
     throw InputError(request.candidate, "it is neither an .om model nor a dump",
                      "Check the path, or give an ONNX model first");
   }
@@ -153,7 +153,7 @@ void DeviceRun::prepare(Target& target) {
   // The dump's reader finds it there.
   const std::string json = target.dump / (fs::path(path).stem().string() + ".om.json");
   execute(tools_->describe(fs::absolute(path), json), path);
-  target.om = read_om_model(files_, json);
+  target.om = jobs::read_om_model(files_, json);
   // The runtime may know the model by its file's name.
   const std::string stem = fs::path(path).stem();
   if (std::ranges::count(target.om->names, stem) == 0) target.om->names.push_back(stem);
@@ -164,27 +164,27 @@ bool DeviceRun::has_aipp() const {
 }
 
 std::string DeviceRun::onnx_source() const {
-  const CompareRequest& request = arguments_.request;
+  const jobs::CompareRequest& request = arguments_.request;
   const bool reference_is_onnx =
-      targets_.front().path != &request.reference && !is_dump(files_, request.reference);
+      targets_.front().path != &request.reference && !dumps::is_dump(files_, request.reference);
   if (has_aipp()) return {};
   return reference_is_onnx ? request.reference : request.model;
 }
 
 std::vector<InputSpec> DeviceRun::find_inputs() const {
   if (const std::string source = onnx_source(); !source.empty())
-    return inputs_of(load_model(files_, source));
+    return jobs::inputs_of(load_model(files_, source));
   if (targets_.front().om) return targets_.front().om->inputs;
   throw InputError("--run", "no model tells what the inputs are", "Name it with --model");
 }
 
 void DeviceRun::run_sample(const Sample& sample, Inputs inputs, const std::string& subfolder) {
-  const CompareRequest& request = arguments_.request;
+  const jobs::CompareRequest& request = arguments_.request;
   const std::string input_folder = subfolder.empty() ? "input" : "input/" + subfolder;
   std::vector<std::string> raw_files;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& tensor = sample.inputs.at(inputs[i].name);
-    const auto [name, bytes] = raw_input_file(i, tensor);
+    const auto [name, bytes] = dumps::raw_input_file(i, tensor);
     raw_files.push_back(folder_->write(join_path(input_folder, name), bytes));
     const std::string array =
         folder_->write(std::format("{}/input_{}.npy", input_folder, i), write_npy(tensor));
@@ -201,7 +201,7 @@ void DeviceRun::run_sample(const Sample& sample, Inputs inputs, const std::strin
     if (target.om) {
       const std::string configuration =
           folder_->write(std::format("acl/{}_{}acl.json", target.name, subfolder),
-                         dump_configuration(*target.om, dump));
+                         jobs::dump_configuration(*target.om, dump));
       execute(tools_->infer({model, *target.om, sample, inputs, input_files, configuration},
                             arguments_.device),
               subject);
@@ -210,7 +210,7 @@ void DeviceRun::run_sample(const Sample& sample, Inputs inputs, const std::strin
                                 {"{input_files}", input_files},
                                 {"{dump}", dump},
                                 {"{model}", model},
-                                {"{shape}", shapes_of(sample, inputs)},
+                                {"{shape}", jobs::shapes_of(sample, inputs)},
                                 {"{device}", std::to_string(arguments_.device.number.value_or(0))},
                                 {"{output_size}", arguments_.device.output_size}}),
               subject);
@@ -238,7 +238,7 @@ void DeviceRun::execute(const Command& command, const std::string& subject) {
 
 void DeviceRun::point_request_at_dumps(const Samples& samples) {
   folder_->keep();
-  CompareRequest& request = arguments_.request;
+  jobs::CompareRequest& request = arguments_.request;
   for (const Target& target : targets_) {
     remarks_.notes.push_back(
         target.om
@@ -251,7 +251,7 @@ void DeviceRun::point_request_at_dumps(const Samples& samples) {
                                          folder_->path().filename().string()));
   }
 
-  const bool feeds_reference = !has_aipp() && !is_dump(files_, request.reference);
+  const bool feeds_reference = !has_aipp() && !dumps::is_dump(files_, request.reference);
   if (feeds_reference && !request.data.data.empty()) return;
   std::ranges::move(samples.notes(), std::back_inserter(remarks_.notes));
   std::ranges::move(samples.warnings(), std::back_inserter(remarks_.warnings));
@@ -263,14 +263,12 @@ void DeviceRun::point_request_at_dumps(const Samples& samples) {
 }
 
 void DeviceRun::annotate(Analysis& analysis) const {
-  prepend(analysis.provenance.notes, remarks_.notes);
-  prepend(analysis.warnings, remarks_.warnings);
+  jobs::prepend(analysis.provenance.notes, remarks_.notes);
+  jobs::prepend(analysis.warnings, remarks_.warnings);
   if (remarks_.gaps.empty() && remarks_.normalization.empty()) return;
   analysis.provenance.normalization = remarks_.normalization;
   for (const Gap& gap : remarks_.gaps) {
-    std::erase_if(analysis.gaps, [&](const Gap& each) {
-      return each.kind == gap.kind || each.kind == kFewSamples;
-    });
+    std::erase_if(analysis.gaps, [&](const Gap& each) { return each.kind == gap.kind; });
     analysis.gaps.insert(analysis.gaps.begin(), gap);
   }
   judge(analysis);

@@ -24,7 +24,7 @@ class DeviceRun {
   DeviceRun(CompareArguments arguments, const DiskFiles& files, Caller& caller);
 
   /// The comparison of what was dumped.
-  const CompareRequest& request() const { return arguments_.request; }
+  const jobs::CompareRequest& request() const { return arguments_.request; }
   /// Adds how the dumps were made.
   void annotate(Analysis& analysis) const;
 
@@ -34,7 +34,7 @@ class DeviceRun {
     std::string* path;  ///< in the request
     std::string name;   ///< of the folder for its dump
     std::filesystem::path dump;
-    std::optional<OmModel> om;  ///< nothing for the side that --run runs
+    std::optional<jobs::OmModel> om;  ///< nothing for the side that --run runs
   };
 
   void read_command();

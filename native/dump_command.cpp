@@ -4,7 +4,7 @@
 #include "core/base/strings.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
-#include "core/samples/shape_range.h"
+#include "core/samples/random/shape_range.h"
 #include "native/commands.h"
 #include "native/local_host.h"
 #include "native/staged_folder.h"
@@ -24,20 +24,20 @@ void add_new(std::vector<std::string>& sentences, const std::vector<std::string>
 }
 
 /// With --shape-range, each shape gets a folder.
-WrittenDump write_dumps(const DumpArguments& arguments, StagedFolder& folder,
-                        const Caller& caller) {
+jobs::WrittenDump write_dumps(const DumpArguments& arguments, StagedFolder& folder,
+                              const Caller& caller) {
   const auto& [input_data, shape_range] = arguments.inputs;
-  DumpRequest request = arguments.request;
+  jobs::DumpRequest request = arguments.request;
   const std::vector<std::string> shapes =
       shape_range.empty() ? std::vector{request.data.input_shape} : expand_shape_range(shape_range);
   const DiskFiles files;
   if (!input_data.empty()) {
-    request.data.data =
-        data_in_input_order(files, inputs_of(load_model(files, request.model)), input_data);
+    request.data.data = jobs::data_in_input_order(
+        files, jobs::inputs_of(load_model(files, request.model)), input_data);
   }
 
   const LocalHost local(arguments.common, files, caller);
-  WrittenDump all;
+  jobs::WrittenDump all;
   for (const std::string& shape : shapes) {
     const std::string within = shape_range.empty() ? "" : shape_folder_name(shape);
     const auto sink = [&](const NamedBytes& file) {
@@ -45,8 +45,8 @@ WrittenDump write_dumps(const DumpArguments& arguments, StagedFolder& folder,
     };
     request.data.input_shape = shape;
     request.time = microseconds_since_1970();
-    const WrittenDump dump =
-        local.run_interruptibly([&](const Host& host) { return run_dump(request, host, sink); });
+    const jobs::WrittenDump dump = local.run_interruptibly(
+        [&](const Host& host) { return jobs::run_dump(request, host, sink); });
     for (const std::string& sample : dump.samples) all.samples.push_back(join_path(within, sample));
     for (const auto& [path, tensor, bytes] : dump.files) {
       all.files.push_back({join_path(within, path), tensor, bytes});
@@ -57,28 +57,29 @@ WrittenDump write_dumps(const DumpArguments& arguments, StagedFolder& folder,
   return all;
 }
 
-std::string in_words(const WrittenDump& dump, const std::string& folder, const Caller& caller) {
+std::string in_words(const jobs::WrittenDump& dump, const std::string& folder,
+                     const Caller& caller) {
   uint64_t bytes = 0;
-  for (const WrittenFile& file : dump.files) bytes += file.bytes;
-  std::vector<outline::Section> sections = {
+  for (const jobs::WrittenFile& file : dump.files) bytes += file.bytes;
+  std::vector<report::outline::Section> sections = {
       {.title = std::format("Wrote {} to {}: {}, {:.1f} MB", counted(dump.samples.size(), "sample"),
                             folder, counted(dump.files.size(), "file"),
                             static_cast<double>(bytes) / 1e6),
        .items = dump.notes}};
   if (!dump.warnings.empty()) {
     sections.push_back(
-        {.title = "Warnings", .items = dump.warnings, .tone = outline::Tone::warning});
+        {.title = "Warnings", .items = dump.warnings, .tone = report::outline::Tone::warning});
   }
-  return terminal_report(sections, caller.style());
+  return report::terminal_report(sections, caller.style());
 }
 
 }  // namespace
 
 bool run_command(const DumpArguments& arguments, Caller& caller) {
   StagedFolder folder(arguments.output);
-  const WrittenDump dump = write_dumps(arguments, folder, caller);
+  const jobs::WrittenDump dump = write_dumps(arguments, folder, caller);
   folder.publish();
-  caller.print(arguments.common.json ? to_json(dump) + "\n"
+  caller.print(arguments.common.json ? jobs::to_json(dump) + "\n"
                                      : in_words(dump, arguments.output, caller));
   return true;
 }

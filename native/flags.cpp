@@ -150,9 +150,9 @@ void check_analysis_flags(const CommonArguments& common, bool writes_files) {
 }
 
 void add_target_flag(CLI::App& app, std::string& target, const std::string& purpose) {
-  app.add_option(
-         "--target", target,
-         purpose + ": " + join(builtin_target_names()) + ", or a JSON file. Default: no chip")
+  app.add_option("--target", target,
+                 purpose + ": " + join(targets::builtin_target_names()) +
+                     ", or a JSON file. Default: no chip")
       ->option_text("NAME");
 }
 

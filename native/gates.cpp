@@ -17,7 +17,7 @@ Gates::Gates(const CommonArguments& common, const Files& files) {
     }
   }
   if (!common.baseline) return;
-  Analysis earlier = load_analysis(files, *common.baseline);
+  Analysis earlier = jobs::load_analysis(files, *common.baseline);
   compares_redacted_ = common.redact || is_free_of_samples(earlier);
   baseline_.emplace(compares_redacted_ ? redacted(earlier) : std::move(earlier), *common.baseline,
                     common.tolerances);

@@ -16,33 +16,33 @@ bool run_command(const InitArguments& arguments, Caller& caller) {
     throw InputError("-o " + arguments.output, "the folder is not empty",
                      "Give a new one, or replace the project's files with --force");
   }
-  InitRequest request = arguments.request;
+  jobs::InitRequest request = arguments.request;
   request.current_folder = fs::current_path();
   request.model = fs::absolute(request.model).lexically_normal();
   request.folder = root;
   request.program = caller.installation() / "bin" / "quantscope";
 
-  std::vector<NamedBytes> project = run_init(request, files);
+  std::vector<NamedBytes> project = jobs::run_init(request, files);
   // A list that the user has filled is worth more than a placeholder.
   std::erase_if(project, [&](const NamedBytes& file) {
-    return file.name.starts_with(kListFolder) && file.bytes.starts_with('#') &&
+    return file.name.starts_with(jobs::kListFolder) && file.bytes.starts_with('#') &&
            files.kind(root / file.name) == PathKind::file;
   });
-  OutputFolder(root / kOutputFolder).write({}, files);
+  OutputFolder(root / jobs::kOutputFolder).write({}, files);
   if (request.mode == "int8" || !request.data.empty())
-    OutputFolder(root / kListFolder).write({}, files);
+    OutputFolder(root / jobs::kListFolder).write({}, files);
   folder.write(project, files);
   std::error_code ignored;
-  fs::permissions(root / kDemoScript,
+  fs::permissions(root / jobs::kDemoScript,
                   fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
                   fs::perm_options::add, ignored);
 
   if (arguments.common.json) {
-    caller.print(to_json(project) + "\n");
+    caller.print(jobs::to_json(project) + "\n");
   } else if (!arguments.common.quiet) {
-    caller.tell(
-        std::format("Wrote a project to {}. Check the guesses that its README.md names, and run {}",
-                    arguments.output, (fs::path(arguments.output) / kDemoScript).string()));
+    caller.tell(std::format("Wrote a project to {}. Follow its README.md, and run {}",
+                            arguments.output,
+                            (fs::path(arguments.output) / jobs::kDemoScript).string()));
   }
   return true;
 }

@@ -15,22 +15,22 @@ namespace quantscope {
 namespace {
 
 void write_survey(const InspectArguments& arguments, const DiskFiles& files, Caller& caller) {
-  if (is_dump(files, arguments.path) || extension(arguments.path) == ".qscope") {
+  if (dumps::is_dump(files, arguments.path) || extension(arguments.path) == ".qscope") {
     throw InputError("-o", "it writes the view of a model, and this is none", "Leave it out");
   }
   const OutputFolder folder(*arguments.output);
-  const auto [bundle_name, page_name, markdown_name, csv_name] = kReportFileNames;
+  const auto [bundle_name, page_name, markdown_name, csv_name] = report::kReportFileNames;
   const std::string old = folder.path() / bundle_name;
   if (files.kind(old) != PathKind::missing &&
-      load_analysis(DiskFiles(), old).verdict.status != Status::unmeasured) {
+      jobs::load_analysis(DiskFiles(), old).verdict.status != Status::unmeasured) {
     throw InputError(old, "it holds a comparison, which would be lost", "Give -o another folder");
   }
   const Analysis analysis = LocalHost(arguments.common, files, caller).run([&](const Host& host) {
-    return run_survey(arguments.path, host);
+    return jobs::run_survey(arguments.path, host);
   });
   const std::string bundle = write_bundle(analysis);
   folder.write({{std::string(bundle_name), bundle},
-                {std::string(page_name), report_page(analysis, bundle, caller.viewer())}},
+                {std::string(page_name), report::report_page(analysis, bundle, caller.viewer())}},
                files);
   if (caller.viewer().empty()) caller.tell(kNoViewer);
   if (!arguments.common.quiet)
@@ -41,10 +41,12 @@ void write_survey(const InspectArguments& arguments, const DiskFiles& files, Cal
 
 bool run_command(const InspectArguments& arguments, Caller& caller) {
   const DiskFiles files;
-  const Inspection inspection = run_inspect(files, arguments.path, arguments.side_files);
+  const jobs::Inspection inspection =
+      jobs::run_inspect(files, arguments.path, arguments.side_files);
   if (arguments.output) write_survey(arguments, files, caller);
-  caller.print(arguments.common.json ? inspection.json + "\n"
-                                     : terminal_report(inspection.sections, caller.style()));
+  caller.print(arguments.common.json
+                   ? inspection.json + "\n"
+                   : report::terminal_report(inspection.sections, caller.style()));
   return true;
 }
 

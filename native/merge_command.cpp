@@ -9,8 +9,8 @@
 namespace quantscope {
 namespace {
 
-void write_statistics(const MergeArguments& arguments, const ShardSet& set, const DiskFiles& files,
-                      Caller& caller) {
+void write_statistics(const MergeArguments& arguments, const jobs::ShardSet& set,
+                      const DiskFiles& files, Caller& caller) {
   const CommonArguments& common = arguments.common;
   const std::string path = arguments.output.value_or("");
   if (extension(path) != ".qstats")
@@ -22,7 +22,7 @@ void write_statistics(const MergeArguments& arguments, const ShardSet& set, cons
                      "Give them to 'quantscope quantize --statistics'");
   }
   const OutputFolder folder = folder_for_file(path, files).value();
-  const MergedCalibration merged = merge_calibration(set);
+  const jobs::MergedCalibration merged = jobs::merge_calibration(set);
   folder.write({{std::string(file_name(path)), merged.statistics}}, files);
   if (common.json) caller.print(merged.json() + "\n");
   if (!common.quiet) {
@@ -37,12 +37,12 @@ void write_statistics(const MergeArguments& arguments, const ShardSet& set, cons
 
 bool run_command(const MergeArguments& arguments, Caller& caller) {
   const DiskFiles files;
-  const ShardSet set = open_shards(arguments.shards, files);
-  if (set.identity.kind == ShardKind::calibration) {
+  const jobs::ShardSet set = jobs::open_shards(arguments.shards, files);
+  if (set.identity.kind == jobs::ShardKind::calibration) {
     write_statistics(arguments, set, files, caller);
     return true;
   }
-  const CompareRequest request = request_to_merge(set);
+  const jobs::CompareRequest request = jobs::request_to_merge(set);
   for (const std::string& model : {request.reference, request.candidate}) {
     if (files.kind(model) != PathKind::missing) continue;
     throw InputError(model, "the shards compared this model, and it is not here",

@@ -15,7 +15,7 @@ fs::path write_copy(const std::string& page, const std::string& output, const Di
   const bool names_file = extension(output) == ".html" || extension(output) == ".htm";
   fs::path path = names_file ? fs::path(output) : fs::path(output) / "index.html";
   const OutputFolder folder = folder_for_file(path, files).value();
-  refuse_foreign_page(DiskFiles(), path);
+  jobs::refuse_foreign_page(DiskFiles(), path);
   folder.write({{path.filename(), page}}, files);
   return path;
 }
@@ -39,7 +39,7 @@ bool run_command(const PageArguments& arguments, Caller& caller) {
   if (files.kind(path) != PathKind::file)
     throw InputError(path.string(), "this build has no page", "Build it with './dev build'");
   if (arguments.output) path = write_copy(read_all(*files.open(path)), *arguments.output, files);
-  caller.print((arguments.common.json ? page_json(path) : path.string()) + "\n");
+  caller.print((arguments.common.json ? jobs::page_json(path) : path.string()) + "\n");
   if (!arguments.output) open_in_browser(path, caller);
   return true;
 }

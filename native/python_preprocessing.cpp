@@ -35,7 +35,7 @@ for first in range(0, len(paths), batch):
 
 }  // namespace
 
-std::filesystem::path preprocess_in_python(const ScriptedInput& input,
+std::filesystem::path preprocess_in_python(const jobs::ScriptedInput& input,
                                            const std::optional<std::string>& python,
                                            const std::filesystem::path& folder) {
   const std::string subject = std::format("preprocess_file {}:{}", input.script, input.function);

@@ -25,7 +25,7 @@ constexpr auto kInitExamples = R"(Examples:
   quantscope init float.onnx -o project/
   quantscope init float.onnx --data photos/ -o project/)";
 
-void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
+void add_scheme_flags(CLI::App& app, jobs::QuantizeRequest& request) {
   app.option_defaults()->group("Scheme");
   add_target_flag(app, request.target, "Choose encodings that this chip keeps");
   app.add_option("--activations", request.activations, "int8 (default), uint8, int16 or uint16")
@@ -62,14 +62,14 @@ void add_scheme_flags(CLI::App& app, QuantizeRequest& request) {
                "Fold no constants and no BatchNormalization");
 }
 
-void add_remedy_flag(CLI::App& app, QuantizeRequest& request) {
+void add_remedy_flag(CLI::App& app, jobs::QuantizeRequest& request) {
   add_repeatable(
       app, "--remedy", request.remedies, "KIND[=LAYER|OP_TYPE]",
       "activation, equalize, ranges, minmax, weights, per-channel, 8-bit, 7-bit, biases, "
       "round, 16-bit, float or settle. Repeatable");
 }
 
-void add_pass_flags(CLI::App& app, QuantizeRequest& request) {
+void add_pass_flags(CLI::App& app, jobs::QuantizeRequest& request) {
   app.option_defaults()->group("Passes");
   app.add_option(
          "--passes,--template", request.passes,
@@ -82,7 +82,7 @@ void add_pass_flags(CLI::App& app, QuantizeRequest& request) {
                  "Run one on the quantized model. Repeatable");
 }
 
-void add_xslim_flags(CLI::App& app, QuantizeRequest& request) {
+void add_xslim_flags(CLI::App& app, jobs::QuantizeRequest& request) {
   app.option_defaults()->group("XSlim's spellings");
   app.add_option("-i,--input_path", request.model, "As MODEL")
       ->excludes("MODEL")
@@ -111,7 +111,7 @@ void add_random_inputs_flag(CLI::App& app, bool& is_allowed) {
 }
 
 CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
-  QuantizeRequest& request = arguments.request;
+  jobs::QuantizeRequest& request = arguments.request;
   CLI::App& quantize =
       add_command(app, "quantize", "Calibrate and quantize a float model", kQuantizeExamples);
   quantize.add_option("MODEL", request.model, "A float ONNX model")->type_name("");
@@ -168,7 +168,7 @@ CLI::App& add_quantize(CLI::App& app, QuantizeArguments& arguments) {
 }
 
 void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
-  QuantizeRequest& request = arguments.request;
+  jobs::QuantizeRequest& request = arguments.request;
   // XSlim's configs are JSON, so this is one of ShapeShifter's.
   if (const std::string kind = extension(arguments.config.value_or(""));
       (kind == ".yaml" || kind == ".yml") && request.passes.empty() && !request.model.empty()) {
@@ -186,21 +186,21 @@ void settle(QuantizeArguments& arguments, const CLI::App& quantize) {
     throw InputError(arguments.common.baseline ? "--baseline" : "--fail-if",
                      "--no-analysis leaves it nothing to check", "Give one of the two");
   }
-  if (quantize.count("--fp16") > 0) request.precision_level = kFloat16Level;
-  if (quantize.count("--dynq") > 0) request.precision_level = kDynamicLevel;
+  if (quantize.count("--fp16") > 0) request.precision_level = jobs::kFloat16Level;
+  if (quantize.count("--dynq") > 0) request.precision_level = jobs::kDynamicLevel;
   arguments.has_input_flag = quantize.count("--input_path") > 0;
   if (arguments.has_input_flag && !arguments.config && !request.precision_level &&
       request.data.data.empty() && arguments.inputs.input_data.empty() &&
       request.statistics.empty() && request.amend.empty() && !request.random_inputs) {
-    request.precision_level = kSimplifyOnlyLevel;
+    request.precision_level = jobs::kSimplifyOnlyLevel;
     request.remarks.warnings.emplace_back(
         "With -i and neither data nor a mode, the model is only simplified, as in XSlim.");
   }
 }
 
 CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
-  TuneRequest& request = arguments.request;
-  QuantizeRequest& start = request.start;
+  jobs::TuneRequest& request = arguments.request;
+  jobs::QuantizeRequest& start = request.start;
   CLI::App& tune = add_command(app, "tune", "Try remedies, the cheapest first, until a goal is met",
                                kTuneExamples);
   tune.add_option("FLOAT", start.model, "A float ONNX model")->required()->type_name("");
@@ -242,7 +242,7 @@ CLI::App& add_tune(CLI::App& app, TuneArguments& arguments) {
 }
 
 CLI::App& add_init(CLI::App& app, InitArguments& arguments) {
-  InitRequest& request = arguments.request;
+  jobs::InitRequest& request = arguments.request;
   CLI::App& init =
       add_command(app, "init", "Write a starter project for quantizing a model", kInitExamples);
   init.add_option("MODEL,--model", request.model, "A float ONNX model")->required()->type_name("");
@@ -252,6 +252,9 @@ CLI::App& add_init(CLI::App& app, InitArguments& arguments) {
   init.add_option("--mode", request.mode, "int8 (default), dynq or fp16")->option_text("MODE");
   add_repeatable(init, "--data", request.data, "[INPUT=]PATH",
                  "Files for the lists of samples, or INPUT=NUMBER. Repeatable");
+  init.add_option("--normalize", request.normalize,
+                  "imagenet, unit, signed or none. Needed for images, unless the model shows it")
+      ->option_text("NAME");
   init.add_flag("--force", arguments.force,
                 "Write into a folder that is not empty. Filled lists stay");
   add_output_flags(init, arguments.common);

@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 
 /// -o names the file or its folder; what it leaves open follows the config, and then XSlim's
 /// habits.
-fs::path output_path(const QuantizeArguments& arguments, const XslimConfig& config,
+fs::path output_path(const QuantizeArguments& arguments, const jobs::XslimConfig& config,
                      const Files& files) {
   const std::optional<std::string>& given = arguments.output;
   if (given && extension(*given) == ".onnx" && files.kind(*given) != PathKind::folder)
@@ -38,21 +38,30 @@ fs::path output_path(const QuantizeArguments& arguments, const XslimConfig& conf
   return folder / (stem + (keeps_name ? ".onnx" : ".q.onnx"));
 }
 
-std::vector<NamedBytes> files_of(Quantization result, const Analysis& shared,
+std::vector<NamedBytes> files_of(jobs::Quantization result, const Analysis& shared,
                                  const std::string& stem, bool for_xslim, const Caller& caller) {
   std::vector<NamedBytes> files = std::move(result.model);
   if (!result.statistics.empty()) files.push_back({stem + ".qstats", std::move(result.statistics)});
   if (shared.verdict.status == Status::unmeasured) return files;
   const std::string bundle = write_bundle(shared);
-  if (for_xslim) files.push_back({stem + "_report.md", xslim_report(shared)});
+  if (for_xslim) files.push_back({stem + "_report.md", report::xslim_report(shared)});
   files.push_back({stem + ".qscope", bundle});
-  files.push_back({stem + "_report.html", report_page(shared, bundle, caller.viewer())});
+  files.push_back({stem + "_report.html", report::report_page(shared, bundle, caller.viewer())});
   return files;
+}
+
+/// The reports of the model that was replaced would pass for those of the new one.
+void remove_stale_reports(const fs::path& model, std::span<const NamedBytes> written) {
+  for (const char* suffix : {".qscope", "_report.html", "_report.md"}) {
+    const std::string name = model.stem().string() + suffix;
+    if (std::ranges::count(written, name, &NamedBytes::name) == 0)
+      fs::remove(model.parent_path() / name);
+  }
 }
 
 /// Adds what they make to the request's data. Returns the folder that holds it, if there are any.
 std::unique_ptr<TemporaryFolder> run_scripts(const QuantizeArguments& arguments,
-                                             XslimConfig& config) {
+                                             jobs::XslimConfig& config) {
   auto scratch = config.scripted.empty() ? nullptr : std::make_unique<TemporaryFolder>();
   for (size_t i = 0; i < config.scripted.size(); ++i) {
     const fs::path arrays = preprocess_in_python(config.scripted[i], arguments.python,
@@ -62,20 +71,20 @@ std::unique_ptr<TemporaryFolder> run_scripts(const QuantizeArguments& arguments,
   return scratch;
 }
 
-void calibrate_shard(const QuantizeArguments& arguments, XslimConfig& config,
+void calibrate_shard(const QuantizeArguments& arguments, jobs::XslimConfig& config,
                      const DiskFiles& files, Caller& caller) {
   const ShardOutput output(arguments.shard.value(), arguments.output, arguments.common, files);
   const std::unique_ptr<TemporaryFolder> scratch = run_scripts(arguments, config);
   std::string bytes = LocalHost(arguments.common, files, caller).run([&](const Host& host) {
-    return run_calibration_shard(config.request, output.shard(), host);
+    return jobs::run_calibration_shard(config.request, output.shard(), host);
   });
   output.write(std::move(bytes), caller);
 }
 
 std::string in_words(const Analysis& analysis, const Caller& caller) {
   if (analysis.verdict.status != Status::unmeasured)
-    return terminal_report(analysis, caller.style());
-  return terminal_report(outline::sections_of(analysis, {}), caller.style());
+    return report::terminal_report(analysis, caller.style());
+  return report::terminal_report(report::outline::sections_of(analysis, {}), caller.style());
 }
 
 }  // namespace
@@ -84,13 +93,13 @@ bool run_command(const QuantizeArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
   const DiskFiles files;
   const Gates gates(common, files);
-  XslimConfig config{arguments.request};
-  QuantizeRequest& request = config.request;
+  jobs::XslimConfig config{arguments.request};
+  jobs::QuantizeRequest& request = config.request;
   if (!arguments.inputs.input_data.empty() && !request.model.empty()) {
-    request.data.data = data_in_input_order(files, inputs_of(load_model(files, request.model)),
-                                            arguments.inputs.input_data);
+    request.data.data = jobs::data_in_input_order(
+        files, jobs::inputs_of(load_model(files, request.model)), arguments.inputs.input_data);
   }
-  if (arguments.config) config = read_xslim_config(files, *arguments.config, request);
+  if (arguments.config) config = jobs::read_xslim_config(files, *arguments.config, request);
   if (arguments.python && config.scripted.empty()) {
     request.remarks.warnings.emplace_back(
         "--python has no effect: no input has a Python function.");
@@ -112,24 +121,20 @@ bool run_command(const QuantizeArguments& arguments, Caller& caller) {
   folder.refuse_inputs(output.filename().string(), files);
   folder.refuse_inputs(output.stem().string() + ".qscope", files);
   const auto encodings = folder_for_file(request.encodings_to_write, files);
-  const std::string preprocessed_path = read_quantizer_passes(request, files).preprocessed_model;
+  const std::string preprocessed_path =
+      jobs::read_quantizer_passes(request, files).preprocessed_model;
   const auto preprocessed = folder_for_file(preprocessed_path, files);
   if (preprocessed && fs::weakly_canonical(preprocessed_path) == fs::weakly_canonical(output))
     throw InputError(preprocessed_path, "the quantized model goes there too", "Name another file");
 
   const std::unique_ptr<TemporaryFolder> scratch = run_scripts(arguments, config);
-  Quantization result = LocalHost(common, files, caller).run([&](const Host& host) {
-    return run_quantize(request, host);
+  jobs::Quantization result = LocalHost(common, files, caller).run([&](const Host& host) {
+    return jobs::run_quantize(request, host);
   });
 
   if (preprocessed) preprocessed->write(result.preprocessed, files);
   if (encodings) write_side_files(*encodings, result.encodings, files);
   Analysis analysis = std::move(result.analysis);
-  if (const fs::path stale = fs::path(output).replace_extension(".qscope");
-      analysis.verdict.status == Status::unmeasured && files.kind(stale) == PathKind::file) {
-    analysis.warnings.push_back(stale.filename().string() +
-                                " and its report are of an earlier model.");
-  }
   const std::string text = in_words(analysis, caller);
   if (common.redact) {
     analysis = redacted(analysis);
@@ -137,7 +142,9 @@ bool run_command(const QuantizeArguments& arguments, Caller& caller) {
   }
   const std::vector<NamedBytes> written =
       files_of(std::move(result), analysis, output.stem(), arguments.config.has_value(), caller);
+  const bool replaces_a_model = files.kind(output) == PathKind::file;
   folder.write(written, files);
+  if (replaces_a_model) remove_stale_reports(output, written);
   caller.receive(analysis, output);
   caller.print(
       common.json ? to_json(analysis, common.detail ? JsonDetail::full : JsonDetail::summary) + "\n"

@@ -43,7 +43,7 @@ std::string format_of(const ReportArguments& arguments) {
                    "End it in .html, .md, .txt, .json, .csv or .qscope, or give --format");
 }
 
-void write(const std::string& output, const std::string& format, const Report& report,
+void write(const std::string& output, const std::string& format, const jobs::Report& report,
            const DiskFiles& inputs) {
   fs::path path = output;
   if (names_folder(output)) {
@@ -76,16 +76,16 @@ std::vector<std::string> other_bundles(const std::string& folder,
   return paths;
 }
 
-void write_site(const std::string& output, const Report& report, bool with_samples,
+void write_site(const std::string& output, const jobs::Report& report, bool with_samples,
                 const DiskFiles& inputs, Caller& caller) {
   const OutputFolder folder(output);
   for (const NamedBytes& file : report.site) {
     const std::string path = folder.path() / file.name;
-    if (extension(path) == ".html") refuse_foreign_page(DiskFiles(), path);
+    if (extension(path) == ".html") jobs::refuse_foreign_page(DiskFiles(), path);
   }
   const std::vector<std::string> others = other_bundles(output, report.site, inputs);
   for (const std::string& path : others) {
-    if (with_samples || is_free_of_samples(load_analysis(DiskFiles(), path))) continue;
+    if (with_samples || is_free_of_samples(jobs::load_analysis(DiskFiles(), path))) continue;
     throw InputError(path,
                      "it is not in the site's index, but would be published with the samples that "
                      "it holds",
@@ -103,7 +103,7 @@ bool run_command(const ReportArguments& arguments, Caller& caller) {
   const DiskFiles files;
   const Gates gates(common, files);
   const JsonDetail detail = common.detail ? JsonDetail::full : JsonDetail::summary;
-  ReportRequest request{arguments.bundles, format_of(arguments), detail};
+  jobs::ReportRequest request{arguments.bundles, format_of(arguments), detail};
   if (common.json && request.format != "json" && !arguments.output) {
     throw InputError("--json", "--format " + request.format + " would be printed too",
                      "Send that to a file with -o");
@@ -122,7 +122,7 @@ bool run_command(const ReportArguments& arguments, Caller& caller) {
   if (embeds_viewer) request.viewer = caller.viewer();
   if (!arguments.output) request.style = caller.style();
 
-  const Report report = run_report(request, files);
+  const jobs::Report report = jobs::run_report(request, files);
   if (!arguments.output) {
     caller.print(report.content);
   } else {
@@ -130,12 +130,12 @@ bool run_command(const ReportArguments& arguments, Caller& caller) {
             : write(*arguments.output, request.format, report, files);
     request.format = "json";
     request.with_samples = false;
-    if (common.json) caller.print(run_report(request, files).content);
+    if (common.json) caller.print(jobs::run_report(request, files).content);
   }
   if (embeds_viewer && request.viewer.empty()) caller.tell(kNoViewer);
 
   bool passed = true;
-  for (const NamedResult& result : report.results) {
+  for (const report::NamedResult& result : report.results) {
     caller.receive(*result.analysis, {});
     passed &= gates.pass(*result.analysis, caller, report.results.size() > 1 ? result.name : "");
   }

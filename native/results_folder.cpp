@@ -21,12 +21,12 @@ std::optional<std::string> content_of(const std::string& path) {
 
 }  // namespace
 
-ResultsFolder::ResultsFolder(const std::filesystem::path& path, const CompareRequest& request,
+ResultsFolder::ResultsFolder(const std::filesystem::path& path, const jobs::CompareRequest& request,
                              DiskFiles& files)
     : folder_(path),
       files_(files),
-      has_results_(holds(kReportFileNames.front())),
-      follows_map_(same_file(path / kMapFileName, request.map)) {
+      has_results_(holds(report::kReportFileNames.front())),
+      follows_map_(same_file(path / report::kMapFileName, request.map)) {
   std::vector inputs = {request.reference, request.candidate, request.data.labels,
                         request.model,     request.map,       request.data.aipp};
   inputs.insert(inputs.end(), request.side_files.begin(), request.side_files.end());
@@ -34,12 +34,12 @@ ResultsFolder::ResultsFolder(const std::filesystem::path& path, const CompareReq
     if (files.kind(input) == PathKind::file) files.open(input);
   }
   const bool in_dump = folder_.lies_in(request.reference) || folder_.lies_in(request.candidate);
-  for (const std::string_view name : kReportFileNames) {
+  for (const std::string_view name : report::kReportFileNames) {
     if (has_results_) files.hide(path / name);
     if (!has_results_ && in_dump && holds(name)) files.open(path / name);
     folder_.refuse_inputs(name, files);
   }
-  if (has_results_ || follows_map_) files.hide(path / kMapFileName);
+  if (has_results_ || follows_map_) files.hide(path / report::kMapFileName);
 }
 
 bool ResultsFolder::holds(std::string_view name) const {
@@ -49,8 +49,8 @@ bool ResultsFolder::holds(std::string_view name) const {
 /// The bundle beside it tells what the last run wrote.
 bool ResultsFolder::map_is_as_written() const {
   try {
-    return content_of(path() / kMapFileName) ==
-           run_report({.bundles = {path()}, .format = "map"}, DiskFiles()).content;
+    return content_of(path() / report::kMapFileName) ==
+           jobs::run_report({.bundles = {path()}, .format = "map"}, DiskFiles()).content;
   } catch (const InputError&) {
     return false;
   }
@@ -59,13 +59,14 @@ bool ResultsFolder::map_is_as_written() const {
 std::vector<std::string> ResultsFolder::write(const Analysis& analysis, std::string_view viewer,
                                               std::optional<std::string> random_inputs) const {
   std::vector<std::string> remarks;
-  std::vector<NamedBytes> results = report_files(analysis, viewer);
-  const auto map = std::ranges::find(results, kMapFileName, &NamedBytes::name);
-  if (map != results.end() && holds(kMapFileName) && (follows_map_ || !map_is_as_written())) {
+  std::vector<NamedBytes> results = report::report_files(analysis, viewer);
+  const auto map = std::ranges::find(results, report::kMapFileName, &NamedBytes::name);
+  if (map != results.end() && holds(report::kMapFileName) &&
+      (follows_map_ || !map_is_as_written())) {
     results.erase(map);
     remarks.push_back(std::format(
         "Left {} as it is{}. 'quantscope report {} --format map' prints this run's map.",
-        (path() / kMapFileName).string(),
+        (path() / report::kMapFileName).string(),
         follows_map_ ? "" : ", as it may hold your edits; give it with --map to use them",
         path().string()));
   }

@@ -13,7 +13,8 @@ class ResultsFolder {
  public:
   /// Refuses a folder in which a result would replace an input. The results of an earlier run are
   /// hidden from `files`, as they are no part of a dump that they lie in.
-  ResultsFolder(const std::filesystem::path& path, const CompareRequest& request, DiskFiles& files);
+  ResultsFolder(const std::filesystem::path& path, const jobs::CompareRequest& request,
+                DiskFiles& files);
 
   const std::filesystem::path& path() const { return folder_.path(); }
   /// Writes the reports, and returns sentences on the other files.

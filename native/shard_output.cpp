@@ -11,15 +11,16 @@ std::string path_for(Shard shard, const std::optional<std::string>& output) {
     throw InputError("--shard", "it writes a shard for 'quantscope merge', and no result",
                      "Give -o a folder, or a file that ends in .qshard");
   }
-  return extension(*output) == kShardExtension ? *output
-                                               : join_path(*output, shard_file_name(shard));
+  return extension(*output) == jobs::kShardExtension
+             ? *output
+             : join_path(*output, jobs::shard_file_name(shard));
 }
 
 }  // namespace
 
 ShardOutput::ShardOutput(const std::string& flag, const std::optional<std::string>& output,
                          const CommonArguments& common, const DiskFiles& files)
-    : shard_(parse_shard(flag)),
+    : shard_(jobs::parse_shard(flag)),
       path_(path_for(shard_, output)),
       common_(common),
       files_(files),
@@ -35,7 +36,7 @@ void ShardOutput::write(std::string bytes, Caller& caller) const {
   std::vector<NamedBytes> written;
   written.push_back({path_.filename(), std::move(bytes)});
   folder_.write(written, files_);
-  if (common_.json) caller.print(shard_json(shard_, path_) + "\n");
+  if (common_.json) caller.print(jobs::shard_json(shard_, path_) + "\n");
   if (!common_.quiet)
     caller.tell("Wrote " + path_.string() + ". Give all shards to 'quantscope merge'.");
 }

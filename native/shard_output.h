@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/run/shard.h"
+#include "core/samples/shard.h"
 #include "native/arguments.h"
 #include "native/caller.h"
 #include "native/output_folder.h"

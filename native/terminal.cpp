@@ -18,7 +18,7 @@ std::filesystem::path Terminal::installation() const {
   return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
 }
 
-TerminalStyle Terminal::style() const {
+report::TerminalStyle Terminal::style() const {
   const std::optional<size_t> columns = terminal_columns(STDOUT_FILENO);
   if (!columns) return {};
   const char* no_colour = std::getenv("NO_COLOR");
@@ -38,6 +38,6 @@ void Terminal::print(std::string_view text) {
 }
 
 // Names from files must not steer the terminal.
-void Terminal::tell(std::string_view line) { std::cerr << printable(line) << '\n'; }
+void Terminal::tell(std::string_view line) { std::cerr << report::printable(line) << '\n'; }
 
 }  // namespace quantscope

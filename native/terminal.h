@@ -9,7 +9,7 @@ class Terminal final : public Caller {
  public:
   std::filesystem::path installation() const override;
   bool owns_process() const override { return true; }
-  TerminalStyle style() const override;
+  report::TerminalStyle style() const override;
   std::unique_ptr<Progress> progress(bool quiet) const override;
 
   void print(std::string_view text) override;

@@ -13,7 +13,7 @@ constexpr auto kExamples = R"(Examples:
 }  // namespace
 
 CLI::App& add_transform(CLI::App& app, TransformArguments& arguments) {
-  TransformRequest& request = arguments.request;
+  jobs::TransformRequest& request = arguments.request;
   CLI::App& transform = add_command(
       app, "transform", "Rewrite a graph with ShapeShifter's passes, and verify each", kExamples);
   CLI::Option* source =

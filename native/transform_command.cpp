@@ -16,8 +16,8 @@ namespace quantscope {
 bool run_command(const TransformArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
   if (arguments.lists) {
-    caller.print(common.json ? pass_list_json() + "\n"
-                             : terminal_report(pass_list(), caller.style()));
+    caller.print(common.json ? jobs::pass_list_json() + "\n"
+                             : report::terminal_report(jobs::pass_list(), caller.style()));
     return true;
   }
   if (arguments.request.source.empty())
@@ -26,22 +26,23 @@ bool run_command(const TransformArguments& arguments, Caller& caller) {
   // All that can be refused is refused before the long part.
   const DiskFiles files;
   const Gates gates(common, files);
-  const TransformPlan plan = plan_transform(arguments.request, files);
+  const jobs::TransformPlan plan = jobs::plan_transform(arguments.request, files);
   if (files.kind(plan.model) == PathKind::file) files.open(plan.model);
   const OutputFolder folder = folder_for_file(plan.output, files).value();
   DataOptions data = arguments.request.data;
   if (!arguments.inputs.input_data.empty()) {
-    data.data = data_in_input_order(files, inputs_of(load_model(files, plan.model)),
-                                    arguments.inputs.input_data);
+    data.data = jobs::data_in_input_order(files, jobs::inputs_of(load_model(files, plan.model)),
+                                          arguments.inputs.input_data);
   }
 
-  const Transformed result = LocalHost(common, files, caller).run([&](const Host& host) {
-    return run_transform(plan, data, host);
+  const jobs::Transformed result = LocalHost(common, files, caller).run([&](const Host& host) {
+    return jobs::run_transform(plan, data, host);
   });
   if (result.failure.empty()) folder.write(result.model, files);
   caller.receive(result.analysis, result.failure.empty() ? plan.output : "");
-  caller.print(common.json ? to_json(result.analysis, JsonDetail::summary) + "\n"
-                           : terminal_report(pass_report(result.analysis), caller.style()));
+  caller.print(common.json
+                   ? to_json(result.analysis, JsonDetail::summary) + "\n"
+                   : report::terminal_report(report::pass_report(result.analysis), caller.style()));
   if (!result.failure.empty()) {
     caller.tell(result.analysis.verdict.summary);
     return false;

@@ -16,13 +16,13 @@ bool run_command(const TuneArguments& arguments, Caller& caller) {
   const CommonArguments& common = arguments.common;
   const DiskFiles files;
   const Gates gates(common, files);
-  TuneRequest request = arguments.request;
-  QuantizeRequest& start = request.start;
+  jobs::TuneRequest request = arguments.request;
+  jobs::QuantizeRequest& start = request.start;
   start.metric = common.metric;
   request.redact = common.redact;
   if (!arguments.inputs.input_data.empty()) {
-    start.data.data = data_in_input_order(files, inputs_of(load_model(files, start.model)),
-                                          arguments.inputs.input_data);
+    start.data.data = jobs::data_in_input_order(
+        files, jobs::inputs_of(load_model(files, start.model)), arguments.inputs.input_data);
   }
 
   // All that can be refused is refused before the long part.
@@ -39,17 +39,18 @@ bool run_command(const TuneArguments& arguments, Caller& caller) {
   folder.refuse_inputs(output.filename().string(), files);
   folder.refuse_inputs(output.stem().string() + ".qscope", files);
 
-  Tuned result = LocalHost(common, files, caller).run_interruptibly([&](const Host& host) {
-    return run_tune(request, host);
+  jobs::Tuned result = LocalHost(common, files, caller).run_interruptibly([&](const Host& host) {
+    return jobs::run_tune(request, host);
   });
-  const std::string text = terminal_report(result.analysis, caller.style());
+  const std::string text = report::terminal_report(result.analysis, caller.style());
   const Analysis analysis = common.redact ? redacted(result.analysis) : std::move(result.analysis);
   const std::string bundle = write_bundle(analysis);
   std::vector<NamedBytes> written = std::move(result.model);
   written.push_back({stem + "_config.json", result.config});
-  written.push_back({stem + "_curve.csv", curve_csv(analysis)});
+  written.push_back({stem + "_curve.csv", report::curve_csv(analysis)});
   written.push_back({stem + ".qscope", bundle});
-  written.push_back({stem + "_report.html", report_page(analysis, bundle, caller.viewer())});
+  written.push_back(
+      {stem + "_report.html", report::report_page(analysis, bundle, caller.viewer())});
   folder.write(written, files);
   caller.receive(analysis, output);
   caller.print(

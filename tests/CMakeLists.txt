@@ -17,7 +17,7 @@ target_compile_definitions(model_support INTERFACE
   QUANTSCOPE_RUNTIME_PATH="${QUANTSCOPE_ONNXRUNTIME_LIBRARY}"
   QUANTSCOPE_CUSTOM_OPS_PATH="$<TARGET_FILE:custom_ops>")
 add_dependencies(model_support custom_ops)
-set(folders_with_models graph run encodings kernels targets side_files passes dumps align compare quantize jobs)
+set(folders_with_models graph samples run encodings kernels targets side_files passes dumps quantize search diagnose jobs)
 
 # One program for each folder under tests/core, named after the core folder that it tests.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/core core/*)

@@ -1,1 +1,1 @@
-quantscope_folder(USES analysis dumps samples)
+quantscope_folder(USES metrics)

@@ -7,7 +7,7 @@
 #include "core/align/folding.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 /// How many later layers of one shape a fused operator may reach over.
@@ -249,4 +249,4 @@ Alignment align(const ProbedModel& reference, const ProbedModel& candidate,
   return Aligner(reference, candidate).run(inputs);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

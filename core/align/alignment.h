@@ -6,7 +6,7 @@
 #include "core/align/probed_model.h"
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// Layers of the two sides whose tensors stand for the same values. Each side is a chain, of which
 /// the last layer has that tensor: a converter may have folded a BatchNormalization or a bias into
@@ -38,4 +38,4 @@ Alignment align(const ProbedModel& reference, const ProbedModel& candidate,
 /// Whether a layer only rearranges or rescales one other, as those do that converters add and drop.
 bool is_incidental(const Layer& layer);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

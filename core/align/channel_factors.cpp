@@ -6,7 +6,7 @@
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 template <typename Combine>
@@ -81,4 +81,4 @@ Tensor scale_channels(const Tensor& tensor, size_t axis, const Factors& factors)
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

@@ -7,7 +7,7 @@
 #include "core/align/probed_model.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// One factor per channel; a single one holds for all channels, and none means 1.
 class Factors {
@@ -47,4 +47,4 @@ Factors constant_factors(const ProbedModel& model, std::span<const size_t> layer
 /// The tensor as float32, with each index along `axis` multiplied by its factor.
 Tensor scale_channels(const Tensor& tensor, size_t axis, const Factors& factors);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

@@ -4,7 +4,7 @@
 
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 std::string_view without_suffix(std::string_view name) {
@@ -104,4 +104,4 @@ double Evidence::score(size_t r, size_t c) {
          (same_name(r, c) ? 0.25 : 0);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

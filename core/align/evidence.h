@@ -5,7 +5,7 @@
 
 #include "core/align/probed_model.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// The likeness that pairs two tensors on its own, and that which needs other evidence too.
 inline constexpr double kAlike = 0.9;
@@ -42,4 +42,4 @@ class Evidence {
   Sketches candidate_weights_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::align

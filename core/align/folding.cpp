@@ -2,7 +2,7 @@
 
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 bool shifts(const Layer& layer) {
@@ -92,4 +92,4 @@ void trim_chains(const std::vector<Layer>& reference, const std::vector<Layer>& 
   end_where_values_agree(evidence, a, b);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

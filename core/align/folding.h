@@ -9,7 +9,7 @@
 // Converters fold a BatchNormalization, a bias or an activation into the layer before it. One layer
 // on one side then stands for a chain on the other.
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// A layer's only reader, if it is of a kind that gets folded.
 std::optional<size_t> foldable_reader(const std::vector<Layer>& layers, size_t layer);
@@ -19,4 +19,4 @@ std::optional<size_t> foldable_reader(const std::vector<Layer>& layers, size_t l
 void trim_chains(const std::vector<Layer>& reference, const std::vector<Layer>& candidate,
                  Evidence& evidence, LayerPair& pair);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

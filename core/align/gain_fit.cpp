@@ -4,7 +4,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 /// The value that most of them are close to, if there is one.
@@ -79,4 +79,4 @@ Factors GainFit::gains(const std::optional<WeightPair>& biases) const {
   return correction != 1 && factors.close_to({}, kSameFactor) ? Factors() : factors;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

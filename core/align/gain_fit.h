@@ -4,7 +4,7 @@
 
 #include "core/align/weight_pairs.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// Factors closer than this share are taken for rounding.
 inline constexpr float kSameFactor = 0.02F;
@@ -31,4 +31,4 @@ struct GainFit {
   double fitted_error = 0;  ///< with them
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::align

@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "core/encodings/unsigned_pairs.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/infer_types.h"
+#include "core/run/unsigned_pairs.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 bool is_blocked(const Layer& layer, const std::vector<Probe>& earlier) {
@@ -93,4 +93,4 @@ Tensor ProbedModel::decode(const std::string& name, const Tensor& tensor) const 
   return decoded(lifted_, name, tensor);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

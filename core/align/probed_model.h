@@ -11,7 +11,7 @@
 #include "core/graph/layers.h"
 #include "core/run/runner.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// What one sample showed of a layer's tensor.
 struct Probe {
@@ -73,4 +73,4 @@ class ProbedModel {
   TensorMap outputs_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::align

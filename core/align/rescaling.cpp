@@ -5,7 +5,7 @@
 #include "core/align/gain_fit.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 /// Whether f(g·x) = g·f(x) for positive gains per channel. An added constant is rescaled with them.
@@ -249,4 +249,4 @@ std::vector<Rescaling> find_rescaling(const ProbedModel& reference, const Probed
   return RescalingFinder(reference, candidate, alignment).run(known);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

@@ -12,7 +12,7 @@
 // with them, and believed only if the weights that read the tensor cancel them. A gain that
 // nothing cancels is an error, and stays in the figures.
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// What the candidate does to one pair of layers on purpose.
 struct Rescaling {
@@ -28,4 +28,4 @@ struct Rescaling {
 std::vector<Rescaling> find_rescaling(const ProbedModel& reference, const ProbedModel& candidate,
                                       const Alignment& alignment, const Gains* known);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

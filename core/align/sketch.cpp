@@ -5,7 +5,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 constexpr size_t kSketchSize = 1024;
@@ -64,4 +64,4 @@ std::optional<double> sign_correlation(const Sketch& a, const Sketch& b) {
   return sum / static_cast<double>(signs);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

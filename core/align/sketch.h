@@ -5,7 +5,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// A few elements of a tensor, enough to recognize it by. Sketches decide which tensors are
 /// compared; no reported figure comes from one.
@@ -26,4 +26,4 @@ double likeness(const Sketch& a, const Sketch& b);
 /// elements have a sign for chance to be ruled out.
 std::optional<double> sign_correlation(const Sketch& a, const Sketch& b);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

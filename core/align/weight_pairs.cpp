@@ -6,7 +6,7 @@
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::align {
 namespace {
 
 Tensor swap_last_axes(const Tensor& tensor) {
@@ -80,4 +80,4 @@ std::optional<WeightMatrix> weight_matrix_of(const Layer& layer, const Shape& we
   return WeightMatrix::of(*layer.nodes[0], weight_shape);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

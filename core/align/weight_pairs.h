@@ -8,7 +8,7 @@
 #include "core/align/channel_factors.h"
 #include "core/graph/weight_matrix.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// A weight of each side, and how the candidate's lies against the reference's.
 struct WeightPair {
@@ -33,4 +33,4 @@ std::optional<WeightPair> pair_weights(const ProbedModel& reference, const Probe
 /// Of the weight that a layer's first node multiplies with, if it has one.
 std::optional<WeightMatrix> weight_matrix_of(const Layer& layer, const Shape& weight_shape);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

@@ -2,7 +2,7 @@
 
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 WeightScale::WeightScale(const Layer& layer, size_t index, const Shape& shape,
                          const Rescaling& rescaling)
@@ -47,4 +47,4 @@ bool is_folded(const ProbedModel& reference, const ProbedModel& candidate,
               trained_weights(candidate, layers.candidate).size());
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::align

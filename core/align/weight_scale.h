@@ -5,7 +5,7 @@
 #include "core/align/rescaling.h"
 #include "core/align/weight_pairs.h"
 
-namespace quantscope {
+namespace quantscope::align {
 
 /// Takes a weight, shaped like the reference's, from one side's scale to the other's.
 class WeightScale {
@@ -35,4 +35,4 @@ class WeightScale {
 /// the two sides do not share.
 bool is_folded(const ProbedModel& reference, const ProbedModel& candidate, const LayerPair& layers);
 
-}  // namespace quantscope
+}  // namespace quantscope::align

@@ -11,7 +11,7 @@
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Both sides' values, counted in the same bins.
 struct Histograms {
@@ -321,7 +321,7 @@ struct Analysis {
   std::optional<TargetRun> target;
   std::vector<AuditEntry> audit;  ///< in graph order
   std::vector<Finding> findings;  ///< those whose remedy recovers most come first
-  std::vector<Rung> ladder;
+  std::vector<LadderStage> ladder;
   size_t ladder_samples = 0;
   size_t impact_samples = 0;
   std::optional<Tuning> tuning;
@@ -329,4 +329,4 @@ struct Analysis {
   std::string findings_missing;  ///< why there are none, if the verdict calls for a cause
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

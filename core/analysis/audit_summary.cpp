@@ -7,7 +7,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// Less is within what another order of summation does.
@@ -65,4 +65,4 @@ std::vector<std::string> audit_summary(const Analysis& analysis) {
   return lines;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -5,7 +5,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Whether the target is its subject, rather than where a comparison ran.
 bool is_audit(const Analysis& analysis);
@@ -16,4 +16,4 @@ std::vector<const AuditEntry*> rank_changes(const Analysis& analysis);
 /// What the target changes, and what that was measured to cost. Empty without a target.
 std::vector<std::string> audit_summary(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

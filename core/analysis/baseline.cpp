@@ -9,7 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 bool falls(double before, double now, double tolerance) {
@@ -122,4 +122,4 @@ std::optional<std::string> Baseline::caveat(const Analysis& now) const {
                      counted(earlier_.samples, "sample"), now.samples);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

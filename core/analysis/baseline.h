@@ -6,7 +6,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// An earlier result, which a later one may not fall below: `--baseline`.
 class Baseline {
@@ -32,4 +32,4 @@ class Baseline {
   double accuracy_drop_ = 1;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

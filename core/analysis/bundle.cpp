@@ -19,7 +19,7 @@
 #include "core/io/zip.h"
 #include "core/tensor/npy.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 using Json = nlohmann::json;
@@ -321,4 +321,4 @@ Analysis read_bundle(std::shared_ptr<const File> bundle, const std::string& name
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

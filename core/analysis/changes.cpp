@@ -4,7 +4,7 @@
 #include <map>
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 std::vector<std::optional<size_t>> counterparts(const Analysis& before, const Analysis& after) {
   std::map<std::string_view, size_t> by_tensor;
@@ -26,4 +26,4 @@ bool are_of_one_model(const Analysis& before, const Analysis& after) {
   return shared > 0 && 2 * shared >= std::min(before.layers.size(), after.layers.size());
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

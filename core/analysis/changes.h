@@ -7,7 +7,7 @@
 
 // Two analyses of one model, before and after a change to it.
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// For each layer of `after`, the index of the layer of that name in `before`.
 std::vector<std::optional<size_t>> counterparts(const Analysis& before, const Analysis& after);
@@ -15,4 +15,4 @@ std::vector<std::optional<size_t>> counterparts(const Analysis& before, const An
 /// Whether both are comparisons, and at least half of the layers of one are the other's too.
 bool are_of_one_model(const Analysis& before, const Analysis& after);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

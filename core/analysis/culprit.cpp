@@ -7,7 +7,7 @@
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// Sound calibration clips a few values on purpose, but not this many.
@@ -157,4 +157,4 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
   return describe_accumulated_error(analysis);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

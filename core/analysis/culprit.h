@@ -5,7 +5,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// The first layer, in graph order, with NaN or infinity that the reference does not have.
 const LayerResult* first_non_finite_layer(const Analysis& analysis);
@@ -14,4 +14,4 @@ const LayerResult* first_non_finite_layer(const Analysis& analysis);
 /// Nothing if no layer has any error. Expects `first_divergence` to be set.
 std::optional<std::string> describe_culprit(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

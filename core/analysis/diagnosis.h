@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 struct Remedy {
   std::string summary;
@@ -45,7 +45,7 @@ struct Finding {
 };
 
 /// The outputs at one stage on the way from the float model to the device.
-struct Rung {
+struct LadderStage {
   /// "float", "prepared", "weights", "activations", "both", "target" or "device"
   std::string stage;
   std::optional<double> sqnr_db;
@@ -81,4 +81,4 @@ struct Tuning {
   std::vector<Attempt> curve;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

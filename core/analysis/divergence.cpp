@@ -9,7 +9,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// Rounding wears the SQNR down by a few dB a layer; a fault takes more than this at once.
@@ -30,7 +30,7 @@ std::string describe_codes(const LayerResult& layer, const CodeDifferences& diff
       "{} is the first that differs: in {} of {}, by up to {}",
       (is_input(layer) ? "The input " : "Layer ") + label_of(layer), differences.differing,
       counted(layer.accumulated.elements, "element"), counted(differences.largest, "code"));
-  if (!differences.first.empty()) text += ", first at " + describe(differences.first[0].at);
+  if (!differences.first.empty()) text += ", first at " + tensor::describe(differences.first[0].at);
   return text + ".";
 }
 
@@ -82,10 +82,6 @@ std::vector<std::string> describe_faults(std::span<const LayerResult* const> fau
     lines.push_back(counted(others, "later layer") +
                     (others == 1 ? " diverges too." : " diverge too."));
   return lines;
-}
-
-bool has_gap(const Analysis& analysis, std::string_view kind) {
-  return std::ranges::count(analysis.gaps, kind, &Gap::kind) > 0;
 }
 
 std::vector<std::string> describe_checks(const Analysis& analysis, bool has_replays) {
@@ -162,7 +158,12 @@ std::vector<const LayerResult*> find_faulty_layers(const Analysis& analysis) {
   return faulty;
 }
 
-size_t count_faulty_layers(const Analysis& analysis) { return find_faulty_layers(analysis).size(); }
+size_t count_faulty_layers(const Analysis& analysis) {
+  if (analysis.provenance.candidate.is_dump) return find_faulty_layers(analysis).size();
+  return static_cast<size_t>(std::ranges::count_if(analysis.layers, [](const LayerResult& layer) {
+    return layer.isolated && is_divergent(*layer.isolated);
+  }));
+}
 
 bool is_other_input(const LayerResult& input) {
   if (const std::optional<CodeDifferences>& codes = input.code_differences) {
@@ -217,4 +218,4 @@ std::vector<std::string> describe_device(const Analysis& analysis, Status status
   return lines;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

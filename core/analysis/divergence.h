@@ -5,7 +5,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Why a file is unmatched that may well be of the faulty layer.
 inline constexpr std::string_view kPuzzlingFile =
@@ -33,6 +33,7 @@ const LayerResult* first_divergent_layer(const Analysis& analysis);
 /// The layers of a dump, other than inputs, whose error neither rounding nor the layers before
 /// them explain. None unless the candidate is a dump.
 std::vector<const LayerResult*> find_faulty_layers(const Analysis& analysis);
+/// Those that a device computes wrongly, or those of a model that diverge by themselves.
 size_t count_faulty_layers(const Analysis& analysis);
 
 /// Whether the two sides' values of an input differ by more than rounding.
@@ -50,4 +51,4 @@ bool dumps_differ(const Analysis& analysis);
 /// gaps to the caller.
 std::vector<std::string> describe_device(const Analysis& analysis, Status status);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -6,7 +6,7 @@
 #include "core/analysis/fields.h"
 #include "core/analysis/wording.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Any part of an Analysis as a JSON value. The dialect settles what `--json` and the bundle do
 /// differently, through `number`, `text`, `column`, and `keeps`, which may leave a member out.
@@ -39,4 +39,4 @@ Json encode(const T& value, auto& dialect) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

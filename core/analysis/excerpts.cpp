@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 size_t divided_up(size_t count, size_t by) { return (count + by - 1) / by; }
@@ -95,4 +95,4 @@ Plane PlaneLayout::cut(std::span<const float> reference, std::span<const float> 
   return plane;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -10,7 +10,7 @@
 
 // The few values that an analysis keeps, so that it can show what its figures are made of.
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Rows of red, green and blue bytes.
 struct Picture {
@@ -82,4 +82,4 @@ class PlaneLayout {
   bool is_wrapped_ = false;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

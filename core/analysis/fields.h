@@ -14,7 +14,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// `U`, whether const (to be written) or not (to be read).
 template <typename T, typename U>
@@ -441,7 +441,7 @@ void fields(Is<Finding> auto& finding, auto&& visit) {
   visit("proof_missing", proof_missing);
 }
 
-void fields(Is<Rung> auto& rung, auto&& visit) {
+void fields(Is<LadderStage> auto& rung, auto&& visit) {
   auto& [stage, sqnr_db, agreement, missing] = rung;
   visit("stage", stage);
   visit("sqnr_db", sqnr_db);
@@ -506,4 +506,4 @@ void fields(Is<Analysis> auto& analysis, auto&& visit) {
   visit("tuning", tuning);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

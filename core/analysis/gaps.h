@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Evidence that the verdict lacks. A result with a gap is never `fine`.
 struct Gap {
@@ -21,9 +21,11 @@ inline constexpr const char* kUnknownNormalization = "unknown-normalization";
 inline constexpr const char* kWrongInputs = "wrong-inputs";
 /// The agreement's interval reaches across a threshold.
 inline constexpr const char* kFewSamples = "few-samples";
+/// The model was fitted to the samples that it was measured on.
+inline constexpr const char* kFittedSamples = "fitted-samples";
 /// An output is of a type that cannot be compared, such as a sequence of maps.
 inline constexpr const char* kUnreadOutput = "unread-output";
 /// Some of a dump's files, runs or samples were not read, or it lacks layers or an output.
 inline constexpr const char* kPartialDump = "partial-dump";
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

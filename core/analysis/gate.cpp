@@ -5,12 +5,13 @@
 #include <cmath>
 #include <format>
 
+#include "core/analysis/divergence.h"
 #include "core/analysis/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// A figure's value and what it is of; or no value, and why not.
@@ -58,7 +59,7 @@ Reading accuracy_drop(const Analysis& analysis) {
 
 Reading faulty_layers(const Analysis& analysis) {
   if (analysis.layers.empty()) return {.remark = "no layer was compared"};
-  return {static_cast<double>(count_wrong_layers(analysis)), "the candidate"};
+  return {static_cast<double>(count_faulty_layers(analysis)), "the candidate"};
 }
 
 struct Figure {
@@ -165,4 +166,4 @@ std::optional<std::string> Gate::failure(const Analysis& analysis) const {
                      *value);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -6,7 +6,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// A condition such as "sqnr_db<20", of `--fail-if` or `--goal`.
 class Gate {
@@ -49,4 +49,4 @@ class StatusGate {
   bool fails_if_named_ = false;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -2,10 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/analysis/divergence.h"
 #include "core/analysis/encode.h"
 #include "core/analysis/status.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -44,7 +45,7 @@ std::string to_json(const Analysis& analysis, JsonDetail detail) {
   Json json = {{"format", kJsonFormat}};
   json.update(encode<Json>(analysis, dialect));
   json["verdict"]["headline"] = lines_of(analysis.verdict).front();
-  json["faulty_layers"] = count_wrong_layers(analysis);
+  json["faulty_layers"] = count_faulty_layers(analysis);
   json["accuracy_interval"] = nullptr;
   if (analysis.accuracy) {
     for (const std::string part : {"reference", "candidate", "drop"}) {
@@ -72,4 +73,4 @@ std::string to_json(const Analysis& analysis, JsonDetail detail) {
   return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

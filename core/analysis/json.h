@@ -4,7 +4,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// The member "format" of every object that `--json` prints.
 inline constexpr int kJsonFormat = 1;
@@ -17,4 +17,4 @@ enum class JsonDetail : uint8_t {
 /// The object that `--json` prints and `window.quantscope.analysis()` returns.
 std::string to_json(const Analysis& analysis, JsonDetail detail = JsonDetail::summary);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -16,7 +16,7 @@
 #include "core/base/files.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 constexpr const char* kRedactedNote =
@@ -115,6 +115,8 @@ Gap keep_gap(const Gap& gap) {
   }
   if (gap.kind == kFewSamples)
     return with("There are too few samples to rely on the figures.", "Give more samples.");
+  if (gap.kind == kFittedSamples)
+    return with("The figures are from samples that the model was fitted to.", "Give more samples.");
   if (gap.kind == kUnreadOutput)
     return with("An output is not a tensor of numbers.", "Name the others with --main-output.");
   if (gap.kind == kPartialDump)
@@ -190,7 +192,7 @@ Proof keep_proof(const Proof& proof) {
           proof.samples,   proof.agreement, proof.accuracy};
 }
 
-Rung keep_rung(const Rung& rung) {
+LadderStage keep_rung(const LadderStage& rung) {
   return {rung.stage, rung.sqnr_db, rung.agreement, reason_for(rung.missing)};
 }
 
@@ -429,4 +431,4 @@ bool is_free_of_samples(const Analysis& analysis) {
   return notes.size() == 1 && (notes[0] == kRedactedNote || notes[0] == kNoSamplesNote);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -4,7 +4,7 @@
 
 // Both functions keep the status, and change nothing when they are applied a second time.
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// The analysis without any picture, name, path or value of a sample, or of a tensor that is
 /// computed from one. A range or an absolute error reveals the values of a small tensor, so only
@@ -17,4 +17,4 @@ Analysis redacted(const Analysis& analysis);
 /// Whether it is the result of one of the two.
 bool is_free_of_samples(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

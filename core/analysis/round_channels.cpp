@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// About 20 figures each, which makes one and a half megabytes.
@@ -61,4 +61,4 @@ std::optional<Analysis> with_rounded_channels(const Analysis& analysis) {
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -4,7 +4,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// The figures per channel make up most of a large model's bundle, and their last digits, which are
 /// noise, do not compress. This rounds them: an SQNR by at most 0.05%, and the others by 0.4%, a
@@ -12,4 +12,4 @@ namespace quantscope {
 /// matter.
 std::optional<Analysis> with_rounded_channels(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -9,7 +9,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 using enum Status;
@@ -18,7 +18,8 @@ using enum Status;
 constexpr double kAgreementAmongTies = 0.95;
 /// With a low SQNR, an interval that ends under this confirms the loss.
 constexpr double kFlawlessAgreement = 0.99;
-/// A wider interval is from so few samples that two or three near ties could outvote a good SQNR.
+/// A wider interval comes from very few samples. Two or three changed answers, each a near tie,
+/// must then not count against a model with a good SQNR.
 constexpr double kNarrowInterval = 0.15;
 /// One or two changed answers, with nothing else to go by, do not make a model broken.
 constexpr double kHighestBroken = 0.65;
@@ -77,10 +78,6 @@ bool is_lossless(const Analysis& analysis) {
          });
 }
 
-bool has_gap(const Analysis& analysis, std::string_view kind) {
-  return std::ranges::count(analysis.gaps, kind, &Gap::kind) > 0;
-}
-
 /// Whether the inputs alone could be why the figures are bad. Two float32 models that differ do so
 /// on any input, and rounding without ranges is as coarse on random values as on real ones.
 bool may_blame_inputs(const Analysis& analysis) {
@@ -95,6 +92,10 @@ bool has_faulty_layer(const Analysis& analysis) {
 }
 
 }  // namespace
+
+bool has_gap(const Analysis& analysis, std::string_view kind) {
+  return std::ranges::count(analysis.gaps, kind, &Gap::kind) > 0;
+}
 
 OutputStatus status_of(const OutputResult& output) {
   if (output.identical) return {&output, identical, Reason::identical};
@@ -139,7 +140,7 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   if (worst.status == inconclusive && worst.reason == Reason::agreement) {
     return Gap{
         kFewSamples,
-        std::format("On {}, that {} may be a good model's or a bad one's.", samples,
+        std::format("With only {}, this {} cannot separate a good model from a bad one.", samples,
                     agreement_name(worst.output->task)),
         std::format("Compare on {} samples or more.", std::max<size_t>(100, 2 * analysis.samples))};
   }
@@ -180,16 +181,8 @@ Status status_of(const Analysis& analysis) {
   return !is_certain && may_blame_inputs(analysis) ? inconclusive : measured;
 }
 
-size_t count_wrong_layers(const Analysis& analysis) {
-  if (analysis.provenance.candidate.is_dump) return count_faulty_layers(analysis);
-  return static_cast<size_t>(std::ranges::count_if(analysis.layers, [](const LayerResult& layer) {
-    return layer.isolated && (layer.isolated->new_non_finite > 0 ||
-                              layer.isolated->sqnr_db.value_or(kMaxSqnrDb) < kDivergentSqnrDb);
-  }));
-}
-
 bool is_calibrated(const ModelSummary& candidate) {
   return candidate.is_dump || candidate.form == "Q/DQ" || candidate.form == "QOperator";
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

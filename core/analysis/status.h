@@ -6,7 +6,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// An output under this has hardly more signal than noise.
 inline constexpr double kBrokenSqnrDb = 3;
@@ -55,11 +55,9 @@ std::optional<Gap> sampling_gap(const Analysis& analysis);
 /// With the analysis's gaps taken into account.
 Status status_of(const Analysis& analysis);
 
-/// The figure `faulty_layers`: those that a device computes wrongly, or those of a model that
-/// diverge by themselves.
-size_t count_wrong_layers(const Analysis& analysis);
+bool has_gap(const Analysis& analysis, std::string_view kind);
 
-/// Whether the candidate has ranges that were chosen for certain data. A device is taken to.
+/// Whether the candidate has ranges that were chosen for certain data. A dump is assumed to.
 bool is_calibrated(const ModelSummary& candidate);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

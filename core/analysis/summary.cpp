@@ -11,7 +11,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -61,6 +61,7 @@ std::string_view gap_headline(std::string_view kind) {
   if (kind == kUnknownNormalization)
     return "It is not known how the model's images are normalized.";
   if (kind == kWrongInputs) return "The inputs do not seem to be prepared as the model expects.";
+  if (kind == kFittedSamples) return "The model was measured on the samples that it was fitted to.";
   if (kind == kUnreadOutput) return "Not every output could be compared.";
   if (kind == kPartialDump) return "Only part of the device's run could be checked.";
   return "The samples are not enough to decide.";
@@ -220,4 +221,4 @@ std::string summary_of(const Analysis& analysis, Status status) {
   return join(lines, "\n");
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -5,7 +5,7 @@
 
 #include "core/analysis/verdict.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// What the JSON around a plane costs, with its share of the worst elements.
@@ -49,4 +49,4 @@ void trim_excerpts(Analysis& analysis, size_t cells) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -2,7 +2,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// They take about half a megabyte in a bundle.
 inline constexpr size_t kExcerptCells = 110'000;
@@ -11,4 +11,4 @@ inline constexpr size_t kExcerptCells = 110'000;
 /// one, and in a very deep model the best layers none. Expects `first_divergence` to be set.
 void trim_excerpts(Analysis& analysis, size_t cells = kExcerptCells);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -11,7 +11,7 @@
 #include "core/analysis/divergence.h"
 #include "core/analysis/summary.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 namespace {
 
 /// Sorts a figure that does not exist after all that do.
@@ -60,6 +60,7 @@ void judge(Analysis& analysis) {
   if (const LayerResult* layer = first_divergent_layer(analysis))
     analysis.first_divergence = layer->tensor;
 
+  std::erase_if(analysis.gaps, [](const Gap& gap) { return gap.kind == kFewSamples; });
   // With doubtful inputs, more of them would settle nothing.
   if (analysis.gaps.empty()) {
     if (std::optional<Gap> gap = sampling_gap(analysis)) analysis.gaps.push_back(std::move(*gap));
@@ -116,4 +117,4 @@ std::vector<const OutputResult*> rank_outputs(const Analysis& analysis) {
   return ranked(analysis.outputs, [](const OutputResult& output) { return rank_of(output.error); });
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -6,7 +6,7 @@
 #include "core/analysis/analysis.h"
 #include "core/analysis/status.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// Sets `verdict` and `first_divergence` from the measurements and the gaps, and adds the gap of
 /// too few samples.
@@ -27,4 +27,4 @@ std::vector<const WeightResult*> rank_weights(const Analysis& analysis);
 /// Worst first: those that gain non-finite values, then by SQNR.
 std::vector<const OutputResult*> rank_outputs(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -4,7 +4,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 std::string_view name_of(Status status) {
   switch (status) {
@@ -83,4 +83,4 @@ std::string percent(double share) {
   return std::format("{:.1f}%", 100 * share);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -6,7 +6,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::inline analysis {
 
 /// The names that JSON and bundles use, so they never change. Empty for a value past the last.
 std::string_view name_of(Status status);
@@ -29,4 +29,4 @@ std::string describe(const Proof& proof);
 /// "64.0%" for 0.64. Only none reads as 0.0%, and only all as 100.0%.
 std::string percent(double share);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline analysis

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace quantscope {
+namespace quantscope::inline base {
 namespace {
 
 std::string sentence(std::string_view text) {
@@ -16,4 +16,4 @@ InputError::InputError(std::string_view subject, std::string_view cause, std::st
     : std::runtime_error(std::string(subject) + ": " + sentence(cause) + " " + sentence(next_step)),
       cause_(cause) {}
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 /// Something the user can put right: a bad file, flag or combination of them.
 /// Any other exception that leaves the core is our own fault.
@@ -26,4 +26,4 @@ class Cancelled : public std::runtime_error {
   Cancelled() : std::runtime_error("cancelled") {}
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

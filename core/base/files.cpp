@@ -6,7 +6,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline base {
 namespace {
 
 class MemoryFile final : public File {
@@ -59,4 +59,4 @@ std::string join_path(std::string_view folder, std::string_view name) {
   return std::string(folder) + (folder.ends_with('/') ? "" : "/") + std::string(name);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

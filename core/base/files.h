@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 /// An open file that is read in slices, by any number of threads.
 class File {
@@ -48,4 +48,4 @@ std::string extension(std::string_view path);
 /// `name` itself if it is absolute.
 std::string join_path(std::string_view folder, std::string_view name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

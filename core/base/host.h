@@ -8,7 +8,7 @@
 #include "core/base/files.h"
 #include "core/base/runtime.h"
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 /// Hears how far a job is. Calls never overlap, but may come from any worker.
 class Progress {
@@ -45,4 +45,4 @@ struct Host {
   uint64_t tensor_memory;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

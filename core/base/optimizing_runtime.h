@@ -6,7 +6,7 @@
 #include "core/base/files.h"
 #include "core/base/runtime.h"
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 /// A runtime that can also save a graph as it has optimized it. ONNX Runtime Web cannot.
 class OptimizingRuntime : public Runtime {
@@ -17,4 +17,4 @@ class OptimizingRuntime : public Runtime {
   virtual void optimize(const SessionRequest& request, const Read& read) const = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

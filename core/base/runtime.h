@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 /// A tensor as it crosses to and from a runtime: dense, in row-major order.
 struct RawTensor {
@@ -85,4 +85,4 @@ class Runtime {
   virtual std::unique_ptr<Session> create_session(const SessionRequest& request) const = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

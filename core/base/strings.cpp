@@ -8,7 +8,7 @@
 #include <sstream>
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -83,4 +83,4 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 /// ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);
@@ -26,4 +26,4 @@ std::string closest_word(std::string_view word, std::span<const std::string> can
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

@@ -1,7 +1,7 @@
 #include "core/base/version.h"
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 std::string_view version() { return QUANTSCOPE_VERSION; }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

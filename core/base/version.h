@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::inline base {
 
 std::string_view version();
 
-}  // namespace quantscope
+}  // namespace quantscope::inline base

@@ -1,1 +1,1 @@
-quantscope_folder(USES align samples)
+quantscope_folder(USES align)

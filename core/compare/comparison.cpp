@@ -4,19 +4,19 @@
 #include <cmath>
 #include <format>
 
+#include "core/align/output_pairs.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/compare/layer_table.h"
-#include "core/compare/output_tally.h"
 #include "core/compare/planner.h"
 #include "core/compare/provider_report.h"
-#include "core/compare/untouched.h"
+#include "core/compare/tap_effect.h"
 #include "core/io/deflate.h"
-#include "core/run/sample_order.h"
 #include "core/samples/missing_values.h"
+#include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 namespace {
 
 /// Those of several samples add up.
@@ -103,7 +103,7 @@ class Comparer {
  private:
   struct Planned {
     std::unique_ptr<Plan> plan;
-    std::vector<LayerTally*> tallies;
+    std::vector<metrics::LayerTally*> tallies;
   };
 
   /// Settles all that the first sample can tell.
@@ -113,9 +113,10 @@ class Comparer {
     const SampleInputs inputs = planner_.inputs_of(0, sample, state_);
     first_ = &plan_for(0, planner_.route_of(inputs).first, inputs);
     const Plan& plan = *first_->plan;
-    output_pairs_ =
-        pair_outputs(plan.reference(), plan.candidate(), plan.alignment(), analysis_.unmatched);
-    outputs_.emplace(plan.reference(), output_pairs_, setup_.task, !sample.labels.empty());
+    output_pairs_ = align::pair_outputs(plan.reference(), plan.candidate(), plan.alignment(),
+                                        analysis_.unmatched);
+    outputs_ =
+        align::tally_for(plan.reference(), output_pairs_, setup_.task, !sample.labels.empty());
     if (is_shard_) return;
     if (auto warning = check_untouched(host_.runtime, plan, output_pairs_, inputs)) {
       analysis_.warnings.push_back(std::move(*warning));
@@ -132,7 +133,7 @@ class Comparer {
     }
     log_.first_on_their_routes.push_back(index);
     if (!is_shard_) layers_.add_weights(*plan, host_.workers);
-    std::vector<LayerTally*> tallies = layers_.add(*plan);
+    std::vector<metrics::LayerTally*> tallies = layers_.add(*plan);
     return plans_.emplace(route, Planned{std::move(plan), std::move(tallies)}).first->second;
   }
 
@@ -156,7 +157,7 @@ class Comparer {
     if (!in_step) order_.await_earlier(turn);
     const Planned& planned = in_step ? *first_ : plan_for(index, route, inputs);
     const SampleOutputs outputs =
-        planned.plan->run(inputs, [&](size_t row, const LayerTensors& tensors) {
+        planned.plan->run(inputs, [&](size_t row, const metrics::LayerTensors& tensors) {
           if (in_step) order_.enter(turn, row);
           planned.tallies[row]->add({index, sample.name}, tensors);
           if (in_step) order_.leave(turn);
@@ -178,10 +179,11 @@ class Comparer {
   }
 
   void carry_state(const SampleOutputs& outputs) {
-    const std::vector<InputPair>& inputs = setup_.inputs.pairs();
+    const std::vector<align::InputPair>& inputs = setup_.inputs.pairs();
     for (const StateLink& link : setup_.state) {
-      const auto output = std::ranges::find(output_pairs_, link.output, &OutputPair::reference);
-      const auto input = std::ranges::find(inputs, link.input, &InputPair::reference);
+      const auto output =
+          std::ranges::find(output_pairs_, link.output, &metrics::OutputPair::reference);
+      const auto input = std::ranges::find(inputs, link.input, &align::InputPair::reference);
       if (output == output_pairs_.end() || input == inputs.end()) {
         throw InputError("--state " + link.output + "=" + link.input,
                          "the candidate has no counterpart of that output or input",
@@ -206,7 +208,8 @@ class Comparer {
           "In {}, the models take different branches of an If. It is then measured as one layer.",
           counted(log_.on_other_branches, "sample")));
     }
-    for (const ProbedModel* side : {&first_->plan->reference(), &first_->plan->candidate()}) {
+    for (const align::ProbedModel* side :
+         {&first_->plan->reference(), &first_->plan->candidate()}) {
       if (!side->runner().ran_unoptimized()) continue;
       analysis_.warnings.push_back(
           std::format("ONNX Runtime loads {} only with its graph optimizations off.",
@@ -223,11 +226,11 @@ class Comparer {
   std::map<Route, Planned> plans_;
   Route first_route_;
   const Planned* first_ = nullptr;
-  std::vector<OutputPair> output_pairs_;
+  std::vector<metrics::OutputPair> output_pairs_;
   SampleOrder order_;
   SampleOutputs state_;  ///< by the name of the input that it is for
   LayerTable layers_;
-  std::optional<OutputTally> outputs_;
+  std::optional<metrics::OutputTally> outputs_;
   Log log_;
   Analysis analysis_;
 };
@@ -261,4 +264,4 @@ Analysis merge_shards(const Comparison& comparison, std::span<const PackedShard>
   return std::move(comparer).report();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "core/align/channel_factors.h"
+#include "core/align/input_bridge.h"
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
-#include "core/compare/inputs.h"
-#include "core/compare/task_choice.h"
-#include "core/run/shard.h"
+#include "core/metrics/task_choice.h"
 #include "core/run/simulator.h"
+#include "core/samples/shard.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 /// An output of the reference that is the next sample's input.
 struct StateLink {
@@ -23,13 +23,14 @@ struct StateLink {
 struct Comparison {
   const Model& reference;
   const Model& candidate;
-  const InputBridge& inputs;
+  const align::InputBridge& inputs;
   const Samples& samples;                      ///< fitting `inputs.shared_specs()`
   const Samples* candidate_samples = nullptr;  ///< if the candidate's are prepared otherwise
   std::vector<StateLink> state;
-  TaskChoice task;
+  metrics::TaskChoice task;
   bool fusion = false;
-  const Gains* known_gains = nullptr;    ///< by the candidate's tensors; otherwise they are fitted
+  const align::Gains* known_gains =
+      nullptr;                           ///< by the candidate's tensors; otherwise they are fitted
   const Simulator* simulator = nullptr;  ///< for the candidate
 };
 
@@ -43,4 +44,4 @@ std::string measure_shard(const Comparison& comparison, Shard shard, const Host&
 Analysis merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
                       const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

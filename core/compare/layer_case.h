@@ -4,7 +4,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 /// One layer as a model of its own, with what went in and what came out in one sample.
 struct LayerCase {
@@ -16,4 +16,7 @@ struct LayerCase {
   Tensor candidate;
 };
 
-}  // namespace quantscope
+/// What computes `output` from those of the `known` tensors that it needs, which alone are left.
+Model part_of(Model model, const std::string& output, TensorMap& known);
+
+}  // namespace quantscope::compare

@@ -2,12 +2,12 @@
 
 #include <format>
 
+#include "core/align/rows.h"
 #include "core/base/strings.h"
-#include "core/compare/rows.h"
 #include "core/compare/weight_errors.h"
-#include "core/run/sample_order.h"
+#include "core/samples/sample_order.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 namespace {
 
 void warn_of_gaps(Analysis& analysis) {
@@ -23,16 +23,16 @@ void warn_of_gaps(Analysis& analysis) {
 
 }  // namespace
 
-std::vector<LayerTally*> LayerTable::add(const Plan& plan) {
-  std::vector<LayerTally*> tallies;
+std::vector<metrics::LayerTally*> LayerTable::add(const Plan& plan) {
+  std::vector<metrics::LayerTally*> tallies;
   auto place = layers_.begin();
   for (const Plan::Row& row : plan.rows()) {
     LayerResult described =
-        describe_row(plan.reference(), plan.candidate(), plan.alignment(), row.pair);
+        align::describe_row(plan.reference(), plan.candidate(), plan.alignment(), row.pair);
     described.distribution.rescaled = plan.rescaling(row.pair).gains.range();
     const auto [entry, is_new] = by_tensor_.try_emplace(described.tensor);
     if (is_new) {
-      const LayerPair& layers = plan.alignment().pairs[row.pair];
+      const align::LayerPair& layers = plan.alignment().pairs[row.pair];
       entry->second =
           layers_.emplace(place, std::move(described),
                           plan.reference().probe_of(layers.reference.back()).channel_axis,
@@ -41,12 +41,12 @@ std::vector<LayerTally*> LayerTable::add(const Plan& plan) {
     place = std::next(entry->second);
     tallies.push_back(&*entry->second);
   }
-  add_unmatched(unmatched_layers(plan.reference(), plan.candidate(), plan.alignment()));
+  add_unmatched(align::unmatched_layers(plan.reference(), plan.candidate(), plan.alignment()));
   return tallies;
 }
 
 void LayerTable::add_weights(const Plan& plan, const Workers& workers) {
-  const std::vector<LayerPair>& pairs = plan.alignment().pairs;
+  const std::vector<align::LayerPair>& pairs = plan.alignment().pairs;
   std::vector<WeightErrors> measured(pairs.size());
   std::vector<std::function<void()>> tasks;
   for (size_t pair = 0; pair < pairs.size(); ++pair) {
@@ -75,9 +75,9 @@ void LayerTable::add_unmatched(const std::vector<Unmatched>& entries) {
 
 void LayerTable::save(Packer& packer) {
   std::vector<std::string> names;
-  for (const LayerTally& layer : layers_) names.push_back(layer.tensor());
+  for (const metrics::LayerTally& layer : layers_) names.push_back(layer.tensor());
   packer(names);
-  for (LayerTally& layer : layers_) packer(layer);
+  for (metrics::LayerTally& layer : layers_) packer(layer);
 }
 
 void LayerTable::append_saved(Packer& packer) {
@@ -85,8 +85,8 @@ void LayerTable::append_saved(Packer& packer) {
   packer(names);
   for (const std::string& name : names) {
     Packer::require(by_tensor_.contains(name));
-    LayerTally& layer = *by_tensor_.at(name);
-    LayerTally later = layer;
+    metrics::LayerTally& layer = *by_tensor_.at(name);
+    metrics::LayerTally later = layer;
     packer(later);
     layer.append(std::move(later));
   }
@@ -94,7 +94,7 @@ void LayerTable::append_saved(Packer& packer) {
 
 void LayerTable::report(Analysis& analysis) const {
   size_t partial = 0;
-  for (const LayerTally& layer : layers_) {
+  for (const metrics::LayerTally& layer : layers_) {
     analysis.layers.push_back(layer.result());
     if (layer.shape_mismatches() > 0) ++partial;
   }
@@ -111,4 +111,4 @@ void LayerTable::report(Analysis& analysis) const {
   warn_of_gaps(analysis);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

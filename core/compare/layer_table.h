@@ -6,14 +6,14 @@
 
 #include "core/compare/plan.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 /// The rows of all plans of a comparison. A layer that several plans have, as one outside of any
 /// branch, is one row.
 class LayerTable {
  public:
   /// Returns the tally of each of the plan's rows.
-  std::vector<LayerTally*> add(const Plan& plan);
+  std::vector<metrics::LayerTally*> add(const Plan& plan);
   /// Measures the weights that no earlier plan had, on the host's workers.
   void add_weights(const Plan& plan, const Workers& workers);
 
@@ -27,12 +27,12 @@ class LayerTable {
  private:
   void add_unmatched(const std::vector<Unmatched>& entries);
 
-  std::list<LayerTally> layers_;  ///< in graph order
-  std::unordered_map<std::string, std::list<LayerTally>::iterator> by_tensor_;
+  std::list<metrics::LayerTally> layers_;  ///< in graph order
+  std::unordered_map<std::string, std::list<metrics::LayerTally>::iterator> by_tensor_;
   std::vector<WeightResult> weights_;
   NameSet weight_names_;
   std::vector<Unmatched> unmatched_;
   std::set<std::pair<Side, std::string>> unmatched_names_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

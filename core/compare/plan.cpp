@@ -1,14 +1,14 @@
 #include "core/compare/plan.h"
 
-#include "core/compare/failures.h"
-#include "core/run/sample_order.h"
+#include "core/run/failures.h"
 #include "core/run/segments.h"
+#include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
-Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& inputs,
-           const SampleInputs& sample, const RunOptions& options, const Gains* known_gains,
+Plan::Plan(Model reference, Model candidate, const std::vector<align::InputPair>& inputs,
+           const SampleInputs& sample, const RunOptions& options, const align::Gains* known_gains,
            const Host& host)
     : reference_(std::move(reference), sample.reference),
       candidate_(std::move(candidate), sample.candidate),
@@ -25,15 +25,15 @@ Plan::Plan(Model reference, Model candidate, const std::vector<InputPair>& input
   options_.on_provider = host.runtime.provider().has_value();
   options_.simulator = options.simulator;
 
-  const auto probe = [&](ProbedModel& model, const TensorMap& fed, const RunOptions& how) {
+  const auto probe = [&](align::ProbedModel& model, const TensorMap& fed, const RunOptions& how) {
     return
         [&] { blaming(model.model(), sample.name, [&] { model.probe(host.runtime, fed, how); }); };
   };
   run_together(
       host.workers, threads_,
       {probe(reference_, sample.reference, on_cpu), probe(candidate_, sample.candidate, options_)});
-  alignment_ = align(reference_, candidate_, inputs);
-  rescaling_ = find_rescaling(reference_, candidate_, alignment_, known_gains);
+  alignment_ = align::align(reference_, candidate_, inputs);
+  rescaling_ = align::find_rescaling(reference_, candidate_, alignment_, known_gains);
   choose_rows(sample);
   cut_candidate(host.runtime);
 }
@@ -85,19 +85,19 @@ class Plan::Run {
         reference_(plan.reference_.runner(), sample.reference),
         candidate_(plan.candidate_.runner(), sample.candidate),
         isolated_(*plan.isolated_, [this](const std::string& input) { return feed(input); }) {
-    drop_all_but_rows(plan.reference_, reference_, &LayerPair::reference);
-    drop_all_but_rows(plan.candidate_, candidate_, &LayerPair::candidate);
+    drop_all_but_rows(plan.reference_, reference_, &align::LayerPair::reference);
+    drop_all_but_rows(plan.candidate_, candidate_, &align::LayerPair::candidate);
     // Inference comes before the first visit, which may have to wait for an earlier sample's.
     blaming(plan.reference_.model(), sample.name, [&] { reference_.start(); });
     blaming(plan.candidate_.model(), sample.name, [&] { candidate_.start(); });
     attempt_isolated([&] { isolated_.start(); });
   }
 
-  LayerTensors take(const Row& row) {
+  metrics::LayerTensors take(const Row& row) {
     const size_t c = layers_of(row).candidate.back();
     const std::string& tap = plan_.candidate_.stored(c).tap;
-    const Factors to_reference = Factors() / plan_.rescaling_[row.pair].gains;
-    LayerTensors tensors{.reference = reference_at(row)};
+    const align::Factors to_reference = align::Factors() / plan_.rescaling_[row.pair].gains;
+    metrics::LayerTensors tensors{.reference = reference_at(row)};
     const auto decode = [&](const Tensor& tapped) {
       const Tensor values = plan_.candidate_.decode(tap, tapped);
       return scaled(row, shaped_like(row, values, tensors.reference), to_reference);
@@ -128,10 +128,12 @@ class Plan::Run {
   }
 
  private:
-  const LayerPair& layers_of(const Row& row) const { return plan_.alignment_.pairs[row.pair]; }
+  const align::LayerPair& layers_of(const Row& row) const {
+    return plan_.alignment_.pairs[row.pair];
+  }
 
-  void drop_all_but_rows(const ProbedModel& model, Runner::Pass& pass,
-                         std::vector<size_t> LayerPair::* side) const {
+  void drop_all_but_rows(const align::ProbedModel& model, Runner::Pass& pass,
+                         std::vector<size_t> align::LayerPair::* side) const {
     std::vector<bool> has_row(model.layers().size());
     for (const Row& row : plan_.rows_) has_row[(layers_of(row).*side).back()] = true;
     for (size_t layer = 0; layer < has_row.size(); ++layer) {
@@ -149,10 +151,10 @@ class Plan::Run {
     return row.reshaped && tensor.size() == other.size() ? tensor.reshaped(other.shape()) : tensor;
   }
 
-  Tensor scaled(const Row& row, const Tensor& tensor, const Factors& factors) const {
-    const Probe& probe = plan_.reference_.probe_of(layers_of(row).reference.back());
+  Tensor scaled(const Row& row, const Tensor& tensor, const align::Factors& factors) const {
+    const align::Probe& probe = plan_.reference_.probe_of(layers_of(row).reference.back());
     if (factors.empty() || !probe.channel_axis) return tensor;
-    return scale_channels(tensor, *probe.channel_axis, factors);
+    return align::scale_channels(tensor, *probe.channel_axis, factors);
   }
 
   Tensor feed(const std::string& input) {
@@ -176,7 +178,7 @@ class Plan::Run {
     }
   }
 
-  TensorMap outputs_of(const ProbedModel& model, Runner::Pass& pass) const {
+  TensorMap outputs_of(const align::ProbedModel& model, Runner::Pass& pass) const {
     TensorMap outputs;
     for (const std::string& name : model.model().graph.outputs) {
       outputs.emplace(name, blaming(model.model(), sample_.name, [&] { return pass.get(name); }));
@@ -192,11 +194,12 @@ class Plan::Run {
   std::string isolated_failure_;
 };
 
-SampleOutputs Plan::run(const SampleInputs& sample,
-                        const std::function<void(size_t row, const LayerTensors&)>& visit) const {
+SampleOutputs Plan::run(
+    const SampleInputs& sample,
+    const std::function<void(size_t row, const metrics::LayerTensors&)>& visit) const {
   Run run(*this, sample);
   for (size_t row = 0; row < rows_.size(); ++row) visit(row, run.take(rows_[row]));
   return run.outputs();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

@@ -8,10 +8,10 @@
 
 #include "core/align/rescaling.h"
 #include "core/base/host.h"
-#include "core/compare/layer_tally.h"
 #include "core/encodings/isolate.h"
+#include "core/metrics/layer_tally.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 /// What each of the three runs of a sample is fed.
 struct SampleInputs {
@@ -39,14 +39,14 @@ class Plan {
 
   /// Runs both models once on `sample`. Throws InputError if one fails. Of the options, it takes
   /// `fusion`, and `simulator` for the candidate.
-  Plan(Model reference, Model candidate, const std::vector<InputPair>& inputs,
-       const SampleInputs& sample, const RunOptions& options, const Gains* known_gains,
+  Plan(Model reference, Model candidate, const std::vector<align::InputPair>& inputs,
+       const SampleInputs& sample, const RunOptions& options, const align::Gains* known_gains,
        const Host& host);
 
-  const ProbedModel& reference() const { return reference_; }
-  const ProbedModel& candidate() const { return candidate_; }
-  const Alignment& alignment() const { return alignment_; }
-  const Rescaling& rescaling(size_t pair) const { return rescaling_[pair]; }
+  const align::ProbedModel& reference() const { return reference_; }
+  const align::ProbedModel& candidate() const { return candidate_; }
+  const align::Alignment& alignment() const { return alignment_; }
+  const align::Rescaling& rescaling(size_t pair) const { return rescaling_[pair]; }
   const std::vector<Row>& rows() const { return rows_; }
   /// The candidate's.
   const RunOptions& options() const { return options_; }
@@ -55,8 +55,9 @@ class Plan {
   size_t threads() const { return threads_; }
 
   /// Calls `visit` for each row in order. Threads may run different samples at once.
-  SampleOutputs run(const SampleInputs& sample,
-                    const std::function<void(size_t row, const LayerTensors&)>& visit) const;
+  SampleOutputs run(
+      const SampleInputs& sample,
+      const std::function<void(size_t row, const metrics::LayerTensors&)>& visit) const;
 
  private:
   class Run;
@@ -64,15 +65,15 @@ class Plan {
   void choose_rows(const SampleInputs& sample);
   void cut_candidate(const Runtime& runtime);
 
-  ProbedModel reference_;
-  ProbedModel candidate_;
+  align::ProbedModel reference_;
+  align::ProbedModel candidate_;
   RunOptions options_;
   size_t threads_ = 1;
-  Alignment alignment_;
-  std::vector<Rescaling> rescaling_;
+  align::Alignment alignment_;
+  std::vector<align::Rescaling> rescaling_;
   std::vector<Row> rows_;
   std::unique_ptr<Runner> isolated_;
   ByName<size_t> row_feeding_;  ///< for each input of the cut graph
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

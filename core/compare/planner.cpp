@@ -1,8 +1,8 @@
 #include "core/compare/planner.h"
 
-#include "core/compare/failures.h"
+#include "core/run/failures.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 Planner::Planner(const Comparison& comparison, const Host& host)
     : setup_(comparison),
@@ -51,4 +51,4 @@ std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inpu
                                 setup_.known_gains, host_);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

@@ -7,7 +7,7 @@
 #include "core/compare/plan.h"
 #include "core/run/branch_finder.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 /// The branches that a sample takes in the reference and in the candidate.
 using Route = std::pair<Branches, Branches>;
@@ -31,4 +31,4 @@ class Planner {
   BranchFinder candidate_branches_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

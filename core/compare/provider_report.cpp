@@ -4,7 +4,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 namespace {
 
 /// Providers routinely leave the quantizers and transposes at a graph's edges to the CPU, and these
@@ -61,4 +61,4 @@ void report_provider(const Provider& provider, const Plan& plan, Analysis& analy
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

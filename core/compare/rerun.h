@@ -5,15 +5,13 @@
 #include <optional>
 #include <string>
 
-#include "core/compare/dump_comparison.h"
-#include "core/compare/dump_pairs.h"
 #include "core/compare/layer_case.h"
 #include "core/compare/planner.h"
 
 // One layer of one sample, once more. Each gives nothing if that sample has no such layer, and
 // throws InputError for a file that cannot be read.
 
-namespace quantscope {
+namespace quantscope::compare {
 
 /// For a comparison without state. It keeps the models' sessions from one call to the next.
 class ModelRerun {
@@ -21,7 +19,7 @@ class ModelRerun {
   ModelRerun(const Comparison& comparison, const Host& host)
       : setup_(comparison), planner_(comparison, host) {}
 
-  std::optional<RecomputedLayer> rerun(const std::string& tensor, size_t index);
+  std::optional<metrics::RecomputedLayer> rerun(const std::string& tensor, size_t index);
   /// From the candidate.
   std::optional<LayerCase> cut_out(const std::string& tensor, size_t index);
 
@@ -31,13 +29,4 @@ class ModelRerun {
   std::map<Route, std::unique_ptr<Plan>> plans_;
 };
 
-std::optional<RecomputedLayer> rerun(const DumpComparison& comparison, const std::string& tensor,
-                                     size_t index);
-/// From the model, with the device's values for inputs.
-std::optional<LayerCase> cut_out(const DumpComparison& comparison, const std::string& tensor,
-                                 size_t index);
-std::optional<RecomputedLayer> rerun(const Dump& reference, const Dump& candidate,
-                                     const DumpPairs& pairs, const std::string& tensor,
-                                     size_t index);
-
-}  // namespace quantscope
+}  // namespace quantscope::compare

@@ -1,15 +1,16 @@
 #include "core/compare/weight_errors.h"
 
 #include "core/align/weight_scale.h"
-#include "core/compare/pair_tally.h"
+#include "core/metrics/pair_tally.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 namespace {
 
-WeightResult measure(const WeightPair& pair, const WeightScale& scale) {
+WeightResult measure(const align::WeightPair& pair, const align::WeightScale& scale) {
   const Tensor reference = pair.reference.values();
   const Weight& candidate = pair.candidate;
-  PairTally tally(scale.channel_axis(reference.shape()), candidate.narrowed_to, candidate.encoding);
+  metrics::PairTally tally(scale.channel_axis(reference.shape()), candidate.narrowed_to,
+                           candidate.encoding);
   tally.error.add(reference, scale.to_reference(pair.as_reference(candidate.values())));
   if (const auto reach = tally.reach_of(pair.as_candidate(scale.to_candidate(reference)))) {
     tally.clipped.add(pair.as_reference(reach->values), reach->limits);
@@ -27,11 +28,12 @@ WeightResult measure(const WeightPair& pair, const WeightScale& scale) {
 
 }  // namespace
 
-WeightErrors measure_weights(const ProbedModel& reference, const ProbedModel& candidate,
-                             const LayerPair& layers, const Rescaling& rescaling) {
+WeightErrors measure_weights(const align::ProbedModel& reference,
+                             const align::ProbedModel& candidate, const align::LayerPair& layers,
+                             const align::Rescaling& rescaling) {
   const Layer& layer = reference.layers()[layers.reference[0]];
-  const std::vector<std::string> names = trained_weights(reference, layers.reference);
-  const bool folded = is_folded(reference, candidate, layers);
+  const std::vector<std::string> names = align::trained_weights(reference, layers.reference);
+  const bool folded = align::is_folded(reference, candidate, layers);
   const bool rescaled_statistics = layer.kind() == "BatchNormalization" &&
                                    !(rescaling.gains.empty() && rescaling.weight_inputs.empty());
   const size_t comparable = rescaled_statistics ? 0 : (folded ? 1 : names.size());
@@ -39,7 +41,8 @@ WeightErrors measure_weights(const ProbedModel& reference, const ProbedModel& ca
 
   WeightErrors errors;
   for (size_t i = 0; i < std::min(comparable, names.size()); ++i) {
-    const auto pair = same_kind ? pair_weights(reference, candidate, layers, i) : std::nullopt;
+    const auto pair =
+        same_kind ? align::pair_weights(reference, candidate, layers, i) : std::nullopt;
     if (!pair) {
       errors.unmatched.push_back({Side::reference, reference.lifted().stored.at(names[i]).name,
                                   "the candidate's layer has no weight of its shape in its place"});
@@ -54,4 +57,4 @@ WeightErrors measure_weights(const ProbedModel& reference, const ProbedModel& ca
   return errors;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

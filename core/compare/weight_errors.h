@@ -5,7 +5,7 @@
 #include "core/align/rescaling.h"
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::compare {
 
 struct WeightErrors {
   std::vector<WeightResult> results;
@@ -13,7 +13,8 @@ struct WeightErrors {
 };
 
 /// The error of the weights of one pair of layers.
-WeightErrors measure_weights(const ProbedModel& reference, const ProbedModel& candidate,
-                             const LayerPair& layers, const Rescaling& rescaling);
+WeightErrors measure_weights(const align::ProbedModel& reference,
+                             const align::ProbedModel& candidate, const align::LayerPair& layers,
+                             const align::Rescaling& rescaling);
 
-}  // namespace quantscope
+}  // namespace quantscope::compare

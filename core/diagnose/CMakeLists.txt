@@ -1,1 +1,1 @@
-quantscope_folder(COLD USES remedies LIBRARIES nlohmann_json::nlohmann_json)
+quantscope_folder(COLD USES search LIBRARIES nlohmann_json::nlohmann_json)

@@ -1,4 +1,4 @@
-// Each cause looks for its signature, and names the remedies that should then work. A suspicion
+// Each cause looks for its signature, and names the remedies that should then work. A hypothesis
 // without suspects is none. The rules go by figures and operators, never by names.
 
 #pragma once
@@ -6,33 +6,33 @@
 #include <array>
 #include <string_view>
 
-#include "core/diagnose/clues.h"
+#include "core/diagnose/cause_context.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_accumulator_saturation(const Clues& clues);
-Suspicion suspect_backend_fault(const Clues& clues);
-Suspicion suspect_bias_overflow(const Clues& clues);
-Suspicion suspect_clipping(const Clues& clues);
-Suspicion suspect_degenerate_range(const Clues& clues);
-Suspicion suspect_diffuse_noise(const Clues& clues);
-Suspicion suspect_dropped_activation(const Clues& clues);
-Suspicion suspect_fp16_overflow(const Clues& clues);
-Suspicion suspect_input_mismatch(const Clues& clues);
-Suspicion suspect_mask_in_range(const Clues& clues);
-Suspicion suspect_needs_more_bits(const Clues& clues);
-Suspicion suspect_outlier_channels(const Clues& clues);
-Suspicion suspect_outlier_range(const Clues& clues);
-Suspicion suspect_sensitive_op(const Clues& clues);
-Suspicion suspect_shared_scale(const Clues& clues);
-Suspicion suspect_target_requantized(const Clues& clues);
-Suspicion suspect_uneven_weights(const Clues& clues);
-Suspicion suspect_wasted_range(const Clues& clues);
-Suspicion suspect_weak_calibration(const Clues& clues);
+Hypothesis suspect_accumulator_saturation(const CauseContext& context);
+Hypothesis suspect_backend_fault(const CauseContext& context);
+Hypothesis suspect_bias_overflow(const CauseContext& context);
+Hypothesis suspect_clipping(const CauseContext& context);
+Hypothesis suspect_degenerate_range(const CauseContext& context);
+Hypothesis suspect_diffuse_noise(const CauseContext& context);
+Hypothesis suspect_dropped_activation(const CauseContext& context);
+Hypothesis suspect_fp16_overflow(const CauseContext& context);
+Hypothesis suspect_input_mismatch(const CauseContext& context);
+Hypothesis suspect_mask_in_range(const CauseContext& context);
+Hypothesis suspect_needs_more_bits(const CauseContext& context);
+Hypothesis suspect_outlier_channels(const CauseContext& context);
+Hypothesis suspect_outlier_range(const CauseContext& context);
+Hypothesis suspect_sensitive_op(const CauseContext& context);
+Hypothesis suspect_shared_scale(const CauseContext& context);
+Hypothesis suspect_target_requantized(const CauseContext& context);
+Hypothesis suspect_uneven_weights(const CauseContext& context);
+Hypothesis suspect_wasted_range(const CauseContext& context);
+Hypothesis suspect_weak_calibration(const CauseContext& context);
 
 struct Cause {
   std::string_view id;
-  Suspicion (*suspect)(const Clues&);
+  Hypothesis (*suspect)(const CauseContext&);
   bool is_general = false;  ///< it goes by impact alone, and fits where nothing else does
 };
 
@@ -62,4 +62,4 @@ inline constexpr auto kCauses = std::to_array<Cause>({
     {"needs-more-bits", suspect_needs_more_bits, true},
 });
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

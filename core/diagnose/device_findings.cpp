@@ -10,7 +10,7 @@
 #include "core/diagnose/causes.h"
 #include "core/diagnose/input_transform.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 Finding fault_at(const LayerResult& layer, const std::string& evidence) {
@@ -28,7 +28,7 @@ Finding fault_at(const LayerResult& layer, const std::string& evidence) {
 }
 
 Finding other_input(const LayerResult& input, const Rerun& rerun) {
-  const std::optional<RecomputedLayer> again = rerun(input.tensor);
+  const std::optional<metrics::RecomputedLayer> again = rerun(input.tensor);
   const std::optional<std::string> transform =
       again ? transform_between(again->tensors.reference, again->tensors.candidate) : std::nullopt;
   return {.cause = std::string(kInputMismatch),
@@ -62,7 +62,7 @@ std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun)
 std::optional<Finding> provider_finding(const Analysis& analysis) {
   // Other rounding alone moves a quantized model's figure by a dB or two.
   constexpr double kFaultDb = 6;
-  const auto both = std::ranges::find(analysis.ladder, "both", &Rung::stage);
+  const auto both = std::ranges::find(analysis.ladder, "both", &LadderStage::stage);
   const Provenance& run = analysis.provenance;
   const bool is_same_model =
       run.reference.file == run.candidate.file && run.reference.form == run.candidate.form;
@@ -85,4 +85,4 @@ std::optional<Finding> provider_finding(const Analysis& analysis) {
                                       decibels(*both->sqnr_db)));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

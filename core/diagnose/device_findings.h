@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
-#include "core/compare/layer_tally.h"
+#include "core/metrics/layer_tally.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 /// The first sample's tensors at a layer.
-using Rerun = std::function<std::optional<RecomputedLayer>(const std::string& tensor)>;
+using Rerun = std::function<std::optional<metrics::RecomputedLayer>(const std::string& tensor)>;
 
 /// A dump's input that is not the reference's, and the first layer that fails its replay.
 std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun);
@@ -20,4 +20,4 @@ std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun)
 /// If a provider's results are well below those of the same model on the CPU: the ladder's two.
 std::optional<Finding> provider_finding(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -6,16 +6,16 @@
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
-#include "core/compare/failures.h"
 #include "core/diagnose/device_findings.h"
-#include "core/diagnose/impact.h"
 #include "core/diagnose/input_findings.h"
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
-#include "core/diagnose/recovery.h"
 #include "core/encodings/form.h"
+#include "core/run/failures.h"
+#include "core/search/recovery.h"
+#include "core/search/sensitivity.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 constexpr size_t kSamplesToScreen = 12;
@@ -43,61 +43,60 @@ size_t samples_for_impact(size_t layers, size_t samples, bool seeks_a_cause) {
 }
 
 /// One that only hands on codes repeats the impact of the layer that made them.
-bool repeats_an_encoding(const Site& site, const Specimen& specimen, const NameSet& leaders) {
+bool repeats_an_encoding(const quantize::PairedLayer& layer, const quantize::ModelPair& models,
+                         const NameSet& leaders) {
   const auto is_own = [&](const std::string& name) {
-    const Encoding* encoding = specimen.encoding(name);
+    const Encoding* encoding = models.encoding(name);
     return encoding ? leaders.contains(name) || !encoding->per_tensor()
-                    : specimen.given.encodings.half.contains(name);
+                    : models.given.encodings.half.contains(name);
   };
-  const auto is_encoded = [&](const std::string& name) {
-    return specimen.encoding(name) != nullptr;
-  };
-  return std::ranges::none_of(site.tensors, is_own) &&
-         std::ranges::none_of(site.constants, is_encoded) && !site.dropped_activation;
+  const auto is_encoded = [&](const std::string& name) { return models.encoding(name) != nullptr; };
+  return std::ranges::none_of(layer.tensors, is_own) &&
+         std::ranges::none_of(layer.constants, is_encoded) && !layer.dropped_activation;
 }
 
 class Diagnosis {
  public:
-  Diagnosis(const Inquiry& inquiry, Analysis& analysis, const Host& host)
-      : inquiry_(inquiry),
+  Diagnosis(const DiagnoseRequest& request, Analysis& analysis, const Host& host)
+      : request_(request),
         analysis_(analysis),
         host_(host),
         seeks_a_cause_(calls_for_a_cause(analysis)),
-        all_(inquiry.samples, inquiry.splits_batches && !inquiry.candidate_samples, host),
-        aside_(samples_to_set_aside(all_.size())),
+        all_(request.samples, request.splits_batches && !request.candidate_samples, host),
+        aside_(search::samples_to_set_aside(all_.size())),
         fitting_(all_.part(aside_, all_.size())),
-        laboratory_(inquiry.subject, fitting_, host),
-        proof_(laboratory_.examiner(
+        search_(request.deployment, fitting_, host),
+        proof_(search_.evaluator(
             all_.part(0, std::clamp<size_t>(aside_, 1,
                                             seeks_a_cause_ ? SIZE_MAX : kSamplesOfASoundLadder)),
             "Climbing the ladder")),
-        clues_{laboratory_.specimen(), inquiry.subject.quantized, inquiry.subject.target,
-               inquiry.subject.fusion, true} {
+        context_{search_.models(), request.deployment.quantized, request.deployment.target,
+                 request.deployment.fusion, true} {
     for (LayerResult& row : analysis.layers) rows_.emplace(row.tensor, &row);
   }
 
-  const Laboratory& laboratory() const { return laboratory_; }
+  const search::SearchContext& search() const { return search_; }
 
   void run(bool has_provider) {
-    if (inquiry_.candidate_samples) return compare_inputs();
-    analysis_.ladder = climb_ladder(laboratory_, proof_, has_provider);
+    if (request_.candidate_samples) return compare_inputs();
+    analysis_.ladder = measure_ladder(search_, proof_, has_provider);
     analysis_.ladder_samples = proof_.samples().size();
     check_preparation();
     measure_impact();
     if (!seeks_a_cause_) return;
-    if (!inquiry_.has_data) {
-      analysis_.findings =
-          unproven_findings(clues_, inquiry_.invocation, "there is no --data to try the remedy on");
+    if (!request_.has_data) {
+      analysis_.findings = unproven_findings(context_, request_.invocation,
+                                             "there is no --data to try the remedy on");
       return;
     }
-    clues_.analysis = &analysis_;
-    clues_.rows = {rows_.begin(), rows_.end()};
-    clues_.statistics = &laboratory_.amender().statistics();
-    clues_.fits = fit_ranges(specimen(), *clues_.statistics);
-    const Examiner screen = laboratory_.examiner(
+    context_.analysis = &analysis_;
+    context_.rows = {rows_.begin(), rows_.end()};
+    context_.statistics = &search_.builder().statistics();
+    context_.fits = fit_ranges(models(), *context_.statistics);
+    const search::Evaluator screen = search_.evaluator(
         fitting_.part(0, std::min(fitting_.size(), kSamplesToScreen)), "Trying remedies");
     proof_.set_stage("Trying remedies");
-    analysis_.findings = investigate(clues_, laboratory_, screen, proof_, inquiry_.invocation);
+    analysis_.findings = investigate(context_, search_, screen, proof_, request_.invocation);
     if (aside_ == 0 && !analysis_.findings.empty()) {
       analysis_.warnings.emplace_back(
           "With one sample, the remedies were proved on what they were fitted to.");
@@ -105,17 +104,17 @@ class Diagnosis {
   }
 
  private:
-  const Specimen& specimen() const { return laboratory_.specimen(); }
+  const quantize::ModelPair& models() const { return search_.models(); }
 
-  LayerResult* row_of(const Site& site) {
-    const auto found = rows_.find(site.name);
+  LayerResult* row_of(const quantize::PairedLayer& layer) {
+    const auto found = rows_.find(layer.name);
     return found == rows_.end() ? nullptr : found->second;
   }
 
   void compare_inputs() {
     if (auto finding = seeks_a_cause_
-                           ? finding_between_sides(laboratory_, proof_, *inquiry_.candidate_samples,
-                                                   inquiry_.invocation)
+                           ? finding_between_sides(search_, proof_, *request_.candidate_samples,
+                                                   request_.invocation)
                            : std::nullopt) {
       analysis_.findings.push_back(std::move(*finding));
       return;
@@ -141,19 +140,19 @@ class Diagnosis {
   void measure_impact() {
     constexpr size_t kMostLayers = 256;
     NameSet leaders;
-    for (const RangeGroup& group : specimen().groups) leaders.insert(group.tensors[0]);
+    for (const quantize::RangeGroup& group : models().groups) leaders.insert(group.tensors[0]);
     const auto repeats = [&](size_t at) {
-      return repeats_an_encoding(specimen().sites[at], specimen(), leaders);
+      return repeats_an_encoding(models().layers[at], models(), leaders);
     };
     std::vector<size_t> chosen;
-    for (size_t at = 0; at < specimen().sites.size(); ++at) {
-      if (row_of(specimen().sites[at])) chosen.push_back(at);
+    for (size_t at = 0; at < models().layers.size(); ++at) {
+      if (row_of(models().layers[at])) chosen.push_back(at);
     }
-    clues_.impacts.resize(specimen().sites.size());
+    context_.impacts.resize(models().layers.size());
     if (chosen.empty()) return;
-    if (seeks_a_cause_ && !inquiry_.full_impact && chosen.size() > kMostLayers) {
+    if (seeks_a_cause_ && !request_.full_impact && chosen.size() > kMostLayers) {
       std::ranges::stable_sort(chosen, {}, [&](size_t at) {
-        const LayerResult& row = *row_of(specimen().sites[at]);
+        const LayerResult& row = *row_of(models().layers[at]);
         return std::pair(repeats(at),
                          row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
       });
@@ -165,41 +164,43 @@ class Diagnosis {
     }
     const size_t count =
         std::min(samples_for_impact(chosen.size(), all_.size(), seeks_a_cause_), fitting_.size());
-    if (count == 0 && !inquiry_.full_impact) {
+    if (count == 0 && !request_.full_impact) {
       analysis_.provenance.notes.emplace_back(
           "Impact was left out, as it would take longer than the comparison. --impact measures "
           "it.");
       return;
     }
-    const CalibrationSet samples =
-        laboratory_.for_specimen(inquiry_.full_impact ? all_ : fitting_.part(0, count));
-    std::vector<Site> sites;
-    for (const size_t at : chosen) sites.push_back(specimen().sites[at]);
-    const auto impacts = measure_impacts(specimen().exact, specimen().given, sites, samples, host_);
+    const SampleSet samples =
+        search_.with_model_inputs(request_.full_impact ? all_ : fitting_.part(0, count));
+    std::vector<quantize::PairedLayer> layers;
+    for (const size_t at : chosen) layers.push_back(models().layers[at]);
+    const auto impacts =
+        search::measure_impacts(models().exact, models().given, layers, samples, host_);
     analysis_.impact_samples = samples.size();
     for (size_t i = 0; i < chosen.size(); ++i) {
-      row_of(sites[i])->impact = impacts[i];
-      if (!repeats(chosen[i])) clues_.impacts[chosen[i]] = noise_of(impacts[i]);
+      row_of(layers[i])->impact = impacts[i];
+      if (!repeats(chosen[i])) context_.impacts[chosen[i]] = search::noise_of(impacts[i]);
     }
   }
 
-  const Inquiry& inquiry_;
+  const DiagnoseRequest& request_;
   Analysis& analysis_;
   const Host& host_;
   bool seeks_a_cause_;
-  CalibrationSet all_;
+  SampleSet all_;
   size_t aside_;
-  CalibrationSet fitting_;
-  Laboratory laboratory_;
-  Examiner proof_;
-  Clues clues_;
+  SampleSet fitting_;
+  search::SearchContext search_;
+  search::Evaluator proof_;
+  CauseContext context_;
   ByName<LayerResult*> rows_;
 };
 
-std::optional<std::string> why_not(const Inquiry& inquiry) {
-  const Subject& subject = inquiry.subject;
-  if (form_of(subject.reference.graph) != "float32") return "the reference is not a float32 model";
-  if (form_of(subject.quantized.graph) == "float32" && !inquiry.candidate_samples)
+std::optional<std::string> why_not(const DiagnoseRequest& request) {
+  const search::Deployment& deployment = request.deployment;
+  if (form_of(deployment.reference.graph) != "float32")
+    return "the reference is not a float32 model";
+  if (form_of(deployment.quantized.graph) == "float32" && !request.candidate_samples)
     return "the candidate is not quantized";
   return std::nullopt;
 }
@@ -208,7 +209,7 @@ std::optional<std::string> why_not(const Inquiry& inquiry) {
 
 bool calls_for_a_cause(const Analysis& analysis) {
   const Status status = measured_status(analysis);
-  const Score score = score_of(analysis);
+  const search::Score score = search::score_of(analysis);
   if (status != Status::inconclusive)
     return status > Status::fine || (status == Status::fine && score.sqnr_db < kDivergentSqnrDb);
   // The search is long, so it takes a sign of trouble besides the lack of samples.
@@ -217,20 +218,20 @@ bool calls_for_a_cause(const Analysis& analysis) {
   return score.sqnr_db < (is_hopeful ? kDivergentSqnrDb : kFineSqnrDb);
 }
 
-void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
+void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& host) {
   const OnCpu runtime(host.runtime);
   const Host on_cpu{runtime, host.files, host.workers, host.progress, host.tensor_memory};
-  std::optional<std::string> obstacle = why_not(inquiry);
+  std::optional<std::string> obstacle = why_not(request);
   std::optional<Diagnosis> diagnosis;
   std::vector<Finding>& findings = analysis.findings;
   try {
     if (!obstacle)
-      diagnosis.emplace(inquiry, analysis, on_cpu).run(host.runtime.provider().has_value());
-    if (const std::optional<BetterInput>& better = inquiry.better_input) {
+      diagnosis.emplace(request, analysis, on_cpu).run(host.runtime.provider().has_value());
+    if (const std::optional<BetterInput>& better = request.better_input) {
       // Ranges that do not suit the wrong data are no fault of the model's.
-      findings = {finding_from_labels(*better, inquiry.samples,
-                                      diagnosis ? &diagnosis->laboratory() : nullptr,
-                                      inquiry.invocation, on_cpu)};
+      findings = {finding_from_labels(*better, request.samples,
+                                      diagnosis ? &diagnosis->search() : nullptr,
+                                      request.invocation, on_cpu)};
     }
   } catch (const InputError& error) {
     obstacle = error.cause();
@@ -246,13 +247,13 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
     findings.insert(findings.begin(), std::move(*fault));
   if (findings.empty() && calls_for_a_cause(analysis) && analysis.findings_missing.empty()) {
     analysis.findings_missing = obstacle.value_or(
-        !inquiry.has_data ? "there is no --data to try remedies on"
-        : inquiry.candidate_samples
+        !request.has_data ? "there is no --data to try remedies on"
+        : request.candidate_samples
             ? "each side has its own preprocessing, so no remedy was tried"
-            : std::format("no remedy that was tried recovers {} dB", kLeastGainDb));
+            : std::format("no remedy that was tried recovers {} dB", search::kLeastGainDb));
   }
-  if (obstacle && (inquiry.full_impact || calls_for_a_cause(analysis))) {
-    auto& remarks = inquiry.full_impact ? analysis.warnings : analysis.provenance.notes;
+  if (obstacle && (request.full_impact || calls_for_a_cause(analysis))) {
+    auto& remarks = request.full_impact ? analysis.warnings : analysis.provenance.notes;
     remarks.push_back("No impact was measured and no remedy tried: " + *obstacle + ".");
   }
 }
@@ -260,13 +261,13 @@ void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host) {
 std::vector<Finding> data_free_findings(const Model& quantized) {
   if (form_of(quantized.graph) == "float32") return {};
   try {
-    const Specimen specimen = make_specimen(quantized);
+    const quantize::ModelPair models = quantize::pair_models(quantized);
     return unproven_findings(
-        {specimen, quantized}, {quantized.path},
+        {models, quantized}, {quantized.path},
         "nothing was run: compare the model with its float original on some --data");
   } catch (const InputError&) {
     return {};
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

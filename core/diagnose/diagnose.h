@@ -1,14 +1,14 @@
 #pragma once
 
 #include "core/diagnose/label_check.h"
-#include "core/diagnose/laboratory.h"
-#include "core/diagnose/prescription.h"
+#include "core/diagnose/remedy.h"
+#include "core/search/context.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 /// A comparison of two models that is to be explained.
-struct Inquiry {
-  Subject subject;
+struct DiagnoseRequest {
+  search::Deployment deployment;
   Invocation invocation;
   const Samples& samples;  ///< fitting the reference
   bool splits_batches = false;
@@ -22,9 +22,9 @@ struct Inquiry {
 bool calls_for_a_cause(const Analysis& analysis);
 
 /// Adds impact, the ladder and findings to a judged analysis, or a note on why it cannot.
-void diagnose(const Inquiry& inquiry, Analysis& analysis, const Host& host);
+void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& host);
 
 /// What a quantized model shows by itself. None if it cannot be lifted.
 std::vector<Finding> data_free_findings(const Model& quantized);
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -4,15 +4,15 @@
 
 #include <format>
 
+#include "core/align/input_bridge.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
-#include "core/compare/inputs.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/input_transform.h"
-#include "core/diagnose/recovery.h"
 #include "core/encodings/form.h"
+#include "core/search/recovery.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 std::string xslim_for(const BetterInput& better) {
@@ -34,22 +34,24 @@ std::string xslim_for(const BetterInput& better) {
 
 }  // namespace
 
-std::optional<Finding> finding_between_sides(const Laboratory& laboratory, const Examiner& proof,
-                                             const Samples& own, const Invocation& invocation) {
-  const Subject& subject = laboratory.subject();
+std::optional<Finding> finding_between_sides(const search::SearchContext& search,
+                                             const search::Evaluator& proof, const Samples& own,
+                                             const Invocation& invocation) {
+  const search::Deployment& deployment = search.deployment();
   const auto own_inputs = [&](size_t index) {
     return own.load(proof.samples().origin(index)).inputs;
   };
   const std::optional<Proof> shared =
-      Recovery(proof.score(subject.quantized, {}, own_inputs), proof.score(subject.quantized))
+      search::Recovery(proof.score(deployment.quantized, {}, own_inputs),
+                       proof.score(deployment.quantized))
           .proof();
   if (!shared) return std::nullopt;
 
-  const InputBridge bridge(subject.reference, subject.quantized);
+  const align::InputBridge bridge(deployment.reference, deployment.quantized);
   const TensorMap expected = bridge.for_candidate(proof.samples().load(0).inputs);
   const TensorMap actual = own_inputs(0);
   std::vector<std::string> args = {"--amend", invocation.quantized};
-  if (form_of(subject.quantized.graph) == "float32") args.clear();
+  if (form_of(deployment.quantized.graph) == "float32") args.clear();
   for (const auto& [name, candidate] : bridge.pairs()) {
     if (expected.at(candidate) == actual.at(candidate)) continue;
     return Finding{
@@ -67,7 +69,7 @@ std::optional<Finding> finding_between_sides(const Laboratory& laboratory, const
 }
 
 Finding finding_from_labels(const BetterInput& better, const Samples& given,
-                            const Laboratory* laboratory, const Invocation& invocation,
+                            const search::SearchContext* search, const Invocation& invocation,
                             const Host& host) {
   Finding finding{
       .cause = std::string(kInputMismatch),
@@ -83,20 +85,20 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
                            ", in place of what those flags or --normalize say now.",
                  better.flags, xslim_for(better)},
       .proof_missing = "SQNR cannot show an input that both models get wrong; the labels do"};
-  if (!laboratory || better.flags.empty()) return finding;
+  if (!search || better.flags.empty()) return finding;
 
-  const Subject& subject = laboratory->subject();
-  const CalibrationSet all(*better.samples, false, host);
-  const Examiner examiner =
-      laboratory->examiner(all.part(0, std::max<size_t>(samples_to_set_aside(all.size()), 1)),
-                           "Trying other preprocessing");
-  const InputBridge bridge(subject.reference, subject.quantized);
+  const search::Deployment& deployment = search->deployment();
+  const SampleSet all(*better.samples, false, host);
+  const search::Evaluator evaluator =
+      search->evaluator(all.part(0, std::max<size_t>(search::samples_to_set_aside(all.size()), 1)),
+                        "Trying other preprocessing");
+  const align::InputBridge bridge(deployment.reference, deployment.quantized);
   const auto as_given = [&](size_t index) {
     return bridge.for_candidate(given.load(all.origin(index)).inputs);
   };
-  finding.proof =
-      Recovery(examiner.score(subject.quantized, {}, as_given), examiner.score(subject.quantized))
-          .proof();
+  finding.proof = search::Recovery(evaluator.score(deployment.quantized, {}, as_given),
+                                   evaluator.score(deployment.quantized))
+                      .proof();
   if (!finding.proof) {
     finding.remedy.summary += " The model was calibrated on the wrong ones, so quantize it again.";
     return finding;
@@ -106,4 +108,4 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
   return finding;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -6,13 +6,13 @@
 #include <functional>
 
 #include "core/base/strings.h"
-#include "core/diagnose/clues.h"
-#include "core/samples/normalization.h"
+#include "core/diagnose/cause_context.h"
+#include "core/samples/images/normalization.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 bool is_normalized_again(const ImageNormalization& once, Range range) {
@@ -82,7 +82,7 @@ std::optional<std::string> describe_levels(const Fit& fit, Range expected, Range
   if (is_shifted) steps.push_back("shifted by " + listed(fit.offsets, least_offset));
   std::string text = "it is " + join(steps, " and ");
   const bool shrinks_much = std::ranges::max(fit.gains) < 0.03;
-  if (shrinks_much && magnitude_of(expected) < 4) return text + " (normalized twice)";
+  if (shrinks_much && targets::magnitude_of(expected) < 4) return text + " (normalized twice)";
   if (const auto named = transform_between(expected, actual)) text += " (" + *named + ")";
   return text;
 }
@@ -131,7 +131,8 @@ std::optional<std::string> transform_between(Range calibrated, Range data) {
   const ImageNormalization* now = normalization_like(data);
   // A symmetric encoding tells only the size of the values.
   const bool is_symmetric = std::abs(calibrated.min + calibrated.max) < 0.02 * width_of(calibrated);
-  if (is_symmetric && std::abs(magnitude_of(data) / magnitude_of(calibrated) - 1) < 0.25)
+  if (is_symmetric &&
+      std::abs(targets::magnitude_of(data) / targets::magnitude_of(calibrated) - 1) < 0.25)
     return std::nullopt;
   const ImageNormalization* before = normalization_like(calibrated);
   if (!before && is_symmetric) before = normalization_like({0, calibrated.max});
@@ -143,8 +144,8 @@ std::optional<std::string> transform_between(Range calibrated, Range data) {
   if (before && is_normalized_again(*before, data)) return "it is normalized twice";
   if (now && is_normalized_again(*now, calibrated))
     return "the calibration data was normalized twice";
-  const double factor = std::max(magnitude_of(data), magnitude_of(calibrated)) /
-                        std::min(magnitude_of(data), magnitude_of(calibrated));
+  const double factor = std::max(targets::magnitude_of(data), targets::magnitude_of(calibrated)) /
+                        std::min(targets::magnitude_of(data), targets::magnitude_of(calibrated));
   if (std::abs(factor / 255 - 1) < 0.12)
     return "they are a factor of 255 apart, as 0..1 and 0..255 are";
   return std::nullopt;
@@ -200,4 +201,4 @@ std::optional<std::string> transform_between(const Tensor& expected, const Tenso
   return levels ? clause + ", and " + *levels : clause;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -8,7 +8,7 @@
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 /// From the ranges alone, if both are those of a usual way to prepare pixels, and not of the same.
 std::optional<std::string> transform_between(Range calibrated, Range data);
@@ -24,4 +24,4 @@ Tensor with_colours_swapped(const Tensor& image);
 Tensor in_other_layout(const Tensor& image);
 Tensor from_other_layout(const Tensor& image);
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -2,12 +2,12 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/compare/tap.h"
 #include "core/diagnose/input_transform.h"
 #include "core/diagnose/label_ranks.h"
+#include "core/run/tap.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 using Transform = std::function<Tensor(const Tensor&)>;
@@ -212,4 +212,4 @@ std::optional<BetterInput> find_better_input(const Model& reference, const std::
   return LabelCheck(reference, output, open, host).run(options);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -11,7 +11,7 @@
 #include "core/graph/graph.h"
 #include "core/samples/samples.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 /// Throws InputError if the options do not fit the data.
 using OpenSamples = std::function<std::unique_ptr<Samples>(const DataOptions&)>;
@@ -32,4 +32,4 @@ std::optional<BetterInput> find_better_input(const Model& reference, const std::
                                              const DataOptions& options, const OpenSamples& open,
                                              const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "core/run/sample_order.h"
+#include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 void LabelRanks::add(const Tap& tap, const Samples& samples, std::span<const size_t> indices,
                      const Host& host) {
@@ -50,4 +50,4 @@ bool LabelRanks::beats(const LabelRanks& other, double deviations) const {
   return wins - losses > deviations * std::sqrt(wins + losses);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "core/compare/tap.h"
+#include "core/run/tap.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 /// Where a classifier ranks each sample's label, from 1. That shows more than the top class alone.
 class LabelRanks {
@@ -25,4 +25,4 @@ class LabelRanks {
   std::vector<size_t> ranks_;  ///< 0 where the label is no class of the model
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

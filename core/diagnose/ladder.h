@@ -2,18 +2,18 @@
 
 #include <vector>
 
-#include "core/diagnose/laboratory.h"
+#include "core/search/context.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
 /// From the float model to the device, which is the runtime's provider or its fused kernels.
-std::vector<Rung> climb_ladder(const Laboratory& laboratory, const Examiner& examiner,
-                               bool has_provider);
+std::vector<LadderStage> measure_ladder(const search::SearchContext& search,
+                                        const search::Evaluator& evaluator, bool has_provider);
 
 /// For a dump, which has no encodings to turn on and off.
-std::vector<Rung> ladder_of_dump(const Analysis& analysis);
+std::vector<LadderStage> ladder_of_dump(const Analysis& analysis);
 
 /// Nothing if that stage was not measured.
-std::optional<double> sqnr_at(const std::vector<Rung>& ladder, std::string_view stage);
+std::optional<double> sqnr_at(const std::vector<LadderStage>& ladder, std::string_view stage);
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

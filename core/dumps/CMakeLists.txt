@@ -1,11 +1,11 @@
-quantscope_folder(COLD USES samples side_files LIBRARIES nlohmann_json::nlohmann_json)
+quantscope_folder(COLD_PARTS formats USES compare side_files LIBRARIES nlohmann_json::nlohmann_json)
 
 set(schema ${CMAKE_CURRENT_BINARY_DIR}/ascend_dump.pb)
 add_custom_command(
   OUTPUT ${schema}.cc ${schema}.h
-  COMMAND ${QUANTSCOPE_PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND ${QUANTSCOPE_PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR}/formats/ascend
           --cpp_out=lite:${CMAKE_CURRENT_BINARY_DIR} ascend_dump.proto
-  DEPENDS ascend_dump.proto)
+  DEPENDS formats/ascend/ascend_dump.proto)
 quantscope_third_party(ascend_schema SOURCES ${schema}.cc INCLUDE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ascend_schema PUBLIC protobuf_lite)
 target_link_libraries(core_dumps PRIVATE ascend_schema)

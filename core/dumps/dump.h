@@ -12,7 +12,7 @@
 // What a toolchain wrote, in the same terms for every vendor. A reader records what the files say
 // and guesses nothing: what is left open is fitted to the other side.
 
-namespace quantscope {
+namespace quantscope::dumps {
 
 enum class DumpRole : uint8_t {
   result,        ///< what a layer computed; also any tensor whose role the format does not tell
@@ -87,4 +87,4 @@ struct Dump {
   bool has_more_samples = false;  ///< which --samples leaves out
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::dumps

@@ -1,6 +1,6 @@
 #include "core/dumps/names.h"
 
-namespace quantscope {
+namespace quantscope::dumps {
 
 std::string unmangled(std::string_view name) {
   std::string result;
@@ -14,4 +14,4 @@ std::string unmangled(std::string_view name) {
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::dumps

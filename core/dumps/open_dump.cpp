@@ -5,16 +5,16 @@
 #include <utility>
 
 #include "core/base/error.h"
-#include "core/dumps/heap.h"
-#include "core/dumps/loose_file.h"
-#include "core/dumps/polygraphy_file.h"
-#include "core/dumps/readers.h"
-#include "core/dumps/run_folders.h"
-#include "core/dumps/side_tables.h"
+#include "core/dumps/formats/listing.h"
+#include "core/dumps/formats/loose_file.h"
+#include "core/dumps/formats/polygraphy_file.h"
+#include "core/dumps/formats/readers.h"
+#include "core/dumps/formats/run_folders.h"
+#include "core/dumps/formats/tables/side_tables.h"
 #include "core/io/archive.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::dumps {
 namespace {
 
 InputError no_tensors(const Dump& dump) {
@@ -49,7 +49,7 @@ void drop_empty_samples(Dump& dump) {
   std::erase_if(dump.samples, [](const DumpSample& sample) { return sample.tensors.empty(); });
 }
 
-void read_heap(DumpHeap& heap, Dump& dump) {
+void read_heap(DumpListing& heap, Dump& dump) {
   SideTables tables(heap, dump);
   for (const DumpReader read : kDumpReaders) {
     read(heap, dump);
@@ -85,7 +85,7 @@ Dump open_dump(const Files& files, const std::string& path,
                std::span<const std::string> side_files) {
   Dump dump{.path = path};
   const std::string location = without_runner(files, path);
-  DumpHeap heap = gather_heap(files, location, dump.skipped);
+  DumpListing heap = gather_heap(files, location, dump.skipped);
   if (location != path) heap.runner = path.substr(location.size() + 1);
   for (const std::string& side_file : side_files) {
     std::ranges::move(gather_side_files(files, side_file), std::back_inserter(heap.side_files));
@@ -118,4 +118,4 @@ Dump open_dump(const Files& files, const std::string& path,
   return dump;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::dumps

@@ -6,7 +6,7 @@
 #include "core/base/files.h"
 #include "core/dumps/dump.h"
 
-namespace quantscope {
+namespace quantscope::dumps {
 
 /// Whether the path is a folder, an archive or a file of tensors, as opposed to a model.
 bool is_dump(const Files& files, const std::string& path);
@@ -17,4 +17,4 @@ bool is_dump(const Files& files, const std::string& path);
 Dump open_dump(const Files& files, const std::string& path,
                std::span<const std::string> side_files = {});
 
-}  // namespace quantscope
+}  // namespace quantscope::dumps

@@ -3,7 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::dumps {
 
 std::optional<size_t> number_after(std::string_view prefix, std::string_view name) {
   if (!name.starts_with(prefix)) return std::nullopt;
@@ -16,4 +16,4 @@ std::string_view without_extension(std::string_view path) {
   return path.substr(0, path.size() - extension(path).size());
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::dumps

@@ -8,7 +8,7 @@
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 size_t blocks_in(size_t size, int64_t block_size) {
@@ -87,7 +87,7 @@ Tensor dequantize(const Tensor& codes, const Encoding& encoding) {
   return transform<float>(convert(codes, ElementType::float32), encoding, value);
 }
 
-Tensor quantize(const Tensor& values, const Encoding& encoding) {
+Tensor nearest_codes(const Tensor& values, const Encoding& encoding) {
   const auto code = [](float value, float scale, float zero_point) {
     return std::nearbyint(value / scale) + zero_point;
   };
@@ -110,4 +110,4 @@ Tensor to_code_units(const Tensor& values, const Encoding& encoding) {
       [](float value, float scale, float zero_point) { return value / scale + zero_point; });
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

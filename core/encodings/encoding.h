@@ -6,7 +6,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// How integer codes stand for numbers: value = (code − zero point) · scale.
 struct Encoding {
@@ -30,10 +30,10 @@ struct Encoding {
 /// As float32.
 Tensor dequantize(const Tensor& codes, const Encoding& encoding);
 /// The nearest codes, as QuantizeLinear finds them.
-Tensor quantize(const Tensor& values, const Encoding& encoding);
+Tensor nearest_codes(const Tensor& values, const Encoding& encoding);
 /// The numbers that those codes stand for.
 Tensor rounded_to_codes(const Tensor& values, const Encoding& encoding);
 /// The codes before rounding and saturation, as float32.
 Tensor to_code_units(const Tensor& values, const Encoding& encoding);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

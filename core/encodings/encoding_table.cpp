@@ -7,7 +7,7 @@
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& index) {
@@ -85,4 +85,4 @@ ByName<Encoding> find_encodings(const GraphIndex& index) {
   return table;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

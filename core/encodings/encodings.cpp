@@ -1,6 +1,6 @@
 #include "core/encodings/encodings.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 void round_constants(EncodedModel& model) {
   for (auto& [name, constant] : model.model.graph.constants) {
@@ -10,4 +10,4 @@ void round_constants(EncodedModel& model) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -3,7 +3,7 @@
 #include "core/encodings/encoding.h"
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// What makes a float graph a quantized one. A node goes by its first output.
 struct Encodings {
@@ -27,4 +27,4 @@ struct EncodedModel {
 /// Gives each constant that has an encoding the values of its codes.
 void round_constants(EncodedModel& model);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -8,7 +8,7 @@
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 using enum ElementType;
@@ -165,4 +165,4 @@ NameSet widen_to_float32(Model& model) {
   return half;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

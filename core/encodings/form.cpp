@@ -3,7 +3,7 @@
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 std::string form_of(const Graph& graph) {
   bool integer_operators = false;
@@ -35,4 +35,4 @@ std::string form_of(const Graph& graph) {
   return "float32";
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

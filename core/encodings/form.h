@@ -4,9 +4,9 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// "float32", "float16", "bfloat16", "Q/DQ", "QOperator", "dynamic" or "weights only".
 std::string form_of(const Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -4,7 +4,7 @@
 
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 /// The product of two such scales is still a normal float.
@@ -103,4 +103,4 @@ std::vector<RowGrid> row_grids(const Encoding& encoding, size_t rows, const Grid
   return grids;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -6,7 +6,7 @@
 #include "core/encodings/encoding.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// The codes that one kind of tensor may take.
 struct Grid {
@@ -41,4 +41,4 @@ struct RowGrid {
 /// Of each of a weight's output channels.
 std::vector<RowGrid> row_grids(const Encoding& encoding, size_t rows, const Grid& grid);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

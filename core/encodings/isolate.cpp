@@ -2,7 +2,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 /// For a model that holds a tensor as codes alone.
@@ -84,4 +84,4 @@ Isolated isolate(const Model& model, const Lifted& lifted,
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -5,7 +5,7 @@
 
 #include "core/encodings/lift.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// Where a model was cut: what the layer before yields, and what the layers after are fed instead.
 struct Cut {
@@ -26,4 +26,4 @@ Isolated isolate(const Model& model, const Lifted& lifted, const std::vector<std
 /// What the layer before a cut calls its tensor, and the tensors of its quantizer.
 std::string own_copy(const std::string& tensor);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -7,7 +7,7 @@
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 bool is_narrow_float(ElementType type) {
@@ -201,4 +201,4 @@ Tensor decoded(const Lifted& lifted, const std::string& name, const Tensor& tens
   return dequantize(tensor, found->second);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -7,7 +7,7 @@
 #include "core/encodings/encoding.h"
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// How a model holds one tensor of its float graph.
 struct Stored {
@@ -38,4 +38,4 @@ Lifted lift(const Graph& graph);
 /// The numbers that a tensor of the model stands for. Throws RuntimeError if its scales do not fit.
 Tensor decoded(const Lifted& lifted, const std::string& name, const Tensor& tensor);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

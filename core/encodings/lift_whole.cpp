@@ -14,7 +14,7 @@
 #include "core/graph/edit.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 class WholeLifter {
@@ -159,4 +159,4 @@ EncodedModel lift_whole(Model model) {
   return WholeLifter(model, std::move(half)).run();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

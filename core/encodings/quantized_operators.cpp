@@ -3,7 +3,7 @@
 #include "core/encodings/constants.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 constexpr size_t kNone = -1;
@@ -150,4 +150,4 @@ std::optional<CodedOperand> codes_of(const Node& node) {
                       .block_size = node.get<int64_t>("block_size", 0)};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

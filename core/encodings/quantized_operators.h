@@ -8,7 +8,7 @@
 
 // The operators that compute on codes, each described as the float operator that it stands for.
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// A tensor, with the names of the scale and zero point under which an operator uses it.
 struct CodedOperand {
@@ -38,4 +38,4 @@ bool dequantizes(const Node& node);
 /// The codes of a standard QuantizeLinear or DequantizeLinear.
 std::optional<CodedOperand> codes_of(const Node& node);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

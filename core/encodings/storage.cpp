@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 Range limits_of(const Encoding& encoding, double margin) {
   const auto value = [&](double code) {
@@ -28,4 +28,4 @@ Storage storage_of(ElementType type, const std::optional<Encoding>& encoding) {
   return storage;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -7,7 +7,7 @@
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 constexpr std::array<int64_t, 2> kSwapped = {1, 0};
@@ -94,4 +94,4 @@ std::optional<Weight> Weights::read(const std::string& name) const {
   return Weight{*tensor, stored.encoding, stored.narrowed_to};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

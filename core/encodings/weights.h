@@ -7,7 +7,7 @@
 #include "core/encodings/lift.h"
 #include "core/graph/graph_index.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 struct Weight {
   Tensor stored;  ///< codes if there is an encoding, else numbers
@@ -33,4 +33,4 @@ class Weights {
   TensorMap computed_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

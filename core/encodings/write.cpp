@@ -9,7 +9,7 @@
 #include "core/graph/opset.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 namespace {
 
 class Writer {
@@ -88,7 +88,7 @@ class Writer {
   const Coded& codes_of_constant(const std::string& name) {
     const auto [entry, is_new] = constants_.try_emplace(name);
     if (is_new) {
-      const Tensor codes = quantize(graph_.constants.at(name), encodings_.tensors.at(name));
+      const Tensor codes = nearest_codes(graph_.constants.at(name), encodings_.tensors.at(name));
       // A lifted weight has the name of its codes, by which the user knows it.
       const bool was_lifted = name.ends_with("_quantized") && !outputs_.contains(name);
       if (was_lifted) {
@@ -171,4 +171,4 @@ Model write_encodings(Model model, const Encodings& encodings) {
   return model;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

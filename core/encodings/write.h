@@ -4,7 +4,7 @@
 
 #include "core/encodings/encodings.h"
 
-namespace quantscope {
+namespace quantscope::inline encodings {
 
 /// The oldest opset whose quantizers take codes of this type, with a scale for each channel.
 int64_t oldest_opset_for(ElementType codes);
@@ -13,4 +13,4 @@ int64_t oldest_opset_for(ElementType codes);
 /// stay as they are, and its opset rises if it must. Entries for what the graph lacks are ignored.
 Model write_encodings(Model model, const Encodings& encodings);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline encodings

@@ -4,7 +4,7 @@
 
 #include "core/graph/edit.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 const Graph* branch_of(const Node& node, bool condition) {
@@ -50,4 +50,4 @@ Graph inline_branches(Graph graph, const Branches& taken) {
   return graph;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -3,7 +3,7 @@
 #include "core/graph/operators.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 bool is_channels_first(std::string_view op) {
@@ -69,4 +69,4 @@ std::vector<std::optional<size_t>> find_channel_axes(std::span<const Layer> laye
   return axes;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -1,6 +1,6 @@
 #include "core/graph/code_shift.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 void add_code_shift(Graph& graph, const std::string& from, const std::string& to,
                     ElementType type) {
@@ -14,4 +14,4 @@ void add_code_shift(Graph& graph, const std::string& from, const std::string& to
   graph.nodes.push_back(cast_node(shifted, to, type));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

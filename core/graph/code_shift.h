@@ -5,7 +5,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// A uint8 code less the int8 code for the same number, when the zero points differ by as much.
 inline constexpr int32_t kUnsignedShift = 128;
@@ -14,4 +14,4 @@ inline constexpr int32_t kUnsignedShift = 128;
 /// runtime folds them if the codes are constant.
 void add_code_shift(Graph& graph, const std::string& from, const std::string& to, ElementType type);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -5,7 +5,7 @@
 
 #include "core/graph/onnx_file.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// A model with what else its file says: no run needs that, but a rewritten file should keep it.
 struct Document {
@@ -21,4 +21,4 @@ Document load_document(const Files& files, const std::string& path);
 /// As `model_files`, and with the types of the main graph's tensors, which vendors' tools rely on.
 std::vector<NamedBytes> document_files(const Document& document, const std::string& name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

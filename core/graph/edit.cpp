@@ -3,7 +3,7 @@
 #include <ranges>
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 void rename(std::vector<std::string>& names, const ByName<std::string>& old_to_new) {
@@ -88,4 +88,4 @@ size_t drop_unused(Graph& graph) {
   return dropped;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

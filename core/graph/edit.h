@@ -6,7 +6,7 @@
 
 // What every rewrite of a graph needs.
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// Hands out names that no tensor or node of a graph has, nor of the graphs nested in it.
 class Names {
@@ -30,4 +30,4 @@ ByName<std::string> drop_identities(Graph& graph, const NameSet& tensors);
 /// Drops the nodes, constants and types that no output needs. Returns how many nodes those were.
 size_t drop_unused(Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

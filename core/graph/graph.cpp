@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 void add_outer_reads(const Graph& graph, std::vector<std::string>& reads) {
@@ -115,4 +115,4 @@ std::optional<size_t> resolve_axis(int64_t axis, size_t rank) {
   return static_cast<size_t>(axis);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

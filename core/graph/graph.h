@@ -16,7 +16,7 @@
 // An ONNX model as plain values. Copies are cheap, since tensors share their elements, and nothing
 // outside this folder needs protobuf.
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 template <typename T>
 using ByName = std::map<std::string, T, std::less<>>;
@@ -113,4 +113,4 @@ std::vector<std::string> tensors_in_order(const Graph& graph);
 /// The axis that a possibly negative attribute stands for.
 std::optional<size_t> resolve_axis(int64_t axis, size_t rank);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 bool reads_shape_only(const Node& node) {
   return node.op_type == "Shape" || node.op_type == "Size";
@@ -89,4 +89,4 @@ Graph GraphIndex::extract(std::span<const std::string> outputs,
   return part;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

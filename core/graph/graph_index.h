@@ -9,7 +9,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// Who writes and who reads each tensor of a graph, which must outlive the index unchanged.
 class GraphIndex {
@@ -43,4 +43,4 @@ class GraphIndex {
 
 bool reads_shape_only(const Node& node);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

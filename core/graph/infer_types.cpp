@@ -4,7 +4,7 @@
 
 #include "core/graph/proto.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 /// `proto` was written from `graph`, and has its nodes in the same order.
@@ -58,4 +58,4 @@ void infer_static_types(Model& model) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

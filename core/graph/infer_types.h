@@ -2,7 +2,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// Adds to the types of every graph in the model what ONNX's inference finds when the inputs have
 /// the shapes of `sample`. What lies behind an operator that it does not know stays as declared.
@@ -12,4 +12,4 @@ void infer_types(Model& model, const TensorMap& sample);
 /// outputs keep their declared ones.
 void infer_static_types(Model& model);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -4,7 +4,7 @@
 
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 /// Larger than any list of sizes or scales that shape arithmetic reads.
@@ -88,4 +88,4 @@ std::vector<Layer> find_layers(const Graph& graph) {
   return layers;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

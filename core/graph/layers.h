@@ -5,7 +5,7 @@
 
 #include "core/graph/graph_index.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// A compute node with the activations that follow it, or an input of the graph.
 struct Layer {
@@ -29,4 +29,4 @@ struct Layer {
 /// layers. A tensor that no node writes and that is not an input counts as a constant.
 std::vector<Layer> find_layers(const Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -2,7 +2,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 bool is_bias(const Tensor* constant, size_t outputs) {
@@ -91,4 +91,4 @@ void LinearLayer::own_bias(Graph& graph, Names& names) const {
   copy_constant(graph, bias_operand(graph), names);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

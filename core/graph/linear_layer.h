@@ -8,7 +8,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/weight_matrix.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// A convolution or matrix product that computes weight · input + bias, both constant float32. It
 /// knows its nodes by position, and so holds for any copy of the graph with other values.
@@ -58,4 +58,4 @@ class LinearLayer {
   bool takes_bias_ = true;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -5,7 +5,7 @@
 #include "core/base/strings.h"
 #include "core/graph/proto.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 /// The value of a Constant node, unless it is made of strings or is sparse.
@@ -224,4 +224,4 @@ Model from_proto(onnx::ModelProto& proto, const ProtoSource& source) {
   return model;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

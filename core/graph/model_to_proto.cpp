@@ -3,7 +3,7 @@
 #include "core/graph/proto.h"
 #include "core/graph/text_list.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 /// Shape inference reads small constants, and cannot when they are external.
@@ -229,4 +229,4 @@ Attribute text_list(const std::vector<std::string>& texts) {
   return Opaque{proto.SerializeAsString()};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -10,7 +10,7 @@
 #include "core/graph/document.h"
 #include "core/graph/proto.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 /// Feeds protobuf in slices, so that a model is never in memory twice.
@@ -220,4 +220,4 @@ SessionRequest session_request(const Model& model) {
   return request;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -10,7 +10,7 @@
 #include "core/graph/graph.h"
 #include "core/io/zip.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// With its external data read, its functions inlined and its nodes in order.
 Model load_model(const Files& files, const std::string& path);
@@ -36,4 +36,4 @@ std::vector<NamedBytes> model_files(const Model& model, const std::string& name,
 /// The model and its weights as a runtime takes them.
 SessionRequest session_request(const Model& model);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

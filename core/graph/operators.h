@@ -6,7 +6,7 @@
 
 // Families of ONNX operators, by what they do to values.
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 inline bool is_one_of(std::string_view op_type, std::initializer_list<std::string_view> family) {
   return std::ranges::find(family, op_type) != family.end();
@@ -47,4 +47,4 @@ inline bool is_random(std::string_view op_type) {
   return op_type.starts_with("Random") || is_one_of(op_type, {"Bernoulli", "Multinomial"});
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

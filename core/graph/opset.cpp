@@ -12,7 +12,7 @@
 #include "core/graph/proto.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 constexpr int64_t kResizeOpset = 11;
@@ -142,4 +142,4 @@ std::vector<std::string> standard_operators() {
   return names;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

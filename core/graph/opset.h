@@ -6,7 +6,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// The version of ONNX's own operators that the model imports; 0 if it imports none.
 int64_t opset_of(const Model& model);
@@ -23,4 +23,4 @@ void convert_opset(Model& model, int64_t opset);
 /// The names of ONNX's own operators, of any version.
 std::vector<std::string> standard_operators();
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -10,7 +10,7 @@
 
 // Between protobuf's messages and our values. Heavy: include it only inside this folder.
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// The file that a message came from, and with it the files of its external data.
 struct ProtoSource {
@@ -45,4 +45,4 @@ onnx::ModelProto to_stored_proto(const Model& model, ExternalData* elsewhere);
 /// Gives a graph's message the types of its inner tensors, and lists `constants` among its inputs.
 void declare_tensors(const Graph& graph, const NameSet& constants, onnx::GraphProto& proto);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

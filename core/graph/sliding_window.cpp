@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 int64_t SlidingWindow::Axis::at(int64_t place, int64_t element) const {
   const int64_t index = place * stride + element * dilation - pad_before;
@@ -149,4 +149,4 @@ std::vector<int64_t> SlidingWindow::counts(bool with_padding) const {
   return counts;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -6,7 +6,7 @@
 
 #include "core/graph/linear_layer.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// Which places of one input channel a layer's kernel covers as it slides. A matrix product has a
 /// kernel of one element and one place to be.
@@ -60,4 +60,4 @@ class SlidingWindow {
   std::vector<Axis> axes_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

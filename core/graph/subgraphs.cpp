@@ -4,7 +4,7 @@
 
 #include "core/graph/edit.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 using Rewrite = std::function<void(Model&, bool)>;
@@ -110,4 +110,4 @@ std::vector<const Node*> all_nodes(const Graph& graph) {
   return nodes;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

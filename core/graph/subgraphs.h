@@ -4,7 +4,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// Calls `rewrite` on the model, and then on each graph that is nested in it as on a model of its
 /// own: what it reads from outside are inputs and constants there. `rewrite` must keep the inputs,
@@ -14,4 +14,4 @@ void rewrite_every_graph(Model& model, const std::function<void(Model&, bool is_
 /// Of the graph and of those nested in it.
 std::vector<const Node*> all_nodes(const Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

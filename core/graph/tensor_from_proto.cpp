@@ -4,7 +4,7 @@
 #include "core/base/strings.h"
 #include "core/graph/proto.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 namespace {
 
 [[noreturn]] void refuse(const onnx::TensorProto& proto, const ProtoSource& source,
@@ -102,4 +102,4 @@ Tensor from_proto(onnx::TensorProto& proto, const ProtoSource& source) {
   return Tensor::from_bytes(type, shape, std::move(bytes));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

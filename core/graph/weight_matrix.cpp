@@ -2,7 +2,7 @@
 
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 std::optional<WeightMatrix> WeightMatrix::of(const Node& node, const Shape& weight_shape) {
   if (weight_shape.size() < 2 || element_count(weight_shape) == 0) return std::nullopt;
@@ -23,4 +23,4 @@ std::optional<WeightMatrix> WeightMatrix::of(const Node& node, const Shape& weig
   return matrix;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -4,7 +4,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline graph {
 
 /// Which channels each element of a convolution's or matrix product's weight connects.
 class WeightMatrix {
@@ -58,4 +58,4 @@ class WeightMatrix {
   bool outputs_first_ = true;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline graph

@@ -6,7 +6,7 @@
 #include "core/io/tar.h"
 #include "core/io/zip.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 bool is_archive(const File& file) { return is_zip(file) || is_tar(file) || is_gzip(file); }
 
@@ -19,4 +19,4 @@ InputError damaged_archive(std::string_view name, const std::string& detail) {
   return {name, "the archive is damaged: " + detail, "Copy or create it again"};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/io/views.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 struct ArchiveMember {
   std::string path;  ///< as the archive spells it
@@ -29,4 +29,4 @@ Archive list_archive(const FileOpener& open, const std::string& name);
 
 InputError damaged_archive(std::string_view name, const std::string& detail);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

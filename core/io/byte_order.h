@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// The unsigned integer in the `size` bytes at `offset`. Bytes past the end count as 0, so a
 /// header that was cut short gives wrong numbers for the caller to refuse, and never a crash.
@@ -24,4 +24,4 @@ inline void append_little_endian(std::string& bytes, uint64_t value, size_t size
   for (size_t i = 0; i < size; ++i) bytes += static_cast<char>(value >> (8 * i));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

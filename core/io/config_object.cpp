@@ -6,7 +6,7 @@
 #include "core/base/strings.h"
 #include "core/io/limits.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 using Value = nlohmann::json;
@@ -159,4 +159,4 @@ std::vector<ConfigObject> ConfigObject::objects(const std::string& key,
   return list;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

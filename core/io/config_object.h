@@ -10,7 +10,7 @@
 
 #include "core/base/error.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// An object of a JSON config file, which knows where in the file it is. A member that is null
 /// counts as absent. All that is wrong throws InputError.
@@ -58,4 +58,4 @@ class ConfigObject {
   Homes homes_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -6,7 +6,7 @@
 #include <memory>
 #include <new>
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr int kLevel = 6;
@@ -48,4 +48,4 @@ uint32_t crc32(std::string_view bytes, uint32_t so_far) {
   return bytes.empty() ? so_far : libdeflate_crc32(so_far, bytes.data(), bytes.size());
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

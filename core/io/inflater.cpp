@@ -10,7 +10,7 @@
 #include "core/io/byte_order.h"
 #include "core/io/deflate.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B\x08";
@@ -183,4 +183,4 @@ std::shared_ptr<const File> inflated_file(std::shared_ptr<const Inflater> inflat
   return std::make_shared<InflatedFile>(std::move(inflater), size, std::move(name));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

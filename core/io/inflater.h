@@ -10,7 +10,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 bool is_gzip(const File& file);
 
@@ -59,4 +59,4 @@ class Inflater {
 std::shared_ptr<const File> inflated_file(std::shared_ptr<const Inflater> inflater, uint64_t size,
                                           std::string name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr std::string_view kCheckIt = "Check that it is the right file";
@@ -69,4 +69,4 @@ std::string_view limited_json(std::string_view text, std::string_view name, size
   return text;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

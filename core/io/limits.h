@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 inline constexpr size_t kMostFiles = 1'000'000;  ///< in a dump or an archive
 inline constexpr uint64_t kMostTextBytes = uint64_t{2} << 30;
@@ -26,4 +26,4 @@ void limit_bytes(uint64_t bytes, uint64_t most, std::string_view name);
 std::string_view limited_json(std::string_view text, std::string_view name,
                               size_t most_values = SIZE_MAX);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

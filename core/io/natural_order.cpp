@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -39,4 +39,4 @@ bool NaturalOrder::operator()(std::string_view a, std::string_view b) const {
   return x != y ? x < y : a < b;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/io/text.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr size_t kChunk = 1 << 16;
@@ -94,4 +94,4 @@ void for_each_number(const File& file, std::string_view name, size_t header_line
   scanner.end_word();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -6,7 +6,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// `whole` says that the number was written with neither a point nor an exponent.
 using NumberVisitor = std::function<void(double value, bool whole)>;
@@ -17,4 +17,4 @@ using NumberVisitor = std::function<void(double value, bool whole)>;
 void for_each_number(const File& file, std::string_view name, size_t header_lines,
                      const NumberVisitor& visit);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -1,6 +1,6 @@
 #include "core/io/packer.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 void Packer::pack(std::vector<uint64_t>& counts) {
   constexpr unsigned kMore = 0x80;
@@ -23,4 +23,4 @@ void Packer::pack(std::vector<uint64_t>& counts) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

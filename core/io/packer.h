@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// Turns values into bytes, or those bytes back into values, by the same calls in the same order.
 /// Nothing is rounded, and nothing is named: only this version of the program can read them.
@@ -112,4 +112,4 @@ class Packer {
   std::optional<std::string_view> unread_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -5,7 +5,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// A path from a config, which may have been written on Windows.
 inline std::string saved_path(std::string path, const Files& files) {
@@ -13,4 +13,4 @@ inline std::string saved_path(std::string path, const Files& files) {
   return path;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

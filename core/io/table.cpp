@@ -6,7 +6,7 @@
 #include "core/base/strings.h"
 #include "core/io/text.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr std::string_view kBlanks = " \t";
@@ -84,4 +84,4 @@ Table read_table(const File& file, std::string_view name) {
   return table;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -7,7 +7,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 struct TableRow {
   size_t line = 0;                 ///< in the file, from 1
@@ -26,4 +26,4 @@ struct Table {
 /// tell it from data. `name` is what errors call the file.
 Table read_table(const File& file, std::string_view name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

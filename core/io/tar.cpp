@@ -15,7 +15,7 @@
 // A tar file is a header block for each member, followed by its data in whole blocks, and at last
 // a block of zeros. A name or size that the header cannot hold comes in a member before it.
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 constexpr size_t kBlock = 512;
@@ -182,4 +182,4 @@ Archive list_tar(std::shared_ptr<const File> file, const std::string& name) {
   return TarLister(std::move(file), name).list();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -5,7 +5,7 @@
 
 #include "core/io/archive.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// Without compression.
 bool is_tar(const File& file);
@@ -14,4 +14,4 @@ bool is_tar(const File& file);
 /// and refused if it fails its checksum, which does not tell which of them are wrong.
 Archive list_tar(std::shared_ptr<const File> file, const std::string& name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

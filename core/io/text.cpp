@@ -11,7 +11,7 @@
 
 // RapidJSON's input stream recognizes the Unicode encodings, and its transcoder validates them.
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 using UnicodeStream = rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>;
@@ -82,4 +82,4 @@ std::string read_config(const File& file, std::string_view name) {
   return read_text(file, name);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

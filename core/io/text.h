@@ -5,7 +5,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// A Unicode text file as UTF-8 with "\n" line ends. Refuses any other encoding, and a binary file;
 /// `name` is what the error calls it.
@@ -21,4 +21,4 @@ std::string read_text_start(const File& file, size_t bytes);
 /// is.
 bool has_wide_characters(std::string_view start);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

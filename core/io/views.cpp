@@ -9,7 +9,7 @@
 
 #include "core/base/error.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 class FileSlice final : public File {
@@ -79,4 +79,4 @@ std::shared_ptr<const File> base64_decoded(std::shared_ptr<const File> text, std
   return std::make_shared<Base64File>(std::move(text), std::move(name));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

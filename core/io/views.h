@@ -9,7 +9,7 @@
 
 // Files that read from another file, and hold none of it.
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 using FileOpener = std::function<std::shared_ptr<const File>()>;
 
@@ -30,4 +30,4 @@ std::shared_ptr<const File> file_slice(std::shared_ptr<const File> whole, ByteRa
 /// The bytes that a text in base64, without line breaks, stands for. `name` is what errors call it.
 std::shared_ptr<const File> base64_decoded(std::shared_ptr<const File> text, std::string name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -10,7 +10,7 @@
 #include "core/base/strings.h"
 #include "core/io/limits.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 class YamlReader {
  public:
@@ -198,4 +198,4 @@ void YamlValue::allow_only(std::span<const std::string> allowed) const {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// A value in a YAML or JSON text, which knows where in the text it is. A map keeps the order of
 /// its keys. Whoever asks for another kind of value than it is gets an InputError.
@@ -59,4 +59,4 @@ class YamlValue {
   std::vector<YamlValue> items_;  ///< of a list, or one for each key
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -7,7 +7,7 @@
 #include "core/base/files.h"
 #include "core/io/archive.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// A file that is held whole in memory, on its way into an archive or to the host.
 struct NamedBytes {
@@ -29,4 +29,4 @@ bool is_zip(const File& file);
 /// member, so that thousands of listings can be kept.
 Archive list_zip(const FileOpener& open, const std::string& name);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

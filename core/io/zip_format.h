@@ -9,7 +9,7 @@
 ///   (local header, data)...  directory header...  [zip64 end, zip64 locator]  end
 ///
 /// A 16- or 32-bit field of all ones stands for a 64-bit value in a zip64 record.
-namespace quantscope::zip_format {
+namespace quantscope::inline io::zip_format {
 
 inline constexpr std::string_view kLocalHeader = "PK\3\4";
 inline constexpr std::string_view kDescriptor = "PK\7\10";
@@ -37,4 +37,4 @@ inline constexpr uint64_t kEncryptedFlag = 1;
 inline constexpr uint64_t kDescriptorFlag = 1 << 3;
 inline constexpr uint64_t kUtf8Flag = 1 << 11;
 
-}  // namespace quantscope::zip_format
+}  // namespace quantscope::inline io::zip_format

@@ -10,7 +10,7 @@
 #include "core/io/inflater.h"
 #include "core/io/limits.h"
 
-namespace quantscope::zip_format {
+namespace quantscope::inline io::zip_format {
 namespace {
 
 /// Replaces the entry's fields of all ones with their values from its zip64 extra field.
@@ -160,4 +160,4 @@ std::shared_ptr<const File> Layout::stored_bytes(const Entry& entry,
   return stored;
 }
 
-}  // namespace quantscope::zip_format
+}  // namespace quantscope::inline io::zip_format

@@ -8,7 +8,7 @@
 #include "core/io/views.h"
 #include "core/io/zip_format.h"
 
-namespace quantscope::zip_format {
+namespace quantscope::inline io::zip_format {
 
 struct Entry {
   uint64_t flags;
@@ -36,4 +36,4 @@ struct Layout {
   std::shared_ptr<const File> stored_bytes(const Entry& entry, const std::string& path) const;
 };
 
-}  // namespace quantscope::zip_format
+}  // namespace quantscope::inline io::zip_format

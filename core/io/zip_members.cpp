@@ -8,7 +8,7 @@
 #include "core/io/zip.h"
 #include "core/io/zip_layout.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 using namespace zip_format;
@@ -114,4 +114,4 @@ Archive list_zip(const FileOpener& open, const std::string& name) {
   return listed;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

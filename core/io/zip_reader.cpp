@@ -7,7 +7,7 @@
 #include "core/io/zip.h"
 #include "core/io/zip_layout.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 using namespace zip_format;
@@ -86,4 +86,4 @@ std::unique_ptr<Files> open_zip(std::shared_ptr<const File> archive, std::string
   return std::make_unique<ZipFiles>(std::move(archive), std::move(name));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

@@ -6,7 +6,7 @@
 #include "core/io/zip.h"
 #include "core/io/zip_format.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 namespace {
 
 using namespace zip_format;
@@ -85,4 +85,4 @@ std::string write_zip(const std::vector<NamedBytes>& entries) {
   return archive;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

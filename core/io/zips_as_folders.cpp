@@ -3,7 +3,7 @@
 #include "core/base/strings.h"
 #include "core/io/zip.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 std::pair<const Files&, std::string> ZipsAsFolders::locate(const std::string& path) const {
   constexpr std::string_view kEnding = ".zip";
@@ -37,4 +37,4 @@ std::shared_ptr<const File> ZipsAsFolders::open(const std::string& path) const {
   return files.open(inner);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

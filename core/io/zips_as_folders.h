@@ -9,7 +9,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::inline io {
 
 /// Other files, among which each .zip file is a folder: "photos.zip/cat/1.png".
 class ZipsAsFolders final : public Files {
@@ -30,4 +30,4 @@ class ZipsAsFolders final : public Files {
   mutable std::map<std::string, std::unique_ptr<Files>> zips_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline io

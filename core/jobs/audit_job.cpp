@@ -11,27 +11,27 @@
 #include "core/compare/comparison.h"
 #include "core/encodings/write.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/calibration_data.h"
-#include "core/jobs/encodings_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
-#include "core/jobs/random_inputs.h"
+#include "core/jobs/quantizing/calibration_data.h"
+#include "core/jobs/quantizing/encodings_file.h"
+#include "core/jobs/quantizing/random_inputs.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/survey_job.h"
-#include "core/quantize/import_costs.h"
-#include "core/quantize/repair.h"
+#include "core/search/import_costs.h"
+#include "core/search/repair.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/settle.h"
 #include "core/targets/target_file.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 OnTarget open_model(const AuditRequest& request, const Model& given, const Host& host,
                     Remarks& remarks) {
-  Target target = load_target(
-      request.target.empty() ? std::string(kStandardTarget) : request.target, host.files);
+  targets::Target target = targets::load_target(
+      request.target.empty() ? std::string(targets::kStandardTarget) : request.target, host.files);
   EncodedModel model = request.encodings.empty()
                            ? lift_for(target, given)
                            : with_encodings_from(request.encodings, given, target, host, remarks);
@@ -49,7 +49,7 @@ class AuditJob {
   Audit run() && {
     const std::string& side_file = request_.encodings_to_write;
     // A wrong name is refused before the long part.
-    if (!side_file.empty()) side_format_for(side_file);
+    if (!side_file.empty()) side_files::side_format_for(side_file);
     const bool has_data = !request_.data.data.empty() || request_.data.samples;
     if (request_.random_inputs && (!has_data || request_.fix.empty()))
       remarks_.warnings.emplace_back(kRandomInputsUnused);
@@ -90,8 +90,8 @@ class AuditJob {
     on_.report(result_.analysis);
     if (request_.fix.empty()) return;
     EncodedModel chosen = on_.prepared;
-    choose_for(chosen, on_.target);
-    fixed_ = settle(std::move(chosen), on_.target);
+    targets::choose_for(chosen, on_.target);
+    fixed_ = targets::settle(std::move(chosen), on_.target);
     if (on_.imported.changes.empty()) return;
     remarks_.warnings.emplace_back(
         "Without --data, the fixed model is only what the target would make of this one, and no "
@@ -100,12 +100,12 @@ class AuditJob {
 
   /// By the tensors of their results.
   std::vector<std::string> wide_layers() const {
-    if (!request_.wide.empty() && !has_wide_codes(on_.target)) {
+    if (!request_.wide.empty() && !search::has_wide_codes(on_.target)) {
       throw InputError("--wide", on_.target.name + " has no 16-bit activations", "Leave it out");
     }
     ByName<std::string> outputs;
     std::vector<std::string> names;
-    for (const ChipLayer& layer : find_chip_layers(on_.imported.model)) {
+    for (const targets::ChipLayer& layer : targets::find_chip_layers(on_.imported.model)) {
       if (!layer.is_quantized) continue;
       for (const std::string& name : {layer.output, layer.head->label()})
         names.push_back(outputs.emplace(name, layer.output).first->first);
@@ -123,7 +123,7 @@ class AuditJob {
 
   void measure_on_data() {
     const std::vector<std::string> wide = wide_layers();
-    const Model reference = unrounded(on_.prepared);
+    const Model reference = search::unrounded(on_.prepared);
     const Model quantized = write_encodings(on_.prepared.model, on_.prepared.encodings);
     const FedModels models{reference, &quantized};
     SettledData settled = settle_normalization(models, request_.data, host_);
@@ -138,28 +138,29 @@ class AuditJob {
     if (!request_.fix.empty())
       check_random_inputs(data.all(), request_.data, request_.random_inputs, remarks_);
     const std::unique_ptr<Samples> samples = data.to_analyse();
-    const Judge judge(reference, data.set(), samples->size(), host_);
-    measure_costs(on_.prepared, on_.imported, judge, host_);
+    const search::Judge judge(reference, data.set(), samples->size(), host_);
+    search::measure_costs(on_.prepared, on_.imported, judge, host_);
 
     Analysis& analysis = result_.analysis;
-    const InputBridge inputs(reference, on_.model);
-    analysis = measure({.reference = reference,
-                        .candidate = on_.model,
-                        .inputs = inputs,
-                        .samples = *samples,
-                        .simulator = &on_.chip},
-                       host_);
+    const align::InputBridge inputs(reference, on_.model);
+    analysis = compare::measure({.reference = reference,
+                                 .candidate = on_.model,
+                                 .inputs = inputs,
+                                 .samples = *samples,
+                                 .simulator = &on_.chip},
+                                host_);
     on_.report(analysis);
     TargetRun& run = analysis.target.value();
-    run.model_db = decibels_of(judge.noise_of(quantized, host_.workers));
-    run.target_db = decibels_of(noise_on(on_.target, on_.imported.model, judge, host_));
+    run.model_db = search::decibels_of(judge.noise_of(quantized, host_.workers));
+    run.target_db =
+        search::decibels_of(search::noise_on(on_.target, on_.imported.model, judge, host_));
     run.alternatives =
-        measure_alternatives(on_.prepared, on_.imported, on_.target, wide, judge, host_);
+        search::measure_alternatives(on_.prepared, on_.imported, on_.target, wide, judge, host_);
     remarks_.notes.push_back(data.note_on_analysis(!request_.fix.empty()));
     if (request_.fix.empty()) return;
-    fixed_ = repair(on_.prepared, on_.target, data.set(), data.judge(), host_, analysis.passes,
-                    request_.encodings_to_write.empty());
-    run.fixed_db = decibels_of(noise_on(on_.target, fixed_->model, judge, host_));
+    fixed_ = search::repair(on_.prepared, on_.target, data.set(), data.judge(), host_,
+                            analysis.passes, request_.encodings_to_write.empty());
+    run.fixed_db = search::decibels_of(search::noise_on(on_.target, fixed_->model, judge, host_));
     if (*run.fixed_db < *run.target_db - 1) {
       remarks_.warnings.emplace_back(
           "The fixed model is less accurate on these samples than the given one. What it gains is "
@@ -168,7 +169,7 @@ class AuditJob {
   }
 
   void write_fixed() {
-    const Imported& fixed = fixed_.value();
+    const targets::Imported& fixed = fixed_.value();
     Model written = write_encodings(fixed.model.model, fixed.model.encodings);
     written.producer = "quantscope " + std::string(version());
     result_.fixed = model_files(written, std::string(file_name(request_.fix)));
@@ -180,7 +181,7 @@ class AuditJob {
   Remarks remarks_;
   Model given_;
   OnTarget on_;
-  std::optional<Imported> fixed_;
+  std::optional<targets::Imported> fixed_;
   Audit result_;
 };
 
@@ -191,4 +192,4 @@ Audit run_audit(const AuditRequest& request, const Host& host) {
   return AuditJob(request, host).run();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,7 +8,7 @@
 #include "core/io/zip.h"
 #include "core/samples/data_options.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// `quantscope audit`, with each flag as the user wrote it. Empty means not given.
 struct AuditRequest {
@@ -34,4 +34,4 @@ struct Audit {
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Audit run_audit(const AuditRequest& request, const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

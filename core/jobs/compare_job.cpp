@@ -7,9 +7,9 @@
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/version.h"
-#include "core/jobs/sides.h"
+#include "core/jobs/sides/sides.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 namespace {
 
@@ -22,15 +22,15 @@ Task task_named(const std::string& text) {
                    "Use classification, detection, segmentation, regression or auto");
 }
 
-TaskChoice task_in(const CompareRequest& request) {
+metrics::TaskChoice task_in(const CompareRequest& request) {
   return parse_task(request.task, request.metric, request.main_outputs);
 }
 
 }  // namespace
 
-TaskChoice parse_task(const std::string& text, const Metric& metric,
-                      std::vector<std::string> main_outputs) {
-  TaskChoice choice{.metric = metric, .main_outputs = std::move(main_outputs)};
+metrics::TaskChoice parse_task(const std::string& text, const metrics::Metric& metric,
+                               std::vector<std::string> main_outputs) {
+  metrics::TaskChoice choice{.metric = metric, .main_outputs = std::move(main_outputs)};
   if (text == "auto") return choice;
   if (metric)
     throw InputError("--task " + text, "the metric takes its place", "Give one of the two");
@@ -39,7 +39,7 @@ TaskChoice parse_task(const std::string& text, const Metric& metric,
 }
 
 Analysis run_compare(const CompareRequest& request, const Host& host) {
-  const TaskChoice task = task_in(request);
+  const metrics::TaskChoice task = task_in(request);
   const std::unique_ptr<Sides> sides = open_sides(request, host);
   Analysis analysis = sides->measure(task);
   analysis.provenance.version = version();
@@ -69,4 +69,4 @@ std::string run_compare_shard(const CompareRequest& request, Shard shard, const 
   return open_sides(request, host)->measure_shard(task_in(request), shard);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

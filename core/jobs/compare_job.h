@@ -5,11 +5,11 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
-#include "core/compare/task_choice.h"
-#include "core/run/shard.h"
+#include "core/metrics/task_choice.h"
 #include "core/samples/data_options.h"
+#include "core/samples/shard.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// `quantscope compare`, with each flag as the user wrote it.
 struct CompareRequest {
@@ -19,10 +19,10 @@ struct CompareRequest {
   std::vector<std::string> state;  ///< each OUT=IN
   std::string task = "auto";       ///< or a task's name, or "regression" for none
   std::vector<std::string> main_outputs;
-  Metric metric;        ///< in place of a task
-  bool fusion = false;  ///< let the runtime fuse Q/DQ nodes into integer kernels
-  std::string target;   ///< that runs the candidate
-  bool impact = false;  ///< of every layer, on every sample
+  metrics::Metric metric;  ///< in place of a task
+  bool fusion = false;     ///< let the runtime fuse Q/DQ nodes into integer kernels
+  std::string target;      ///< that runs the candidate
+  bool impact = false;     ///< of every layer, on every sample
   bool diagnose = true;
   std::vector<std::string> shards_to_merge;  ///< in place of running the samples
 
@@ -35,8 +35,8 @@ struct CompareRequest {
 inline constexpr const char* kDiagnosisIsOff = "--no-diagnosis leaves out the search for one";
 
 /// Throws InputError.
-TaskChoice parse_task(const std::string& text, const Metric& metric,
-                      std::vector<std::string> main_outputs);
+metrics::TaskChoice parse_task(const std::string& text, const metrics::Metric& metric,
+                               std::vector<std::string> main_outputs);
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
 Analysis run_compare(const CompareRequest& request, const Host& host);
@@ -44,4 +44,4 @@ Analysis run_compare(const CompareRequest& request, const Host& host);
 /// Likewise, for one shard of the samples. Returns a .qshard file.
 std::string run_compare_shard(const CompareRequest& request, Shard shard, const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

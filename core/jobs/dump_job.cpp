@@ -5,8 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/compare/tap.h"
-#include "core/dumps/writer.h"
+#include "core/dumps/formats/writer.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
@@ -14,21 +13,22 @@
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
 #include "core/jobs/sentences.h"
-#include "core/run/sample_order.h"
+#include "core/run/tap.h"
 #include "core/samples/remarks.h"
+#include "core/samples/sample_order.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
-std::unique_ptr<DumpWriter> writer_for(const DumpRequest& request, const Graph& graph) {
-  if (request.format == "npy") return npy_writer(graph);
-  if (request.format == "dnndk") return dnndk_writer(graph);
-  if (request.format == "msprobe") return msprobe_writer(graph, request.time);
+std::unique_ptr<dumps::DumpWriter> writer_for(const DumpRequest& request, const Graph& graph) {
+  if (request.format == "npy") return dumps::npy_writer(graph);
+  if (request.format == "dnndk") return dumps::dnndk_writer(graph);
+  if (request.format == "msprobe") return dumps::msprobe_writer(graph, request.time);
   throw InputError("--format " + request.format, "there is no such format",
                    "Use npy, dnndk or msprobe");
 }
 
-void survey(DumpWriter& writer, const Tap& tap, const Samples& samples, Progress& progress) {
+void survey(dumps::DumpWriter& writer, const Tap& tap, const Samples& samples, Progress& progress) {
   for (size_t index = 0; index < samples.size(); ++index) {
     progress.report("Finding ranges", index, samples.size());
     tap.run(samples.load(index),
@@ -50,7 +50,7 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
   if (data.data.empty()) data.samples = data.samples.value_or(1);
   const std::unique_ptr<Samples> samples = open_inputs(host.files, inputs_of(model), data);
   infer_types(model, samples->load(0).inputs);
-  const std::unique_ptr<DumpWriter> writer = writer_for(request, model.graph);
+  const std::unique_ptr<dumps::DumpWriter> writer = writer_for(request, model.graph);
   const Tap tap(model, writer->wanted(),
                 {.fusion = request.fusion, .simulator = on_target ? &on_target->chip : nullptr},
                 host);
@@ -114,4 +114,4 @@ std::string to_json(const WrittenDump& dump) {
                     {"warnings", dump.warnings}});
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

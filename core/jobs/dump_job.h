@@ -9,7 +9,7 @@
 #include "core/io/zip.h"
 #include "core/samples/data_options.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// `quantscope dump`, with each flag as the user wrote it.
 struct DumpRequest {
@@ -43,4 +43,4 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
 
 std::string to_json(const WrittenDump& dump);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

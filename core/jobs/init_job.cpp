@@ -9,14 +9,14 @@
 #include "core/jobs/input_files.h"
 #include "core/jobs/json_text.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/own_config.h"
+#include "core/jobs/normalization/evidence.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/report/markdown.h"
 #include "core/samples/given_data.h"
-#include "core/samples/image_layout.h"
+#include "core/samples/images/image_layout.h"
 #include "core/tensor/npy.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 constexpr std::string_view kConfigFile = "xslim_config.json";
@@ -30,6 +30,7 @@ struct ProjectInput {
   std::string list;
   std::vector<std::string> files;
   std::optional<NamedBytes> numbers;  ///< those of --data, as the one file of its list
+  std::optional<NormalizationEvidence> normalization;
 };
 
 bool has_lists(const InitRequest& request) {
@@ -101,6 +102,38 @@ std::vector<ProjectInput> project_inputs(const InitRequest& request, const Files
   return inputs;
 }
 
+/// A config without a mean and a deviation means the pixels as they are stored, so they cannot be
+/// left open.
+NormalizationEvidence normalization_of(const InputSpec& input, const Model& model,
+                                       const InitRequest& request, const Files& files) {
+  constexpr std::string_view kHowToSayIt =
+      "Add --normalize imagenet|unit|signed|none, or give arrays with --data";
+  if (!request.normalize.empty()) {
+    if (const ImageNormalization* named = normalization_named(request.normalize)) return {*named};
+    throw InputError("--normalize " + request.normalize, "there is no such normalization",
+                     kHowToSayIt);
+  }
+  if (auto found = built_in_normalization(model, input)) return *found;
+  if (auto found = declared_normalization(model, files)) return *found;
+  throw InputError(request.model,
+                   std::format("nothing shows how the images for '{}' are normalized", input.name),
+                   kHowToSayIt);
+}
+
+Json image_parameters(const InputSpec& input, const NormalizationEvidence& found) {
+  const bool is_grey = image_layout(input).value_or(ImageLayout{}).channels == 1;
+  ImageNormalization how = is_grey ? found.normalization.for_grey() : found.normalization;
+  Json entry;
+  if (!is_grey) {
+    entry["color_format"] = how.is_bgr ? "bgr" : "rgb";
+    for (std::vector<double>* values : {&how.mean, &how.std})
+      values->resize(3, double{values->front()});
+  }
+  entry.update({{"mean_value", how.mean}, {"std_value", how.std}});
+  if (found.framing.starts_with("crop")) entry["preprocess_file"] = "PT_IMAGENET";
+  return entry;
+}
+
 Json input_parameters(const ProjectInput& input, const InitRequest& request) {
   Json entry = {{"input_name", input.spec->name}};
   // Arrays bring their own sizes.
@@ -108,15 +141,7 @@ Json input_parameters(const ProjectInput& input, const InitRequest& request) {
     entry["input_shape"] = input.shape;
   entry["dtype"] = name_of(input.spec->type);
   entry["file_type"] = input.is_image ? "img" : "npy";
-  const std::optional<ImageLayout> layout = image_layout(*input.spec);
-  if (input.is_image && layout && layout->channels == 1) {
-    entry.update({{"mean_value", {0}}, {"std_value", {255}}});
-  } else if (input.is_image) {
-    entry.update({{"color_format", "bgr"},
-                  {"mean_value", {103.94, 116.78, 123.68}},
-                  {"std_value", {57, 57, 57}},
-                  {"preprocess_file", "PT_IMAGENET"}});
-  }
+  if (input.normalization) entry.update(image_parameters(*input.spec, *input.normalization));
   entry["data_list_path"] = join_path(request.folder, input.list);
   return entry;
 }
@@ -135,7 +160,6 @@ Json config_of(const InitRequest& request, const std::vector<ProjectInput>& inpu
                                         {"calibration_device", "cpu"},
                                         {"calibration_type", "default"},
                                         {"input_parameters", entries}};
-    if (has_images) config[kOwnSection][kGuessKey] = true;
   }
   if (request.mode == "int8") {
     const bool has_tokens =
@@ -172,11 +196,11 @@ Json profile_of(const Model& model, const std::vector<ProjectInput>& inputs) {
 }
 
 std::string readme_of(const InitRequest& request, const std::vector<ProjectInput>& inputs) {
-  using enum outline::Content;
-  outline::Section table{
+  using enum report::outline::Content;
+  report::outline::Section table{
       .title = "Inputs",
       .columns = {{"Name", name}, {"Type", words}, {"Shape", words}, {"Taken for", words}}};
-  outline::Section steps{.title = "Next steps"};
+  report::outline::Section steps{.title = "Next steps"};
   for (const ProjectInput& input : inputs) {
     table.add_row({{input.spec->name},
                    {std::string(name_of(input.spec->type))},
@@ -191,15 +215,13 @@ std::string readme_of(const InitRequest& request, const std::vector<ProjectInput
   }
   if (has_lists(request) && std::ranges::any_of(inputs, &ProjectInput::is_image)) {
     steps.items.push_back(
-        std::format("In {}, set input_shape, color_format, mean_value, std_value and "
-                    "preprocess_file as the model was "
-                    "trained. The present ones are a guess, so the verdict is inconclusive until "
-                    "you delete {} too.",
-                    kConfigFile, kGuessKey));
+        std::format("In {}, check that input_shape, color_format and preprocess_file are as the "
+                    "model was trained.",
+                    kConfigFile));
   }
   steps.items.push_back(std::format("Run {}, and open the HTML report in the folder {}.",
                                     kDemoScript, kOutputFolder));
-  const std::vector<outline::Section> sections = {
+  const std::vector<report::outline::Section> sections = {
       {.title = "Model", .items = {"File: " + request.model, "Mode: " + request.mode}},
       table,
       {.title = "Files",
@@ -208,7 +230,8 @@ std::string readme_of(const InitRequest& request, const std::vector<ProjectInput
                  std::format("{} and demo.py: run the config, from a shell and from Python",
                              kDemoScript)}},
       steps};
-  return markdown_report(std::format("a project for {}", file_name(request.model)), sections);
+  return report::markdown_report(std::format("a project for {}", file_name(request.model)),
+                                 sections);
 }
 
 std::string text_of(const Json& json) {
@@ -253,7 +276,16 @@ std::vector<NamedBytes> run_init(const InitRequest& request, const Files& files)
   const std::vector<InputSpec> specs = inputs_of(model);
   if (specs.empty())
     throw InputError(request.model, "it has no inputs", "Give a model that takes data");
-  const std::vector<ProjectInput> inputs = project_inputs(request, files, specs);
+  std::vector<ProjectInput> inputs = project_inputs(request, files, specs);
+  for (ProjectInput& input : inputs) {
+    if (input.is_image && has_lists(request))
+      input.normalization = normalization_of(*input.spec, model, request, files);
+  }
+  const auto is_normalized = [](const ProjectInput& each) {
+    return each.normalization.has_value();
+  };
+  if (!request.normalize.empty() && std::ranges::none_of(inputs, is_normalized))
+    throw InputError("--normalize", "the project reads no images", "Leave it out");
 
   std::vector<NamedBytes> project = {
       {std::string(kConfigFile), text_of(config_of(request, inputs))},
@@ -278,4 +310,4 @@ std::string to_json(const std::vector<NamedBytes>& project) {
   return json_text({{"files", names}});
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

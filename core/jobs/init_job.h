@@ -6,7 +6,7 @@
 #include "core/base/files.h"
 #include "core/io/zip.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// `quantscope init`. Its paths are absolute, so that the project runs from anywhere.
 struct InitRequest {
@@ -16,6 +16,7 @@ struct InitRequest {
   std::string current_folder;
   std::string mode = "int8";      ///< or "dynq", "fp16"
   std::vector<std::string> data;  ///< as --data, to fill the lists
+  std::string normalize;          ///< for all image inputs
 };
 
 inline constexpr std::string_view kListFolder = "calib_data";
@@ -27,4 +28,4 @@ std::vector<NamedBytes> run_init(const InitRequest& request, const Files& files)
 /// What `--json` prints of them.
 std::string to_json(const std::vector<NamedBytes>& project);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

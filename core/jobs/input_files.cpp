@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <format>
 
+#include "core/align/input_bridge.h"
 #include "core/base/strings.h"
-#include "core/compare/inputs.h"
 #include "core/graph/onnx_file.h"
 #include "core/io/zip.h"
 #include "core/tensor/npy.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 std::optional<std::string> samples_as_npz(const Samples& samples) {
@@ -38,7 +38,7 @@ std::optional<std::string> samples_as_npz(const Samples& samples) {
 }  // namespace
 
 std::vector<InputSpec> inputs_of(const Model& model) {
-  return InputBridge(model, model).shared_specs();
+  return align::InputBridge(model, model).shared_specs();
 }
 
 std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<InputSpec>& inputs,
@@ -95,7 +95,7 @@ std::string shapes_of(const Sample& sample, Inputs inputs) {
 
 std::optional<std::string> random_inputs_of(const CompareRequest& request, const Files& files) {
   std::vector<InputSpec> inputs =
-      InputBridge(load_model(files, request.reference), load_model(files, request.candidate))
+      align::InputBridge(load_model(files, request.reference), load_model(files, request.candidate))
           .shared_specs();
   for (InputSpec& input : inputs) {
     input.is_state = std::ranges::any_of(
@@ -104,4 +104,4 @@ std::optional<std::string> random_inputs_of(const CompareRequest& request, const
   return samples_as_npz(*open_inputs(files, inputs, request.data));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -11,7 +11,7 @@
 
 // One model's samples, and the files in which they go to other programs or to a later run.
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 std::vector<InputSpec> inputs_of(const Model& model);
 std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<InputSpec>& inputs,
@@ -31,4 +31,4 @@ std::string shapes_of(const Sample& sample, Inputs inputs);
 /// if they are too large to hold in memory.
 std::optional<std::string> random_inputs_of(const CompareRequest& request, const Files& files);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,14 +8,14 @@
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/inspect_parts.h"
+#include "core/jobs/inspect/inspect_parts.h"
+#include "core/jobs/intake/om_model.h"
 #include "core/jobs/json_text.h"
-#include "core/jobs/om_model.h"
 #include "core/jobs/report_job.h"
 #include "core/report/report_files.h"
 #include "core/samples/data_file.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 /// A bundle under any name, or a folder that holds the results of a comparison and no dump.
@@ -29,9 +29,9 @@ bool holds_analysis(const Files& files, const std::string& path) {
   }
   const auto may_be_result = [](const std::string& name) {
     return name.starts_with('.') || name.starts_with("run_") || name.starts_with("random_inputs") ||
-           std::ranges::count(kReportFileNames, name) > 0 || extension(name) == ".csv";
+           std::ranges::count(report::kReportFileNames, name) > 0 || extension(name) == ".csv";
   };
-  return files.kind(join_path(path, kReportFileNames.front())) == PathKind::file &&
+  return files.kind(join_path(path, report::kReportFileNames.front())) == PathKind::file &&
          std::ranges::all_of(files.list(path), may_be_result);
 }
 
@@ -40,9 +40,10 @@ Inspection inspect_analysis(const Analysis& analysis, const std::string& path) {
   const Provenance& provenance = analysis.provenance;
   Inspection inspection;
   add_list(inspection, std::format("{}: an analysis by Quantscope {}", path, provenance.version),
-           {outline::subject_of(analysis), outline::headline_of(analysis) + ". " + summary,
+           {report::outline::subject_of(analysis),
+            report::outline::headline_of(analysis) + ". " + summary,
             "`quantscope report` shows all of it."});
-  add_list(inspection, "Warnings", analysis.warnings, outline::Tone::warning);
+  add_list(inspection, "Warnings", analysis.warnings, report::outline::Tone::warning);
   inspection.json = json_text({{"kind", "bundle"},
                                {"path", path},
                                {"version", provenance.version},
@@ -81,7 +82,7 @@ bool is_mostly_images(const Files& files, const std::string& path) {
 }  // namespace
 
 void add_list(Inspection& inspection, std::string title, std::vector<std::string> items,
-              outline::Tone tone) {
+              report::outline::Tone tone) {
   if (items.empty()) return;
   inspection.sections.push_back(
       {.title = std::move(title), .items = std::move(items), .tone = tone});
@@ -95,8 +96,8 @@ Inspection run_inspect(const Files& files, const std::string& path,
   const bool is_analysis = holds_analysis(files, path);
   const bool is_images = is_mostly_images(files, path);
   const bool is_compiled = is_om_model(files, path);
-  if (!is_analysis && !is_images && !is_compiled && is_dump(files, path)) {
-    return inspect_dump(open_dump(files, path, side_files));
+  if (!is_analysis && !is_images && !is_compiled && dumps::is_dump(files, path)) {
+    return inspect_dump(dumps::open_dump(files, path, side_files));
   }
   if (!side_files.empty()) {
     throw InputError("--side-file " + side_files.front(), path + " is no dump", "Leave it out");
@@ -114,4 +115,4 @@ Inspection run_inspect(const Files& files, const std::string& path,
   return inspect_model(load_model(files, path));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

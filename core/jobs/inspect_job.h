@@ -7,11 +7,11 @@
 #include "core/base/files.h"
 #include "core/report/outline.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// What a path holds, for people and for scripts.
 struct Inspection {
-  std::vector<outline::Section> sections;  ///< the first one's title says what it is
+  std::vector<report::outline::Section> sections;  ///< the first one's title says what it is
   std::string json;
 };
 
@@ -20,4 +20,4 @@ struct Inspection {
 Inspection run_inspect(const Files& files, const std::string& path,
                        std::span<const std::string> side_files);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

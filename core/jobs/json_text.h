@@ -6,7 +6,7 @@
 
 #include "core/analysis/json.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 using Json = nlohmann::ordered_json;
 
@@ -17,4 +17,4 @@ inline std::string json_text(const Json& members) {
   return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -1,12 +1,12 @@
 #include "core/jobs/merge_job.h"
 
 #include "core/base/error.h"
+#include "core/calibrate/observations.h"
+#include "core/calibrate/statistics_file.h"
 #include "core/io/packer.h"
 #include "core/jobs/json_text.h"
-#include "core/quantize/observations.h"
-#include "core/quantize/statistics_file.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 void pack(Packer& packer, CompareRequest& request) {
@@ -45,16 +45,16 @@ CompareRequest request_to_merge(const ShardSet& set) {
 MergedCalibration merge_calibration(const ShardSet& set) {
   const PackedShard* latest = &set.shards.front();
   try {
-    PartialCalibration whole;
+    calibrate::PartialCalibration whole;
     for (const PackedShard& shard : set.shards) {
       latest = &shard;
       const std::string bytes = shard.load();
-      PartialCalibration part;
+      calibrate::PartialCalibration part;
       Packer{bytes}(part);
       whole.append(std::move(part));
     }
-    const Calibration calibration = std::move(whole).finish();
-    return {write_statistics(calibration), calibration.all.samples};
+    const calibrate::Calibration calibration = std::move(whole).finish();
+    return {calibrate::write_statistics(calibration), calibration.all.samples};
   } catch (const Packer::Mismatch&) {
     throw damaged(*latest);
   }
@@ -62,4 +62,4 @@ MergedCalibration merge_calibration(const ShardSet& set) {
 
 std::string MergedCalibration::json() const { return json_text({{"samples", samples}}); }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

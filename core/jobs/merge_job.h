@@ -8,7 +8,7 @@
 
 // `quantscope merge`. These throw InputError.
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// The request that a comparison's shards were run with. `run_compare` merges them if it is given
 /// that, and so needs the same models and data.
@@ -25,4 +25,4 @@ struct MergedCalibration {
 
 MergedCalibration merge_calibration(const ShardSet& set);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -6,7 +6,7 @@
 #include "core/graph/onnx_file.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 ModelSummary summarize_model(const Model& model) {
   return {std::string(file_name(model.path)), form_of(model.graph), model.producer};
@@ -29,4 +29,4 @@ std::vector<std::string> external_files(const Files& files, const std::string& p
   return external_data_paths(files, path);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -7,7 +7,7 @@
 #include "core/base/files.h"
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 ModelSummary summarize_model(const Model& model);
 
@@ -19,4 +19,4 @@ ModelSummary summarize_model(const Files& files, const std::string& path);
 /// The paths of the files in which a model keeps weights, whether or not they exist.
 std::vector<std::string> external_files(const Files& files, const std::string& path);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

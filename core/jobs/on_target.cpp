@@ -16,7 +16,7 @@
 #include "core/targets/obstacles.h"
 #include "core/targets/target_file.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 bool has_quantized_activations(const Graph& graph) {
@@ -31,18 +31,18 @@ bool quantizes_in_subgraphs(const Graph& graph) {
   return found;
 }
 
-std::vector<Obstacle> obstacles_to(EncodedModel model, const Target& target) {
+std::vector<Obstacle> obstacles_to(EncodedModel model, const targets::Target& target) {
   infer_static_types(model.model);
-  return find_obstacles(model, target);
+  return targets::find_obstacles(model, target);
 }
 
 }  // namespace
 
-OnTarget::OnTarget(EncodedModel quantized, Target chosen)
+OnTarget::OnTarget(EncodedModel quantized, targets::Target chosen)
     : target(std::move(chosen)),
       chip(target.arithmetic),
-      prepared(prepare_for_import(std::move(quantized))),
-      imported(import_model(prepared, target)),
+      prepared(targets::prepare_for_import(std::move(quantized))),
+      imported(targets::import_model(prepared, target)),
       model(write_encodings(imported.model.model, imported.model.encodings)),
       obstacles(obstacles_to(imported.model, target)),
       runtime_nodes(chip.runtime_nodes(model.graph)) {}
@@ -75,8 +75,8 @@ std::vector<std::string> OnTarget::warnings() const {
     }
     if (!nodes.empty()) sentences.push_back(std::format("{} {}.", what, first_few(nodes)));
   }
-  const bool has_signed_inputs =
-      std::ranges::any_of(find_chip_layers(imported.model), [&](const ChipLayer& layer) {
+  const bool has_signed_inputs = std::ranges::any_of(
+      targets::find_chip_layers(imported.model), [&](const targets::ChipLayer& layer) {
         return layer.is_quantized && layer.linear &&
                imported.model.encodings.tensors.at(layer.operands[0]).type == ElementType::int8;
       });
@@ -97,7 +97,7 @@ void OnTarget::report(Analysis& analysis) const {
   prepend(analysis.warnings, warnings());
 }
 
-void warn_if_unsettled(const Imported& settled, Remarks& remarks) {
+void warn_if_unsettled(const targets::Imported& settled, Remarks& remarks) {
   std::vector<std::string> tensors;
   for (const AuditEntry& entry : settled.changes) tensors.push_back(entry.tensor);
   if (tensors.empty()) return;
@@ -105,18 +105,19 @@ void warn_if_unsettled(const Imported& settled, Remarks& remarks) {
                              first_few(tensors) + ".");
 }
 
-std::optional<Target> target_to_run(const std::string& name, bool fusion, const Host& host) {
+std::optional<targets::Target> target_to_run(const std::string& name, bool fusion,
+                                             const Host& host) {
   if (name.empty()) return std::nullopt;
-  Target target = load_target(name, host.files);
+  targets::Target target = targets::load_target(name, host.files);
   if (!fusion && !host.runtime.provider()) return target;
-  if (name == kStandardTarget) return std::nullopt;
+  if (name == targets::kStandardTarget) return std::nullopt;
   throw InputError("--target " + name,
                    std::format("it computes the model itself, and so does {}",
                                fusion ? "--fusion on" : "--provider"),
                    "Give one of the two");
 }
 
-EncodedModel lift_for(const Target& target, Model model) {
+EncodedModel lift_for(const targets::Target& target, Model model) {
   if (!has_quantized_activations(model.graph)) {
     throw InputError(model.path,
                      std::format("its form is {}, so it has no scales for a target to import",
@@ -134,11 +135,11 @@ EncodedModel lift_for(const Target& target, Model model) {
 
 std::optional<OnTarget> put_on_target(const Model& model, const std::string& name, bool fusion,
                                       const Host& host) {
-  std::optional<Target> target = target_to_run(name, fusion, host);
-  if (!target || (name == kStandardTarget && !has_quantized_activations(model.graph)))
+  std::optional<targets::Target> target = target_to_run(name, fusion, host);
+  if (!target || (name == targets::kStandardTarget && !has_quantized_activations(model.graph)))
     return std::nullopt;
   host.progress.report("Importing for " + target->name, 0, 0);
   return OnTarget(lift_for(*target, model), *target);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -2,7 +2,7 @@
 
 #include "core/io/saved_path.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 void for_each_setting(QuantizeRequest& request, auto visit) {
@@ -40,7 +40,6 @@ std::vector<std::string> own_keys() {
   std::vector<std::string> keys;
   QuantizeRequest any;
   for_each_setting(any, [&](const char* key, const auto& /*setting*/) { keys.emplace_back(key); });
-  keys.emplace_back(kGuessKey);
   return keys;
 }
 
@@ -75,4 +74,4 @@ nlohmann::json own_parameters_of(QuantizeRequest request) {
   return section;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,11 +8,9 @@
 #include "core/io/config_object.h"
 #include "core/jobs/quantize_job.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 inline constexpr auto kOwnSection = "quantscope_parameters";
-/// `init` sets it, and the user deletes it once the images' settings are right.
-inline constexpr auto kGuessKey = "preprocessing_is_a_guess";
 
 std::vector<std::string> own_keys();
 /// Fills in what the request leaves open. Throws InputError.
@@ -20,4 +18,4 @@ void read_own_parameters(const ConfigObject& section, const Files& files, Quanti
 /// Of what differs from the defaults.
 nlohmann::json own_parameters_of(QuantizeRequest request);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

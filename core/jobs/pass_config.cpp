@@ -8,7 +8,7 @@
 #include "core/io/text.h"
 #include "core/passes/catalogue.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 using Keys = std::vector<std::string>;
@@ -50,7 +50,7 @@ void warn_of_idle_keys(const YamlValue& root, Remarks& remarks) {
   }
 }
 
-void append(PassSteps& steps, PassSteps more) {
+void append(passes::PassSteps& steps, passes::PassSteps more) {
   std::ranges::move(more, std::back_inserter(steps));
 }
 
@@ -67,7 +67,7 @@ QuantizerPasses passes_in(const YamlValue& root) {
     if (key == "preprocessed_model_path") {
       passes.preprocessed_model = value->text();
     } else {
-      (key == "postprocess_passes" ? passes.after : passes.before) = steps_in(*value);
+      (key == "postprocess_passes" ? passes.after : passes.before) = passes::steps_in(*value);
     }
   }
   return passes;
@@ -89,7 +89,7 @@ TransformPlan read_transform_config(const std::string& config, const Files& file
                                      : "Add it, with a line for each pass");
   }
   TransformPlan plan;
-  if (const YamlValue* passes = root.find("passes")) plan.steps = steps_in(*passes);
+  if (const YamlValue* passes = root.find("passes")) plan.steps = passes::steps_in(*passes);
   if (plan.steps.empty()) plan.remarks.warnings.emplace_back("The config names no pass.");
   plan.model = saved_path(input_model_in(root, plan.remarks), files);
   if (const YamlValue* output = root.find("output_model_path"))
@@ -103,8 +103,8 @@ QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const File
   QuantizerPasses passes;
   if (!request.passes_text.empty()) {
     passes = passes_in(YamlValue::parse(request.passes_text, source));
-  } else if (find_template(source)) {
-    passes.before = steps_in(Keys{source}, "--passes");
+  } else if (passes::find_template(source)) {
+    passes.before = passes::steps_in(Keys{source}, "--passes");
   } else if (!source.empty()) {
     if (source.find_first_of("./{") == std::string::npos &&
         files.kind(source) == PathKind::missing) {
@@ -114,8 +114,8 @@ QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const File
     passes = passes_in(parse_config(source, files));
   }
   passes.preprocessed_model = saved_path(passes.preprocessed_model, files);
-  append(passes.before, steps_in(request.preprocess_passes, "--preprocess-pass"));
-  append(passes.after, steps_in(request.postprocess_passes, "--postprocess-pass"));
+  append(passes.before, passes::steps_in(request.preprocess_passes, "--preprocess-pass"));
+  append(passes.after, passes::steps_in(request.postprocess_passes, "--postprocess-pass"));
   if (!passes.preprocessed_model.empty() && passes.before.empty())
     throw InputError(source, "it has preprocessed_model_path, but no preprocess_passes",
                      "Add some");
@@ -126,4 +126,4 @@ QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const File
   return passes;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

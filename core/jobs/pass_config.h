@@ -7,12 +7,12 @@
 
 // ShapeShifter's configs, in YAML or JSON. These throw InputError.
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 struct TransformPlan {
   std::string model;
   std::string output;  ///< empty if the config names none
-  PassSteps steps;
+  passes::PassSteps steps;
   Remarks remarks;
 };
 
@@ -20,12 +20,12 @@ struct TransformPlan {
 TransformPlan read_transform_config(const std::string& config, const Files& files);
 
 struct QuantizerPasses {
-  PassSteps before;
-  PassSteps after;
+  passes::PassSteps before;
+  passes::PassSteps after;
   std::string preprocessed_model;  ///< where to write it, or empty
 };
 
 /// Those of the request's file or template, and then those of its flags.
 QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const Files& files);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -7,9 +7,9 @@
 
 // The catalogue of `transform --list`.
 
-namespace quantscope {
+namespace quantscope::jobs {
 
-std::vector<outline::Section> pass_list();
+std::vector<report::outline::Section> pass_list();
 std::string pass_list_json();
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -6,10 +6,10 @@
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/settle.h"
-#include "core/samples/picture.h"
+#include "core/samples/images/picture.h"
 #include "core/stats/error_tally.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 constexpr size_t kPictureSide = 224;
@@ -31,7 +31,7 @@ std::vector<ValueSpan> spans_of(const Tensor& tensor) {
 
 Preview run_preview(const Files& files, const CompareRequest& request) {
   const Model model = load_model(files, request.reference);
-  const bool has_twin = !request.candidate.empty() && !is_dump(files, request.candidate);
+  const bool has_twin = !request.candidate.empty() && !dumps::is_dump(files, request.candidate);
   const Model twin = has_twin ? load_model(files, request.candidate) : model;
   const SettledData settled = settle_normalization({model, &twin}, request.data, files);
   const std::vector<InputSpec> inputs = inputs_of(model);
@@ -53,4 +53,4 @@ Preview run_preview(const Files& files, const CompareRequest& request) {
   return preview;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,7 +8,7 @@
 #include "core/base/files.h"
 #include "core/jobs/compare_job.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 struct ValueSpan {
   double min = 0;
@@ -37,4 +37,4 @@ struct Preview {
 /// Throws InputError for what a comparison would refuse in the data and its options.
 Preview run_preview(const Files& files, const CompareRequest& request);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

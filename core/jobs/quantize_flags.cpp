@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 ElementType parse_type(std::string_view flag, const std::string& text,
@@ -18,7 +18,7 @@ ElementType parse_type(std::string_view flag, const std::string& text,
   return element_type_named(text);
 }
 
-std::optional<Method> parse_method(const std::string& text) {
+std::optional<calibrate::Method> parse_method(const std::string& text) {
   // In the order of the enum.
   const std::vector<std::string> names = {"auto", "minmax", "percentile", "kl", "mse"};
   if (text.empty()) return std::nullopt;
@@ -26,7 +26,7 @@ std::optional<Method> parse_method(const std::string& text) {
   if (found == names.end()) {
     throw InputError("--method " + text, "there is no such method", "Use " + join(names));
   }
-  return static_cast<Method>(found - names.begin());
+  return static_cast<calibrate::Method>(found - names.begin());
 }
 
 std::optional<double> checked_percentile(std::optional<double> share) {
@@ -47,17 +47,17 @@ std::optional<int> checked_precision(std::optional<int64_t> level) {
 }
 
 /// The target's scheme, as far as the flags do not narrow it.
-Scheme scheme_on(const Target& target, const QuantizeRequest& request,
-                 const QuantizeSettings& settings) {
+quantize::Scheme scheme_on(const targets::Target& target, const QuantizeRequest& request,
+                           const quantize::QuantizeSettings& settings) {
   if (settings.precision_level >= kDynamicLevel) {
     throw InputError(
         "--target " + request.target,
         std::format("precision level {} makes no static scales for it", settings.precision_level),
         "Use level 0, 1 or 2, or leave it out");
   }
-  const Scheme& wish = settings.scheme;
+  const quantize::Scheme& wish = settings.scheme;
   const auto demand = [&](const char* flag, const std::string& given, ElementType type,
-                          const CodeRules& rules) {
+                          const targets::CodeRules& rules) {
     if (given.empty() || rules.has(type)) return;
     std::vector<std::string> names;
     for (const ElementType each : rules.types) names.emplace_back(name_of(each));
@@ -66,17 +66,17 @@ Scheme scheme_on(const Target& target, const QuantizeRequest& request,
   };
   demand("--activations", request.activations, wish.activations.type, target.activations);
   demand("--weights", request.weights, wish.weights.type, target.weights);
-  if (target.scales != Derivation::kept &&
+  if (target.scales != targets::Derivation::kept &&
       ((request.power_of_two && !target.weights.power_of_two) ||
-       (request.per_tensor && target.weights.granularity != Granularity::tensor))) {
+       (request.per_tensor && target.weights.granularity != targets::Granularity::tensor))) {
     throw InputError(request.power_of_two ? "--power-of-two" : "--per-tensor",
                      target.name + " finds the weights' scales by its own rule",
                      "Leave it out, or choose a target with that rule");
   }
   // That instruction takes unsigned inputs, and a runtime may leave others in float.
   const bool prefers_unsigned = target.arithmetic.saturates_pairs && request.activations.empty();
-  Scheme scheme = scheme_for(target, prefers_unsigned ? ElementType::uint8 : wish.activations.type,
-                             wish.weights.type);
+  quantize::Scheme scheme = quantize::scheme_for(
+      target, prefers_unsigned ? ElementType::uint8 : wish.activations.type, wish.weights.type);
   scheme.activations.symmetric |= request.symmetric;
   scheme.activations.power_of_two |= request.power_of_two;
   scheme.weights.power_of_two |= request.power_of_two;
@@ -84,7 +84,7 @@ Scheme scheme_on(const Target& target, const QuantizeRequest& request,
   return scheme;
 }
 
-void warn_of_idle_flags(const QuantizeRequest& request, const QuantizeSettings& settings,
+void warn_of_idle_flags(const QuantizeRequest& request, const quantize::QuantizeSettings& settings,
                         Remarks& remarks) {
   const int level = settings.precision_level;
   std::vector<std::string> idle;
@@ -108,13 +108,13 @@ void warn_of_idle_flags(const QuantizeRequest& request, const QuantizeSettings& 
         std::format("No effect at precision level {}: {}.", level, join(idle)));
   }
 
-  const auto is_idle_in = [&](const Region& region) {
+  const auto is_idle_in = [&](const quantize::Region& region) {
     return region.percentile &&
-           region.method.value_or(settings.ranges.method) != Method::percentile;
+           region.method.value_or(settings.ranges.method) != calibrate::Method::percentile;
   };
-  const bool any_percentile =
-      settings.ranges.method == Method::percentile ||
-      std::ranges::count(settings.regions, Method::percentile, &Region::method) > 0;
+  const bool any_percentile = settings.ranges.method == calibrate::Method::percentile ||
+                              std::ranges::count(settings.regions, calibrate::Method::percentile,
+                                                 &quantize::Region::method) > 0;
   if (level < kDynamicLevel && ((request.percentile && !any_percentile) ||
                                 std::ranges::any_of(settings.regions, is_idle_in))) {
     remarks.warnings.emplace_back(
@@ -124,9 +124,9 @@ void warn_of_idle_flags(const QuantizeRequest& request, const QuantizeSettings& 
 
 }  // namespace
 
-QuantizeSettings parse_settings(const QuantizeRequest& request, const Target* target,
-                                Remarks& remarks) {
-  QuantizeSettings settings;
+quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
+                                          const targets::Target* target, Remarks& remarks) {
+  quantize::QuantizeSettings settings;
   const ElementType weights =
       parse_type("--weights", request.weights, {"int8", "uint8", "int4", "uint4"});
   settings.scheme = {.activations = {parse_type("--activations", request.activations,
@@ -134,7 +134,7 @@ QuantizeSettings parse_settings(const QuantizeRequest& request, const Target* ta
                                      request.symmetric, request.power_of_two},
                      .weights = {weights, is_signed_integer(weights), request.power_of_two},
                      .per_tensor = request.per_tensor};
-  RangeRule& ranges = settings.ranges;
+  calibrate::RangeRule& ranges = settings.ranges;
   ranges.method = parse_method(request.method).value_or(ranges.method);
   ranges.percentile = checked_percentile(request.percentile).value_or(ranges.percentile);
   settings.precision_level = checked_precision(request.precision_level).value_or(0);
@@ -161,4 +161,4 @@ QuantizeSettings parse_settings(const QuantizeRequest& request, const Target* ta
   return settings;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

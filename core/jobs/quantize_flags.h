@@ -5,7 +5,7 @@
 
 // From a request's words to the quantizer's settings. These throw InputError.
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// The precision levels above those of static quantization, by XSlim's numbers.
 inline constexpr int kDynamicLevel = 3;
@@ -13,12 +13,12 @@ inline constexpr int kFloat16Level = 4;
 inline constexpr int kSimplifyOnlyLevel = 100;
 
 /// All that needs no model; the regions have no nodes yet. Warns of what would have no effect.
-QuantizeSettings parse_settings(const QuantizeRequest& request, const Target* target,
-                                Remarks& remarks);
+quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
+                                          const targets::Target* target, Remarks& remarks);
 
 /// Finds the nodes that the request names. A name may be that of the original or of the simplified
 /// graph.
 void select_nodes(const QuantizeRequest& request, const Graph& original, const Graph& simplified,
-                  QuantizeSettings& settings, Remarks& remarks);
+                  quantize::QuantizeSettings& settings, Remarks& remarks);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

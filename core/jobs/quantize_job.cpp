@@ -4,7 +4,8 @@
 
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
-#include "core/compare/failures.h"
+#include "core/calibrate/calibrate.h"
+#include "core/calibrate/statistics_file.h"
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/float16.h"
 #include "core/encodings/form.h"
@@ -14,29 +15,29 @@
 #include "core/graph/onnx_file.h"
 #include "core/graph/operators.h"
 #include "core/graph/opset.h"
-#include "core/jobs/amend_request.h"
-#include "core/jobs/calibration_data.h"
 #include "core/jobs/compare_job.h"
-#include "core/jobs/encodings_file.h"
-#include "core/jobs/loadable.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/normalization/settle.h"
 #include "core/jobs/quantize_flags.h"
-#include "core/jobs/quantize_passes.h"
-#include "core/jobs/quantized_result.h"
-#include "core/jobs/random_inputs.h"
+#include "core/jobs/quantizing/amend_request.h"
+#include "core/jobs/quantizing/calibration_data.h"
+#include "core/jobs/quantizing/encodings_file.h"
+#include "core/jobs/quantizing/loadable.h"
+#include "core/jobs/quantizing/quantize_passes.h"
+#include "core/jobs/quantizing/quantized_result.h"
+#include "core/jobs/quantizing/random_inputs.h"
 #include "core/jobs/shard_file.h"
 #include "core/passes/simplify.h"
-#include "core/quantize/calibrate.h"
 #include "core/quantize/hazards.h"
-#include "core/quantize/quantizer.h"
-#include "core/quantize/statistics_file.h"
+#include "core/quantize/placement.h"
+#include "core/run/failures.h"
+#include "core/search/static_quantizer.h"
 #include "core/side_files/side_file.h"
 #include "core/targets/settle.h"
 #include "core/targets/target_file.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 class QuantizeJob {
@@ -46,11 +47,11 @@ class QuantizeJob {
         host_(host),
         remarks_(request.remarks),
         task_(parse_task(request.task, request.metric, request.main_outputs)),
-        target_(request.target == kStandardTarget
+        target_(request.target == targets::kStandardTarget
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
         settings_(request.amend.empty() ? parse_settings(request, target(), remarks_)
-                                        : QuantizeSettings()),
+                                        : quantize::QuantizeSettings()),
         around_(request, host, steps_, remarks_) {
     check_amending(request, remarks_);
   }
@@ -79,19 +80,20 @@ class QuantizeJob {
     open_data(true);
     check_inputs();
     const Model model = prepared();
-    const CalibrationSet& samples = data_->set();
-    PartialCalibration part =
-        calibrate_shard(model, tensors_to_calibrate(model.graph), channel_axes(model.graph),
-                        samples, shard, host_, remarks_);
-    part.model_checksum = checksum_of(source());
+    const SampleSet& samples = data_->set();
+    calibrate::PartialCalibration part = calibrate::calibrate_shard(
+        model, quantize::tensors_to_calibrate(model.graph), calibrate::channel_axes(model.graph),
+        samples, shard, host_, remarks_);
+    part.model_checksum = calibrate::checksum_of(source());
     Packer packer;
     packer(part);
     part = {};  // its memory is needed to compress the file
     return write_shard(
-        RunIdentity::of(ShardKind::calibration,
-                        {{"the model's checksum", std::format("{:08x}", checksum_of(model))},
-                         {"the data's checksum", std::format("{:08x}", samples.checksum())}},
-                        host_),
+        RunIdentity::of(
+            ShardKind::calibration,
+            {{"the model's checksum", std::format("{:08x}", calibrate::checksum_of(model))},
+             {"the data's checksum", std::format("{:08x}", samples.checksum())}},
+            host_),
         shard, std::move(packer).take());
   }
 
@@ -100,7 +102,7 @@ class QuantizeJob {
   Quantization run() && {
     const std::string& side_file = request_.encodings_to_write;
     // A wrong name is refused before the long part.
-    if (!side_file.empty()) side_format_for(side_file);
+    if (!side_file.empty()) side_files::side_format_for(side_file);
     EncodedModel encoded = make();
     if (!target_) keep_loadable(encoded, host_.runtime, remarks_);
     QuantizedResult result(encoded, target_, request_.output);
@@ -120,7 +122,7 @@ class QuantizeJob {
   }
 
  private:
-  const Target* target() const { return target_ ? &*target_ : nullptr; }
+  const targets::Target* target() const { return target_ ? &*target_ : nullptr; }
   bool is_amending() const { return !request_.amend.empty() || !request_.remedies.empty(); }
 
   /// What is calibrated and quantized.
@@ -130,7 +132,9 @@ class QuantizeJob {
     Document document = load_document(host_.files, request_.model);
     given_ = original_ = document.model;
     if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
-    const auto needs_codes = [](const PassStep& step) { return step.pass->needs_quantizers(); };
+    const auto needs_codes = [](const passes::PassStep& step) {
+      return step.pass->needs_quantizers();
+    };
     if (settings_.precision_level == kFloat16Level &&
         std::ranges::any_of(around_.passes().after, needs_codes))
       throw InputError("postprocess_passes",
@@ -139,13 +143,13 @@ class QuantizeJob {
     const std::optional<Document> prepared = around_.preprocess(std::move(document));
     if (!prepared) return;
     preprocessed_ = prepared->model;
-    if (!has_same_ends(original_.graph, preprocessed_->graph)) original_ = *preprocessed_;
+    if (!passes::has_same_ends(original_.graph, preprocessed_->graph)) original_ = *preprocessed_;
     if (const std::string& path = around_.passes().preprocessed_model; !path.empty())
       result_.preprocessed = document_files(*prepared, std::string(file_name(path)));
   }
 
   EncodedModel quantize() {
-    std::optional<Calibration> saved = load_statistics();
+    std::optional<calibrate::Calibration> saved = load_statistics();
     if (!saved || !request_.data.data.empty() || is_amending()) {
       open_data(is_static() || settings_.precision_level == kFloat16Level || is_amending());
     }
@@ -163,21 +167,20 @@ class QuantizeJob {
     check_inputs();
     EncodedModel encoded = encode(std::move(model), std::move(saved));
     if (!target_) return encoded;
-    Imported settled = settle(std::move(encoded), *target_);
+    targets::Imported settled = targets::settle(std::move(encoded), *target_);
     warn_if_unsettled(settled, remarks_);
     return std::move(settled.model);
   }
 
   EncodedModel amend(const Model& quantized) {
-    Laboratory laboratory({original_, quantized, task_, target(), request_.fusion},
-                          data_.value().set(), host_);
-    const Amendments amendments = amendments_in(request_, laboratory);
-    EncodedModel amended = laboratory.amender().amended(amendments);
-    report_on_amended(laboratory, amended, remarks_);
-    if (!amendments.empty()) {
-      steps_.push_back({.name = "amend",
-                        .changed = amendments.size(),
-                        .summary = describe(amendments, laboratory.specimen())});
+    search::SearchContext search({original_, quantized, task_, target(), request_.fusion},
+                                 data_.value().set(), host_);
+    const quantize::QuantPlan plan = plan_in(request_, search);
+    EncodedModel amended = search.builder().amended(plan);
+    report_on_amended(search, amended, remarks_);
+    if (!plan.empty()) {
+      steps_.push_back(
+          {.name = "amend", .changed = plan.size(), .summary = describe(plan, search.models())});
     }
     return amended;
   }
@@ -185,8 +188,9 @@ class QuantizeJob {
   bool is_static() const { return settings_.precision_level < kDynamicLevel; }
 
   void check_inputs() {
-    const bool calibrates = (request_.amend.empty() && is_static()) ||
-                            std::ranges::any_of(request_.remedies, needs_data, treatment_in);
+    const bool calibrates =
+        (request_.amend.empty() && is_static()) ||
+        std::ranges::any_of(request_.remedies, quantize::needs_data, quantize::kind_in);
     if (calibrates && data_) {
       check_random_inputs(data_->all(), request_.data, request_.random_inputs, remarks_);
     } else if (request_.random_inputs) {
@@ -194,10 +198,11 @@ class QuantizeJob {
     }
   }
 
-  std::optional<Calibration> load_statistics() const {
+  std::optional<calibrate::Calibration> load_statistics() const {
     if (request_.statistics.empty() || !is_static()) return std::nullopt;
-    Calibration saved = read_statistics(host_.files.open(request_.statistics), request_.statistics);
-    if (saved.model_checksum != checksum_of(source())) {
+    calibrate::Calibration saved =
+        calibrate::read_statistics(host_.files.open(request_.statistics), request_.statistics);
+    if (saved.model_checksum != calibrate::checksum_of(source())) {
       throw InputError(request_.statistics,
                        std::format("they are of another model than {}", file_name(request_.model)),
                        "Leave out --statistics, and calibrate with --data");
@@ -206,7 +211,7 @@ class QuantizeJob {
   }
 
   size_t samples_aside(size_t samples) const {
-    if (!request_.set_aside) return is_amending() ? samples_to_set_aside(samples) : 0;
+    if (!request_.set_aside) return is_amending() ? search::samples_to_set_aside(samples) : 0;
     if (*request_.set_aside < 1 || std::cmp_greater_equal(*request_.set_aside, samples)) {
       throw InputError(std::format("--set-aside {}", *request_.set_aside),
                        "there are " + counted(samples, "sample"),
@@ -232,7 +237,7 @@ class QuantizeJob {
   }
 
   int64_t opset() const {
-    const Scheme& scheme = settings_.scheme;
+    const quantize::Scheme& scheme = settings_.scheme;
     int64_t least = 0;
     if (settings_.precision_level <= kDynamicLevel) least = oldest_opset_for(scheme.weights.type);
     if (is_static()) least = std::max(least, oldest_opset_for(scheme.activations.type));
@@ -267,11 +272,11 @@ class QuantizeJob {
 
   void simplify_if_sound(Model& model) {
     Model simple = model;
-    std::vector<PassResult> passes =
-        blaming(original_, "of its constants", [&] { return simplify(simple, host_.runtime); });
+    std::vector<PassResult> passes = blaming(
+        original_, "of its constants", [&] { return passes::simplify(simple, host_.runtime); });
     if (passes.empty()) return;
     const auto measure = [&](const Model& each) {
-      return decibels_of(first_sample_.value().noise_of(each, host_.workers));
+      return search::decibels_of(first_sample_.value().noise_of(each, host_.workers));
     };
     std::optional<double>& sqnr_db = passes.back().sqnr_db;
     if (data_) sqnr_db = measure(simple);
@@ -286,13 +291,14 @@ class QuantizeJob {
     }
   }
 
-  Calibration calibration_for(const Model& model, std::optional<Calibration> saved) {
-    const std::vector<std::string> tensors = tensors_to_calibrate(model.graph);
+  calibrate::Calibration calibration_for(const Model& model,
+                                         std::optional<calibrate::Calibration> saved) {
+    const std::vector<std::string> tensors = quantize::tensors_to_calibrate(model.graph);
     if (!saved) {
-      Calibration fresh =
-          calibrate(model, tensors, channel_axes(model.graph), data_->set(), host_, remarks_);
-      fresh.model_checksum = checksum_of(source());
-      result_.statistics = write_statistics(fresh);
+      calibrate::Calibration fresh = calibrate::calibrate(
+          model, tensors, calibrate::channel_axes(model.graph), data_->set(), host_, remarks_);
+      fresh.model_checksum = calibrate::checksum_of(source());
+      result_.statistics = calibrate::write_statistics(fresh);
       return fresh;
     }
     for (const std::string& name : tensors) {
@@ -313,26 +319,23 @@ class QuantizeJob {
     return std::move(*saved);
   }
 
-  EncodedModel encode(Model model, std::optional<Calibration> saved) {
+  EncodedModel encode(Model model, std::optional<calibrate::Calibration> saved) {
     if (settings_.precision_level == kSimplifyOnlyLevel) return {std::move(model)};
     const size_t earlier_warnings = remarks_.warnings.size();
-    report_subgraphs(model.graph, remarks_);
-    const Workshop workshop{settings_,
-                            host_,
-                            data_ ? &data_->set() : nullptr,
-                            data_ ? &data_->judge() : nullptr,
-                            steps_,
-                            remarks_,
-                            gains_,
-                            request_.encodings_to_write.empty()};
+    quantize::report_subgraphs(model.graph, remarks_);
+    const quantize::QuantizeContext context{
+        settings_, host_,  data_ ? &data_->set() : nullptr,    steps_,
+        remarks_,  gains_, request_.encodings_to_write.empty()};
     EncodedModel encoded;
     if (is_static()) {
-      const Calibration calibration = calibration_for(model, std::move(saved));
-      encoded = quantize_statically(std::move(model), calibration, workshop);
+      const calibrate::Calibration calibration = calibration_for(model, std::move(saved));
+      encoded = search::quantize_statically(std::move(model), calibration, context,
+                                            data_ ? &data_->judge() : nullptr);
     } else {
-      const auto quantizer =
-          settings_.precision_level == kDynamicLevel ? quantize_dynamically : convert_to_float16;
-      encoded = quantizer(std::move(model), workshop);
+      const auto quantizer = settings_.precision_level == kDynamicLevel
+                                 ? quantize::quantize_dynamically
+                                 : quantize::convert_to_float16;
+      encoded = quantizer(std::move(model), context);
     }
     if (encoded.encodings.tensors.empty() && encoded.encodings.half.empty()) {
       refuse_float_result(std::span(remarks_.warnings).subspan(earlier_warnings));
@@ -362,35 +365,36 @@ class QuantizeJob {
                               is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
     analysis.passes = std::move(steps_);
     heed_labels(original_, data_options_, analysis, host_);
-    if (!samples || !calls_for_a_cause(analysis)) return;
+    if (!samples || !diagnose::calls_for_a_cause(analysis)) return;
     if (!request_.diagnose) {
       analysis.findings_missing = kDiagnosisIsOff;
       return judge(analysis);
     }
     const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
-    diagnose({.subject = {original_, result.written, task_, target(), request_.fusion},
-              .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},
-              .samples = *all,
-              .has_data = !request_.data.data.empty()},
-             analysis, host_);
+    diagnose::diagnose(
+        {.deployment = {original_, result.written, task_, target(), request_.fusion},
+         .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},
+         .samples = *all,
+         .has_data = !request_.data.data.empty()},
+        analysis, host_);
     judge(analysis);
   }
 
   const QuantizeRequest& request_;
   const Host& host_;
   Remarks remarks_;
-  TaskChoice task_;
-  std::optional<Target> target_;
-  QuantizeSettings settings_;
+  metrics::TaskChoice task_;
+  std::optional<targets::Target> target_;
+  quantize::QuantizeSettings settings_;
   Model given_;
   Model original_;  ///< the same, unless the passes change its inputs or outputs
   std::optional<Model> preprocessed_;
   DataOptions data_options_;  ///< the request's, with the normalization settled
   std::optional<CalibrationData> data_;
-  std::optional<Judge> first_sample_;
+  std::optional<search::Judge> first_sample_;
   std::vector<PassResult> steps_;
   PassesAround around_;
-  Gains gains_;
+  align::Gains gains_;
   Quantization result_;
 };
 
@@ -413,4 +417,4 @@ std::string run_calibration_shard(const QuantizeRequest& request, Shard shard, c
   return QuantizeJob(request, host).calibrate_on(shard);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,14 +8,14 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
-#include "core/compare/task_choice.h"
 #include "core/graph/graph.h"
 #include "core/io/zip.h"
-#include "core/run/shard.h"
+#include "core/metrics/task_choice.h"
 #include "core/samples/data_options.h"
 #include "core/samples/remarks.h"
+#include "core/samples/shard.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// One entry of XSlim's `custom_setting`: the nodes between some tensors.
 struct RegionRequest {
@@ -71,7 +71,7 @@ struct QuantizeRequest {
   bool fusion = false;                    ///< in the analysis
   std::string task = "auto";              ///< likewise
   std::vector<std::string> main_outputs;  ///< likewise
-  Metric metric;                          ///< likewise
+  metrics::Metric metric;                 ///< likewise
   Remarks remarks;                        ///< on the config that the request came from
 };
 
@@ -94,4 +94,4 @@ Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks&
 /// Only calibrates, on one shard of the samples. Returns a .qshard file.
 std::string run_calibration_shard(const QuantizeRequest& request, Shard shard, const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

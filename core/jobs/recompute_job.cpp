@@ -5,14 +5,14 @@
 #include "core/base/error.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 /// About as many cells as a heat map has pixels.
 constexpr size_t kSide = 512;
 
-Excerpts cut(const RecomputedLayer& layer, const Tensor& reference, const Tensor& candidate,
-             const PlaneRequest& request) {
+Excerpts cut(const metrics::RecomputedLayer& layer, const Tensor& reference,
+             const Tensor& candidate, const PlaneRequest& request) {
   const PlaneLayout layout(reference.shape(), layer.channel_axis);
   if (!is_numeric(reference.type()) || reference.shape() != candidate.shape() ||
       reference.size() == 0 || request.channel >= layout.channels()) {
@@ -41,7 +41,7 @@ Analysis Recomputer::planes(const PlaneRequest& request) {
     throw InputError(request.tensor, std::format("sample {} has no such layer", request.sample),
                      "Choose another sample");
   }
-  const LayerTensors& tensors = last_->tensors;
+  const metrics::LayerTensors& tensors = last_->tensors;
   LayerResult layer{
       .tensor = request.tensor,
       .accumulated_excerpts = cut(*last_, tensors.reference, tensors.candidate, request)};
@@ -52,4 +52,4 @@ Analysis Recomputer::planes(const PlaneRequest& request) {
   return {.verdict = {Status::unmeasured}, .layers = {std::move(layer)}};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

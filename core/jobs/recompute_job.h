@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "core/jobs/sides.h"
+#include "core/jobs/sides/sides.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 struct PlaneRequest {
   std::string tensor;
@@ -30,7 +30,7 @@ class Recomputer {
   CompareRequest request_;
   std::unique_ptr<Sides> sides_;
   PlaneRequest last_request_;
-  std::optional<RecomputedLayer> last_;
+  std::optional<metrics::RecomputedLayer> last_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -14,11 +14,12 @@
 #include "core/report/site.h"
 #include "core/report/xslim_report.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
-std::string report_file(const NamedResult& result, std::string_view name, std::string_view viewer) {
-  std::vector<NamedBytes> files = report_files(*result.analysis, viewer);
+std::string report_file(const report::NamedResult& result, std::string_view name,
+                        std::string_view viewer) {
+  std::vector<NamedBytes> files = report::report_files(*result.analysis, viewer);
   const auto found = std::ranges::find(files, name, &NamedBytes::name);
   if (found == files.end()) {
     throw InputError(result.name, "it has no " + std::string(name) + ", as it compares no dump",
@@ -27,7 +28,7 @@ std::string report_file(const NamedResult& result, std::string_view name, std::s
   return std::move(found->bytes);
 }
 
-std::string msprobe_table(const NamedResult& result) {
+std::string msprobe_table(const report::NamedResult& result) {
   if (is_free_of_samples(*result.analysis)) {
     throw InputError(result.name, "msprobe's figures are among what redacting leaves out",
                      "Choose another --format");
@@ -37,30 +38,31 @@ std::string msprobe_table(const NamedResult& result) {
     throw InputError(result.name, "it holds none of msprobe's figures",
                      "Run the comparison again with this version");
   }
-  return msprobe_csv(*result.analysis);
+  return report::msprobe_csv(*result.analysis);
 }
 
-std::string render(const NamedResult& result, const ReportRequest& request) {
+std::string render(const report::NamedResult& result, const ReportRequest& request) {
   const Analysis& analysis = *result.analysis;
   const std::string& format = request.format;
   if (format == "html") return report_file(result, "report.html", request.viewer);
-  if (format == "map") return report_file(result, kMapFileName, "");
+  if (format == "map") return report_file(result, report::kMapFileName, "");
   if (format == "qscope") return write_bundle(analysis);
-  if (format == "md") return markdown_report(analysis);
-  if (format == "csv") return layers_csv(analysis);
+  if (format == "md") return report::markdown_report(analysis);
+  if (format == "csv") return report::layers_csv(analysis);
   if (format == "json") return to_json(analysis, request.detail) + "\n";
-  if (format == "xslim") return xslim_report(analysis);
+  if (format == "xslim") return report::xslim_report(analysis);
   if (format == "msprobe") return msprobe_table(result);
-  return terminal_report(analysis, request.style);
+  return report::terminal_report(analysis, request.style);
 }
 
-std::string summarize(std::span<const NamedResult> results, const ReportRequest& request) {
+std::string summarize(std::span<const report::NamedResult> results, const ReportRequest& request) {
   const std::string& format = request.format;
-  if (format == "html") return html_document("summary", summary_sections(results));
-  if (format == "md") return markdown_report("summary", summary_sections(results));
-  if (format == "csv") return summary_csv(results);
-  if (format == "json") return summary_json(results, request.detail) + "\n";
-  if (format == "text") return terminal_report(summary_sections(results), request.style);
+  if (format == "html") return report::html_document("summary", report::summary_sections(results));
+  if (format == "md") return report::markdown_report("summary", report::summary_sections(results));
+  if (format == "csv") return report::summary_csv(results);
+  if (format == "json") return report::summary_json(results, request.detail) + "\n";
+  if (format == "text")
+    return report::terminal_report(report::summary_sections(results), request.style);
   throw InputError("--format " + format, "it shows one analysis, and several are given",
                    "Name one bundle at a time");
 }
@@ -69,7 +71,7 @@ std::string summarize(std::span<const NamedResult> results, const ReportRequest&
 
 Analysis load_analysis(const Files& files, const std::string& path) {
   if (files.kind(path) != PathKind::folder) return read_bundle(files.open(path), path);
-  const std::string bundle = join_path(path, kReportFileNames.front());
+  const std::string bundle = join_path(path, report::kReportFileNames.front());
   if (files.kind(bundle) != PathKind::file) {
     throw InputError(path, "the folder holds no analysis.qscope",
                      "Name a folder that `quantscope compare -o DIR` wrote, or its bundle");
@@ -95,12 +97,12 @@ Report run_report(const ReportRequest& request, const Files& files) {
     report.results.push_back({path, request.redact ? redacted(analysis) : std::move(analysis)});
   }
   if (request.format == "site") {
-    std::vector<NamedResult> published;
-    for (const NamedResult& result : report.results) {
+    std::vector<report::NamedResult> published;
+    for (const report::NamedResult& result : report.results) {
       published.push_back({result.name, request.with_samples ? *result.analysis
                                                              : without_samples(*result.analysis)});
     }
-    report.site = site_files(published, request.viewer);
+    report.site = report::site_files(published, request.viewer);
     return report;
   }
   report.content = report.results.size() == 1 ? render(report.results.front(), request)
@@ -108,4 +110,4 @@ Report run_report(const ReportRequest& request, const Files& files) {
   return report;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

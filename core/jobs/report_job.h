@@ -9,21 +9,21 @@
 #include "core/report/summary.h"
 #include "core/report/terminal.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// `quantscope report`.
 struct ReportRequest {
   std::vector<std::string> bundles;  ///< or the folders that hold them; several give a summary
   std::string format = "text";
   JsonDetail detail = JsonDetail::summary;
-  TerminalStyle style;
+  report::TerminalStyle style;
   std::string viewer;  ///< as `report_page` takes it
   bool redact = false;
   bool with_samples = false;  ///< in a site
 };
 
 struct Report {
-  std::vector<NamedResult> results;
+  std::vector<report::NamedResult> results;
   std::string content;
   std::vector<NamedBytes> site;  ///< in place of the content, for the format "site"
 };
@@ -34,4 +34,4 @@ struct Report {
 Analysis load_analysis(const Files& files, const std::string& path);
 Report run_report(const ReportRequest& request, const Files& files);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -6,15 +6,15 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
-#include "core/compare/tap.h"
 #include "core/dumps/open_dump.h"
 #include "core/encodings/encoding_table.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/sides.h"
-#include "core/quantize/judge.h"
+#include "core/jobs/sides/sides.h"
 #include "core/report/markdown.h"
+#include "core/run/tap.h"
+#include "core/search/judge.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 const LayerResult& layer_called(const std::string& name, const Analysis& analysis) {
@@ -47,7 +47,7 @@ void declare(Graph& graph, const std::string& name, const Tensor& tensor) {
   graph.types[name] = {tensor.type(), tensor.shape()};
 }
 
-std::string instructions(const LayerResult& layer, const LayerCase& cut, double sqnr_db,
+std::string instructions(const LayerResult& layer, const compare::LayerCase& cut, double sqnr_db,
                          const Analysis& analysis) {
   const Provenance& run = analysis.provenance;
   return std::format(
@@ -60,15 +60,15 @@ std::string instructions(const LayerResult& layer, const LayerCase& cut, double 
       "| `candidate_output.pb` | What the candidate made of them, as numbers. It is at {} against "
       "that. |\n"
       "| `reference_output.pb` | The reference's tensor in that sample, as numbers. |\n",
-      markdown_text(label_of(layer)), markdown_text(file_name(cut.model.path)), version(),
-      markdown_text(run.candidate.file), markdown_text(cut.sample_name), markdown_text(run.runtime),
-      decibels(sqnr_db));
+      report::markdown_text(label_of(layer)), report::markdown_text(file_name(cut.model.path)),
+      version(), report::markdown_text(run.candidate.file), report::markdown_text(cut.sample_name),
+      report::markdown_text(run.runtime), decibels(sqnr_db));
 }
 
 }  // namespace
 
 void check_reproducer(const CompareRequest& request, const std::string& layer, const Files& files) {
-  if (is_dump(files, request.reference)) {
+  if (dumps::is_dump(files, request.reference)) {
     throw InputError("--reproducer", "the reference is a dump, which has no layer to cut out",
                      "Compare the model with the device's dump");
   }
@@ -92,7 +92,7 @@ Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysi
                           const std::string& name, const Host& host) {
   host.progress.report("Cutting out the layer", 0, 0);
   const LayerResult& layer = layer_called(name, analysis);
-  std::optional<LayerCase> cut =
+  std::optional<compare::LayerCase> cut =
       open_sides(request, host)->cut_out(layer.tensor, worst_sample(layer));
   if (!cut)
     throw InputError("--reproducer " + name, "the layer does not run in that sample",
@@ -116,7 +116,7 @@ Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysi
   const ByName<Encoding> table = find_encodings(GraphIndex(graph));
   const Tensor numbers = table.contains(output) ? dequantize(expected, table.at(output)) : expected;
   const double sqnr_db =
-      errors_between(numbers, cut->candidate).figures().sqnr_db.value_or(-kMaxSqnrDb);
+      search::errors_between(numbers, cut->candidate).figures().sqnr_db.value_or(-kMaxSqnrDb);
   result.files = model_files(cut->model, "model.onnx");
   result.files.push_back({"candidate_output.pb", tensor_file(output, cut->candidate)});
   result.files.push_back({"reference_output.pb", tensor_file(output, cut->reference)});
@@ -124,4 +124,4 @@ Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysi
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

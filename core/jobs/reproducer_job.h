@@ -6,7 +6,7 @@
 #include "core/io/zip.h"
 #include "core/jobs/compare_job.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// One layer as an ONNX test case: the files of its folder, and of the folder within that.
 struct Reproducer {
@@ -25,4 +25,4 @@ void check_reproducer(const CompareRequest& request, const std::string& layer, c
 Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysis,
                           const std::string& layer, const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

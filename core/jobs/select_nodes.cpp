@@ -7,7 +7,7 @@
 #include "core/graph/opset.h"
 #include "core/jobs/quantize_flags.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 class Selector {
@@ -117,12 +117,12 @@ class Selector {
 }  // namespace
 
 void select_nodes(const QuantizeRequest& request, const Graph& original, const Graph& simplified,
-                  QuantizeSettings& settings, Remarks& remarks) {
+                  quantize::QuantizeSettings& settings, Remarks& remarks) {
   const Selector selector(original, simplified);
   NameSet in_float_regions;
   for (size_t i = 0; i < request.regions.size(); ++i) {
     const std::string setting = std::format("custom_setting[{}]", i);
-    Region& region = settings.regions[i];
+    quantize::Region& region = settings.regions[i];
     const NameSet before = selector.ancestors_of(
         selector.tensors_called(request.regions[i].outputs, setting + ".output_names"));
     region.nodes = selector.descendants_of(
@@ -151,4 +151,4 @@ void select_nodes(const QuantizeRequest& request, const Graph& original, const G
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

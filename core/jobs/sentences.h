@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// Puts what is not there yet before the rest.
 inline void prepend(std::vector<std::string>& sentences, const std::vector<std::string>& more) {
@@ -14,4 +14,4 @@ inline void prepend(std::vector<std::string>& sentences, const std::vector<std::
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

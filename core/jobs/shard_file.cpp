@@ -14,7 +14,7 @@
 #include "core/jobs/json_text.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 constexpr const char* kFormat = "quantscope-shard";
@@ -173,4 +173,4 @@ std::string shard_json(Shard shard, const std::string& path) {
   return json_text({{"shard", shard.number}, {"shards", shard.count}, {"path", path}});
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -5,11 +5,11 @@
 
 #include "core/base/host.h"
 #include "core/graph/graph.h"
-#include "core/run/shard.h"
+#include "core/samples/shard.h"
 
 // A .qshard file. These throw InputError.
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 inline constexpr std::string_view kShardExtension = ".qshard";
 
@@ -46,4 +46,4 @@ struct ShardSet {
 /// Each path is a shard, or a folder of them. Refuses a missing, repeated or foreign one.
 ShardSet open_shards(const std::vector<std::string>& paths, const Files& files);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -3,28 +3,28 @@
 #include <format>
 #include <utility>
 
+#include "core/align/rows.h"
 #include "core/align/weight_pairs.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
-#include "core/compare/failures.h"
-#include "core/compare/pair_tally.h"
-#include "core/compare/rows.h"
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/storage.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
+#include "core/jobs/inspect/model_warnings.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/model_warnings.h"
+#include "core/metrics/pair_tally.h"
+#include "core/run/failures.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
-std::string name_of_layer(const ProbedModel& model, size_t layer) {
-  return row_name(model, {.reference = {layer}});
+std::string name_of_layer(const align::ProbedModel& model, size_t layer) {
+  return align::row_name(model, {.reference = {layer}});
 }
 
 /// Inference does not know the vendors' quantized operators, but it knows those they stand for.
-ByName<ValueType> float_types(const ProbedModel& model) {
+ByName<ValueType> float_types(const align::ProbedModel& model) {
   Model plain = model.model();
   plain.graph = model.lifted().graph;
   NameSet defined(plain.graph.inputs.begin(), plain.graph.inputs.end());
@@ -54,7 +54,8 @@ std::optional<Shape> shape_in(const ByName<ValueType>& types, const std::string&
   return type == types.end() ? std::nullopt : type->second.shape;
 }
 
-LayerResult describe_layer(const ProbedModel& model, const ByName<ValueType>& types, size_t index) {
+LayerResult describe_layer(const align::ProbedModel& model, const ByName<ValueType>& types,
+                           size_t index) {
   const Layer& layer = model.layers()[index];
   const Stored& stored = model.stored(index);
   LayerResult row{.tensor = name_of_layer(model, index),
@@ -73,9 +74,9 @@ LayerResult describe_layer(const ProbedModel& model, const ByName<ValueType>& ty
 /// Measured against itself, which leaves its ranges, its histogram and the codes in use.
 WeightResult describe_weight(const Weight& weight, const Layer& layer, bool is_first) {
   const Tensor values = weight.values();
-  const auto matrix = is_first ? weight_matrix_of(layer, values.shape()) : std::nullopt;
-  PairTally tally(matrix ? std::optional(matrix->output_axis()) : std::nullopt, weight.narrowed_to,
-                  weight.encoding);
+  const auto matrix = is_first ? align::weight_matrix_of(layer, values.shape()) : std::nullopt;
+  metrics::PairTally tally(matrix ? std::optional(matrix->output_axis()) : std::nullopt,
+                           weight.narrowed_to, weight.encoding);
   tally.error.add(values, values);
   if (weight.encoding) tally.codes.add(weight.stored);
 
@@ -93,12 +94,12 @@ WeightResult describe_weight(const Weight& weight, const Layer& layer, bool is_f
   return result;
 }
 
-void add_weights(const ProbedModel& model, const Host& host, Analysis& analysis) {
+void add_weights(const align::ProbedModel& model, const Host& host, Analysis& analysis) {
   const Weights weights(host.runtime, model.model(), model.lifted());
   NameSet seen;
   for (size_t layer = 0; layer < model.layers().size(); ++layer) {
     host.progress.report("Reading the weights", layer, model.layers().size());
-    const std::vector<std::string> names = trained_weights(model, {&layer, 1});
+    const std::vector<std::string> names = align::trained_weights(model, {&layer, 1});
     for (const std::string& name : names) {
       const std::optional<Weight> weight =
           seen.insert(name).second ? weights.read(name) : std::nullopt;
@@ -136,12 +137,12 @@ Analysis run_survey(const std::string& path, const Host& host) {
   host.progress.report("Reading the model", 0, 0);
   const Model model = load_model(host.files, path);
   Analysis analysis = survey_model(model, host);
-  analysis.findings = data_free_findings(model);
+  analysis.findings = diagnose::data_free_findings(model);
   return analysis;
 }
 
 Analysis survey_model(Model given, const Host& host) {
-  const ProbedModel model(std::move(given), {});
+  const align::ProbedModel model(std::move(given), {});
   Analysis analysis{.warnings = model_warnings(model.model().graph, model.lifted()),
                     .provenance = {.version = std::string(version()),
                                    .reference = summarize_model(model.model())}};
@@ -160,4 +161,4 @@ Analysis survey_model(Model given, const Host& host) {
   return analysis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

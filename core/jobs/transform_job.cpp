@@ -10,7 +10,7 @@
 #include "core/jobs/sentences.h"
 #include "core/jobs/verify_passes.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 Verdict verdict_on(Analysis& analysis, const std::string& failure) {
@@ -36,9 +36,10 @@ TransformPlan plan_transform(const TransformRequest& request, const Files& files
   if (!request.passes.empty() && (kind == ".yaml" || kind == ".yml" || kind == ".json"))
     throw InputError("--pass", "a config has its own passes",
                      "Add the pass there, or give a model");
-  TransformPlan plan = request.passes.empty()
-                           ? read_transform_config(request.source, files)
-                           : TransformPlan{request.source, "", steps_in(request.passes, "--pass")};
+  TransformPlan plan =
+      request.passes.empty()
+          ? read_transform_config(request.source, files)
+          : TransformPlan{request.source, "", passes::steps_in(request.passes, "--pass")};
   if (!request.output.empty()) plan.output = request.output;
   if (plan.output.empty() && request.passes.empty())
     throw InputError(request.source, "'output_model_path' is missing", "Add it, or -o");
@@ -49,7 +50,8 @@ TransformPlan plan_transform(const TransformRequest& request, const Files& files
 
 Transformed run_transform(const TransformPlan& plan, const DataOptions& data, const Host& host) {
   host.progress.report("Reading the model", 0, 0);
-  const History history = apply_steps(load_document(host.files, plan.model), plan.steps, host);
+  const passes::History history =
+      passes::apply_steps(load_document(host.files, plan.model), plan.steps, host);
   Verification verified = verify(history, data, host);
 
   Transformed result{.failure = verified.failure,
@@ -74,4 +76,4 @@ Transformed run_transform(const TransformPlan& plan, const DataOptions& data, co
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,7 +8,7 @@
 #include "core/io/zip.h"
 #include "core/samples/data_options.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 struct TransformPlan;
 
@@ -33,4 +33,4 @@ struct Transformed {
 /// Throws InputError for a bad model or data, and Cancelled if the host stops it.
 Transformed run_transform(const TransformPlan& plan, const DataOptions& data, const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -5,22 +5,22 @@
 
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
-#include "core/diagnose/tuner.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/amend_request.h"
-#include "core/jobs/calibration_data.h"
 #include "core/jobs/compare_job.h"
-#include "core/jobs/loadable.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/quantize_flags.h"
-#include "core/jobs/quantized_result.h"
-#include "core/jobs/random_inputs.h"
+#include "core/jobs/quantizing/amend_request.h"
+#include "core/jobs/quantizing/calibration_data.h"
+#include "core/jobs/quantizing/loadable.h"
+#include "core/jobs/quantizing/quantized_result.h"
+#include "core/jobs/quantizing/random_inputs.h"
 #include "core/jobs/xslim_config.h"
+#include "core/search/tuner.h"
 #include "core/targets/target_file.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -71,8 +71,9 @@ void check(const TuneRequest& request) {
   }
 }
 
-Tuner::Formats allowed_formats(const TuneRequest& request, const std::optional<Target>& target) {
-  Tuner::Formats formats;
+search::Tuner::Formats allowed_formats(const TuneRequest& request,
+                                       const std::optional<targets::Target>& target) {
+  search::Tuner::Formats formats;
   for (const std::string& word : request.allow) {
     if (word != "float" && word != "dynamic" && word != "float16")
       throw InputError("--allow " + word, "there is no such format",
@@ -99,7 +100,7 @@ QuantizeRequest without_paths(QuantizeRequest request) {
   return request;
 }
 
-Gate goal_for(const std::string& expression, const Score& start) {
+Gate goal_for(const std::string& expression, const search::Score& start) {
   if (expression.empty()) {
     const auto is_covered = [](const OutputResult& output) {
       return !output.is_main || output.agreement;
@@ -128,13 +129,13 @@ class TuneJob {
         host_{host.runtime, host.files, host.workers, alarm_, host.tensor_memory},
         remarks_(start_.remarks),
         task_(parse_task(request.task, start_.metric, start_.main_outputs)),
-        target_(start_.target == kStandardTarget
+        target_(start_.target == targets::kStandardTarget
                     ? std::nullopt
                     : target_to_run(start_.target, start_.fusion, host)) {}
 
   Tuned run() && {
     check(request_);
-    const Tuner::Formats allowed = allowed_formats(request_, target_);
+    const search::Tuner::Formats allowed = allowed_formats(request_, target_);
     check_amending(start_, remarks_);
     host_.progress.report("Reading the models", 0, 0);
     const Model original = load_model(host_.files, start_.model);
@@ -148,7 +149,7 @@ class TuneJob {
     if (const auto contradiction =
             contradiction_with_encoding(models, data.as_given(), host_.files))
       throw refusal_for(contradiction->gap);
-    const CalibrationSet& all = data.set();
+    const SampleSet& all = data.set();
     check_random_inputs(all, start_.data, start_.random_inputs, remarks_);
     if (all.size() < kFewestSamples) {
       throw InputError("--data",
@@ -162,7 +163,7 @@ class TuneJob {
     }
     // In this order: to report on, to judge by alone, and to fit to and judge by.
     const size_t reported = std::min(all.size() / 4, kMostToReport);
-    const size_t unfitted = reported + samples_to_set_aside(all.size() - reported);
+    const size_t unfitted = reported + search::samples_to_set_aside(all.size() - reported);
     start_.set_aside = unfitted;
     start_.most_samples = all.size();
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
@@ -171,24 +172,24 @@ class TuneJob {
     const Model quantized = given ? std::move(*given) : quantized_model(unamended, host_, remarks_);
 
     const Clock::time_point prepared = Clock::now();
-    const CalibrationSet fitting = all.part(unfitted, all.size());
-    Laboratory laboratory(
+    const SampleSet fitting = all.part(unfitted, all.size());
+    search::SearchContext search(
         {original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
-    const Examiner examiner = laboratory.examiner(
+    const search::Evaluator evaluator = search.evaluator(
         all.part(reported, std::min(all.size(), reported + kMostToJudge)), "Measuring");
-    Amendments fixed = amendments_in(start_, laboratory);
-    if (target_) fixed.insert({Treatment::settling});
-    const Gate goal = goal_for(request_.goal, laboratory.score_as_given(examiner));
-    Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
-                laboratory, examiner, fitting, host_);
+    quantize::QuantPlan fixed = plan_in(start_, search);
+    if (target_) fixed.insert({quantize::EditKind::settling});
+    const Gate goal = goal_for(request_.goal, search.score_as_given(evaluator));
+    search::Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
+                        search, evaluator, fitting, host_);
     // The report takes about as long as measuring the start did.
     Tuning tuning{.goal = goal.expression(),
-                  .stopped = search(tuner, Clock::now() - prepared),
-                  .search_samples = examiner.samples().size()};
+                  .stopped = run_search(tuner, Clock::now() - prepared),
+                  .search_samples = evaluator.samples().size()};
     tuning.curve = tuner.curve();
 
-    const TunedModel& best = tuner.best();
-    if (!best.precision_level) report_on_amended(laboratory, best.model, remarks_);
+    const search::TunedModel& best = tuner.best();
+    if (!best.precision_level) report_on_amended(search, best.model, remarks_);
     remarks_.notes.push_back(
         std::format("The figures are from {} that the search never saw. It judged by {} others, "
                     "and fitted to {}.",
@@ -205,14 +206,14 @@ class TuneJob {
     analysis.tuning = std::move(tuning);
     analysis.findings_missing = "tune tries remedies without looking for one, which compare does";
     judge(analysis);
-    const QuantizeRequest recipe = request_for(best, laboratory.specimen());
+    const QuantizeRequest recipe = request_for(best, search.models());
     return {result.files(), write_config(request_.redact ? without_paths(recipe) : recipe),
             std::move(analysis)};
   }
 
  private:
   /// Returns why it ended early, if it did.
-  std::string search(Tuner& tuner, Clock::duration reserve) {
+  std::string run_search(search::Tuner& tuner, Clock::duration reserve) {
     if (request_.seconds)
       alarm_.deadline = began_ +
                         std::chrono::duration_cast<Clock::duration>(Seconds(*request_.seconds)) -
@@ -243,10 +244,11 @@ class TuneJob {
     };
   }
 
-  QuantizeRequest request_for(const TunedModel& best, const Specimen& specimen) const {
+  QuantizeRequest request_for(const search::TunedModel& best,
+                              const quantize::ModelPair& models) const {
     if (best.precision_level) return at_level(*best.precision_level);
     QuantizeRequest request = start_;
-    request.remedies = words_for(best.amendments, specimen);
+    request.remedies = quantize::words_for(best.plan, models);
     return request;
   }
 
@@ -256,8 +258,8 @@ class TuneJob {
   Alarm alarm_;
   Host host_;
   Remarks remarks_;
-  TaskChoice task_;
-  std::optional<Target> target_;
+  metrics::TaskChoice task_;
+  std::optional<targets::Target> target_;
 };
 
 }  // namespace
@@ -266,4 +268,4 @@ Tuned run_tune(const TuneRequest& request, const Host& host) {
   return TuneJob(request, host).run();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -6,7 +6,7 @@
 
 #include "core/jobs/quantize_job.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// `quantscope tune`, with each flag as the user wrote it.
 struct TuneRequest {
@@ -32,4 +32,4 @@ struct Tuned {
 /// Before and after, it is passed on. Throws InputError for a bad request or file.
 Tuned run_tune(const TuneRequest& request, const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -7,7 +7,6 @@
 
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
-#include "core/compare/failures.h"
 #include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
 #include "core/encodings/lift_whole.h"
@@ -15,15 +14,16 @@
 #include "core/graph/subgraphs.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/sentences.h"
-#include "core/quantize/judge.h"
+#include "core/run/failures.h"
 #include "core/run/refusals.h"
 #include "core/run/runner.h"
-#include "core/run/sample_order.h"
 #include "core/samples/missing_values.h"
+#include "core/samples/sample_order.h"
+#include "core/search/judge.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 /// The outputs of two models are held for all samples at once.
@@ -49,7 +49,7 @@ std::vector<ErrorFigures> errors_of(const Outputs& expected, const Outputs& actu
       const Tensor& before = expected[sample][output];
       const Tensor& after = actual[sample][output];
       keeps_shape &= before.shape() == after.shape();
-      if (is_numeric(before.type())) sums.merge(errors_between(before, after));
+      if (is_numeric(before.type())) sums.merge(search::errors_between(before, after));
     }
     errors.push_back(sums.figures());
     if (!keeps_shape) errors.back().sqnr_db = -kMaxSqnrDb;
@@ -101,7 +101,7 @@ std::set<std::pair<std::vector<float>, std::vector<float>>> scales_in(const Grap
 
 class Verifier {
  public:
-  Verifier(const History& history, const Host& host) : history_(history), host_(host) {}
+  Verifier(const passes::History& history, const Host& host) : history_(history), host_(host) {}
 
   Verification run(DataOptions data) && {
     const bool has_data = !data.data.empty();
@@ -111,8 +111,8 @@ class Verifier {
       throw explain(*original.error, history_.original, samples_->load(0).name);
     Run before = original;
     for (size_t at = 0; at < history_.revisions.size() && result_.failure.empty(); ++at) {
-      const Revision& revision = history_.revisions[at];
-      const Outcome& outcome = revision.outcome;
+      const passes::Revision& revision = history_.revisions[at];
+      const passes::Outcome& outcome = revision.outcome;
       PassResult& row = result_.passes.emplace_back(revision.pass->full_name(), outcome.changed());
       row.summary = outcome.summary(revision.pass->looks_for);
       std::ranges::copy(outcome.notes, std::back_inserter(result_.remarks.notes));
@@ -302,9 +302,9 @@ class Verifier {
       return leave_unverified(
           row, "the model does not run on random inputs, so give --data (" + said + ")");
     }
-    const Revision& revision = history_.revisions[at];
-    const bool is_on_purpose =
-        revision.pass->effect == Effect::changes_function || revision.outcome.changes_function;
+    const passes::Revision& revision = history_.revisions[at];
+    const bool is_on_purpose = revision.pass->effect == passes::Effect::changes_function ||
+                               revision.outcome.changes_function;
     row.sqnr_db = sqnr_between(before.outputs, after.outputs);
     if (!is_on_purpose) look_before_sigmoids(at, row);
     if (!row.sqnr_db)
@@ -338,7 +338,7 @@ class Verifier {
     }
   }
 
-  const History& history_;
+  const passes::History& history_;
   const Host& host_;
   std::unique_ptr<Samples> samples_;
   std::string no_samples_;  ///< why
@@ -348,8 +348,8 @@ class Verifier {
 
 }  // namespace
 
-Verification verify(const History& history, DataOptions data, const Host& host) {
+Verification verify(const passes::History& history, DataOptions data, const Host& host) {
   return Verifier(history, host).run(std::move(data));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -5,7 +5,7 @@
 #include "core/jobs/own_config.h"
 #include "core/jobs/xslim_inputs.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 using Keys = std::vector<std::string>;
@@ -122,12 +122,6 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   }
   read_xslim_inputs(files, calibration, config);
   request.data.is_from_config = !has_data_flag && !request.data.data.empty();
-  if (section(root, kOwnSection).flag(kGuessKey).value_or(false) && !request.data.mean.empty()) {
-    request.remarks.gaps.push_back(
-        {kUnknownNormalization,
-         "The config's settings for images are the guess that 'quantscope init' wrote.",
-         std::string("Set them as the model was trained, and delete the key ") + kGuessKey + "."});
-  }
   return config;
 }
 
@@ -155,4 +149,4 @@ std::string write_config(const QuantizeRequest& request) {
   return root.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -5,7 +5,7 @@
 
 #include "core/jobs/quantize_job.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// An input whose files a Python function turns into tensors. Only a host with Python can serve it.
 struct ScriptedInput {
@@ -30,4 +30,4 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
 /// The inverse, for a request without regions, passes or saved statistics.
 std::string write_config(const QuantizeRequest& request);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

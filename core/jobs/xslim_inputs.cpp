@@ -9,14 +9,14 @@
 #include "core/io/zips_as_folders.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/quantize_flags.h"
+#include "core/samples/arrays/raw_files.h"
+#include "core/samples/arrays/raw_type.h"
 #include "core/samples/data_file.h"
 #include "core/samples/file_list.h"
 #include "core/samples/given_data.h"
-#include "core/samples/image_layout.h"
-#include "core/samples/raw_files.h"
-#include "core/samples/raw_type.h"
+#include "core/samples/images/image_layout.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 constexpr int64_t kDefaultSteps = 500;
@@ -304,4 +304,4 @@ void read_xslim_inputs(const Files& files, const ConfigObject& calibration, Xsli
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -3,9 +3,9 @@
 #include "core/io/config_object.h"
 #include "core/jobs/xslim_config.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// Turns the `input_parameters` of a config's `calibration_parameters` into data flags.
 void read_xslim_inputs(const Files& files, const ConfigObject& calibration, XslimConfig& config);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

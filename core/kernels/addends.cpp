@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 double common_step(const IntegerLayer& layer, const Arithmetic& arithmetic, int bits) {
@@ -36,4 +36,4 @@ void Addends::align(size_t operand, std::span<double> values) const {
   for (double& value : values) value = static_cast<double>(rescaler(static_cast<int64_t>(value)));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -5,7 +5,7 @@
 
 #include "core/kernels/output_stage.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// Brings the operands of an Add or a Concat to one step, so many bits below the coarsest of
 /// theirs.
@@ -24,4 +24,4 @@ class Addends {
   OutputStage output_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// What becomes of a tie.
 enum class Rounding : uint8_t { half_even, half_up, half_away };
@@ -51,4 +51,4 @@ struct Arithmetic {
   bool saturates_pairs = false;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

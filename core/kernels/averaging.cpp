@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 /// Of a larger one's weight, 12 bits would leave little or nothing, and the CPU takes the mean.
@@ -77,4 +77,4 @@ void Mean::write(std::span<double> sums, Tensor& codes, size_t offset) const {
   stage_.write(sums, codes, offset);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -2,7 +2,7 @@
 
 #include "core/kernels/output_stage.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// The fraction by which a DPU or TIDL multiplies the sum over `count` elements of a pool's window.
 Fraction mean_fraction(Averaging averaging, const Node& pool, int64_t count, bool is_wide);
@@ -23,4 +23,4 @@ class Mean {
   double zero_point_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

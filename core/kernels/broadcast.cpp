@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 std::optional<Broadcast> Broadcast::of(Shape a, Shape b) {
   const size_t rank = std::max(a.size(), b.size());
@@ -38,4 +38,4 @@ size_t Broadcast::offset(size_t operand, size_t element) const {
   return offset;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

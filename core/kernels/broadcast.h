@@ -6,7 +6,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// How the elements of two shapes meet under ONNX's broadcasting.
 class Broadcast {
@@ -28,4 +28,4 @@ class Broadcast {
   std::array<size_t, 2> line_steps_ = {1, 1};
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -4,7 +4,7 @@
 
 #include "core/kernels/kernels.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 Tensor channel_by_channel(const IntegerLayer& layer, const Tensor& input, const Shape& place_shape,
                           const Slide& slide, const WriteChannel& write) {
@@ -30,4 +30,4 @@ Tensor channel_by_channel(const IntegerLayer& layer, const Tensor& input, const 
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -6,7 +6,7 @@
 #include "core/kernels/integer_layer.h"
 #include "core/kernels/loops.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// Computes the places of a group of channels from their values. Groups are counted within a
 /// sample.
@@ -20,4 +20,4 @@ using WriteChannel =
 Tensor channel_by_channel(const IntegerLayer& layer, const Tensor& input, const Shape& place_shape,
                           const Slide& slide, const WriteChannel& write);
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

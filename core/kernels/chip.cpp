@@ -14,7 +14,7 @@
 #include "core/run/staged_session.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 Compute make_compute(const IntegerLayer& layer, const Arithmetic& arithmetic) {
@@ -108,4 +108,4 @@ std::vector<Node> Chip::runtime_nodes(const Graph& graph) const {
   return nodes;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

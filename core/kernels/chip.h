@@ -6,7 +6,7 @@
 #include "core/kernels/arithmetic.h"
 #include "core/run/simulator.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// Computes the layers of a Q/DQ graph in integers.
 class Chip final : public Simulator {
@@ -21,4 +21,4 @@ class Chip final : public Simulator {
   Arithmetic arithmetic_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -8,7 +8,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// Calls `visit` with the codes as a span of their own type.
 template <typename Visit>
@@ -41,4 +41,4 @@ void center(const Tensor& codes, size_t offset, size_t step, int32_t zero_point,
   with_codes(codes, [&](auto all) { center(all.data() + offset, step, zero_point, to); });
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -6,7 +6,7 @@
 #include "core/kernels/output_stage.h"
 #include "core/kernels/weight_rows.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 using Run = SlidingWindow::Run;
@@ -126,4 +126,4 @@ Compute make_convolution(const IntegerLayer& layer, const Arithmetic& arithmetic
   return Convolution(layer, arithmetic, std::move(stages));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -4,7 +4,7 @@
 #include "core/kernels/codes.h"
 #include "core/kernels/kernels.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 Compute make_depthwise(const IntegerLayer& layer, const Arithmetic& arithmetic) {
   const Operand& weight = layer.operands[1];
@@ -40,4 +40,4 @@ Compute make_depthwise(const IntegerLayer& layer, const Arithmetic& arithmetic) 
   };
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

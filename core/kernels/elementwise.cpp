@@ -6,7 +6,7 @@
 #include "core/kernels/kernels.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 constexpr size_t kChunk = 1024;
@@ -87,4 +87,4 @@ Compute make_concat(const IntegerLayer& layer, const Arithmetic& arithmetic) {
   };
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -16,7 +16,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace quantscope::HWY_NAMESPACE {
+namespace quantscope::kernels::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -83,11 +83,11 @@ void add_terms(const Matrix& left, const Matrix& right, size_t first, size_t ter
   }
 }
 
-}  // namespace quantscope::HWY_NAMESPACE
+}  // namespace quantscope::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 template <typename T>
@@ -125,5 +125,5 @@ void multiply_exactly(const Matrix& left, const Matrix& right, std::vector<doubl
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels
 #endif

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// A matrix of whole numbers, a row after the other.
 struct Matrix {
@@ -26,4 +26,4 @@ struct Matrix {
 /// left · right without any rounding, a row after the other.
 void multiply_exactly(const Matrix& left, const Matrix& right, std::vector<double>& product);
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -7,7 +7,7 @@
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 bool has_kernel_type(const Encoding& encoding) {
@@ -125,4 +125,4 @@ std::optional<IntegerLayer> layer_before(const Node& quantizer, const GraphIndex
   return Matcher(index, encodings).match(quantizer);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -8,7 +8,7 @@
 #include "core/graph/graph_index.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// What a DequantizeLinear reads.
 struct Operand {
@@ -46,4 +46,4 @@ struct IntegerLayer {
 std::optional<IntegerLayer> layer_before(const Node& quantizer, const GraphIndex& index,
                                          const ByName<Encoding>& encodings);
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -8,7 +8,7 @@
 #include "core/kernels/arithmetic.h"
 #include "core/kernels/integer_layer.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// From the codes of all of a layer's operands to those of its result.
 using Compute = std::function<Tensor(std::span<const Tensor> operands)>;
@@ -32,4 +32,4 @@ Shape with_channels(int64_t batch, size_t channels, Shape sizes);
 /// So many numbers of scratch space stay in a core's cache.
 inline constexpr size_t kTileSize = size_t{1} << 17;
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

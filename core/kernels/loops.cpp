@@ -12,7 +12,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace quantscope::HWY_NAMESPACE {
+namespace quantscope::kernels::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -126,11 +126,11 @@ void slide_max(std::span<const SlidingWindow::Run> runs, const Lanes* input, Lan
   }
 }
 
-}  // namespace quantscope::HWY_NAMESPACE
+}  // namespace quantscope::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace quantscope {
+namespace quantscope::kernels {
 
 HWY_EXPORT(requantize);
 HWY_EXPORT(read_lanes);
@@ -160,5 +160,5 @@ void take_lane(std::span<const Lanes> places, size_t lane, double* to) {
   for (size_t i = 0; i < places.size(); ++i) to[i] = places[i][lane];
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels
 #endif

@@ -8,7 +8,7 @@
 #include "core/graph/sliding_window.h"
 #include "core/kernels/output_stage.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 void requantize(const OutputStage& stage, std::span<const double> sums, Tensor& codes,
                 size_t offset);
@@ -27,4 +27,4 @@ void slide_sum(std::span<const SlidingWindow::Run> runs, const Lanes* input, con
 void slide_max(std::span<const SlidingWindow::Run> runs, const Lanes* input, Lanes* places);
 void take_lane(std::span<const Lanes> places, size_t lane, double* to);
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

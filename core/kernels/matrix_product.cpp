@@ -10,7 +10,7 @@
 #include "core/kernels/weight_rows.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 /// An operand as a stack of matrices. `outer` counts the first's rows, or the second's columns.
@@ -114,4 +114,4 @@ Compute make_matrix_product(const IntegerLayer& layer, const Arithmetic& arithme
   return MatrixProduct(layer, arithmetic);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

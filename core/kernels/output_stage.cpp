@@ -4,7 +4,7 @@
 
 #include "core/kernels/loops.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 /// In the accumulator's steps.
@@ -78,4 +78,4 @@ std::vector<OutputStage> product_stages(const IntegerLayer& layer, const Arithme
   return stages;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

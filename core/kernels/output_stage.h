@@ -6,7 +6,7 @@
 #include "core/kernels/integer_layer.h"
 #include "core/kernels/rescaler.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// The way from one channel's accumulator to its codes.
 struct OutputStage {
@@ -37,4 +37,4 @@ struct OutputStage {
 std::vector<OutputStage> product_stages(const IntegerLayer& layer, const Arithmetic& arithmetic,
                                         size_t channels);
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

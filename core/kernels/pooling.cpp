@@ -6,7 +6,7 @@
 #include "core/kernels/channelwise.h"
 #include "core/kernels/kernels.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 Tensor largest(const IntegerLayer& layer, const Arithmetic& arithmetic, const Tensor& input,
@@ -79,4 +79,4 @@ Compute make_pool(const IntegerLayer& layer, const Arithmetic& arithmetic) {
   };
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 constexpr int kProductBits = 62;
@@ -59,4 +59,4 @@ Rescaler::Rescaler(double ratio, const Arithmetic& arithmetic, bool is_wide) {
               : Rescaler(fraction, arithmetic);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -5,7 +5,7 @@
 
 #include "core/kernels/arithmetic.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 double rounded(double value, Rounding rounding);
 
@@ -46,4 +46,4 @@ class Rescaler {
   int64_t even_ = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 std::vector<ColumnPair> column_pairs(size_t columns, size_t kernel) {
   const size_t channels = columns / kernel;
@@ -40,4 +40,4 @@ void SaturatingPairs::mend(const Matrix& inputs, float to_unsigned,
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

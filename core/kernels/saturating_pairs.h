@@ -9,7 +9,7 @@
 
 #include "core/kernels/exact_product.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// Up to this sum of two weights, no input saturates.
 inline constexpr float kLargestSafePair = 128;
@@ -44,4 +44,4 @@ class SaturatingPairs {
   std::vector<Risk> risks_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -8,7 +8,7 @@
 #include "core/kernels/output_stage.h"
 #include "core/kernels/weight_rows.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 class TransposedConvolution {
@@ -88,4 +88,4 @@ Compute make_transposed_convolution(const IntegerLayer& layer, const Arithmetic&
   return TransposedConvolution(layer, static_cast<size_t>(groups), std::move(stages));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -2,7 +2,7 @@
 
 #include "core/kernels/codes.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 WeightRows::WeightRows(const IntegerLayer& layer, const Arithmetic& arithmetic, const Tensor& codes,
                        const Layout& layout) {
@@ -35,4 +35,4 @@ bool is_scaled_along(const Operand& weight, size_t axis) {
          (weight.encoding.fits(shape) && resolve_axis(weight.encoding.axis, shape.size()) == axis);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -4,7 +4,7 @@
 #include "core/kernels/integer_layer.h"
 #include "core/kernels/saturating_pairs.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 
 /// Some output channels' weights, ready to multiply inputs as the chip does.
 class WeightRows {
@@ -37,4 +37,4 @@ class WeightRows {
 /// Whether a constant weight has one scale, or one for each index along that axis.
 bool is_scaled_along(const Operand& weight, size_t axis);
 
-}  // namespace quantscope
+}  // namespace quantscope::kernels

@@ -4,7 +4,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 struct Fold {
@@ -135,4 +135,4 @@ std::optional<LinearLayer> layer_writing(const std::string& tensor, const GraphI
   return std::nullopt;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -6,7 +6,7 @@
 
 #include "core/graph/linear_layer.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// y = scale · x + shift, with one of each for every channel.
 struct Affine {
@@ -53,4 +53,4 @@ size_t fold_affine(Graph& graph, const AsAffine& as_affine);
 /// The layer whose result the tensor is, with or without an Add for its bias.
 std::optional<LinearLayer> layer_writing(const std::string& tensor, const GraphIndex& index);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -5,7 +5,7 @@
 // Quark rounds to bfloat16 with quantizers of its own. They hold no integer codes, and so have no
 // place in a table of encodings.
 
-namespace quantscope {
+namespace quantscope::passes {
 
 inline constexpr std::string_view kQuarkDomain = "com.amd.quark";
 /// The first in which Cast has bfloat16.
@@ -27,4 +27,4 @@ inline ByName<Attribute> cast_attributes(ElementType to) {
   return {{"to", static_cast<int64_t>(to)}};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

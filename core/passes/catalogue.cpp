@@ -5,7 +5,7 @@
 #include "core/base/strings.h"
 #include "core/passes/passes.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 constexpr auto kGeneral = R"(
@@ -30,38 +30,38 @@ onnx_split_large_kernel_pool: {split_large_kernel_pool: true})";
 
 std::span<const Pass> all_passes() {
   static const std::vector<Pass> kPasses = {
-      passes::convert_opset_version(),
-      passes::simplify(),
-      passes::optimize_with_ort(),
-      passes::remove_input_init(),
-      passes::fix_shapes(),
-      passes::copy_shared_init(),
-      passes::copy_bias_init(),
-      passes::fold_batch_norm(),
-      passes::fold_batch_norm_after_concat(),
-      passes::convert_bn_to_conv(),
-      passes::convert_clip_to_relu(),
-      passes::convert_reduce_mean_to_global_avg_pool(),
-      passes::convert_split_to_slice(),
-      passes::split_large_kernel_pool(),
-      passes::fuse_gelu(),
-      passes::fuse_layer_norm(),
-      passes::fuse_instance_norm(),
-      passes::fuse_l2_norm(),
-      passes::fold_div_into_matmul(),
-      passes::convert_nchw_to_nhwc(),
-      passes::convert_fp16_to_fp32(),
-      passes::cross_layer_equalization(),
-      passes::align_scale(),
-      passes::adjust_bias_scale(),
-      passes::constrain_per_channel_weight_scale(),
-      passes::remove_qdq_between_op_types(),
-      passes::insert_clip_before_bfloat16_qdq(),
-      passes::replace_bfloat16_qdq_with_cast(),
-      passes::remove_bfloat16_cast(),
-      passes::set_node_attributes(),
-      passes::xint8_adjust(),
-      passes::xint8_simulate(),
+      convert_opset_version(),
+      simplify(),
+      optimize_with_ort(),
+      remove_input_init(),
+      fix_shapes(),
+      copy_shared_init(),
+      copy_bias_init(),
+      fold_batch_norm(),
+      fold_batch_norm_after_concat(),
+      convert_bn_to_conv(),
+      convert_clip_to_relu(),
+      convert_reduce_mean_to_global_avg_pool(),
+      convert_split_to_slice(),
+      split_large_kernel_pool(),
+      fuse_gelu(),
+      fuse_layer_norm(),
+      fuse_instance_norm(),
+      fuse_l2_norm(),
+      fold_div_into_matmul(),
+      convert_nchw_to_nhwc(),
+      convert_fp16_to_fp32(),
+      cross_layer_equalization(),
+      align_scale(),
+      adjust_bias_scale(),
+      constrain_per_channel_weight_scale(),
+      remove_qdq_between_op_types(),
+      insert_clip_before_bfloat16_qdq(),
+      replace_bfloat16_qdq_with_cast(),
+      remove_bfloat16_cast(),
+      set_node_attributes(),
+      xint8_adjust(),
+      xint8_simulate(),
   };
   return kPasses;
 }
@@ -87,4 +87,4 @@ const PassTemplate* find_template(std::string_view name) {
   return nullptr;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

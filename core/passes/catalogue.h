@@ -5,7 +5,7 @@
 
 #include "core/passes/pass.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 std::span<const Pass> all_passes();
 /// With or without "onnx_". Null if there is none.
@@ -21,4 +21,4 @@ std::span<const PassTemplate> all_templates();
 /// In any case. Null if there is none.
 const PassTemplate* find_template(std::string_view name);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

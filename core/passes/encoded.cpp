@@ -12,7 +12,7 @@
 #include "core/graph/subgraphs.h"
 #include "core/passes/operands.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 /// What a table of encodings cannot say, so that writing it back would change the model.
@@ -31,7 +31,7 @@ std::optional<std::string> obstacle_in(const Graph& graph) {
   return std::nullopt;
 }
 
-std::optional<EncodedModel> lifted(const Workpiece& work) {
+std::optional<EncodedModel> lifted(const PassContext& work) {
   if (const std::optional<std::string> obstacle = obstacle_in(work.model.graph)) {
     work.outcome.decline(*obstacle);
     return std::nullopt;
@@ -45,7 +45,7 @@ std::optional<EncodedModel> lifted(const Workpiece& work) {
 }
 
 void tell_of_side_effects(const Encodings& before, const EncodedModel& after, const Model& written,
-                          const Workpiece& work) {
+                          const PassContext& work) {
   for (const std::string& end : before.coded_ends) {
     if (after.encodings.tensors.at(end) == before.tensors.at(end)) continue;
     work.outcome.warnings.push_back(std::format(
@@ -80,7 +80,7 @@ Encoding& EncodedWorkpiece::own_encoding(Node& node, size_t operand) const {
 }
 
 Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit) {
-  return [edit = std::move(edit)](const Workpiece& work) {
+  return [edit = std::move(edit)](const PassContext& work) {
     std::optional<EncodedModel> model = lifted(work);
     if (!model) return;
     if (std::ranges::any_of(all_nodes(model->model.graph),
@@ -100,4 +100,4 @@ Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit) {
   };
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -3,12 +3,12 @@
 #include "core/encodings/encodings.h"
 #include "core/passes/pass.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// A model's float graph and its table of encodings, while a pass edits them.
 struct EncodedWorkpiece {
   EncodedModel& encoded;
-  const Workpiece& work;  ///< with the model as it was
+  const PassContext& work;  ///< with the model as it was
 
   Graph& graph() const { return encoded.model.graph; }
   /// Null for a tensor in float.
@@ -24,4 +24,4 @@ inline bool holds_a_quantizer(const Node& node) { return node.is("Identity") && 
 /// and get the codes that are nearest to them.
 Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

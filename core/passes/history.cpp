@@ -7,7 +7,7 @@
 #include "core/graph/edit.h"
 #include "core/passes/types.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 History apply_steps(Document document, const PassSteps& steps, const Host& host) {
   check_stages(steps, document.model);
@@ -47,4 +47,4 @@ bool has_same_ends(const Graph& a, const Graph& b) {
   return a.inputs == b.inputs && a.outputs == b.outputs && std::ranges::all_of(a.inputs, is_same);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

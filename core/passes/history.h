@@ -5,7 +5,7 @@
 #include "core/graph/document.h"
 #include "core/passes/steps.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// A model after one pass. Models share the weights that a pass leaves alone.
 struct Revision {
@@ -29,4 +29,4 @@ History apply_steps(Document document, const PassSteps& steps, const Host& host)
 /// Whether the two take and give the same tensors.
 bool has_same_ends(const Graph& a, const Graph& b);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

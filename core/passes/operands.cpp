@@ -9,7 +9,7 @@
 #include "core/graph/edit.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 std::optional<size_t> rank_of(const Graph& graph, const std::string& tensor) {
   const Shape* shape = graph.shape(tensor);
@@ -114,4 +114,4 @@ void read_constants_directly(Graph& graph) {
   if (!aliases.empty()) drop_identities(graph, aliases);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

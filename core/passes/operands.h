@@ -8,7 +8,7 @@
 
 // A node's settings, whichever way its opset has them.
 
-namespace quantscope {
+namespace quantscope::passes {
 
 std::optional<size_t> rank_of(const Graph& graph, const std::string& tensor);
 /// Whether it is known, with all its sizes.
@@ -51,4 +51,4 @@ bool are_inverses(const Node& encoder, const Node& decoder, const GraphIndex& in
 /// Lets nodes read the constants that exporters put behind an Identity.
 void read_constants_directly(Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -6,7 +6,7 @@
 #include "core/base/strings.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 void add(auto& groups, std::string_view text, std::string_view noun, const std::string& name) {
@@ -18,7 +18,9 @@ void add(auto& groups, std::string_view text, std::string_view noun, const std::
 
 }  // namespace
 
-void Outcome::did(Deed deed, const std::string& name) { add(done_, deed.verb, deed.noun, name); }
+void Outcome::did(PassChange deed, const std::string& name) {
+  add(done_, deed.verb, deed.noun, name);
+}
 void Outcome::left(const std::string& name, const std::string& why) { add(left_, why, "", name); }
 
 void Outcome::did_all(std::string clause, size_t count) {
@@ -45,4 +47,4 @@ std::string Outcome::summary(std::string_view looks_for) const {
          (parts.empty() ? std::format("the model has no {}", looks_for) : join(parts, "; "));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -5,10 +5,10 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// "folded", "BatchNormalization node"
-struct Deed {
+struct PassChange {
   std::string_view verb;
   std::string_view noun;
 };
@@ -17,7 +17,7 @@ struct Deed {
 class Outcome {
  public:
   /// To the node or tensor with this name.
-  void did(Deed deed, const std::string& name);
+  void did(PassChange deed, const std::string& name);
   /// Of one that it looks for, but has to leave as it is.
   void left(const std::string& name, const std::string& why);
   /// Of the whole model.
@@ -49,4 +49,4 @@ class Outcome {
   std::string why_not_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

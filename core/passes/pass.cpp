@@ -7,9 +7,9 @@
 #include "core/graph/opset.h"
 #include "core/graph/subgraphs.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
-void warn_if_no_node(const std::string& name, const Workpiece& work) {
+void warn_if_no_node(const std::string& name, const PassContext& work) {
   std::vector<std::string> labels;
   for (const Node* node : all_nodes(work.model.graph)) labels.push_back(node->label());
   if (std::ranges::count(labels, name) > 0) return;
@@ -18,7 +18,7 @@ void warn_if_no_node(const std::string& name, const Workpiece& work) {
 }
 
 Rewrite in_every_graph(Rewrite rewrite) {
-  return [rewrite = std::move(rewrite)](const Workpiece& whole) {
+  return [rewrite = std::move(rewrite)](const PassContext& whole) {
     rewrite_every_graph(whole.model, [&](Model& part, bool /*is_nested*/) {
       rewrite({part, whole.listed_constants, whole.host, whole.outcome});
     });
@@ -26,7 +26,7 @@ Rewrite in_every_graph(Rewrite rewrite) {
 }
 
 Rewrite from_opset(int64_t opset, Rewrite rewrite) {
-  return [opset, rewrite = std::move(rewrite)](const Workpiece& work) {
+  return [opset, rewrite = std::move(rewrite)](const PassContext& work) {
     if (opset_of(work.model) >= opset) return rewrite(work);
     work.outcome.decline(
         std::format("it needs opset {}, and the model has {}. Put onnx_convert_opset_version first",
@@ -34,4 +34,4 @@ Rewrite from_opset(int64_t opset, Rewrite rewrite) {
   };
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -10,10 +10,10 @@
 #include "core/io/yaml.h"
 #include "core/passes/outcome.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// What a pass works on. The model comes with its types.
-struct Workpiece {
+struct PassContext {
   Model& model;
   NameSet& listed_constants;  ///< see Document
   const Host& host;
@@ -22,7 +22,7 @@ struct Workpiece {
 
 /// Throws InputError if its options do not fit the model. If its outcome counts no change, what it
 /// did to the model is dropped.
-using Rewrite = std::function<void(const Workpiece&)>;
+using Rewrite = std::function<void(const PassContext&)>;
 
 struct PassOption {
   std::string_view name;
@@ -60,11 +60,11 @@ inline auto always(Rewrite rewrite) {
 }
 
 /// For a node that an option names.
-void warn_if_no_node(const std::string& name, const Workpiece& work);
+void warn_if_no_node(const std::string& name, const PassContext& work);
 
 /// Applies it to the graphs that are nested in the model too.
 Rewrite in_every_graph(Rewrite rewrite);
 /// Declines a model of an older opset.
 Rewrite from_opset(int64_t opset, Rewrite rewrite);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

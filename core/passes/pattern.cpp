@@ -8,7 +8,7 @@
 #include "core/passes/operands.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 /// A match under way. It is copied wherever there is a choice.
@@ -90,4 +90,4 @@ std::optional<Occurrence> match_to_fuse(std::span<const Pattern> forms, const No
   return std::nullopt;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

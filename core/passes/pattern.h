@@ -6,7 +6,7 @@
 
 #include "core/passes/rewriter.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// A formula to look for in a graph. A name stands for one tensor wherever it appears, the operands
 /// of Add, Mul and Max match in either order, and nodes that do nothing are looked through.
@@ -53,4 +53,4 @@ std::optional<Occurrence> match(std::span<const Pattern> forms, const Node& root
 std::optional<Occurrence> match_to_fuse(std::span<const Pattern> forms, const Node& root,
                                         Rewriter& rewriter);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

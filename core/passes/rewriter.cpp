@@ -6,12 +6,12 @@
 #include "core/graph/opset.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 Rewriter::Rewriter(const Model& model, Outcome* outcome)
     : index_(model.graph), opset_(opset_of(model)), names_(model.graph), outcome_(outcome) {}
 
-size_t Rewriter::run(Model& model, const Visit& visit, Outcome* outcome, Deed deed) {
+size_t Rewriter::run(Model& model, const Visit& visit, Outcome* outcome, PassChange deed) {
   Rewriter rewriter(model, outcome);
   Graph& graph = model.graph;
   std::map<size_t, std::vector<Node>> replacements;
@@ -80,10 +80,10 @@ void Rewriter::leave(const std::string& why) {
   if (outcome_) outcome_->left(node_->label(), why);
 }
 
-Rewrite each_node(Deed deed, Rewriter::Visit visit) {
-  return in_every_graph([deed, visit = std::move(visit)](const Workpiece& work) {
+Rewrite each_node(PassChange deed, Rewriter::Visit visit) {
+  return in_every_graph([deed, visit = std::move(visit)](const PassContext& work) {
     Rewriter::run(work.model, visit, &work.outcome, deed);
   });
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -7,7 +7,7 @@
 #include "core/passes/pass.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// Takes down what is to stand in place of one node after another. Only the node at hand is ever
 /// replaced, so the other readers of what it was made from stay right. The graph and its index stay
@@ -18,7 +18,8 @@ class Rewriter {
   using Attributes = ByName<Attribute>;
 
   /// Returns how many nodes were replaced. What is then unused is dropped.
-  static size_t run(Model& model, const Visit& visit, Outcome* outcome = nullptr, Deed deed = {});
+  static size_t run(Model& model, const Visit& visit, Outcome* outcome = nullptr,
+                    PassChange deed = {});
 
   const Graph& graph() const { return index_.graph(); }
   const GraphIndex& index() const { return index_; }
@@ -61,6 +62,6 @@ class Rewriter {
 };
 
 /// A pass that visits the nodes of every graph.
-Rewrite each_node(Deed deed, Rewriter::Visit visit);
+Rewrite each_node(PassChange deed, Rewriter::Visit visit);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -5,10 +5,10 @@
 #include "core/graph/edit.h"
 #include "core/passes/operands.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 Rewrite copy_shared_constants(NameSet operators, std::optional<size_t> operand) {
-  return in_every_graph([operators = std::move(operators), operand](const Workpiece& work) {
+  return in_every_graph([operators = std::move(operators), operand](const PassContext& work) {
     Graph& graph = work.model.graph;
     read_constants_directly(graph);
     Names names(graph);
@@ -26,4 +26,4 @@ Rewrite copy_shared_constants(NameSet operators, std::optional<size_t> operand) 
   });
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -4,7 +4,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 std::vector<size_t> clean_up(Model& model, std::span<const Cleanup> cleanups,
                              const Runtime& runtime) {
@@ -24,7 +24,7 @@ std::vector<PassResult> simplify(Model& model, const Runtime& runtime) {
       {"fold_constants", fold_constants},
       {"remove_no_ops", remove_no_ops},
       {"fold_scale_and_shift", fold_scale_and_shift},
-      {"fold_batch_norm", fold_batch_norm},
+      {"fold_batch_norm", fold_batch_norms},
   });
   const std::vector<size_t> removed = clean_up(model, kCleanups, runtime);
   std::vector<PassResult> results;
@@ -37,4 +37,4 @@ std::vector<PassResult> simplify(Model& model, const Runtime& runtime) {
   return results;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -6,7 +6,7 @@
 #include "core/analysis/analysis.h"
 #include "core/passes/cleanups/cleanups.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 /// Runs them in turn until none finds more. Returns how many nodes each removed.
 std::vector<size_t> clean_up(Model& model, std::span<const Cleanup> cleanups,
@@ -16,4 +16,4 @@ std::vector<size_t> clean_up(Model& model, std::span<const Cleanup> cleanups,
 /// encodings name the tensors that these leave. Lists those that changed something.
 std::vector<PassResult> simplify(Model& model, const Runtime& runtime);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

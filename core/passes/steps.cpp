@@ -11,7 +11,7 @@
 #include "core/passes/bfloat16.h"
 #include "core/passes/catalogue.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 constexpr std::string_view kSeeList = "'quantscope transform --list' shows all";
@@ -47,7 +47,7 @@ PassStep prepared(const Pass& pass, const YamlValue* options, const YamlValue& w
         std::format("Give it, as in '{}: {}', or leave out the pass", main.name, main.example));
   }
   if (on && (on->is_flag() || !pass.main_option) && !on->flag()) {
-    return {&pass, [name = std::string(main.name)](const Workpiece& work) {
+    return {&pass, [name = std::string(main.name)](const PassContext& work) {
               work.outcome.decline("its option '" + name + "' is false");
             }};
   }
@@ -162,4 +162,4 @@ NameSet operators_in(const YamlValue& option) {
   return operators;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -8,7 +8,7 @@
 
 // From what the user wrote to passes that are ready to run. All of it throws InputError.
 
-namespace quantscope {
+namespace quantscope::passes {
 
 struct PassStep {
   const Pass* pass = nullptr;
@@ -27,4 +27,4 @@ void check_stages(const PassSteps& steps, const Model& model);
 /// The operators that an option lists. One that ONNX lacks is refused if it looks like a slip.
 NameSet operators_in(const YamlValue& option);
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

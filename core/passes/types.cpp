@@ -6,7 +6,7 @@
 #include "core/passes/cleanups/cleanups.h"
 #include "core/passes/operands.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 void take_shapes_from_folded_copy(Model& model, const Runtime& runtime) {
@@ -40,4 +40,4 @@ void settle_types(Model& model, const Runtime& runtime) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

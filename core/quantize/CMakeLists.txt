@@ -1,1 +1,1 @@
-quantscope_folder(USES compare targets LIBRARIES eigen nlohmann_json::nlohmann_json)
+quantscope_folder(USES calibrate passes LIBRARIES eigen)

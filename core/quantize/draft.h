@@ -5,9 +5,9 @@
 
 #include "core/base/host.h"
 #include "core/encodings/encodings.h"
-#include "core/quantize/blueprint.h"
+#include "core/quantize/layout.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 /// The steps that a draft is made with.
 struct Recipe {
@@ -27,16 +27,17 @@ struct Draft {
 };
 
 /// The ranges follow one set of statistics, and the corrections are fitted to another.
-Draft make_draft(const Blueprint& blueprint, const Recipe& recipe, const Statistics& for_ranges,
-                 const Statistics& fitted, const Workers& workers);
+Draft make_draft(const QuantLayout& layout, const Recipe& recipe,
+                 const calibrate::Statistics& for_ranges, const calibrate::Statistics& fitted,
+                 const Workers& workers);
 
 /// Takes the recipe's steps on those layers' weights and biases, once the draft has its encodings.
 void adjust_layers(const QuantizedLayers& layers, const Recipe& recipe, const Scheme& scheme,
-                   const Statistics& fitted, Draft& draft);
+                   const calibrate::Statistics& fitted, Draft& draft);
 
 /// The entries of a table that make a layer inexact: its constants, and its results together with
 /// the tensors that share their encoding.
-std::vector<std::string> encoded_by(const QuantizedLayer& layer, const Blueprint& blueprint,
+std::vector<std::string> encoded_by(const QuantizedLayer& layer, const QuantLayout& layout,
                                     const Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

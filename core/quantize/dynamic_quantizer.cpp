@@ -8,7 +8,7 @@
 #include "core/quantize/placement.h"
 #include "core/quantize/quantizer.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 /// A constant operand that holds weights, and the axis of its output channels.
@@ -38,14 +38,14 @@ NameSet nodes_in_float(const Graph& graph, const NameSet& named) {
 
 }  // namespace
 
-EncodedModel quantize_dynamically(Model model, const Workshop& workshop) {
+EncodedModel quantize_dynamically(Model model, const QuantizeContext& context) {
   Graph& graph = model.graph;
   Encodings encodings;
   Names names(graph);
   std::map<std::pair<std::string, size_t>, std::string> copies;  // by constant and axis
   const Graph before = graph;
   const GraphIndex index(before);
-  const NameSet in_float = nodes_in_float(graph, workshop.settings.float_nodes);
+  const NameSet in_float = nodes_in_float(graph, context.settings.float_nodes);
   for (Node& node : graph.nodes) {
     if (in_float.contains(node.outputs[0])) continue;
     for (const auto [operand, axis] : weight_operands(node, graph)) {
@@ -57,7 +57,7 @@ EncodedModel quantize_dynamically(Model model, const Workshop& workshop) {
       if (copy.empty()) {
         copy = index.sole_reader(name) ? name : names.fresh(name);
         graph.constants.emplace(copy, *weight);
-        encodings.tensors.emplace(copy, encode_weight(*weight, axis, workshop.settings));
+        encodings.tensors.emplace(copy, encode_weight(*weight, axis, context.settings));
       }
       node.inputs[operand] = copy;
       if (node.is("MatMul") && bits_of(encodings.tensors.at(copy).type) == 8) {
@@ -67,13 +67,13 @@ EncodedModel quantize_dynamically(Model model, const Workshop& workshop) {
   }
 
   if (!encodings.tensors.empty()) {
-    workshop.steps.push_back({.name = "quantize_dynamically",
-                              .changed = encodings.tensors.size(),
-                              .summary = std::format("encoded {}, and the inputs of {}",
-                                                     counted(encodings.tensors.size(), "weight"),
-                                                     counted(encodings.dynamic.size(), "MatMul"))});
+    context.steps.push_back({.name = "quantize_dynamically",
+                             .changed = encodings.tensors.size(),
+                             .summary = std::format("encoded {}, and the inputs of {}",
+                                                    counted(encodings.tensors.size(), "weight"),
+                                                    counted(encodings.dynamic.size(), "MatMul"))});
   }
   return {std::move(model), std::move(encodings)};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

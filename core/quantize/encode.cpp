@@ -2,18 +2,19 @@
 
 #include <cmath>
 
+#include "core/calibrate/range_search.h"
 #include "core/encodings/grid.h"
-#include "core/quantize/range_search.h"
-#include "core/run/sample_order.h"
+#include "core/samples/sample_order.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 /// Half of what 32 bits hold: the rest is for the products that are added to the bias.
 constexpr double kLargestBiasCode = 0x1p30;
 
-RangeRule rule_for(const RangeGroup& group, const Graph& graph, const QuantizeSettings& settings) {
-  RangeRule rule = settings.ranges;
+calibrate::RangeRule rule_for(const RangeGroup& group, const Graph& graph,
+                              const QuantizeSettings& settings) {
+  calibrate::RangeRule rule = settings.ranges;
   const auto is_in_group = [&](const std::string& name) {
     return std::ranges::count(group.tensors, name) > 0;
   };
@@ -27,29 +28,31 @@ RangeRule rule_for(const RangeGroup& group, const Graph& graph, const QuantizeSe
       rule = {region.method.value_or(rule.method), region.percentile.value_or(rule.percentile)};
     }
   }
-  if (rule.method == Method::automatic && group.is_at_an_end) rule.method = Method::minmax;
+  if (rule.method == calibrate::Method::automatic && group.is_at_an_end)
+    rule.method = calibrate::Method::minmax;
   return rule;
 }
 
 }  // namespace
 
-Density density_of(const RangeGroup& group, const Gains& gains, const Statistics& statistics,
-                   const Importance* importance) {
-  std::vector<Density::Part> parts;
+calibrate::Density density_of(const RangeGroup& group, const align::Gains& gains,
+                              const calibrate::Statistics& statistics,
+                              const calibrate::Importance* importance) {
+  std::vector<calibrate::Density::Part> parts;
   for (const std::string& name : group.deciders) {
-    const TensorStatistics& seen = statistics.tensors.at(name);
+    const calibrate::TensorStatistics& seen = statistics.tensors.at(name);
     const size_t count = seen.histograms.size();
     const std::vector<double> weights =
         importance ? importance->of(name, count) : std::vector<double>();
     const size_t channels_in_each = seen.sums.size() / count;
     const auto values = static_cast<double>(seen.positions * channels_in_each);
     for (size_t channel = 0; channel < count; ++channel) {
-      const double gain = gain_of(gains, name, channel);
+      const double gain = calibrate::gain_of(gains, name, channel);
       parts.push_back({&seen.histograms[channel], gain,
                        importance ? weights[channel] / (gain * gain * values) : 1});
     }
   }
-  return Density(parts);
+  return calibrate::Density(parts);
 }
 
 bool make_room_for_bias(const std::vector<float>& bias, double input_scale, const Grid& grid,
@@ -66,17 +69,18 @@ bool make_room_for_bias(const std::vector<float>& bias, double input_scale, cons
   return widened;
 }
 
-void encode_activations(const Blueprint& blueprint, const Rescaled& source,
-                        const Statistics& statistics, const Workers& workers,
+void encode_activations(const QuantLayout& layout, const Rescaled& source,
+                        const calibrate::Statistics& statistics, const Workers& workers,
                         Encodings& encodings) {
-  const Grid& grid = blueprint.settings.scheme.activations;
+  const Grid& grid = layout.settings.scheme.activations;
   SampleOrder order;
-  order.run(workers, workers.count(), blueprint.groups.size(), [&](size_t index) {
-    const RangeGroup& group = blueprint.groups[index];
-    const RangeRule rule = rule_for(group, source.model.graph, blueprint.settings);
-    const Importance* weights = rule.method == Method::automatic ? &blueprint.importance : nullptr;
-    const Range range = choose_range(density_of(group, source.gains, statistics, weights), rule,
-                                     grid, group.relevant);
+  order.run(workers, workers.count(), layout.groups.size(), [&](size_t index) {
+    const RangeGroup& group = layout.groups[index];
+    const calibrate::RangeRule rule = rule_for(group, source.model.graph, layout.settings);
+    const calibrate::Importance* weights =
+        rule.method == calibrate::Method::automatic ? &layout.importance : nullptr;
+    const Range range = calibrate::choose_range(
+        density_of(group, source.gains, statistics, weights), rule, grid, group.relevant);
     order.enter(index, SampleOrder::kLastStep);
     for (const std::string& name : group.tensors)
       encodings.tensors[name] = encoding_for(range, grid);
@@ -87,22 +91,22 @@ Encoding encode_weight(const Tensor& weight, size_t output_axis, const QuantizeS
   const Scheme& scheme = settings.scheme;
   // With one scale for all channels, clipping would fall on a few of them whole.
   const bool may_clip = bits_of(scheme.weights.type) < 8 && !scheme.per_tensor &&
-                        settings.ranges.method != Method::minmax;
+                        settings.ranges.method != calibrate::Method::minmax;
   return encoding_for(weight, scheme.per_tensor ? std::nullopt : std::optional(output_axis),
                       scheme.weights, may_clip);
 }
 
-std::vector<std::string> encode_constants(const Blueprint& blueprint, const Graph& graph,
+std::vector<std::string> encode_constants(const QuantLayout& layout, const Graph& graph,
                                           const Workers& workers, Encodings& encodings) {
-  const Scheme& scheme = blueprint.settings.scheme;
+  const Scheme& scheme = layout.settings.scheme;
   std::vector<std::string> widened;
   SampleOrder order;
-  order.run(workers, workers.count(), blueprint.layers.size(), [&](size_t index) {
-    const QuantizedLayer& layer = blueprint.layers[index];
+  order.run(workers, workers.count(), layout.layers.size(), [&](size_t index) {
+    const QuantizedLayer& layer = layout.layers[index];
     if (const std::optional<LinearLayer>& linear = layer.linear) {
       const std::string& name = linear->weight_name(graph);
       Encoding own =
-          encode_weight(linear->weight(graph), linear->matrix().output_axis(), blueprint.settings);
+          encode_weight(linear->weight(graph), linear->matrix().output_axis(), layout.settings);
       order.enter(index, SampleOrder::kLastStep);
       Encoding& shared = encodings.tensors.emplace(name, std::move(own)).first->second;
       const double input_scale = encodings.tensors.at(linear->input(graph)).scales[0];
@@ -144,4 +148,4 @@ bool encode_bias(const LinearLayer& layer, const Graph& graph, Encodings& encodi
   return fits;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

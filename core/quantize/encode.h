@@ -1,34 +1,36 @@
 #pragma once
 
 #include "core/base/host.h"
+#include "core/calibrate/density.h"
 #include "core/encodings/encodings.h"
-#include "core/quantize/blueprint.h"
-#include "core/quantize/density.h"
+#include "core/quantize/layout.h"
 
 // From statistics and constants to the entries of a table of encodings.
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 /// The values that decide a group's range, each channel weighted by its `importance` if given.
-Density density_of(const RangeGroup& group, const Gains& gains, const Statistics& statistics,
-                   const Importance* importance);
+calibrate::Density density_of(const RangeGroup& group, const align::Gains& gains,
+                              const calibrate::Statistics& statistics,
+                              const calibrate::Importance* importance);
 
 /// Coarsens a weight's scales until the bias fits 32 bits. Returns whether any had to grow.
 bool make_room_for_bias(const std::vector<float>& bias, double input_scale, const Grid& grid,
                         Encoding& weight);
 
-void encode_activations(const Blueprint& blueprint, const Rescaled& source,
-                        const Statistics& statistics, const Workers& workers, Encodings& encodings);
+void encode_activations(const QuantLayout& layout, const Rescaled& source,
+                        const calibrate::Statistics& statistics, const Workers& workers,
+                        Encodings& encodings);
 
 Encoding encode_weight(const Tensor& weight, size_t output_axis, const QuantizeSettings& settings);
 
 /// Weights and other constant operands, once the activations are encoded. A channel whose bias
 /// would not fit 32 bits gets a coarser scale; returns the weights that have such channels.
-std::vector<std::string> encode_constants(const Blueprint& blueprint, const Graph& graph,
+std::vector<std::string> encode_constants(const QuantLayout& layout, const Graph& graph,
                                           const Workers& workers, Encodings& encodings);
 
 /// As int32, at the scale of the layer's accumulator. It stays in float32 if there is no such
 /// scale, or if it would overflow, which alone returns false.
 bool encode_bias(const LinearLayer& layer, const Graph& graph, Encodings& encodings);
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

@@ -2,13 +2,13 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/calibrate/calibrate.h"
+#include "core/calibrate/masks.h"
 #include "core/encodings/float16.h"
-#include "core/quantize/calibrate.h"
-#include "core/quantize/masks.h"
 #include "core/quantize/normalizations.h"
 #include "core/quantize/quantizer.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 constexpr double kLargestHalf = 65504;
@@ -22,7 +22,7 @@ bool fits(double largest, double headroom) {
   return largest * headroom <= kLargestHalf && (largest == 0 || largest >= kSmallestUsefulHalf);
 }
 
-NameSet tensors_that_do_not_fit(const Model& model, const Workshop& workshop) {
+NameSet tensors_that_do_not_fit(const Model& model, const QuantizeContext& context) {
   const Graph& graph = model.graph;
   std::vector<std::string> tensors = graph.inputs;
   for (const Node& node : graph.nodes) {
@@ -34,9 +34,9 @@ NameSet tensors_that_do_not_fit(const Model& model, const Workshop& workshop) {
            (index.readers(name).empty() && !index.is_output(name));
   });
 
-  NameSet unfit = masked_tensors(graph);
-  const Calibration seen =
-      calibrate(model, tensors, {}, *workshop.samples, workshop.host, workshop.remarks);
+  NameSet unfit = calibrate::masked_tensors(graph);
+  const calibrate::Calibration seen =
+      calibrate::calibrate(model, tensors, {}, *context.samples, context.host, context.remarks);
   for (const auto& [name, statistics] : seen.all.tensors) {
     const Range extent = statistics.extent();
     if (!fits(std::max(-extent.min, extent.max), kHeadroom)) unfit.insert(name);
@@ -54,9 +54,9 @@ NameSet tensors_that_do_not_fit(const Model& model, const Workshop& workshop) {
 
 }  // namespace
 
-EncodedModel convert_to_float16(Model model, const Workshop& workshop) {
+EncodedModel convert_to_float16(Model model, const QuantizeContext& context) {
   const Graph& graph = model.graph;
-  const NameSet unfit = tensors_that_do_not_fit(model, workshop);
+  const NameSet unfit = tensors_that_do_not_fit(model, context);
   const auto is_unfit = [&](const std::string& name) { return unfit.contains(name); };
   // A spelled-out normalization squares its input and adds a tiny ε: it fails at both ends.
   std::set<const Node*> normalizing;
@@ -68,7 +68,7 @@ EncodedModel convert_to_float16(Model model, const Workshop& workshop) {
   std::vector<std::string> at_risk;
   for (const Node& node : graph.nodes) {
     if (!has_float16_form(node, graph) || normalizing.contains(&node) ||
-        workshop.settings.float_nodes.contains(node.outputs[0])) {
+        context.settings.float_nodes.contains(node.outputs[0])) {
       continue;
     }
     if (std::ranges::any_of(node.inputs, is_unfit) || std::ranges::any_of(node.outputs, is_unfit)) {
@@ -78,16 +78,16 @@ EncodedModel convert_to_float16(Model model, const Workshop& workshop) {
     }
   }
 
-  workshop.steps.push_back({.name = "convert_to_float16",
-                            .changed = encodings.half.size(),
-                            .summary = std::format("converted {} of {}", encodings.half.size(),
-                                                   counted(graph.nodes.size(), "node"))});
+  context.steps.push_back({.name = "convert_to_float16",
+                           .changed = encodings.half.size(),
+                           .summary = std::format("converted {} of {}", encodings.half.size(),
+                                                  counted(graph.nodes.size(), "node"))});
   if (!at_risk.empty()) {
-    workshop.remarks.warnings.push_back(
+    context.remarks.warnings.push_back(
         std::format("Values would overflow or vanish in float16, which keeps {} in float32: {}.",
                     counted(at_risk.size(), "node"), first_few(at_risk)));
   }
   return {std::move(model), std::move(encodings)};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

@@ -5,7 +5,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 void note_float_operators(const Graph& graph, const QuantizedLayers& layers, Remarks& remarks) {
   std::vector<bool> is_quantized(graph.nodes.size());
@@ -45,4 +45,4 @@ void warn_of_enclosed_nodes(const Graph& graph, const QuantizedLayers& layers, c
       first_few(enclosed) + ". Keep those layers in float too.");
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

@@ -5,7 +5,7 @@
 #include "core/quantize/placement.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 void note_float_operators(const Graph& graph, const QuantizedLayers& layers, Remarks& remarks);
 
@@ -13,4 +13,4 @@ void note_float_operators(const Graph& graph, const QuantizedLayers& layers, Rem
 void warn_of_enclosed_nodes(const Graph& graph, const QuantizedLayers& layers, const NameSet& kept,
                             Remarks& remarks);
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

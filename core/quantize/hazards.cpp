@@ -4,12 +4,12 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/calibrate/masks.h"
 #include "core/encodings/grid.h"
 #include "core/graph/operators.h"
-#include "core/quantize/masks.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 size_t channels_of_zeros(const LinearLayer& layer, const Graph& graph) {
@@ -47,10 +47,10 @@ bool is_finite(const Tensor& constant) {
 }
 
 QuantizedLayers without_hazards(QuantizedLayers layers, const Graph& graph,
-                                const Statistics& statistics, Remarks& remarks) {
-  NameSet masked = masked_tensors(graph);
+                                const calibrate::Statistics& statistics, Remarks& remarks) {
+  NameSet masked = calibrate::masked_tensors(graph);
   for (const auto& [name, seen] : statistics.tensors) {
-    if (shows_a_mask(seen)) masked.insert(name);
+    if (calibrate::shows_a_mask(seen)) masked.insert(name);
   }
   NameSet in_float;
   std::vector<std::string> broken;
@@ -88,8 +88,8 @@ QuantizedLayers without_hazards(QuantizedLayers layers, const Graph& graph,
                  [&](const Node& node) { return in_float.contains(node.outputs[0]); });
 }
 
-void report_on_data(const Blueprint& blueprint, const Graph& graph, const Statistics& statistics,
-                    Remarks& remarks) {
+void report_on_data(const QuantLayout& layout, const Graph& graph,
+                    const calibrate::Statistics& statistics, Remarks& remarks) {
   constexpr size_t kEnoughSamples = 32;
   if (statistics.samples < kEnoughSamples) {
     remarks.warnings.push_back(std::format(
@@ -100,8 +100,8 @@ void report_on_data(const Blueprint& blueprint, const Graph& graph, const Statis
   std::vector<std::string> non_finite;
   std::vector<std::string> dead;
   size_t dead_channels = 0;
-  for (const std::string& name : activations_of(blueprint.layers, graph)) {
-    const TensorStatistics& seen = statistics.tensors.at(name);
+  for (const std::string& name : activations_of(layout.layers, graph)) {
+    const calibrate::TensorStatistics& seen = statistics.tensors.at(name);
     if (seen.non_finite() > 0) {
       non_finite.push_back(name);
     } else if (seen.extent() == Range()) {
@@ -128,15 +128,15 @@ void report_on_data(const Blueprint& blueprint, const Graph& graph, const Statis
     remarks.notes.push_back(
         std::format("Dead channels, which were 0 in every sample: {}.", dead_channels));
   }
-  report_dead_weights(blueprint.layers, graph, remarks);
+  report_dead_weights(layout.layers, graph, remarks);
 }
 
-void report_unsettled_ranges(const Blueprint& blueprint, const Encodings& without_held_out,
+void report_unsettled_ranges(const QuantLayout& layout, const Encodings& without_held_out,
                              const Encodings& with_all, Remarks& remarks) {
   // A power of two can double on the slightest growth.
-  const double much = blueprint.settings.scheme.activations.power_of_two ? 2 : 1.5;
+  const double much = layout.settings.scheme.activations.power_of_two ? 2 : 1.5;
   std::vector<std::string> unsettled;
-  for (const RangeGroup& group : blueprint.groups) {
+  for (const RangeGroup& group : layout.groups) {
     const std::string& name = group.deciders.front();
     const auto before = without_held_out.tensors.find(name);
     if (before != without_held_out.tensors.end() &&
@@ -148,13 +148,13 @@ void report_unsettled_ranges(const Blueprint& blueprint, const Encodings& withou
   remarks.warnings.push_back(std::format(
       "The ranges have not settled: the held-out samples widened {} of {} by more than half ({}). "
       "Give more samples.",
-      unsettled.size(), blueprint.groups.size(), first_few(unsettled)));
+      unsettled.size(), layout.groups.size(), first_few(unsettled)));
 }
 
-void report_harmless_clipping(const Blueprint& blueprint, const Statistics& statistics,
+void report_harmless_clipping(const QuantLayout& layout, const calibrate::Statistics& statistics,
                               const Encodings& encodings, Remarks& remarks) {
   std::vector<std::string> clipped;
-  for (const RangeGroup& group : blueprint.groups) {
+  for (const RangeGroup& group : layout.groups) {
     const std::string& name = group.deciders.front();
     const auto encoding = encodings.tensors.find(name);
     if (encoding == encodings.tensors.end()) continue;
@@ -191,4 +191,4 @@ void report_subgraphs(const Graph& graph, Remarks& remarks) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

@@ -2,7 +2,7 @@
 
 #include "core/quantize/normalizations.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 const Node* producer_of(const GraphIndex& index, const std::string& tensor, std::string_view op) {
@@ -47,4 +47,4 @@ std::vector<Normalization> find_normalizations(const GraphIndex& index) {
   return all;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

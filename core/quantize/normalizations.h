@@ -5,7 +5,7 @@
 
 #include "core/graph/graph_index.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 /// A layer or RMS normalization: one operator, or the nodes into which exporters spell it out.
 struct Normalization {
@@ -15,4 +15,4 @@ struct Normalization {
 
 std::vector<Normalization> find_normalizations(const GraphIndex& index);
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

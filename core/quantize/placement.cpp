@@ -7,7 +7,7 @@
 #include "core/graph/operators.h"
 #include "core/quantize/normalizations.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 std::optional<Role> role_of(const Node& node, const Graph& graph) {
@@ -16,7 +16,7 @@ std::optional<Role> role_of(const Node& node, const Graph& graph) {
   if (multiplies_matrices(op)) return Role::product;
   if (op == "Concat") return Role::concat;
   const auto mode = node.get<std::string>("mode", "nearest");
-  if (moves_elements(op) && (op != "Resize" || mode == "nearest")) return Role::mover;
+  if (moves_elements(op) && (op != "Resize" || mode == "nearest")) return Role::pass_through;
   if (pools(op) || clamps(op) || (op == "Div" && graph.constant(node.input(1))) ||
       is_one_of(op, {"Add", "Sub", "Mul", "Resize", "ReduceMean", "LeakyRelu", "PRelu", "Sigmoid",
                      "HardSigmoid", "HardSwish", "Gelu", "Tanh", "LRN", "BatchNormalization"})) {
@@ -107,8 +107,8 @@ void drop_idle_movers(QuantizedLayers& layers, const Graph& graph) {
   NameSet read_as_codes;
   const auto is_read = [&](const std::string& name) { return read_as_codes.contains(name); };
   for (QuantizedLayer& layer : layers | std::views::reverse) {
-    const bool moves =
-        layer.role == Role::mover || layer.role == Role::concat || pools(layer.head(graph).op_type);
+    const bool moves = layer.role == Role::pass_through || layer.role == Role::concat ||
+                       pools(layer.head(graph).op_type);
     if (moves && std::ranges::none_of(layer.outputs, is_read)) {
       layer.nodes.clear();
       continue;
@@ -152,6 +152,10 @@ std::vector<std::string> activations_of(const QuantizedLayers& layers, const Gra
   return names;
 }
 
+std::vector<std::string> tensors_to_calibrate(const Graph& graph) {
+  return activations_of(place_quantizers(graph), graph);
+}
+
 void separate_constants(Graph& graph, const QuantizedLayers& layers) {
   // By node and operand: what the constant is read as. Empty stands for plain numbers.
   std::map<std::pair<size_t, size_t>, std::string> uses;
@@ -185,4 +189,4 @@ void separate_constants(Graph& graph, const QuantizedLayers& layers) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

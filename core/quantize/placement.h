@@ -9,12 +9,12 @@
 
 // Which nodes compute on codes, and which tensors thus need a quantizer.
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 enum class Role : uint8_t {
   product,  ///< a convolution or a matrix product
   elementwise,
-  mover,  ///< hands its input's codes on
+  pass_through,  ///< hands its input's codes on
   concat,
 };
 
@@ -44,8 +44,11 @@ QuantizedLayers without(QuantizedLayers layers, const Graph& graph,
 /// Those that the layers read or write, in the order in which they come to be.
 std::vector<std::string> activations_of(const QuantizedLayers& layers, const Graph& graph);
 
+/// The activations of which static quantization needs statistics, whatever its settings.
+std::vector<std::string> tensors_to_calibrate(const Graph& graph);
+
 /// Copies constants, so that no bias has two readers, and all readers of another constant want the
 /// same codes.
 void separate_constants(Graph& graph, const QuantizedLayers& layers);
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

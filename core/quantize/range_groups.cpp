@@ -7,7 +7,7 @@
 #include "core/encodings/constants.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 constexpr Range kEverything = {-INFINITY, INFINITY};
@@ -54,10 +54,10 @@ class Grouper {
   Grouper(const Graph& graph, const QuantizedLayers& layers) : graph_(graph), index_(graph) {
     for (const std::string& name : activations_of(layers, graph)) add(name);
     for (const QuantizedLayer& layer : layers) {
-      if (layer.role != Role::mover) continue;
-      const Node& mover = layer.head(graph);
-      for (const std::string& output : layer.outputs) join(output, mover.input(0));
-      ties_.emplace(&mover, mover.input(0));
+      if (layer.role != Role::pass_through) continue;
+      const Node& pass_through = layer.head(graph);
+      for (const std::string& output : layer.outputs) join(output, pass_through.input(0));
+      ties_.emplace(&pass_through, pass_through.input(0));
     }
     for (const QuantizedLayer& layer : layers | std::views::reverse) {
       if (layer.role == Role::concat) tie_operands(layer.head(graph));
@@ -163,4 +163,4 @@ std::vector<RangeGroup> find_range_groups(const EncodedModel& model, const Grid&
   return Grouper(model.model.graph, model.encodings.tensors).finish(grid);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

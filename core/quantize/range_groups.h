@@ -8,10 +8,10 @@
 #include "core/quantize/settings.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 
-/// Activations with one encoding, so that their values are rounded once: both sides of a mover,
-/// and a Concat with those operands that nothing else reads.
+/// Activations with one encoding, so that their values are rounded once: both sides of a
+/// pass_through, and a Concat with those operands that nothing else reads.
 struct RangeGroup {
   std::vector<std::string> tensors;
   /// Those whose values are put to use. After a MaxPool, for one, only the maxima count.
@@ -28,4 +28,4 @@ std::vector<RangeGroup> find_range_groups(const Graph& graph, const QuantizedLay
 /// Those that a quantized model has: where movers and Concat nodes keep an encoding as it is.
 std::vector<RangeGroup> find_range_groups(const EncodedModel& model, const Grid& grid);
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

@@ -5,45 +5,38 @@
 #include <string>
 #include <vector>
 
+#include "core/calibrate/range_search.h"
 #include "core/encodings/grid.h"
 #include "core/graph/graph.h"
 #include "core/targets/target.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 
 struct Scheme {
   Grid activations;
   Grid weights{.symmetric = true};
-  bool per_tensor = false;         ///< for weights
-  const Target* target = nullptr;  ///< which has the last word on every encoding
+  bool per_tensor = false;                  ///< for weights
+  const targets::Target* target = nullptr;  ///< which has the last word on every encoding
 };
 
 /// The target's nearest to codes of these types.
-Scheme scheme_for(const Target& target, ElementType activations, ElementType weights);
-
-/// How an activation's range follows from its values.
-enum class Method : uint8_t { automatic, minmax, percentile, kl, mse };
-
-struct RangeRule {
-  Method method = Method::automatic;
-  double percentile = 0.9999;
-};
+Scheme scheme_for(const targets::Target& target, ElementType activations, ElementType weights);
 
 /// Some nodes with settings of their own. Here as below, a node goes by its first output.
 struct Region {
   NameSet nodes;
   std::optional<int> precision_level;
-  std::optional<Method> method;
+  std::optional<calibrate::Method> method;
   std::optional<double> percentile;
 };
 
 struct QuantizeSettings {
   Scheme scheme;
-  RangeRule ranges;
+  calibrate::RangeRule ranges;
   int precision_level = 0;
   int finetune_level = 1;
   NameSet float_nodes;
   std::vector<Region> regions;  ///< a later one overrules an earlier
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::quantize

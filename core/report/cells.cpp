@@ -7,7 +7,7 @@
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 namespace {
 
 /// A bar is full at 0 dB and empty from here on, which is about the best that 8 bits can do.
@@ -102,4 +102,4 @@ Cell confidence_cell(double confidence) {
           confidence < kSureConfidence ? Tone::warning : Tone::plain};
 }
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

@@ -8,7 +8,7 @@
 
 // How each kind of figure reads in a table. One that does not exist gives an empty cell.
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 
 /// A pair with less confidence deserves a look.
 inline constexpr double kSureConfidence = 0.75;
@@ -36,4 +36,4 @@ Cell differing_code_cell(const DifferingCode& code, size_t samples);
 /// "90%"
 Cell confidence_cell(double confidence);
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

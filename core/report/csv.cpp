@@ -9,7 +9,7 @@
 #include "core/base/strings.h"
 #include "core/report/text.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 /// A record flattened into columns: a member of a member is headed `outer_inner`.
@@ -105,4 +105,4 @@ std::string map_csv(const Analysis& analysis) {
   return text;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -5,7 +5,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::report {
 
 /// Text as one field, which stays text in a spreadsheet.
 std::string csv_text(std::string_view raw);
@@ -21,4 +21,4 @@ std::string curve_csv(const Analysis& analysis);
 /// Which file of a dump holds which tensor, as `--map` reads it.
 std::string map_csv(const Analysis& analysis);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

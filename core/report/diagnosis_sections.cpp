@@ -7,7 +7,7 @@
 #include "core/report/cells.h"
 #include "core/report/table_maker.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 namespace {
 
 using enum Content;
@@ -55,7 +55,7 @@ Card card_of(const Finding& finding) {
   return card;
 }
 
-std::string meaning_of(const Rung& rung) {
+std::string meaning_of(const LadderStage& rung) {
   if (rung.stage == "prepared") return "every quantizer off";
   if (rung.stage == "weights" || rung.stage == "activations") return rung.stage + " only";
   if (rung.stage == "both") return "weights and activations";
@@ -81,10 +81,10 @@ Section findings(std::span<const Finding> all) {
 }
 
 Section ladder(const Analysis& analysis) {
-  std::vector<const Rung*> rungs = in_order(analysis.ladder);
-  std::erase_if(rungs, [](const Rung* rung) { return !rung->sqnr_db; });
+  std::vector<const LadderStage*> rungs = in_order(analysis.ladder);
+  std::erase_if(rungs, [](const LadderStage* rung) { return !rung->sqnr_db; });
   if (rungs.size() <= 2) return {};
-  const auto error = [](const Rung& rung) {
+  const auto error = [](const LadderStage& rung) {
     return error_cell(
         {.sqnr_db = rung.sqnr_db, .new_non_finite = rung.sqnr_db == -kMaxSqnrDb ? 1U : 0U});
   };
@@ -130,4 +130,4 @@ Section tuning_curve(const Analysis& analysis) {
   return section;
 }
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

@@ -6,11 +6,11 @@
 
 #include "core/report/outline.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 
 Section findings(std::span<const Finding> all);
 Section ladder(const Analysis& analysis);
 /// Accuracy against cost, for each model that `tune` tried.
 Section tuning_curve(const Analysis& analysis);
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

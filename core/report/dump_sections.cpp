@@ -10,7 +10,7 @@
 #include "core/report/cells.h"
 #include "core/report/table_maker.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 namespace {
 
 using enum Content;
@@ -145,4 +145,4 @@ Section all_unmatched(const Analysis& analysis) {
   return table.appendix();
 }
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

@@ -5,7 +5,7 @@
 
 // The sections that only a comparison with a dump has. Each is empty for two models.
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 
 /// Those whose replay diverges, in graph order.
 Section faulty_layers(const Analysis& analysis, size_t limit);
@@ -21,4 +21,4 @@ Section doubtful_pairs(const Analysis& analysis, size_t limit);
 Section all_pairs(const Analysis& analysis);
 Section all_unmatched(const Analysis& analysis);
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

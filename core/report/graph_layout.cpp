@@ -6,7 +6,7 @@
 #include <numeric>
 #include <ranges>
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 constexpr int kSweeps = 3;
@@ -168,4 +168,4 @@ GraphLayout lay_out(std::span<const std::vector<size_t>> inputs, Widths widths) 
   return Layouter(inputs, widths).run();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::report {
 
 /// A graph in ranks from top to bottom, with every edge pointing down.
 struct GraphLayout {
@@ -31,4 +31,4 @@ struct Widths {
 /// nodes and lanes.
 GraphLayout lay_out(std::span<const std::vector<size_t>> inputs, Widths widths);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -8,7 +8,7 @@
 #include "core/report/outline.h"
 #include "core/report/text.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using outline::Cell;
@@ -168,4 +168,4 @@ std::string html_document(std::string_view subject, std::span<const Section> sec
                   fragment(std::format("<h1>Quantscope: {}</h1>\n", escaped(subject)), sections));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -5,7 +5,7 @@
 
 #include "core/report/outline.h"
 
-namespace quantscope {
+namespace quantscope::report {
 
 /// In the head of every document, so that we can tell our own files from the user's.
 inline constexpr std::string_view kGeneratorMark = R"(name="generator" content="Quantscope")";
@@ -18,4 +18,4 @@ std::string html_report(const Analysis& analysis);
 std::string html_document(const Analysis& analysis);
 std::string html_document(std::string_view subject, std::span<const outline::Section> sections);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::report {
 
 /// Reaches nothing outside .qs-report, as the report is also inserted into the page.
 inline constexpr std::string_view kReportStyle = R"css(
@@ -62,4 +62,4 @@ inline constexpr std::string_view kReportStyle = R"css(
 }
 )css";
 
-}  // namespace quantscope
+}  // namespace quantscope::report

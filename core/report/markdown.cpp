@@ -7,7 +7,7 @@
 #include "core/report/outline.h"
 #include "core/report/text.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using outline::Column;
@@ -124,4 +124,4 @@ std::string markdown_report(std::string_view subject, std::span<const Section> s
   return heading(subject) + blocks(sections);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

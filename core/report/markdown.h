@@ -5,7 +5,7 @@
 
 #include "core/report/outline.h"
 
-namespace quantscope {
+namespace quantscope::report {
 
 /// The user's text, escaped so that it stays text in a paragraph or a table's cell.
 std::string markdown_text(std::string_view raw);
@@ -14,4 +14,4 @@ std::string markdown_text(std::string_view raw);
 std::string markdown_report(const Analysis& analysis);
 std::string markdown_report(std::string_view subject, std::span<const outline::Section> sections);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -7,7 +7,7 @@
 #include "core/base/strings.h"
 #include "core/report/csv.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 constexpr std::string_view kHeader =
@@ -134,4 +134,4 @@ std::string msprobe_csv(const Analysis& analysis) {
   return text;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -15,7 +15,7 @@
 #include "core/report/table_maker.h"
 #include "core/report/target_sections.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 namespace {
 
 bool exact(const ErrorFigures& error) {
@@ -305,4 +305,4 @@ Tone tone_of(Status status) {
   return status == Status::degraded ? Tone::warning : Tone::good;
 }
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

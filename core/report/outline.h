@@ -9,7 +9,7 @@
 // What a report says, apart from how it looks: the terminal, Markdown and HTML each draw this.
 // Its text is raw, so each of them escapes it in its own way.
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 
 enum class Tone : uint8_t { plain, good, warning, bad };
 
@@ -82,4 +82,4 @@ std::string subject_of(const Analysis& analysis);
 std::string headline_of(const Analysis& analysis);
 Tone tone_of(Status status);
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

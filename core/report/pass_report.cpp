@@ -4,7 +4,7 @@
 
 #include "core/analysis/wording.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 std::string measure_of(const PassResult& pass) {
@@ -41,4 +41,4 @@ std::vector<outline::Section> pass_report(const Analysis& analysis) {
   return sections;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

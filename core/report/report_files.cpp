@@ -10,7 +10,7 @@
 #include "core/report/html.h"
 #include "core/report/markdown.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 constexpr std::string_view kReportMarker = "<!--quantscope:report-->";
@@ -67,4 +67,4 @@ std::vector<NamedBytes> report_files(const Analysis& analysis, std::string_view 
   return files;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -7,7 +7,7 @@
 #include "core/analysis/analysis.h"
 #include "core/io/zip.h"
 
-namespace quantscope {
+namespace quantscope::report {
 
 inline constexpr std::array<std::string_view, 4> kReportFileNames = {
     "analysis.qscope", "report.html", "report.md", "layers.csv"};
@@ -21,4 +21,4 @@ std::string report_page(const Analysis& analysis, std::string_view bundle, std::
 /// The files of an output folder.
 std::vector<NamedBytes> report_files(const Analysis& analysis, std::string_view viewer);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

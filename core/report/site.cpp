@@ -10,7 +10,7 @@
 #include "core/report/html.h"
 #include "core/report/report_files.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 constexpr std::string_view kExtension = ".qscope";
@@ -103,4 +103,4 @@ std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::st
   return files;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -7,7 +7,7 @@
 #include "core/io/zip.h"
 #include "core/report/summary.h"
 
-namespace quantscope {
+namespace quantscope::report {
 
 inline constexpr std::string_view kSiteIndexName = "index.html";
 
@@ -15,4 +15,4 @@ inline constexpr std::string_view kSiteIndexName = "index.html";
 /// results are named by their paths, and all have an analysis. `viewer` is as for `report_page`.
 std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::string_view viewer);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

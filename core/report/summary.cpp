@@ -11,7 +11,7 @@
 #include "core/report/cells.h"
 #include "core/report/csv.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using outline::Cell;
@@ -104,4 +104,4 @@ std::string summary_json(std::span<const NamedResult> results, JsonDetail detail
                    Json::error_handler_t::replace);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -9,7 +9,7 @@
 
 // Several analyses side by side, such as one for each input shape.
 
-namespace quantscope {
+namespace quantscope::report {
 
 struct NamedResult {
   std::string name;
@@ -23,4 +23,4 @@ std::string summary_csv(std::span<const NamedResult> results);
 /// The worst verdict, and each result in full.
 std::string summary_json(std::span<const NamedResult> results, JsonDetail detail);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -8,7 +8,7 @@
 
 #include "core/report/outline.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 
 inline constexpr bool kEssential = true;
 
@@ -57,4 +57,4 @@ std::vector<const Row*> in_order(const std::vector<Row>& rows) {
   return pointers;
 }
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

@@ -9,7 +9,7 @@
 #include "core/report/cells.h"
 #include "core/report/table_maker.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 namespace {
 
 using enum Content;
@@ -108,4 +108,4 @@ Section all_runtime_nodes(const Analysis& analysis) {
           .appendix = true};
 }
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

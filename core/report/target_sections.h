@@ -4,7 +4,7 @@
 
 #include "core/report/outline.h"
 
-namespace quantscope::outline {
+namespace quantscope::report::outline {
 
 /// What the model gives as it is, on the target, fixed, and in the target's other modes.
 Section target_losses(const Analysis& analysis);
@@ -18,4 +18,4 @@ Section all_changes(const Analysis& analysis);
 Section all_obstacles(const Analysis& analysis);
 Section all_runtime_nodes(const Analysis& analysis);
 
-}  // namespace quantscope::outline
+}  // namespace quantscope::report::outline

@@ -7,7 +7,7 @@
 #include "core/report/outline.h"
 #include "core/report/text.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using outline::Cell;
@@ -205,4 +205,4 @@ std::string terminal_report(std::span<const Section> sections, const TerminalSty
   return screen.text();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -5,7 +5,7 @@
 
 #include "core/report/outline.h"
 
-namespace quantscope {
+namespace quantscope::report {
 
 struct TerminalStyle {
   size_t columns = 100;
@@ -16,4 +16,4 @@ struct TerminalStyle {
 std::string terminal_report(const Analysis& analysis, const TerminalStyle& style);
 std::string terminal_report(std::span<const outline::Section> sections, const TerminalStyle& style);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

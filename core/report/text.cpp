@@ -10,7 +10,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 struct Character {
@@ -123,4 +123,4 @@ std::string block_bar(double share, size_t width) {
   return bar + kEighths[eighths % 8];
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::report {
 
 /// Valid UTF-8 on one line that cannot steer a terminal or reverse the text around it. Tabs and
 /// line breaks become spaces; other controls and stray bytes become U+FFFD.
@@ -21,4 +21,4 @@ std::vector<std::string> wrapped(std::string_view text, size_t width);
 /// A bar that is `share` of `width` columns long, to an eighth of a column.
 std::string block_bar(double share, size_t width);
 
-}  // namespace quantscope
+}  // namespace quantscope::report

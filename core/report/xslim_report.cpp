@@ -9,7 +9,7 @@
 #include "core/report/markdown.h"
 #include "core/report/table_maker.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 constexpr size_t kBins = 32;
@@ -87,4 +87,4 @@ std::string xslim_report(const Analysis& analysis) {
   return text;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::report

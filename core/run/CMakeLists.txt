@@ -1,1 +1,1 @@
-quantscope_folder(USES graph)
+quantscope_folder(USES graph samples)

@@ -3,7 +3,7 @@
 #include "core/graph/infer_types.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 Branches BranchFinder::taken_by(const TensorMap& inputs) const {
   Branches taken;
@@ -38,4 +38,4 @@ const BranchFinder::Question& BranchFinder::question_after(const Branches& taken
   return questions_.emplace(taken, std::move(question)).first->second;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

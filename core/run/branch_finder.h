@@ -8,7 +8,7 @@
 #include "core/graph/branches.h"
 #include "core/run/runner.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// Finds out which branches of a model's If nodes a sample takes, by running the model up to one
 /// condition after the other. Threads may share it.
@@ -37,4 +37,4 @@ class BranchFinder {
   mutable std::map<Branches, Question> questions_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

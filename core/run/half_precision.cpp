@@ -5,7 +5,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 namespace {
 
 bool is_half(ElementType type) { return is_float(type) && bits_of(type) == 16; }
@@ -72,4 +72,4 @@ Graph round_after_every_node(Graph graph) {
   return graph;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

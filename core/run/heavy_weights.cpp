@@ -4,7 +4,7 @@
 
 #include "core/graph/graph_index.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 namespace {
 
 TensorMap large_constants(const Graph& graph) {
@@ -48,4 +48,4 @@ TensorMap take_out_tables(Graph& graph) {
   return made_inputs(std::move(tables), graph);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -6,7 +6,7 @@
 // comparison has four. What a session is fed, it reads in place. That is slower, so it is for
 // models that might not fit otherwise.
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// Whether its weights take over 400 MB as floats.
 bool is_heavy(const Graph& graph);
@@ -16,4 +16,4 @@ TensorMap take_out_weights(Graph& graph);
 /// Likewise those that are only looked up, such as embeddings, which no kernel reorders.
 TensorMap take_out_tables(Graph& graph);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

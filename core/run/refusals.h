@@ -4,7 +4,7 @@
 
 #include "core/base/runtime.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// Whether the fault lies with the runtime, which lacks an operator or an opset, and not the model.
 inline bool lacks_an_operator(const RuntimeError& error) {
@@ -16,4 +16,4 @@ inline bool lacks_an_operator(const RuntimeError& error) {
   return false;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

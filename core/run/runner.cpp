@@ -10,7 +10,7 @@
 #include "core/run/staged_session.h"
 #include "core/run/unsigned_weights.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 struct Runner::Segment {
   Model model;
@@ -225,4 +225,4 @@ void Runner::Pass::release(const std::string& name) {
   if (--uses_left_.at(name) == 0) tensors_.erase(name);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -13,7 +13,7 @@
 #include "core/graph/graph.h"
 #include "core/run/simulator.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// The runtime would not even load the model, whatever the data.
 class ModelRefused : public RuntimeError {
@@ -110,4 +110,4 @@ bool holds_numbers(const Graph& graph, const std::string& name);
 /// as large as the largest tensor that it is computed from.
 std::vector<uint64_t> estimate_bytes(const Graph& graph, std::span<const std::string> names);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -9,7 +9,7 @@
 
 #include "core/run/heavy_weights.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 namespace {
 
 using Groups = std::vector<std::vector<std::string>>;
@@ -111,4 +111,4 @@ Groups plan_segments(const GraphIndex& index, const std::vector<std::string>& wa
   return segments;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

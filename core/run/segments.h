@@ -6,7 +6,7 @@
 #include "core/graph/graph_index.h"
 #include "core/run/runner.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// For whoever reduces every layer's tensor as it comes: segments of this size run as fast as the
 /// whole graph, in far less memory.
@@ -18,4 +18,4 @@ std::vector<std::vector<std::string>> plan_segments(const GraphIndex& index,
                                                     const std::vector<std::string>& wanted,
                                                     const RunOptions& options);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -7,7 +7,7 @@
 
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// Computes one tensor of a graph from some others. Threads may call it at once. It throws
 /// RuntimeError for inputs that do not fit.
@@ -27,4 +27,4 @@ class Simulator {
   virtual Kernels kernels_for(const Graph& graph) const = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

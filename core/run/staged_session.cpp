@@ -7,7 +7,7 @@
 #include "core/graph/graph_index.h"
 #include "core/run/runner.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 namespace {
 
 constexpr std::string_view kKernelDomain = "quantscope.simulator";
@@ -140,4 +140,4 @@ std::unique_ptr<Session> staged_session(const Runtime& runtime, const Model& mod
   return std::make_unique<StagedSession>(runtime, model, kernels);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

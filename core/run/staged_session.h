@@ -5,7 +5,7 @@
 #include "core/base/runtime.h"
 #include "core/run/simulator.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// With a node that reads the kernel's inputs in place of each one whose tensor has a kernel.
 Graph with_kernel_nodes(Graph graph, const Kernels& kernels);
@@ -17,4 +17,4 @@ bool has_kernel_nodes(const Graph& graph);
 std::unique_ptr<Session> staged_session(const Runtime& runtime, const Model& model,
                                         const Kernels& kernels);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -9,7 +9,7 @@
 #include "core/graph/onnx_file.h"
 #include "core/graph/subgraphs.h"
 
-namespace quantscope {
+namespace quantscope::inline run {
 namespace {
 
 /// Positions among a node's inputs.
@@ -110,4 +110,4 @@ void make_weights_unsigned(Model& model) {
   drop_unused(model.graph);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -8,7 +8,7 @@
 // session.x64quantprecision, skips weights that are fed or lie outside a subgraph, fails on shared
 // weights and zero points, and does not know newer opsets.
 
-namespace quantscope {
+namespace quantscope::inline run {
 
 /// Whether the graph, or one nested in it, has an operator that multiplies integer matrices.
 bool has_integer_products(const Graph& graph);
@@ -20,4 +20,4 @@ bool saturates_products(const Runtime& runtime);
 /// changes no exact result.
 void make_weights_unsigned(Model& model);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline run

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/samples/image_format.h"
+#include "core/samples/images/image_format.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 struct Extension {
@@ -58,4 +58,4 @@ std::string_view file_stem(std::string_view path) {
   return name.substr(0, name.rfind('.'));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -8,7 +8,7 @@
 
 #include "core/samples/samples.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 enum class FileKind : uint8_t { image, npy, npz, pb, raw, list, other };
 
@@ -52,4 +52,4 @@ std::vector<size_t> spread_indices(size_t count, size_t wanted);
 /// The few of `count` files or samples that are looked at to learn what all of them hold.
 inline std::vector<size_t> indices_to_probe(size_t count) { return spread_indices(count, 8); }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

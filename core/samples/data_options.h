@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// The data flags as the user wrote them. They are parsed in the core, so that every shell
 /// accepts and refuses the same.
@@ -28,4 +28,4 @@ struct DataOptions {
   bool operator==(const DataOptions&) const = default;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -7,7 +7,7 @@
 #include "core/base/strings.h"
 #include "core/io/table.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 class ListReader {
@@ -148,4 +148,4 @@ std::vector<DataFile> files_in_list(const Files& files, const std::string& list,
   return ListReader(files, list, inputs, open_inputs).read(remarks);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

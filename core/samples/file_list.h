@@ -7,7 +7,7 @@
 #include "core/samples/inputs.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// The files that a list names, a sample to a line and by paths relative to the list. A header of
 /// input names or cells of the form INPUT:=PATH say whose they are; failing that, several columns
@@ -16,4 +16,4 @@ std::vector<DataFile> files_in_list(const Files& files, const std::string& list,
                                     std::span<const InputSpec* const> open_inputs,
                                     Remarks& remarks);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -12,7 +12,7 @@
 #include "core/io/limits.h"
 #include "core/io/natural_order.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 /// Within the folder that the user named.
@@ -164,4 +164,4 @@ std::vector<DataFile> files_in_folder(const Files& files, const std::string& fol
   return found;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -8,7 +8,7 @@
 #include "core/samples/data_file.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// A folder's images or its arrays, whichever it has more of, in natural order. Those of its
 /// subfolders count too, at any depth, if they are the greater part. Never empty, and never the
@@ -22,4 +22,4 @@ bool is_hidden_name(std::string_view name);
 /// The innermost folder that holds all of the paths; empty if there is none.
 std::string common_folder(std::span<const std::string> paths);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -6,13 +6,13 @@
 
 #include "core/io/zip.h"
 #include "core/io/zips_as_folders.h"
+#include "core/samples/arrays/literal.h"
+#include "core/samples/arrays/raw_files.h"
 #include "core/samples/file_list.h"
 #include "core/samples/folder.h"
-#include "core/samples/image_layout.h"
-#include "core/samples/literal.h"
-#include "core/samples/raw_files.h"
+#include "core/samples/images/image_layout.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 struct DataFlag {
@@ -207,4 +207,4 @@ GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const 
   return Router(unzipped, inputs, parsed, remarks).take_result();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

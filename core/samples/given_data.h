@@ -9,7 +9,7 @@
 #include "core/samples/inputs.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// What --data gives one input: files, or the numbers written in the flag itself.
 struct GivenData {
@@ -27,4 +27,4 @@ using GivenByInput = std::map<const InputSpec*, GivenData>;
 GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const std::string> flags,
                              Remarks& remarks);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -7,7 +7,7 @@
 #include "core/samples/remarks.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 Tensor to_input_type(const Tensor& tensor, const InputSpec& input, std::string_view subject,
                      std::string_view next_step) {
@@ -29,4 +29,4 @@ Tensor to_input_type(const Tensor& tensor, const InputSpec& input, std::string_v
   return converted;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -5,7 +5,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 Shape parse_sizes(std::string_view text, std::string_view subject) {
@@ -85,7 +85,7 @@ InputError no_such_input(std::string_view subject, std::string_view name, Inputs
 
 std::string describe(const InputSpec& input) {
   return "input '" + input.name + "' (" + std::string(name_of(input.type)) +
-         (input.shape ? " " + describe(*input.shape) : "") + ")";
+         (input.shape ? " " + tensor::describe(*input.shape) : "") + ")";
 }
 
 std::string quoted_names(Inputs inputs) {
@@ -133,4 +133,4 @@ std::vector<InputSpec> with_input_shapes(Inputs inputs, std::string_view flag) {
   return shaped;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -10,7 +10,7 @@
 #include "core/base/error.h"
 #include "core/samples/samples.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 using Inputs = std::span<const InputSpec>;
 
@@ -32,4 +32,4 @@ std::optional<Shape> shape_holding(const InputSpec& input, uint64_t elements);
 /// The inputs with the sizes of --input-shape, which also settle the sizes of the same symbol.
 std::vector<InputSpec> with_input_shapes(Inputs inputs, std::string_view flag);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

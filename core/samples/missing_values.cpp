@@ -5,7 +5,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 bool holds_nan(const Sample& sample) {
   return std::ranges::any_of(sample.inputs, [](const auto& input) {
@@ -15,4 +15,4 @@ bool holds_nan(const Sample& sample) {
   });
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

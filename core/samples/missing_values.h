@@ -2,8 +2,8 @@
 
 #include "core/samples/samples.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 bool holds_nan(const Sample& sample);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

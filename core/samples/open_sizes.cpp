@@ -1,10 +1,10 @@
 #include "core/samples/open_sizes.h"
 
 #include "core/base/strings.h"
-#include "core/samples/image_layout.h"
+#include "core/samples/images/image_layout.h"
 #include "core/samples/inputs.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 constexpr int64_t kImageSide = 224;
@@ -14,7 +14,7 @@ constexpr int64_t kSignalLength = 512;
 
 std::string key_of(const InputSpec& input, const Shape& declared, size_t axis) {
   const std::string_view symbol = size_name(input, axis);
-  return symbol.empty() ? describe(declared) + std::to_string(axis) : std::string(symbol);
+  return symbol.empty() ? tensor::describe(declared) + std::to_string(axis) : std::string(symbol);
 }
 
 bool is_batch(const InputSpec& input, const Shape& declared, size_t axis) {
@@ -59,4 +59,4 @@ Shape OpenSizes::settle(const InputSpec& input) {
   return shape;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

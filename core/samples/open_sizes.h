@@ -6,7 +6,7 @@
 
 #include "core/samples/samples.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// Settles the dynamic sizes of the inputs that are generated, within one sample. Sizes with the
 /// same symbol are equal, and so are the unnamed ones of inputs with the same declared shape.
@@ -21,4 +21,4 @@ class OpenSizes {
   std::map<std::string, int64_t> sizes_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

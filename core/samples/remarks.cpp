@@ -5,7 +5,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 std::string first_few(std::span<const std::string> names) {
   constexpr size_t kShown = 3;
@@ -21,4 +21,4 @@ std::string number_text(double value) {
   return text.str();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

@@ -6,7 +6,7 @@
 
 #include "core/analysis/gaps.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// What opening the samples has to tell the user; see Samples::notes.
 struct Remarks {
@@ -21,4 +21,4 @@ std::string first_few(std::span<const std::string> names);
 /// As people write it: "0.229", "16000".
 std::string number_text(double value);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

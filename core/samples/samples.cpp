@@ -6,18 +6,18 @@
 
 #include "core/base/strings.h"
 #include "core/io/zips_as_folders.h"
-#include "core/samples/aipp_source.h"
-#include "core/samples/array_source.h"
-#include "core/samples/generated_inputs.h"
+#include "core/samples/arrays/array_source.h"
 #include "core/samples/given_data.h"
-#include "core/samples/image_source.h"
-#include "core/samples/labels.h"
-#include "core/samples/preprocessing.h"
+#include "core/samples/images/aipp_source.h"
+#include "core/samples/images/image_source.h"
+#include "core/samples/images/preprocessing.h"
+#include "core/samples/labels/labels.h"
+#include "core/samples/random/generated_inputs.h"
 
 // The --data flags are resolved into files for each input (given_data.h), which become a Source of
 // images or of arrays. A sample is one tensor from each source, completed by GeneratedInputs.
 
-namespace quantscope {
+namespace quantscope::inline samples {
 namespace {
 
 constexpr size_t kRandomSamples = 8;
@@ -181,4 +181,4 @@ std::unique_ptr<Samples> open_samples(const SampleContext& context,
   return std::make_unique<InputSamples>(context, inputs, options);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

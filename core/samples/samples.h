@@ -12,7 +12,7 @@
 #include "core/samples/data_options.h"
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// A model's input, as far as the graph tells.
 struct InputSpec {
@@ -74,4 +74,4 @@ std::unique_ptr<Samples> open_samples(const SampleContext& context,
 /// samples.
 bool differs_by_side(const DataOptions& options);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

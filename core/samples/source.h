@@ -6,7 +6,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline samples {
 
 /// One input's samples from files. Any number of threads may load at once.
 class Source {
@@ -23,4 +23,4 @@ class Source {
   virtual std::vector<std::string> rows(size_t index) const = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline samples

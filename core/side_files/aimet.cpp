@@ -11,7 +11,7 @@
 #include "core/side_files/formats.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 using nlohmann::json;
@@ -169,4 +169,4 @@ SideText write_aimet(const EncodedModel& model) {
   return file;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -6,7 +6,7 @@
 #include "core/targets/chip_layers.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 /// The float32 tensors, under each name that a file may have for them.
@@ -41,20 +41,20 @@ std::optional<Encoding> for_constant(const SideEntry& entry, const std::string& 
   }
   const int bits = bits_of(encoding.type);
   const Encoding with_sign =
-      retyped(encoding, bits == 4 ? ElementType::int4 : integer_type(true, bits));
+      targets::retyped(encoding, bits == 4 ? ElementType::int4 : integer_type(true, bits));
   if (std::ranges::all_of(with_sign.zero_points, [](float each) { return each == 0; }))
     encoding = with_sign;
   return encoding.fits(shape) ? std::optional(encoding) : std::nullopt;
 }
 
-void encode_other_constants(EncodedModel& model, const Target& target) {
+void encode_other_constants(EncodedModel& model, const targets::Target& target) {
   const Graph& graph = model.model.graph;
   ByName<Encoding>& table = model.encodings.tensors;
-  for (const ChipLayer& layer : find_chip_layers(model)) {
+  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
     if (!layer.linear || !table.contains(layer.output)) continue;
-    const CodeRules& rules = target.weights_of(*layer.head);
+    const targets::CodeRules& rules = target.weights_of(*layer.head);
     const Grid grid = rules.grid_for(ElementType::int8);
-    const bool by_channel = rules.granularity != Granularity::tensor;
+    const bool by_channel = rules.granularity != targets::Granularity::tensor;
     table.emplace(
         layer.operands[1],
         encoding_for(
@@ -66,7 +66,7 @@ void encode_other_constants(EncodedModel& model, const Target& target) {
 
 }  // namespace
 
-std::vector<std::string> apply_entries(const SideEntries& entries, const Target& target,
+std::vector<std::string> apply_entries(const SideEntries& entries, const targets::Target& target,
                                        EncodedModel& model) {
   Graph& graph = model.model.graph;
   const ByName<std::string> tensors = tensors_by_alias(graph);
@@ -92,7 +92,7 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const Target&
   }
 
   Names names(graph);
-  for (const ChipLayer& layer : find_chip_layers(model)) {
+  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
     const auto bias = biases.find(layer.output);
     if (bias == biases.end() || !layer.linear) continue;
     if (layer.linear->takes_bias() && bias->second->size() == layer.linear->matrix().outputs()) {
@@ -106,4 +106,4 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const Target&
   return unknown;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

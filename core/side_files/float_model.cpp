@@ -5,7 +5,7 @@
 #include "core/graph/edit.h"
 #include "core/side_files/formats.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 bool fits(const EncodedModel& encoded, const Graph& given) {
@@ -19,7 +19,7 @@ bool fits(const EncodedModel& encoded, const Graph& given) {
     const Tensor* ours = graph.constant(name);
     const Tensor* theirs = given.constant(name);
     return !ours || (theirs && theirs->type() == ours->type() && theirs->shape() == ours->shape() &&
-                     quantize(*theirs, encoding) == quantize(*ours, encoding));
+                     nearest_codes(*theirs, encoding) == nearest_codes(*ours, encoding));
   };
   return clips(graph) <= clips(given) &&
          std::ranges::all_of(encoded.encodings.tensors, has_same_codes);
@@ -46,4 +46,4 @@ std::optional<Model> float_model_for(const EncodedModel& encoded, const Model& g
   return model;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -7,9 +7,9 @@
 
 #include "core/encodings/encodings.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 
 /// The float model that gives `encoded` together with its side file. Nothing if `given` does too.
 std::optional<Model> float_model_for(const EncodedModel& encoded, const Model& given);
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -6,7 +6,7 @@
 
 #include "core/side_files/side_file.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 
 /// What quantizers put after a weight's name to name its codes.
 inline constexpr std::string_view kCodesSuffix = "_quantized";
@@ -31,4 +31,4 @@ std::optional<Encoding> usable_encoding(ElementType type, double scale, double z
 /// What the JSON library found wrong, and where.
 std::string json_problem(const std::exception& error);
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -12,7 +12,7 @@
 #include "core/side_files/formats.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 using nlohmann::json;
@@ -70,11 +70,13 @@ SideText write_quant_info(const EncodedModel& model) {
     // A bias at its accumulator's scale has no position of its own.
     if (given.type == ElementType::int32) continue;
     const ElementType type = integer_type(true, bits_of(given.type));
-    const bool fits = is_equivalent(given, fix_encoding(position_of(scale_of(given)), type));
-    const Encoding encoding = fits ? given : covering(bounds_of(given), {type, true, true});
+    const bool fits = targets::is_equivalent(
+        given, fix_encoding(targets::position_of(targets::scale_of(given)), type));
+    const Encoding encoding =
+        fits ? given : targets::covering(targets::bounds_of(given), {type, true, true});
     widened += fits ? 0 : 1;
-    root[entry.is_parameter ? "param" : "output"][entry.name] =
-        Json::array({Json::array({bits_of(type), position_of(scale_of(encoding))})});
+    root[entry.is_parameter ? "param" : "output"][entry.name] = Json::array(
+        {Json::array({bits_of(type), targets::position_of(targets::scale_of(encoding))})});
   }
   SideText file{root.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"};
   if (widened > 0) {
@@ -109,4 +111,4 @@ std::optional<int> fix_position(const Tensor& codes, const Tensor& floats) {
   return static_cast<int>(position);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -7,7 +7,7 @@
 #include "core/encodings/encoding.h"
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 
 /// The fix positions in the quant_info.json of AMD's PyTorch quantizer, by the names used there.
 struct QuantInfo {
@@ -27,4 +27,4 @@ Encoding fix_encoding(int position, ElementType type = ElementType::int8);
 /// The fix position under which the floats round to the codes, if there is one.
 std::optional<int> fix_position(const Tensor& codes, const Tensor& floats);
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -11,7 +11,7 @@
 #include "core/side_files/formats.h"
 #include "core/side_files/quant_info.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 SideEntries entries_in(const QuantInfo& info) {
@@ -101,4 +101,4 @@ std::optional<Encoding> usable_encoding(ElementType type, double scale, double z
   return Encoding{type, {static_cast<float>(scale)}, {static_cast<float>(zero_point) + 0.0F}};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

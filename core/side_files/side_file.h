@@ -10,7 +10,7 @@
 #include "core/encodings/encodings.h"
 #include "core/targets/target.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 
 /// What such a file says of one tensor, or of the layer that writes it.
 struct SideEntry {
@@ -42,7 +42,7 @@ SideText write_side_file(const EncodedModel& model, SideFormat format);
 
 /// Gives the model the file's encodings, and to the weights between them that have none the
 /// target's usual ones. Returns the names that it does not have.
-std::vector<std::string> apply_entries(const SideEntries& entries, const Target& target,
+std::vector<std::string> apply_entries(const SideEntries& entries, const targets::Target& target,
                                        EncodedModel& model);
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

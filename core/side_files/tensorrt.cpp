@@ -9,7 +9,7 @@
 
 // "TRT-<version>-<algorithm>", and then on each line "<name>: <the bits of a float32, in hex>".
 
-namespace quantscope {
+namespace quantscope::side_files {
 
 SideEntries read_tensorrt(const std::string& text, const std::string& path) {
   SideEntries entries;
@@ -42,9 +42,10 @@ SideText write_tensorrt(const EncodedModel& model) {
   for (const SideEntry& entry : entries_of(model)) {
     if (entry.is_parameter) continue;
     const Encoding& given = entry.encoding.value();
-    const bool fits = is_equivalent(given, symmetric_encoding(ElementType::int8, scale_of(given)));
+    const bool fits = targets::is_equivalent(
+        given, targets::symmetric_encoding(ElementType::int8, targets::scale_of(given)));
     const Encoding encoding =
-        fits ? given : encoding_for(bounds_of(given), {ElementType::int8, true});
+        fits ? given : encoding_for(targets::bounds_of(given), {ElementType::int8, true});
     widened += fits ? 0 : 1;
     file.text +=
         std::format("{}: {:08x}\n", entry.name, std::bit_cast<uint32_t>(encoding.scales[0]));
@@ -57,4 +58,4 @@ SideText write_tensorrt(const EncodedModel& model) {
   return file;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
@@ -123,4 +123,4 @@ std::string text_literal(std::string_view text) {
   return literal + "\"";
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

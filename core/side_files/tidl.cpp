@@ -14,7 +14,7 @@
 #include "core/targets/chip_layers.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::side_files {
 namespace {
 
 /// A range that was never found has the largest floats for its ends.
@@ -52,7 +52,7 @@ SideEntry entry_of(const TextField& layer, bool is_symmetric, const std::string&
   // TI's own files count it in bytes.
   const bool is_wide = depth && (number_of(*depth, path) == 2 || number_of(*depth, path) == 16);
   SideEntry entry{name->value};
-  if (magnitude_of(range) < kLargestRange) {
+  if (targets::magnitude_of(range) < kLargestRange) {
     entry.encoding = encoding_for(
         range, {integer_type(is_symmetric, is_wide ? 16 : 8), is_symmetric, false, is_symmetric});
   }
@@ -91,7 +91,7 @@ std::string tensor_block(std::string_view kind, Range range, const Encoding* enc
     const int element_type =
         (bits_of(encoding->type) > 8 ? 2 : 0) + (is_signed_integer(encoding->type) ? 1 : 0);
     text += std::format("    element_type: {}\n    scale: {}\n    zero_point: 0\n", element_type,
-                        1 / scale_of(*encoding));
+                        1 / targets::scale_of(*encoding));
   }
   for (const float value : values) text += std::format("    value: {}\n", value);
   return text + "  }\n";
@@ -99,7 +99,7 @@ std::string tensor_block(std::string_view kind, Range range, const Encoding* enc
 
 /// Its closing brace is left to the caller.
 std::string layer_block(const std::string& name, std::string_view type, const Encoding& output) {
-  Range range = bounds_of(output);
+  Range range = targets::bounds_of(output);
   // At the lowest code itself, float rounding would decide which shift the importer takes.
   if (output.zero_points[0] == 0 && range.min < 0) range.min = -range.max;
   return std::format("layers {{\n  layer_name: {}\n  layer_type: {}\n  bit_depth: {}\n{}",
@@ -142,14 +142,15 @@ SideText write_tidl(const EncodedModel& model) {
   for (const std::string& input : graph.inputs) {
     if (table.contains(input)) add(input, "Data");
   }
-  for (const ChipLayer& layer : find_chip_layers(model)) {
+  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
     if (!table.contains(layer.output)) continue;
     add(layer.output, layer_type_of(layer.head->op_type));
     if (!layer.linear) continue;
-    blocks.back() += tensor_block("weights", bounds_of(layer.linear->weight(graph)),
+    blocks.back() += tensor_block("weights", targets::bounds_of(layer.linear->weight(graph)),
                                   encoding_of(layer.operands[1]));
     if (const Tensor* bias = graph.constant(layer.linear->bias_name(graph))) {
-      blocks.back() += tensor_block("bias", bounds_of(*bias), nullptr, bias->values<float>());
+      blocks.back() +=
+          tensor_block("bias", targets::bounds_of(*bias), nullptr, bias->values<float>());
     }
   }
   SideText file{
@@ -164,4 +165,4 @@ SideText write_tidl(const EncodedModel& model) {
   return file;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::side_files

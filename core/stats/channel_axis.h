@@ -7,7 +7,7 @@
 #include "core/io/packer.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// The axis along which a series of tensors is tallied. It is given up if its size changes, as a
 /// sequence's length does, or is so large that the tallies would outweigh the tensor.
@@ -45,4 +45,4 @@ class ChannelAxis {
   std::optional<size_t> channels_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -17,7 +17,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace quantscope::HWY_NAMESPACE {
+namespace quantscope::inline stats::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -219,11 +219,11 @@ void mark_codes(std::span<const uint8_t> codes, std::span<uint8_t, 32> seen) {
 }
 
 }  // namespace
-}  // namespace quantscope::HWY_NAMESPACE
+}  // namespace quantscope::inline stats::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace quantscope {
+namespace quantscope::inline stats {
 
 HWY_EXPORT(count_magnitudes);
 HWY_EXPORT(count_bins);
@@ -247,5 +247,5 @@ void mark_codes(std::span<const uint8_t> codes, std::span<uint8_t, 32> seen) {
   HWY_DYNAMIC_DISPATCH(mark_codes)(codes, seen);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats
 #endif

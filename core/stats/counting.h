@@ -8,7 +8,7 @@
 
 // The loops that sort every element into a bin, in the widest SIMD that the processor has.
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// Counts the finite values that are not 0, and returns how many are. A value's depth is `top` less
 /// the bits of its magnitude from `shift` on, and at most `bins` − 1. Negative ones count at `bins`
@@ -33,4 +33,4 @@ void count_columns(std::span<const float> values, BinRing all, std::span<const B
 inline void mark_code(size_t code, uint8_t* seen) { seen[code / 8] |= 1U << (code % 8); }
 void mark_codes(std::span<const uint8_t> codes, std::span<uint8_t, 32> seen);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -4,7 +4,7 @@
 
 #include "core/io/packer.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 std::optional<Range> range_of(Extent extent) {
@@ -71,4 +71,4 @@ void ErrorSums::pack(Packer& packer) {
          new_non_finite);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -4,11 +4,10 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/io/packer.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
-
-class Packer;
+namespace quantscope::inline stats {
 
 /// The extremes of some finite values.
 struct Extent {
@@ -62,4 +61,4 @@ inline void ErrorSums::merge(const ErrorSums& other) {
 
 inline void add_to(ErrorSums& sums, const ErrorSums& term) { sums.merge(term); }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -7,7 +7,7 @@
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 constexpr size_t kTensorBins = 256;
@@ -213,4 +213,4 @@ ErrorFigures ErrorTally::figures() const {
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

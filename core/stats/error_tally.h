@@ -9,7 +9,7 @@
 #include "core/stats/subtotals.h"
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// The error of a series of tensor pairs, in all and per channel. It keeps nothing of the tensors.
 class ErrorTally {
@@ -59,4 +59,4 @@ class ErrorTally {
   std::vector<HistogramPair> channel_histograms_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

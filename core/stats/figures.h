@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// SQNR is capped at plus and minus this; it is the figure of two equal tensors.
 inline constexpr double kMaxSqnrDb = 200;
@@ -64,4 +64,4 @@ struct Bins {
   bool operator==(const Bins&) const = default;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

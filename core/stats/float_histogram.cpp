@@ -7,7 +7,7 @@
 #include "core/stats/counting.h"
 #include "core/stats/kernels.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 constexpr int32_t kInfinity = 0x7F80'0000;
@@ -58,4 +58,4 @@ void FloatHistogram::pack(Packer& packer) {
                   bins > 0 && counts.size() == (lowest < 0 ? 2 : 1) * bins);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
-namespace quantscope {
+#include "core/io/packer.h"
 
-class Packer;
+namespace quantscope::inline stats {
 
 /// Counts values by their sign, exponent and first few mantissa bits, so that a bin's width is in
 /// proportion to its values and no range need be known beforehand. It keeps a fixed number of bins
@@ -57,4 +57,4 @@ struct FloatHistogram {
   void cover(float low, float high);
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

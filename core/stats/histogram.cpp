@@ -6,7 +6,7 @@
 
 #include "core/io/packer.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 int64_t bin_of(float value, int exponent) {
@@ -86,4 +86,4 @@ void HistogramPair::pack(Packer& packer) {
   counts_ = std::move(counts);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

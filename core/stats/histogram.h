@@ -6,7 +6,7 @@
 
 #include "core/stats/counting.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// Counts of both sides' values in shared bins, made in one pass with no range known beforehand.
 ///
@@ -39,4 +39,4 @@ class HistogramPair {
   std::vector<uint64_t> counts_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 /// 95% of a normal distribution lies within so many standard deviations.
@@ -64,4 +64,4 @@ Range ScoreTally::interval_around(double pooled) const {
   return {lower_bound(pooled, top_score, trials), 1 - lower_bound(1 - pooled, top_lack, trials)};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

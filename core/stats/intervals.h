@@ -6,7 +6,7 @@
 
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// Wilson's score interval of a share that was measured in so many independent trials.
 Range wilson_interval(double share, double trials);
@@ -35,4 +35,4 @@ class ScoreTally {
   uint64_t squared_scores_ = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

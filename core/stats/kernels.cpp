@@ -11,7 +11,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace quantscope::HWY_NAMESPACE {
+namespace quantscope::inline stats::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -230,11 +230,11 @@ Survey survey(const float* values, size_t count) {
 }
 
 }  // namespace
-}  // namespace quantscope::HWY_NAMESPACE
+}  // namespace quantscope::inline stats::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace quantscope {
+namespace quantscope::inline stats {
 
 HWY_EXPORT(sum_errors);
 HWY_EXPORT(count_outside);
@@ -272,5 +272,5 @@ Survey survey(std::span<const float> values) {
   return HWY_DYNAMIC_DISPATCH(survey)(values.data(), values.size());
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats
 #endif

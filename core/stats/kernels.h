@@ -8,7 +8,7 @@
 
 // The loops that reduce or move every element, in the widest SIMD that the processor has.
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// The spans are of one length.
 ErrorSums sum_errors(std::span<const float> reference, std::span<const float> candidate);
@@ -38,4 +38,4 @@ struct Survey {
 };
 Survey survey(std::span<const float> values);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

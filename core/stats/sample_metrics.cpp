@@ -7,7 +7,7 @@
 
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 using Values = std::span<const float>;
@@ -113,4 +113,4 @@ SampleMetrics sample_metrics(const Tensor& reference, const Tensor& candidate) {
                  convert(candidate, ElementType::float32).values<float>());
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

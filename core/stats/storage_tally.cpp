@@ -7,7 +7,7 @@
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 namespace {
 
 uint64_t sum(const std::vector<uint64_t>& counts) {
@@ -133,4 +133,4 @@ std::vector<float> CodeTally::used_per_channel() const {
   return used;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -11,7 +11,7 @@
 // How well a number format suits a series of tensors. A figure per channel is empty if the tensors
 // had no steady channel axis.
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 /// The share of values beyond a format's limits.
 class ClipTally {
@@ -53,4 +53,4 @@ class CodeTally {
   std::vector<uint8_t> seen_;  ///< a row for each channel, with a bit for each code
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -7,7 +7,7 @@
 
 #include "core/io/packer.h"
 
-namespace quantscope {
+namespace quantscope::inline stats {
 
 inline void add_to(double& sum, double term) { sum += term; }
 
@@ -79,4 +79,4 @@ class Subtotals {
   std::vector<Root> roots_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline stats

@@ -6,7 +6,7 @@
 #include "core/encodings/constants.h"
 #include "core/graph/operators.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 std::vector<std::string> operands_of(const Node& node) {
@@ -71,4 +71,4 @@ std::vector<ChipLayer> find_chip_layers(const EncodedModel& model) {
   return layers;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

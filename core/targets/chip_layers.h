@@ -9,7 +9,7 @@
 #include "core/graph/linear_layer.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// A node with the bias and the activation that follow it before any quantizer: what a chip
 /// computes in one go. It holds as long as the graph keeps its nodes.
@@ -29,4 +29,4 @@ struct ChipLayer {
 /// In graph order. A node with several outputs is a layer for each.
 std::vector<ChipLayer> find_chip_layers(const EncodedModel& model);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -9,7 +9,7 @@
 #include "core/graph/operators.h"
 #include "core/graph/opset.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 constexpr double kRelu6 = 6;
@@ -94,4 +94,4 @@ void clamp_tensors(Model& model, const ByName<Range>& bounds) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -5,7 +5,7 @@
 #include "core/encodings/encodings.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// The tensors that have no negative values, whatever the inputs.
 NameSet never_negative(const Graph& graph);
@@ -18,4 +18,4 @@ void restore_clamps(EncodedModel& model);
 /// the result of now. The tensor keeps its name.
 void clamp_tensors(Model& model, const ByName<Range>& bounds);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

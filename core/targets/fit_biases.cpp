@@ -5,11 +5,12 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// Rounding to the accumulator's step is routine, so only a bias that saturates is listed.
-void at_accumulator_scale(Ledger& ledger, const ChipLayer& layer, const std::string& name) {
+void at_accumulator_scale(EncodingChangeLog& ledger, const ChipLayer& layer,
+                          const std::string& name) {
   Tensor& bias = ledger.graph().constants.at(name);
   const Encoding& weight = ledger.at(layer.operands[1]);
   Encoding encoding{ElementType::int32, weight.scales, std::vector<float>(weight.scales.size()),
@@ -34,7 +35,7 @@ void at_accumulator_scale(Ledger& ledger, const ChipLayer& layer, const std::str
   ledger.set(name, fits ? std::optional(encoding) : std::nullopt);
 }
 
-void at_own_scale(Ledger& ledger, const ChipLayer& layer, const std::string& name) {
+void at_own_scale(EncodingChangeLog& ledger, const ChipLayer& layer, const std::string& name) {
   const Target& target = ledger.target();
   const ElementType type =
       integer_type(true, std::min(target.bias_bits(is_wide(ledger, layer)), 32));
@@ -49,7 +50,7 @@ void at_own_scale(Ledger& ledger, const ChipLayer& layer, const std::string& nam
 
 }  // namespace
 
-void fit_biases(Ledger& ledger) {
+void fit_biases(EncodingChangeLog& ledger) {
   const BiasScale rule = ledger.target().bias_scale;
   for (const ChipLayer& layer : ledger.layers()) {
     if (!layer.is_quantized || !layer.linear) continue;
@@ -62,4 +63,4 @@ void fit_biases(Ledger& ledger) {
   if (rule == BiasScale::own) limit_bias_shifts(ledger);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

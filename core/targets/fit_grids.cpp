@@ -6,7 +6,7 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 bool is_power_of_two(float scale) {
@@ -50,7 +50,7 @@ std::vector<std::string> objections_to(const Encoding& given, const Encoding& ne
   return objections;
 }
 
-void fit(Ledger& ledger, const std::string& tensor, const CodeRules& rules,
+void fit(EncodingChangeLog& ledger, const std::string& tensor, const CodeRules& rules,
          std::optional<size_t> axis) {
   const Encoding given = ledger.at(tensor);
   Encoding nearest = in_allowed_type(given, rules);
@@ -77,7 +77,7 @@ const FixedOutput* fixed_output_of(const Target& target, const ChipLayer& layer)
 }
 
 /// The range's upper end is one step past the last code.
-void fix_output(Ledger& ledger, const ChipLayer& layer, Range range) {
+void fix_output(EncodingChangeLog& ledger, const ChipLayer& layer, Range range) {
   const Grid grid = ledger.target().activations.grid_for(ledger.at(layer.output).type);
   const double top = range.max - (range.max - range.min) / (grid.steps() + 1);
   ledger.change(
@@ -87,7 +87,7 @@ void fix_output(Ledger& ledger, const ChipLayer& layer, Range range) {
 
 }  // namespace
 
-void fit_grids(Ledger& ledger) {
+void fit_grids(EncodingChangeLog& ledger) {
   const Target& target = ledger.target();
   for (const ChipLayer& layer : ledger.layers()) {
     const FixedOutput* fixed = fixed_output_of(target, layer);
@@ -105,7 +105,7 @@ void fit_grids(Ledger& ledger) {
   }
 }
 
-bool is_wide(const Ledger& ledger, const ChipLayer& layer) {
+bool is_wide(const EncodingChangeLog& ledger, const ChipLayer& layer) {
   return std::ranges::any_of(
       layer.operands, [&](const std::string& name) { return bits_of(ledger.at(name).type) > 8; });
 }
@@ -114,7 +114,7 @@ bool has_fixed_output(const Target& target, const ChipLayer& layer) {
   return fixed_output_of(target, layer) != nullptr;
 }
 
-ElementType widened_weight_type(const Ledger& ledger, const ChipLayer& layer) {
+ElementType widened_weight_type(const EncodingChangeLog& ledger, const ChipLayer& layer) {
   const bool has_wide_tensor = is_wide(ledger, layer) || bits_of(ledger.at(layer.output).type) > 8;
   return ledger.target()
       .weights_of(*layer.head)
@@ -122,4 +122,4 @@ ElementType widened_weight_type(const Ledger& ledger, const ChipLayer& layer) {
       .type;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

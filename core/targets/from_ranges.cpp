@@ -8,7 +8,7 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// Of the accumulator's scale over the output's, in 8 and in 16 bits.
@@ -17,11 +17,11 @@ constexpr double kLeastWideRatio = 1e-14;
 constexpr double kTolerableMultiplierError = 0.001;
 constexpr double kLargestCorrection = 0.02;
 /// After so many, the importer gives up and the channel's weights vanish.
-constexpr ByWidth kMostHalvings = {7, 15};
+constexpr kernels::ByWidth kMostHalvings = {7, 15};
 
 class ProductFitter {
  public:
-  ProductFitter(Ledger& ledger, const ChipLayer& layer)
+  ProductFitter(EncodingChangeLog& ledger, const ChipLayer& layer)
       : ledger_(ledger),
         layer_(layer),
         linear_(layer.linear.value()),
@@ -82,12 +82,12 @@ class ProductFitter {
   }
 
   double exact(size_t /*channel*/, double scale) const {
-    const Arithmetic& arithmetic = ledger_.target().arithmetic;
+    const kernels::Arithmetic& arithmetic = ledger_.target().arithmetic;
     const double ratio = ratio_at(scale);
-    const double factor =
-        Fraction::nearest(ratio, arithmetic.multiplier_bits, arithmetic.longest_shift(is_wide_))
-            .value() /
-        ratio;
+    const double factor = kernels::Fraction::nearest(ratio, arithmetic.multiplier_bits,
+                                                     arithmetic.longest_shift(is_wide_))
+                              .value() /
+                          ratio;
     const double error = std::abs(factor - 1);
     return error > kTolerableMultiplierError && error < kLargestCorrection ? scale * factor : scale;
   }
@@ -103,7 +103,7 @@ class ProductFitter {
     return 1;
   }
 
-  Ledger& ledger_;
+  EncodingChangeLog& ledger_;
   const ChipLayer& layer_;
   const LinearLayer& linear_;
   const Encoding& input_;
@@ -116,7 +116,7 @@ class ProductFitter {
 
 }  // namespace
 
-void derive_from_ranges(Ledger& ledger) {
+void derive_from_ranges(EncodingChangeLog& ledger) {
   const Target& target = ledger.target();
   for (const ChipLayer& layer : ledger.layers()) {
     if (!layer.is_quantized || has_fixed_output(target, layer)) continue;
@@ -136,4 +136,4 @@ void derive_from_ranges(Ledger& ledger) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -2,9 +2,9 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
-void fuse_clamps(Ledger& ledger) {
+void fuse_clamps(EncodingChangeLog& ledger) {
   if (!ledger.target().fuses_clamps) return;
   const GraphIndex index(ledger.graph());
   NameSet between;
@@ -27,4 +27,4 @@ void fuse_clamps(Ledger& ledger) {
   ledger.drop(between);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

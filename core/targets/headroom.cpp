@@ -7,15 +7,16 @@
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// A row for each output channel.
-Matrix codes_by_channel(const LinearLayer& linear, const Graph& graph, const Encoding& encoding) {
+kernels::Matrix codes_by_channel(const LinearLayer& linear, const Graph& graph,
+                                 const Encoding& encoding) {
   const WeightMatrix& matrix = linear.matrix();
   const size_t width = matrix.inputs() / matrix.groups();
-  const std::vector<float> codes = to_vector<float>(quantize(linear.weight(graph), encoding));
-  Matrix rows;
+  const std::vector<float> codes = to_vector<float>(nearest_codes(linear.weight(graph), encoding));
+  kernels::Matrix rows;
   rows.resize(matrix.outputs(), width * matrix.kernel_size());
   matrix.for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
     std::copy_n(&codes[offset], count, &rows.row(output)[input % width * count]);
@@ -38,9 +39,10 @@ Headroom headroom_of(const ChipLayer& layer, const EncodedModel& model, const Ta
       target.arithmetic.saturates_pairs && weight.type == ElementType::int8 && !is_wide &&
       !layer.head->is("ConvTranspose") &&
       !(matrix.groups() > 1 && matrix.is_depthwise() && matrix.outputs() == matrix.groups());
-  const Matrix rows = codes_by_channel(linear, graph, weight);
-  const std::vector<ColumnPair> pairs =
-      has_pairs ? column_pairs(rows.columns, matrix.kernel_size()) : std::vector<ColumnPair>();
+  const kernels::Matrix rows = codes_by_channel(linear, graph, weight);
+  const std::vector<kernels::ColumnPair> pairs =
+      has_pairs ? kernels::column_pairs(rows.columns, matrix.kernel_size())
+                : std::vector<kernels::ColumnPair>();
   const std::vector<float> bias = linear.bias(graph);
   const double lowest = lowest_of(input.type) - input.zero_points[0];
   const double highest = highest_of(input.type) - input.zero_points[0];
@@ -60,7 +62,7 @@ Headroom headroom_of(const ChipLayer& layer, const EncodedModel& model, const Ta
     for (const auto [first, second] : pairs)
       pair = std::max(pair, std::abs(row[first] + row[second]));
     headroom.accumulator.push_back(magnitude_of(sum) / std::exp2(headroom.accumulator_bits - 1));
-    headroom.pairs.push_back(pair / kLargestSafePair);
+    headroom.pairs.push_back(pair / kernels::kLargestSafePair);
     headroom.bias.push_back(target.bias_scale == BiasScale::accumulator
                                 ? std::abs(offset) / std::exp2(target.bias_bits(is_wide) - 1)
                                 : 0);
@@ -68,4 +70,4 @@ Headroom headroom_of(const ChipLayer& layer, const EncodedModel& model, const Ta
   return headroom;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -5,7 +5,7 @@
 #include "core/targets/chip_layers.h"
 #include "core/targets/target.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// For each output channel, the most that a sum can be over what the chip holds of it. Above 1,
 /// some input makes it overflow or saturate.
@@ -19,4 +19,4 @@ struct Headroom {
 /// Of a quantized layer that is linear. Empty if its weights have scales for blocks.
 Headroom headroom_of(const ChipLayer& layer, const EncodedModel& model, const Target& target);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -9,7 +9,7 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// Where a quantized layer reads what a Reshape, say, made of codes, those are still codes.
@@ -69,7 +69,7 @@ void keep_coded_ends(EncodedModel& model, const ByName<Encoding>& given) {
   }
 }
 
-void apply_rules(Ledger& ledger) {
+void apply_rules(EncodingChangeLog& ledger) {
   fuse_clamps(ledger);
   replace_operators(ledger);
   fit_grids(ledger);
@@ -115,7 +115,7 @@ EncodedModel prepare_for_import(EncodedModel model) {
 
 Imported import_model(EncodedModel model, const Target& target) {
   const ByName<Encoding> given = model.encodings.tensors;
-  Ledger ledger(model, target);
+  EncodingChangeLog ledger(model, target);
   apply_rules(ledger);
   ledger.round_constants();
   std::vector<AuditEntry> changes = ledger.entries();
@@ -127,9 +127,9 @@ Imported import_model(EncodedModel model, const Target& target) {
 
 void conform(EncodedModel& model, const Target& target) {
   const ByName<Encoding> given = model.encodings.tensors;
-  Ledger ledger(model, target);
+  EncodingChangeLog ledger(model, target);
   apply_rules(ledger);
   keep_coded_ends(model, given);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -6,7 +6,7 @@
 #include "core/encodings/encodings.h"
 #include "core/targets/target.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// Copies the weights and biases that a product with encoded weights shares with other nodes.
 void give_products_own_constants(EncodedModel& model);
@@ -29,4 +29,4 @@ Imported import_model(EncodedModel model, const Target& target);
 /// or output of codes needs converting.
 void conform(EncodedModel& model, const Target& target);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

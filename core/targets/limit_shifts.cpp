@@ -8,7 +8,7 @@
 #include "core/targets/scales.h"
 #include "core/targets/stand_ins.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// AMD's tool stops here too, whether or not the rules agree by then.
@@ -18,7 +18,7 @@ constexpr Interval kSwishShift = {0, 15};
 
 class ShiftLimiter {
  public:
-  explicit ShiftLimiter(Ledger& ledger)
+  explicit ShiftLimiter(EncodingChangeLog& ledger)
       : ledger_(ledger), limits_(ledger.target().shifts), index_(ledger.graph()) {}
 
   /// Returns whether it moved any position.
@@ -97,7 +97,7 @@ class ShiftLimiter {
                 at(layer.output), layer.output, 1);
   }
 
-  Ledger& ledger_;
+  EncodingChangeLog& ledger_;
   const ShiftLimits& limits_;
   GraphIndex index_;
   bool moved_ = false;
@@ -105,13 +105,13 @@ class ShiftLimiter {
 
 }  // namespace
 
-void limit_shifts(Ledger& ledger) {
+void limit_shifts(EncodingChangeLog& ledger) {
   if (!ledger.target().activations.power_of_two || ledger.target().scales != Derivation::kept)
     return;
   ShiftLimiter limiter(ledger);
   for (int round = 0; round < kMostRounds && limiter.run_once(); ++round) tie_scales(ledger);
 }
 
-void limit_bias_shifts(Ledger& ledger) { ShiftLimiter(ledger).limit_biases(); }
+void limit_bias_shifts(EncodingChangeLog& ledger) { ShiftLimiter(ledger).limit_biases(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -10,7 +10,7 @@
 #include "core/targets/headroom.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// What limits are about. A list is empty and a size 0 where it is not known.
@@ -185,4 +185,4 @@ std::vector<Obstacle> find_obstacles(const EncodedModel& model, const Target& ta
   return obstacles;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

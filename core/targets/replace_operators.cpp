@@ -4,9 +4,9 @@
 #include "core/targets/rules.h"
 #include "core/targets/stand_ins.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
-void replace_operators(Ledger& ledger) {
+void replace_operators(EncodingChangeLog& ledger) {
   const Target& target = ledger.target();
   const int slope_bits = target.arithmetic.leaky_slope_bits;
   for (Node& node : ledger.graph().nodes) {
@@ -26,4 +26,4 @@ void replace_operators(Ledger& ledger) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <format>
 
-namespace quantscope {
+namespace quantscope::targets {
 
 Encoding retyped(Encoding encoding, ElementType type) {
   const auto middle = [](ElementType of) { return (lowest_of(of) + highest_of(of) + 1) / 2; };
@@ -83,4 +83,4 @@ std::string scales_text(const Encoding& encoding, Notation notation) {
   return text(least) == text(most) ? text(least) : text(least) + " to " + text(most);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

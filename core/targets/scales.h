@@ -6,7 +6,7 @@
 
 #include "core/targets/target.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// Scales that differ by less have only been through other float arithmetic.
 inline constexpr double kSameScale = 2e-5;
@@ -40,4 +40,4 @@ int ceil_log2(double ratio);
 /// "182.9", or "31.2 to 950.4" for several.
 std::string scales_text(const Encoding& encoding, Notation notation);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

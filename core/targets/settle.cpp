@@ -13,7 +13,7 @@
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 constexpr int kMostRounds = 12;
@@ -142,4 +142,4 @@ Imported settle(EncodedModel model, const Target& target) {
   return result;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

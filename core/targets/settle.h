@@ -4,7 +4,7 @@
 
 #include "core/targets/import.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// As `conform`, with coarser scales for the weights whose sums could overflow or saturate.
 void choose_for(EncodedModel& model, const Target& target);
@@ -16,4 +16,4 @@ void choose_with_room_for_biases(EncodedModel& model, const Target& target);
 /// `changes` holds what it still would, should its rules not come to rest.
 Imported settle(EncodedModel model, const Target& target);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -11,7 +11,7 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// By which a global average and an inner product widen their range.
@@ -23,7 +23,7 @@ double next_power_of_two(double value) { return std::exp2(ceil_log2(value)); }
 
 class Chain {
  public:
-  explicit Chain(Ledger& ledger) : ledger_(ledger), target_(ledger.target()) {
+  explicit Chain(EncodingChangeLog& ledger) : ledger_(ledger), target_(ledger.target()) {
     for (const ChipLayer& layer : ledger.layers()) {
       if (layer.is_quantized && layer.linear) linear_readers_[layer.operands[0]].push_back(&layer);
     }
@@ -114,7 +114,8 @@ class Chain {
       return std::ldexp(coarsest, -target_.arithmetic.add_bits(wide));
     if (node.is("Concat")) return std::ldexp(coarsest, -target_.arithmetic.concat_bits(wide));
     if (!pools(node.op_type) && !node.is("ReduceMean")) return std::nullopt;
-    return std::ldexp(coarsest, -mean_fraction(Averaging::tidl, node, 1, wide).shift);
+    return std::ldexp(coarsest,
+                      -kernels::mean_fraction(kernels::Averaging::tidl, node, 1, wide).shift);
   }
 
   void derive_output(const ChipLayer& layer, double accumulator) {
@@ -139,13 +140,13 @@ class Chain {
     ledger_.change(layer.output, encoding, "the next layer's bias would saturate");
   }
 
-  Ledger& ledger_;
+  EncodingChangeLog& ledger_;
   const Target& target_;
   ByName<std::vector<const ChipLayer*>> linear_readers_;
 };
 
 }  // namespace
 
-void derive_shift_chain(Ledger& ledger) { Chain(ledger).run(); }
+void derive_shift_chain(EncodingChangeLog& ledger) { Chain(ledger).run(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

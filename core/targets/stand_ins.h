@@ -6,7 +6,7 @@
 
 // What a DPU computes in place of some activations.
 
-namespace quantscope {
+namespace quantscope::targets {
 
 inline void harden_sigmoid(Node& sigmoid) {
   sigmoid.op_type = "HardSigmoid";
@@ -26,4 +26,4 @@ inline float rounded_slope(const Node& leaky_relu, int bits) {
   return std::ldexp(std::nearbyint(std::ldexp(slope_of(leaky_relu), bits)), -bits);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

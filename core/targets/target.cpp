@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace quantscope {
+namespace quantscope::targets {
 
 bool CodeRules::has(ElementType type) const {
   return types.empty() || std::ranges::count(types, type) > 0;
@@ -20,4 +20,4 @@ Grid CodeRules::grid_for(ElementType wish) const {
   return {type, symmetric, power_of_two, symmetric && has(integer_type(false, bits_of(type)))};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

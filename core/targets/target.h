@@ -9,7 +9,7 @@
 #include "core/graph/graph.h"
 #include "core/kernels/arithmetic.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 /// What one scale may cover at the least. From coarse to fine.
 enum class Granularity : uint8_t { tensor, channel, block };
@@ -106,9 +106,9 @@ struct Target {
   CodeRules activations;
   CodeRules weights;         ///< of a Conv
   CodeRules matrix_weights;  ///< of other products
-  Rounding weight_rounding = Rounding::half_even;
+  kernels::Rounding weight_rounding = kernels::Rounding::half_even;
   BiasScale bias_scale = BiasScale::given;
-  ByWidth bias_bits = {32, 64};
+  kernels::ByWidth bias_bits = {32, 64};
 
   Derivation scales = Derivation::kept;
   bool pins_outputs = false;  ///< in a shift chain, a ReLU6 or a Clip fixes a layer's output scale
@@ -118,7 +118,7 @@ struct Target {
   Tie tie = Tie::input;
   std::vector<FixedOutput> fixed_outputs;
   ShiftLimits shifts;
-  Arithmetic arithmetic;
+  kernels::Arithmetic arithmetic;
 
   bool static_shapes = false;
   NameSet operators;  ///< besides the tied ones; empty for any
@@ -133,4 +133,4 @@ struct Target {
   }
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

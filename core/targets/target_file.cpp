@@ -11,7 +11,7 @@
 #include "core/io/config_object.h"
 #include "core/io/text.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 using Keys = std::vector<std::string>;
@@ -40,7 +40,7 @@ void read_choice(const ConfigObject& from, const char* key, const Keys& names, E
   }
 }
 
-void read_rounding(const ConfigObject& from, const char* key, Rounding& value) {
+void read_rounding(const ConfigObject& from, const char* key, kernels::Rounding& value) {
   read_choice(from, key, {"half-even", "half-up", "half-away"}, value);
 }
 
@@ -78,7 +78,8 @@ std::vector<int64_t> integers_in(const ConfigObject& from, const char* key, Inte
   return integers;
 }
 
-void read_by_width(const ConfigObject& from, const char* key, Interval allowed, ByWidth& value) {
+void read_by_width(const ConfigObject& from, const char* key, Interval allowed,
+                   kernels::ByWidth& value) {
   if (!from.has(key)) return;
   const std::vector<int64_t> given = integers_in(from, key, allowed);
   if (given.empty() || given.size() > 2) {
@@ -130,13 +131,13 @@ ShiftLimits read_shifts(const ConfigObject& root) {
           interval("mul_write")};
 }
 
-Arithmetic read_arithmetic(const ConfigObject& root) {
+kernels::Arithmetic read_arithmetic(const ConfigObject& root) {
   const ConfigObject from =
       root.object("arithmetic", {"accumulator_bits", "multiplier_bits", "longest_shift", "rounding",
                                  "rounds_twice", "rounds_matrices_once", "quantizer_rounding",
                                  "folds_zero_point", "add_bits", "concat_bits", "rescales_addends",
                                  "averaging", "leaky_slope_bits", "saturates_pairs"});
-  Arithmetic to;
+  kernels::Arithmetic to;
   read_by_width(from, "accumulator_bits", {8, 64}, to.accumulator_bits);
   to.multiplier_bits = bits_in(from, "multiplier_bits", 31);
   read_by_width(from, "longest_shift", {0, 62}, to.longest_shift);
@@ -155,7 +156,8 @@ Arithmetic read_arithmetic(const ConfigObject& root) {
     throw from.error("rounds_twice", "it is gemmlowp's way, which has a multiplier of 31 bits",
                      "Set it to false, or multiplier_bits to 31");
   }
-  if (to.multiplier_bits == 0 && (to.rounding != Rounding::half_even || to.leaky_slope_bits > 0)) {
+  if (to.multiplier_bits == 0 &&
+      (to.rounding != kernels::Rounding::half_even || to.leaky_slope_bits > 0)) {
     throw from.error(to.leaky_slope_bits > 0 ? "leaky_slope_bits" : "rounding",
                      "it has no effect on a float multiplier",
                      "Set multiplier_bits, such as to 31");
@@ -322,4 +324,4 @@ Target load_target(const std::string& name_or_path, const Files& files) {
   return target;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

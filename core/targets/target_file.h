@@ -6,7 +6,7 @@
 #include "core/base/files.h"
 #include "core/targets/target.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 
 inline constexpr std::string_view kStandardTarget = "onnx";
 
@@ -18,4 +18,4 @@ bool holds_target(const File& file, const std::string& path);
 /// A built-in target by its name, or one from a JSON file. Throws InputError.
 Target load_target(const std::string& name_or_path, const Files& files);
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

@@ -3,11 +3,11 @@
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::targets {
 namespace {
 
 /// One of theirs if it reaches as far as the others, and otherwise one that spans them all.
-Encoding widest_of(const Ledger& ledger, const std::vector<std::string>& tensors) {
+Encoding widest_of(const EncodingChangeLog& ledger, const std::vector<std::string>& tensors) {
   const auto by_scale = [&](const std::string& name) { return scale_of(ledger.at(name)); };
   const Encoding& coarsest = ledger.at(*std::ranges::max_element(tensors, {}, by_scale));
   const Grid grid = ledger.target().activations.grid_for(coarsest.type);
@@ -24,7 +24,7 @@ Encoding widest_of(const Ledger& ledger, const std::vector<std::string>& tensors
 
 }  // namespace
 
-bool tie_layer(Ledger& ledger, const ChipLayer& layer) {
+bool tie_layer(EncodingChangeLog& ledger, const ChipLayer& layer) {
   const Target& target = ledger.target();
   const std::string& op = layer.head->op_type;
   if (!layer.is_quantized || !target.tied.contains(op)) return false;
@@ -42,7 +42,7 @@ bool tie_layer(Ledger& ledger, const ChipLayer& layer) {
   return changed;
 }
 
-void tie_scales(Ledger& ledger) {
+void tie_scales(EncodingChangeLog& ledger) {
   // Each round takes a wider encoding at least one layer further back.
   for (size_t round = 0; round <= ledger.layers().size(); ++round) {
     bool changed = false;
@@ -51,4 +51,4 @@ void tie_scales(Ledger& ledger) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::targets

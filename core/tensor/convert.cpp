@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 namespace {
 
 // A codec reads and writes element i of one type's storage, as its `Value`.
@@ -166,4 +166,4 @@ Tensor convert(const Tensor& tensor, ElementType type) {
   return convert(convert(tensor, ElementType::float64), type);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -4,7 +4,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 /// The tensor in another numeric type; itself, without a copy, if it has that type already.
 /// Floats round to nearest even and overflow to infinity. Integers round likewise and saturate,
@@ -17,4 +17,4 @@ std::vector<T> to_vector(const Tensor& tensor) {
   return {converted.values<T>().begin(), converted.values<T>().end()};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

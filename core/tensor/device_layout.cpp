@@ -5,7 +5,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 namespace {
 
 constexpr int64_t kUsualBlock = 16;
@@ -181,4 +181,4 @@ std::vector<DeviceLayout> layouts_filling(const Shape& shape, uint64_t elements)
   return layouts;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -8,7 +8,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 /// Where a device keeps each element of a tensor: in another order of axes, in blocks, or padded.
 struct DeviceLayout {
@@ -46,4 +46,4 @@ std::optional<DeviceLayout> device_layout(std::string_view name, const Shape& sh
 /// The layouts of activations under which `shape` fills exactly so many elements, plainest first.
 std::vector<DeviceLayout> layouts_filling(const Shape& shape, uint64_t elements);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 namespace {
 
 enum Family : uint8_t { kOther, kFloat, kSigned, kUnsigned };
@@ -66,4 +66,4 @@ double lowest_of(ElementType type) {
 }
 double highest_of(ElementType type) { return lowest_of(type) + std::ldexp(1.0, bits_of(type)) - 1; }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

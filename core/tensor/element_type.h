@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 /// Numbered as in ONNX.
 enum class ElementType : uint8_t {
@@ -81,4 +81,4 @@ inline constexpr ElementType kElementTypeOf<int64_t> = ElementType::int64;
 template <>
 inline constexpr ElementType kElementTypeOf<uint64_t> = ElementType::uint64;
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <vector>
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 namespace {
 
 /// Fills `target` in order, stepping through `source` by `strides`; returns the end of what it
@@ -53,4 +53,4 @@ ChannelLayout ChannelLayout::around(std::span<const int64_t> shape, std::optiona
           .inner = element_count(shape.subspan(*axis + 1))};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -6,7 +6,7 @@
 
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 /// Axis i of the result is axis `order[i]` of the tensor. For types of 8 bits or more.
 Tensor transpose(const Tensor& tensor, std::span<const int64_t> order);
@@ -32,4 +32,4 @@ struct ChannelLayout {
   }
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -18,7 +18,7 @@
 //
 //   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -191,4 +191,4 @@ std::string write_npy(const Tensor& tensor) {
   return bytes;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

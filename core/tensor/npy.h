@@ -7,7 +7,7 @@
 #include "core/base/files.h"
 #include "core/tensor/tensor.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 /// How and where a .npy file stores its elements.
 struct NpyHeader {
@@ -28,4 +28,4 @@ Tensor read_npy(const File& file, std::string_view name);
 /// Types that NumPy lacks are widened: bfloat16 to float32, and narrow integers to 8 bits.
 std::string write_npy(const Tensor& tensor);
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -9,7 +9,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 size_t element_count(std::span<const int64_t> shape) {
   return std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<size_t>());
@@ -82,4 +82,4 @@ bool operator==(const Tensor& a, const Tensor& b) {
          ((x.back() ^ y.back()) << padding) == std::byte{0};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

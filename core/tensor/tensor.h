@@ -14,7 +14,7 @@
 #include "core/base/runtime.h"
 #include "core/tensor/element_type.h"
 
-namespace quantscope {
+namespace quantscope::inline tensor {
 
 using Shape = std::vector<int64_t>;
 /// In a declared shape: a size that only the data settles.
@@ -78,4 +78,4 @@ class Tensor {
 
 using TensorMap = std::map<std::string, Tensor, std::less<>>;
 
-}  // namespace quantscope
+}  // namespace quantscope::inline tensor

@@ -46,7 +46,7 @@ class PythonCaller final : public Caller {
 
   std::filesystem::path installation() const override { return installation_; }
   bool owns_process() const override { return false; }
-  TerminalStyle style() const override { return {}; }
+  report::TerminalStyle style() const override { return {}; }
   std::unique_ptr<Progress> progress(bool /*quiet*/) const override {
     return std::make_unique<PythonProgress>(listener_);
   }
@@ -83,7 +83,8 @@ nb::tuple run(const nb::bytes& installation, const nb::list& command, nb::handle
   const Conclusion conclusion = [&] {
     const nb::gil_scoped_release unlocked;
     return run_command_line(
-        words, has_metric ? std::bind_front(&PythonCaller::score, &caller) : Metric(), caller);
+        words, has_metric ? std::bind_front(&PythonCaller::score, &caller) : metrics::Metric(),
+        caller);
   }();
   return nb::make_tuple(static_cast<int>(conclusion.ending), to_python(conclusion.error));
 }

@@ -24,8 +24,8 @@ double seconds_to_simplify(const std::string& path) {
   const Host host{real_runtime(), files, thread, progress, 0};
   const Document document = load_document(files, path);
   const auto began = std::chrono::steady_clock::now();
-  const History history =
-      apply_steps(document, steps_in(std::vector<std::string>{"simplify"}, ""), host);
+  const passes::History history = passes::apply_steps(
+      document, passes::steps_in(std::vector<std::string>{"simplify"}, ""), host);
   if (history.stopped_by) throw RuntimeError(*history.stopped_by);
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
 }

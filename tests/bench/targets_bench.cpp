@@ -51,9 +51,9 @@ void measure(const std::string& float_path, const std::string& quantized_path) {
   const Model original = load_model(files, float_path);
   const Model quantized = load_model(files, quantized_path);
   std::cout << std::format("{:18}{:>10}{:>14}{:>8}\n", "", "float ms", "simulated ms", "ratio");
-  for (const std::string& name : builtin_target_names()) {
-    const Target target = load_target(name, files);
-    const OnTarget on(lift_for(target, quantized), target);
+  for (const std::string& name : targets::builtin_target_names()) {
+    const targets::Target target = targets::load_target(name, files);
+    const jobs::OnTarget on(jobs::lift_for(target, quantized), target);
     Stopwatch in_float(original, nullptr);
     Stopwatch simulated(on.model, &on.chip);
     for (int run = 0; run < kRuns; ++run) {

@@ -8,21 +8,21 @@
 #include <iostream>
 #include <map>
 
-#include "core/align/dump_map.h"
 #include "core/analysis/bundle.h"
 #include "core/analysis/json.h"
 #include "core/analysis/redact.h"
+#include "core/calibrate/statistics_file.h"
+#include "core/dumps/match/dump_map.h"
 #include "core/dumps/open_dump.h"
 #include "core/graph/onnx_file.h"
+#include "core/jobs/intake/om_model.h"
 #include "core/jobs/merge_job.h"
-#include "core/jobs/om_model.h"
 #include "core/jobs/pass_config.h"
 #include "core/jobs/xslim_config.h"
-#include "core/quantize/statistics_file.h"
 #include "core/report/report_files.h"
 #include "core/report/terminal.h"
-#include "core/samples/aipp_file.h"
-#include "core/samples/label_file.h"
+#include "core/samples/images/aipp_file.h"
+#include "core/samples/labels/label_file.h"
 #include "core/samples/samples.h"
 #include "core/side_files/side_file.h"
 #include "core/targets/target_file.h"
@@ -64,9 +64,9 @@ void for_each_file(const Folder& folder, const auto& parse) {
   for (const NamedBytes& entry : folder.entries) attempt([&] { parse("in/" + entry.name); });
 }
 
-void read_whole(const Dump& dump) {
-  for (const DumpSample& sample : dump.samples) {
-    for (const DumpTensor& tensor : sample.tensors) attempt(tensor.read);
+void read_whole(const dumps::Dump& dump) {
+  for (const dumps::DumpSample& sample : dump.samples) {
+    for (const dumps::DumpTensor& tensor : sample.tensors) attempt(tensor.read);
   }
 }
 
@@ -78,8 +78,8 @@ void dumps(const Folder& folder) {
     if (std::ranges::count(tops, top) == 0) tops.push_back(top);
   }
   if (tops.empty()) return;
-  attempt([&] { read_whole(open_dump(folder.files, tops[0], std::span(tops).subspan(1))); });
-  if (tops.size() > 1) read_whole(open_dump(folder.files, "in"));
+  attempt([&] { read_whole(dumps::open_dump(folder.files, tops[0], std::span(tops).subspan(1))); });
+  if (tops.size() > 1) read_whole(dumps::open_dump(folder.files, "in"));
 }
 
 /// Arrays, and all else that --data and --labels take.
@@ -96,33 +96,33 @@ void data(const Folder& folder) {
 void bundles(const Folder& folder) {
   const Analysis analysis = read_bundle(file_in_memory(write_zip(folder.entries)), "in");
   to_json(redacted(analysis), JsonDetail::full);
-  terminal_report(analysis, {});
-  report_files(analysis, "");
+  report::terminal_report(analysis, {});
+  report::report_files(analysis, "");
 }
 
 void statistics(const Folder& folder) {
   MemoryFiles files;
   files.add("in", write_zip(folder.entries));
-  attempt([&] { read_statistics(files.open("in"), "in"); });
-  const ShardSet set = open_shards({"in"}, files);
-  set.identity.kind == ShardKind::calibration ? void(merge_calibration(set))
-                                              : void(request_to_merge(set));
+  attempt([&] { calibrate::read_statistics(files.open("in"), "in"); });
+  const jobs::ShardSet set = jobs::open_shards({"in"}, files);
+  set.identity.kind == jobs::ShardKind::calibration ? void(jobs::merge_calibration(set))
+                                                    : void(jobs::request_to_merge(set));
 }
 
 void configs(const Folder& folder) {
   for_each_file(folder, [&](const std::string& path) {
-    attempt([&] { read_xslim_config(folder.files, path, {}); });
-    attempt([&] { read_transform_config(path, folder.files); });
-    attempt([&] { load_target(path, folder.files); });
+    attempt([&] { jobs::read_xslim_config(folder.files, path, {}); });
+    attempt([&] { jobs::read_transform_config(path, folder.files); });
+    attempt([&] { targets::load_target(path, folder.files); });
     attempt([&] { read_aipp_file(folder.files, path); });
-    read_dump_map(folder.files, path);
+    dumps::read_dump_map(folder.files, path);
   });
 }
 
 void side_files(const Folder& folder) {
   for_each_file(folder, [&](const std::string& path) {
-    attempt([&] { read_om_model(folder.files, path); });
-    read_side_file(*folder.files.open(path), path);
+    attempt([&] { jobs::read_om_model(folder.files, path); });
+    side_files::read_side_file(*folder.files.open(path), path);
   });
 }
 

@@ -14,11 +14,11 @@
 #include "core/base/error.h"
 #include "core/jobs/audit_job.h"
 #include "core/jobs/compare_job.h"
+#include "core/jobs/intake/sort_files.h"
 #include "core/jobs/preview_job.h"
 #include "core/jobs/quantize_job.h"
 #include "core/jobs/recompute_job.h"
-#include "core/jobs/sides.h"
-#include "core/jobs/sort_files.h"
+#include "core/jobs/sides/sides.h"
 #include "core/jobs/survey_job.h"
 #include "core/samples/data_file.h"
 #include "core/targets/target_file.h"
@@ -92,7 +92,7 @@ val outcome_of(Job job) {
   }
 }
 
-val to_js(const std::optional<Comparand>& side) {
+val to_js(const std::optional<jobs::Comparand>& side) {
   if (!side) return val::null();
   return object({{"path", val(side->path)},
                  {"form", val(side->form)},
@@ -101,19 +101,19 @@ val to_js(const std::optional<Comparand>& side) {
                  {"bytes", val(static_cast<double>(side->bytes))}});
 }
 
-val to_js(const DataGroup& group) {
+val to_js(const jobs::DataGroup& group) {
   return object({{"name", val(group.name)},
                  {"description", val(group.description)},
                  {"files", val::array(group.files)},
                  {"flags", val::array(group.flags)}});
 }
 
-val to_js(const UnusedFile& file) {
+val to_js(const jobs::UnusedFile& file) {
   return object(
       {{"path", val(file.path)}, {"reason", val(file.reason)}, {"faulty", val(file.faulty)}});
 }
 
-val to_js(const ValueSpan& span) {
+val to_js(const jobs::ValueSpan& span) {
   return object({{"min", val(span.min)}, {"mean", val(span.mean)}, {"max", val(span.max)}});
 }
 
@@ -128,7 +128,7 @@ val to_js(const NamedBytes& file) {
   return object({{"name", val(file.name)}, {"bytes", copy_of(file.bytes)}});
 }
 
-val to_js(const InputPreview& input);
+val to_js(const jobs::InputPreview& input);
 
 template <typename Item>
 val to_js(const std::vector<Item>& items) {
@@ -137,14 +137,14 @@ val to_js(const std::vector<Item>& items) {
   return array;
 }
 
-val to_js(const InputPreview& input) {
+val to_js(const jobs::InputPreview& input) {
   return object({{"name", val(input.name)},
                  {"type", val(input.type)},
                  {"picture", to_js(input.picture)},
                  {"values", to_js(input.values)}});
 }
 
-CompareRequest request_from(const val& request) {
+jobs::CompareRequest request_from(const val& request) {
   const auto text = [&](const char* name) { return request[name].as<std::string>(); };
   const auto texts = [&](const char* name) {
     return emscripten::vecFromJSArray<std::string>(request[name]);
@@ -170,11 +170,11 @@ CompareRequest request_from(const val& request) {
           .side_files = texts("sideFiles")};
 }
 
-QuantizeRequest request_from(const val& request, const val& scheme) {
+jobs::QuantizeRequest request_from(const val& request, const val& scheme) {
   const auto level = [&](const char* name) {
     return scheme[name].isNull() ? std::nullopt : std::optional<int64_t>(scheme[name].as<int>());
   };
-  const CompareRequest sides = request_from(request);
+  const jobs::CompareRequest sides = request_from(request);
   return {.model = sides.reference,
           .output = std::string(file_stem(sides.reference)) + ".q.onnx",
           .data = sides.data,
@@ -195,14 +195,14 @@ QuantizeRequest request_from(const val& request, const val& scheme) {
 val sort(const val& dropped, double most_model_bytes) {
   return outcome_of([&] {
     const DroppedFiles files(dropped);
-    const SortedFiles sorted =
-        sort_files(files, files.paths(), static_cast<uint64_t>(most_model_bytes));
+    const jobs::SortedFiles sorted =
+        jobs::sort_files(files, files.paths(), static_cast<uint64_t>(most_model_bytes));
     return object({{"reference", to_js(sorted.reference)},
                    {"candidate", to_js(sorted.candidate)},
                    {"model", to_js(sorted.model)},
                    {"map", val(sorted.map)},
                    {"sideFiles", val::array(sorted.side_files)},
-                   {"builtinTargets", val::array(builtin_target_names())},
+                   {"builtinTargets", val::array(targets::builtin_target_names())},
                    {"targets", val::array(sorted.targets)},
                    {"encodings", val(sorted.encodings)},
                    {"data", to_js(sorted.data)},
@@ -215,7 +215,7 @@ val sort(const val& dropped, double most_model_bytes) {
 
 val preview(const val& request, const val& dropped) {
   return outcome_of([&] {
-    const Preview first = run_preview(DroppedFiles(dropped), request_from(request));
+    const jobs::Preview first = jobs::run_preview(DroppedFiles(dropped), request_from(request));
     return object({{"sample", val(first.sample)},
                    {"samples", val(first.samples)},
                    {"inputs", to_js(first.inputs)},
@@ -226,12 +226,14 @@ val preview(const val& request, const val& dropped) {
 }
 
 val survey(const std::string& model, const val& host) {
-  return outcome_of([&] { return copy_of(write_bundle(run_survey(model, PageHost(host).get()))); });
+  return outcome_of(
+      [&] { return copy_of(write_bundle(jobs::run_survey(model, PageHost(host).get()))); });
 }
 
 val size_up(const val& request, const val& host) {
   return outcome_of([&] {
-    const Workload work = open_sides(request_from(request), PageHost(host).get())->workload();
+    const jobs::Workload work =
+        jobs::open_sides(request_from(request), PageHost(host).get())->workload();
     return object({{"samples", val(work.samples)},
                    {"tensorBytes", val(static_cast<double>(work.tensor_bytes))}});
   });
@@ -239,22 +241,23 @@ val size_up(const val& request, const val& host) {
 
 val compare_shard(const val& request, size_t number, size_t count, const val& host) {
   return outcome_of([&] {
-    return copy_of(run_compare_shard(request_from(request), {number, count}, PageHost(host).get()));
+    return copy_of(
+        jobs::run_compare_shard(request_from(request), {number, count}, PageHost(host).get()));
   });
 }
 
 val compare(const val& request, const val& shards, const val& host) {
   return outcome_of([&] {
-    CompareRequest flags = request_from(request);
+    jobs::CompareRequest flags = request_from(request);
     flags.shards_to_merge = emscripten::vecFromJSArray<std::string>(shards);
-    return copy_of(write_bundle(run_compare(flags, PageHost(host).get())));
+    return copy_of(write_bundle(jobs::run_compare(flags, PageHost(host).get())));
   });
 }
 
 val quantize_model(const val& request, const val& scheme, const val& host) {
   return outcome_of([&] {
-    const QuantizeRequest flags = request_from(request, scheme);
-    Quantization result = run_quantize(flags, PageHost(host).get());
+    const jobs::QuantizeRequest flags = request_from(request, scheme);
+    jobs::Quantization result = jobs::run_quantize(flags, PageHost(host).get());
     std::vector<NamedBytes> files = std::move(result.model);
     if (!result.statistics.empty()) {
       files.push_back(
@@ -266,19 +269,19 @@ val quantize_model(const val& request, const val& scheme, const val& host) {
 
 val amend(const val& request, const val& remedies, const val& host) {
   return outcome_of([&] {
-    const CompareRequest sides = request_from(request);
+    const jobs::CompareRequest sides = request_from(request);
     const PageHost page(host);
-    QuantizeRequest flags = {.model = sides.reference,
-                             .output = sides.candidate,
-                             .data = sides.data,
-                             .target = sides.target,
-                             .amend = sides.candidate,
-                             .diagnose = false};
-    const std::string before = write_bundle(run_quantize(flags, page.get()).analysis);
+    jobs::QuantizeRequest flags = {.model = sides.reference,
+                                   .output = sides.candidate,
+                                   .data = sides.data,
+                                   .target = sides.target,
+                                   .amend = sides.candidate,
+                                   .diagnose = false};
+    const std::string before = write_bundle(jobs::run_quantize(flags, page.get()).analysis);
     flags.output = std::string(file_stem(sides.candidate)) + ".fixed.onnx";
     flags.remedies = emscripten::vecFromJSArray<std::string>(remedies);
     flags.diagnose = true;
-    const Quantization after = run_quantize(flags, page.get());
+    const jobs::Quantization after = jobs::run_quantize(flags, page.get());
     return object({{"before", copy_of(before)},
                    {"bundle", copy_of(write_bundle(after.analysis))},
                    {"files", to_js(after.model)}});
@@ -287,10 +290,10 @@ val amend(const val& request, const val& remedies, const val& host) {
 
 val audit(const val& request, const val& wishes, const val& host) {
   return outcome_of([&] {
-    const CompareRequest sides = request_from(request);
+    const jobs::CompareRequest sides = request_from(request);
     const auto text = [&](const char* name) { return wishes[name].as<std::string>(); };
     const std::string stem(file_stem(text("model")));
-    const AuditRequest flags = {
+    const jobs::AuditRequest flags = {
         .model = text("model"),
         .target = sides.target,
         .data = sides.data,
@@ -298,7 +301,7 @@ val audit(const val& request, const val& wishes, const val& host) {
         .encodings_to_write = text("sideFile").empty() ? "" : stem + "." + text("sideFile"),
         .fix = wishes["fix"].as<bool>() ? stem + ".fixed.onnx" : "",
         .wide = emscripten::vecFromJSArray<std::string>(wishes["wide"])};
-    Audit result = run_audit(flags, PageHost(host).get());
+    jobs::Audit result = jobs::run_audit(flags, PageHost(host).get());
     std::vector<NamedBytes> files = std::move(result.fixed);
     std::ranges::move(result.encodings, std::back_inserter(files));
     return object({{"bundle", copy_of(write_bundle(result.analysis))}, {"files", to_js(files)}});
@@ -309,7 +312,7 @@ val audit(const val& request, const val& wishes, const val& host) {
 val recompute(const val& request, const val& plane, const val& host) {
   return outcome_of([&] {
     static PageHost page(host);
-    static Recomputer recomputer(request_from(request), page.get());
+    static jobs::Recomputer recomputer(request_from(request), page.get());
     return copy_of(write_bundle(
         recomputer.planes({plane["tensor"].as<std::string>(), plane["sample"].as<size_t>(),
                            plane["channel"].as<size_t>()})));

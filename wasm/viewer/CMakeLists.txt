@@ -10,7 +10,7 @@ quantscope_third_party(imgui
 # ImPlot would compile every kind of plot for ten number types.
 target_compile_options(imgui PRIVATE -Os "-DIMPLOT_CUSTOM_NUMERIC_TYPES=(double)")
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 quantscope_module(viewer
   SOURCES ${sources}
   LIBRARIES core::report imgui

@@ -79,7 +79,7 @@ val describe_shown() {
 
   val outline = val::object();
   outline.set("findings", findings);
-  outline.set("subject", outline::subject_of(analysis));
+  outline.set("subject", report::outline::subject_of(analysis));
   outline.set("views", views);
   outline.set("metrics", metrics);
   outline.set("operators", val::array(operators.begin(), operators.end()));
@@ -100,14 +100,14 @@ val state() {
 }
 
 std::string json() { return to_json(scene().analysis); }
-std::string written_report() { return html_report(scene().analysis); }
+std::string written_report() { return report::html_report(scene().analysis); }
 
 std::string file_of(const Analysis& analysis, const std::string& format,
                     const std::string& viewer) {
-  if (format == "html") return report_page(analysis, write_bundle(analysis), viewer);
-  if (format == "md") return markdown_report(analysis);
-  if (format == "csv") return layers_csv(analysis);
-  if (format == "map") return map_csv(analysis);
+  if (format == "html") return report::report_page(analysis, write_bundle(analysis), viewer);
+  if (format == "md") return report::markdown_report(analysis);
+  if (format == "csv") return report::layers_csv(analysis);
+  if (format == "map") return report::map_csv(analysis);
   return format == "json" ? to_json(analysis) + "\n" : write_bundle(analysis);
 }
 

@@ -8,7 +8,7 @@
 #include "wasm/viewer/controls.h"
 #include "wasm/viewer/figure_text.h"
 #include "wasm/viewer/glossary.h"
-#include "wasm/viewer/sqnr_axis.h"
+#include "wasm/viewer/plots/sqnr_axis.h"
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 

@@ -90,7 +90,7 @@ void Facts::add_errors(std::initializer_list<ErrorFigures> columns) const {
   };
   row("SQNR", glossary::kSqnr, sqnr_text);
   row("Cosine", glossary::kCosine,
-      [](auto& error) { return text_of(outline::cosine_cell(error.cosine)); });
+      [](auto& error) { return text_of(report::outline::cosine_cell(error.cosine)); });
   for (const Figure& figure : kAbsoluteFigures) {
     if (std::ranges::none_of(columns,
                              [&](auto& error) { return (error.*figure.member).has_value(); }))
@@ -103,7 +103,7 @@ void Facts::add_errors(std::initializer_list<ErrorFigures> columns) const {
 void Facts::add_storage(const Distribution& distribution) const {
   const std::optional<Storage>& storage = distribution.storage;
   add("Stored as", glossary::kStorage,
-      storage ? outline::storage_cell(storage).text : "full precision");
+      storage ? report::outline::storage_cell(storage).text : "full precision");
   if (storage && storage->scale)
     add("Scale", glossary::kScale, std::format("{:.6g}", *storage->scale));
   if (storage && storage->zero_point)
@@ -119,7 +119,7 @@ void Facts::add_storage(const Distribution& distribution) const {
     add("Zero points", glossary::kZeroPoint, span_of(table->zero_points));
   }
   if (distribution.clipped)
-    add("Clipped", glossary::kClipped, text_of(outline::share_cell(distribution.clipped)));
+    add("Clipped", glossary::kClipped, text_of(report::outline::share_cell(distribution.clipped)));
   if (distribution.codes_used && distribution.codes_available) {
     add("Codes in use", "How many of the type's values occur. Few means wasted precision.",
         std::format("{} of {}", *distribution.codes_used, *distribution.codes_available));

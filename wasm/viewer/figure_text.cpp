@@ -8,15 +8,18 @@
 
 namespace quantscope {
 
-std::string text_of(const outline::Cell& cell) { return cell.text.empty() ? "–" : cell.text; }
+std::string text_of(const report::outline::Cell& cell) {
+  return cell.text.empty() ? "–" : cell.text;
+}
 
 std::string sqnr_text(const std::optional<ErrorFigures>& error) {
-  return text_of(outline::error_cell(error.value_or(ErrorFigures{})));
+  return text_of(report::outline::error_cell(error.value_or(ErrorFigures{})));
 }
 
 std::string figure_text(std::optional<double> number) {
   const bool is_in_thousands = number && std::abs(*number) >= 999.5 && std::abs(*number) < 1e6;
-  return is_in_thousands ? std::format("{:.0f}", *number) : text_of(outline::number_cell(number));
+  return is_in_thousands ? std::format("{:.0f}", *number)
+                         : text_of(report::outline::number_cell(number));
 }
 
 std::string gain_text(std::optional<double> gain_db) {

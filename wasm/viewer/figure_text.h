@@ -10,7 +10,7 @@ namespace quantscope {
 
 // Figures read as they do in the written report, with a dash for one that does not exist.
 
-std::string text_of(const outline::Cell& cell);
+std::string text_of(const report::outline::Cell& cell);
 std::string sqnr_text(const std::optional<ErrorFigures>& error);
 std::string figure_text(std::optional<double> number);
 /// "+3.2 dB". Past an exact or a non-finite side there is no number to give.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "wasm/viewer/controls.h"
-#include "wasm/viewer/inspector_tabs.h"
+#include "wasm/viewer/tabs/inspector_tabs.h"
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 

@@ -9,7 +9,7 @@
 #include "wasm/viewer/figure_text.h"
 #include "wasm/viewer/fonts.h"
 #include "wasm/viewer/glossary.h"
-#include "wasm/viewer/sqnr_axis.h"
+#include "wasm/viewer/plots/sqnr_axis.h"
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
@@ -34,8 +34,9 @@ void draw_figure(std::string_view content, Severity severity, float width = 0) {
   ImGui::PopFont();
 }
 
-void draw_cell(const outline::Cell& cell) {
-  draw_figure(text_of(cell), cell.tone == outline::Tone::bad ? Severity::bad : Severity::fine);
+void draw_cell(const report::outline::Cell& cell) {
+  draw_figure(text_of(cell),
+              cell.tone == report::outline::Tone::bad ? Severity::bad : Severity::fine);
 }
 
 void draw_sqnr(LayerRow row, const std::optional<ErrorFigures>& error) {
@@ -44,7 +45,7 @@ void draw_sqnr(LayerRow row, const std::optional<ErrorFigures>& error) {
 }
 
 void draw_sqnr_and_bar(LayerRow row, const std::optional<ErrorFigures>& error, ImVec4 colour) {
-  const outline::Cell cell = outline::error_cell(error.value_or(ErrorFigures{}));
+  const report::outline::Cell cell = report::outline::error_cell(error.value_or(ErrorFigures{}));
   const ImVec2 start = ImGui::GetCursorScreenPos() + ImVec2(kSqnrTextWidth + 8, 5);
   const float track = ImGui::GetContentRegionAvail().x - kSqnrTextWidth - 8;
   if (!cell.text.empty()) {
@@ -136,25 +137,27 @@ constexpr std::array kErrorColumns = {
     kNumber,
     kName,
     kOperator,
-    LayerColumn{.title = "Replay",
-                .explanation = glossary::kReplay,
-                .width = 84,
-                .worst_is_highest = true,
-                .key =
-                    [](LayerRow row) {
-                      return row.layer().replay ? SortKey(row.layer().replay->largest) : SortKey();
-                    },
-                .draw = [](LayerRow row) { draw_cell(outline::replay_cell(row.layer().replay)); }},
-    LayerColumn{.title = "Differing",
-                .explanation = glossary::kDiffering,
-                .width = 124,
-                .worst_is_highest = true,
-                .key =
-                    [](LayerRow row) {
-                      const std::optional<CodeDifferences>& codes = row.layer().code_differences;
-                      return codes ? SortKey(static_cast<double>(codes->differing)) : SortKey();
-                    },
-                .draw = [](LayerRow row) { draw_cell(outline::differing_cell(row.layer())); }},
+    LayerColumn{
+        .title = "Replay",
+        .explanation = glossary::kReplay,
+        .width = 84,
+        .worst_is_highest = true,
+        .key =
+            [](LayerRow row) {
+              return row.layer().replay ? SortKey(row.layer().replay->largest) : SortKey();
+            },
+        .draw = [](LayerRow row) { draw_cell(report::outline::replay_cell(row.layer().replay)); }},
+    LayerColumn{
+        .title = "Differing",
+        .explanation = glossary::kDiffering,
+        .width = 124,
+        .worst_is_highest = true,
+        .key =
+            [](LayerRow row) {
+              const std::optional<CodeDifferences>& codes = row.layer().code_differences;
+              return codes ? SortKey(static_cast<double>(codes->differing)) : SortKey();
+            },
+        .draw = [](LayerRow row) { draw_cell(report::outline::differing_cell(row.layer())); }},
     LayerColumn{
         .title = "Isolated",
         .explanation = glossary::kIsolated,
@@ -177,23 +180,25 @@ constexpr std::array kErrorColumns = {
                 .dispensable = 2,
                 .key = [](LayerRow row) { return sqnr_key(row.layer().impact); },
                 .draw = [](LayerRow row) { draw_sqnr(row, row.layer().impact); }},
-    LayerColumn{
-        .title = "Cosine",
-        .explanation = glossary::kCosine,
-        .width = 60,
-        .dispensable = 5,
-        .key = [](LayerRow row) -> SortKey { return row.layer().accumulated.cosine; },
-        .draw =
-            [](LayerRow row) { draw_cell(outline::cosine_cell(row.layer().accumulated.cosine)); }},
-    LayerColumn{
-        .title = "Clipped",
-        .explanation = glossary::kClipped,
-        .width = 62,
-        .dispensable = 4,
-        .worst_is_highest = true,
-        .key = [](LayerRow row) -> SortKey { return row.layer().distribution.clipped; },
-        .draw =
-            [](LayerRow row) { draw_cell(outline::share_cell(row.layer().distribution.clipped)); }},
+    LayerColumn{.title = "Cosine",
+                .explanation = glossary::kCosine,
+                .width = 60,
+                .dispensable = 5,
+                .key = [](LayerRow row) -> SortKey { return row.layer().accumulated.cosine; },
+                .draw =
+                    [](LayerRow row) {
+                      draw_cell(report::outline::cosine_cell(row.layer().accumulated.cosine));
+                    }},
+    LayerColumn{.title = "Clipped",
+                .explanation = glossary::kClipped,
+                .width = 62,
+                .dispensable = 4,
+                .worst_is_highest = true,
+                .key = [](LayerRow row) -> SortKey { return row.layer().distribution.clipped; },
+                .draw =
+                    [](LayerRow row) {
+                      draw_cell(report::outline::share_cell(row.layer().distribution.clipped));
+                    }},
     LayerColumn{.title = "Values",
                 .explanation =
                     "Histograms on a logarithmic scale: the reference's as an area, the "
@@ -250,17 +255,19 @@ constexpr std::array kSurveyColumns = {
                 .worst_is_highest = true,
                 .key = [](LayerRow row) -> SortKey { return storage_of(row).scale; },
                 .draw = [](LayerRow row) { text(figure_text(storage_of(row).scale)); }},
-    LayerColumn{
-        .title = "Zero point",
-        .explanation = glossary::kZeroPoint,
-        .width = 76,
-        .dispensable = 5,
-        .key =
-            [](LayerRow row) {
-              const std::optional<int64_t>& code = storage_of(row).zero_point;
-              return code ? SortKey(static_cast<double>(*code)) : SortKey();
-            },
-        .draw = [](LayerRow row) { draw_cell(outline::integer_cell(storage_of(row).zero_point)); }},
+    LayerColumn{.title = "Zero point",
+                .explanation = glossary::kZeroPoint,
+                .width = 76,
+                .dispensable = 5,
+                .key =
+                    [](LayerRow row) {
+                      const std::optional<int64_t>& code = storage_of(row).zero_point;
+                      return code ? SortKey(static_cast<double>(*code)) : SortKey();
+                    },
+                .draw =
+                    [](LayerRow row) {
+                      draw_cell(report::outline::integer_cell(storage_of(row).zero_point));
+                    }},
     LayerColumn{.title = "Weights",
                 .explanation = "How many elements the layer's weights have.",
                 .width = 70,

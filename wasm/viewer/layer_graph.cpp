@@ -32,7 +32,7 @@ LayerGraph::LayerGraph(const Scene& scene) {
     if (const auto layer = scene.find_layer(output.name)) nodes_[node_of(*layer)].is_output = true;
   }
 
-  layout_ = lay_out(inputs_, {.node = kNodeSize.x + 20, .lane = 16});
+  layout_ = report::lay_out(inputs_, {.node = kNodeSize.x + 20, .lane = 16});
   ranks_.resize(layout_.ranks);
   for (size_t node = 0; node < nodes_.size(); ++node) ranks_[rank_of(node)].push_back(node);
   for (std::vector<size_t>& rank : ranks_) {

@@ -42,7 +42,7 @@ class LayerGraph {
   std::vector<std::vector<size_t>> inputs_;
   size_t first_layer_ = 0;
   bool has_edges_ = false;
-  GraphLayout layout_;
+  report::GraphLayout layout_;
   std::vector<std::vector<size_t>> ranks_;
 };
 

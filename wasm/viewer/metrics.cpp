@@ -14,7 +14,7 @@ namespace quantscope {
 namespace {
 
 std::optional<Rating> by_sqnr(const std::optional<ErrorFigures>& error) {
-  const outline::Cell cell = outline::error_cell(error.value_or(ErrorFigures{}));
+  const report::outline::Cell cell = report::outline::error_cell(error.value_or(ErrorFigures{}));
   if (cell.text.empty()) return std::nullopt;
   return Rating{cell.text, cell.bar};
 }
@@ -25,7 +25,8 @@ std::optional<Rating> by_replay(const Scene& scene, size_t layer) {
   if (!replay) return std::nullopt;
   const double heat = replay->largest < kHottestCodes ? replay->largest / kHottestCodes : 1;
   // Weights' rounding may explain many codes: only a fault gets the top of the scale.
-  return Rating{outline::replay_cell(replay).text, replay->diverges ? 1 : std::min(heat, 0.6)};
+  return Rating{report::outline::replay_cell(replay).text,
+                replay->diverges ? 1 : std::min(heat, 0.6)};
 }
 
 std::optional<Rating> by_share(std::optional<double> share) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "wasm/viewer/sqnr_axis.h"
+#include "wasm/viewer/plots/sqnr_axis.h"
 
 namespace quantscope {
 

@@ -6,7 +6,7 @@
 
 #include "wasm/viewer/figure_text.h"
 #include "wasm/viewer/fonts.h"
-#include "wasm/viewer/texture.h"
+#include "wasm/viewer/plots/texture.h"
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 

@@ -7,7 +7,7 @@
 #include "wasm/viewer/facts.h"
 #include "wasm/viewer/figure_text.h"
 #include "wasm/viewer/glossary.h"
-#include "wasm/viewer/histogram_plot.h"
+#include "wasm/viewer/plots/histogram_plot.h"
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
@@ -25,8 +25,8 @@ OutputResult worst_output(const Analysis& analysis) {
 template <typename T>
 auto rows_of(const Facts& facts, const T& before, const T& after) {
   return [&](std::string_view label, std::string_view explanation, auto text_for) {
-    const outline::Cell first{text_for(before)};
-    const outline::Cell second{text_for(after)};
+    const report::outline::Cell first{text_for(before)};
+    const report::outline::Cell second{text_for(after)};
     if (!first.text.empty() || !second.text.empty())
       facts.add(label, explanation, {text_of(first), text_of(second)});
   };
@@ -39,11 +39,12 @@ void draw_results(const Analysis& before, const Analysis& after) {
       [](auto& of) { return of.provenance.candidate.file; });
   add("Samples", "Figures over other samples differ for that reason alone.",
       [](auto& of) { return std::to_string(of.samples); });
-  add("Verdict", "What the outputs show.", [](auto& of) { return outline::headline_of(of); });
+  add("Verdict", "What the outputs show.",
+      [](auto& of) { return report::outline::headline_of(of); });
   add("Output SQNR", glossary::kSqnr,
-      [](auto& of) { return outline::error_cell(worst_output(of).error); });
+      [](auto& of) { return report::outline::error_cell(worst_output(of).error); });
   add("Agreement", "How often both sides give the same answer, in the terms of their task.",
-      [](auto& of) { return outline::share_cell(worst_output(of).agreement); });
+      [](auto& of) { return report::outline::share_cell(worst_output(of).agreement); });
   add("Accuracy", "The candidate's top-1 accuracy against the labels.",
       [](auto& of) { return of.accuracy ? percent(of.accuracy->candidate) : ""; });
 }
@@ -52,17 +53,18 @@ void draw_layers(const LayerResult& before, const LayerResult& after) {
   const Facts facts("layer", {kBefore, kAfter});
   const auto add = rows_of(facts, before, after);
   add("Isolated", glossary::kIsolated,
-      [](auto& of) { return outline::error_cell(of.isolated.value_or(ErrorFigures{})); });
+      [](auto& of) { return report::outline::error_cell(of.isolated.value_or(ErrorFigures{})); });
   add("Accumulated", glossary::kAccumulated,
-      [](auto& of) { return outline::error_cell(of.accumulated); });
-  add("Replay", glossary::kReplay, [](auto& of) { return outline::replay_cell(of.replay); });
+      [](auto& of) { return report::outline::error_cell(of.accumulated); });
+  add("Replay", glossary::kReplay,
+      [](auto& of) { return report::outline::replay_cell(of.replay); });
   add("Stored as", glossary::kStorage,
-      [](auto& of) { return outline::storage_cell(of.distribution.storage); });
+      [](auto& of) { return report::outline::storage_cell(of.distribution.storage); });
   add("Scale", glossary::kScale, [](auto& of) {
-    return outline::number_cell(of.distribution.storage.value_or(Storage{}).scale);
+    return report::outline::number_cell(of.distribution.storage.value_or(Storage{}).scale);
   });
   add("Clipped", glossary::kClipped,
-      [](auto& of) { return outline::share_cell(of.distribution.clipped); });
+      [](auto& of) { return report::outline::share_cell(of.distribution.clipped); });
 }
 
 class SideBySide final : public View {

@@ -66,8 +66,8 @@ class UnmatchedView final : public View {
       if (!scene.finds(
               std::to_array<std::string_view>({entry.name, entry.reason, name_of(entry.side)})))
         continue;
-      const Row& row =
-          rows_.emplace_back(&entry, printable(entry.name), printable(entry.reason), height_);
+      const Row& row = rows_.emplace_back(&entry, report::printable(entry.name),
+                                          report::printable(entry.reason), height_);
       height_ +=
           2 * kRowPadding +
           std::max(ImGui::CalcTextSize(row.name.c_str(), nullptr, false, name_width()).y,

@@ -60,7 +60,7 @@ float width_of(std::string_view content) {
 }
 
 std::string fitted(std::string_view name, float width) {
-  std::string line = printable(name);
+  std::string line = report::printable(name);
   if (width_of(line) <= width) return line;
   // What exporters and quantizers append to every name tells none from another.
   for (const std::string_view suffix :

@@ -6,7 +6,7 @@ export interface DroppedFile {
   content: Blob;
 }
 
-/** The next four mirror core/jobs/sort_files.h. */
+/** The next four mirror core/jobs/intake/sort_files.h. */
 export interface Comparand {
   path: string;
   form: string;
@@ -114,7 +114,7 @@ export interface Preview {
   asksNormalization: boolean;
 }
 
-/** Mirrors core/jobs/sides.h. */
+/** Mirrors core/jobs/sides/sides.h. */
 export interface Workload {
   samples: number;
   tensorBytes: number;

@@ -6,47 +6,47 @@
 #include "core/diagnose/causes.h"
 #include "core/targets/headroom.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_accumulator_saturation(const Clues& clues) {
+Hypothesis suspect_accumulator_saturation(const CauseContext& context) {
   // Run as the standard defines it, a model shows nothing of this.
-  const bool may_show = clues.analysis ? clues.loss_at("target") || clues.loss_at("device")
-                                       : clues.target || clues.fusion;
-  if (clues.has_reference && !may_show) return {};
-  Target x86;
+  const bool may_show = context.analysis ? context.loss_at("target") || context.loss_at("device")
+                                         : context.target || context.fusion;
+  if (context.has_reference && !may_show) return {};
+  targets::Target x86;
   x86.arithmetic.saturates_pairs = true;
-  const Target& target = clues.target ? *clues.target : x86;
+  const targets::Target& target = context.target ? *context.target : x86;
 
-  Suspicion suspicion{.cures = {{{Treatment::seven_bits}},
-                                {{Treatment::seven_bits}, true},
-                                {{Treatment::settling}, true}},
-                      .shows_in_impact = false};
-  const EncodedModel& model = clues.specimen.given;
-  for (const ChipLayer& layer : find_chip_layers(model)) {
-    const auto site = clues.specimen.site_of.find(layer.output);
-    if (!layer.is_quantized || !layer.linear || site == clues.specimen.site_of.end()) continue;
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::seven_bits}},
+                                  {{quantize::EditKind::seven_bits}, true},
+                                  {{quantize::EditKind::settling}, true}},
+                        .shows_in_impact = false};
+  const EncodedModel& model = context.models.given;
+  for (const targets::ChipLayer& linear : targets::find_chip_layers(model)) {
+    const auto layer = context.models.layer_of.find(linear.output);
+    if (!linear.is_quantized || !linear.linear || layer == context.models.layer_of.end()) continue;
     // Without a run to show it, only where the runtime is sure to use that instruction.
-    if (!clues.analysis && !clues.target &&
-        clues.specimen.encoding(layer.operands[0])->type != ElementType::uint8)
+    if (!context.analysis && !context.target &&
+        context.models.encoding(linear.operands[0])->type != ElementType::uint8)
       continue;
-    const Headroom headroom = headroom_of(layer, model, target);
+    const targets::Headroom headroom = targets::headroom_of(linear, model, target);
     if (headroom.pairs.empty()) continue;
     if (const double pairs = std::ranges::max(headroom.pairs); pairs > 1) {
-      suspicion.suspects.push_back(
-          {site->second,
+      hypothesis.suspects.push_back(
+          {layer->second,
            std::format(
                "On x86 without VNNI, two of its uint8 × int8 products are added in 16 bits. "
                "They can reach {:.2f} times what those hold.",
                pairs)});
     } else if (const double sum = std::ranges::max(headroom.accumulator); sum > 1) {
-      suspicion.suspects.push_back(
-          {site->second,
+      hypothesis.suspects.push_back(
+          {layer->second,
            std::format("Its sums can reach {:.2f} times what the accumulator's {} bits hold.", sum,
                        headroom.accumulator_bits)});
     }
   }
-  clues.sort_by_isolated_error(suspicion.suspects);
-  return suspicion;
+  context.sort_by_isolated_error(hypothesis.suspects);
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

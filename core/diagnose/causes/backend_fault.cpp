@@ -12,7 +12,7 @@
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 std::optional<float> scale_at(const Node& quantizer, const GraphIndex& index) {
@@ -20,19 +20,19 @@ std::optional<float> scale_at(const Node& quantizer, const GraphIndex& index) {
   return scale && scale->size() == 1 ? std::optional(to_vector<float>(*scale)[0]) : std::nullopt;
 }
 
-void suspect_misread_codes(const Clues& clues, Suspicion& suspicion) {
-  const GraphIndex index(clues.quantized.graph);
-  for (const Node& reader : clues.quantized.graph.nodes) {
+void suspect_misread_codes(const CauseContext& context, Hypothesis& hypothesis) {
+  const GraphIndex index(context.quantized.graph);
+  for (const Node& reader : context.quantized.graph.nodes) {
     const Node* writer = dequantizes(reader) ? index.producer(reader.input(0)) : nullptr;
     if (!writer || !quantizes(*writer)) continue;
     const std::optional<float> written = scale_at(*writer, index);
     const std::optional<float> read = scale_at(reader, index);
     if (!written || !read || !(std::abs(*read / *written - 1) > 0.01)) continue;
     for (const std::string* name : {&writer->input(0), &writer->outputs[0], &reader.outputs[0]}) {
-      const auto site = clues.specimen.site_of.find(*name);
-      if (site == clues.specimen.site_of.end()) continue;
-      suspicion.suspects.push_back(
-          {site->second,
+      const auto layer = context.models.layer_of.find(*name);
+      if (layer == context.models.layer_of.end()) continue;
+      hypothesis.suspects.push_back(
+          {layer->second,
            std::format("Its codes are written with the scale {:.4g} and read with {:.4g}.",
                        *written, *read)});
       break;
@@ -40,41 +40,42 @@ void suspect_misread_codes(const Clues& clues, Suspicion& suspicion) {
   }
 }
 
-void suspect_other_weights(const Clues& clues, Suspicion& suspicion) {
+void suspect_other_weights(const CauseContext& context, Hypothesis& hypothesis) {
   // Tuned weights stray by a step or so.
   constexpr double kUnexplained = 16;
-  const Graph& given = clues.specimen.given.model.graph;
+  const Graph& given = context.models.given.model.graph;
   size_t layers = 0;
-  for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
-    const std::optional<LinearLayer>& layer = clues.site(at).linear;
-    if (!layer) continue;
+  for (size_t at = 0; at < context.models.layers.size(); ++at) {
+    const std::optional<LinearLayer>& linear = context.layer(at).linear;
+    if (!linear) continue;
     ++layers;
-    const Tensor& exact = layer->weight(clues.graph());
+    const Tensor& exact = linear->weight(context.graph());
     const Tensor nearest =
-        rounded_to_codes(exact, *clues.specimen.encoding(layer->weight_name(given)));
+        rounded_to_codes(exact, *context.models.encoding(linear->weight_name(given)));
     const ErrorSums actual =
-        sum_errors(exact.values<float>(), layer->weight(given).values<float>());
+        sum_errors(exact.values<float>(), linear->weight(given).values<float>());
     const ErrorSums least = sum_errors(exact.values<float>(), nearest.values<float>());
     if (actual.error_energy <= kUnexplained * least.error_energy) continue;
-    suspicion.suspects.push_back(
+    hypothesis.suspects.push_back(
         {at, std::format("Its weights are at {:.1f} dB against the reference's, where rounding "
                          "them gives {:.1f} dB.",
                          actual.figures().sqnr_db.value_or(-kMaxSqnrDb),
                          least.figures().sqnr_db.value_or(-kMaxSqnrDb))});
   }
   // In most layers, it is how they were trained or rounded, and no slip.
-  if (suspicion.suspects.size() > std::max<size_t>(layers / 2, 1)) suspicion.suspects.clear();
+  if (hypothesis.suspects.size() > std::max<size_t>(layers / 2, 1)) hypothesis.suspects.clear();
 }
 
 }  // namespace
 
-Suspicion suspect_backend_fault(const Clues& clues) {
-  Suspicion suspicion{.cures = {{{Treatment::weights}}, {{Treatment::ranges}}}};
-  suspect_misread_codes(clues, suspicion);
+Hypothesis suspect_backend_fault(const CauseContext& context) {
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::weights}}, {{quantize::EditKind::ranges}}}};
+  suspect_misread_codes(context, hypothesis);
   // Lifting takes the reader's scale for both, so impact cannot see those.
-  suspicion.shows_in_impact = suspicion.suspects.empty();
-  if (clues.has_reference && suspicion.suspects.empty()) suspect_other_weights(clues, suspicion);
-  return suspicion;
+  hypothesis.shows_in_impact = hypothesis.suspects.empty();
+  if (context.has_reference && hypothesis.suspects.empty())
+    suspect_other_weights(context, hypothesis);
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

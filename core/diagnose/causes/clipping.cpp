@@ -4,27 +4,27 @@
 
 #include "core/diagnose/causes.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_clipping(const Clues& clues) {
-  Suspicion suspicion{.cures = {{{Treatment::min_max}}, {{Treatment::ranges}}}};
-  for (const RangeFit& fit : clues.fits) {
+Hypothesis suspect_clipping(const CauseContext& context) {
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::min_max}}, {{quantize::EditKind::ranges}}}};
+  for (const RangeFit& fit : context.fits) {
     if (!fit.clips()) continue;
-    suspicion.suspects.push_back(
-        {fit.site,
+    hypothesis.suspects.push_back(
+        {fit.layer,
          std::format("Its codes cover {}, but its values run from {}. {:.2g}% of them are clipped, "
                      "which adds {:.0f} times the error that rounding does.",
                      range_text(fit.reach), range_text(fit.extent), 100 * fit.clipped,
                      fit.clipping_noise / fit.rounding_noise)});
   }
-  if (const size_t count = suspicion.suspects.size(); clues.is_widespread(count)) {
-    suspicion.global_evidence = std::format(
+  if (const size_t count = hypothesis.suspects.size(); context.is_widespread(count)) {
+    hypothesis.global_evidence = std::format(
         "{} of {} ranges cut off a like share of their values, as a percentile or entropy "
         "calibration does.",
-        count, clues.fits.size());
-    for (Cure& cure : suspicion.cures) cure.everywhere = true;
+        count, context.fits.size());
+    for (Fix& fix : hypothesis.fixes) fix.everywhere = true;
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -7,7 +7,7 @@
 #include "core/diagnose/causes.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 /// No calibration is off by so much.
@@ -32,40 +32,42 @@ std::optional<std::string> unfounded_scale(double step, double reach, double use
 
 }  // namespace
 
-Suspicion suspect_degenerate_range(const Clues& clues) {
-  Suspicion suspicion{.cures = {{{Treatment::ranges, Treatment::weights}}}};
-  std::vector<std::vector<const RangeFit*>> fits_of(clues.specimen.sites.size());
-  for (const RangeFit& fit : clues.fits) fits_of[fit.site].push_back(&fit);
-  for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
-    const Site& site = clues.site(at);
+Hypothesis suspect_degenerate_range(const CauseContext& context) {
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges, quantize::EditKind::weights}}}};
+  std::vector<std::vector<const RangeFit*>> fits_of(context.models.layers.size());
+  for (const RangeFit& fit : context.fits) fits_of[fit.layer].push_back(&fit);
+  for (size_t at = 0; at < context.models.layers.size(); ++at) {
+    const quantize::PairedLayer& layer = context.layer(at);
     std::optional<std::string> evidence;
-    const auto note = [&](const char* subject, const std::optional<std::string>& trouble) {
-      if (trouble && !evidence) evidence = std::format("{} {}", subject, *trouble);
+    const auto note = [&](const char* deployment, const std::optional<std::string>& trouble) {
+      if (trouble && !evidence) evidence = std::format("{} {}", deployment, *trouble);
     };
-    for (const std::string& name : site.tensors) {
-      if (const Encoding* encoding = clues.specimen.encoding(name))
+    for (const std::string& name : layer.tensors) {
+      if (const Encoding* encoding = context.models.encoding(name))
         note("It", unusable_scale(*encoding));
     }
     for (const RangeFit* fit : fits_of[at]) {
       // Quantizers give a Softmax 0 to 1, whatever its values.
-      if (site.op_type != "Softmax")
-        note("It", unfounded_scale(fit->step, magnitude_of(fit->reach), magnitude_of(fit->extent)));
+      if (layer.op_type != "Softmax")
+        note("It", unfounded_scale(fit->step, targets::magnitude_of(fit->reach),
+                                   targets::magnitude_of(fit->extent)));
     }
-    for (const std::string& name : site.constants) {
-      const Encoding* encoding = clues.specimen.encoding(name);
+    for (const std::string& name : layer.constants) {
+      const Encoding* encoding = context.models.encoding(name);
       // A bias takes its scale from the input and the weights.
       if (!encoding || encoding->type == ElementType::int32) continue;
       note("A weight of it", unusable_scale(*encoding));
       const double step = std::ranges::max(encoding->scales);
-      if (clues.has_reference && step == std::ranges::min(encoding->scales)) {
+      if (context.has_reference && step == std::ranges::min(encoding->scales)) {
         note("A weight of it",
-             unfounded_scale(step, magnitude_of(bounds_of(*encoding)),
-                             magnitude_of(bounds_of(*clues.graph().constant(name)))));
+             unfounded_scale(
+                 step, targets::magnitude_of(targets::bounds_of(*encoding)),
+                 targets::magnitude_of(targets::bounds_of(*context.graph().constant(name)))));
       }
     }
-    if (evidence) suspicion.suspects.push_back({at, std::move(*evidence)});
+    if (evidence) hypothesis.suspects.push_back({at, std::move(*evidence)});
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -7,33 +7,34 @@
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_diffuse_noise(const Clues& clues) {
+Hypothesis suspect_diffuse_noise(const CauseContext& context) {
   // Beyond this, tuning them takes minutes, and is left to `tune`.
   constexpr size_t kMostWeightsToRound = 30'000'000;
   // Mending a layer with less than this recovers under 6 dB.
   constexpr double kDominant = 0.75;
-  const std::vector<size_t> sites = clues.by_impact();
-  const double total = std::accumulate(clues.impacts.begin(), clues.impacts.end(), 0.0);
-  if (sites.empty() || clues.impacts[sites[0]] > kDominant * total) return {};
+  const std::vector<size_t> layers = context.by_impact();
+  const double total = std::accumulate(context.impacts.begin(), context.impacts.end(), 0.0);
+  if (layers.empty() || context.impacts[layers[0]] > kDominant * total) return {};
 
-  using enum Treatment;
-  Suspicion suspicion{
-      .cures = {{{biases}, true}, {{equalization, ranges, biases}, true}},
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{
+      .fixes = {{{biases}, true}, {{equalization, ranges, biases}, true}},
       .global_evidence = std::format(
           "No one layer accounts for the loss: the worst of {}, '{}', has {} of all impact.",
-          counted(sites.size(), "layer"), clues.site(sites[0]).name,
-          percent(clues.impacts[sites[0]] / total))};
+          counted(layers.size(), "layer"), context.layer(layers[0]).name,
+          percent(context.impacts[layers[0]] / total))};
   size_t elements = 0;
-  for (const size_t at : sites) {
-    suspicion.suspects.push_back({at});
-    if (const auto& layer = clues.site(at).linear) elements += layer->weight(clues.graph()).size();
+  for (const size_t at : layers) {
+    hypothesis.suspects.push_back({at});
+    if (const auto& linear = context.layer(at).linear)
+      elements += linear->weight(context.graph()).size();
   }
   if (elements <= kMostWeightsToRound)
-    suspicion.cures.push_back({{equalization, ranges, rounding}, true});
-  suspicion.cures.push_back({{wide}, true});
-  return suspicion;
+    hypothesis.fixes.push_back({{equalization, ranges, rounding}, true});
+  hypothesis.fixes.push_back({{wide}, true});
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -5,24 +5,24 @@
 #include "core/diagnose/causes.h"
 #include "core/encodings/constants.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_dropped_activation(const Clues& clues) {
-  Suspicion suspicion{
-      .cures = {{{Treatment::activation}}, {{Treatment::activation, Treatment::ranges}}}};
-  for (size_t at = 0; at < clues.specimen.sites.size(); ++at) {
-    const std::optional<size_t> position = clues.site(at).dropped_activation;
+Hypothesis suspect_dropped_activation(const CauseContext& context) {
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::activation}},
+                                  {{quantize::EditKind::activation, quantize::EditKind::ranges}}}};
+  for (size_t at = 0; at < context.models.layers.size(); ++at) {
+    const std::optional<size_t> position = context.layer(at).dropped_activation;
     if (!position) continue;
-    const Node& clamp = clues.graph().nodes[*position];
-    const Encoding* encoding = clues.specimen.encoding(clamp.outputs[0]);
-    suspicion.suspects.push_back(
+    const Node& clamp = context.graph().nodes[*position];
+    const Encoding* encoding = context.models.encoding(clamp.outputs[0]);
+    hypothesis.suspects.push_back(
         {at,
          std::format(
              "The reference has a {} here that keeps the values from {}. The candidate lacks it{}.",
-             clamp.op_type, range_text(clamp_bounds(clamp, clues.index).value_or(Range())),
+             clamp.op_type, range_text(clamp_bounds(clamp, context.index).value_or(Range())),
              encoding ? ", and its codes cover " + range_text(reach_of(*encoding)) : "")});
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

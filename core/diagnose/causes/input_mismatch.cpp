@@ -9,53 +9,54 @@
 #include "core/graph/operators.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 /// The input that it is, or that the graph's own normalization makes it of in float.
-std::optional<size_t> input_behind(std::string tensor, const Clues& clues) {
-  while (const Node* node = clues.index.producer(tensor)) {
+std::optional<size_t> input_behind(std::string tensor, const CauseContext& context) {
+  while (const Node* node = context.index.producer(tensor)) {
     const bool is_affine = is_one_of(node->op_type, {"Add", "Sub", "Mul", "Div"}) &&
-                           clues.graph().constant(node->input(1));
+                           context.graph().constant(node->input(1));
     if (!is_affine && !reshapes(node->op_type) && !is_one_of(node->op_type, {"Transpose", "Cast"}))
       return std::nullopt;
     tensor = node->input(0);
-    if (clues.specimen.encoding(tensor)) return std::nullopt;
+    if (context.models.encoding(tensor)) return std::nullopt;
   }
-  const auto site = clues.specimen.site_of.find(tensor);
-  return site == clues.specimen.site_of.end() ? std::nullopt : std::optional(site->second);
+  const auto layer = context.models.layer_of.find(tensor);
+  return layer == context.models.layer_of.end() ? std::nullopt : std::optional(layer->second);
 }
 
 }  // namespace
 
-Suspicion suspect_input_mismatch(const Clues& clues) {
+Hypothesis suspect_input_mismatch(const CauseContext& context) {
   constexpr double kOtherData = 4;
-  Suspicion suspicion{.cures = {{{Treatment::ranges}},
-                                {{Treatment::ranges}, true},
-                                {{Treatment::ranges, Treatment::weights}, true}},
-                      .advice = "If it is this data that is prepared wrongly, mend that instead.",
-                      .shows_in_impact = false};
+  Hypothesis hypothesis{
+      .fixes = {{{quantize::EditKind::ranges}},
+                {{quantize::EditKind::ranges}, true},
+                {{quantize::EditKind::ranges, quantize::EditKind::weights}, true}},
+      .advice = "If it is this data that is prepared wrongly, mend that instead.",
+      .shows_in_impact = false};
   const auto unsound =
-      static_cast<size_t>(std::ranges::count_if(clues.fits, std::not_fn(&RangeFit::is_sound)));
-  for (const RangeFit& fit : clues.fits) {
-    const LayerResult* row = clues.row_of(fit.site);
-    const std::optional<size_t> input = input_behind(fit.group->tensors[0], clues);
+      static_cast<size_t>(std::ranges::count_if(context.fits, std::not_fn(&RangeFit::is_sound)));
+  for (const RangeFit& fit : context.fits) {
+    const LayerResult* row = context.row_of(fit.layer);
+    const std::optional<size_t> input = input_behind(fit.group->tensors[0], context);
     if (!row || !input || !row->accumulated.reference_range) continue;
     const Range data = *row->accumulated.reference_range;
     const std::optional<std::string> transform = transform_between(fit.reach, data);
-    const double ratio = magnitude_of(data) / magnitude_of(fit.reach);
+    const double ratio = targets::magnitude_of(data) / targets::magnitude_of(fit.reach);
     // By itself, an input's range may be wrong like any other.
     const bool differs =
-        (ratio >= kOtherData || ratio <= 1 / kOtherData) && clues.is_widespread(unsound);
+        (ratio >= kOtherData || ratio <= 1 / kOtherData) && context.is_widespread(unsound);
     if (!std::isnormal(ratio) || (!transform && !differs)) continue;
-    suspicion.suspects.push_back(
+    hypothesis.suspects.push_back(
         {*input,
          std::format("It was calibrated on values from {}, and this data runs from {}: {}.",
                      range_text(fit.reach), range_text(data),
                      transform.value_or(std::format("{:.3g} times as large", ratio))),
-         {fit.site}});
+         {fit.layer}});
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -7,14 +7,15 @@
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_outlier_channels(const Clues& clues) {
+Hypothesis suspect_outlier_channels(const CauseContext& context) {
   constexpr float kOutlying = 10;
   constexpr size_t kFewestChannels = 4;
-  Suspicion suspicion{.cures = {{{Treatment::equalization}}, {{Treatment::wide}}}};
-  for (const RangeFit& fit : clues.fits) {
-    const LayerResult* row = clues.row_of(fit.site);
+  Hypothesis hypothesis{
+      .fixes = {{{quantize::EditKind::equalization}}, {{quantize::EditKind::wide}}}};
+  for (const RangeFit& fit : context.fits) {
+    const LayerResult* row = context.row_of(fit.layer);
     // A Concat's unlike parts are a cause of their own.
     if (!row || !row->distribution.channels || row->op_type == "Concat" || !fit.is_sound())
       continue;
@@ -30,14 +31,14 @@ Suspicion suspect_outlier_channels(const Clues& clues) {
     const auto outliers =
         static_cast<size_t>(sizes.end() - std::ranges::upper_bound(sizes, kOutlying * median));
     if (outliers == 0) continue;
-    suspicion.suspects.push_back({fit.site,
-                                  std::format("The median channel reaches {:.3g}, but {} of {} up "
-                                              "to {:.3g}. That leaves the median {:.1f} steps.",
-                                              median, outliers, counted(sizes.size(), "channel"),
-                                              sizes.back(), median / fit.step),
-                                  clues.sites_moved_to(fit.site)});
+    hypothesis.suspects.push_back({fit.layer,
+                                   std::format("The median channel reaches {:.3g}, but {} of {} up "
+                                               "to {:.3g}. That leaves the median {:.1f} steps.",
+                                               median, outliers, counted(sizes.size(), "channel"),
+                                               sizes.back(), median / fit.step),
+                                   context.layers_moved_to(fit.layer)});
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

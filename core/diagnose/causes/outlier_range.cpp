@@ -5,31 +5,32 @@
 #include "core/diagnose/causes.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_outlier_range(const Clues& clues) {
+Hypothesis suspect_outlier_range(const CauseContext& context) {
   constexpr double kStretched = 3;
-  Suspicion suspicion{.cures = {{{Treatment::ranges}}}};
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges}}}};
   size_t too_wide = 0;
-  for (const RangeFit& fit : clues.fits) {
-    const double stretch = magnitude_of(fit.reach) / magnitude_of(fit.bulk);
+  for (const RangeFit& fit : context.fits) {
+    const double stretch = targets::magnitude_of(fit.reach) / targets::magnitude_of(fit.bulk);
     // Quantizers give it 0 to 1 whatever the data, which is a cause of its own.
-    if (clues.site(fit.site).op_type == "Softmax") continue;
+    if (context.layer(fit.layer).op_type == "Softmax") continue;
     if (width_of(fit.bulk) == 0 || !(stretch >= kStretched)) continue;
     too_wide += fit.is_too_wide() ? 1 : 0;
-    suspicion.suspects.push_back(
-        {fit.site, std::format("Its codes cover {}, {:.0f} times as far as all but 0.01% of its "
-                               "values reach, which leaves those {:.0f} codes.",
-                               range_text(fit.reach), stretch, width_of(fit.bulk) / fit.step + 1)});
+    hypothesis.suspects.push_back(
+        {fit.layer,
+         std::format("Its codes cover {}, {:.0f} times as far as all but 0.01% of its "
+                     "values reach, which leaves those {:.0f} codes.",
+                     range_text(fit.reach), stretch, width_of(fit.bulk) / fit.step + 1)});
   }
-  if (clues.is_widespread(too_wide)) {
-    suspicion.global_evidence = std::format(
+  if (context.is_widespread(too_wide)) {
+    hypothesis.global_evidence = std::format(
         "{} of {} ranges reach twice as far as any value here, or more: the calibration data held "
         "outliers.",
-        too_wide, clues.fits.size());
-    suspicion.cures[0].everywhere = true;
+        too_wide, context.fits.size());
+    hypothesis.fixes[0].everywhere = true;
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

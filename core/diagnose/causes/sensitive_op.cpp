@@ -6,31 +6,33 @@
 #include "core/diagnose/causes.h"
 #include "core/quantize/normalizations.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_sensitive_op(const Clues& clues) {
-  Suspicion suspicion{
-      .cures = {{{Treatment::ranges}}, {{Treatment::wide}}, {{Treatment::to_float}}}};
-  if (clues.impacts.empty()) return {};
+Hypothesis suspect_sensitive_op(const CauseContext& context) {
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges}},
+                                  {{quantize::EditKind::wide}},
+                                  {{quantize::EditKind::to_float}}}};
+  if (context.impacts.empty()) return {};
   const auto suspect = [&](const Node& node, std::string_view what) {
-    const auto site = clues.specimen.site_of.find(node.outputs[0]);
-    if (site == clues.specimen.site_of.end() || clues.impacts[site->second] == 0) return;
-    suspicion.suspects.push_back(
-        {site->second,
+    const auto layer = context.models.layer_of.find(node.outputs[0]);
+    if (layer == context.models.layer_of.end() || context.impacts[layer->second] == 0) return;
+    hypothesis.suspects.push_back(
+        {layer->second,
          std::format("It is {}, and quantizing it alone leaves the outputs {}.", what,
-                     clues.impact_text(site->second)),
-         clues.sites_moved_to(site->second)});
+                     context.impact_text(layer->second)),
+         context.layers_moved_to(layer->second)});
   };
-  for (const Normalization& normalization : find_normalizations(clues.index)) {
+  for (const quantize::Normalization& normalization :
+       quantize::find_normalizations(context.index)) {
     for (const Node* node : normalization.nodes) {
       suspect(*node,
               normalization.nodes.size() == 1 ? "a normalization" : "part of a normalization");
     }
   }
-  for (const Node& node : clues.graph().nodes) {
+  for (const Node& node : context.graph().nodes) {
     if (node.op_type.ends_with("Softmax")) suspect(node, "a Softmax");
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -5,28 +5,30 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/search/recovery.h"
 #include "core/targets/scales.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 constexpr double kUnlike = 12;
 
-double root_mean_square(const TensorStatistics& seen) {
+double root_mean_square(const calibrate::TensorStatistics& seen) {
   double sum = 0;
   for (size_t i = 0; i < seen.histograms.size(); ++i) sum += seen.mean_square(i);
   return std::sqrt(sum / static_cast<double>(seen.histograms.size()));
 }
 
-std::optional<std::string> unlike_operands(const RangeFit& fit, const Clues& clues) {
+std::optional<std::string> unlike_operands(const RangeFit& fit, const CauseContext& context) {
   for (const std::string& tensor : fit.group->tensors) {
-    const auto site = clues.specimen.site_of.find(tensor);
-    if (site == clues.specimen.site_of.end() || clues.site(site->second).nodes.empty()) continue;
-    const Node& node = clues.graph().nodes[clues.site(site->second).nodes.front()];
+    const auto layer = context.models.layer_of.find(tensor);
+    if (layer == context.models.layer_of.end() || context.layer(layer->second).nodes.empty())
+      continue;
+    const Node& node = context.graph().nodes[context.layer(layer->second).nodes.front()];
     if (!node.is("Concat") && !node.is("Add")) continue;
-    std::vector<const TensorStatistics*> parts;
+    std::vector<const calibrate::TensorStatistics*> parts;
     for (const std::string& input : node.inputs) {
-      const TensorStatistics* seen = clues.seen(input);
+      const calibrate::TensorStatistics* seen = context.seen(input);
       if (seen && root_mean_square(*seen) > 0) parts.push_back(seen);
     }
     if (parts.size() < 2) continue;
@@ -43,18 +45,18 @@ std::optional<std::string> unlike_operands(const RangeFit& fit, const Clues& clu
 }
 
 /// For a last layer that yields unlike things itself.
-std::optional<std::string> starved_slice(const RangeFit& fit, const Clues& clues) {
-  for (const OutputResult& output : clues.analysis->outputs) {
+std::optional<std::string> starved_slice(const RangeFit& fit, const CauseContext& context) {
+  for (const OutputResult& output : context.analysis->outputs) {
     if (!output.worst_slice || std::ranges::count(fit.group->tensors, output.candidate_name) == 0)
       continue;
-    const LayerResult* row = clues.row_of(clues.specimen.site_of.at(output.candidate_name));
+    const LayerResult* row = context.row_of(context.models.layer_of.at(output.candidate_name));
     const size_t index = output.worst_slice->index;
     if (!row || !row->distribution.channels ||
         index >= row->distribution.channels->reference_max.size())
       continue;
     const Channels& channels = *row->distribution.channels;
     const Range slice = {channels.reference_min[index], channels.reference_max[index]};
-    if (magnitude_of(slice) * kUnlike > magnitude_of(fit.extent)) continue;
+    if (targets::magnitude_of(slice) * kUnlike > targets::magnitude_of(fit.extent)) continue;
     return std::format(
         "Index {} on axis {} runs from {}, under a step of {:.3g} that is set by values from {}.",
         index, channels.axis, range_text(slice), fit.step, range_text(fit.extent));
@@ -64,21 +66,23 @@ std::optional<std::string> starved_slice(const RangeFit& fit, const Clues& clues
 
 }  // namespace
 
-Suspicion suspect_shared_scale(const Clues& clues) {
-  if (!clues.analysis) return {};
-  const bool has_lost_slice = has_a_lost_slice(*clues.analysis);
-  Suspicion tail{.cures = {{{Treatment::to_float}}, {{Treatment::wide}}}, .shows_in_impact = false};
-  Suspicion anywhere{.cures = {{{Treatment::equalization}}, {{Treatment::wide}}}};
-  for (const RangeFit& fit : clues.fits) {
+Hypothesis suspect_shared_scale(const CauseContext& context) {
+  if (!context.analysis) return {};
+  const bool has_lost_slice = search::has_a_lost_slice(*context.analysis);
+  Hypothesis tail{.fixes = {{{quantize::EditKind::to_float}}, {{quantize::EditKind::wide}}},
+                  .shows_in_impact = false};
+  Hypothesis anywhere{
+      .fixes = {{{quantize::EditKind::equalization}}, {{quantize::EditKind::wide}}}};
+  for (const RangeFit& fit : context.fits) {
     if (!fit.is_sound()) continue;
-    std::optional<std::string> evidence = unlike_operands(fit, clues);
+    std::optional<std::string> evidence = unlike_operands(fit, context);
     const bool is_in_tail = has_lost_slice && fit.group->is_at_an_end;
-    if (!evidence && is_in_tail && tail.suspects.empty()) evidence = starved_slice(fit, clues);
+    if (!evidence && is_in_tail && tail.suspects.empty()) evidence = starved_slice(fit, context);
     if (!evidence) continue;
-    Suspect suspect{fit.site, std::move(*evidence), clues.sites_moved_to(fit.site)};
+    Suspect suspect{fit.layer, std::move(*evidence), context.layers_moved_to(fit.layer)};
     (is_in_tail ? tail : anywhere).suspects.push_back(std::move(suspect));
   }
   return tail.suspects.empty() ? anywhere : tail;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

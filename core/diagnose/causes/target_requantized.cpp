@@ -5,29 +5,30 @@
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_target_requantized(const Clues& clues) {
-  const std::optional<Change> loss = clues.loss_at("target");
+Hypothesis suspect_target_requantized(const CauseContext& context) {
+  const std::optional<Change> loss = context.loss_at("target");
   if (!loss) return {};
-  using enum Treatment;
-  Suspicion suspicion{.cures = {{{weights, settling}, true},
-                                {{equalization, ranges, biases, settling}, true},
-                                {{equalization, ranges, rounding, settling}, true}},
-                      .shows_in_impact = false};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{weights, settling}, true},
+                                  {{equalization, ranges, biases, settling}, true},
+                                  {{equalization, ranges, rounding, settling}, true}},
+                        .shows_in_impact = false};
 
-  for (const AuditEntry& entry : clues.analysis->audit) {
-    const auto site = clues.specimen.site_of.find(entry.layer);
-    if (site == clues.specimen.site_of.end() ||
-        std::ranges::count(suspicion.suspects, site->second, &Suspect::site) > 0)
+  for (const AuditEntry& entry : context.analysis->audit) {
+    const auto layer = context.models.layer_of.find(entry.layer);
+    if (layer == context.models.layer_of.end() ||
+        std::ranges::count(hypothesis.suspects, layer->second, &Suspect::layer) > 0)
       continue;
-    suspicion.suspects.push_back({site->second});
+    hypothesis.suspects.push_back({layer->second});
   }
-  clues.sort_by_isolated_error(suspicion.suspects);
-  suspicion.global_evidence = std::format(
+  context.sort_by_isolated_error(hypothesis.suspects);
+  hypothesis.global_evidence = std::format(
       "{} changes the encodings of {}, which takes the outputs from {:.1f} dB to {:.1f} dB.",
-      clues.target->name, counted(suspicion.suspects.size(), "layer"), loss->before, loss->after);
-  return suspicion;
+      context.target->name, counted(hypothesis.suspects.size(), "layer"), loss->before,
+      loss->after);
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

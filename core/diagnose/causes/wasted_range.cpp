@@ -5,13 +5,13 @@
 #include "core/analysis/wording.h"
 #include "core/diagnose/causes.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 
-Suspicion suspect_wasted_range(const Clues& clues) {
+Hypothesis suspect_wasted_range(const CauseContext& context) {
   constexpr double kMostUseful = 0.4;
   constexpr double kHardlyUsed = 8;
-  Suspicion suspicion{.cures = {{{Treatment::ranges}}, {{Treatment::wide}}}};
-  for (const RangeFit& fit : clues.fits) {
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges}}, {{quantize::EditKind::wide}}}};
+  for (const RangeFit& fit : context.fits) {
     const Range relevant = fit.group->relevant;
     Range useful = {std::max(fit.reach.min, relevant.min), std::min(fit.reach.max, relevant.max)};
     const bool saturates = width_of(useful) <= kMostUseful * width_of(fit.reach);
@@ -22,14 +22,14 @@ Suspicion suspect_wasted_range(const Clues& clues) {
     if (high_is_idle && !low_is_idle && fit.extent.min < 0) useful.max = fit.extent.max;
     const double share = width_of(useful) / width_of(fit.reach);
     if (!(share <= kMostUseful) || width_of(useful) == 0) continue;
-    suspicion.suspects.push_back(
-        {fit.site,
+    hypothesis.suspects.push_back(
+        {fit.layer,
          std::format("Its codes cover {}, but {} {}: {} of the codes are wasted.",
                      range_text(fit.reach),
                      saturates ? "the next function is flat outside" : "its values keep within",
                      range_text(useful), percent(1 - share))});
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

@@ -5,42 +5,42 @@
 
 #include "core/diagnose/causes.h"
 
-namespace quantscope {
+namespace quantscope::diagnose {
 namespace {
 
 /// A method that clips on purpose takes a like share everywhere, and a small one unless it does so
 /// at the input too.
-bool clips_on_purpose(const Clues& clues) {
+bool clips_on_purpose(const CauseContext& context) {
   constexpr double kNone = 1e-7;
   constexpr double kAlike = 4;
   constexpr double kSmall = 0.03;
   std::vector<double> shares;
-  for (const RangeFit& fit : clues.fits) shares.push_back(fit.clipped + kNone);
+  for (const RangeFit& fit : context.fits) shares.push_back(fit.clipped + kNone);
   std::ranges::sort(shares);
   return shares[shares.size() * 3 / 4] < kAlike * shares[shares.size() / 4] &&
-         (shares[shares.size() / 2] < kSmall || clues.fits.front().clips());
+         (shares[shares.size() / 2] < kSmall || context.fits.front().clips());
 }
 
 }  // namespace
 
-Suspicion suspect_weak_calibration(const Clues& clues) {
+Hypothesis suspect_weak_calibration(const CauseContext& context) {
   const auto is_off = [](const RangeFit& fit) { return !fit.is_sound(); };
-  const auto narrow = static_cast<size_t>(std::ranges::count_if(clues.fits, &RangeFit::clips));
-  const auto off = static_cast<size_t>(std::ranges::count_if(clues.fits, is_off));
+  const auto narrow = static_cast<size_t>(std::ranges::count_if(context.fits, &RangeFit::clips));
+  const auto off = static_cast<size_t>(std::ranges::count_if(context.fits, is_off));
   // Ranges that are all too wide come of a spike.
-  if (!clues.is_widespread(off) || 4 * narrow < off || clips_on_purpose(clues)) return {};
+  if (!context.is_widespread(off) || 4 * narrow < off || clips_on_purpose(context)) return {};
 
-  Suspicion suspicion{
-      .cures = {{{Treatment::ranges}, true}, {{Treatment::min_max}, true}},
+  Hypothesis hypothesis{
+      .fixes = {{{quantize::EditKind::ranges}, true}, {{quantize::EditKind::min_max}, true}},
       .global_evidence = std::format(
           "Of {} ranges, {} clip these samples and {} reach twice as far as they do. The "
           "calibration saw too few samples, or other ones.",
-          clues.fits.size(), narrow, off - narrow),
+          context.fits.size(), narrow, off - narrow),
       .advice = "Calibrate on 100 or more real samples."};
-  for (const RangeFit& fit : clues.fits) {
-    if (is_off(fit)) suspicion.suspects.push_back({fit.site});
+  for (const RangeFit& fit : context.fits) {
+    if (is_off(fit)) hypothesis.suspects.push_back({fit.layer});
   }
-  return suspicion;
+  return hypothesis;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::diagnose

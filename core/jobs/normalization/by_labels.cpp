@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/compare/tap.h"
-#include "core/compare/task.h"
 #include "core/diagnose/label_ranks.h"
 #include "core/jobs/normalization/evidence.h"
+#include "core/metrics/task.h"
+#include "core/run/tap.h"
 #include "core/stats/intervals.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 constexpr size_t kFirstRound = 16;
@@ -21,7 +21,7 @@ constexpr double kDeviations = 2;
 struct Contender {
   ImageNormalization normalization;
   std::unique_ptr<Samples> samples;
-  LabelRanks ranks;
+  diagnose::LabelRanks ranks;
 };
 
 /// Files are often sorted by class, so each round takes its samples from all over.
@@ -46,7 +46,7 @@ std::vector<ImageNormalization> best_by_labels(const Model& model,
   const Tap tap(model, {model.graph.outputs.front()}, {}, host);
   int64_t classes = 0;
   tap.run(left.front().samples->load(0), [&](const std::string& /*name*/, const Tensor& output) {
-    classes = class_count(output).value_or(0);
+    classes = metrics::class_count(output).value_or(0);
   });
   if (classes < 2) return {};
 
@@ -58,10 +58,10 @@ std::vector<ImageNormalization> best_by_labels(const Model& model,
       each.ranks.add(tap, *each.samples, scattered(done, end, count), host);
     done = end;
     std::ranges::stable_sort(left, {}, [](const Contender& each) { return each.ranks.loss(); });
-    const LabelRanks best = left.front().ranks;
+    const diagnose::LabelRanks best = left.front().ranks;
     std::erase_if(left, [&](const Contender& each) { return best.beats(each.ranks, kDeviations); });
   }
-  const LabelRanks& best = left.front().ranks;
+  const diagnose::LabelRanks& best = left.front().ranks;
   const double least_accuracy =
       wilson_interval(best.accuracy(), static_cast<double>(best.size())).min;
   if (least_accuracy <= 1 / static_cast<double>(classes)) return {};
@@ -70,4 +70,4 @@ std::vector<ImageNormalization> best_by_labels(const Model& model,
   return choices;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -10,7 +10,7 @@
 #include "core/io/text.h"
 #include "core/jobs/normalization/evidence.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 using Numbers = std::vector<double>;
@@ -142,4 +142,4 @@ std::optional<NormalizationEvidence> declared_normalization(const Model& model,
   return found ? found : from_metadata(model);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,15 +8,16 @@
 
 #include "core/base/host.h"
 #include "core/graph/graph.h"
+#include "core/samples/images/normalization.h"
 #include "core/samples/inputs.h"
-#include "core/samples/normalization.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 struct NormalizationEvidence {
   ImageNormalization normalization;
   std::string source;   ///< "preprocessor_config.json", "the labels"
   std::string framing;  ///< a value of --preprocess, if the source has one
+  bool is_from_encoding = false;
 };
 
 /// The path of the preprocessor_config.json that goes with a model.
@@ -51,4 +52,4 @@ struct InputEncoding {
 /// Nothing unless the input is quantized as it is, under one scale.
 std::optional<InputEncoding> input_encoding(const Model& quantized, const std::string& input);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -11,7 +11,7 @@
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 bool keeps_values(const Node& node) {
@@ -89,7 +89,7 @@ std::optional<NormalizationEvidence> built_in_normalization(const Model& model,
 bool InputEncoding::follows_from(Range data, double tolerance) const {
   if (!is_symmetric && !is_power_of_two) return is_like(reach, data, tolerance);
   if (!is_symmetric && (data.min < -tolerance) != (reach.min < 0)) return false;
-  const double ratio = magnitude_of(reach) / magnitude_of(data);
+  const double ratio = targets::magnitude_of(reach) / targets::magnitude_of(data);
   return is_power_of_two ? ratio > 0.5 && ratio <= 2 + tolerance
                          : std::abs(ratio - 1) < 2 * tolerance;
 }
@@ -108,10 +108,10 @@ std::optional<InputEncoding> input_encoding(const Model& quantized, const std::s
   const Encoding& own = encodings.at(tensor);
   if (!own.per_tensor() || !std::isnormal(own.scales[0])) return std::nullopt;
 
-  InputEncoding found{bounds_of(own), true, true};
+  InputEncoding found{targets::bounds_of(own), true, true};
   for (const auto& [name, encoding] : encodings) {
     if (quantized.graph.constant(name) || !encoding.per_tensor()) continue;
-    const Range reach = bounds_of(encoding);
+    const Range reach = targets::bounds_of(encoding);
     found.is_symmetric &= std::abs(reach.min + reach.max) < 1.5 * encoding.scales[0];
     found.is_power_of_two &=
         std::exp2(std::round(std::log2(encoding.scales[0]))) == encoding.scales[0];
@@ -121,4 +121,4 @@ std::optional<InputEncoding> input_encoding(const Model& quantized, const std::s
   return found;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

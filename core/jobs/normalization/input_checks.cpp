@@ -5,13 +5,15 @@
 #include <format>
 
 #include "core/base/strings.h"
-#include "core/diagnose/clues.h"
+#include "core/diagnose/cause_context.h"
+#include "core/jobs/input_files.h"
 #include "core/jobs/normalization/symptoms.h"
-#include "core/samples/image_layout.h"
+#include "core/samples/data_file.h"
+#include "core/samples/images/image_layout.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 constexpr size_t kProbes = 6;
@@ -22,7 +24,7 @@ constexpr double kFarAbove = 8;
 constexpr double kFarBelow = 1.0 / 64;
 
 bool contradicts(Range data, const InputEncoding& encoding, const InputSpec& input) {
-  const double ratio = magnitude_of(data) / magnitude_of(encoding.reach);
+  const double ratio = targets::magnitude_of(data) / targets::magnitude_of(encoding.reach);
   if (ratio == 0) return false;  // a state, or silence
   if (ratio >= kFarAbove || ratio <= kFarBelow) return true;
   const auto was_calibrated_as = [&](const ImageNormalization& each) {
@@ -36,7 +38,7 @@ bool contradicts(Range data, const InputEncoding& encoding, const InputSpec& inp
 Range range_of(const std::string& input, std::span<const TensorMap> samples) {
   Range whole;
   for (const TensorMap& sample : samples) {
-    const Range own = bounds_of(convert(sample.at(input), ElementType::float32));
+    const Range own = targets::bounds_of(convert(sample.at(input), ElementType::float32));
     whole = {std::min(whole.min, own.min), std::max(whole.max, own.max)};
   }
   return whole;
@@ -51,6 +53,26 @@ std::optional<NormalizationEvidence> declared_if_readable(const Model& model, co
   }
 }
 
+/// If the flags give an image input other values than the model's makers declare.
+std::optional<Gap> gap_from_declared(const Model& model, const Samples& samples,
+                                     std::span<const TensorMap> probes, const Files& files) {
+  const auto declared = declared_if_readable(model, files);
+  if (!declared) return std::nullopt;
+  for (const InputSpec& input : inputs_of(model)) {
+    if (std::ranges::count(samples.image_inputs(), input.name) == 0 ||
+        built_in_normalization(model, input))
+      continue;
+    const Range data = range_of(input.name, probes);
+    if (!normalization_like(data) || is_like(data, declared->normalization.range())) continue;
+    return Gap{kWrongInputs,
+               std::format("The flags give '{}' values from {}, where {} says {}.", input.name,
+                           diagnose::range_text(data), declared->source,
+                           diagnose::range_text(declared->normalization.range())),
+               std::format("Leave out the flags, or correct {} if it is wrong.", declared->source)};
+  }
+  return std::nullopt;
+}
+
 std::string_view without_full_stop(std::string_view sentence) {
   return sentence.substr(0, sentence.size() - (sentence.ends_with('.') ? 1 : 0));
 }
@@ -58,15 +80,15 @@ std::string_view without_full_stop(std::string_view sentence) {
 }  // namespace
 
 std::vector<TensorMap> probe_inputs(const Samples& samples) {
-  std::vector<TensorMap> probes(std::min(samples.size(), kProbes));
-  for (size_t i = 0; i < probes.size(); ++i)
-    probes[i] = samples.load(i * samples.size() / probes.size()).inputs;
+  std::vector<TensorMap> probes;
+  for (const size_t index : spread_indices(samples.size(), kProbes))
+    probes.push_back(samples.load(index).inputs);
   return probes;
 }
 
 std::optional<InputEncoding> encoding_at(const std::string& input, const FedModels& models,
-                                         const InputBridge& bridge) {
-  const auto pair = std::ranges::find(bridge.pairs(), input, &InputPair::reference);
+                                         const align::InputBridge& bridge) {
+  const auto pair = std::ranges::find(bridge.pairs(), input, &align::InputPair::reference);
   if (!models.quantized || pair == bridge.pairs().end()) return std::nullopt;
   return input_encoding(*models.quantized, pair->candidate);
 }
@@ -86,15 +108,12 @@ void check_samples(const Model& reference, const Samples& samples, const Host& h
   if (std::optional<Gap> gap = gap_of_random_inputs(samples))
     return remarks.gaps.push_back(std::move(*gap));
   const std::vector<TensorMap> probes = probe_inputs(samples);
-  for (const std::string& input : samples.image_inputs()) {
-    const auto declared = declared_if_readable(reference, host.files);
-    const Range data = range_of(input, probes);
-    if (!declared || !remarks.normalization.empty() || !normalization_like(data) ||
-        is_like(data, declared->normalization.range()))
-      continue;
-    remarks.warnings.push_back(std::format("The flags give '{}' values from {}, where {} says {}.",
-                                           input, range_text(data), declared->source,
-                                           range_text(declared->normalization.range())));
+  // A normalization that was taken from evidence has weighed the declared one already.
+  if (remarks.normalization.empty()) {
+    if (std::optional<Gap> gap = gap_from_declared(reference, samples, probes, host.files)) {
+      remarks.warnings.push_back(gap->reason);
+      return remarks.gaps.push_back(std::move(*gap));
+    }
   }
   const std::optional<std::string> symptom = clear_symptom(reference, probes, host.runtime);
   if (!symptom) return;
@@ -108,7 +127,7 @@ std::optional<Contradiction> contradiction_with_encoding(const FedModels& models
                                                          const Samples& samples,
                                                          const Files& files) {
   if (!models.quantized || !samples.random_inputs().empty()) return std::nullopt;
-  const InputBridge bridge(models.reference, *models.quantized);
+  const align::InputBridge bridge(models.reference, *models.quantized);
   std::vector<TensorMap> probes;
   for (const InputSpec& input : bridge.shared_specs()) {
     const auto encoding =
@@ -116,16 +135,16 @@ std::optional<Contradiction> contradiction_with_encoding(const FedModels& models
     if (!encoding) continue;
     if (probes.empty()) probes = probe_inputs(samples);
     const Range data = range_of(input.name, probes);
-    if (!std::isfinite(magnitude_of(data)) || !contradicts(data, *encoding, input)) continue;
+    if (!std::isfinite(targets::magnitude_of(data)) || !contradicts(data, *encoding, input))
+      continue;
     const auto declared =
         image_layout(input) ? declared_if_readable(models.reference, files) : std::nullopt;
     return Contradiction{
         {kWrongInputs,
          std::format("The input '{}' was calibrated on values from {}, and this data runs from {}.",
-                     input.name, range_text(encoding->reach), range_text(data)),
-         "Prepare the data as in deployment, with --normalize or --mean and --std for images. If "
-         "it "
-         "is so already, the calibration was wrong: quantize the float model again."},
+                     input.name, diagnose::range_text(encoding->reach), diagnose::range_text(data)),
+         "Prepare the data as in deployment, with --normalize or --mean and --std for images. "
+         "If it is so already, the calibration was wrong: quantize the float model again."},
         declared && is_like(data, declared->normalization.range())};
   }
   return std::nullopt;
@@ -137,4 +156,4 @@ InputError refusal_for(const Gap& gap) {
   return {"--data", cause, without_full_stop(gap.next_step)};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

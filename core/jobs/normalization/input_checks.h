@@ -5,19 +5,19 @@
 #include <optional>
 #include <vector>
 
+#include "core/align/input_bridge.h"
 #include "core/base/error.h"
-#include "core/compare/inputs.h"
 #include "core/jobs/normalization/evidence.h"
 #include "core/jobs/normalization/settle.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// The inputs of a few samples, from all over the data.
 std::vector<TensorMap> probe_inputs(const Samples& samples);
 
 /// The quantized model's, for an input of the reference.
 std::optional<InputEncoding> encoding_at(const std::string& input, const FedModels& models,
-                                         const InputBridge& bridge);
+                                         const align::InputBridge& bridge);
 
 std::optional<Gap> gap_of_random_inputs(const Samples& samples);
 
@@ -39,4 +39,4 @@ std::optional<Contradiction> contradiction_with_encoding(const FedModels& models
 /// For a job that cannot go on with that gap.
 InputError refusal_for(const Gap& gap);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,7 +8,7 @@
 #include "core/base/strings.h"
 #include "core/jobs/input_files.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 /// From this accuracy on, no other preprocessing could do noticeably better.
@@ -16,7 +16,7 @@ constexpr double kBeyondDoubt = 0.95;
 /// No classifier in use is this bad on data and labels that fit it.
 constexpr double kHopeless = 0.1;
 
-Gap gap_for(const BetterInput& better) {
+Gap gap_for(const diagnose::BetterInput& better) {
   const std::string flags = join(better.flags, " ");
   return {
       kWrongInputs,
@@ -39,7 +39,7 @@ std::optional<LabelObjection> objection_from_labels(const Model& reference,
   const auto open = [&](const DataOptions& other) {
     return open_inputs(host.files, inputs, other);
   };
-  if (auto better = find_better_input(reference, scores->name, options, open, host))
+  if (auto better = diagnose::find_better_input(reference, scores->name, options, open, host))
     return LabelObjection{gap_for(*better), better};
   if (!accuracy->reference_interval || accuracy->reference_interval->max >= kHopeless)
     return std::nullopt;
@@ -55,9 +55,8 @@ void heed_labels(const Model& reference, const DataOptions& options, Analysis& a
   const auto objection =
       objection_from_labels(reference, inputs_of(reference), options, analysis, host);
   if (!objection) return;
-  std::erase_if(analysis.gaps, [](const Gap& gap) { return gap.kind == kFewSamples; });
   analysis.gaps.insert(analysis.gaps.begin(), objection->gap);
   judge(analysis);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

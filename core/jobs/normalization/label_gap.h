@@ -6,13 +6,13 @@
 #include "core/diagnose/label_check.h"
 #include "core/samples/samples.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// What the labels of a measured analysis say against the data. Wrong preprocessing that both
 /// sides get shows in nothing else.
 struct LabelObjection {
   Gap gap;
-  std::optional<BetterInput> better_input;
+  std::optional<diagnose::BetterInput> better_input;
 };
 
 /// `options` are those that the reference was fed by.
@@ -25,4 +25,4 @@ std::optional<LabelObjection> objection_from_labels(const Model& reference,
 void heed_labels(const Model& reference, const DataOptions& options, Analysis& analysis,
                  const Host& host);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

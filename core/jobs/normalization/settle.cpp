@@ -2,18 +2,18 @@
 
 #include <format>
 
+#include "core/align/input_bridge.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/compare/inputs.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/evidence.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/symptoms.h"
 #include "core/samples/given_data.h"
-#include "core/samples/image_layout.h"
-#include "core/samples/preprocessing.h"
+#include "core/samples/images/image_layout.h"
+#include "core/samples/images/preprocessing.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 /// Photos reach both 0 and 255, so an encoding is this close to the range that it was made for.
@@ -49,6 +49,26 @@ bool is_for_unit_scale(const std::string& setting) {
   });
 }
 
+std::optional<Gap> gap_of_unit_scale(const DataOptions& options) {
+  if (options.is_from_config || std::ranges::none_of(options.mean, is_for_unit_scale) ||
+      std::ranges::none_of(options.std, is_for_unit_scale))
+    return std::nullopt;
+  return Gap{kWrongInputs, "The mean and deviation are under 1, but pixels run from 0 to 255.",
+             "Multiply --mean and --std by 255, or use --normalize."};
+}
+
+/// The line beside the verdict. A clause that holds for all of the `inputs` names none of them.
+std::string statement_of(const ByName<std::vector<std::string>>& inputs_by_clause,
+                         const std::vector<std::string>& unknown, size_t inputs) {
+  std::vector<std::string> clauses;
+  for (const auto& [clause, names] : inputs_by_clause)
+    clauses.push_back(names.size() == inputs ? clause
+                                             : std::format("for {}, {}", join(names), clause));
+  if (!unknown.empty())
+    clauses.push_back("unknown for " + join(unknown) + ", which got the pixels as they are stored");
+  return clauses.empty() ? "" : "Normalization: " + join(clauses, "; ") + ".";
+}
+
 class Settler {
  public:
   Settler(const FedModels& models, DataOptions options, const Files& files, const Host* host)
@@ -74,28 +94,15 @@ class Settler {
       inputs_by_clause[describe(found->normalization) + ", from " + found->source].push_back(
           "'" + input->name + "'");
       // Caffe's models have large values by design, and nobody subtracts that mean by mistake.
-      trusts_encoding |= found->source == kByEncoding && !found->normalization.name.empty();
+      trusts_encoding |= found->is_from_encoding && !found->normalization.name.empty();
     }
-    std::vector<std::string> clauses;
-    for (const auto& [clause, names] : inputs_by_clause)
-      clauses.push_back(
-          names.size() == open.size() ? clause : std::format("for {}, {}", join(names), clause));
-    if (!unknown.empty())
-      clauses.push_back("unknown for " + join(unknown) +
-                        ", which got the pixels as they are stored");
-    if (!clauses.empty()) result_.statement = "Normalization: " + join(clauses, "; ") + ".";
+    result_.statement = statement_of(inputs_by_clause, unknown, open.size());
     if (!unknown.empty()) {
       result_.gap = gap_of_unknown_normalization(join(unknown));
     } else if (trusts_encoding && host_) {
       check_against_float_model();
     }
-    const DataOptions& options = result_.options;
-    if (!options.is_from_config && std::ranges::any_of(options.mean, is_for_unit_scale) &&
-        std::ranges::any_of(options.std, is_for_unit_scale)) {
-      result_.gap = {kWrongInputs,
-                     "The mean and deviation are under 1, but pixels run from 0 to 255.",
-                     "Multiply --mean and --std by 255, or use --normalize."};
-    }
+    if (std::optional<Gap> gap = gap_of_unit_scale(result_.options)) result_.gap = std::move(gap);
     return std::move(result_);
   }
 
@@ -164,7 +171,7 @@ class Settler {
                                                   kEncodingTolerance);
     });
     if (choices.size() != 1) return std::nullopt;
-    return NormalizationEvidence{choices.front(), kByEncoding};
+    return NormalizationEvidence{choices.front(), kByEncoding, "", true};
   }
 
   /// An encoding shows how the model was calibrated, which need not be how it was trained.
@@ -185,7 +192,7 @@ class Settler {
   FedModels models_;
   const Files& files_;
   const Host* host_;
-  InputBridge bridge_;
+  align::InputBridge bridge_;
   std::vector<InputSpec> inputs_;
   SettledData result_;
 };
@@ -218,4 +225,4 @@ SettledData settle_normalization(const FedModels& models, DataOptions options, c
   return Settler(models, std::move(options), files, nullptr).run();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -9,7 +9,7 @@
 #include "core/samples/data_options.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// The models that a job feeds. `quantized` may be null, or the reference itself.
 struct FedModels {
@@ -39,4 +39,4 @@ SettledData settle_normalization(const FedModels& models, DataOptions options, c
 /// Likewise, but without running a model: it neither tries the labels nor checks the encoding.
 SettledData settle_normalization(const FedModels& models, DataOptions options, const Files& files);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

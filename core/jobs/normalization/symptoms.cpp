@@ -6,12 +6,12 @@
 #include "core/analysis/wording.h"
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
-#include "core/quantize/judge.h"
 #include "core/run/runner.h"
+#include "core/search/judge.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 /// Images within ±`limit` are too small if they move the first layer by less than `change`.
@@ -114,7 +114,7 @@ std::optional<std::string> faintness(Faintness faint, const std::string& stem, c
   const std::vector<Tensor> results = values_of(stem, model, index, pairs, runtime);
   double largest = 0;
   for (size_t i = 0; i < results.size(); i += 2) {
-    const ErrorSums change = errors_between(results[i], results[i + 1]);
+    const ErrorSums change = search::errors_between(results[i], results[i + 1]);
     if (change.reference_energy == 0) return std::nullopt;
     largest = std::max(largest, std::sqrt(change.error_energy / change.reference_energy));
   }
@@ -160,11 +160,11 @@ std::optional<std::string> likely_symptom(const Model& model, std::span<const Te
   const std::optional<std::string> logits = logits_of(index);
   if (!logits) return std::nullopt;
   for (const Tensor& values : values_of(*logits, model, index, samples.first(1), runtime)) {
-    const auto [least, most] = bounds_of(values);
+    const auto [least, most] = targets::bounds_of(values);
     if (most - least > kAbsurdLogitSpan)
       return std::format("the logits run from {:.0f} to {:.0f}", least, most);
   }
   return std::nullopt;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

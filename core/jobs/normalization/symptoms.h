@@ -10,7 +10,7 @@
 #include "core/base/runtime.h"
 #include "core/graph/graph.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 
 /// Signs that no correctly fed model shows. They take only the model's first layer.
 std::optional<std::string> clear_symptom(const Model& model, std::span<const TensorMap> samples,
@@ -21,4 +21,4 @@ std::optional<std::string> clear_symptom(const Model& model, std::span<const Ten
 std::optional<std::string> likely_symptom(const Model& model, std::span<const TensorMap> samples,
                                           const Runtime& runtime);
 
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -8,7 +8,7 @@
 // Rewrites of a model's main graph that keep its function, its inputs and its outputs. Each has a
 // file of its name, and returns how many nodes it removed.
 
-namespace quantscope {
+namespace quantscope::passes {
 
 size_t remove_unused(Model& model, const Runtime& runtime);
 size_t fold_constants(Model& model, const Runtime& runtime);
@@ -18,7 +18,7 @@ size_t remove_idle_steps(Model& model, const Runtime& runtime);
 size_t merge_moves(Model& model, const Runtime& runtime);
 size_t merge_duplicates(Model& model, const Runtime& runtime);
 size_t fold_scale_and_shift(Model& model, const Runtime& runtime);
-size_t fold_batch_norm(Model& model, const Runtime& runtime);
+size_t fold_batch_norms(Model& model, const Runtime& runtime);
 size_t fold_padding(Model& model, const Runtime& runtime);
 size_t fuse_gemm(Model& model, const Runtime& runtime);
 
@@ -27,4 +27,4 @@ struct Cleanup {
   size_t (*run)(Model& model, const Runtime& runtime);
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -14,7 +14,7 @@
 #include "core/run/runner.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 /// Returns the tensors that became constants.
@@ -118,4 +118,4 @@ size_t fold_constants(Model& model, const Runtime& runtime) {
   return folded;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

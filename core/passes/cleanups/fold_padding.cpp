@@ -8,7 +8,7 @@
 #include "core/passes/operands.h"
 #include "core/passes/rewriter.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 void fold(const Node& conv, Rewriter& rewriter) {
@@ -35,4 +35,4 @@ void fold(const Node& conv, Rewriter& rewriter) {
 
 size_t fold_padding(Model& model, const Runtime& /*runtime*/) { return Rewriter::run(model, fold); }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

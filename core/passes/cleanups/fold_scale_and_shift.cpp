@@ -9,7 +9,7 @@
 #include "core/passes/cleanups/cleanups.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 std::optional<std::vector<float>> per_channel(const Tensor& constant, const LinearLayer& layer,
@@ -54,4 +54,4 @@ size_t fold_scale_and_shift(Model& model, const Runtime& /*runtime*/) {
   return fold_affine(model.graph, as_affine);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

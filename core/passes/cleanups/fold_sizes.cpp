@@ -11,7 +11,7 @@
 #include "core/passes/rewriter.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 /// A number, a tensor's size along an axis, or neither.
@@ -149,4 +149,4 @@ size_t fold_sizes(Model& model, const Runtime& /*runtime*/) {
   return nodes - model.graph.nodes.size();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -6,7 +6,7 @@
 #include "core/passes/cleanups/cleanups.h"
 #include "core/passes/rewriter.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 /// Before it, attributes say how a bias broadcasts.
@@ -26,4 +26,4 @@ void fuse(const Node& add, Rewriter& rewriter) {
 
 size_t fuse_gemm(Model& model, const Runtime& /*runtime*/) { return Rewriter::run(model, fuse); }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -11,7 +11,7 @@
 #include "core/graph/operators.h"
 #include "core/passes/cleanups/cleanups.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 bool may_merge(const Node& node) {
@@ -56,4 +56,4 @@ size_t merge_duplicates(Model& model, const Runtime& /*runtime*/) {
   return replaced.empty() ? 0 : drop_unused(graph);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -10,7 +10,7 @@
 #include "core/passes/operands.h"
 #include "core/passes/rewriter.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 void merge(const Node& node, Rewriter& rewriter) {
@@ -45,4 +45,4 @@ size_t merge_moves(Model& model, const Runtime& /*runtime*/) {
   return nodes - model.graph.nodes.size();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

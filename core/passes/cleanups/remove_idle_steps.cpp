@@ -9,7 +9,7 @@
 #include "core/passes/operands.h"
 #include "core/passes/rewriter.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 /// If all sizes but one are kept, the number of elements keeps that one too.
@@ -79,4 +79,4 @@ size_t remove_idle_steps(Model& model, const Runtime& /*runtime*/) {
   return Rewriter::run(model, remove);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

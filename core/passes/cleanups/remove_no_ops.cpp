@@ -9,7 +9,7 @@
 #include "core/passes/operands.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 bool is_idle_dropout(const Node& node, const GraphIndex& index) {
@@ -45,4 +45,4 @@ size_t remove_no_ops(Model& model, const Runtime& /*runtime*/) {
   return dropped;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

@@ -3,8 +3,8 @@
 #include "core/graph/edit.h"
 #include "core/passes/cleanups/cleanups.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 
 size_t remove_unused(Model& model, const Runtime& /*runtime*/) { return drop_unused(model.graph); }
 
-}  // namespace quantscope
+}  // namespace quantscope::passes

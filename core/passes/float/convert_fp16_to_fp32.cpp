@@ -19,7 +19,7 @@ namespace {
 using enum ElementType;
 constexpr auto kRegions = "subgraphs_to_include";
 
-void widen_all(const Workpiece& work) {
+void widen_all(const PassContext& work) {
   size_t tensors = 0;
   for_each_graph(work.model.graph, [&](const Graph& graph) {
     for (const std::string& name : tensors_in_order(graph))
@@ -104,7 +104,7 @@ class RegionWidener {
   ByName<std::string> twins_;  ///< in float32
 };
 
-void widen_regions(const YamlValue& regions, const Workpiece& work) {
+void widen_regions(const YamlValue& regions, const PassContext& work) {
   NameSet nodes;
   for (const YamlValue& region : regions.items())
     nodes.merge(nodes_between(region, work.model.graph));

@@ -29,7 +29,7 @@ ValueType channels_last(ValueType type) {
 
 class Converter {
  public:
-  explicit Converter(const Workpiece& work)
+  explicit Converter(const PassContext& work)
       : graph_(work.model.graph), outcome_(work.outcome), names_(graph_) {}
 
   void convert(const std::string& name) {
@@ -93,7 +93,7 @@ class Converter {
   Names names_;
 };
 
-void convert(const YamlValue& option, const Workpiece& work) {
+void convert(const YamlValue& option, const PassContext& work) {
   const Graph& graph = work.model.graph;
   std::vector<std::string> ends = graph.inputs;
   ends.insert(ends.end(), graph.outputs.begin(), graph.outputs.end());

@@ -17,7 +17,7 @@ Rewrite prepare(const YamlValue& options) {
     throw option.error(std::format("there is no opset {}", target),
                        std::format("Give 1 to {}", newest_opset()));
   }
-  return [target](const Workpiece& work) {
+  return [target](const PassContext& work) {
     const int64_t present = opset_of(work.model);
     if (present == target) return work.outcome.decline(std::format("it has opset {}", target));
     convert_opset(work.model, target);

@@ -231,7 +231,7 @@ void uncap(const Node& clip, Rewriter& rewriter) {
     rewriter.finish("Relu", {clip.input(0)});
 }
 
-void equalize(const Settings& settings, const Workpiece& work) {
+void equalize(const Settings& settings, const PassContext& work) {
   if (settings.replaces_relu6 &&
       Rewriter::run(work.model, uncap, &work.outcome, {"uncapped", "ReLU6 node"}) > 0)
     work.outcome.changes_function = true;
@@ -269,7 +269,7 @@ Settings settings_in(const YamlValue& options) {
 }
 
 Rewrite prepare(const YamlValue& options) {
-  return [settings = settings_in(options)](const Workpiece& work) {
+  return [settings = settings_in(options)](const PassContext& work) {
     work.outcome.warnings = settings.warnings;
     for (const Words* names : {&settings.included, &settings.excluded}) {
       for (const std::string& name : *names) warn_if_no_node(name, work);

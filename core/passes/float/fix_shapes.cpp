@@ -83,7 +83,7 @@ void open_nested_sizes(Graph& graph) {
   }
 }
 
-void fix(const YamlValue& listed, const Workpiece& work) {
+void fix(const YamlValue& listed, const PassContext& work) {
   Graph& graph = work.model.graph;
   check_names(listed, graph);
   const Graph before = graph;

@@ -28,7 +28,7 @@ std::string why_it_stays(const Node& norm, const GraphIndex& index) {
              : "its channels or values do not suit the layer before it";
 }
 
-void fold(const Workpiece& work) {
+void fold(const PassContext& work) {
   Graph& graph = work.model.graph;
   read_constants_directly(graph);
   ByName<std::string> labels;
@@ -36,7 +36,7 @@ void fold(const Workpiece& work) {
     if (node.is("BatchNormalization")) labels.emplace(node.outputs[0], node.label());
   }
   const std::vector<std::string> in_order = tensors_in_order(graph);
-  quantscope::fold_batch_norm(work.model, work.host.runtime);
+  fold_batch_norms(work.model, work.host.runtime);
 
   const GraphIndex index(graph);
   for (const std::string& result : in_order) {

@@ -40,7 +40,7 @@ std::variant<Shares, std::string> shares_of(const Node& norm, const Node& concat
   return shares;
 }
 
-void fold(const Workpiece& work) {
+void fold(const PassContext& work) {
   Graph& graph = work.model.graph;
   read_constants_directly(graph);
   const Graph before = graph;

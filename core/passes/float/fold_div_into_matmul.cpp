@@ -115,7 +115,7 @@ const std::string* dividend_of(const Node& div, const GraphIndex& index) {
   return feeds_a_product ? &div.input(0) : nullptr;
 }
 
-void fold(const Workpiece& work) {
+void fold(const PassContext& work) {
   Graph& graph = work.model.graph;
   read_constants_directly(graph);
   const Graph before = graph;

@@ -26,7 +26,7 @@ size_t nodes_only_in(const Graph& graph, const Graph& other) {
   });
 }
 
-void optimize(const Workpiece& work) {
+void optimize(const PassContext& work) {
   Model& model = work.model;
   const auto* runtime = dynamic_cast<const OptimizingRuntime*>(&work.host.runtime);
   if (!runtime) return work.outcome.decline("this build of ONNX Runtime cannot save a graph");

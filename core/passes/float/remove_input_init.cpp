@@ -7,7 +7,7 @@
 namespace quantscope::passes {
 namespace {
 
-void unlist(const Workpiece& work) {
+void unlist(const PassContext& work) {
   for (const std::string& name : work.listed_constants)
     work.outcome.did({"took from the inputs", "initializer"}, name);
   work.listed_constants.clear();

@@ -39,8 +39,7 @@ std::vector<Skippable> all_cleanups() {
         "FusionConvTransposeAdd", "FusionGemmMul", "FusionGemmAdd"}},
       {{"Pad", fold_padding}, {fusion, "FusionPadConv"}},
       {{"Add into Gemm", fuse_gemm}, {fusion, "FusionGemm"}},
-      {{"BatchNormalization", quantscope::fold_batch_norm},
-       {fusion, "FusionConvBN", "FusionConvTransposeBN"}},
+      {{"BatchNormalization", fold_batch_norms}, {fusion, "FusionConvBN", "FusionConvTransposeBN"}},
   };
 }
 
@@ -88,7 +87,7 @@ Words check_keys(const YamlValue& options) {
   return given;
 }
 
-void clean_every_graph(const std::vector<Cleanup>& cleanups, const Workpiece& work) {
+void clean_every_graph(const std::vector<Cleanup>& cleanups, const PassContext& work) {
   const size_t nodes = all_nodes(work.model.graph).size();
   std::vector<size_t> removed(cleanups.size());
   rewrite_every_graph(work.model, [&](Model& graph, bool is_nested) {
@@ -125,7 +124,7 @@ Rewrite prepare(const YamlValue& options) {
     if (std::ranges::find_first_of(skipped, skipped_by) == skipped.end())
       cleanups.push_back(cleanup);
   }
-  return [cleanups, idle](const Workpiece& work) {
+  return [cleanups, idle](const PassContext& work) {
     if (!idle.empty())
       work.outcome.warnings.push_back("These of simplify_Options have no effect: " + join(idle) +
                                       ".");

@@ -39,8 +39,8 @@ std::optional<std::string> adjust(Node& node, const EncodedWorkpiece& piece) {
   if (!input->per_tensor() || !(weight->per_tensor() || is_by_output) ||
       !wanted.fits(bias->shape()))
     return "its sums have no one scale for each channel";
-  if (is_equivalent(*given, wanted)) return "its bias has that scale";
-  if (!(magnitude_of(bounds_of(to_code_units(*bias, wanted))) < 0x1p31))
+  if (targets::is_equivalent(*given, wanted)) return "its bias has that scale";
+  if (!(targets::magnitude_of(targets::bounds_of(to_code_units(*bias, wanted))) < 0x1p31))
     return "its bias would overflow 32 bits at that scale";
   piece.own_encoding(node, 2) = wanted;
   return std::nullopt;

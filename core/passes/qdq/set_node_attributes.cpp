@@ -66,7 +66,7 @@ void update(Node& node, const YamlValue& values, Outcome& outcome) {
   }
 }
 
-void update_all(const YamlValue& updates, const Workpiece& work) {
+void update_all(const YamlValue& updates, const PassContext& work) {
   for (const YamlValue& each : updates.items()) {
     for (Node& node : work.model.graph.nodes) {
       if (node.label() == each.at("node_name").text())
@@ -83,7 +83,7 @@ Rewrite prepare(const YamlValue& options) {
     nodes.push_back(each.at("node_name").text());
     for (const std::string& key : each.at("attributes").keys()) each.at("attributes").at(key);
   }
-  return [updates, nodes](const Workpiece& work) {
+  return [updates, nodes](const PassContext& work) {
     for (const std::string& name : nodes) warn_if_no_node(name, work);
     in_every_graph(std::bind_front(update_all, updates))(work);
   };

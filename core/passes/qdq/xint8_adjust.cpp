@@ -41,8 +41,9 @@ void join_chip_layers(EncodedModel& model) {
 void warn_of_other_scales(const EncodedWorkpiece& piece) {
   size_t others = 0;
   for (const auto& [name, encoding] : piece.encoded.encodings.tensors) {
-    const double scale = scale_of(encoding);
-    if (!encoding.per_tensor() || std::abs(std::ldexp(scale, position_of(scale)) - 1) > kSameScale)
+    const double scale = targets::scale_of(encoding);
+    if (!encoding.per_tensor() ||
+        std::abs(std::ldexp(scale, targets::position_of(scale)) - 1) > targets::kSameScale)
       ++others;
   }
   if (others == 0) return;
@@ -53,16 +54,16 @@ void warn_of_other_scales(const EncodedWorkpiece& piece) {
 
 void adjust(const EncodedWorkpiece& piece) {
   warn_of_other_scales(piece);
-  Target dpu = load_target("dpu", piece.work.host.files);
+  targets::Target dpu = targets::load_target("dpu", piece.work.host.files);
   dpu.tied = {"Concat", "MaxPool", "AveragePool", "GlobalAveragePool", "Pad", "Slice"};
-  give_products_own_constants(piece.encoded);
+  targets::give_products_own_constants(piece.encoded);
   EncodedModel on_chip = piece.encoded;
   join_chip_layers(on_chip);
 
-  Ledger ledger(on_chip, dpu);
-  tie_scales(ledger);
-  limit_shifts(ledger);
-  limit_bias_shifts(ledger);
+  targets::EncodingChangeLog ledger(on_chip, dpu);
+  targets::tie_scales(ledger);
+  targets::limit_shifts(ledger);
+  targets::limit_bias_shifts(ledger);
   ledger.round_constants();
   for (const AuditEntry& entry : ledger.entries()) {
     piece.work.outcome.did({"moved", "fix position"}, entry.tensor);

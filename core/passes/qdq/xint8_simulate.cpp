@@ -31,10 +31,11 @@ namespace {
 
 using enum ElementType;
 
-void round_slope(const Arithmetic& chip, const Node& node, Rewriter& rewriter) {
+void round_slope(const kernels::Arithmetic& chip, const Node& node, Rewriter& rewriter) {
   if (!node.is("LeakyRelu")) return;
-  const float slope = rounded_slope(node, chip.leaky_slope_bits);
-  if (slope != slope_of(node)) rewriter.finish("LeakyRelu", node.inputs, {{"alpha", slope}});
+  const float slope = targets::rounded_slope(node, chip.leaky_slope_bits);
+  if (slope != targets::slope_of(node))
+    rewriter.finish("LeakyRelu", node.inputs, {{"alpha", slope}});
 }
 
 /// The Mul takes the node's tensor.
@@ -50,8 +51,8 @@ void harden(const Node& node, Rewriter& rewriter) {
   constexpr double kSixth = 2731.0 / 16384;
   if (!node.is("Sigmoid") && !node.is("HardSigmoid")) return;
   Node hard = node;
-  if (node.is("Sigmoid")) harden_sigmoid(hard);
-  if (!is_hardened_sigmoid(hard)) return rewriter.leave("it is not x / 6 + 1 / 2");
+  if (node.is("Sigmoid")) targets::harden_sigmoid(hard);
+  if (!targets::is_hardened_sigmoid(hard)) return rewriter.leave("it is not x / 6 + 1 / 2");
   if (correction_after(node, rewriter.index())) return rewriter.leave("it has its correction");
   put_corrected(std::move(hard), 6 * kSixth, rewriter);
 }
@@ -68,7 +69,7 @@ Shape window_of(const Node& mean, const GraphIndex& index) {
   return std::ranges::all_of(window, [](int64_t size) { return size > 0; }) ? window : Shape();
 }
 
-void correct_mean(const Arithmetic& chip, const Node& node, Rewriter& rewriter) {
+void correct_mean(const kernels::Arithmetic& chip, const Node& node, Rewriter& rewriter) {
   constexpr int64_t kLongestSide = 255;
   const bool is_pool = node.is("AveragePool") || node.is("GlobalAveragePool");
   if (!is_pool && !node.is("ReduceMean")) return;
@@ -81,7 +82,7 @@ void correct_mean(const Arithmetic& chip, const Node& node, Rewriter& rewriter) 
     return rewriter.leave("its window is not square");
   const auto count = static_cast<int64_t>(element_count(window));
   const Node pool{.attributes = {{"kernel_shape", is_pool ? window : Shape()}}};
-  const double fraction = mean_fraction(chip.averaging, pool, count, false).value();
+  const double fraction = kernels::mean_fraction(chip.averaging, pool, count, false).value();
   put_corrected(node,
                 is_pool && window[0] > kLongestSide ? 1 : fraction * static_cast<double>(count),
                 rewriter);
@@ -141,14 +142,14 @@ bool has_node(const Model& model, std::string_view op_type) {
   return std::ranges::count(all_nodes(model.graph), op_type, &Node::op_type) > 0;
 }
 
-void simulate(const Workpiece& work) {
+void simulate(const PassContext& work) {
   if (opset_of(work.model) < kBfloat16Opset && has_node(work.model, "Softmax")) {
     convert_opset(work.model, kBfloat16Opset);
     settle_types(work.model, work.host.runtime);
     work.outcome.notes.push_back(
         std::format("Softmax in bfloat16 took the model to opset {}.", kBfloat16Opset));
   }
-  const Arithmetic chip = load_target("dpu", work.host.files).arithmetic;
+  const kernels::Arithmetic chip = targets::load_target("dpu", work.host.files).arithmetic;
   each_node({"rounded", "LeakyRelu slope"}, std::bind_front(round_slope, chip))(work);
   each_node({"hardened", "sigmoid"}, harden)(work);
   each_node({"corrected", "mean"}, std::bind_front(correct_mean, chip))(work);

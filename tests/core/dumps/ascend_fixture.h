@@ -6,7 +6,7 @@
 
 // Synthetic operator dumps, put together from the field numbers of Huawei's schema.
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 
 inline std::string varint(uint64_t value) {
   std::string bytes;
@@ -90,4 +90,4 @@ inline std::string op_file(const std::string& type_and_name, int time) {
   return type_and_name + ".7.2." + std::to_string(1700000000000000 + time);
 }
 
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

@@ -3,7 +3,7 @@
 #include "core/base/strings.h"
 #include "tests/core/dumps/ascend_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 class AscendDump : public DumpTest {
@@ -226,4 +226,4 @@ TEST_F(AscendDump, LeavesOtherNumberedFilesAlone) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

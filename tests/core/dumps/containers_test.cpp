@@ -2,7 +2,7 @@
 #include "tests/core/dumps/dump_fixture.h"
 #include "tests/support/archives.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using Containers = DumpTest;
@@ -137,4 +137,4 @@ TEST_F(Containers, ModelsAreNoDumpsWhateverTheirNames) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

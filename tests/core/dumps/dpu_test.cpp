@@ -2,7 +2,7 @@
 
 // The folders are synthetic, and follow the sources of Vitis AI.
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using DpuDump = DumpTest;
@@ -159,4 +159,4 @@ TEST_F(DpuDump, LeavesOtherRawFilesAlone) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

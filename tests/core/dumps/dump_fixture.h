@@ -13,7 +13,7 @@
 #include "tests/support/expectations.h"
 #include "tests/support/memory_files.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 
 using testing::Contains;
 using testing::ElementsAre;
@@ -76,4 +76,4 @@ class DumpTest : public testing::Test {
   MemoryFiles files;
 };
 
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

@@ -10,7 +10,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 
 /// In the form that tests/fuzz/parsers.cpp reads.
 inline std::string as_seed(const Files& files, const std::string& path) {
@@ -30,4 +30,4 @@ inline void keep_as_seed(const Files& files, const std::string& dump,
   std::ofstream(std::format("{}/test-{:x}", folder, std::hash<std::string>()(seed))) << seed;
 }
 
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

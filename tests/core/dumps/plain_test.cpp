@@ -2,7 +2,7 @@
 
 #include "tests/core/dumps/dump_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using PlainDump = DumpTest;
@@ -102,4 +102,4 @@ TEST_F(PlainDump, RefusesAFolderWithoutTensorsAndAnUnknownSideFile) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

@@ -1,6 +1,6 @@
 #include "tests/core/dumps/dump_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using Polygraphy = DumpTest;
@@ -86,4 +86,4 @@ TEST_F(Polygraphy, TakesInputsOnlyForAsManyIterations) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

@@ -1,6 +1,6 @@
 #include "tests/core/dumps/dump_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using Qualcomm = DumpTest;
@@ -96,4 +96,4 @@ TEST_F(Qualcomm, AimetKeepsSeveralInputsInAFolder) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

@@ -6,7 +6,7 @@
 
 // Files that Huawei's and AMD's tools wrote, which are not part of the project.
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 class RealAscendAndDpu : public DumpTest {
@@ -142,4 +142,4 @@ TEST_F(RealAscendAndDpu, PyTorchsGoldenDumpAgreesWithItsOwnArithmetic) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

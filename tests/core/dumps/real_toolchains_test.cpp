@@ -12,7 +12,7 @@
 // Real files of Rockchip's, Qualcomm's, NVIDIA's and ONNX's tools. Expected values are what those
 // tools printed, what another of them dumped for the same model and input, or what NumPy reads.
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using testing::FloatNear;
@@ -226,4 +226,4 @@ TEST_F(RealToolchains, OnnxTestDataGivesWhatOnnxReads) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

@@ -1,6 +1,6 @@
 #include "tests/core/dumps/dump_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 class Rknn : public DumpTest {
@@ -51,4 +51,4 @@ TEST_F(Rknn, AnUnrelatedFolderBesideTheMapStaysPlain) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

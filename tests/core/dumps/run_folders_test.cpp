@@ -1,6 +1,6 @@
 #include "tests/core/dumps/dump_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using RunFolders = DumpTest;
@@ -22,4 +22,4 @@ TEST_F(RunFolders, AreSamplesThoughEachIsAVendorsWholeDump) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

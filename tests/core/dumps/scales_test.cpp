@@ -1,6 +1,6 @@
 #include "tests/core/dumps/dump_fixture.h"
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 using enum ElementType;
@@ -76,4 +76,4 @@ TEST_F(Scales, OneNearbyServesCodesButNotFloats) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

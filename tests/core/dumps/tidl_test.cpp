@@ -2,7 +2,7 @@
 
 // The traces are synthetic, and follow TI's documentation.
 
-namespace quantscope::dump_fixture {
+namespace quantscope::dumps::dump_fixture {
 namespace {
 
 class TidlDump : public DumpTest {
@@ -126,4 +126,4 @@ TEST_F(TidlDump, DamageCostsOneFile) {
 }
 
 }  // namespace
-}  // namespace quantscope::dump_fixture
+}  // namespace quantscope::dumps::dump_fixture

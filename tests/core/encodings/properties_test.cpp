@@ -29,7 +29,7 @@ TEST(Property, AValueGetsTheNearestCodeAndACodeStays) {
       encoding.zero_points.push_back(static_cast<float>(dice.between(least, most)));
     }
     const Tensor values = dice.floats(shape, 0, 2 * step * static_cast<float>(most - least));
-    const Tensor codes = quantize(values, encoding);
+    const Tensor codes = nearest_codes(values, encoding);
     const std::vector<double> given = to_vector<double>(codes);
     layout.for_each_run([&](size_t channel, size_t offset) {
       for (size_t i = offset; i < offset + layout.inner; ++i) {
@@ -43,7 +43,7 @@ TEST(Property, AValueGetsTheNearestCodeAndACodeStays) {
       }
     });
     const Tensor rounded = dequantize(codes, encoding);
-    EXPECT_EQ(to_vector<double>(quantize(rounded, encoding)), given);
+    EXPECT_EQ(to_vector<double>(nearest_codes(rounded, encoding)), given);
     EXPECT_EQ(to_vector<float>(rounded_to_codes(values, encoding)), to_vector<float>(rounded));
   });
 }

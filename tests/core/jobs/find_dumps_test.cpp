@@ -1,4 +1,4 @@
-#include "core/jobs/find_dumps.h"
+#include "core/jobs/intake/find_dumps.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 #include "core/tensor/npy.h"
 #include "tests/support/memory_files.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 std::string zeros(int64_t count) { return write_npy(Tensor::zeros(ElementType::float32, {count})); }
@@ -28,4 +28,4 @@ TEST(FindDumps, AFolderWithAnArchiveAndAnInputIsOneDump) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::jobs

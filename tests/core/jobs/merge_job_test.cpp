@@ -4,22 +4,23 @@
 
 #include <vector>
 
+#include "core/calibrate/observations.h"
 #include "core/io/packer.h"
-#include "core/quantize/observations.h"
 #include "tests/support/expectations.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
-Observations with_channels(int64_t channels, size_t sample) {
-  Observations seen{.samples = 1};
-  TensorObservations& tensor = seen.tensors.emplace("x", TensorObservations(1)).first->second;
+calibrate::Observations with_channels(int64_t channels, size_t sample) {
+  calibrate::Observations seen{.samples = 1};
+  calibrate::TensorObservations& tensor =
+      seen.tensors.emplace("x", calibrate::TensorObservations(1)).first->second;
   tensor.add(sample, Tensor::of({1, channels}, std::vector<float>(channels, 1)));
   return seen;
 }
 
 ShardSet shard_with_channels(int64_t fitted, int64_t held_out) {
-  PartialCalibration part{0, with_channels(fitted, 0), with_channels(held_out, 1)};
+  calibrate::PartialCalibration part{0, with_channels(fitted, 0), with_channels(held_out, 1)};
   Packer packer;
   packer(part);
   const auto load = [bytes = std::move(packer).take()] { return bytes; };
@@ -32,4 +33,4 @@ TEST(MergeCalibration, RefusesAShardWhoseHalvesDoNotFit) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::jobs

@@ -12,7 +12,7 @@
 #include "tests/support/onnx_text.h"
 #include "tests/support/real_runtime.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 using testing::FloatNear;
@@ -111,4 +111,4 @@ TEST_F(Recompute, OfTwoDumps) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::jobs

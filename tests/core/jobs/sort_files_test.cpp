@@ -1,4 +1,4 @@
-#include "core/jobs/sort_files.h"
+#include "core/jobs/intake/sort_files.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -13,7 +13,7 @@
 #include "core/tensor/npy.h"
 #include "tests/support/memory_files.h"
 
-namespace quantscope {
+namespace quantscope::jobs {
 namespace {
 
 using testing::AllOf;
@@ -310,4 +310,4 @@ TEST_F(SortFiles, AModelMayLieAmongItsDumpsFiles) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::jobs

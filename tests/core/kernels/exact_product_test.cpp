@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <random>
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 struct Case {
@@ -50,4 +50,4 @@ INSTANTIATE_TEST_SUITE_P(Sizes, ExactProduct,
                                          Case{2, 0, 3, 255}));
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::kernels

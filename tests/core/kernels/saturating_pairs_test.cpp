@@ -13,7 +13,7 @@
 #include "core/kernels/kernels.h"
 #include "core/tensor/convert.h"
 
-namespace quantscope {
+namespace quantscope::kernels {
 namespace {
 
 constexpr int64_t kChannels = 16;
@@ -73,6 +73,6 @@ TEST(SaturatingPairs, AConvolutionGivesWhatTheInstructionDoes) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::kernels
 
 #endif

@@ -4,7 +4,7 @@
 #include "tests/support/onnx_text.h"
 #include "tests/support/run_model.h"
 
-namespace quantscope {
+namespace quantscope::passes {
 namespace {
 
 using testing::ElementsAre;
@@ -137,4 +137,4 @@ TEST(Passes, DoNotStoreAHugeConstant) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::passes

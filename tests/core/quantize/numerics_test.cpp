@@ -4,34 +4,34 @@
 #include <numeric>
 #include <random>
 
-#include "core/quantize/feedback_rounding.h"
-#include "core/quantize/patches.h"
-#include "core/quantize/range_search.h"
+#include "core/calibrate/range_search.h"
+#include "core/quantize/algorithms/feedback_rounding.h"
+#include "core/quantize/algorithms/patches.h"
 #include "tests/support/onnx_text.h"
 #include "tests/support/run_model.h"
 
-namespace quantscope {
+namespace quantscope::quantize {
 namespace {
 
 using testing::FloatNear;
 using testing::Pointwise;
 
-Range range_of_gaussian(Method method, ElementType type) {
+Range range_of_gaussian(calibrate::Method method, ElementType type) {
   std::mt19937 random(5);
   std::normal_distribution<float> normal;
   std::vector<float> values(1'000'000);
   for (float& value : values) value = normal(random);
   FloatHistogram histogram{.mantissa_bits = 6, .bins = 1024};
   histogram.add(values);
-  const Density::Part part{&histogram};
-  return choose_range(Density({&part, 1}), {method, 0.99}, {type, /*symmetric=*/true},
-                      {-INFINITY, INFINITY});
+  const calibrate::Density::Part part{&histogram};
+  return calibrate::choose_range(calibrate::Density({&part, 1}), {method, 0.99},
+                                 {type, /*symmetric=*/true}, {-INFINITY, INFINITY});
 }
 
 TEST(RangeSearch, FindsTheGaussiansKnownLimits) {
-  EXPECT_NEAR(range_of_gaussian(Method::percentile, ElementType::int8).max, 2.326, 0.02);
+  EXPECT_NEAR(range_of_gaussian(calibrate::Method::percentile, ElementType::int8).max, 2.326, 0.02);
   // Max (1960): the best uniform quantizer of 16 levels has steps of 0.3352.
-  EXPECT_NEAR(range_of_gaussian(Method::mse, ElementType::int4).max / 7, 0.3352, 0.02);
+  EXPECT_NEAR(range_of_gaussian(calibrate::Method::mse, ElementType::int4).max / 7, 0.3352, 0.02);
 }
 
 TEST(Patches, TimesTheWeightsAreTheConvolution) {
@@ -96,4 +96,4 @@ TEST(FeedbackRounding, BeatsTheNearestCodesOnCorrelatedInputs) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::quantize

@@ -7,7 +7,7 @@
 #include "core/report/terminal.h"
 #include "tests/core/analysis/example.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using testing::ContainsRegex;
@@ -80,4 +80,4 @@ TEST(DumpSections, TwoModelsHaveNone) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::report

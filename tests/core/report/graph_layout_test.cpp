@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using Inputs = std::vector<std::vector<size_t>>;
@@ -79,4 +79,4 @@ TEST(GraphLayout, TheLongestEdgesGoWithoutLanesWhereThereAreTooMany) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -13,7 +13,7 @@
 #include "core/report/markdown.h"
 #include "tests/core/analysis/example.h"
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using testing::ElementsAre;
@@ -161,4 +161,4 @@ TEST(ReportFiles, RefusesAViewerWithoutMarkers) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-namespace quantscope {
+namespace quantscope::report {
 namespace {
 
 using testing::ElementsAre;
@@ -51,4 +51,4 @@ TEST(Text, BarsGoByEighths) {
 }
 
 }  // namespace
-}  // namespace quantscope
+}  // namespace quantscope::report

@@ -1,4 +1,4 @@
-#include "core/run/sample_order.h"
+#include "core/samples/sample_order.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "core/samples/orientation.h"
+#include "core/samples/images/orientation.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "core/samples/picture.h"
+#include "core/samples/images/picture.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

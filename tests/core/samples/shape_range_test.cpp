@@ -1,4 +1,4 @@
-#include "core/samples/shape_range.h"
+#include "core/samples/random/shape_range.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,0 +1,84 @@
+#include "core/align/rows.h"
+
+#include <format>
+
+#include "core/align/nearest.h"
+#include "core/analysis/wording.h"
+
+namespace quantscope::align {
+namespace {
+
+using PairOf = std::vector<std::optional<size_t>>;
+
+/// The pairs that are reached from a layer along `edges` through layers that have none.
+std::vector<size_t> nearest_pairs(const std::vector<Layer>& layers, const PairOf& pair_of,
+                                  size_t from, std::vector<size_t> Layer::* edges, size_t most) {
+  std::vector<size_t> pairs =
+      nearest(layers, from, edges, most, [&](size_t layer) { return pair_of[layer].has_value(); });
+  for (size_t& each : pairs) each = *pair_of[each];
+  return pairs;
+}
+
+}  // namespace
+
+const std::string& row_name(const ProbedModel& reference, const LayerPair& pair) {
+  const Layer& last = reference.layers()[pair.reference.back()];
+  return last.is_input() ? last.tensor : reference.stored(pair.reference.back()).name;
+}
+
+LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candidate,
+                         const Alignment& alignment, size_t pair) {
+  const LayerPair& layers = alignment.pairs[pair];
+  const Layer& head = reference.layers()[layers.reference[0]];
+  LayerResult row{.tensor = row_name(reference, layers),
+                  .node = head.is_input() ? head.tensor : head.nodes[0]->label(),
+                  .op_type = std::string(head.op_type()),
+                  .candidate_tensor = candidate.stored(layers.candidate.back()).name,
+                  .method = layers.method};
+  // The last of the nodes that a fused operator stands for says little about it.
+  const Layer& counterpart = candidate.layers()[layers.candidate[0]];
+  const auto unpaired = [&](size_t input) { return !alignment.of_reference[input]; };
+  if (head.kind() != counterpart.kind() && std::ranges::any_of(head.inputs, unpaired)) {
+    row.op_type = counterpart.op_type();
+  }
+  for (const size_t index : layers.reference) {
+    for (const Node* node : reference.layers()[index].nodes) row.nodes.push_back(node->label());
+    for (const Node& node : reference.stored(index).quantizer) row.nodes.push_back(node.label());
+  }
+  for (const size_t input : nearest_pairs(reference.layers(), alignment.of_reference,
+                                          layers.reference[0], &Layer::inputs, SIZE_MAX)) {
+    row.inputs.push_back(row_name(reference, alignment.pairs[input]));
+  }
+  row.distribution.shape = reference.probe_of(layers.reference.back()).shape;
+  return row;
+}
+
+std::vector<Unmatched> unmatched_layers(const ProbedModel& reference, const ProbedModel& candidate,
+                                        const Alignment& alignment) {
+  std::vector<Unmatched> unmatched;
+  for (const Side side : {Side::reference, Side::candidate}) {
+    const bool is_reference = side == Side::reference;
+    const ProbedModel& model = is_reference ? reference : candidate;
+    const PairOf& pair_of = is_reference ? alignment.of_reference : alignment.of_candidate;
+    const std::string_view other = name_of(is_reference ? Side::candidate : Side::reference);
+    for (size_t i = 0; i < model.layers().size(); ++i) {
+      if (pair_of[i]) continue;
+      const Layer& layer = model.layers()[i];
+      const Probe& probe = model.probe_of(i);
+      std::string reason = std::format(
+          "the {} has no tensor like this {} {} in its place, under its name or with its values",
+          other, layer.op_type(), describe(probe.shape));
+      if (!probe.is_numeric) reason = "it is not a tensor of numbers";
+      if (probe.is_blocked) reason = "ONNX Runtime saved it in its blocked NCHWc layout";
+      if (layer.is_input()) reason = std::format("the {} has no such input", other);
+      for (const size_t next : nearest_pairs(model.layers(), pair_of, i, &Layer::readers, 1)) {
+        reason += std::format("; it is measured as part of '{}'",
+                              row_name(reference, alignment.pairs[next]));
+      }
+      unmatched.push_back({side, model.stored(i).name, std::move(reason)});
+    }
+  }
+  return unmatched;
+}
+
+}  // namespace quantscope::align

@@ -1,0 +1,1 @@
+quantscope_folder(USES align LIBRARIES nlohmann_json::nlohmann_json)

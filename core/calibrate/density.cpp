@@ -1,0 +1,89 @@
+#include "core/calibrate/density.h"
+
+#include <cmath>
+
+namespace quantscope::calibrate {
+namespace {
+
+constexpr size_t kCellsPerOctave = 48;
+constexpr size_t kCells = 24 * kCellsPerOctave;
+
+/// Magnitudes of one sign, in cells that narrow from `top` down. The last reaches 0.
+class Magnitudes {
+ public:
+  explicit Magnitudes(double top) : edges_(kCells + 1), masses_(kCells) {
+    for (size_t i = 0; i < kCells; ++i) {
+      edges_[i] = top * std::exp2(-static_cast<double>(i) / kCellsPerOctave);
+    }
+  }
+
+  void add(double from, double to, double mass) {
+    const double depth = std::log2(edges_[0] / to) * kCellsPerOctave;
+    auto cell = static_cast<size_t>(std::clamp<double>(depth, 0, kCells - 1));
+    if (from >= edges_[cell + 1]) {
+      masses_[cell] += mass;
+      return;
+    }
+    for (; edges_[cell] > from; ++cell) {
+      const double overlap = std::min(to, edges_[cell]) - std::max(from, edges_[cell + 1]);
+      masses_[cell] += mass * std::max(overlap, 0.0) / (to - from);
+    }
+  }
+
+  /// From the top down.
+  std::vector<Density::Cell> cells() const {
+    std::vector<Density::Cell> used;
+    for (size_t i = 0; i < kCells; ++i) {
+      if (masses_[i] > 0) used.push_back({edges_[i + 1], edges_[i], masses_[i]});
+    }
+    return used;
+  }
+
+ private:
+  std::vector<double> edges_;
+  std::vector<double> masses_;
+};
+
+}  // namespace
+
+Density::Density(std::span<const Part> parts) {
+  for (const auto& [histogram, gain, weight] : parts) {
+    extent = {std::min(extent.min, gain * histogram->lowest),
+              std::max(extent.max, gain * histogram->highest)};
+    zeros += weight * static_cast<double>(histogram->zeros);
+  }
+  Magnitudes negative(-extent.min);
+  Magnitudes positive(extent.max);
+  for (const Part& part : parts) {
+    part.histogram->for_each_bin([&](double from, double to, uint64_t count) {
+      if (to == 0) return;
+      const double low = std::abs(from) * part.gain;
+      const double high = std::abs(to) * part.gain;
+      // A bin that is one value wide still needs a width to be spread over.
+      (to < 0 ? negative : positive)
+          .add(std::min(low, high * (1 - 1e-9)), high, part.weight * static_cast<double>(count));
+    });
+  }
+  for (const auto& [from, to, mass] : negative.cells()) cells.push_back({-to, -from, mass});
+  const std::vector<Cell> descending = positive.cells();
+  cells.insert(cells.end(), descending.rbegin(), descending.rend());
+}
+
+double Density::quantile(double share) const {
+  double total = zeros;
+  for (const Cell& cell : cells) total += cell.mass;
+  double left = share * total;
+  bool past_zero = false;
+  for (const auto& [from, to, mass] : cells) {
+    if (to > 0 && !past_zero) {
+      past_zero = true;
+      left -= zeros;
+      if (left < 0) return 0;
+    }
+    if (left <= mass) return from + (to - from) * left / mass;
+    left -= mass;
+  }
+  return extent.max;
+}
+
+}  // namespace quantscope::calibrate

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "core/encodings/encoding.h"
+
+// How well a file's numbers stand for the values that were expected of it. Everything here is
+// robust: the tensor that matters most is the one in which a fault has spoilt some elements.
+
+namespace quantscope::dumps {
+
+/// The places of a tensor's elements by which it is recognized: all of a small tensor's.
+std::vector<size_t> excerpt_places(size_t elements);
+/// The elements at those places, with 0 for NaN and infinity.
+std::vector<float> excerpt(const Tensor& tensor, std::span<const size_t> places);
+std::vector<float> excerpt(const Tensor& tensor);
+
+/// Takes a value to the number that a file would hold for it.
+struct Ruler {
+  double scale = 1;
+  double zero_point = 0;
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+
+  /// With the limits of its type.
+  static Ruler of(const Encoding& encoding);
+  double operator()(double value) const {
+    return std::clamp(value / scale + zero_point, low, high);
+  }
+};
+
+/// Healthy integer kernels round twice, and so stay within two codes of a rounded replay.
+inline constexpr double kRoundingUnits = 2.5;
+
+/// What rounding a result to its codes leaves, and a little more.
+inline constexpr double kMisfitOfRounding = 0.083;
+
+/// An element that is off by e units costs log(1 + e²), so that a few wild ones weigh little.
+struct Fit {
+  double misfit = 0;     ///< the mean cost, among the elements that tell anything
+  double explained = 0;  ///< the share of a blind guess's cost that is saved: 1 if all agree
+  double evidence = 0;   ///< the cost that is saved, in all
+  double close = 1;      ///< the share of those elements that are off by one unit at most
+  double far = 0;        ///< and the share that no rounding explains
+
+  double drift = 0;  ///< their mean error, which is −0.5 on a device that rounds down
+
+  /// Whether the rounding of the file's own numbers, by whatever rule, is all that is left.
+  bool is_tight() const;
+  bool is_clearly_better_than(const Fit& other) const {
+    return other.misfit > 1.15 * misfit + 0.02;
+  }
+};
+
+Fit measure_fit(std::span<const float> expected, std::span<const float> stored, const Ruler& ruler,
+                double unit);
+
+/// What is known of codes beforehand.
+struct FitHints {
+  double drift = 0;  ///< in the device's other tensors, for when these codes are too few to show it
+  bool is_never_negative = false;  ///< so that 0 has the lowest code, or the middle one
+};
+
+/// The scale and whole zero point under which the codes come closest to the values.
+Encoding fit_encoding(std::span<const float> expected, std::span<const float> codes,
+                      ElementType type, FitHints hints = {});
+/// For codes that tell nothing about the values: the encoding under which both have one range.
+Encoding guess_encoding(std::span<const float> expected, std::span<const float> codes,
+                        ElementType type, bool is_symmetric);
+
+/// Pearson's; 0 if either side is constant.
+double correlation(std::span<const float> a, std::span<const float> b);
+
+/// How often two lists rise and fall together, from −1 to 1. Wild elements hardly change it.
+struct Concordance {
+  double overall = 0;  ///< Kendall's tau-b, over neighbours
+  double untied = 0;   ///< where both lists move: 1 for a tensor and its Relu
+};
+Concordance concordance(std::span<const float> a, std::span<const float> b);
+
+/// The zero point of symmetric codes.
+inline double middle_of(ElementType type) { return (lowest_of(type) + highest_of(type) + 1) / 2; }
+
+inline Encoding one_scale(ElementType type, double scale, double zero_point) {
+  return {type, {static_cast<float>(scale)}, {static_cast<float>(zero_point)}};
+}
+
+}  // namespace quantscope::dumps

@@ -1,0 +1,50 @@
+#include "core/dumps/match/named_files.h"
+
+namespace quantscope::dumps {
+
+using Kind = NameClaim::Kind;
+
+// Names that are the model's by chance, or were shuffled, seldom come with the right size.
+NamedFiles::NamedFiles(const Pairing& pairing, const std::vector<Expected>& survey)
+    : pairing_(pairing) {
+  std::map<Kind, std::pair<size_t, size_t>> fitting_and_all;
+  size_t results = 0;
+  for (size_t file = 0; file < pairing.claims.size(); ++file) {
+    const auto& [kind, step] = pairing.claims[file];
+    if (kind == Kind::constant || pairing.given[file]) continue;
+    if (kind != Kind::operand) ++results;
+    if (!step) continue;
+    auto& [fitting, all] = fitting_and_all[kind];
+    ++all;
+    if (!pairing.search.readings(file, survey[*step].shape).empty()) ++fitting;
+  }
+  for (const auto& [kind, counts] : fitting_and_all) {
+    const auto [fitting, all] = counts;
+    if (5 * fitting >= 4 * all && 3 * all >= results) trusted_.insert(kind);
+  }
+  reset();
+}
+
+bool NamedFiles::are_true() const {
+  return trusted_.contains(Kind::tensor) || trusted_.contains(Kind::node);
+}
+
+bool NamedFiles::is_trusted(size_t file) const {
+  return pairing_.given[file] || pairing_.dumped(file).from_map ||
+         trusted_.contains(pairing_.claims[file].kind);
+}
+
+std::vector<size_t> NamedFiles::files_of(size_t step) const {
+  std::vector<size_t> files;
+  for (size_t file = 0; file < steps_.size(); ++file) {
+    if (steps_[file] == step && !pairing_.step_of[file]) files.push_back(file);
+  }
+  return files;
+}
+
+void NamedFiles::reset() {
+  steps_.clear();
+  for (const NameClaim& claim : pairing_.claims) steps_.push_back(claim.step);
+}
+
+}  // namespace quantscope::dumps

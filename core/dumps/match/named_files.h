@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "core/dumps/match/pairing.h"
+
+namespace quantscope::dumps {
+
+/// Which step each file's name points to, and whether that can be believed.
+class NamedFiles {
+ public:
+  /// `survey` has each step's shape. The pairing must outlive this.
+  NamedFiles(const Pairing& pairing, const std::vector<Expected>& survey);
+
+  /// Whether the dump's names are the model's, rather than like them by chance.
+  bool are_true() const;
+  bool is_trusted(size_t file) const;
+
+  std::optional<size_t> step_of(size_t file) const { return steps_[file]; }
+  /// Those that are not paired yet.
+  std::vector<size_t> files_of(size_t step) const;
+
+  /// A file that is named for a node may hold what later ones, fused into it, gave.
+  void pass_on(size_t file, size_t step) { steps_[file] = step; }
+  /// Undoes all of that.
+  void reset();
+
+ private:
+  const Pairing& pairing_;
+  std::set<NameClaim::Kind> trusted_;
+  std::vector<std::optional<size_t>> steps_;
+};
+
+}  // namespace quantscope::dumps

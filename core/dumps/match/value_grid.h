@@ -1,0 +1,35 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "core/encodings/encoding.h"
+#include "core/stats/error_sums.h"
+
+namespace quantscope::dumps {
+
+/// Of a tensor's range: about what float16 resolves. Finer differences do not count.
+inline constexpr double kFinestShare = 1.0 / 1024;
+
+/// The values that a device can store in one tensor.
+struct ValueGrid {
+  double step = 0;  ///< 0 for floats that lie on no grid
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  /// The finest difference that counts: a step, but no less than the finest share.
+  double unit = 1;
+  /// By how much a value may be off because its scale is only fitted: as a share, and in units.
+  double doubt = 0;
+  double slack = 0;
+};
+
+/// Of the finite values and 0.
+Extent extent_of(const Tensor& tensor);
+
+ValueGrid grid_of(const Tensor& values, const Encoding& encoding);
+
+/// Many tools write a quantized run as floats, which then lie on the grid of their codes. `likely`
+/// is tried first.
+ValueGrid find_grid(const Tensor& values, const std::optional<Encoding>& likely);
+
+}  // namespace quantscope::dumps

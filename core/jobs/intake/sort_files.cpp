@@ -1,0 +1,401 @@
+#include "core/jobs/intake/sort_files.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+#include "core/dumps/open_dump.h"
+#include "core/io/natural_order.h"
+#include "core/io/table.h"
+#include "core/io/text.h"
+#include "core/io/zips_as_folders.h"
+#include "core/jobs/intake/find_dumps.h"
+#include "core/jobs/model_summary.h"
+#include "core/jobs/normalization/evidence.h"
+#include "core/samples/data_file.h"
+#include "core/samples/folder.h"
+#include "core/samples/labels/class_folders.h"
+#include "core/samples/labels/label_file.h"
+#include "core/side_files/side_file.h"
+#include "core/targets/target_file.h"
+
+namespace quantscope::jobs {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+/// As many as one can take in at a glance, and assign to inputs by hand.
+constexpr size_t kMostDataGroups = 4;
+
+bool is_hidden(const std::string& path) {
+  return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
+    return !name.empty() && is_hidden_name(name);
+  });
+}
+
+bool is_image(const std::string& path) { return kind_of_file(path) == FileKind::image; }
+bool is_text(const std::string& path) { return kind_of_file(path) == FileKind::list; }
+
+bool is_called_labels(const std::string& path) {
+  return (is_text(path) || kind_of_file(path) == FileKind::npy) &&
+         lower_case(file_name(path)).find("label") != std::string::npos;
+}
+
+bool names_chip_file(const std::string& path) {
+  static const NameSet kExtensions = {".json", ".prototxt", ".encodings", ".cache", ".table"};
+  return kExtensions.contains(extension(path));
+}
+
+std::string counted_samples(size_t count, bool images) {
+  return counted(count, images ? "image" : "array file");
+}
+
+constexpr const char* kUnread = "too large to read";
+
+/// Lower is more precise.
+int64_t coarseness(const Comparand& model) {
+  if (model.form == kUnread) return -static_cast<int64_t>(model.bytes);
+  if (model.form == "float32") return 0;
+  return model.form == "float16" ? 1 : 2;
+}
+
+class Sorter {
+ public:
+  Sorter(const Files& files, std::span<const std::string> paths, uint64_t most_model_bytes)
+      : files_(files),
+        unzipped_(files),
+        most_model_bytes_(most_model_bytes),
+        left_(paths.begin(), paths.end()) {}
+
+  SortedFiles sort() && {
+    set_aside(take(is_hidden), "hidden");
+    Paths zips = take_zips(/*of_images=*/true);
+    const std::vector<FoundDump> dumps = find_dumps(files_, left_);
+    for (const FoundDump& dump : dumps) {
+      const std::set members(dump.files.begin(), dump.files.end());
+      take([&](const std::string& path) { return members.contains(path); });
+    }
+    choose_models(read_models(take(names_model)));
+    if (!dumps.empty()) choose_dumps(dumps);
+    if (dumps.size() > 1) {
+      set_aside(zips, "two dumps need no inputs");
+      set_aside(left_, "two dumps need no inputs");
+      return std::move(sorted_);
+    }
+    choose_preprocessor_config();
+    choose_chip_files();
+    choose_labels();
+    const Paths lists = take([&](const std::string& path) { return lists_samples(path); });
+    const Paths samples = take(names_data);
+    lists.empty() ? group_samples(samples) : group_lists(lists, samples);
+    std::ranges::move(take_zips(/*of_images=*/false), std::back_inserter(zips));
+    group_zips(zips);
+    find_class_folders();
+    report_unreadable_texts();
+    set_aside(left_, "not a model, a dump, data or labels");
+    return std::move(sorted_);
+  }
+
+ private:
+  /// Moves the files that fit out of those left to sort.
+  template <typename Predicate>
+  Paths take(Predicate fits) {
+    Paths taken;
+    for (std::string& path : std::exchange(left_, {})) {
+      (fits(path) ? taken : left_).push_back(std::move(path));
+    }
+    return taken;
+  }
+
+  void set_aside(const Paths& paths, const std::string& reason) {
+    for (const std::string& path : paths) sorted_.unused.push_back({path, reason});
+  }
+
+  /// A missing file has none; reading the model will name it.
+  uint64_t bytes_of(const std::string& path) const {
+    return files_.kind(path) == PathKind::file ? files_.open(path)->size() : 0;
+  }
+
+  std::vector<Comparand> read_models(const Paths& paths) {
+    std::vector<Comparand> models;
+    for (const std::string& path : paths) {
+      Paths weights;
+      try {
+        uint64_t bytes = bytes_of(path);
+        if (bytes <= most_model_bytes_) weights = external_files(files_, path);
+        for (const std::string& file : weights) bytes += bytes_of(file);
+        const bool fits = bytes <= most_model_bytes_;
+        models.push_back({.path = path,
+                          .form = fits ? summarize_model(files_, path).form : kUnread,
+                          .weights = weights,
+                          .bytes = bytes});
+      } catch (const InputError& error) {
+        sorted_.unused.push_back({path, error.what(), /*faulty=*/true});
+      }
+      // Weights are often .bin files, which would otherwise pass for samples.
+      weights_.merge(std::set(weights.begin(), weights.end()));
+    }
+    return models;
+  }
+
+  void choose_models(std::vector<Comparand> models) {
+    const auto choose = [&](auto model) {
+      Comparand chosen = std::move(*model);
+      models.erase(model);
+      take([&](const std::string& path) { return std::ranges::count(chosen.weights, path) > 0; });
+      return chosen;
+    };
+    if (!models.empty()) {
+      sorted_.reference = choose(std::ranges::min_element(models, {}, coarseness));
+    }
+    if (!models.empty()) sorted_.candidate = choose(models.end() - 1);
+    for (const Comparand& model : models) set_aside({model.path}, "two models at a time");
+    set_aside(take([&](const std::string& path) { return weights_.contains(path); }),
+              "the weights of a model that is not used");
+  }
+
+  void choose_dumps(std::span<const FoundDump> dumps) {
+    const auto side_of = [](const FoundDump& dump) {
+      return Comparand{.path = dump.path, .form = dump.description, .dumped = dump.files};
+    };
+    sorted_.candidate = side_of(dumps.back());
+    if (dumps.size() > 1) {
+      sorted_.model = std::exchange(sorted_.reference, side_of(dumps.front()));
+      for (const FoundDump& dump : dumps.subspan(1, dumps.size() - 2)) {
+        set_aside(dump.files, "two dumps at a time");
+      }
+    }
+    Paths maps = take(names_map);
+    if (!maps.empty()) {
+      sorted_.map = maps.back();
+      maps.pop_back();
+      set_aside(maps, "one map at a time");
+    }
+    sorted_.side_files = take([&](const std::string& path) { return is_side_file(path); });
+  }
+
+  /// Whether the file holds names or scales that go with the dumps.
+  bool is_side_file(const std::string& path) const {
+    if (names_data(path) || is_called_labels(path)) return false;
+    try {
+      for (const std::optional<Comparand>& side : {sorted_.reference, sorted_.candidate}) {
+        if (side && !side->dumped.empty())
+          dumps::open_dump(files_, side->path, std::span(&path, 1));
+      }
+      return true;
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  void choose_preprocessor_config() {
+    if (!sorted_.reference) return;
+    sorted_.preprocessor_config =
+        preprocessor_config_of(sorted_.reference->path, files_).value_or("");
+    if (sorted_.preprocessor_config.empty() && sorted_.candidate)
+      sorted_.preprocessor_config =
+          preprocessor_config_of(sorted_.candidate->path, files_).value_or("");
+    take([&](const std::string& path) { return path == sorted_.preprocessor_config; });
+  }
+
+  void choose_chip_files() {
+    for (const std::string& path : take(names_chip_file)) {
+      try {
+        if (side_files::holds_encodings(*files_.open(path), path)) {
+          side_files::read_side_file(*files_.open(path), path);
+          const std::string older = std::exchange(sorted_.encodings, path);
+          if (!older.empty()) set_aside({older}, "one file of encodings at a time");
+        } else if (targets::holds_target(*files_.open(path), path)) {
+          targets::load_target(path, files_);
+          sorted_.targets.push_back(path);
+        } else {
+          left_.push_back(path);
+        }
+      } catch (const InputError& error) {
+        sorted_.unused.push_back({path, error.what(), /*faulty=*/true});
+      }
+    }
+  }
+
+  /// Why the file cannot serve as labels, if it cannot.
+  std::optional<std::string> fault_as_labels(const std::string& path) const {
+    try {
+      read_label_file(files_, path);
+      return std::nullopt;
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  }
+
+  /// The newest file that is called labels; failing that, the newest text that reads as labels.
+  void choose_labels() {
+    Paths found;
+    for (const std::string& path : take(is_called_labels)) {
+      if (const auto fault = fault_as_labels(path)) {
+        sorted_.unused.push_back({path, *fault, /*faulty=*/true});
+      } else {
+        found.push_back(path);
+      }
+    }
+    const Paths unnamed = take([&](const std::string& path) {
+      return is_text(path) && !extension(path).empty() && !fault_as_labels(path);
+    });
+    found.insert(found.begin(), unnamed.begin(), unnamed.end());
+    if (found.empty()) return;
+    sorted_.labels = found.back();
+    found.pop_back();
+    set_aside(found, "one file of labels at a time");
+  }
+
+  bool lists_samples(const std::string& path) const {
+    if (!is_text(path) || extension(path).empty()) return false;
+    try {
+      // The first row may be a header, so the last one tells.
+      const Table table = read_table(*files_.open(path), path);
+      return !table.rows.empty() && std::ranges::any_of(table.rows.back().cells, names_data);
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  /// The lists say which of the samples are used, and for which input.
+  void group_lists(const Paths& lists, const Paths& samples) {
+    for (const std::string& list : lists) {
+      sorted_.data.push_back({list, "a list of samples", {list}, {list}});
+    }
+    DataGroup& first = sorted_.data.front();
+    first.files.insert(first.files.end(), samples.begin(), samples.end());
+    first.description += ", with " + counted(samples.size(), "file") + " to draw on";
+  }
+
+  /// A group for each file; if that makes too many, for each folder; if that does too, for all.
+  void group_samples(Paths samples) {
+    using NameOf = std::string_view (*)(std::string_view);
+    const NameOf itself = [](std::string_view path) { return path; };
+    const NameOf nameless = [](std::string_view /*path*/) { return std::string_view(); };
+
+    std::ranges::sort(samples, NaturalOrder());
+    std::map<std::pair<std::string, bool>, Paths> groups;
+    for (const NameOf name_of : {itself, NameOf(parent_folder), nameless}) {
+      groups.clear();
+      for (const std::string& path : samples) {
+        groups[{std::string(name_of(path)), is_image(path)}].push_back(path);
+      }
+      if (groups.size() <= kMostDataGroups) break;
+    }
+    for (const auto& [key, members] : groups) add_group(key.first, members, key.second);
+  }
+
+  /// By its folder if --data with that gives these files, or all but a few strays; else one by one.
+  void add_group(const std::string& name, const Paths& members, bool images) {
+    const std::string folder = name.empty() ? common_folder(members) : name;
+    const Paths found = samples_in(folder);
+    std::set<std::string> rest(members.begin(), members.end());
+    const bool all_belong =
+        std::ranges::all_of(found, [&](const std::string& path) { return rest.erase(path) > 0; });
+    if (found.empty() || !all_belong || 10 * rest.size() > found.size() ||
+        holds_other_kind(folder, images)) {
+      sorted_.data.push_back({name, counted_samples(members.size(), images), members, members});
+      return;
+    }
+    sorted_.data.push_back({folder, counted_samples(found.size(), images), found, {folder}});
+    set_aside({rest.begin(), rest.end()}, "it lies beside the folders of samples");
+  }
+
+  /// --data would report those as skipped, though another group has them.
+  bool holds_other_kind(const std::string& folder, bool images) const {
+    return std::ranges::any_of(files_.list(folder), [&](const std::string& name) {
+      return names_data(name) && is_image(name) != images;
+    });
+  }
+
+  /// What --data gives for a folder or a zip; nothing if it refuses it.
+  Paths samples_in(const std::string& folder) const {
+    try {
+      if (folder.empty() || unzipped_.kind(folder) != PathKind::folder) return {};
+      Remarks unheard;
+      Paths paths;
+      for (DataFile& file : files_in_folder(unzipped_, folder, unheard)) {
+        paths.push_back(std::move(file.path));
+      }
+      return paths;
+    } catch (const InputError&) {
+      return {};
+    }
+  }
+
+  /// One of arrays may be a dump, which has the first claim.
+  Paths take_zips(bool of_images) {
+    return take([&](const std::string& path) {
+      if (extension(path) != ".zip") return false;
+      const Paths samples = samples_in(path);
+      return !samples.empty() && is_image(samples.front()) == of_images &&
+             !(of_images && holds_tensors(path, samples));
+    });
+  }
+
+  /// A dump in text may come with a few plots, or with the photo that the device was given.
+  bool holds_tensors(const std::string& zip, const Paths& images) const {
+    constexpr size_t kMostBesideADump = 4;
+    return images.size() <= kMostBesideADump && !find_dumps(files_, std::span(&zip, 1)).empty();
+  }
+
+  void group_zips(const Paths& zips) {
+    for (const std::string& zip : zips) {
+      const Paths samples = samples_in(zip);
+      sorted_.data.push_back(
+          {zip, counted_samples(samples.size(), is_image(samples.front())), {zip}, {zip}});
+    }
+  }
+
+  void find_class_folders() {
+    Paths samples;
+    for (const DataGroup& group : sorted_.data) {
+      std::ranges::move(samples_in(group.name), std::back_inserter(samples));
+    }
+    const std::string tree = common_folder(samples);
+    if (tree.empty() || !sorted_.labels.empty()) return;
+    try {
+      Remarks unheard;
+      const ClassFolders classes(unzipped_, tree, unheard);
+      for (const std::string& sample : samples) classes.class_of(sample);
+      sorted_.class_folders = tree;
+    } catch (const InputError&) {
+      return;  // an ordinary folder
+    }
+  }
+
+  /// They may be lists or labels, in an encoding that is not read.
+  void report_unreadable_texts() {
+    take([&](const std::string& path) {
+      try {
+        if (is_text(path) && !extension(path).empty()) read_text(*files_.open(path), path);
+        return false;
+      } catch (const InputError& error) {
+        sorted_.unused.push_back({path, error.what(), /*faulty=*/true});
+        return true;
+      }
+    });
+  }
+
+  const Files& files_;
+  ZipsAsFolders unzipped_;
+  uint64_t most_model_bytes_;
+  Paths left_;
+  std::set<std::string> weights_;
+  SortedFiles sorted_;
+};
+
+}  // namespace
+
+SortedFiles sort_files(const Files& files, std::span<const std::string> paths,
+                       uint64_t most_model_bytes) {
+  return Sorter(files, paths, most_model_bytes).sort();
+}
+
+}  // namespace quantscope::jobs

@@ -1,0 +1,87 @@
+#include "core/jobs/quantizing/amend_request.h"
+
+#include <format>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+#include "core/encodings/form.h"
+#include "core/graph/onnx_file.h"
+#include "core/targets/target_file.h"
+
+namespace quantscope::jobs {
+
+void check_amending(const QuantizeRequest& request, Remarks& remarks) {
+  for (const std::string& word : request.remedies) {
+    const quantize::EditKind kind = quantize::kind_in(word);
+    if (quantize::needs_data(kind) && request.data.data.empty() && !request.random_inputs) {
+      throw InputError("--remedy " + word, "it is fitted to samples", "Add --data");
+    }
+    if (kind == quantize::EditKind::settling &&
+        (request.target.empty() || request.target == targets::kStandardTarget)) {
+      throw InputError("--remedy " + word, "it needs a target", "Add --target");
+    }
+  }
+  if (request.amend.empty()) return;
+  std::vector<std::string> idle;
+  for (const auto& [flag, is_given] : std::initializer_list<std::pair<const char*, bool>>{
+           {"--activations", !request.activations.empty()},
+           {"--weights", !request.weights.empty()},
+           {"--per-tensor", request.per_tensor},
+           {"--symmetric", request.symmetric},
+           {"--power-of-two", request.power_of_two},
+           {"--method", !request.method.empty()},
+           {"--max-percentile", request.percentile.has_value()},
+           {"--precision-level", request.precision_level.has_value()},
+           {"--finetune-level", request.finetune_level.has_value()},
+           {"--truncate", !request.truncate.empty()},
+           {"--statistics", !request.statistics.empty()},
+           {"--opset", request.opset.has_value()},
+           {"--no-simplify", !request.simplify},
+           {"custom_setting", !request.regions.empty()}}) {
+    if (is_given) idle.emplace_back(flag);
+  }
+  if (idle.empty()) return;
+  remarks.warnings.push_back(std::format("No effect, as {} keeps the scheme that it has: {}.",
+                                         file_name(request.amend), join(idle)));
+}
+
+Model load_quantized(const QuantizeRequest& request, const Files& files) {
+  Model model = load_model(files, request.amend);
+  if (form_of(model.graph) == "float32") {
+    throw InputError(request.amend, "it is not quantized",
+                     "Give the float model first, and then the one that was made from it");
+  }
+  return model;
+}
+
+quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::SearchContext& search) {
+  std::vector<std::string> words = request.remedies;
+  if (!request.amend.empty()) {
+    for (const std::string& name : request.keep_float)
+      words.push_back(std::string(name_of(quantize::EditKind::to_float)) + "=" + name);
+  }
+  for (const std::string& word : words) {
+    if (!search.allows(quantize::kind_in(word))) {
+      throw InputError("--remedy " + word, request.target + " cannot run the result",
+                       "Leave it out, or --target");
+    }
+  }
+  return quantize::parse_plan(words, search.models());
+}
+
+void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,
+                       Remarks& remarks) {
+  const quantize::ModelPair& models = search.models();
+  for (const std::string& end : models.coded_ends) {
+    const auto now = amended.encodings.tensors.find(end);
+    if (now != amended.encodings.tensors.end() && now->second == *models.encoding(end)) continue;
+    remarks.warnings.push_back(std::format(
+        "'{}' has another type or scale than before: change the application that uses it.", end));
+  }
+  if (form_of(search.deployment().quantized.graph) == "QOperator") {
+    remarks.notes.emplace_back(
+        "The QOperator model was written as Q/DQ, which runtimes fuse into the same kernels.");
+  }
+}
+
+}  // namespace quantscope::jobs

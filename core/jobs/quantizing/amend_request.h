@@ -1,0 +1,26 @@
+// What `quantize --amend`, `quantize --remedy` and `tune` share. These throw InputError.
+
+#pragma once
+
+#include <optional>
+
+#include "core/jobs/quantize_job.h"
+#include "core/search/context.h"
+
+namespace quantscope::jobs {
+
+/// Refuses remedies that do not exist or that lack their data or target, and warns of the flags
+/// that have no say in a model which is quantized already.
+void check_amending(const QuantizeRequest& request, Remarks& remarks);
+
+/// The model of `amend`.
+Model load_quantized(const QuantizeRequest& request, const Files& files);
+
+/// Those of `--remedy`, and of `--keep-float` with `--amend`.
+quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::SearchContext& search);
+
+/// Tells what a caller of the amended model has to know.
+void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,
+                       Remarks& remarks);
+
+}  // namespace quantscope::jobs

@@ -1,0 +1,45 @@
+#include "core/jobs/quantizing/loadable.h"
+
+#include "core/encodings/write.h"
+#include "core/graph/onnx_file.h"
+#include "core/graph/opset.h"
+#include "core/targets/scales.h"
+
+namespace quantscope::jobs {
+namespace {
+
+/// The optimizer adds quantizers with this opset's attribute `output_dtype`, and then changes their
+/// zero points to uint8 without it.
+constexpr int64_t kFirstAffectedOpset = 21;
+
+bool loads(const Model& model, const Runtime& runtime) {
+  try {
+    runtime.create_session(session_request(model));
+    return true;
+  } catch (const RuntimeError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void keep_loadable(EncodedModel& model, const Runtime& runtime, Remarks& remarks) {
+  Encodings changed = model.encodings;
+  for (auto& [name, encoding] : changed.tensors) {
+    const bool is_inner_activation =
+        !model.model.graph.constant(name) && !changed.coded_ends.contains(name);
+    if (is_inner_activation && encoding.type == ElementType::int8)
+      encoding = targets::retyped(encoding, ElementType::uint8);
+  }
+  if (changed.tensors == model.encodings.tensors) return;
+  const Model written = write_encodings(model.model, model.encodings);
+  if (opset_of(written) < kFirstAffectedOpset || loads(written, runtime) ||
+      !loads(write_encodings(model.model, changed), runtime))
+    return;
+  model.encodings = std::move(changed);
+  remarks.warnings.emplace_back(
+      "The 8-bit activations are written as uint8, with the same values: as int8, ONNX Runtime "
+      "would not load this model with its default options.");
+}
+
+}  // namespace quantscope::jobs

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/base/runtime.h"
+#include "core/encodings/encodings.h"
+#include "core/samples/remarks.h"
+
+namespace quantscope::jobs {
+
+/// From opset 21 on, ONNX Runtime's default optimizations fail on some valid models with int8
+/// activations. Such a model gets uint8 in their place, which holds the same values.
+void keep_loadable(EncodedModel& model, const Runtime& runtime, Remarks& remarks);
+
+}  // namespace quantscope::jobs

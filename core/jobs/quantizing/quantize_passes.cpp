@@ -1,0 +1,55 @@
+#include "core/jobs/quantizing/quantize_passes.h"
+
+#include <algorithm>
+
+namespace quantscope::jobs {
+
+PassesAround::PassesAround(const QuantizeRequest& request, const Host& host,
+                           std::vector<PassResult>& steps, Remarks& remarks)
+    : request_(request),
+      host_(host),
+      steps_(steps),
+      remarks_(remarks),
+      passes_(read_quantizer_passes(request, host.files)) {}
+
+bool PassesAround::verify_and_report(const passes::History& history, const DataOptions& data) {
+  Verification verified = verify(history, data, host_);
+  if (!verified.failure.empty()) throw PassFailed(verified.failure + " Nothing was written.");
+  std::ranges::move(verified.passes, std::back_inserter(steps_));
+  std::ranges::move(verified.remarks.notes, std::back_inserter(remarks_.notes));
+  std::ranges::move(verified.remarks.warnings, std::back_inserter(remarks_.warnings));
+  return !verified.result_lacks_operator;
+}
+
+std::optional<Document> PassesAround::preprocess(Document original) {
+  if (passes_.before.empty()) return std::nullopt;
+  passes::History history = passes::apply_steps(std::move(original), passes_.before, host_);
+  const bool keeps_ends = passes::has_same_ends(history.original.graph, history.result.model.graph);
+  verify_and_report(history, keeps_ends ? request_.data : DataOptions());
+  if (!keeps_ends) {
+    remarks_.notes.emplace_back(
+        "The passes changed the inputs or outputs, so the data is for the preprocessed model, and "
+        "the result is compared with that.");
+  }
+  return std::move(history.result);
+}
+
+std::optional<PassesAround::Postprocessed> PassesAround::postprocess(const Model& quantized) {
+  if (passes_.after.empty()) return std::nullopt;
+  const passes::History history = passes::apply_steps({quantized}, passes_.after, host_);
+  result_runs_ = verify_and_report(history, request_.data);
+  const auto has_changed = [](const passes::Revision& each) { return each.outcome.changed() > 0; };
+  if (std::ranges::none_of(history.revisions, has_changed)) return std::nullopt;
+  Postprocessed models{history.result.model, quantized};
+  for (const passes::Revision& revision : history.revisions) {
+    if (!passes::has_same_ends(history.original.graph, revision.model.graph)) {
+      remarks_.notes.push_back("The figures are from before " + revision.pass->full_name() +
+                               ", which changed the inputs or outputs.");
+      break;
+    }
+    models.comparable = revision.model;
+  }
+  return models;
+}
+
+}  // namespace quantscope::jobs

@@ -1,0 +1,68 @@
+#include "core/jobs/quantizing/quantized_result.h"
+
+#include "core/analysis/trim_excerpts.h"
+#include "core/analysis/verdict.h"
+#include "core/base/version.h"
+#include "core/compare/comparison.h"
+#include "core/encodings/write.h"
+#include "core/graph/onnx_file.h"
+#include "core/jobs/model_summary.h"
+#include "core/jobs/sentences.h"
+
+namespace quantscope::jobs {
+
+QuantizedResult::QuantizedResult(EncodedModel encoded, const std::optional<targets::Target>& target,
+                                 std::string path) {
+  if (target) on_target.emplace(encoded, *target);
+  written = write_encodings(std::move(encoded.model), encoded.encodings);
+  written.path = std::move(path);
+  written.producer = "quantscope " + std::string(version());
+}
+
+Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
+                                  const metrics::TaskChoice& task, bool fusion,
+                                  const align::Gains* gains, const Remarks& remarks,
+                                  const Host& host) const {
+  Analysis analysis;
+  if (samples) {
+    const bool is_changed = on_target && !on_target->imported.changes.empty();
+    const Model& candidate = is_changed ? on_target->model : written;
+    const align::InputBridge inputs(original, candidate);
+    analysis = compare::measure({original,
+                                 candidate,
+                                 inputs,
+                                 *samples,
+                                 nullptr,
+                                 {},
+                                 task,
+                                 fusion,
+                                 gains,
+                                 on_target ? &on_target->chip : nullptr},
+                                host);
+  }
+  if (on_target) on_target->report(analysis);
+  Provenance& provenance = analysis.provenance;
+  provenance.version = version();
+  provenance.runtime = host.runtime.description();
+  provenance.reference = summarize_model(original);
+  provenance.candidate = summarize_model(written);
+  provenance.fusion = fusion;
+  prepend(provenance.notes, remarks.notes);
+  prepend(analysis.warnings, remarks.warnings);
+  provenance.normalization = remarks.normalization;
+  if (samples) {
+    analysis.gaps.insert(analysis.gaps.begin(), remarks.gaps.begin(), remarks.gaps.end());
+    judge(analysis);
+    trim_excerpts(analysis);
+  } else {
+    analysis.verdict = {Status::unmeasured, "The result was not compared with the original."};
+    if (!remarks.normalization.empty()) analysis.verdict.summary += "\n" + remarks.normalization;
+  }
+  return analysis;
+}
+
+std::vector<NamedBytes> QuantizedResult::files() const {
+  return model_files(written, std::string(file_name(written.path)));
+}
+
+}  // namespace quantscope::jobs

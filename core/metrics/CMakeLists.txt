@@ -1,0 +1,1 @@
+quantscope_folder(USES encodings)

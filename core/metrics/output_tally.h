@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+#include "core/metrics/task.h"
+#include "core/metrics/task_choice.h"
+#include "core/samples/samples.h"
+#include "core/stats/error_tally.h"
+
+namespace quantscope::metrics {
+
+struct OutputPair {
+  std::string reference;
+  std::string candidate;
+};
+
+/// All that is measured at the outputs: their error, the task's agreement, accuracy, and which
+/// samples fare worst.
+class OutputTally {
+ public:
+  /// `evidence` has an output for each pair. Throws InputError if the task or labels fit no output.
+  OutputTally(TaskEvidence evidence, const std::vector<OutputPair>& pairs, const TaskChoice& task,
+              bool has_labels);
+
+  /// An output of the reference that has no counterpart.
+  void add_unpaired(const std::string& name, ElementType type);
+  /// The decoded outputs of one sample, in the order of the pairs.
+  void add(size_t index, const Sample& sample, std::span<const Tensor> reference,
+           std::span<const Tensor> candidate);
+  /// As in LayerTable.
+  void save(Packer& packer);
+  void append_saved(Packer& packer);
+  void report(Analysis& analysis) const;
+
+ private:
+  struct Output {
+    OutputPair names;
+    ErrorTally error;
+    bool is_softmax = false;
+    bool is_vector = false;  ///< a long row of single numbers, such as an embedding
+    bool identical = true;
+    size_t shape_mismatches = 0;
+
+    void pack(Packer& packer) { packer(error, identical, shape_mismatches); }
+  };
+
+  void choose_task(TaskEvidence evidence, std::optional<Task> task, bool has_labels);
+  bool is_main(const std::string& output) const;
+  void report_agreements(Analysis& analysis) const;
+  void report_accuracy(Analysis& analysis) const;
+  /// `sample`, if there is one, gives it its thumbnail.
+  void keep_if_among_worst(SampleResult result, const Sample* sample);
+  void add_classes(const Sample& sample, const Tensor& reference, const Tensor& candidate,
+                   SampleResult& result);
+
+  std::vector<Output> outputs_;
+  std::vector<std::string> missing_;  ///< from the candidate
+  std::vector<std::string> unreadable_;
+  TaskChoice choice_;
+  Agreements agreements_;
+  bool task_was_guessed_ = false;
+  uint64_t labelled_ = 0;
+  uint64_t reference_correct_ = 0;
+  uint64_t candidate_correct_ = 0;
+  uint64_t both_correct_ = 0;
+  std::vector<SampleResult> worst_samples_;
+};
+
+}  // namespace quantscope::metrics

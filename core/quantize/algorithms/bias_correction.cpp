@@ -1,0 +1,54 @@
+#include "core/quantize/algorithms/bias_correction.h"
+
+#include "core/graph/sliding_window.h"
+
+namespace quantscope::quantize {
+namespace {
+
+/// For each element of the kernel, the share of outputs to which it adds.
+std::vector<double> coverage_of(const LinearLayer& layer, const Graph& graph, const Shape& input) {
+  const Node& node = layer.node(graph);
+  if (!node.is("ConvTranspose")) return SlidingWindow(layer, graph, input).coverage();
+  const size_t phases = element_count(node.get<std::vector<int64_t>>("strides", {}));
+  return std::vector(layer.matrix().kernel_size(), 1 / static_cast<double>(phases));
+}
+
+}  // namespace
+
+size_t correct_biases(const QuantizedLayers& layers, const Rescaled& source,
+                      const calibrate::Statistics& statistics, EncodedModel& draft) {
+  Graph& graph = draft.model.graph;
+  Names names(graph);
+  size_t corrected = 0;
+  for (const QuantizedLayer& each : layers) {
+    if (!each.linear || !each.linear->takes_bias()) continue;
+    const LinearLayer& layer = *each.linear;
+    const auto encoding = draft.encodings.tensors.find(layer.weight_name(graph));
+    const calibrate::TensorStatistics* seen = statistics.of_input(layer, graph);
+    if (encoding == draft.encodings.tensors.end() || !seen) continue;
+
+    std::vector<double> means(layer.matrix().inputs());
+    for (size_t channel = 0; channel < means.size(); ++channel) {
+      means[channel] =
+          seen->mean(channel) * calibrate::gain_of(source.gains, layer.input(graph), channel);
+    }
+    const std::vector<double> coverage = coverage_of(layer, graph, seen->shape);
+    const Tensor rounded = rounded_to_codes(layer.weight(graph), encoding->second);
+    const float* near = rounded.values<float>().data();
+    const float* exact = layer.weight(source.model.graph).values<float>().data();
+    std::vector<double> shifts(layer.matrix().outputs());
+    layer.matrix().for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
+      for (size_t i = 0; i < count; ++i) {
+        shifts[output] += (near[offset + i] - exact[offset + i]) * means[input] * coverage[i];
+      }
+    });
+
+    std::vector<float> bias = layer.bias(graph);
+    for (size_t i = 0; i < bias.size(); ++i) bias[i] -= static_cast<float>(shifts[i]);
+    layer.set_bias(graph, bias, names);
+    ++corrected;
+  }
+  return corrected;
+}
+
+}  // namespace quantscope::quantize

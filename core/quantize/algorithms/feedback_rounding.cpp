@@ -1,0 +1,203 @@
+// With X the exact patches, Y the noisy ones and H = Y·Yᵀ, the real weights that minimize
+// |W·X − V·Y|² are V = W + W·(X − Y)·Yᵀ·H⁻¹, and rounding them to Q adds (V − Q)·H·(V − Q)ᵀ.
+//
+// With H = L·Lᵀ that is |(V − Q)·L|², whose k-th term involves only the weights from k on. So they
+// are rounded from the last to the first, each after being moved to make up for the later ones'
+// errors. This is Babai's nearest plane, which GPTQ and LDLQ also arrive at.
+
+#include "core/quantize/algorithms/feedback_rounding.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+
+#include <numeric>
+
+#include "core/samples/sample_order.h"
+
+namespace quantscope::quantize {
+namespace {
+
+using Eigen::Index;
+using Matrix = Eigen::MatrixXf;
+using Vector = Eigen::VectorXf;
+using Columns = Eigen::Ref<const Matrix>;  ///< patches
+
+/// Work is cut into slices of one size whatever the number of threads, so that its sums are too.
+constexpr Index kSlice = 128;
+
+void for_each_slice(Index size, const Workers& workers,
+                    const std::function<void(Index, Index)>& work) {
+  std::vector<std::function<void()>> tasks;
+  for (Index first = 0; first < size; first += kSlice) {
+    tasks.emplace_back([=, &work] { work(first, std::min(kSlice, size - first)); });
+  }
+  run_together(workers, workers.count(), tasks);
+}
+
+/// The lower triangle of L, for the patches in the columns. Few patches show chance correlations,
+/// so H is drawn towards its diagonal in proportion to their scarcity. Empty if they do not vary.
+Matrix factor_of(const Columns& patches, const Workers& workers) {
+  const Index size = patches.rows();
+  Matrix gram = Matrix::Zero(size, size);
+  for_each_slice(size, workers, [&](Index first, Index count) {
+    gram.block(first, first, size - first, count).noalias() =
+        patches.bottomRows(size - first) * patches.middleRows(first, count).transpose();
+  });
+  const float scarcity = static_cast<float>(size) / static_cast<float>(patches.cols());
+  const float mean = gram.diagonal().mean();
+  gram.diagonal() *= 1.002F + 0.2F * scarcity;
+  gram.diagonal().array() += mean * (0.001F + 0.02F * scarcity);
+  if (!std::isnormal(mean) || Eigen::LLT<Eigen::Ref<Matrix>>(gram).info() != Eigen::Success) {
+    return Matrix();
+  }
+  return gram;
+}
+
+/// What to add to the weights, given what their results miss. Much of that is chance, so it is
+/// shrunk to the share on which the two halves of the samples agree.
+Matrix compensation(const Matrix& missed, const Columns& patches, const Matrix& factor) {
+  const Index count = patches.cols();
+  const auto lower = factor.triangularView<Eigen::Lower>();
+  const auto whitened = [&](Index first, Index size) {
+    Matrix part = patches.middleCols(first, size) * missed.middleCols(first, size).transpose();
+    lower.solveInPlace(part);
+    return part;
+  };
+  const Matrix early = whitened(0, count / 2);
+  const Matrix late = whitened(count / 2, count - count / 2);
+  Matrix both = early + late;
+  const float trust = 4 * early.cwiseProduct(late).sum() / both.squaredNorm();
+  lower.transpose().solveInPlace(both);
+  return (trust > 0 ? trust : 0) * both.transpose();
+}
+
+struct Attempt {
+  Matrix rounded;
+  Vector losses;
+  Vector scales;
+};
+
+/// `targets` has a row for each grid.
+Attempt round_rows(const Matrix& targets, const Matrix& factor, std::span<const RowGrid> grids,
+                   float scale_factor) {
+  const Index size = targets.cols();
+  Attempt attempt{targets, Vector::Zero(targets.rows()), Vector(targets.rows())};
+  for (Index row = 0; row < targets.rows(); ++row)
+    attempt.scales[row] = grids[row].scale * scale_factor;
+  Matrix errors(targets.rows(), size);
+  for (Index end = size; end > 0; end -= kSlice) {
+    const Index first = std::max<Index>(end - kSlice, 0);
+    Matrix owed = errors.rightCols(size - end) * factor.block(end, first, size - end, end - first);
+    for (Index k = end; k-- > first;) {
+      for (Index row = 0; row < targets.rows(); ++row) {
+        const float scale = attempt.scales[row];
+        const float moved = targets(row, k) + owed(row, k - first) / factor(k, k);
+        const float near =
+            std::nearbyint(std::clamp(moved / scale, grids[row].lowest, grids[row].highest)) *
+            scale;
+        attempt.rounded(row, k) = near;
+        errors(row, k) = targets(row, k) - near;
+        attempt.losses[row] += (moved - near) * factor(k, k) * (moved - near) * factor(k, k);
+      }
+      owed.leftCols(k - first).noalias() += errors.col(k) * factor.row(k).segment(first, k - first);
+    }
+  }
+  return attempt;
+}
+
+/// Row by row.
+Attempt best_attempt(const Matrix& targets, const Matrix& factor, std::span<const RowGrid> grids,
+                     std::span<const float> scale_factors) {
+  Attempt best = round_rows(targets, factor, grids, scale_factors.front());
+  for (const float scale_factor : scale_factors.subspan(1)) {
+    const Attempt other = round_rows(targets, factor, grids, scale_factor);
+    for (Index row = 0; row < targets.rows(); ++row) {
+      if (other.losses[row] >= best.losses[row]) continue;
+      best.rounded.row(row) = other.rounded.row(row);
+      best.losses[row] = other.losses[row];
+      best.scales[row] = other.scales[row];
+    }
+  }
+  return best;
+}
+
+/// Least squares answers noise by shrinking the results, and a Relu that fires only on their peaks
+/// then falls silent. So each row is stretched until its results spread as the wanted ones do.
+void match_spread(const Matrix& wanted, const Columns& patches, Attempt& attempt) {
+  const Vector stretches =
+      wanted.rowwise().norm().cwiseQuotient((attempt.rounded * patches).rowwise().norm());
+  for (Index row = 0; row < wanted.rows(); ++row) {
+    const float stretch =
+        std::isnormal(stretches[row]) ? std::clamp(stretches[row], 0.8F, 1.25F) : 1;
+    attempt.rounded.row(row) *= stretch;
+    attempt.scales[row] *= stretch;
+  }
+}
+
+/// The inputs that vary most come last and so are rounded first, while most others can still help.
+Eigen::PermutationMatrix<Eigen::Dynamic> by_energy(const Columns& patches) {
+  const Vector energies = patches.rowwise().squaredNorm();
+  Eigen::PermutationMatrix<Eigen::Dynamic> order(patches.rows());
+  order.setIdentity();
+  std::stable_sort(order.indices().begin(), order.indices().end(),
+                   [&](int a, int b) { return energies[a] < energies[b]; });
+  return order;
+}
+
+}  // namespace
+
+RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers) {
+  using RowMajor = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const auto rows = static_cast<Index>(problem.rows.size());
+  const Index size = std::ssize(problem.weights) / rows;
+  const Index count = std::ssize(problem.exact_patches) / size;
+  Eigen::Map<Matrix> exact(problem.exact_patches.data(), size, count);
+  Eigen::Map<Matrix> noisy(problem.noisy_patches.data(), size, count);
+  Eigen::Map<RowMajor> stored(problem.weights.data(), rows, size);
+
+  // A bias takes care of the means.
+  const float centring = problem.has_bias ? 1 : 0;
+  const auto means = static_cast<Index>(problem.sample_means);
+  const Vector exact_mean = centring * exact.rightCols(means).rowwise().mean();
+  const Vector noisy_mean = centring * noisy.rightCols(means).rowwise().mean();
+  const Vector exact_level = stored * exact_mean;
+  exact.colwise() -= exact_mean;
+  noisy.colwise() -= noisy_mean;
+  // An error that is the same all over a sample survives every pooling, so the samples' means count
+  // as much as all single patches together.
+  const float emphasis = std::sqrt(static_cast<float>(count - means) / static_cast<float>(means));
+  exact.rightCols(means) *= emphasis;
+  noisy.rightCols(means) *= emphasis;
+  const auto order = by_energy(noisy);
+  for (Index patch = 0; patch < count; ++patch) {
+    exact.col(patch) = order.transpose() * Vector(exact.col(patch) - noisy.col(patch));
+    noisy.col(patch) = order.transpose() * Vector(noisy.col(patch));
+  }
+  const Eigen::Map<Matrix>& lost = exact;
+  const Matrix weights = stored * order;
+  Matrix factor = factor_of(noisy, workers);
+  const bool has_correlations = factor.size() > 0;
+  // That leaves every weight at its nearest code.
+  if (!has_correlations) factor = Matrix::Identity(size, size);
+
+  RoundedRows result{.scales = std::vector<float>(rows)};
+  for_each_slice(rows, workers, [&](Index first, Index height) {
+    const auto drawn = noisy.leftCols(count - means);
+    const Matrix missed = weights.middleRows(first, height) * lost.leftCols(drawn.cols());
+    Matrix targets = weights.middleRows(first, height);
+    if (has_correlations) targets += compensation(missed, drawn, factor);
+    Attempt best = best_attempt(targets, factor, std::span(problem.rows).subspan(first, height),
+                                problem.scale_factors);
+    if (problem.may_rescale) {
+      match_spread(missed + weights.middleRows(first, height) * drawn, drawn, best);
+    }
+    stored.middleRows(first, height) = best.rounded * order.transpose();
+    std::ranges::copy(best.scales, result.scales.begin() + first);
+  });
+  const Vector shifts = exact_level - stored * noisy_mean;
+  result.bias_shifts.assign(shifts.begin(), shifts.end());
+  result.weights = std::move(problem.weights);
+  return result;
+}
+
+}  // namespace quantscope::quantize

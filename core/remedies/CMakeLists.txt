@@ -1,1 +1,0 @@
-quantscope_folder(COLD USES passes quantize)

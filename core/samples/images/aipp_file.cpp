@@ -1,0 +1,272 @@
+#include "core/samples/images/aipp_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <map>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+#include "core/io/text.h"
+
+namespace quantscope::inline samples {
+namespace {
+
+constexpr std::string_view kPunctuation = "{}:";
+constexpr int kLargestSide = 8192;
+constexpr int kLargestCoefficient = 32767;
+constexpr double kLargestHalf = 65504;
+
+/// In the order of `Aipp::Format`. The file may also give their numbers, from 1.
+constexpr auto kFormats =
+    std::to_array<std::string_view>({"YUV420SP_U8", "XRGB8888_U8", "RGB888_U8", "YUV400_U8"});
+
+struct Token {
+  std::string text;
+  size_t line = 0;
+};
+
+/// Of protobuf's text format, for which its lite library has no parser.
+std::vector<Token> tokens_of(std::string_view text) {
+  std::vector<Token> tokens;
+  size_t line = 0;
+  for (std::string_view rest : split(text, '\n')) {
+    ++line;
+    while (!rest.empty() && rest.front() != '#') {
+      size_t length = std::max<size_t>(rest.find_first_of(" \t,;#{}:"), 1);
+      if (rest.front() == '"' || rest.front() == '\'') {
+        length = std::min(rest.find(rest.front(), 1), rest.size()) + 1;
+        tokens.push_back({std::string(rest.substr(1, length - 2)), line});
+      } else if (std::string_view(" \t,;").find(rest.front()) == std::string_view::npos) {
+        tokens.push_back({std::string(rest.substr(0, length)), line});
+      }
+      rest.remove_prefix(std::min(length, rest.size()));
+    }
+  }
+  return tokens;
+}
+
+/// The keys of one block, each of which is taken once. What is left over is unknown.
+class Block {
+ public:
+  explicit Block(std::string path) : path_(std::move(path)) {}
+
+  void add(const Token& key, const Token& value) {
+    if (values_.try_emplace(key.text, value).second) return;
+    throw error_at(key, key.text + " is given twice", "Keep one of them");
+  }
+
+  std::string text(const std::string& key) { return take(key).value_or(Token()).text; }
+
+  bool is_on(const std::string& key) {
+    const std::optional<Token> value = take(key);
+    const std::string word = value ? lower_case(value->text) : "false";
+    if (word == "true" || word == "t" || word == "1") return true;
+    if (word == "false" || word == "f" || word == "0") return false;
+    throw error_at(*value, key + " is '" + value->text + "'", "Write true or false");
+  }
+
+  int integer(const std::string& key, int lowest, int highest) {
+    const std::optional<Token> value = take(key);
+    if (!value) return 0;
+    const std::optional<int64_t> number = parse_integer(value->text);
+    if (number && *number >= lowest && *number <= highest) return static_cast<int>(*number);
+    throw error_at(*value, key + " is '" + value->text + "'",
+                   std::format("Write a whole number from {} to {}", lowest, highest));
+  }
+
+  double real(const std::string& key, double otherwise) {
+    const std::optional<Token> value = take(key);
+    if (!value) return otherwise;
+    std::string_view digits = value->text;
+    if (digits.ends_with('f')) digits.remove_suffix(1);
+    const std::optional<double> number = parse_number(digits);
+    if (number && std::abs(*number) <= kLargestHalf) return *number;
+    throw error_at(*value, key + " is '" + value->text + "'", "Write a number that fits float16");
+  }
+
+  /// An integer of a step that may be off. It then counts as 0, and is listed if it is not.
+  int integer_if(bool on, const std::string& key, int lowest, int highest) {
+    const int value = integer(key, lowest, highest);
+    if (!on && value != 0) idle_keys.push_back(key);
+    return on ? value : 0;
+  }
+
+  size_t size_if(bool on, const std::string& key) { return integer_if(on, key, 0, kLargestSide); }
+
+  void refuse_the_rest() const {
+    if (values_.empty()) return;
+    const auto& [key, value] = *values_.begin();
+    throw error_at(value, "AIPP has no key '" + key + "'", "Check its spelling");
+  }
+
+  InputError error_at(const Token& token, const std::string& cause, std::string_view next) const {
+    return {path_, std::format("line {}: {}", token.line, cause), next};
+  }
+
+  const std::string& path() const { return path_; }
+
+  std::vector<std::string> idle_keys;
+
+ private:
+  std::optional<Token> take(const std::string& key) {
+    auto entry = values_.extract(key);
+    return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+  }
+
+  std::string path_;
+  std::map<std::string, Token> values_;
+};
+
+std::vector<Block> blocks_of(const std::vector<Token>& tokens, const std::string& path) {
+  std::vector<Block> blocks;
+  size_t at = 0;
+  const auto accept = [&](std::string_view text) {
+    const bool found = at < tokens.size() && tokens[at].text == text;
+    if (found) ++at;
+    return found;
+  };
+  const auto unexpected = [&] {
+    return InputError(path,
+                      at < tokens.size() ? std::format("line {}: unexpected '{}'", tokens[at].line,
+                                                       tokens[at].text)
+                                         : "it ends early",
+                      "Give an AIPP file, with blocks of the form aipp_op { key : value ... }");
+  };
+  const auto word = [&]() -> const Token& {
+    if (at == tokens.size() ||
+        (tokens[at].text.size() == 1 && kPunctuation.find(tokens[at].text) != std::string::npos)) {
+      throw unexpected();
+    }
+    return tokens[at++];
+  };
+  while (blocks.empty() || at < tokens.size()) {
+    if (!accept("aipp_op")) throw unexpected();
+    accept(":");
+    if (!accept("{")) throw unexpected();
+    Block& block = blocks.emplace_back(path);
+    while (!accept("}")) {
+      const Token& key = word();
+      if (!accept(":")) throw unexpected();
+      block.add(key, word());
+    }
+  }
+  return blocks;
+}
+
+void refuse_what_is_not_emulated(Block& block) {
+  const std::string mode = block.text("aipp_mode");
+  if (mode == "dynamic") {
+    throw InputError(block.path(), "dynamic AIPP gets its settings at run time",
+                     "Write those settings into a file with aipp_mode : static");
+  }
+  if (mode != "static") {
+    throw InputError(block.path(), mode.empty() ? "it has no aipp_mode" : "no aipp_mode " + mode,
+                     "Write aipp_mode : static");
+  }
+  const auto refuse_if = [&](bool set, const std::string& key) {
+    if (!set) return;
+    throw InputError(block.path(), key + " cannot be emulated",
+                     "Remove it, or compare with a dump from the device");
+  };
+  for (const char* key : {"resize", "single_line_mode"}) refuse_if(block.is_on(key), key);
+  refuse_if(!block.text("input_edge_idx").empty(), "input_edge_idx");
+  for (const char* key : {"resize_output_w", "resize_output_h", "raw_rgbir_to_f16_n"}) {
+    block.size_if(false, key);
+  }
+  // Huawei's template lists dynamic AIPP's keys as well.
+  block.integer_if(false, "max_src_image_size", 0, INT32_MAX);
+  if (block.is_on("support_rotation")) block.idle_keys.emplace_back("support_rotation");
+}
+
+void read_format(Block& block, Aipp& aipp) {
+  const std::string name = block.text("input_format");
+  const auto position = std::ranges::find(kFormats, name) - kFormats.begin();
+  const int64_t number = parse_integer(name).value_or(position + 1);
+  if (number < 1 || number > std::ssize(kFormats)) {
+    throw InputError(
+        block.path(),
+        name.empty() ? "it has no input_format" : "input_format " + name + " cannot be emulated",
+        "Use YUV420SP_U8, XRGB8888_U8, RGB888_U8 or YUV400_U8");
+  }
+  aipp.format = static_cast<Aipp::Format>(number - 1);
+  aipp.format_name = kFormats[number - 1];
+  aipp.swap = block.is_on("rbuv_swap_switch");
+  // It says at which end of a pixel the unused byte lies, and changes no colour.
+  if (block.is_on("ax_swap_switch") && aipp.format != Aipp::Format::xrgb8888) {
+    throw InputError(block.path(), "ax_swap_switch cannot be emulated for " + aipp.format_name,
+                     "Turn it off: it is meant for pixels of four bytes");
+  }
+}
+
+void read_geometry(Block& block, Aipp& aipp) {
+  aipp.source = {block.size_if(true, "src_image_size_w"), block.size_if(true, "src_image_size_h")};
+  const bool crops = block.is_on("crop");
+  const Window window{block.size_if(crops, "load_start_pos_w"),
+                      block.size_if(crops, "load_start_pos_h"),
+                      {block.size_if(crops, "crop_size_w"), block.size_if(crops, "crop_size_h")}};
+  if (crops) aipp.crop = window;
+  const bool pads = block.is_on("padding");
+  aipp.padding = {block.size_if(pads, "left_padding_size"),
+                  block.size_if(pads, "right_padding_size"),
+                  block.size_if(pads, "top_padding_size"),
+                  block.size_if(pads, "bottom_padding_size"), block.real("padding_value", 0)};
+  block.real("cpadding_value", 0);  // of the device's spare channels, which no model sees
+}
+
+void read_colour_conversion(Block& block, Aipp& aipp) {
+  const bool on = block.is_on("csc_switch");
+  const bool from_yuv = aipp.format == Aipp::Format::yuv420sp;
+  Aipp::ColourConversion conversion;
+  for (size_t row = 0; row < 3; ++row) {
+    for (size_t column = 0; column < 3; ++column) {
+      conversion.matrix[row][column] = block.integer_if(
+          on, std::format("matrix_r{}c{}", row, column), -kLargestCoefficient, kLargestCoefficient);
+    }
+    conversion.input_bias[row] =
+        block.integer_if(on && from_yuv, std::format("input_bias_{}", row), 0, UINT8_MAX);
+    conversion.output_bias[row] =
+        block.integer_if(on && !from_yuv, std::format("output_bias_{}", row), 0, UINT8_MAX);
+  }
+  if (on) aipp.conversion = conversion;
+  if (aipp.format == Aipp::Format::yuv400 && (on || aipp.swap)) {
+    throw InputError(block.path(), "YUV400_U8 has no colours to swap or convert",
+                     "Turn csc_switch and rbuv_swap_switch off");
+  }
+}
+
+void read_normalization(Block& block, Aipp& aipp) {
+  for (size_t channel = 0; channel < 4; ++channel) {
+    const double offset = block.integer(std::format("mean_chn_{}", channel), 0, UINT8_MAX) +
+                          block.real(std::format("min_chn_{}", channel), 0);
+    const double factor = block.real(std::format("var_reci_chn_{}", channel), 1);
+    if (channel == aipp.offset.size()) break;  // no model sees the fourth
+    aipp.offset[channel] = offset;
+    aipp.factor[channel] = factor;
+  }
+}
+
+Aipp aipp_of(Block& block) {
+  refuse_what_is_not_emulated(block);
+  Aipp aipp{.path = block.path(), .input_name = block.text("related_input_name")};
+  aipp.input_rank = block.size_if(aipp.input_name.empty(), "related_input_rank");
+  read_format(block, aipp);
+  read_geometry(block, aipp);
+  read_colour_conversion(block, aipp);
+  read_normalization(block, aipp);
+  block.refuse_the_rest();
+  aipp.idle_keys = block.idle_keys;
+  return aipp;
+}
+
+}  // namespace
+
+std::vector<Aipp> read_aipp_file(const Files& files, const std::string& path) {
+  std::vector<Aipp> all;
+  for (Block& block : blocks_of(tokens_of(read_config(*files.open(path), path)), path)) {
+    all.push_back(aipp_of(block));
+  }
+  return all;
+}
+
+}  // namespace quantscope::inline samples

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/base/host.h"
+#include "core/samples/samples.h"
+
+namespace quantscope::inline samples {
+
+/// Whether the first axis of every input is open and looks like that of a batch.
+bool has_open_batch(std::span<const InputSpec> inputs);
+
+/// Samples in the order of a checksum of their content, so that nothing that follows depends on the
+/// order in which they were given. The first few are held out: steps are judged on them, and
+/// fitted to the others.
+class SampleSet {
+ public:
+  /// With `splits_batches`, each row of a batch is a sample. `samples` must outlive the set.
+  SampleSet(const Samples& samples, bool splits_batches, const Host& host);
+
+  size_t size() const { return entries_.size(); }
+  /// None if there are too few to spare any.
+  size_t held_out() const;
+  /// Samples that are asked for again and again are kept, as far as there is room.
+  Sample load(size_t index) const;
+  /// Of all their inputs.
+  uint32_t checksum() const;
+  /// The name of a sample that holds NaN.
+  std::optional<std::string> one_with_nan() const;
+  /// Its index among the samples as they were given.
+  size_t origin(size_t index) const { return entries_[index].index; }
+  /// The first `count` of them. The set must outlive the result.
+  std::unique_ptr<Samples> first(size_t count) const;
+
+  /// Those from `first` up to `end`.
+  SampleSet part(size_t first, size_t end) const;
+  /// The same samples, none of them held out, with other inputs made of theirs.
+  SampleSet converted(std::function<TensorMap(const TensorMap&)> convert) const;
+
+ private:
+  struct Entry {
+    size_t index;
+    std::optional<int64_t> row;
+    uint32_t checksum;
+    bool has_nan = false;
+  };
+  class Cache;
+
+  const Samples& samples_;
+  std::vector<Entry> entries_;
+  std::shared_ptr<Cache> cache_;  ///< shared with its parts
+  std::function<TensorMap(const TensorMap&)> convert_;
+};
+
+}  // namespace quantscope::inline samples

@@ -1,0 +1,120 @@
+#include "core/search/cost.h"
+
+#include <chrono>
+
+#include "core/graph/infer_types.h"
+#include "core/graph/operators.h"
+#include "core/run/runner.h"
+#include "core/targets/chip_layers.h"
+
+namespace quantscope::search {
+namespace {
+
+double elements_of(const Graph& graph, const std::string& tensor) {
+  const Shape* shape = graph.shape(tensor);
+  return shape ? static_cast<double>(byte_count(ElementType::uint8, *shape).value_or(0)) : 0;
+}
+
+double multiply_adds_of(const Node& node, const Graph& graph) {
+  const Shape* second = graph.shape(node.input(1));
+  if (!second || second->empty() || second->front() <= 0) return 0;
+  if (node.op_type.starts_with("Conv")) {
+    const double per_element =
+        elements_of(graph, node.input(1)) / static_cast<double>(second->front());
+    return per_element * elements_of(graph, node.is("Conv") ? node.outputs[0] : node.input(0));
+  }
+  const bool is_transposed = second->size() == 1 || node.get<int64_t>("transB", 0) != 0;
+  const int64_t length = (*second)[second->size() - (is_transposed ? 1 : 2)];
+  return elements_of(graph, node.outputs[0]) * static_cast<double>(std::max<int64_t>(length, 0));
+}
+
+}  // namespace
+
+ByName<double> multiply_adds(Model model, const TensorMap& inputs) {
+  infer_types(model, inputs);
+  ByName<double> counts;
+  for (const Node& node : model.graph.nodes) {
+    if (!multiplies_matrices(node.op_type)) continue;
+    // Where inference cannot tell a shape, each weight counts once.
+    const double count = multiply_adds_of(node, model.graph);
+    counts[node.outputs[0]] = count > 0 ? count : elements_of(model.graph, node.input(1));
+  }
+  return counts;
+}
+
+std::string coded_source(std::string operand, const GraphIndex& index, const Encodings& encodings) {
+  while (!encodings.tensors.contains(operand)) {
+    const Node* node = index.producer(operand);
+    if (!node || !moves_elements(node->op_type) || node->is("Concat")) break;
+    operand = node->input(0);
+  }
+  return operand;
+}
+
+Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
+  const Graph& graph = model.model.graph;
+  const Encodings& encodings = model.encodings;
+  const GraphIndex index(graph);
+  const auto bits = [&](const std::string& tensor) {
+    const auto entry = encodings.tensors.find(coded_source(tensor, index, encodings));
+    if (entry != encodings.tensors.end()) return bits_of(entry->second.type);
+    return encodings.half.contains(tensor) ? 16 : 32;
+  };
+
+  Cost cost;
+  double all = 0;
+  for (const auto& [output, count] : multiply_adds(model.model, inputs)) {
+    const Node& node = *index.producer(output);
+    all += count;
+    const bool is_wide = std::max(bits(node.input(0)), bits(node.input(1))) > 8;
+    if (is_wide && !encodings.dynamic.contains(output)) cost.wide_share += count;
+  }
+  if (all > 0) cost.wide_share /= all;
+
+  for (const auto& [name, constant] : graph.constants) {
+    const auto is_half = [&](const Node* reader) {
+      return encodings.half.contains(reader->outputs[0]);
+    };
+    const bool is_halved = constant.type() == ElementType::float32 &&
+                           std::ranges::all_of(index.readers(name), is_half);
+    cost.bytes += encodings.tensors.contains(name)
+                      ? constant.size() * static_cast<size_t>(bits(name)) / 8
+                      : constant.bytes().size() / (is_halved ? 2 : 1);
+  }
+
+  NameSet boundaries;
+  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
+    for (const std::string& operand : layer.operands) {
+      const bool is_number = !is_integer(graph.element_type(operand)) && !graph.constant(operand);
+      if (is_number && !operand.empty() && bits(operand) != bits(layer.output))
+        boundaries.insert(operand);
+    }
+  }
+  cost.boundaries = boundaries.size();
+  return cost;
+}
+
+std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
+                                 const Runtime& runtime) {
+  using Clock = std::chrono::steady_clock;
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  constexpr Milliseconds kLongEnough{200};
+  constexpr int kMostRuns = 20;
+  try {
+    const Runner runner(runtime, model, model.graph.outputs, {.fusion = true});
+    // The first run loads the model.
+    Runner::Pass(runner, inputs).start();
+    Milliseconds fastest = Milliseconds::max();
+    const Clock::time_point began = Clock::now();
+    for (int run = 0; run < kMostRuns && (run < 2 || Clock::now() - began < kLongEnough); ++run) {
+      const Clock::time_point start = Clock::now();
+      Runner::Pass(runner, inputs).start();
+      fastest = std::min<Milliseconds>(fastest, Clock::now() - start);
+    }
+    return fastest.count();
+  } catch (const RuntimeError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace quantscope::search

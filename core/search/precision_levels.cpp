@@ -1,0 +1,114 @@
+#include "core/search/precision_levels.h"
+
+#include <cmath>
+#include <map>
+
+#include "core/encodings/write.h"
+#include "core/samples/sample_order.h"
+#include "core/stats/kernels.h"
+
+namespace quantscope::search {
+namespace {
+
+/// Each measurement loads a model and runs these samples through it.
+constexpr size_t kMostMeasured = 64;
+constexpr size_t kSamples = 4;
+
+/// Layers compete within one: the model's, or a region's that sets a level of its own.
+struct Pool {
+  int level = 0;
+  std::vector<size_t> layers;
+};
+
+std::vector<Pool> pools_of(const quantize::QuantLayout& layout, const Graph& graph) {
+  const std::vector<quantize::Region>& regions = layout.settings.regions;
+  std::vector<Pool> pools = {{layout.settings.precision_level}};
+  for (const quantize::Region& region : regions)
+    pools.push_back({region.precision_level.value_or(0)});
+  for (size_t index = 0; index < layout.layers.size(); ++index) {
+    const quantize::QuantizedLayer& layer = layout.layers[index];
+    size_t pool = 0;
+    for (size_t i = 0; i < regions.size(); ++i) {
+      if (regions[i].precision_level && regions[i].nodes.contains(layer.head(graph).outputs[0]))
+        pool = i + 1;
+    }
+    if (layer.role != quantize::Role::pass_through) pools[pool].layers.push_back(index);
+  }
+  std::erase_if(pools, [](const Pool& pool) { return pool.level == 0; });
+  return pools;
+}
+
+/// Noise over signal at the layer itself, from rounding its result and its weights.
+double own_noise(const quantize::QuantizedLayer& layer, const quantize::Rescaled& source,
+                 const Encodings& encodings, const calibrate::Statistics& statistics) {
+  const std::string& output = layer.outputs[0];
+  const calibrate::TensorStatistics& seen = statistics.tensors.at(output);
+  double signal = 0;
+  for (size_t channel = 0; channel < seen.histograms.size(); ++channel) {
+    signal += seen.mean_square(channel) *
+              std::pow(calibrate::gain_of(source.gains, output, channel), 2) /
+              static_cast<double>(seen.histograms.size());
+  }
+  double noise = signal > 0 ? std::pow(encodings.tensors.at(output).scales[0], 2) / 12 / signal : 0;
+  if (layer.linear) {
+    const Graph& graph = source.model.graph;
+    const Tensor& exact = layer.linear->weight(graph);
+    const Tensor near =
+        rounded_to_codes(exact, encodings.tensors.at(layer.linear->weight_name(graph)));
+    noise += sum_errors(exact.values<float>(), near.values<float>())
+                 .figures()
+                 .noise_to_signal.value_or(0);
+  }
+  return noise;
+}
+
+}  // namespace
+
+std::vector<size_t> sensitive_layers(const quantize::QuantLayout& layout,
+                                     const quantize::Recipe& recipe, const Encodings& encodings,
+                                     const calibrate::Statistics& statistics, const Judge& judge,
+                                     const Host& host) {
+  const quantize::Rescaled& source = recipe.source;
+  const Graph& graph = source.model.graph;
+  const auto impact_of = [&](const quantize::QuantizedLayer& layer) {
+    quantize::Draft alone{{source.model}};
+    for (const std::string& name : quantize::encoded_by(layer, layout, graph)) {
+      alone.encoded.encodings.tensors.emplace(name, encodings.tensors.at(name));
+    }
+    quantize::adjust_layers({layer}, recipe, layout.settings.scheme, statistics, alone);
+    const Model model = write_encodings(std::move(alone.encoded.model), alone.encoded.encodings);
+    // Capped, so that a sum of impacts stays finite.
+    return std::min(judge.noise_of(model, CallingThread(), kSamples), 1e6);
+  };
+
+  std::vector<size_t> chosen;
+  for (const auto& [level, all] : pools_of(layout, graph)) {
+    std::map<size_t, double> noise;
+    const auto worst_first = [&](size_t layer) { return -noise.at(layer); };
+    std::vector<size_t> layers = all;
+    for (const size_t layer : layers) {
+      noise[layer] = own_noise(layout.layers[layer], source, encodings, statistics);
+    }
+    std::ranges::stable_sort(layers, {}, worst_first);
+    layers.resize(std::min(layers.size(), kMostMeasured));
+
+    double total = 0;
+    SampleOrder order;
+    order.run(host.workers, host.workers.count(), layers.size(), [&](size_t index) {
+      const double impact = impact_of(layout.layers[layers[index]]);
+      order.enter(index, SampleOrder::kLastStep);
+      total += noise.at(layers[index]) = impact;
+      host.progress.report("Measuring each layer's impact", index + 1, layers.size());
+    });
+    std::ranges::stable_sort(layers, {}, worst_first);
+    layers.resize(
+        std::min(layers.size(), level == 1 ? (all.size() + 9) / 10 : (all.size() + 3) / 4));
+    double left = total * (level == 1 ? 0.5 : 0.9);
+    for (size_t i = 0; i < layers.size() && left > 0; left -= noise.at(layers[i++])) {
+      chosen.push_back(layers[i]);
+    }
+  }
+  return chosen;
+}
+
+}  // namespace quantscope::search

@@ -1,0 +1,144 @@
+// Each step costs more than the one before, and is taken only while there is something left to win.
+
+#include "core/search/repair.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/strings.h"
+#include "core/calibrate/calibrate.h"
+#include "core/encodings/write.h"
+#include "core/graph/infer_types.h"
+#include "core/graph/operators.h"
+#include "core/quantize/algorithms/tune_weights.h"
+#include "core/search/static_quantizer.h"
+#include "core/targets/chip_layers.h"
+#include "core/targets/settle.h"
+
+namespace quantscope::search {
+namespace {
+
+/// Within this of the model as ONNX defines it, chance decides which is ahead.
+constexpr double kAsGoodDb = 0.5;
+
+class Repairer {
+ public:
+  Repairer(const EncodedModel& model, const targets::Target& target, const SampleSet& samples,
+           const Judge& judge, const Host& host, std::vector<PassResult>& steps, bool may_equalize)
+      : model_(model),
+        target_(target),
+        samples_(samples),
+        judge_(judge),
+        host_(host),
+        steps_(steps),
+        may_equalize_(may_equalize),
+        goal_db_(decibels_of(
+                     judge.noise_of(write_encodings(model.model, model.encodings), host.workers)) -
+                 kAsGoodDb) {}
+
+  targets::Imported run() && {
+    EncodedModel chosen = model_;
+    targets::choose_for(chosen, target_);
+    const size_t tensors = chosen.encodings.tensors.size();
+    attempt("settle", tensors, "took the target's encodings", std::move(chosen));
+    // The other steps feed a float model.
+    if (best_db_ >= goal_db_ || !model_.encodings.coded_ends.empty()) return std::move(best_);
+
+    Model source = model_.model;
+    infer_static_types(source);
+    Remarks unheard;
+    const calibrate::Calibration calibration =
+        calibrate::calibrate(source, quantize::tensors_to_calibrate(source.graph),
+                             calibrate::channel_axes(source.graph), samples_, host_, unheard);
+    tune(calibration.all);
+    if (best_db_ < goal_db_) quantize_again(std::move(source), calibration);
+    return std::move(best_);
+  }
+
+ private:
+  void attempt(std::string name, size_t changed, std::string summary, EncodedModel draft) {
+    host_.progress.report("Trying " + name, 0, 0);
+    targets::Imported settled = targets::settle(std::move(draft), target_);
+    const double sqnr_db = decibels_of(noise_on(target_, settled.model, judge_, host_));
+    const bool is_kept = sqnr_db > best_db_;
+    steps_.push_back({std::move(name), changed, sqnr_db, is_kept, std::move(summary)});
+    if (!is_kept) return;
+    best_ = std::move(settled);
+    best_db_ = sqnr_db;
+  }
+
+  void tune(const calibrate::Statistics& statistics) {
+    EncodedModel draft = model_;
+    targets::choose_with_room_for_biases(draft, target_);
+    const std::vector<targets::ChipLayer> all = targets::find_chip_layers(draft);
+    std::vector<const LinearLayer*> layers;
+    for (const targets::ChipLayer& layer : all) {
+      if (!layer.is_quantized || !layer.linear ||
+          !quantize::is_tunable(*layer.linear, draft.model.graph))
+        continue;
+      if (draft.encodings.tensors.at(layer.operands[1]).block_size == 0)
+        layers.push_back(&*layer.linear);
+    }
+    if (layers.empty()) return;
+    quantize::tune_weights(
+        layers, model_.model, quantize::tuning_samples(samples_, statistics, host_.tensor_memory),
+        quantize::scheme_for(target_, ElementType::int8, ElementType::int8), host_, draft);
+    attempt("round_all_layers", layers.size(),
+            "rounded the weights of " + counted(layers.size(), "layer") + " for them",
+            std::move(draft));
+  }
+
+  /// With the model's own widths, and with the products that it has in float left so.
+  void quantize_again(Model source, const calibrate::Calibration& calibration) {
+    std::set<std::pair<int, int>> widths;
+    quantize::QuantizeSettings settings{.finetune_level = 3};
+    for (const targets::ChipLayer& layer : targets::find_chip_layers(model_)) {
+      if (!multiplies_matrices(layer.head->op_type)) continue;
+      const auto bits = [&](const std::string& name) {
+        return bits_of(model_.encodings.tensors.at(name).type);
+      };
+      if (!layer.is_quantized) settings.float_nodes.insert(layer.head->outputs[0]);
+      if (layer.is_quantized && layer.linear)
+        widths.emplace(bits(layer.output), bits(layer.operands[1]));
+    }
+    if (widths.size() != 1) return;
+    const auto [activations, weights] = *widths.begin();
+    settings.scheme =
+        quantize::scheme_for(target_, integer_type(true, activations),
+                             weights == 4 ? ElementType::int4 : integer_type(true, weights));
+    std::vector<PassResult> own_steps;
+    Remarks unheard;
+    align::Gains gains;
+    EncodedModel draft = quantize_statically(
+        std::move(source), calibration,
+        {settings, host_, &samples_, own_steps, unheard, gains, may_equalize_}, &judge_);
+    std::vector<std::string> taken;
+    for (const PassResult& step : own_steps) {
+      if (step.kept) taken.push_back(step.name);
+    }
+    const size_t tensors = draft.encodings.tensors.size();
+    attempt("quantize_again", tensors, "chose all encodings anew: " + join(taken),
+            std::move(draft));
+  }
+
+  const EncodedModel& model_;
+  const targets::Target& target_;
+  const SampleSet& samples_;
+  const Judge& judge_;
+  const Host& host_;
+  std::vector<PassResult>& steps_;
+  bool may_equalize_;
+  double goal_db_;
+  targets::Imported best_;
+  double best_db_ = -INFINITY;
+};
+
+}  // namespace
+
+targets::Imported repair(const EncodedModel& model, const targets::Target& target,
+                         const SampleSet& samples, const Judge& judge, const Host& host,
+                         std::vector<PassResult>& steps, bool may_equalize) {
+  return Repairer(model, target, samples, judge, host, steps, may_equalize).run();
+}
+
+}  // namespace quantscope::search

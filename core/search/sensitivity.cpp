@@ -1,0 +1,268 @@
+// The exact model is cut into about √n stretches, each with one session. A layer's trial starts
+// from the exact values before its stretch, runs a quantized copy of that stretch alone, and goes
+// on through the shared sessions.
+
+#include "core/search/sensitivity.h"
+
+#include <cmath>
+#include <memory>
+
+#include "core/base/error.h"
+#include "core/encodings/write.h"
+#include "core/run/runner.h"
+#include "core/samples/sample_order.h"
+#include "core/search/judge.h"
+
+namespace quantscope::search {
+namespace {
+
+/// So many samples are under way at once.
+constexpr size_t kBatch = 8;
+
+class Stretches {
+ public:
+  Stretches(const Model& model, const Runtime& runtime)
+      : model_(model), index_(model.graph), runtime_(runtime) {
+    const Graph& graph = model.graph;
+    for (const std::string& input : graph.inputs) last_read_[input] = 0;
+    for (const Node& node : graph.nodes) {
+      bool varies = false;
+      for (const std::string& name : node.reads()) {
+        const auto entry = last_read_.find(name);
+        if (entry == last_read_.end()) continue;
+        entry->second = index_.position(node);
+        varies = true;
+      }
+      for (const std::string& output : node.outputs) {
+        if (varies && !output.empty()) last_read_[output] = index_.position(node);
+      }
+    }
+    for (const std::string& output : graph.outputs) last_read_[output] = graph.nodes.size();
+    cut();
+  }
+
+  size_t size() const { return starts_.size() - 1; }
+
+  /// The first and the last stretch that a layer's encodings act in.
+  std::pair<size_t, size_t> around(const quantize::PairedLayer& layer) const {
+    size_t first = model_.graph.nodes.size();
+    size_t last = 0;
+    for (const std::string& tensor : layer.tensors) {
+      if (!last_read_.contains(tensor)) continue;
+      const Node* node = index_.producer(tensor);
+      first = std::min(first, node ? index_.position(*node) : 0);
+      last = std::max(last, node ? index_.position(*node) : last_read_.at(tensor));
+    }
+    return {holding(first), holding(std::max(first, last))};
+  }
+
+  /// Those from `first` to `last` as one model, whose inputs are among the `values`.
+  Model model_of(size_t first, size_t last, const TensorMap& values) const {
+    std::vector<std::string> outputs;
+    for (size_t at = starts_[first]; at < starts_[last + 1]; ++at) {
+      std::ranges::copy_if(model_.graph.nodes[at].outputs, std::back_inserter(outputs),
+                           [&](const std::string& name) { return is_live(name, last + 1); });
+    }
+    Model part{.ir_version = model_.ir_version,
+               .opsets = model_.opsets,
+               .functions = model_.functions,
+               .graph = index_.extract(outputs, [&](auto& name) { return values.contains(name); })};
+    for (const std::string& name : part.graph.inputs)
+      part.graph.types[name].element = values.at(name).type();
+    return part;
+  }
+
+  /// Takes the values to the stretch `next`, through the runner of a part that ends before it.
+  void advance(const Runner& runner, const Graph& part, size_t next, TensorMap& values) const {
+    Runner::Pass pass(runner, values);
+    TensorMap results;
+    for (const std::string& name : part.outputs) results.emplace(name, pass.get(name));
+    values.merge(results);
+    std::erase_if(values, [&](const auto& entry) { return !is_live(entry.first, next); });
+  }
+
+  /// Through the exact stretches from `first` up to `end`. The first call must cover them all.
+  void run(size_t first, size_t end, TensorMap& values) {
+    for (size_t at = first; at < end; ++at) {
+      if (at == shared_.size()) {
+        Model part = model_of(at, at, values);
+        auto runner = std::make_unique<Runner>(runtime_, part, part.graph.outputs, RunOptions());
+        shared_.push_back({std::move(part.graph), std::move(runner)});
+      }
+      advance(*shared_[at].runner, shared_[at].graph, at + 1, values);
+    }
+  }
+
+ private:
+  struct Shared {
+    Graph graph;
+    std::unique_ptr<Runner> runner;
+  };
+
+  bool is_live(const std::string& tensor, size_t stretch) const {
+    const auto entry = last_read_.find(tensor);
+    return entry != last_read_.end() && entry->second >= starts_[stretch];
+  }
+
+  size_t holding(size_t node) const {
+    const auto after =
+        static_cast<size_t>(std::ranges::upper_bound(starts_, node) - starts_.begin());
+    return std::min(after, size()) - 1;
+  }
+
+  void cut() {
+    const std::vector<Node>& nodes = model_.graph.nodes;
+    const auto length = static_cast<size_t>(std::sqrt(nodes.size())) + 1;
+    size_t earliest = length;
+    for (size_t at = 0; at < nodes.size(); ++at) {
+      if (at >= earliest) earliest = starts_.emplace_back(at) + length;
+      // No sequence can be handed from one session to the next.
+      for (const std::string& name : nodes[at].outputs) {
+        if (last_read_.contains(name) && !holds_numbers(model_.graph, name)) {
+          earliest = std::max(earliest, last_read_.at(name) + 1);
+        }
+      }
+    }
+    starts_.push_back(nodes.size());
+  }
+
+  const Model& model_;
+  GraphIndex index_;
+  const Runtime& runtime_;
+  ByName<size_t> last_read_;  ///< of each tensor that depends on the inputs, by position
+  std::vector<size_t> starts_ = {0};
+  std::vector<Shared> shared_;
+};
+
+Model with_layer_quantized(Model part, const quantize::PairedLayer& layer,
+                           const EncodedModel& quantized) {
+  const Graph& from = quantized.model.graph;
+  NameSet names(layer.tensors.begin(), layer.tensors.end());
+  for (const size_t at : layer.nodes) {
+    const Node& node = from.nodes[at];
+    const auto own = std::ranges::find(part.graph.nodes, node.outputs, &Node::outputs);
+    if (own == part.graph.nodes.end() ||
+        (layer.constants.empty() && layer.dropped_activation != at))
+      continue;
+    *own = node;
+    for (const std::string& name : node.inputs) {
+      if (const Tensor* constant = from.constant(name))
+        part.graph.constants[*names.insert(name).first] = *constant;
+    }
+  }
+  Encodings encodings;
+  for (const std::string& name : names) {
+    const Encodings& all = quantized.encodings;
+    if (all.tensors.contains(name)) encodings.tensors.emplace(name, all.tensors.at(name));
+    if (all.half.contains(name)) encodings.half.insert(name);
+    if (all.dynamic.contains(name)) encodings.dynamic.insert(name);
+  }
+  return write_encodings(std::move(part), encodings);
+}
+
+class ImpactMeter {
+ public:
+  ImpactMeter(const Model& exact, const EncodedModel& quantized,
+              std::span<const quantize::PairedLayer> layers, const Host& host)
+      : quantized_(quantized),
+        layers_(layers),
+        host_(host),
+        stretches_(exact, host.runtime),
+        starting_in_(stretches_.size()),
+        sums_(layers.size(), ByName<ErrorSums>()) {
+    for (size_t layer = 0; layer < layers.size(); ++layer) {
+      starting_in_[stretches_.around(layers[layer]).first].push_back(layer);
+    }
+  }
+
+  std::vector<std::optional<ErrorFigures>> run(const SampleSet& samples) && {
+    total_ = layers_.size() * ((samples.size() + kBatch - 1) / kBatch);
+    for (size_t first = 0; first < samples.size(); first += kBatch) {
+      std::vector<TensorMap> batch;
+      for (size_t at = first; at < std::min(first + kBatch, samples.size()); ++at) {
+        batch.push_back(samples.load(at).inputs);
+      }
+      measure(std::move(batch));
+    }
+    std::vector<std::optional<ErrorFigures>> impacts(layers_.size());
+    for (size_t layer = 0; layer < layers_.size(); ++layer) {
+      for (const auto& [output, sums] : sums_[layer].value_or(ByName<ErrorSums>())) {
+        if (!impacts[layer] || noise_of(sums.figures()) > noise_of(impacts[layer]))
+          impacts[layer] = sums.figures();
+      }
+    }
+    return impacts;
+  }
+
+ private:
+  void measure(std::vector<TensorMap> batch) {
+    const auto advance = [&](std::span<TensorMap> all, size_t first, size_t end) {
+      SampleOrder().run(host_.workers, host_.workers.count(), all.size(),
+                        [&](size_t index) { stretches_.run(first, end, all[index]); });
+    };
+    std::vector<TensorMap> expected = batch;
+    advance(std::span(expected).first(1), 0, stretches_.size());
+    advance(std::span(expected).subspan(1), 0, stretches_.size());
+    for (size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
+      const std::vector<size_t>& layers = starting_in_[stretch];
+      SampleOrder order;
+      order.run(host_.workers, host_.workers.count(), layers.size(), [&](size_t index) {
+        attempt(layers[index], batch, expected);
+        order.enter(index, SampleOrder::kLastStep);
+        host_.progress.report("Measuring each layer's impact", ++done_, total_);
+      });
+      advance(batch, stretch, stretch + 1);
+    }
+  }
+
+  void attempt(size_t layer, std::span<const TensorMap> batch,
+               std::span<const TensorMap> expected) {
+    std::optional<ByName<ErrorSums>>& sums = sums_[layer];
+    if (!sums) return;
+    const auto [first, last] = stretches_.around(layers_[layer]);
+    try {
+      const Model part = with_layer_quantized(stretches_.model_of(first, last, batch[0]),
+                                              layers_[layer], quantized_);
+      const Runner runner(host_.runtime, part, part.graph.outputs, {});
+      for (size_t index = 0; index < batch.size(); ++index) {
+        TensorMap values = batch[index];
+        stretches_.advance(runner, part.graph, last + 1, values);
+        stretches_.run(last + 1, stretches_.size(), values);
+        for (const auto& [name, tensor] : expected[index]) {
+          if (is_numeric(tensor.type()))
+            (*sums)[name].merge(errors_between(tensor, values.at(name)));
+        }
+      }
+    } catch (const RuntimeError&) {
+      sums.reset();
+    }
+  }
+
+  const EncodedModel& quantized_;
+  std::span<const quantize::PairedLayer> layers_;
+  const Host& host_;
+  Stretches stretches_;
+  std::vector<std::vector<size_t>> starting_in_;        ///< the layers, by stretch
+  std::vector<std::optional<ByName<ErrorSums>>> sums_;  ///< by layer and output
+  size_t done_ = 0;
+  size_t total_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::optional<ErrorFigures>> measure_impacts(
+    const Model& exact, const EncodedModel& quantized,
+    std::span<const quantize::PairedLayer> layers, const SampleSet& samples, const Host& host) {
+  if (layers.empty() || exact.graph.nodes.empty())
+    return std::vector<std::optional<ErrorFigures>>(layers.size());
+  return ImpactMeter(exact, quantized, layers, host).run(samples);
+}
+
+double noise_of(const std::optional<ErrorFigures>& impact) {
+  constexpr double kMost = 4;
+  if (!impact) return 0;
+  return impact->new_non_finite > 0 ? 2 * kMost
+                                    : std::min(impact->noise_to_signal.value_or(0), kMost);
+}
+
+}  // namespace quantscope::search

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/quantize/model_pair.h"
+#include "core/samples/sample_set.h"
+
+namespace quantscope::search {
+
+/// For each layer, the error of the worst output when the layer's tensors and constants are as in
+/// `quantized` and all else is exact. Nothing where the runtime fails. The two models have their
+/// nodes in the same places, and the samples fit them.
+std::vector<std::optional<ErrorFigures>> measure_impacts(
+    const Model& exact, const EncodedModel& quantized,
+    std::span<const quantize::PairedLayer> layers, const SampleSet& samples, const Host& host);
+
+/// Noise over signal. It is capped, so that a sum of impacts stays finite.
+double noise_of(const std::optional<ErrorFigures>& impact);
+
+}  // namespace quantscope::search

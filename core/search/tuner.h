@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/analysis/gate.h"
+#include "core/search/context.h"
+
+namespace quantscope::search {
+
+/// A model that the search may end with.
+struct TunedModel {
+  EncodedModel model;
+  quantize::QuantPlan plan;
+  std::optional<int> precision_level;  ///< if it was quantized anew at that level instead
+  Score score;
+  size_t attempt = 0;  ///< its place on the curve
+};
+
+/// Tries remedies from the cheapest to the dearest until the goal is met. A Cancelled from the host
+/// may end it at any time, and leaves the best so far.
+class Tuner {
+ public:
+  /// What a result may use besides static integers and what the given model has.
+  struct Formats {
+    bool float_layers = false;
+    bool dynamic = false;
+    bool float16 = false;
+  };
+
+  struct Terms {
+    Gate goal;
+    quantize::QuantPlan fixed;  ///< part of every attempt
+    double most_wide_share = 1;
+    Formats allowed;
+    /// Makes the dynamic or the float16 model.
+    std::function<Model(int precision_level)> quantize_anew;
+  };
+
+  /// Scores the model as given, on the evaluator's samples. Impact is measured on `samples`, which
+  /// fit the reference. The search, the evaluator and the host must outlive it.
+  Tuner(Terms terms, SearchContext& search, const Evaluator& evaluator, const SampleSet& samples,
+        const Host& host);
+
+  void run();
+
+  const TunedModel& best() const { return best_; }
+  /// With the best one marked.
+  std::vector<Attempt> curve() const;
+
+ private:
+  /// A model that only just meets the goal on these samples would miss it on half of all others.
+  enum class Standing : uint8_t { short_of_it, met, met_with_room };
+
+  /// From a perfect agreement or accuracy. One model's count of wrong answers is much up to chance,
+  /// so those of all with a like SQNR are pooled, in proportion to their noise.
+  double expected_shortfall(double sqnr_db) const;
+  Standing standing_of(const Score& score) const;
+  bool is_done() const { return standing_of(best_.score) != Standing::short_of_it; }
+  std::optional<TunedModel> attempt(const std::string& step, const quantize::QuantPlan& added,
+                                    const quantize::QuantPlan& base);
+  TunedModel record(std::string step, std::string summary, TunedModel tried);
+  void keep(TunedModel tried);
+  void keep_if_more_accurate(const TunedModel& tried);
+
+  void try_free(const std::string& step, const quantize::QuantPlan& added);
+  bool weights_matter();
+  /// Keeps the least of the levels that meets the goal, and returns how many candidate up to it.
+  size_t upgrade(const std::string& step, std::span<const quantize::QuantPlan> levels,
+                 const quantize::QuantPlan& base);
+  void raise_precision(bool is_rounded);
+  void quantize_anew(const std::string& step, int precision_level);
+
+  Terms terms_;
+  SearchContext& search_;
+  const Evaluator& evaluator_;
+  SampleSet samples_;  ///< with the models's inputs
+  const Host& host_;
+  std::vector<Attempt> curve_;
+  TunedModel best_;
+};
+
+}  // namespace quantscope::search

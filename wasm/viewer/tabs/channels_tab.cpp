@@ -1,0 +1,46 @@
+#include "wasm/viewer/plots/channel_plots.h"
+#include "wasm/viewer/tabs/inspector_tabs.h"
+#include "wasm/viewer/widgets.h"
+
+namespace quantscope {
+namespace {
+
+class ChannelsTab final : public View {
+ public:
+  void draw(Scene& scene) override {
+    if (!follow(scene))
+      return placeholder(
+          "This tensor has no channels, or their number changes from sample to sample.");
+    const size_t channel = selected(scene);
+    if (const auto clicked = plots_->draw(scene, channel, plot_height(0.28F)))
+      scene.settings.channel = clicked;
+    ImGui::Separator();
+    plots_->draw_channel(scene, channel, plot_height(0.25F));
+  }
+
+  bool press_key(Scene& scene, std::string_view key) override {
+    if ((key != "," && key != ".") || !follow(scene)) return false;
+    scene.settings.channel = stepped(selected(scene), key == ".", plots_->count());
+    return true;
+  }
+
+ private:
+  bool follow(const Scene& scene) {
+    const Distribution& distribution = scene.selected_layer().distribution;
+    if (!distribution.channels) return false;
+    if (!plots_ || !plots_->shows(distribution)) plots_.emplace(scene.selected_layer());
+    return true;
+  }
+
+  size_t selected(const Scene& scene) const {
+    return std::min(scene.settings.channel.value_or(plots_->worst()), plots_->count() - 1);
+  }
+
+  std::optional<ChannelPlots> plots_;
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_channels_tab() { return std::make_unique<ChannelsTab>(); }
+
+}  // namespace quantscope
