@@ -34,6 +34,20 @@ struct Proof {
   double recovered_db() const { return after_db - before_db; }
 };
 
+/// What a model takes to run.
+struct Cost {
+  double wide_share = 0;  ///< of the multiply-adds, those with an operand of more than 8 bits
+  uint64_t bytes = 0;
+  uint64_t boundaries = 0;  ///< tensors that are converted between layers of unlike precision
+  std::optional<double> latency_ms;
+};
+
+struct RemedyCost {
+  Cost before;
+  Cost after;
+  bool is_free = false;  ///< it gives no weight and no activation more bits
+};
+
 struct Finding {
   std::string cause;                 ///< its id, such as "shared-scale"
   std::vector<std::string> tensors;  ///< of layers, the worst first
@@ -42,6 +56,7 @@ struct Finding {
   Remedy remedy;
   std::optional<Proof> proof;
   std::string proof_missing;  ///< why there is none
+  std::optional<RemedyCost> cost;
 };
 
 /// The outputs at one stage on the way from the float model to the device.
@@ -51,14 +66,6 @@ struct LadderStage {
   std::optional<double> sqnr_db;
   std::optional<double> agreement;
   std::string missing;  ///< why it was not measured
-};
-
-/// What a model takes to run.
-struct Cost {
-  double wide_share = 0;  ///< of the multiply-adds, those with an operand of more than 8 bits
-  uint64_t bytes = 0;
-  uint64_t boundaries = 0;  ///< tensors that are converted between layers of unlike precision
-  std::optional<double> latency_ms;
 };
 
 /// A model that `tune` tried, measured on the samples of its search.

@@ -430,8 +430,23 @@ void fields(Is<Proof> auto& proof, auto&& visit) {
   visit("accuracy", accuracy);
 }
 
+void fields(Is<Cost> auto& cost, auto&& visit) {
+  auto& [wide_share, bytes, boundaries, latency_ms] = cost;
+  visit("wide_share", wide_share);
+  visit("bytes", bytes);
+  visit("boundaries", boundaries);
+  visit("latency_ms", latency_ms);
+}
+
+void fields(Is<RemedyCost> auto& cost, auto&& visit) {
+  auto& [before, after, is_free] = cost;
+  visit("before", before);
+  visit("after", after);
+  visit("free", is_free);
+}
+
 void fields(Is<Finding> auto& finding, auto&& visit) {
-  auto& [cause, tensors, is_global, summary, remedy, proof, proof_missing] = finding;
+  auto& [cause, tensors, is_global, summary, remedy, proof, proof_missing, cost] = finding;
   visit("cause", cause);
   visit("tensors", tensors);
   visit("global", is_global);
@@ -439,6 +454,7 @@ void fields(Is<Finding> auto& finding, auto&& visit) {
   visit("remedy", remedy);
   visit("proof", proof);
   visit("proof_missing", proof_missing);
+  visit("cost", cost);
 }
 
 void fields(Is<LadderStage> auto& rung, auto&& visit) {
@@ -447,14 +463,6 @@ void fields(Is<LadderStage> auto& rung, auto&& visit) {
   visit("sqnr_db", sqnr_db);
   visit("agreement", agreement);
   visit("missing", missing);
-}
-
-void fields(Is<Cost> auto& cost, auto&& visit) {
-  auto& [wide_share, bytes, boundaries, latency_ms] = cost;
-  visit("wide_share", wide_share);
-  visit("bytes", bytes);
-  visit("boundaries", boundaries);
-  visit("latency_ms", latency_ms);
 }
 
 void fields(Is<Attempt> auto& attempt, auto&& visit) {

@@ -410,7 +410,8 @@ class Redactor {
             .summary = "The evidence is redacted.",
             .remedy = keep_remedy(finding.remedy),
             .proof = each_of(finding.proof, keep_proof),
-            .proof_missing = reason_for(finding.proof_missing)};
+            .proof_missing = reason_for(finding.proof_missing),
+            .cost = finding.cost};
   }
 
   const Analysis& whole_;

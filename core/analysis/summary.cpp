@@ -151,6 +151,19 @@ std::string goal_line(const Tuning& tuning) {
                      tuning.stopped.empty() ? "" : "; the search ended as " + tuning.stopped);
 }
 
+/// Findings are ranked by gain for cost, so the first may be a free remedy for a minor loss.
+const Finding& main_finding(const std::vector<Finding>& findings) {
+  const auto gain_of = [](const Finding& finding) {
+    return finding.proof
+               ? std::max(finding.proof->after_db, 0.0) - std::max(finding.proof->before_db, 0.0)
+               : 0;
+  };
+  if (!findings.front().cost) return findings.front();
+  const double most = gain_of(*std::ranges::max_element(findings, {}, gain_of));
+  return *std::ranges::find_if(findings,
+                               [&](const Finding& each) { return 2 * gain_of(each) >= most; });
+}
+
 Lines finding_lines(const Finding& finding) {
   const std::string place =
       finding.is_global || finding.tensors.empty() ? "" : " at '" + finding.tensors[0] + "'";
@@ -167,7 +180,7 @@ Lines cause_lines(const Analysis& analysis, Status status) {
   Lines lines;
   const bool is_bad = status > Status::inconclusive;
   if (!analysis.findings.empty()) {
-    lines = finding_lines(analysis.findings.front());
+    lines = finding_lines(main_finding(analysis.findings));
   } else if (is_bad) {
     lines.push_back(std::format("No cause is named: {}.", analysis.findings_missing.empty()
                                                               ? "none was looked for"

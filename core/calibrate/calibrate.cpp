@@ -19,6 +19,45 @@ void note_provider(const Provider& provider, const Runner& runner, Remarks& rema
   remarks.notes.push_back(note + ".");
 }
 
+PartialCalibration observe(const Model& model, const std::vector<std::string>& tensors,
+                           const ByName<int64_t>& axes, const SampleSet& samples, size_t held_out,
+                           Shard shard, const Host& host, Remarks& remarks) {
+  Model sized = model;
+  infer_types(sized, samples.load(0).inputs);
+  const std::optional<Provider> provider = host.runtime.provider();
+  const Tap tap(sized, tensors,
+                {.segment_bytes = kHandySegment, .on_provider = provider.has_value()}, host);
+
+  PartialCalibration result;
+  ByName<size_t> steps;
+  for (const std::string& name : tensors) {
+    steps.emplace(name, steps.size());
+    const auto axis = axes.find(name);
+    result.fitted.tensors.try_emplace(
+        name, axis == axes.end() ? std::nullopt : std::optional(axis->second));
+  }
+  result.held_out = result.fitted;
+  const size_t first = shard.first(samples.size());
+  const size_t count = shard.end(samples.size()) - first;
+  SampleOrder order;
+  order.run(host.workers, tap.threads(), count, [&](size_t turn) {
+    const size_t index = (first + turn + held_out) % samples.size();
+    Observations& seen = index < held_out ? result.held_out : result.fitted;
+    tap.run(samples.load(index), [&](const std::string& name, const Tensor& tensor) {
+      if (tensor.type() != ElementType::float32 || tensor.size() == 0) return;
+      order.enter(turn, steps.at(name));
+      seen.tensors.at(name).add(first + turn, tensor);
+      order.leave(turn);
+    });
+    order.enter(turn, SampleOrder::kLastStep);
+    ++seen.samples;
+    result.sample_checksums.push_back(samples.checksum(index));
+    host.progress.report("Calibrating", turn + 1, count);
+  });
+  if (provider) note_provider(*provider, tap.runner(), remarks);
+  return result;
+}
+
 }  // namespace
 
 ByName<int64_t> channel_axes(const Graph& graph) {
@@ -50,48 +89,17 @@ ByName<int64_t> channel_axes(const Graph& graph) {
   return axes;
 }
 
-Calibration calibrate(const Model& model, const std::vector<std::string>& tensors,
-                      const ByName<int64_t>& axes, const SampleSet& samples, const Host& host,
-                      Remarks& remarks) {
-  return calibrate_shard(model, tensors, axes, samples, {}, host, remarks).finish();
+Statistics gather_statistics(const Model& model, const std::vector<std::string>& tensors,
+                             const ByName<int64_t>& axes, const SampleSet& samples,
+                             const Host& host, Remarks& remarks) {
+  return observe(model, tensors, axes, samples, 0, {}, host, remarks).finish().all;
 }
 
-PartialCalibration calibrate_shard(const Model& model, const std::vector<std::string>& tensors,
-                                   const ByName<int64_t>& axes, const SampleSet& samples,
-                                   Shard shard, const Host& host, Remarks& remarks) {
-  Model sized = model;
-  infer_types(sized, samples.load(0).inputs);
-  const std::optional<Provider> provider = host.runtime.provider();
-  const Tap tap(sized, tensors,
-                {.segment_bytes = kHandySegment, .on_provider = provider.has_value()}, host);
-
-  PartialCalibration result;
-  ByName<size_t> steps;
-  for (const std::string& name : tensors) {
-    steps.emplace(name, steps.size());
-    const auto axis = axes.find(name);
-    result.fitted.tensors.try_emplace(
-        name, axis == axes.end() ? std::nullopt : std::optional(axis->second));
-  }
-  result.held_out = result.fitted;
-  const size_t first = shard.first(samples.size());
-  const size_t count = shard.end(samples.size()) - first;
-  SampleOrder order;
-  order.run(host.workers, tap.threads(), count, [&](size_t turn) {
-    const size_t index = (first + turn + samples.held_out()) % samples.size();
-    Observations& seen = index < samples.held_out() ? result.held_out : result.fitted;
-    tap.run(samples.load(index), [&](const std::string& name, const Tensor& tensor) {
-      if (tensor.type() != ElementType::float32 || tensor.size() == 0) return;
-      order.enter(turn, steps.at(name));
-      seen.tensors.at(name).add(first + turn, tensor);
-      order.leave(turn);
-    });
-    order.enter(turn, SampleOrder::kLastStep);
-    ++seen.samples;
-    host.progress.report("Calibrating", turn + 1, count);
-  });
-  if (provider) note_provider(*provider, tap.runner(), remarks);
-  return result;
+PartialCalibration calibrate(const Model& model, const std::vector<std::string>& tensors,
+                             const DataSplit& split, Shard shard, const Host& host,
+                             Remarks& remarks) {
+  return observe(model, tensors, channel_axes(model.graph), split.calibration(), split.held_out(),
+                 shard, host, remarks);
 }
 
 }  // namespace quantscope::calibrate

@@ -95,12 +95,15 @@ void PartialCalibration::append(PartialCalibration later) {
   model_checksum = later.model_checksum;
   fitted.append(std::move(later.fitted));
   held_out.append(std::move(later.held_out));
+  sample_checksums.insert(sample_checksums.end(), later.sample_checksums.begin(),
+                          later.sample_checksums.end());
 }
 
 Calibration PartialCalibration::finish() && {
   Observations all = fitted;
   all.append(std::move(held_out));
-  Calibration result{model_checksum, std::move(fitted).statistics(), std::move(all).statistics()};
+  Calibration result{model_checksum, std::move(fitted).statistics(), std::move(all).statistics(),
+                     std::move(sample_checksums)};
   std::erase_if(result.all.tensors,
                 [&](const auto& entry) { return !result.fitted.find(entry.first); });
   return result;

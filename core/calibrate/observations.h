@@ -36,10 +36,11 @@ struct PartialCalibration {
   uint32_t model_checksum = 0;
   Observations fitted;
   Observations held_out;
+  std::vector<uint32_t> sample_checksums;
 
   void append(PartialCalibration later);
   Calibration finish() &&;
-  void pack(Packer& packer) { packer(model_checksum, fitted, held_out); }
+  void pack(Packer& packer) { packer(model_checksum, fitted, held_out, sample_checksums); }
 };
 
 }  // namespace quantscope::calibrate

@@ -50,6 +50,8 @@ struct Calibration {
   uint32_t model_checksum = 0;
   Statistics fitted;  ///< without the samples that are held out
   Statistics all;
+  /// Of the samples behind `all`. Empty if the file that it was read from does not say.
+  std::vector<uint32_t> sample_checksums;
 };
 
 inline float gain_of(const align::Gains& gains, std::string_view tensor, size_t channel) {

@@ -134,6 +134,7 @@ std::string write_statistics(const Calibration& calibration) {
                          {"version", kVersion},
                          {"written_by", version()},
                          {"model_checksum", calibration.model_checksum},
+                         {"sample_checksums", calibration.sample_checksums},
                          {"fitted", write_part(calibration.fitted, "fitted", files)},
                          {"all", write_part(calibration.all, "all", files)}};
   files[0].bytes = manifest.dump();
@@ -161,7 +162,8 @@ Calibration read_statistics(std::shared_ptr<const File> file, const std::string&
                        "Upgrade, or calibrate again");
     }
     return {manifest.at("model_checksum"), read_part(*archive, manifest, "fitted"),
-            read_part(*archive, manifest, "all")};
+            read_part(*archive, manifest, "all"),
+            manifest.value("sample_checksums", std::vector<uint32_t>())};
   } catch (const Json::exception&) {
     throw damaged();
   } catch (const Damaged&) {

@@ -23,6 +23,7 @@ Hypothesis suspect_mask_in_range(const CauseContext& context);
 Hypothesis suspect_needs_more_bits(const CauseContext& context);
 Hypothesis suspect_outlier_channels(const CauseContext& context);
 Hypothesis suspect_outlier_range(const CauseContext& context);
+Hypothesis suspect_per_tensor_weights(const CauseContext& context);
 Hypothesis suspect_sensitive_op(const CauseContext& context);
 Hypothesis suspect_shared_scale(const CauseContext& context);
 Hypothesis suspect_target_requantized(const CauseContext& context);
@@ -30,10 +31,17 @@ Hypothesis suspect_uneven_weights(const CauseContext& context);
 Hypothesis suspect_wasted_range(const CauseContext& context);
 Hypothesis suspect_weak_calibration(const CauseContext& context);
 
+enum class Scope : uint8_t {
+  specific,
+  general,  ///< it goes by impact alone, and fits where nothing specific does
+  /// Likewise, but its remedy is free and is offered even if another general one does as well.
+  alternative,
+};
+
 struct Cause {
   std::string_view id;
   Hypothesis (*suspect)(const CauseContext&);
-  bool is_general = false;  ///< it goes by impact alone, and fits where nothing else does
+  Scope scope = Scope::specific;
 };
 
 inline constexpr std::string_view kInputMismatch = "input-mismatch";
@@ -58,8 +66,9 @@ inline constexpr auto kCauses = std::to_array<Cause>({
     {"outlier-channels", suspect_outlier_channels},
     {"shared-scale", suspect_shared_scale},
     {"sensitive-op", suspect_sensitive_op},
-    {"diffuse-noise", suspect_diffuse_noise, true},
-    {"needs-more-bits", suspect_needs_more_bits, true},
+    {"diffuse-noise", suspect_diffuse_noise, Scope::general},
+    {"uneven-weights", suspect_per_tensor_weights, Scope::alternative},
+    {"needs-more-bits", suspect_needs_more_bits, Scope::general},
 });
 
 }  // namespace quantscope::diagnose

@@ -11,15 +11,17 @@
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
 #include "core/encodings/form.h"
+#include "core/encodings/lift_whole.h"
 #include "core/run/failures.h"
-#include "core/search/recovery.h"
+#include "core/samples/data_split.h"
+#include "core/search/score.h"
 #include "core/search/sensitivity.h"
 
 namespace quantscope::diagnose {
 namespace {
 
 constexpr size_t kSamplesToScreen = 12;
-constexpr size_t kSamplesOfASoundLadder = 8;
+constexpr size_t kSamplesOfAFineLadder = 8;
 
 /// The runtime without its provider: a remedy is judged as ONNX defines it.
 class OnCpu final : public Runtime {
@@ -35,7 +37,7 @@ class OnCpu final : public Runtime {
   const Runtime& runtime_;
 };
 
-/// A trial costs half a run for each sample. For a sound model, all of them together may cost as
+/// A trial costs half a run for each sample. For a fine model, all of them together may cost as
 /// many runs as there are samples, or 64.
 size_t samples_for_impact(size_t layers, size_t samples, bool seeks_a_cause) {
   if (seeks_a_cause) return std::clamp<size_t>(512 / layers, 2, 8);
@@ -62,14 +64,13 @@ class Diagnosis {
         analysis_(analysis),
         host_(host),
         seeks_a_cause_(calls_for_a_cause(analysis)),
-        all_(request.samples, request.splits_batches && !request.candidate_samples, host),
-        aside_(search::samples_to_set_aside(all_.size())),
-        fitting_(all_.part(aside_, all_.size())),
+        split_(
+            SampleSet{request.samples, request.splits_batches && !request.candidate_samples, host}),
+        fitting_(split_.calibration()),
         search_(request.deployment, fitting_, host),
         proof_(search_.evaluator(
-            all_.part(0, std::clamp<size_t>(aside_, 1,
-                                            seeks_a_cause_ ? SIZE_MAX : kSamplesOfASoundLadder)),
-            "Climbing the ladder")),
+            split_.report().first(seeks_a_cause_ ? kMostSamplesToProve : kSamplesOfAFineLadder),
+            "Measuring the stages")),
         context_{search_.models(), request.deployment.quantized, request.deployment.target,
                  request.deployment.fusion, true} {
     for (LayerResult& row : analysis.layers) rows_.emplace(row.tensor, &row);
@@ -93,13 +94,13 @@ class Diagnosis {
     context_.rows = {rows_.begin(), rows_.end()};
     context_.statistics = &search_.builder().statistics();
     context_.fits = fit_ranges(models(), *context_.statistics);
-    const search::Evaluator screen = search_.evaluator(
-        fitting_.part(0, std::min(fitting_.size(), kSamplesToScreen)), "Trying remedies");
+    const search::Evaluator screen =
+        search_.evaluator(fitting_.first(kSamplesToScreen), "Trying remedies");
     proof_.set_stage("Trying remedies");
     analysis_.findings = investigate(context_, search_, screen, proof_, request_.invocation);
-    if (aside_ == 0 && !analysis_.findings.empty()) {
+    if (!split_.has_own_report() && !analysis_.findings.empty()) {
       analysis_.warnings.emplace_back(
-          "With one sample, the remedies were proved on what they were fitted to.");
+          "With only one distinct sample, the remedies were proved on what they were fitted to.");
     }
   }
 
@@ -130,10 +131,8 @@ class Diagnosis {
     if (sqnr_db >= kSameFunctionDb) return;
     analysis_.provenance.notes.push_back(
         std::format("With every quantizer off, the candidate is at {} and not equal to the "
-                    "reference. That is no "
-                    "fault of its quantization: a converter changed its graph, or Quantscope did "
-                    "not find all of "
-                    "its float weights.",
+                    "reference. That is no fault of its quantization: a converter changed its "
+                    "graph, or Quantscope did not find all of its float weights.",
                     decibels(sqnr_db)));
   }
 
@@ -162,8 +161,8 @@ class Diagnosis {
                       "--impact measures all.",
                       kMostLayers));
     }
-    const size_t count =
-        std::min(samples_for_impact(chosen.size(), all_.size(), seeks_a_cause_), fitting_.size());
+    const size_t count = std::min(
+        samples_for_impact(chosen.size(), split_.all().size(), seeks_a_cause_), fitting_.size());
     if (count == 0 && !request_.full_impact) {
       analysis_.provenance.notes.emplace_back(
           "Impact was left out, as it would take longer than the comparison. --impact measures "
@@ -171,7 +170,7 @@ class Diagnosis {
       return;
     }
     const SampleSet samples =
-        search_.with_model_inputs(request_.full_impact ? all_ : fitting_.part(0, count));
+        search_.with_model_inputs(request_.full_impact ? split_.all() : fitting_.first(count));
     std::vector<quantize::PairedLayer> layers;
     for (const size_t at : chosen) layers.push_back(models().layers[at]);
     const auto impacts =
@@ -187,8 +186,7 @@ class Diagnosis {
   Analysis& analysis_;
   const Host& host_;
   bool seeks_a_cause_;
-  SampleSet all_;
-  size_t aside_;
+  DataSplit split_;
   SampleSet fitting_;
   search::SearchContext search_;
   search::Evaluator proof_;
@@ -250,7 +248,8 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
         !request.has_data ? "there is no --data to try remedies on"
         : request.candidate_samples
             ? "each side has its own preprocessing, so no remedy was tried"
-            : std::format("no remedy that was tried recovers {} dB", search::kLeastGainDb));
+            : std::format("no remedy that was tried recovers {} dB without harming an output",
+                          search::kLeastGainDb));
   }
   if (obstacle && (request.full_impact || calls_for_a_cause(analysis))) {
     auto& remarks = request.full_impact ? analysis.warnings : analysis.provenance.notes;
@@ -261,7 +260,7 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
 std::vector<Finding> data_free_findings(const Model& quantized) {
   if (form_of(quantized.graph) == "float32") return {};
   try {
-    const quantize::ModelPair models = quantize::pair_models(quantized);
+    const quantize::ModelPair models = quantize::pair_with_itself(lift_whole(quantized));
     return unproven_findings(
         {models, quantized}, {quantized.path},
         "nothing was run: compare the model with its float original on some --data");

@@ -10,7 +10,8 @@
 #include "core/diagnose/causes.h"
 #include "core/diagnose/input_transform.h"
 #include "core/encodings/form.h"
-#include "core/search/recovery.h"
+#include "core/samples/data_split.h"
+#include "core/search/score.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -41,10 +42,8 @@ std::optional<Finding> finding_between_sides(const search::SearchContext& search
   const auto own_inputs = [&](size_t index) {
     return own.load(proof.samples().origin(index)).inputs;
   };
-  const std::optional<Proof> shared =
-      search::Recovery(proof.score(deployment.quantized, {}, own_inputs),
-                       proof.score(deployment.quantized))
-          .proof();
+  const std::optional<Proof> shared = search::proof_of(
+      proof.score(deployment.quantized, {}, own_inputs), proof.score(deployment.quantized));
   if (!shared) return std::nullopt;
 
   const align::InputBridge bridge(deployment.reference, deployment.quantized);
@@ -61,7 +60,7 @@ std::optional<Finding> finding_between_sides(const search::SearchContext& search
         .summary = std::format(
             "'{}' (Input): The candidate gets another input than the reference: {}.", name,
             transform_between(expected.at(candidate), actual.at(candidate))
-                .value_or("no usual slip explains how")),
+                .value_or("no common mistake explains the difference")),
         .remedy = {"Prepare the candidate's input as the reference's.", std::move(args)},
         .proof = shared};
   }
@@ -89,16 +88,14 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
 
   const search::Deployment& deployment = search->deployment();
   const SampleSet all(*better.samples, false, host);
-  const search::Evaluator evaluator =
-      search->evaluator(all.part(0, std::max<size_t>(search::samples_to_set_aside(all.size()), 1)),
-                        "Trying other preprocessing");
+  const search::Evaluator evaluator = search->evaluator(
+      DataSplit(all).report().first(kMostSamplesToProve), "Trying other preprocessing");
   const align::InputBridge bridge(deployment.reference, deployment.quantized);
   const auto as_given = [&](size_t index) {
     return bridge.for_candidate(given.load(all.origin(index)).inputs);
   };
-  finding.proof = search::Recovery(evaluator.score(deployment.quantized, {}, as_given),
-                                   evaluator.score(deployment.quantized))
-                      .proof();
+  finding.proof = search::proof_of(evaluator.score(deployment.quantized, {}, as_given),
+                                   evaluator.score(deployment.quantized));
   if (!finding.proof) {
     finding.remedy.summary += " The model was calibrated on the wrong ones, so quantize it again.";
     return finding;

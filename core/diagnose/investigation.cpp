@@ -8,7 +8,9 @@
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/ladder.h"
-#include "core/search/recovery.h"
+#include "core/diagnose/ranking.h"
+#include "core/search/cost.h"
+#include "core/search/score.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -18,8 +20,8 @@ constexpr double kNearlyAll = 0.75;
 /// Once specific causes have recovered this much, the general ones have nothing to explain.
 constexpr double kExplainedDb = 6;
 
-quantize::QuantPlan amendments_of(const Fix& fix, std::span<const Suspect> suspects,
-                                  const quantize::ModelPair& models) {
+quantize::QuantPlan plan_of(const Fix& fix, std::span<const Suspect> suspects,
+                            const quantize::ModelPair& models) {
   quantize::QuantPlan plan;
   for (const quantize::EditKind kind : fix.kinds) {
     if (fix.everywhere) plan.insert({kind});
@@ -79,7 +81,7 @@ Finding finding_of(const Candidate& candidate, const quantize::ModelPair& models
     const quantize::PairedLayer& layer = models.layers[first.layer];
     finding.summary = std::format("'{}' ({}): {}", layer.name, layer.op_type, first.evidence);
     if (const size_t others = finding.tensors.size() - 1; others > 0) {
-      finding.summary += std::format(" The like holds for {}.", counted(others, "more layer"));
+      finding.summary += std::format(" The same problem is in {}.", counted(others, "more layer"));
     }
   } else if (finding.tensors.size() > kMostNamed) {
     finding.tensors.resize(kMostNamed);
@@ -104,9 +106,16 @@ class Investigation {
 
   std::vector<Finding> run() && {
     std::vector<Candidate> last_resorts;
+    std::optional<bool> has_specific_cause;
     for (const Cause& cause : kCauses) {
-      if (cause.is_general && findings_.empty()) try_together(std::exchange(masked_, {}));
-      if (cause.is_general && gain_of(accepted_) >= kExplainedDb) break;
+      if (cause.scope != Scope::specific && !has_specific_cause) {
+        if (findings_.empty()) try_together(std::exchange(masked_, {}));
+        has_specific_cause = is_explained();
+      }
+      if (has_specific_cause == true) break;
+      if (cause.scope == Scope::alternative ? is_named(cause)
+                                            : cause.scope == Scope::general && is_explained())
+        continue;
       Candidate candidate{&cause, cause.suspect(context_)};
       narrow_by_impact(candidate.hypothesis);
       if (candidate.hypothesis.suspects.empty()) continue;
@@ -119,18 +128,20 @@ class Investigation {
       follow(std::move(candidate));
     }
     for (Candidate& candidate : last_resorts) {
-      const bool is_named =
-          std::ranges::find(findings_, candidate.cause->id, &Finding::cause) != findings_.end();
-      if (!is_named && gain_of(accepted_) < kExplainedDb) follow(std::move(candidate));
+      if (!is_named(*candidate.cause) && !is_explained()) follow(std::move(candidate));
     }
-    std::ranges::stable_sort(findings_, std::greater(),
-                             [](const Finding& finding) { return finding.proof->recovered_db(); });
+    rank_by_gain_for_cost(findings_);
     return std::move(findings_);
   }
 
  private:
-  quantize::QuantPlan amendments_for(const Fix& fix, std::span<const Suspect> suspects) const {
-    return amendments_of(fix, suspects, context_.models);
+  bool is_explained() { return gain_of(accepted_) >= kExplainedDb; }
+  bool is_named(const Cause& cause) const {
+    return std::ranges::count(findings_, cause.id, &Finding::cause) > 0;
+  }
+
+  quantize::QuantPlan plan_for(const Fix& fix, std::span<const Suspect> suspects) const {
+    return plan_of(fix, suspects, context_.models);
   }
 
   double impact_of(const Suspect& suspect) const {
@@ -173,22 +184,22 @@ class Investigation {
     const auto [entry, is_new] = gains_.try_emplace(plan, 0);
     try {
       if (is_new)
-        entry->second =
-            search::Recovery(screened_, search_.score(plan, screen_), has_lost_slice_).gain_db();
+        entry->second = search::gain_of(screened_, screen_.score(search_.builder().build(plan)),
+                                        has_lost_slice_);
     } catch (const InputError&) {
       entry->second = 0;  // the runtime or the opset converter takes no such model
     }
     return entry->second;
   }
 
-  const Fix& smallest_cure(const Hypothesis& hypothesis) {
-    constexpr double kEnoughOfAGlobalCure = 4;
+  const Fix& smallest_fix(const Hypothesis& hypothesis) {
+    constexpr double kEnoughOfAGlobalFix = 4;
     std::vector<double> gains;
     for (const Fix& fix : hypothesis.fixes) {
       const bool is_in_vain = rounds_everything(fix) && !gains.empty() &&
                               !could_halve_by_rounding(context_.analysis->ladder, gains.back());
-      gains.push_back(is_in_vain ? 0 : gain_of(amendments_for(fix, hypothesis.suspects)));
-      if (!hypothesis.global_evidence.empty() && gains.back() >= kEnoughOfAGlobalCure) break;
+      gains.push_back(is_in_vain ? 0 : gain_of(plan_for(fix, hypothesis.suspects)));
+      if (!hypothesis.global_evidence.empty() && gains.back() >= kEnoughOfAGlobalFix) break;
     }
     const double enough = kNearlyAll * std::ranges::max(gains);
     const auto first = std::ranges::find_if(gains, [&](double gain) { return gain >= enough; });
@@ -197,11 +208,11 @@ class Investigation {
 
   /// The first suspect, the first two, four and so on, until that does nearly as well as all.
   void keep_fewest(std::vector<Suspect>& suspects, const Fix& fix) {
-    const double enough = std::max(kNearlyAll * gain_of(amendments_for(fix, suspects)),
-                                   gain_of(amendments_for(fix, suspects)) - 3);
+    const double enough = std::max(kNearlyAll * gain_of(plan_for(fix, suspects)),
+                                   gain_of(plan_for(fix, suspects)) - 3);
     const size_t factor = suspects.size() > 16 ? 4 : 2;
     for (size_t count = 1; count < suspects.size(); count *= factor) {
-      if (gain_of(amendments_for(fix, std::span(suspects).first(count))) >=
+      if (gain_of(plan_for(fix, std::span(suspects).first(count))) >=
           std::max(enough, search::kLeastGainDb))
         suspects.resize(count);
     }
@@ -210,29 +221,39 @@ class Investigation {
   /// For many layers, the simpler way to say it, if that is as good.
   quantize::QuantPlan at_no_cost_everywhere(const quantize::QuantPlan& remedy) {
     constexpr size_t kMany = 8;
+    if (remedy.adds_cost()) return remedy;
     quantize::QuantPlan everywhere;
-    for (const auto [kind, layer] : remedy) {
-      if (kind == quantize::EditKind::wide || kind == quantize::EditKind::to_float ||
-          kind == quantize::EditKind::eight_bits)
-        return remedy;
-      everywhere.insert({kind});
-    }
+    for (const quantize::PlanEdit edit : remedy) everywhere.insert({edit.kind});
     const bool is_worth_it = remedy.size() >= kMany * everywhere.size();
     return is_worth_it && gain_of(everywhere) >= gain_of(remedy) ? everywhere : remedy;
   }
 
-  search::Recovery prove(const quantize::QuantPlan& remedy) {
-    return {given_, search_.score(remedy, proof_), has_lost_slice_};
+  /// What a remedy gains and costs.
+  struct Outcome {
+    Proof proof;
+    RemedyCost cost;
+  };
+
+  Cost cost_of(const EncodedModel& model, const Model* as_run = nullptr) const {
+    return search::measure_cost(model, search_.deployment().reference,
+                                proof_.samples().load(0).inputs, search_.host().runtime, as_run);
   }
 
-  void accept(const Candidate& candidate, const search::Recovery& recovery) {
-    if (!recovery.proof()) return;
+  /// On the samples of the proof. Nothing if the gain does not hold there, or if it does harm.
+  std::optional<Outcome> prove(const quantize::QuantPlan& remedy) {
+    const EncodedModel model = search_.builder().build(remedy);
+    const std::optional<Proof> proof =
+        search::proof_of(given_, proof_.score(model), has_lost_slice_);
+    if (!proof) return std::nullopt;
+    if (!given_cost_) given_cost_ = cost_of(search_.builder().build({}), &context_.quantized);
+    return Outcome{*proof, {*given_cost_, cost_of(model), !remedy.adds_cost()}};
+  }
+
+  void accept(const Candidate& candidate, const std::optional<Outcome>& outcome) {
+    if (!outcome) return;
     Finding& finding = findings_.emplace_back(finding_of(candidate, context_.models, invocation_));
-    finding.proof = recovery.proof();
-    if (!recovery.output().empty()) {
-      finding.remedy.summary +=
-          " The proof is of the output '" + recovery.output() + "', as the worst gains little.";
-    }
+    finding.proof = outcome->proof;
+    finding.cost = outcome->cost;
     accepted_ = accepted_ + candidate.remedy;
     for (const Suspect& suspect : candidate.hypothesis.suspects) {
       if (!finding.is_global) explained_.insert(suspect.layer);
@@ -240,18 +261,20 @@ class Investigation {
   }
 
   void follow(Candidate candidate) {
-    const Fix fix = smallest_cure(candidate.hypothesis);
-    candidate.remedy = amendments_for(fix, candidate.hypothesis.suspects);
+    const Fix fix = smallest_fix(candidate.hypothesis);
+    candidate.remedy = plan_for(fix, candidate.hypothesis.suspects);
     if (gain_of(candidate.remedy) < search::kLeastGainDb) {
       if (!fix.everywhere) masked_.push_back(std::move(candidate));
       return;
     }
     if (!fix.everywhere) keep_fewest(candidate.hypothesis.suspects, fix);
-    candidate.remedy = amendments_for(fix, candidate.hypothesis.suspects);
+    candidate.remedy = plan_for(fix, candidate.hypothesis.suspects);
     candidate.remedy = at_no_cost_everywhere(candidate.remedy);
-    // A broad remedy mends a known fault in passing, and would take the credit.
-    const double added = gain_of(accepted_ + candidate.remedy) - gain_of(accepted_);
-    if (added < std::max(search::kLeastGainDb, gain_of(candidate.remedy) / 2)) return;
+    // A broad remedy also fixes a fault that was found already, and must add a gain of its own.
+    if (candidate.cause->scope != Scope::alternative &&
+        gain_of(accepted_ + candidate.remedy) - gain_of(accepted_) <
+            std::max(search::kLeastGainDb, gain_of(candidate.remedy) / 2))
+      return;
     accept(candidate, prove(candidate.remedy));
   }
 
@@ -271,13 +294,13 @@ class Investigation {
         candidates.erase(candidates.begin() + static_cast<ptrdiff_t>(i));
     }
     const quantize::QuantPlan remedy = all_but(nullptr);
-    const search::Recovery recovery = prove(remedy);
+    const std::optional<Outcome> outcome = prove(remedy);
     for (Candidate& candidate : candidates) {
       candidate.remedy = remedy;
       if (candidates.size() > 1)
         candidate.hypothesis.advice =
-            "That mends the other causes too, each of which would hide the gain.";
-      accept(candidate, recovery);
+            "That fixes the other causes too, each of which would hide the gain.";
+      accept(candidate, outcome);
     }
     // None of them explains its layers by itself.
     explained_.clear();
@@ -291,6 +314,7 @@ class Investigation {
   bool has_lost_slice_;
   search::Score screened_;  ///< the model as given, on the screen's samples
   search::Score given_;     ///< and on the proof's
+  std::optional<Cost> given_cost_;
   std::map<quantize::QuantPlan, double> gains_;
   quantize::QuantPlan accepted_;
   std::set<size_t> explained_;
@@ -319,7 +343,7 @@ std::vector<Finding> unproven_findings(const CauseContext& context, const Invoca
     for (const Suspect& suspect : suspects) {
       if (candidate.hypothesis.shows_in_impact) explained.insert(suspect.layer);
     }
-    candidate.remedy = amendments_of(candidate.hypothesis.fixes.front(), suspects, context.models);
+    candidate.remedy = plan_of(candidate.hypothesis.fixes.front(), suspects, context.models);
     findings.push_back(finding_of(candidate, context.models, invocation));
     findings.back().proof_missing = why;
   }

@@ -14,8 +14,8 @@
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
-#include "core/jobs/quantizing/calibration_data.h"
 #include "core/jobs/quantizing/encodings_file.h"
+#include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/random_inputs.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/survey_job.h"
@@ -129,17 +129,23 @@ class AuditJob {
     SettledData settled = settle_normalization(models, request_.data, host_);
     const DataOptions options = request_.fix.empty() ? std::move(settled).noted_in(remarks_)
                                                      : std::move(settled).required_by(remarks_);
-    CalibrationData data(reference, options, std::nullopt, host_, remarks_);
+    const JobSamples data(reference, options, std::nullopt, host_, remarks_);
     if (auto contradiction = contradiction_with_encoding(models, data.as_given(), host_.files)) {
       // The repair fits ranges to the data.
       if (!request_.fix.empty()) throw refusal_for(contradiction->gap);
       if (remarks_.gaps.empty()) remarks_.gaps.push_back(std::move(contradiction->gap));
     }
     if (!request_.fix.empty())
-      check_random_inputs(data.all(), request_.data, request_.random_inputs, remarks_);
-    const std::unique_ptr<Samples> samples = data.to_analyse();
-    const search::Judge judge(reference, data.set(), samples->size(), host_);
-    search::measure_costs(on_.prepared, on_.imported, judge, host_);
+      check_random_inputs(data.set(), request_.data, request_.random_inputs, remarks_);
+    // Without a repair nothing is fitted, so a small set serves whole.
+    const bool reports_on_all =
+        request_.fix.empty() && data.set().size() < DataSplit::kFewestForUsualShare;
+    const DataSplit split = reports_on_all ? DataSplit(data.set(), 0) : DataSplit(data.set());
+    const std::unique_ptr<Samples> samples = split.report().as_samples();
+    const search::Evaluator evaluator(
+        search::criterion_for(reference, samples->load(0), {}, &on_.target, host_), split.report(),
+        "Measuring", host_);
+    search::measure_costs(on_.prepared, on_.imported, evaluator, host_);
 
     Analysis& analysis = result_.analysis;
     const align::InputBridge inputs(reference, on_.model);
@@ -151,16 +157,15 @@ class AuditJob {
                                 host_);
     on_.report(analysis);
     TargetRun& run = analysis.target.value();
-    run.model_db = search::decibels_of(judge.noise_of(quantized, host_.workers));
-    run.target_db =
-        search::decibels_of(search::noise_on(on_.target, on_.imported.model, judge, host_));
-    run.alternatives =
-        search::measure_alternatives(on_.prepared, on_.imported, on_.target, wide, judge, host_);
-    remarks_.notes.push_back(data.note_on_analysis(!request_.fix.empty()));
+    run.model_db = evaluator.score(quantized).sqnr_db;
+    run.target_db = evaluator.score(on_.model, {.simulator = &on_.chip}).sqnr_db;
+    run.alternatives = search::measure_alternatives(on_.prepared, on_.imported, on_.target, wide,
+                                                    evaluator, host_);
+    remarks_.notes.push_back(note_on_report(split));
     if (request_.fix.empty()) return;
-    fixed_ = search::repair(on_.prepared, on_.target, data.set(), data.judge(), host_,
-                            analysis.passes, request_.encodings_to_write.empty());
-    run.fixed_db = search::decibels_of(search::noise_on(on_.target, fixed_->model, judge, host_));
+    fixed_ = search::repair(on_.prepared, evaluator.criterion(), split, host_, analysis.passes,
+                            request_.encodings_to_write.empty());
+    run.fixed_db = evaluator.score(fixed_->model).sqnr_db;
     if (*run.fixed_db < *run.target_db - 1) {
       remarks_.warnings.emplace_back(
           "The fixed model is less accurate on these samples than the given one. What it gains is "

@@ -21,8 +21,8 @@
 #include "core/jobs/normalization/settle.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantizing/amend_request.h"
-#include "core/jobs/quantizing/calibration_data.h"
 #include "core/jobs/quantizing/encodings_file.h"
+#include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/loadable.h"
 #include "core/jobs/quantizing/quantize_passes.h"
 #include "core/jobs/quantizing/quantized_result.h"
@@ -39,6 +39,18 @@
 
 namespace quantscope::jobs {
 namespace {
+
+/// Of all outputs, not only the main ones. One that has no figure counts as lost, unless it is
+/// equal.
+double lowest_sqnr_db(const Analysis& analysis) {
+  double lowest = kMaxSqnrDb;
+  for (const OutputResult& output : analysis.outputs) {
+    if (!output.identical)
+      lowest =
+          std::min(lowest, output.error.new_non_finite > 0 ? 0 : output.error.sqnr_db.value_or(0));
+  }
+  return lowest;
+}
 
 class QuantizeJob {
  public:
@@ -80,10 +92,7 @@ class QuantizeJob {
     open_data(true);
     check_inputs();
     const Model model = prepared();
-    const SampleSet& samples = data_->set();
-    calibrate::PartialCalibration part = calibrate::calibrate_shard(
-        model, quantize::tensors_to_calibrate(model.graph), calibrate::channel_axes(model.graph),
-        samples, shard, host_, remarks_);
+    calibrate::PartialCalibration part = calibrate_part(model, shard);
     part.model_checksum = calibrate::checksum_of(source());
     Packer packer;
     packer(part);
@@ -92,7 +101,8 @@ class QuantizeJob {
         RunIdentity::of(
             ShardKind::calibration,
             {{"the model's checksum", std::format("{:08x}", calibrate::checksum_of(model))},
-             {"the data's checksum", std::format("{:08x}", samples.checksum())}},
+             {"the data's checksum",
+              std::format("{:08x}", split_.value().calibration().checksum())}},
             host_),
         shard, std::move(packer).take());
   }
@@ -174,9 +184,9 @@ class QuantizeJob {
 
   EncodedModel amend(const Model& quantized) {
     search::SearchContext search({original_, quantized, task_, target(), request_.fusion},
-                                 data_.value().set(), host_);
-    const quantize::QuantPlan plan = plan_in(request_, search);
-    EncodedModel amended = search.builder().amended(plan);
+                                 split_.value().calibration(), host_);
+    const quantize::QuantPlan plan = plan_in(request_, search, remarks_);
+    EncodedModel amended = search.builder().build(plan);
     report_on_amended(search, amended, remarks_);
     if (!plan.empty()) {
       steps_.push_back(
@@ -187,12 +197,16 @@ class QuantizeJob {
 
   bool is_static() const { return settings_.precision_level < kDynamicLevel; }
 
+  bool calibrates() const {
+    return (request_.amend.empty() && is_static()) ||
+           std::ranges::any_of(request_.remedies, [](const std::string& word) {
+             return quantize::traits_of(quantize::kind_in(word)).needs_data;
+           });
+  }
+
   void check_inputs() {
-    const bool calibrates =
-        (request_.amend.empty() && is_static()) ||
-        std::ranges::any_of(request_.remedies, quantize::needs_data, quantize::kind_in);
-    if (calibrates && data_) {
-      check_random_inputs(data_->all(), request_.data, request_.random_inputs, remarks_);
+    if (calibrates() && data_) {
+      check_random_inputs(data_->set(), request_.data, request_.random_inputs, remarks_);
     } else if (request_.random_inputs) {
       remarks_.warnings.emplace_back(kRandomInputsUnused);
     }
@@ -210,25 +224,36 @@ class QuantizeJob {
     return saved;
   }
 
-  size_t samples_aside(size_t samples) const {
-    if (!request_.set_aside) return is_amending() ? search::samples_to_set_aside(samples) : 0;
-    if (*request_.set_aside < 1 || std::cmp_greater_equal(*request_.set_aside, samples)) {
-      throw InputError(std::format("--set-aside {}", *request_.set_aside),
-                       "there are " + counted(samples, "sample"),
-                       "Set aside at least one, and leave some to calibrate on");
+  DataSplit split_of(const SampleSet& all) const {
+    if (!request_.set_aside) {
+      // Halving a small calibration would cost the model more than its figure is worth. A remedy
+      // is always fitted as it was when it was proved.
+      const bool spares_none = all.size() < DataSplit::kFewestForUsualShare && !is_amending();
+      return spares_none ? DataSplit(all, 0) : DataSplit(all);
     }
-    return static_cast<size_t>(*request_.set_aside);
+    if (*request_.set_aside < 0 || std::cmp_greater_equal(*request_.set_aside, all.size())) {
+      throw InputError(std::format("--set-aside {}", *request_.set_aside),
+                       "there are " + counted(all.size(), "sample"),
+                       "Give a number that leaves some to calibrate on");
+    }
+    return {all, static_cast<size_t>(*request_.set_aside)};
   }
 
   void open_data(bool needs_data, const Model* quantized = nullptr) {
     data_options_ =
         settle_normalization({original_, quantized}, request_.data, host_).required_by(remarks_);
     try {
-      data_.emplace(original_, data_options_, request_.most_samples, host_, remarks_,
-                    [this](size_t samples) { return samples_aside(samples); });
+      const JobSamples& data =
+          data_.emplace(original_, data_options_, request_.most_samples, host_, remarks_);
+      const SampleSet selection = split_.emplace(split_of(data.set())).selection();
       // Whether the model runs on them shows here.
-      if (request_.amend.empty()) first_sample_.emplace(original_, data_->set(), 1, host_);
+      if (request_.amend.empty()) {
+        evaluator_.emplace(
+            search::criterion_for(original_, selection.load(0), task_, target(), host_), selection,
+            "Measuring", host_);
+      }
     } catch (const InputError& error) {
+      split_.reset();
       data_.reset();
       if (needs_data || request_.data != DataOptions() || request_.set_aside) throw;
       remarks_.warnings.push_back(
@@ -276,7 +301,7 @@ class QuantizeJob {
         original_, "of its constants", [&] { return passes::simplify(simple, host_.runtime); });
     if (passes.empty()) return;
     const auto measure = [&](const Model& each) {
-      return search::decibels_of(first_sample_.value().noise_of(each, host_.workers));
+      return lowest_sqnr_db(evaluator_.value().first(1).score(each).analysis);
     };
     std::optional<double>& sqnr_db = passes.back().sqnr_db;
     if (data_) sqnr_db = measure(simple);
@@ -291,17 +316,20 @@ class QuantizeJob {
     }
   }
 
+  calibrate::PartialCalibration calibrate_part(const Model& model, Shard shard) {
+    return calibrate::calibrate(model, quantize::tensors_to_calibrate(model.graph), split_.value(),
+                                shard, host_, remarks_);
+  }
+
   calibrate::Calibration calibration_for(const Model& model,
                                          std::optional<calibrate::Calibration> saved) {
-    const std::vector<std::string> tensors = quantize::tensors_to_calibrate(model.graph);
     if (!saved) {
-      calibrate::Calibration fresh = calibrate::calibrate(
-          model, tensors, calibrate::channel_axes(model.graph), data_->set(), host_, remarks_);
+      calibrate::Calibration fresh = calibrate_part(model, {}).finish();
       fresh.model_checksum = calibrate::checksum_of(source());
       result_.statistics = calibrate::write_statistics(fresh);
       return fresh;
     }
-    for (const std::string& name : tensors) {
+    for (const std::string& name : quantize::tensors_to_calibrate(model.graph)) {
       if (saved->fitted.find(name) && saved->all.find(name)) continue;
       if (model.graph.element_type(name) != ElementType::float32) continue;
       throw InputError(request_.statistics,
@@ -316,6 +344,7 @@ class QuantizeJob {
           "Without --data, channels were not equalized, no step was checked and the result was not "
           "measured.");
     }
+    saved_checksums_ = saved->sample_checksums;
     return std::move(*saved);
   }
 
@@ -324,13 +353,13 @@ class QuantizeJob {
     const size_t earlier_warnings = remarks_.warnings.size();
     quantize::report_subgraphs(model.graph, remarks_);
     const quantize::QuantizeContext context{
-        settings_, host_,  data_ ? &data_->set() : nullptr,    steps_,
+        settings_, host_,  split_ ? &*split_ : nullptr,        steps_,
         remarks_,  gains_, request_.encodings_to_write.empty()};
     EncodedModel encoded;
     if (is_static()) {
       const calibrate::Calibration calibration = calibration_for(model, std::move(saved));
       encoded = search::quantize_statically(std::move(model), calibration, context,
-                                            data_ ? &data_->judge() : nullptr);
+                                            evaluator_ ? &*evaluator_ : nullptr);
     } else {
       const auto quantizer = settings_.precision_level == kDynamicLevel
                                  ? quantize::quantize_dynamically
@@ -356,10 +385,29 @@ class QuantizeJob {
                                   "outside any If, Loop or Scan");
   }
 
+  std::optional<Gap> gap_in_split(const DataSplit& split) const {
+    if (!calibrates()) return std::nullopt;
+    if (!split.has_own_report())
+      return gap_of_fitted_samples("the model was fitted to the same samples");
+    if (!saved_checksums_) return std::nullopt;
+    const SampleSet report = split.report();
+    bool may_overlap = saved_checksums_->empty();
+    for (size_t i = 0; i < report.size(); ++i)
+      may_overlap |= std::ranges::count(*saved_checksums_, report.checksum(i)) > 0;
+    if (!may_overlap) return std::nullopt;
+    return gap_of_fitted_samples("the ranges of --statistics may be from the same samples");
+  }
+
   void analyse(const QuantizedResult& result) {
-    const std::unique_ptr<Samples> samples =
-        request_.analyse && data_ && around_.result_runs() ? data_->to_analyse() : nullptr;
-    if (samples) remarks_.notes.push_back(data_->note_on_analysis(is_static()));
+    const std::unique_ptr<Samples> samples = request_.analyse && split_ && around_.result_runs()
+                                                 ? split_->report().as_samples()
+                                                 : nullptr;
+    evaluator_.reset();
+    if (samples) {
+      remarks_.notes.push_back(note_on_report(split_.value()));
+      if (std::optional<Gap> gap = gap_in_split(split_.value()))
+        remarks_.gaps.push_back(std::move(*gap));
+    }
     Analysis& analysis = result_.analysis;
     analysis = result.analyse(original_, samples.get(), task_, request_.fusion,
                               is_amending() || preprocessed_ ? nullptr : &gains_, remarks_, host_);
@@ -370,7 +418,7 @@ class QuantizeJob {
       analysis.findings_missing = kDiagnosisIsOff;
       return judge(analysis);
     }
-    const std::unique_ptr<Samples> all = data_->all().first(SIZE_MAX);
+    const std::unique_ptr<Samples> all = data_.value().set().as_samples();
     diagnose::diagnose(
         {.deployment = {original_, result.written, task_, target(), request_.fusion},
          .invocation = {request_.output, target_ ? request_.target : "", request_.fusion},
@@ -390,8 +438,10 @@ class QuantizeJob {
   Model original_;  ///< the same, unless the passes change its inputs or outputs
   std::optional<Model> preprocessed_;
   DataOptions data_options_;  ///< the request's, with the normalization settled
-  std::optional<CalibrationData> data_;
-  std::optional<search::Judge> first_sample_;
+  std::optional<JobSamples> data_;
+  std::optional<DataSplit> split_;
+  std::optional<search::Evaluator> evaluator_;            ///< on the selection
+  std::optional<std::vector<uint32_t>> saved_checksums_;  ///< of the samples behind --statistics
   std::vector<PassResult> steps_;
   PassesAround around_;
   align::Gains gains_;

@@ -12,7 +12,7 @@
 #include "core/jobs/sides/sides.h"
 #include "core/report/markdown.h"
 #include "core/run/tap.h"
-#include "core/search/judge.h"
+#include "core/stats/tensor_errors.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -116,7 +116,7 @@ Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysi
   const ByName<Encoding> table = find_encodings(GraphIndex(graph));
   const Tensor numbers = table.contains(output) ? dequantize(expected, table.at(output)) : expected;
   const double sqnr_db =
-      search::errors_between(numbers, cut->candidate).figures().sqnr_db.value_or(-kMaxSqnrDb);
+      errors_between(numbers, cut->candidate).figures().sqnr_db.value_or(-kMaxSqnrDb);
   result.files = model_files(cut->model, "model.onnx");
   result.files.push_back({"candidate_output.pb", tensor_file(output, cut->candidate)});
   result.files.push_back({"reference_output.pb", tensor_file(output, cut->reference)});

@@ -12,7 +12,7 @@
 #include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantizing/amend_request.h"
-#include "core/jobs/quantizing/calibration_data.h"
+#include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/loadable.h"
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/jobs/quantizing/random_inputs.h"
@@ -27,7 +27,6 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr size_t kFewestSamples = 4;
-constexpr size_t kMostToReport = 256;
 constexpr size_t kMostToJudge = 128;
 
 /// Passes progress on, and ends the search when its time is up.
@@ -144,7 +143,7 @@ class TuneJob {
     if (!start_.amend.empty()) given = load_quantized(start_, host_.files);
     const FedModels models{original, given ? &*given : nullptr};
     start_.data = settle_normalization(models, start_.data, host_).required_by(remarks_);
-    const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
+    const JobSamples data(original, start_.data, start_.most_samples, host_, remarks_);
     // Ranges would be fitted to this data, and a good model lost if it is the wrong one.
     if (const auto contradiction =
             contradiction_with_encoding(models, data.as_given(), host_.files))
@@ -161,10 +160,12 @@ class TuneJob {
       throw InputError(*sample, "it holds NaN, on which no quantized model can agree",
                        "Fix that sample, or leave it out");
     }
-    // In this order: to report on, to judge by alone, and to fit to and judge by.
-    const size_t reported = std::min(all.size() / 4, kMostToReport);
-    const size_t unfitted = reported + search::samples_to_set_aside(all.size() - reported);
-    start_.set_aside = unfitted;
+    const DataSplit split(all);
+    const SampleSet fitting = split.fitting();
+    // So that the config makes `quantize` fit to the same samples.
+    start_.set_aside = all.size() - fitting.size();
+    if (!split.has_own_report())
+      remarks_.gaps.push_back(gap_of_fitted_samples("most of the samples are copies of one"));
     start_.most_samples = all.size();
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
     QuantizeRequest unamended = start_;
@@ -172,12 +173,12 @@ class TuneJob {
     const Model quantized = given ? std::move(*given) : quantized_model(unamended, host_, remarks_);
 
     const Clock::time_point prepared = Clock::now();
-    const SampleSet fitting = all.part(unfitted, all.size());
     search::SearchContext search(
         {original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
-    const search::Evaluator evaluator = search.evaluator(
-        all.part(reported, std::min(all.size(), reported + kMostToJudge)), "Measuring");
-    quantize::QuantPlan fixed = plan_in(start_, search);
+    // The selection alone is too small to show an agreement, so fitted samples join it.
+    const search::Evaluator evaluator =
+        search.evaluator(split.calibration().first(kMostToJudge), "Measuring");
+    quantize::QuantPlan fixed = plan_in(start_, search, remarks_);
     if (target_) fixed.insert({quantize::EditKind::settling});
     const Gate goal = goal_for(request_.goal, search.score_as_given(evaluator));
     search::Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
@@ -190,15 +191,15 @@ class TuneJob {
 
     const search::TunedModel& best = tuner.best();
     if (!best.precision_level) report_on_amended(search, best.model, remarks_);
-    remarks_.notes.push_back(
-        std::format("The figures are from {} that the search never saw. It judged by {} others, "
-                    "and fitted to {}.",
-                    counted(reported, "sample"), tuning.search_samples, fitting.size()));
+    remarks_.notes.push_back(std::format(
+        "The figures are from {} that the search never saw. It judged by {} others, "
+        "and fitted to {}.",
+        counted(split.report().size(), "sample"), tuning.search_samples, fitting.size()));
     EncodedModel tuned = best.model;
     if (!target_) keep_loadable(tuned, host_.runtime, remarks_);
     const QuantizedResult result(std::move(tuned), target_, start_.output);
-    Analysis analysis = result.analyse(original, all.first(reported).get(), task_, start_.fusion,
-                                       nullptr, remarks_, host_);
+    Analysis analysis = result.analyse(original, split.report().as_samples().get(), task_,
+                                       start_.fusion, nullptr, remarks_, host_);
     heed_labels(original, start_.data, analysis, host_);
     tuning.figure = goal.value_in(analysis);
     tuning.met = tuning.figure && goal.holds_for(*tuning.figure) &&
@@ -228,19 +229,30 @@ class TuneJob {
     return stopped;
   }
 
+  /// The user's request, less what only static quantization has.
   QuantizeRequest at_level(int precision_level) const {
-    return {.model = start_.model,
-            .data = start_.data,
-            .most_samples = start_.most_samples,
-            .precision_level = precision_level,
-            .keep_float = start_.keep_float,
-            .set_aside = start_.set_aside};
+    QuantizeRequest request{.model = start_.model,
+                            .data = start_.data,
+                            .most_samples = start_.most_samples,
+                            .precision_level = precision_level,
+                            .keep_float = start_.keep_float,
+                            .remedies = start_.remedies,
+                            .set_aside = start_.set_aside};
+    if (!start_.amend.empty()) return request;  // the other flags had no effect from the start
+    request.truncate = start_.truncate;
+    request.opset = start_.opset;
+    request.simplify = start_.simplify;
+    if (precision_level == kDynamicLevel) {
+      request.weights = start_.weights;
+      request.per_tensor = start_.per_tensor;
+    }
+    return request;
   }
 
   std::function<Model(int)> quantizer() const {
     return [this](int precision_level) {
-      Remarks unheard;
-      return quantized_model(at_level(precision_level), host_, unheard);
+      Remarks ignored;
+      return quantized_model(at_level(precision_level), host_, ignored);
     };
   }
 

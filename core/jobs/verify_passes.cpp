@@ -19,7 +19,7 @@
 #include "core/run/runner.h"
 #include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"
-#include "core/search/judge.h"
+#include "core/stats/tensor_errors.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
@@ -49,7 +49,7 @@ std::vector<ErrorFigures> errors_of(const Outputs& expected, const Outputs& actu
       const Tensor& before = expected[sample][output];
       const Tensor& after = actual[sample][output];
       keeps_shape &= before.shape() == after.shape();
-      if (is_numeric(before.type())) sums.merge(search::errors_between(before, after));
+      if (is_numeric(before.type())) sums.merge(errors_between(before, after));
     }
     errors.push_back(sums.figures());
     if (!keeps_shape) errors.back().sqnr_db = -kMaxSqnrDb;

@@ -4,13 +4,14 @@
 
 #include "core/calibrate/range_search.h"
 #include "core/encodings/grid.h"
-#include "core/samples/sample_order.h"
 
 namespace quantscope::quantize {
 namespace {
 
 /// Half of what 32 bits hold: the rest is for the products that are added to the bias.
 constexpr double kLargestBiasCode = 0x1p30;
+
+}  // namespace
 
 calibrate::RangeRule rule_for(const RangeGroup& group, const Graph& graph,
                               const QuantizeSettings& settings) {
@@ -32,8 +33,6 @@ calibrate::RangeRule rule_for(const RangeGroup& group, const Graph& graph,
     rule.method = calibrate::Method::minmax;
   return rule;
 }
-
-}  // namespace
 
 calibrate::Density density_of(const RangeGroup& group, const align::Gains& gains,
                               const calibrate::Statistics& statistics,
@@ -69,24 +68,6 @@ bool make_room_for_bias(const std::vector<float>& bias, double input_scale, cons
   return widened;
 }
 
-void encode_activations(const QuantLayout& layout, const Rescaled& source,
-                        const calibrate::Statistics& statistics, const Workers& workers,
-                        Encodings& encodings) {
-  const Grid& grid = layout.settings.scheme.activations;
-  SampleOrder order;
-  order.run(workers, workers.count(), layout.groups.size(), [&](size_t index) {
-    const RangeGroup& group = layout.groups[index];
-    const calibrate::RangeRule rule = rule_for(group, source.model.graph, layout.settings);
-    const calibrate::Importance* weights =
-        rule.method == calibrate::Method::automatic ? &layout.importance : nullptr;
-    const Range range = calibrate::choose_range(
-        density_of(group, source.gains, statistics, weights), rule, grid, group.relevant);
-    order.enter(index, SampleOrder::kLastStep);
-    for (const std::string& name : group.tensors)
-      encodings.tensors[name] = encoding_for(range, grid);
-  });
-}
-
 Encoding encode_weight(const Tensor& weight, size_t output_axis, const QuantizeSettings& settings) {
   const Scheme& scheme = settings.scheme;
   // With one scale for all channels, clipping would fall on a few of them whole.
@@ -94,39 +75,6 @@ Encoding encode_weight(const Tensor& weight, size_t output_axis, const QuantizeS
                         settings.ranges.method != calibrate::Method::minmax;
   return encoding_for(weight, scheme.per_tensor ? std::nullopt : std::optional(output_axis),
                       scheme.weights, may_clip);
-}
-
-std::vector<std::string> encode_constants(const QuantLayout& layout, const Graph& graph,
-                                          const Workers& workers, Encodings& encodings) {
-  const Scheme& scheme = layout.settings.scheme;
-  std::vector<std::string> widened;
-  SampleOrder order;
-  order.run(workers, workers.count(), layout.layers.size(), [&](size_t index) {
-    const QuantizedLayer& layer = layout.layers[index];
-    if (const std::optional<LinearLayer>& linear = layer.linear) {
-      const std::string& name = linear->weight_name(graph);
-      Encoding own =
-          encode_weight(linear->weight(graph), linear->matrix().output_axis(), layout.settings);
-      order.enter(index, SampleOrder::kLastStep);
-      Encoding& shared = encodings.tensors.emplace(name, std::move(own)).first->second;
-      const double input_scale = encodings.tensors.at(linear->input(graph)).scales[0];
-      if (!scheme.per_tensor &&
-          make_room_for_bias(linear->bias(graph), input_scale, scheme.weights, shared)) {
-        widened.push_back(name);
-      }
-      return;
-    }
-    order.enter(index, SampleOrder::kLastStep);
-    for (const size_t operand : layer.operands) {
-      const std::string& name = layer.head(graph).input(operand);
-      const Grid& grid =
-          layer.role == Role::product && operand == 1 ? scheme.weights : scheme.activations;
-      if (const Tensor* constant = graph.constant(name)) {
-        encodings.tensors.emplace(name, encoding_for(*constant, std::nullopt, grid, false));
-      }
-    }
-  });
-  return widened;
 }
 
 bool encode_bias(const LinearLayer& layer, const Graph& graph, Encodings& encodings) {

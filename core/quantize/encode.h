@@ -18,16 +18,11 @@ calibrate::Density density_of(const RangeGroup& group, const align::Gains& gains
 bool make_room_for_bias(const std::vector<float>& bias, double input_scale, const Grid& grid,
                         Encoding& weight);
 
-void encode_activations(const QuantLayout& layout, const Rescaled& source,
-                        const calibrate::Statistics& statistics, const Workers& workers,
-                        Encodings& encodings);
+/// The rule of the last region that touches the group, or else the model's.
+calibrate::RangeRule rule_for(const RangeGroup& group, const Graph& graph,
+                              const QuantizeSettings& settings);
 
 Encoding encode_weight(const Tensor& weight, size_t output_axis, const QuantizeSettings& settings);
-
-/// Weights and other constant operands, once the activations are encoded. A channel whose bias
-/// would not fit 32 bits gets a coarser scale; returns the weights that have such channels.
-std::vector<std::string> encode_constants(const QuantLayout& layout, const Graph& graph,
-                                          const Workers& workers, Encodings& encodings);
 
 /// As int32, at the scale of the layer's accumulator. It stays in float32 if there is no such
 /// scale, or if it would overflow, which alone returns false.

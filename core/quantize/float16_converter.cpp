@@ -35,9 +35,9 @@ NameSet tensors_that_do_not_fit(const Model& model, const QuantizeContext& conte
   });
 
   NameSet unfit = calibrate::masked_tensors(graph);
-  const calibrate::Calibration seen =
-      calibrate::calibrate(model, tensors, {}, *context.samples, context.host, context.remarks);
-  for (const auto& [name, statistics] : seen.all.tensors) {
+  const calibrate::Statistics seen = calibrate::gather_statistics(
+      model, tensors, {}, context.split->calibration(), context.host, context.remarks);
+  for (const auto& [name, statistics] : seen.tensors) {
     const Range extent = statistics.extent();
     if (!fits(std::max(-extent.min, extent.max), kHeadroom)) unfit.insert(name);
   }

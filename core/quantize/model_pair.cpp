@@ -10,6 +10,7 @@
 #include "core/graph/layers.h"
 #include "core/graph/operators.h"
 #include "core/graph/opset.h"
+#include "core/quantize/infer_scheme.h"
 #include "core/quantize/reference_mapping.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/clamps.h"
@@ -19,8 +20,15 @@
 namespace quantscope::quantize {
 namespace {
 
-ModelPair lifted(const Model& quantized) {
-  ModelPair models{lift_whole(quantized)};
+/// NaN equals no scale that a plan could give it.
+Encoding without_scale(const Grid& grid) {
+  Encoding encoding = encoding_for(Range{0, 1}, {grid.type, grid.symmetric});
+  encoding.scales = {NAN};
+  return encoding;
+}
+
+ModelPair with_given(EncodedModel quantized) {
+  ModelPair models{std::move(quantized)};
   auto& [model, encodings] = models.given;
   models.coded_ends = std::exchange(encodings.coded_ends, {});
   if (const int64_t least = oldest_opset_for(ElementType::int8);
@@ -122,33 +130,7 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
   models.groups = find_range_groups({models.exact, models.given.encodings}, {});
   std::erase_if(models.groups,
                 [&](const RangeGroup& group) { return !layer_of(group.tensors[0]); });
-}
-
-bool is_centred(const Encoding& encoding) {
-  const double middle = (lowest_of(encoding.type) + highest_of(encoding.type) + 1) / 2;
-  return std::ranges::all_of(encoding.zero_points, [&](float zero) { return zero == middle; });
-}
-
-bool has_powers_of_two(const Encoding& encoding) {
-  return std::ranges::all_of(encoding.scales, [](float scale) {
-    int exponent = 0;
-    return std::frexp(scale, &exponent) == 0.5F;
-  });
-}
-
-/// Whether it holds for nearly all encodings of activations, or else of constants: a broken one
-/// must not hide the model's scheme, nor one that fits by chance make it up.
-template <typename Test>
-bool is_the_rule(const EncodedModel& model, bool of_constants, Test holds) {
-  size_t all = 0;
-  size_t fitting = 0;
-  for (const auto& [name, encoding] : model.encodings.tensors) {
-    const bool is_constant = model.model.graph.constant(name) != nullptr;
-    if (is_constant != of_constants || encoding.type == ElementType::int32) continue;
-    ++all;
-    fitting += holds(encoding) ? 1 : 0;
-  }
-  return all > 0 && 10 * fitting >= 9 * all;
+  infer_scheme(models);
 }
 
 }  // namespace
@@ -169,7 +151,7 @@ bool ModelPair::is_quantized(const PairedLayer& layer) const {
 ModelPair pair_models(const Model& reference, const Model& quantized, const Sample& sample,
                       const Host& host) {
   host.progress.report("Lifting the quantized model", 0, 0);
-  ModelPair models = lifted(quantized);
+  ModelPair models = with_given(lift_whole(quantized));
   ReferenceMapping mapping = map_to_reference(reference, models.given, sample, host);
   const NameSet dropped = add_clamps(mapping.clamps, models);
   for (auto& [name, values] : mapping.constants) {
@@ -181,8 +163,8 @@ ModelPair pair_models(const Model& reference, const Model& quantized, const Samp
   return models;
 }
 
-ModelPair pair_models(const Model& quantized) {
-  ModelPair models = lifted(quantized);
+ModelPair pair_with_itself(EncodedModel quantized) {
+  ModelPair models = with_given(std::move(quantized));
   models.exact = models.given.model;
   ReferenceMapping own;
   const std::vector<Layer> layers = find_layers(models.graph());
@@ -198,22 +180,46 @@ ModelPair pair_models(const Model& quantized) {
   return models;
 }
 
-Grid activation_grid(const EncodedModel& model, ElementType codes) {
-  const auto starts_at_zero = [](const Encoding& encoding) {
-    return encoding.zero_points[0] == 0 || is_centred(encoding);
-  };
-  const bool symmetric = is_the_rule(model, false, starts_at_zero) &&
-                         !is_the_rule(model, false, std::not_fn(is_centred));
-  return {.type = codes,
-          .symmetric = symmetric,
-          .power_of_two = is_the_rule(model, false, has_powers_of_two),
-          .drops_sign = symmetric && !is_the_rule(model, false, is_centred)};
+ModelPair pair_to_quantize(Model model, const QuantLayout& layout) {
+  ModelPair models{.given = {model},
+                   .exact = std::move(model),
+                   .groups = layout.groups,
+                   .settings = layout.settings,
+                   .layout = &layout};
+  const Graph& graph = models.graph();
+  const Scheme& scheme = layout.settings.scheme;
+  ByName<Encoding>& table = models.given.encodings.tensors;
+  for (const std::string& name : activations_of(layout.layers, graph))
+    table[name] = without_scale(scheme.activations);
+  for (const QuantizedLayer& placed : layout.layers) {
+    const Node& head = placed.head(graph);
+    PairedLayer layer{.name = placed.outputs[0],
+                      .node = head.label(),
+                      .op_type = head.op_type,
+                      .nodes = placed.nodes,
+                      .linear = placed.linear};
+    for (const size_t at : placed.nodes)
+      std::ranges::copy(graph.nodes[at].outputs, std::back_inserter(layer.tensors));
+    for (const std::string& name : layer.tensors) models.layer_of[name] = models.layers.size();
+    for (const size_t operand : placed.operands) {
+      if (!graph.constant(head.input(operand))) continue;
+      const bool is_weight = placed.role == Role::product && operand == 1;
+      table[layer.constants.emplace_back(head.input(operand))] =
+          without_scale(is_weight ? scheme.weights : scheme.activations);
+    }
+    if (placed.linear && !placed.linear->bias_name(graph).empty()) {
+      table[layer.constants.emplace_back(placed.linear->bias_name(graph))] =
+          without_scale({ElementType::int32, true});
+    }
+    models.layers.push_back(std::move(layer));
+  }
+  return models;
 }
 
 Grid weight_grid(const ModelPair& models, const Encoding& weight) {
   return {.type = weight.type,
           .symmetric = is_centred(weight),
-          .power_of_two = is_the_rule(models.given, true, has_powers_of_two)};
+          .power_of_two = models.settings.scheme.weights.power_of_two};
 }
 
 }  // namespace quantscope::quantize

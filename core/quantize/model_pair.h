@@ -9,12 +9,12 @@
 #include "core/encodings/encodings.h"
 #include "core/graph/linear_layer.h"
 #include "core/metrics/task.h"
-#include "core/quantize/range_groups.h"
+#include "core/quantize/layout.h"
 #include "core/samples/samples.h"
 
 namespace quantscope::quantize {
 
-/// One of the reference's layers, as the quantized model has it.
+/// One of the float model's layers, as the quantized model has it.
 struct PairedLayer {
   std::string name;  ///< the layer's tensor in the reference
   std::string node;  ///< and its first node there
@@ -25,12 +25,13 @@ struct PairedLayer {
   std::vector<std::string> tensors;    ///< those that they write, or the input that it is
   std::vector<std::string> constants;  ///< those in float32 that they read
   std::optional<LinearLayer> linear;   ///< if its weights are encoded
+  bool has_seven_bits = false;  ///< its int8 weights stay within ±64, against saturation on x86
   /// The position of a clamp that the reference has, and that no encoding stands in for.
   std::optional<size_t> dropped_activation;
 };
 
-/// Any tool's quantized model, laid open beside the float model that it was made from. The two
-/// graphs have the same tensors, and their nodes in the same places.
+/// A quantized model beside the float model that it was made from. The two graphs have the same
+/// tensors, and their nodes in the same places.
 struct ModelPair {
   EncodedModel given;  ///< computes what the quantized model does, but takes and yields numbers
   Model exact;         ///< with the reference's constants and activations, and static types
@@ -40,6 +41,11 @@ struct ModelPair {
   std::vector<RangeGroup> groups;
   std::vector<metrics::OutputPair> outputs;
   metrics::TaskEvidence task_evidence;
+
+  /// Inferred from the encodings, unless there is a `layout`. The types in its scheme mean nothing
+  /// then, as each tensor keeps its own.
+  QuantizeSettings settings;
+  const QuantLayout* layout = nullptr;  ///< of a model that is being quantized
 
   const Graph& graph() const { return exact.graph; }
   /// Null if the tensor is not encoded.
@@ -53,11 +59,13 @@ struct ModelPair {
 ModelPair pair_models(const Model& reference, const Model& quantized, const Sample& sample,
                       const Host& host);
 /// For want of a float model, `exact` has the decoded constants, and the layers their own names.
-ModelPair pair_models(const Model& quantized);
+ModelPair pair_with_itself(EncodedModel quantized);
 
-/// The grid that most of the model's activations lie on, with codes of the type `codes`.
-Grid activation_grid(const EncodedModel& model, ElementType codes);
-/// Likewise for weights that are encoded like `weight`.
+/// For a float model with static types. Its encodings have their types and no scales yet: a plan
+/// must include that of `plan_for`. The layers are the layout's, which must outlive the pair.
+ModelPair pair_to_quantize(Model model, const QuantLayout& layout);
+
+/// The codes that the model's scheme allows a weight with this encoding.
 Grid weight_grid(const ModelPair& models, const Encoding& weight);
 
 }  // namespace quantscope::quantize

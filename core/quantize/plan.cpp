@@ -9,11 +9,6 @@
 namespace quantscope::quantize {
 namespace {
 
-/// In the order of the enum.
-constexpr auto kNames = std::to_array<std::string_view>(
-    {"activation", "equalize", "ranges", "minmax", "weights", "per-channel", "8-bit", "7-bit",
-     "biases", "round", "16-bit", "float", "settle"});
-
 std::vector<size_t> layers_called(std::string_view name, const ModelPair& models) {
   const std::vector<PairedLayer>& layers = models.layers;
   const auto matching = [&](std::string PairedLayer::* member) {
@@ -30,53 +25,42 @@ std::vector<size_t> layers_called(std::string_view name, const ModelPair& models
   return own == models.layer_of.end() ? std::vector<size_t>() : std::vector{own->second};
 }
 
-std::string clause_for(EditKind kind, const std::string& where) {
-  using enum EditKind;
-  switch (kind) {
-    case activation: return "put back the activation of " + where;
-    case equalization: return "equalize the channels of " + where;
-    case ranges: return "calibrate " + where + " anew";
-    case min_max: return "calibrate " + where + " by min/max";
-    case weights: return "encode the weights of " + where + " anew";
-    case per_channel: return "give the weights of " + where + " a scale for each channel";
-    case eight_bits: return "give the weights of " + where + " 8 bits";
-    case seven_bits: return "keep the weights of " + where + " within 7 bits";
-    case biases: return "correct the biases of " + where;
-    case rounding: return "tune the rounding of " + where;
-    case wide: return "give the results of " + where + " 16 bits";
-    case to_float: return "keep " + where + " in float";
-    case settling: break;
-  }
-  return "choose encodings that the target keeps";
-}
-
 }  // namespace
-
-std::string_view name_of(EditKind kind) { return kNames[static_cast<size_t>(kind)]; }
-
-bool needs_data(EditKind kind) {
-  using enum EditKind;
-  return kind == equalization || kind == ranges || kind == min_max || kind == biases ||
-         kind == rounding;
-}
 
 bool QuantPlan::has_any(EditKind kind) const {
   const auto first = lower_bound({kind, 0});
   return first != end() && first->kind == kind;
 }
 
+bool QuantPlan::adds_cost() const {
+  return std::ranges::any_of(*this, [](PlanEdit edit) { return traits_of(edit.kind).adds_cost; });
+}
+
+QuantPlan QuantPlan::part(EditKind first, EditKind last) const {
+  return {lower_bound({first, 0}), upper_bound({last})};
+}
+
 void QuantPlan::add(EditKind kind, std::span<const size_t> layers) {
   for (const size_t layer : layers) insert({kind, layer});
 }
 
+QuantPlan plan_for(const Scheme& scheme) {
+  QuantPlan plan = {{EditKind::ranges}, {EditKind::weights}};
+  if (!scheme.per_tensor) plan.insert({EditKind::per_channel});
+  if (scheme.target) plan.insert({EditKind::settling});
+  return plan;
+}
+
 EditKind kind_in(const std::string& word) {
-  const auto found = std::ranges::find(kNames, word.substr(0, word.find('=')));
-  if (found == kNames.end()) {
-    throw InputError("--remedy " + word, "there is no such remedy",
-                     "Use " + join(std::vector<std::string>(kNames.begin(), kNames.end())));
+  const auto found =
+      std::ranges::find(kEditTraits, word.substr(0, word.find('=')), &EditTraits::name);
+  if (found == kEditTraits.end()) {
+    std::vector<std::string> names;
+    for (const EditTraits& traits : kEditTraits) names.emplace_back(traits.name);
+    throw InputError("--remedy " + word, "there is no such remedy", "Use " + join(names));
   }
-  const auto kind = static_cast<EditKind>(found - kNames.begin());
-  if (kind == EditKind::settling && word != *found) {
+  const auto kind = static_cast<EditKind>(found - kEditTraits.begin());
+  if (kind == EditKind::settling && word != found->name) {
     throw InputError("--remedy " + word, "a target takes the model as a whole", "Name no layer");
   }
   return kind;
@@ -86,7 +70,7 @@ QuantPlan parse_plan(std::span<const std::string> words, const ModelPair& models
   QuantPlan plan;
   for (const std::string& word : words) {
     const EditKind kind = kind_in(word);
-    if (word == name_of(kind)) {
+    if (word == traits_of(kind).name) {
       plan.insert({kind});
       continue;
     }
@@ -108,7 +92,7 @@ std::vector<std::string> words_for(const QuantPlan& plan, const ModelPair& model
   constexpr size_t kFewestToShorten = 3;
   std::vector<std::string> words;
   for (const auto [kind, layer] : plan) {
-    std::string word(name_of(kind));
+    std::string word(traits_of(kind).name);
     if (layer != PlanEdit::kEverywhere) {
       if (plan.contains({kind})) continue;
       const PairedLayer& own = models.layers[layer];
@@ -134,7 +118,7 @@ std::string describe(const QuantPlan& plan, const ModelPair& models) {
     if (!plan.contains({kind})) {
       where = count == 1 ? "'" + models.layers[first->layer].name + "'" : counted(count, "layer");
     }
-    clauses.push_back(clause_for(kind, where));
+    clauses.push_back(std::vformat(traits_of(kind).phrase, std::make_format_args(where)));
     first = end;
   }
   if (clauses.size() > 1) clauses.back().insert(0, "and ");

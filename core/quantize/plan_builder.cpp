@@ -4,39 +4,21 @@
 #include <stdexcept>
 
 #include "core/calibrate/calibrate.h"
-#include "core/calibrate/range_search.h"
 #include "core/graph/edit.h"
 #include "core/graph/operators.h"
+#include "core/quantize/algorithms/balance_kernels.h"
 #include "core/quantize/algorithms/bias_correction.h"
 #include "core/quantize/algorithms/equalize.h"
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/encode.h"
-#include "core/quantize/quantizer.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/scales.h"
 #include "core/targets/settle.h"
-#include "core/tensor/convert.h"
 
 namespace quantscope::quantize {
 namespace {
 
 using enum EditKind;
-
-/// Whether the quantizer kept all weights within ±64, against x86's saturation.
-bool has_seven_bit_weights(const ModelPair& models) {
-  bool has_any = false;
-  for (const PairedLayer& layer : models.layers) {
-    if (!layer.linear) continue;
-    const Graph& graph = models.given.model.graph;
-    const Encoding& encoding = *models.encoding(layer.linear->weight_name(graph));
-    if (encoding.type != ElementType::int8) return false;
-    const double largest = targets::magnitude_of(
-        targets::bounds_of(to_code_units(layer.linear->weight(graph), encoding)));
-    if (largest > 64.5) return false;
-    has_any |= largest > 62.5;
-  }
-  return has_any;
-}
 
 std::vector<std::string> tensors_to_observe(const ModelPair& models) {
   const Graph& graph = models.graph();
@@ -55,20 +37,16 @@ std::vector<std::string> tensors_to_observe(const ModelPair& models) {
   return tensors;
 }
 
-bool treats(const QuantPlan& plan, EditKind kind, const RangeGroup& group,
-            const ModelPair& models) {
-  return std::ranges::any_of(group.tensors, [&](const std::string& name) {
-    const auto layer = models.layer_of.find(name);
-    return layer != models.layer_of.end() && plan.has(kind, layer->second);
-  });
+bool edits_group(const QuantPlan& plan, EditKind kind, const RangeGroup& group,
+                 const ModelPair& models) {
+  return plan.contains({kind}) || std::ranges::any_of(group.tensors, [&](const std::string& name) {
+           const auto layer = models.layer_of.find(name);
+           return layer != models.layer_of.end() && plan.has(kind, layer->second);
+         });
 }
 
 bool is_observed(const RangeGroup& group, const calibrate::Statistics& statistics) {
   return std::ranges::all_of(group.deciders, [&](auto& name) { return statistics.find(name); });
-}
-
-bool has_gains(const align::Gains& gains, const std::string& tensor) {
-  return gains.contains(tensor);
 }
 
 /// Also the bias that a correction may have given the layer since.
@@ -79,7 +57,7 @@ std::vector<std::string> constants_of(const PairedLayer& layer, const Graph& gra
   return names;
 }
 
-void take_exact_constants(const PairedLayer& layer, PlanBuilder::Draft& draft) {
+void take_exact_constants(const PairedLayer& layer, Draft& draft) {
   Graph& graph = draft.encoded.model.graph;
   for (const std::string& name : constants_of(layer, graph)) {
     const Tensor* exact = draft.source.model.graph.constant(name);
@@ -88,7 +66,7 @@ void take_exact_constants(const PairedLayer& layer, PlanBuilder::Draft& draft) {
   }
 }
 
-void keep_in_float(const PairedLayer& layer, PlanBuilder::Draft& draft) {
+void keep_in_float(const PairedLayer& layer, Draft& draft) {
   Encodings& encodings = draft.encoded.encodings;
   take_exact_constants(layer, draft);
   for (const std::string& name : constants_of(layer, draft.encoded.model.graph))
@@ -102,7 +80,7 @@ void keep_in_float(const PairedLayer& layer, PlanBuilder::Draft& draft) {
 
 /// A constant that is added or multiplied is an operand like an activation. Weights stay as they
 /// are.
-void widen_operands(const PairedLayer& layer, PlanBuilder::Draft& draft) {
+void widen_operands(const PairedLayer& layer, Draft& draft) {
   const auto has_weights = [&](size_t at) {
     const Node& node = draft.source.model.graph.nodes[at];
     return multiplies_matrices(node.op_type) || node.is("Gather");
@@ -117,173 +95,272 @@ void widen_operands(const PairedLayer& layer, PlanBuilder::Draft& draft) {
   }
 }
 
-}  // namespace
-
-PlanBuilder::PlanBuilder(const ModelPair& models, const SampleSet* samples,
-                         const targets::Target* target, const Host& host)
-    : models_(models),
-      samples_(samples),
-      target_(target),
-      host_(host),
-      has_seven_bits_(has_seven_bit_weights(models)) {}
-
-const calibrate::Statistics& PlanBuilder::statistics() {
-  if (statistics_) return *statistics_;
-  if (!samples_) throw std::logic_error("statistics were asked for without samples");
-  Remarks unheard;
-  calibrate::Statistics seen =
-      calibrate::calibrate(models_.exact, tensors_to_observe(models_),
-                           calibrate::channel_axes(models_.graph()), *samples_, host_, unheard)
-          .all;
-  importance_.emplace(models_.graph(), seen);
-  return statistics_.emplace(std::move(seen));
+const Encoding* encoding_in(const EncodedModel& model, const std::string& tensor) {
+  const auto entry = model.encodings.tensors.find(tensor);
+  return entry == model.encodings.tensors.end() ? nullptr : &entry->second;
 }
 
-void PlanBuilder::equalize_channels(const QuantPlan& plan, Draft& draft) {
+bool is_encoded_alike(const EncodedModel& a, const EncodedModel& b, const std::string& tensor) {
+  const Encoding* first = encoding_in(a, tensor);
+  const Encoding* second = encoding_in(b, tensor);
+  // The axis of a single scale means nothing.
+  if (first && second && first->per_tensor()) {
+    return first->type == second->type && first->scales == second->scales &&
+           first->zero_points == second->zero_points;
+  }
+  return first && second ? *first == *second : first == second;
+}
+
+bool has_same_codes(const EncodedModel& a, const EncodedModel& b, const std::string& constant) {
+  const Tensor* first = a.model.graph.constant(constant);
+  const Tensor* second = b.model.graph.constant(constant);
+  if (!first || !second || !is_encoded_alike(a, b, constant)) return false;
+  const Encoding* encoding = encoding_in(a, constant);
+  return *first == *second ||
+         (encoding && nearest_codes(*first, *encoding) == nearest_codes(*second, *encoding));
+}
+
+}  // namespace
+
+PlanBuilder::PlanBuilder(const ModelPair& models, std::optional<SampleSet> samples,
+                         const targets::Target* target, const Host& host)
+    : models_(models), samples_(std::move(samples)), target_(target), host_(host) {}
+
+const calibrate::Statistics& PlanBuilder::statistics() {
+  if (fitted_) return *fitted_;
+  if (!samples_) throw std::logic_error("statistics were asked for without samples");
+  Remarks ignored;
+  const calibrate::Statistics& seen = gathered_.emplace(calibrate::gather_statistics(
+      models_.exact, tensors_to_observe(models_), calibrate::channel_axes(models_.graph()),
+      *samples_, host_, ignored));
+  set_statistics(seen, seen);
+  return seen;
+}
+
+void PlanBuilder::set_statistics(const calibrate::Statistics& fitted,
+                                 const calibrate::Statistics& for_ranges) {
+  if (fitted_ != &fitted) {
+    last_equalized_.reset();
+    if (!models_.layout) importance_.emplace(models_.graph(), fitted);
+  }
+  if (fitted_) {
+    last_fitted_.reset();
+    last_rounded_.reset();
+  }
+  fitted_ = &fitted;
+  for_ranges_ = &for_ranges;
+}
+
+Grid PlanBuilder::activation_grid(ElementType codes) const {
+  const Scheme& scheme = models_.settings.scheme;
+  if (target_ && !scheme.target && !target_->activations.types.empty())
+    return target_->activations.grid_for(codes);
+  Grid grid = scheme.activations;
+  grid.type = codes;
+  return grid;
+}
+
+Grid PlanBuilder::grid_of_weights(const QuantPlan& plan, size_t at,
+                                  const Encoding& encoding) const {
+  Grid grid = weight_grid(models_, encoding);
+  grid.half_range = plan.has(seven_bits, at) || models_.layers[at].has_seven_bits;
+  return grid;
+}
+
+/// As Quantscope would have placed the quantizers, less the layers that it could not encode anew.
+QuantLayout PlanBuilder::inferred_layout(const QuantPlan& plan, QuantizeSettings& settings) {
   const Graph& graph = models_.graph();
   const calibrate::Statistics& seen = statistics();
   QuantizedLayers layers = place_quantizers(graph);
-  QuantizeSettings settings{
-      .scheme = {.activations = activation_grid(models_.given, ElementType::int8)}};
-  std::erase_if(layers, [&](const QuantizedLayer& linear) {
-    if (!std::ranges::all_of(activations_of({linear}, graph),
+  std::erase_if(layers, [&](const QuantizedLayer& placed) {
+    if (!std::ranges::all_of(activations_of({placed}, graph),
                              [&](auto& name) { return seen.find(name); }))
       return true;
-    if (!linear.linear) return false;
-    const auto layer = models_.layer_of.find(linear.head(graph).outputs[0]);
-    const Encoding* weight = models_.encoding(linear.linear->weight_name(graph));
-    // Its weights, or a bias that is an operand of its own, could not be encoded anew.
+    if (!placed.linear) return false;
+    const auto layer = models_.layer_of.find(placed.head(graph).outputs[0]);
+    const Encoding* weight = models_.encoding(placed.linear->weight_name(graph));
     if (layer == models_.layer_of.end() || !weight || weight->block_size > 0) return true;
     const std::optional<LinearLayer>& own = models_.layers[layer->second].linear;
-    if (!own || own->bias_add() != linear.linear->bias_add()) return true;
+    if (!own || own->bias_add() != placed.linear->bias_add()) return true;
     settings.scheme.weights = weight_grid(models_, *weight);
-    settings.scheme.per_tensor |= weight->per_tensor() && linear.linear->matrix().outputs() > 1 &&
+    settings.scheme.per_tensor |= weight->per_tensor() && own->matrix().outputs() > 1 &&
                                   !plan.has(per_channel, layer->second);
     return false;
   });
-
-  NameSet only;
-  for (const auto& [name, layer] : models_.layer_of) {
-    if (plan.has(equalization, layer)) only.insert(name);
-  }
-  draft.source =
-      equalize(models_.exact, QuantLayout(graph, std::move(layers), seen, settings), seen, &only);
+  return {graph, std::move(layers), seen, settings};
 }
 
-Encoding PlanBuilder::range_for(const RangeGroup& group, calibrate::Method method,
-                                ElementType codes, const align::Gains& gains) {
-  const Grid grid = target_ && !target_->activations.types.empty()
-                        ? scheme_for(*target_, codes, ElementType::int8).activations
-                        : activation_grid(models_.given, codes);
-  if (group.is_at_an_end) method = calibrate::Method::minmax;
-  const calibrate::Importance* weights =
-      method == calibrate::Method::automatic ? &importance_.value() : nullptr;
-  return encoding_for(
-      calibrate::choose_range(density_of(group, gains, statistics_.value(), weights), {method},
-                              grid, group.relevant),
-      grid);
+const Rescaled& PlanBuilder::equalized(const QuantPlan& whole) {
+  QuantPlan plan = whole.part(equalization, equalization) + whole.part(per_channel, per_channel);
+  if (last_equalized_ && last_equalized_->first == plan) return last_equalized_->second;
+  NameSet named;
+  for (const auto& [name, layer] : models_.layer_of) {
+    if (plan.has(equalization, layer)) named.insert(name);
+  }
+  const NameSet* only = plan.contains({equalization}) ? nullptr : &named;
+  QuantizeSettings settings = models_.settings;
+  Rescaled result =
+      models_.layout ? equalize(models_.exact, *models_.layout, statistics(), only)
+                     : equalize(models_.exact, inferred_layout(plan, settings), statistics(), only);
+  return last_equalized_.emplace(std::move(plan), std::move(result)).second;
+}
+
+Encoding PlanBuilder::range_for(const RangeGroup& group, calibrate::RangeRule rule,
+                                ElementType codes, const align::Gains& gains) const {
+  const Grid grid = activation_grid(codes);
+  const calibrate::Importance* importance = nullptr;
+  if (rule.method == calibrate::Method::automatic)
+    importance = models_.layout ? &models_.layout->importance : &importance_.value();
+  return encoding_for(calibrate::choose_range(density_of(group, gains, *for_ranges_, importance),
+                                              rule, grid, group.relevant),
+                      grid);
 }
 
 void PlanBuilder::choose_ranges(const QuantPlan& plan, Draft& draft) {
   const align::Gains& gains = draft.source.gains;
-  if (!plan.has_any(ranges) && !plan.has_any(min_max) && gains.empty()) return;
+  if (plan.part(ranges, min_max).empty() && gains.empty()) return;
   const calibrate::Statistics& seen = statistics();
   SampleOrder order;
   order.run(host_.workers, host_.workers.count(), models_.groups.size(), [&](size_t index) {
     const RangeGroup& group = models_.groups[index];
-    const bool is_whole = treats(plan, min_max, group, models_);
+    const bool is_whole = edits_group(plan, min_max, group, models_);
     const bool is_rescaled =
-        std::ranges::any_of(group.tensors, std::bind_front(has_gains, std::cref(gains)));
+        std::ranges::any_of(group.tensors, [&](auto& name) { return gains.contains(name); });
     if (!is_observed(group, seen) ||
-        !(is_whole || is_rescaled || treats(plan, ranges, group, models_)))
+        !(is_whole || is_rescaled || edits_group(plan, ranges, group, models_)))
       return;
     const Encoding encoding =
-        range_for(group, is_whole ? calibrate::Method::minmax : calibrate::Method::automatic,
+        range_for(group,
+                  is_whole ? calibrate::RangeRule{calibrate::Method::minmax}
+                           : rule_for(group, models_.graph(), models_.settings),
                   models_.encoding(group.tensors[0])->type, gains);
     order.enter(index, SampleOrder::kLastStep);
     for (const std::string& name : group.tensors) draft.encoded.encodings.tensors[name] = encoding;
   });
 }
 
+/// The constants of a layer that is no product of weights and an input. Each has one scale.
+void PlanBuilder::encode_operands(const PairedLayer& layer, Draft& draft) const {
+  take_exact_constants(layer, draft);
+  const Graph& graph = draft.encoded.model.graph;
+  for (const std::string& name : layer.constants) {
+    const Encoding* given = models_.encoding(name);
+    if (!given || !given->per_tensor() || given->type == ElementType::int32) continue;
+    const bool is_weight = std::ranges::any_of(layer.nodes, [&](size_t at) {
+      return multiplies_matrices(graph.nodes[at].op_type) && graph.nodes[at].input(1) == name;
+    });
+    draft.encoded.encodings.tensors[name] = encoding_for(
+        *graph.constant(name), std::nullopt,
+        is_weight ? weight_grid(models_, *given) : activation_grid(given->type), false);
+  }
+}
+
 void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
   const Graph& graph = draft.encoded.model.graph;
-  ByName<Encoding>& table = draft.encoded.encodings.tensors;
+  const align::Gains& gains = draft.source.gains;
+  std::vector<size_t> to_encode;
   for (size_t at = 0; at < models_.layers.size(); ++at) {
     const PairedLayer& layer = models_.layers[at];
-    const auto has = [&](EditKind kind) { return plan.has(kind, at); };
+    const auto has = [&](auto... kinds) { return (plan.has(kinds, at) || ...); };
     if (!layer.linear) {
-      if (!has(weights)) continue;
-      take_exact_constants(layer, draft);
-      for (const std::string& name : layer.constants) {
-        const Encoding* given = models_.encoding(name);
-        if (!given || !given->per_tensor() || given->type == ElementType::int32) continue;
-        table[name] = encoding_for(*graph.constant(name), std::nullopt,
-                                   activation_grid(models_.given, given->type), false);
-      }
+      if (has(weights)) encode_operands(layer, draft);
       continue;
     }
-    const LinearLayer& linear = *layer.linear;
-    const bool is_rescaled = has_gains(draft.source.gains, linear.input(graph)) ||
-                             has_gains(draft.source.gains, linear.output(graph));
-    if (!is_rescaled &&
-        std::ranges::none_of(
-            std::array{weights, per_channel, eight_bits, seven_bits, biases, rounding}, has))
-      continue;
+    const std::string& name = layer.linear->weight_name(graph);
+    const bool needs_scales = has(weights, per_channel, eight_bits, seven_bits) ||
+                              gains.contains(layer.linear->input(graph)) ||
+                              gains.contains(layer.linear->output(graph));
+    if (!needs_scales && !has(balancing, biases, rounding, last_rounding)) continue;
+    // Another tool's scales may suit only its own rounding of the weights.
+    const bool was_exact =
+        !needs_scales && *graph.constant(name) == *models_.graph().constant(name);
     take_exact_constants(layer, draft);
-    Encoding& encoding = table.at(linear.weight_name(graph));
-    if (encoding.block_size > 0 && !has(per_channel) && !has(eight_bits)) continue;
-    Grid grid = weight_grid(models_, encoding);
-    if (has(eight_bits) || has(seven_bits)) grid = {ElementType::int8, true, grid.power_of_two};
-    grid.half_range = has(seven_bits) || has_seven_bits_;
-    encoding = encode_weight(
-        linear.weight(graph), linear.matrix().output_axis(),
-        {.scheme = {.weights = grid, .per_tensor = encoding.per_tensor() && !has(per_channel)}});
-    if (const auto input = table.find(linear.input(graph));
-        input != table.end() && std::isnormal(input->second.scales[0])) {
-      make_room_for_bias(linear.bias(graph), input->second.scales[0], grid, encoding);
-    }
+    if (!was_exact && (models_.encoding(name)->block_size == 0 || has(per_channel, eight_bits)))
+      to_encode.push_back(at);
   }
+
+  ByName<Encoding>& table = draft.encoded.encodings.tensors;
+  NameSet done;  // layers may share their weights
+  SampleOrder order;
+  order.run(host_.workers, host_.workers.count(), to_encode.size(), [&](size_t index) {
+    const size_t at = to_encode[index];
+    const LinearLayer& linear = models_.layers[at].linear.value();
+    const std::string& name = linear.weight_name(graph);
+    const Encoding& given = *models_.encoding(name);
+    QuantizeSettings settings{
+        .scheme = {.weights = grid_of_weights(plan, at, given),
+                   .per_tensor = given.per_tensor() && !plan.has(per_channel, at)},
+        .ranges = models_.settings.ranges};
+    Grid& grid = settings.scheme.weights;
+    if (plan.has(eight_bits, at) || plan.has(seven_bits, at))
+      grid = {ElementType::int8, true, grid.power_of_two, false, grid.half_range};
+    Encoding own = encode_weight(linear.weight(graph), linear.matrix().output_axis(), settings);
+
+    order.enter(index, SampleOrder::kLastStep);
+    if (done.insert(name).second) table.at(name) = std::move(own);
+    const Encoding* input = encoding_in(draft.encoded, linear.input(graph));
+    // Where the user asked for one scale, one large bias must not coarsen all channels.
+    if (input && std::isnormal(input->scales[0]) && !models_.settings.scheme.per_tensor &&
+        make_room_for_bias(linear.bias(graph), input->scales[0], grid, table.at(name))) {
+      draft.widened_weights.push_back(name);
+    }
+  });
 }
 
-void PlanBuilder::fit_weights(const QuantPlan& plan, Draft& draft) {
-  Graph& graph = draft.encoded.model.graph;
-  QuantizedLayers to_correct;
-  std::vector<const LinearLayer*> to_round;
-  Scheme scheme{.target = plan.has_any(settling) ? target_ : nullptr};
+void PlanBuilder::adjust_weights(const QuantPlan& plan, Draft& draft) {
+  if (plan.part(balancing, biases).empty()) return;
+  const GraphIndex index(models_.graph());
+  Names names(draft.encoded.model.graph);
   for (size_t at = 0; at < models_.layers.size(); ++at) {
     const std::optional<LinearLayer>& linear = models_.layers[at].linear;
-    if (!linear) continue;
-    const Encoding& encoding = draft.encoded.encodings.tensors.at(linear->weight_name(graph));
-    if (plan.has(rounding, at) && is_tunable(*linear, graph) && encoding.block_size == 0 &&
-        (to_round.empty() || encoding.type == scheme.weights.type)) {
-      to_round.push_back(&*linear);
-      scheme.weights = weight_grid(models_, encoding);
-      scheme.weights.power_of_two |= scheme.target && target_->weights.power_of_two;
-    } else if (plan.has(biases, at)) {
-      to_correct.push_back({.linear = linear});
-    }
-  }
-  if (!to_correct.empty()) correct_biases(to_correct, draft.source, statistics(), draft.encoded);
-  if (to_round.empty()) return;
-
-  // Against the other weights' errors alone, so that the result holds for activations of any width.
-  scheme.weights.half_range = has_seven_bits_ || plan.has_any(seven_bits);
-  EncodedModel rounded{draft.encoded.model, {draft.encoded.encodings.tensors}};
-  std::erase_if(rounded.encodings.tensors,
-                [&](const auto& entry) { return !graph.constant(entry.first); });
-  tune_weights(to_round, draft.source.model,
-               tuning_samples(*samples_, statistics(), host_.tensor_memory), scheme, host_,
-               rounded);
-  graph = std::move(rounded.model.graph);
-  for (const LinearLayer* linear : to_round) {
-    const std::string& name = linear->weight_name(graph);
-    draft.encoded.encodings.tensors[name] = rounded.encodings.tensors.at(name);
+    // Tuning does the work of both.
+    if (!linear || (plan.has(rounding, at) && is_tunable(*linear, index, draft.encoded.encodings)))
+      continue;
+    const Encoding* encoding = encoding_in(draft.encoded, linear->weight_name(models_.graph()));
+    if (!encoding) continue;
+    if (plan.has(balancing, at) && encoding->block_size == 0 &&
+        balance_kernels(*linear, grid_of_weights(plan, at, *encoding), draft.encoded))
+      ++draft.balanced_layers;
+    if (plan.has(biases, at) &&
+        correct_bias(*linear, draft.source, statistics(), names, draft.encoded))
+      ++draft.corrected_layers;
   }
 }
 
-const PlanBuilder::Draft& PlanBuilder::fitted(QuantPlan plan) {
-  std::erase_if(plan, [](PlanEdit each) { return each.kind == wide || each.kind == to_float; });
-  auto& last = plan.has_any(rounding) ? last_rounded_ : last_fitted_;
+void PlanBuilder::round_weights(const QuantPlan& plan, EditKind kind, Draft& draft) {
+  if (!plan.has_any(kind)) return;
+  const GraphIndex index(models_.graph());
+  const targets::Target* target = plan.has_any(settling) ? target_ : nullptr;
+  std::vector<LayerToTune> layers;
+  for (size_t at = 0; at < models_.layers.size(); ++at) {
+    const std::optional<LinearLayer>& linear = models_.layers[at].linear;
+    if (!linear || !plan.has(kind, at) || !is_tunable(*linear, index, draft.encoded.encodings))
+      continue;
+    Grid grid =
+        grid_of_weights(plan, at, *encoding_in(draft.encoded, linear->weight_name(index.graph())));
+    grid.power_of_two |= target && target->weights.power_of_two;
+    layers.push_back({&*linear, grid, !target || target->scales == targets::Derivation::kept});
+  }
+  if (layers.empty()) return;
+
+  EncodedModel tuned = draft.encoded;
+  if (kind == rounding) {
+    tuned.encodings = {std::move(tuned.encodings.tensors)};
+    std::erase_if(tuned.encodings.tensors,
+                  [&](const auto& entry) { return !tuned.model.graph.constant(entry.first); });
+  }
+  const size_t count = samples_to_tune_on(statistics(), host_.tensor_memory);
+  tune_weights(layers, draft.source.model, samples_.value().first(count), host_, tuned);
+  draft.encoded.model = std::move(tuned.model);
+  for (const LayerToTune& layer : layers) {
+    const std::string& name = layer.linear->weight_name(index.graph());
+    draft.encoded.encodings.tensors[name] = tuned.encodings.tensors.at(name);
+  }
+}
+
+const Draft& PlanBuilder::fitted(const QuantPlan& whole) {
+  QuantPlan plan = whole.part(activation, rounding) + whole.part(last_rounding, settling);
+  Memo<Draft>& last = plan.has_any(rounding) ? last_rounded_ : last_fitted_;
   if (last && last->first == plan) return last->second;
 
   Draft draft{models_.given, {models_.exact}};
@@ -292,32 +369,35 @@ const PlanBuilder::Draft& PlanBuilder::fitted(QuantPlan plan) {
     if (node && plan.has(activation, at))
       draft.encoded.model.graph.nodes[*node] = models_.graph().nodes[*node];
   }
-  if (plan.has_any(equalization)) equalize_channels(plan, draft);
+  if (plan.has_any(equalization)) draft.source = equalized(plan);
   choose_ranges(plan, draft);
   encode_weights(plan, draft);
   if (plan.has_any(settling)) {
     encode_biases(draft);
-    targets::choose_with_room_for_biases(draft.encoded, *target_);
+    const bool changes_biases = !plan.part(biases, last_rounding).empty();
+    (changes_biases ? targets::choose_with_room_for_biases : targets::choose_for)(draft.encoded,
+                                                                                  *target_);
   }
-  fit_weights(plan, draft);
+  adjust_weights(plan, draft);
+  round_weights(plan, rounding, draft);
   return last.emplace(std::move(plan), std::move(draft)).second;
 }
 
 void PlanBuilder::raise_precision(const QuantPlan& plan, Draft& draft) {
   Encodings& encodings = draft.encoded.encodings;
   for (const RangeGroup& group : models_.groups) {
-    const auto entry = encodings.tensors.find(group.tensors[0]);
-    if (entry == encodings.tensors.end()) continue;
-    if (treats(plan, to_float, group, models_)) {
+    const Encoding* present = encoding_in(draft.encoded, group.tensors[0]);
+    if (!present) continue;
+    if (edits_group(plan, to_float, group, models_)) {
       for (const std::string& name : group.tensors) encodings.tensors.erase(name);
-    } else if (treats(plan, wide, group, models_)) {
-      Encoding encoding = targets::in_16_bits(entry->second);
-      // What was clipped to make 8 bits go further need not be any more.
-      const bool is_chosen_here =
-          treats(plan, ranges, group, models_) || has_gains(draft.source.gains, group.tensors[0]);
+    } else if (edits_group(plan, wide, group, models_) && bits_of(present->type) < 16) {
+      Encoding encoding = targets::in_16_bits(*present);
+      // A range that was clipped for the sake of 8 bits can now be wider.
+      const bool is_chosen_here = edits_group(plan, ranges, group, models_) ||
+                                  draft.source.gains.contains(group.tensors[0]);
       if (is_chosen_here && is_observed(group, statistics())) {
-        encoding =
-            range_for(group, calibrate::Method::automatic, encoding.type, draft.source.gains);
+        encoding = range_for(group, rule_for(group, models_.graph(), models_.settings),
+                             encoding.type, draft.source.gains);
       }
       for (const std::string& name : group.tensors) encodings.tensors[name] = encoding;
     }
@@ -331,52 +411,77 @@ void PlanBuilder::raise_precision(const QuantPlan& plan, Draft& draft) {
   }
 }
 
+/// An int32 bias has the scale of its layer's accumulator, and so follows the input and the
+/// weights.
 void PlanBuilder::encode_biases(Draft& draft) const {
   Graph& graph = draft.encoded.model.graph;
-  Encodings& encodings = draft.encoded.encodings;
-  const Graph& given = models_.given.model.graph;
-  const auto is_as_given = [&](const std::string& name) {
-    const auto entry = encodings.tensors.find(name);
-    const Encoding* before = models_.encoding(name);
-    return entry == encodings.tensors.end() ? !before : before && *before == entry->second;
-  };
+  const EncodedModel& given = models_.given;
+  draft.float_biases.clear();
   for (const PairedLayer& layer : models_.layers) {
     if (!layer.linear || layer.linear->bias_name(graph).empty()) continue;
     const LinearLayer& linear = *layer.linear;
     const std::string& name = linear.bias_name(graph);
+    const Tensor* original = given.model.graph.constant(name);
     const Encoding* before = models_.encoding(name);
-    const bool is_untouched =
-        given.constant(name) && *given.constant(name) == *graph.constant(name);
-    if (is_untouched && is_as_given(linear.input(graph)) && is_as_given(linear.weight_name(graph)))
+    const bool is_untouched = original && *original == *graph.constant(name);
+    if (is_untouched && is_encoded_alike(given, draft.encoded, linear.input(graph)) &&
+        is_encoded_alike(given, draft.encoded, linear.weight_name(graph)))
       continue;
     // One that was in float, or has a scale of its own, keeps that.
-    if (given.constant(name) && (!before || before->type != ElementType::int32)) continue;
+    if (original && (!before || before->type != ElementType::int32)) continue;
     // At a finer scale, it need not keep the error of the old one.
     if (const Tensor* exact = draft.source.model.graph.constant(name);
-        is_untouched &&
-        nearest_codes(*exact, *before) == nearest_codes(*graph.constant(name), *before) &&
+        is_untouched && !models_.layout &&
+        nearest_codes(*exact, *before) == nearest_codes(*original, *before) &&
         targets::magnitude_of(targets::bounds_of(to_code_units(*exact, *before))) < 0x1p31) {
       graph.constants[name] = *exact;
     }
-    encode_bias(linear, graph, encodings);
+    if (!encode_bias(linear, graph, draft.encoded.encodings)) draft.float_biases.push_back(name);
   }
 }
 
-PlanBuilder::Draft PlanBuilder::draft(const QuantPlan& plan) {
+Draft PlanBuilder::draft(const QuantPlan& plan) {
   Draft draft = fitted(plan);
   raise_precision(plan, draft);
   encode_biases(draft);
+  if (plan.has_any(last_rounding)) {
+    round_weights(plan, last_rounding, draft);
+    encode_biases(draft);
+  }
   return draft;
 }
 
-EncodedModel PlanBuilder::amended(const QuantPlan& plan) {
-  EncodedModel model = draft(plan).encoded;
-  std::ranges::copy_if(
-      models_.coded_ends,
-      std::inserter(model.encodings.coded_ends, model.encodings.coded_ends.end()),
-      [&](const std::string& end) { return model.encodings.tensors.contains(end); });
-  drop_unused(model.model.graph);
-  return plan.has_any(settling) ? targets::settle(std::move(model), *target_).model : model;
+EncodedModel PlanBuilder::finish(EncodedModel draft, const QuantPlan& plan) const {
+  for (const std::string& end : models_.coded_ends) {
+    if (draft.encodings.tensors.contains(end)) draft.encodings.coded_ends.insert(end);
+  }
+  drop_unused(draft.model.graph);
+  if (!plan.has_any(settling)) return draft;
+  return targets::settle(std::move(draft), *target_).model;
+}
+
+std::vector<size_t> changed_layers(const ModelPair& models, const EncodedModel& before,
+                                   const EncodedModel& after) {
+  const auto keeps_tensor = [&](const std::string& name) {
+    return is_encoded_alike(before, after, name) &&
+           before.encodings.half.contains(name) == after.encodings.half.contains(name) &&
+           before.encodings.dynamic.contains(name) == after.encodings.dynamic.contains(name);
+  };
+  const auto keeps_constant = [&](const std::string& name) {
+    return has_same_codes(before, after, name);
+  };
+  const auto keeps_node = [&](size_t at) {
+    return before.model.graph.nodes[at].op_type == after.model.graph.nodes[at].op_type;
+  };
+  std::vector<size_t> changed;
+  for (size_t at = 0; at < models.layers.size(); ++at) {
+    const PairedLayer& layer = models.layers[at];
+    if (!std::ranges::all_of(layer.tensors, keeps_tensor) ||
+        !std::ranges::all_of(constants_of(layer, after.model.graph), keeps_constant) ||
+        !std::ranges::all_of(layer.nodes, keeps_node))
+      changed.push_back(at);
+  }
+  return changed;
 }
 
 }  // namespace quantscope::quantize

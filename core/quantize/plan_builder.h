@@ -1,56 +1,81 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
-#include "core/quantize/layout.h"
+#include "core/calibrate/importance.h"
 #include "core/quantize/plan.h"
 #include "core/samples/sample_set.h"
 
 namespace quantscope::quantize {
 
-/// Carries out plan, and leaves the rest of the model as it is. The same plan on the
-/// same samples give the same model.
+/// A plan's model before a target has the last word. It has the pair's tensors and nodes.
+struct Draft {
+  EncodedModel encoded;
+  Rescaled source;  ///< the float model that it stands for
+  size_t balanced_layers = 0;
+  size_t corrected_layers = 0;
+  std::vector<std::string> widened_weights;  ///< with coarser scales, so that a bias fits 32 bits
+  std::vector<std::string> float_biases;     ///< that do not fit even so
+};
+
+/// Carries out plans, and leaves the rest of the model as it is. The same plan on the same samples
+/// gives the same model, which is why a finding's flags give the model that was measured.
 class PlanBuilder {
  public:
-  /// The samples fit the models; without them, only what needs no data can be done. `target` may
-  /// be null. The arguments must outlive the builder.
-  PlanBuilder(const ModelPair& models, const SampleSet* samples, const targets::Target* target,
-              const Host& host);
+  /// The samples fit the pair's models; without them, only edits that need no data can be made.
+  /// `target` may be null. The pair, the target and the host must outlive the builder.
+  PlanBuilder(const ModelPair& models, std::optional<SampleSet> samples,
+              const targets::Target* target, const Host& host);
 
-  /// Of the exact model, gathered on first use.
+  /// Of the exact model. They are gathered on first use, unless they were set.
   const calibrate::Statistics& statistics();
+  /// Ranges follow `for_ranges`, and all else is fitted to `fitted`. Both must outlive the builder.
+  void set_statistics(const calibrate::Statistics& fitted, const calibrate::Statistics& for_ranges);
 
-  /// A model with the models's tensors and nodes, and the exact one that it rounds.
-  struct Draft {
-    EncodedModel encoded;
-    Rescaled source;
-  };
-  /// All but `settling`'s last step, which may add nodes.
   Draft draft(const QuantPlan& plan);
-  /// With the given model's inputs and outputs of codes.
-  EncodedModel amended(const QuantPlan& plan);
+  /// The finished model: with the given one's inputs and outputs of codes, and settled if the plan
+  /// says so, which may add nodes.
+  EncodedModel build(const QuantPlan& plan) { return finish(draft(plan).encoded, plan); }
+  EncodedModel finish(EncodedModel draft, const QuantPlan& plan) const;
 
  private:
+  template <typename Result>
+  using Memo = std::optional<std::pair<QuantPlan, Result>>;
+
   /// Up to `rounding`: the costly part, which does not depend on the activations' widths.
-  const Draft& fitted(QuantPlan plan);
-  void equalize_channels(const QuantPlan& plan, Draft& draft);
+  const Draft& fitted(const QuantPlan& whole);
+  const Rescaled& equalized(const QuantPlan& whole);
+  QuantLayout inferred_layout(const QuantPlan& plan, QuantizeSettings& settings);
   void choose_ranges(const QuantPlan& plan, Draft& draft);
+  void encode_operands(const PairedLayer& layer, Draft& draft) const;
   void encode_weights(const QuantPlan& plan, Draft& draft) const;
-  void fit_weights(const QuantPlan& plan, Draft& draft);
+  void adjust_weights(const QuantPlan& plan, Draft& draft);
+  void round_weights(const QuantPlan& plan, EditKind kind, Draft& draft);
   void raise_precision(const QuantPlan& plan, Draft& draft);
   void encode_biases(Draft& draft) const;
-  Encoding range_for(const RangeGroup& group, calibrate::Method method, ElementType codes,
-                     const align::Gains& gains);
+
+  Grid activation_grid(ElementType codes) const;
+  Grid grid_of_weights(const QuantPlan& plan, size_t at, const Encoding& encoding) const;
+  /// `statistics` must have been called.
+  Encoding range_for(const RangeGroup& group, calibrate::RangeRule rule, ElementType codes,
+                     const align::Gains& gains) const;
 
   const ModelPair& models_;
-  const SampleSet* samples_;
+  std::optional<SampleSet> samples_;
   const targets::Target* target_;
   const Host& host_;
-  bool has_seven_bits_;
-  std::optional<calibrate::Statistics> statistics_;
-  std::optional<calibrate::Importance> importance_;
-  std::optional<std::pair<QuantPlan, Draft>> last_fitted_;
-  std::optional<std::pair<QuantPlan, Draft>> last_rounded_;
+  std::optional<calibrate::Statistics> gathered_;
+  std::optional<calibrate::Importance> importance_;  ///< unless the pair's layout has it
+  const calibrate::Statistics* fitted_ = nullptr;
+  const calibrate::Statistics* for_ranges_ = nullptr;
+  Memo<Rescaled> last_equalized_;
+  Memo<Draft> last_fitted_;
+  Memo<Draft> last_rounded_;
 };
+
+/// The layers that compute anything else in a draft than in another, or in the given model.
+std::vector<size_t> changed_layers(const ModelPair& models, const EncodedModel& before,
+                                   const EncodedModel& after);
 
 }  // namespace quantscope::quantize

@@ -7,10 +7,10 @@
 #include "core/calibrate/statistics.h"
 #include "core/encodings/encodings.h"
 #include "core/quantize/settings.h"
+#include "core/samples/data_split.h"
 #include "core/samples/remarks.h"
-#include "core/samples/sample_set.h"
 
-// The three ways from a simplified float32 model with static types to a table of encodings.
+// The ways from a simplified float32 model with static types to a table of encodings.
 
 namespace quantscope::quantize {
 
@@ -19,7 +19,7 @@ struct QuantizeContext {
   const QuantizeSettings& settings;
   const Host& host;
   /// Null if there is no data, and then no step can be undone.
-  const SampleSet* samples;
+  const DataSplit* split;
   std::vector<PassResult>& steps;
   Remarks& remarks;
   align::Gains& gains;

@@ -39,15 +39,32 @@ std::string proof_text(const Finding& finding) {
   return text + ".";
 }
 
+std::string size_text(uint64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  return size < 1e6 ? std::format("{:.1f} kB", size / 1e3) : std::format("{:.1f} MB", size / 1e6);
+}
+
+std::string cost_text(const RemedyCost& cost) {
+  const auto& [before, after, is_free] = cost;
+  std::string text =
+      std::format("{}Size {} to {}, wide multiply-adds {} to {}", is_free ? "Free. " : "",
+                  size_text(before.bytes), size_text(after.bytes), percent(before.wide_share),
+                  percent(after.wide_share));
+  if (before.latency_ms && after.latency_ms)
+    text += std::format(", CPU latency {:.2f} to {:.2f} ms", *before.latency_ms, *after.latency_ms);
+  return text + ".";
+}
+
 Card card_of(const Finding& finding) {
   Card card{.title = finding.cause,
             .tag = finding.is_global ? "global" : "local",
             .text = finding.summary,
             .facts = {{"Remedy", finding.remedy.summary}, {"Proof", proof_text(finding)}}};
   if (const std::optional<Proof>& proof = finding.proof) {
-    card.tag += proof->before_db == -kMaxSqnrDb ? ", mends the outputs"
+    card.tag += proof->before_db == -kMaxSqnrDb ? ", makes the outputs finite"
                                                 : ", recovers " + decibels(proof->recovered_db());
   }
+  if (finding.cost) card.facts.push_back({"Cost", cost_text(*finding.cost)});
   std::vector<std::string> words;
   std::ranges::transform(finding.remedy.args, std::back_inserter(words), for_a_shell);
   if (!words.empty()) card.facts.push_back({"Flags", join(words, " "), true});
@@ -60,11 +77,6 @@ std::string meaning_of(const LadderStage& rung) {
   if (rung.stage == "weights" || rung.stage == "activations") return rung.stage + " only";
   if (rung.stage == "both") return "weights and activations";
   return rung.stage == "target" ? "simulated target" : rung.stage;
-}
-
-std::string size_text(uint64_t bytes) {
-  const auto size = static_cast<double>(bytes);
-  return size < 1e6 ? std::format("{:.1f} kB", size / 1e3) : std::format("{:.1f} MB", size / 1e6);
 }
 
 }  // namespace

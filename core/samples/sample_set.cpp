@@ -39,12 +39,11 @@ Sample row_of(Sample batch, std::optional<int64_t> row) {
   return batch;
 }
 
-class FirstSamples final : public Samples {
+class SetAsSamples final : public Samples {
  public:
-  FirstSamples(const SampleSet& set, const Samples& all, size_t count)
-      : set_(set), all_(all), count_(count) {}
+  SetAsSamples(SampleSet set, const Samples& all) : set_(std::move(set)), all_(all) {}
 
-  size_t size() const override { return count_; }
+  size_t size() const override { return set_.size(); }
   Sample load(size_t index) const override { return set_.load(index); }
   std::vector<std::string> notes() const override { return all_.notes(); }
   std::vector<std::string> warnings() const override { return all_.warnings(); }
@@ -52,9 +51,8 @@ class FirstSamples final : public Samples {
   std::vector<std::string> image_inputs() const override { return all_.image_inputs(); }
 
  private:
-  const SampleSet& set_;
+  SampleSet set_;
   const Samples& all_;
-  size_t count_;
 };
 
 }  // namespace
@@ -119,12 +117,6 @@ SampleSet::SampleSet(const Samples& samples, bool splits_batches, const Host& ho
   std::ranges::stable_sort(entries_, {}, &Entry::checksum);
 }
 
-size_t SampleSet::held_out() const {
-  constexpr size_t kFewestToSpareAny = 10;
-  constexpr size_t kMostHeldOut = 64;
-  return convert_ || size() < kFewestToSpareAny ? 0 : std::min(size() / 5, kMostHeldOut);
-}
-
 Sample SampleSet::load(size_t index) const {
   const Entry& entry = entries_[index];
   Sample sample = cache_->get(entry, [&] { return row_of(samples_.load(entry.index), entry.row); });
@@ -157,8 +149,8 @@ SampleSet SampleSet::converted(std::function<TensorMap(const TensorMap&)> conver
   return result;
 }
 
-std::unique_ptr<Samples> SampleSet::first(size_t count) const {
-  return std::make_unique<FirstSamples>(*this, samples_, std::min(count, size()));
+std::unique_ptr<Samples> SampleSet::as_samples() const {
+  return std::make_unique<SetAsSamples>(*this, samples_);
 }
 
 }  // namespace quantscope::inline samples

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,30 +16,31 @@ namespace quantscope::inline samples {
 bool has_open_batch(std::span<const InputSpec> inputs);
 
 /// Samples in the order of a checksum of their content, so that nothing that follows depends on the
-/// order in which they were given. The first few are held out: steps are judged on them, and
-/// fitted to the others.
+/// order in which they were given. Copies and parts share one cache.
 class SampleSet {
  public:
   /// With `splits_batches`, each row of a batch is a sample. `samples` must outlive the set.
   SampleSet(const Samples& samples, bool splits_batches, const Host& host);
 
   size_t size() const { return entries_.size(); }
-  /// None if there are too few to spare any.
-  size_t held_out() const;
   /// Samples that are asked for again and again are kept, as far as there is room.
   Sample load(size_t index) const;
   /// Of all their inputs.
   uint32_t checksum() const;
+  /// Of one sample's inputs.
+  uint32_t checksum(size_t index) const { return entries_[index].checksum; }
   /// The name of a sample that holds NaN.
   std::optional<std::string> one_with_nan() const;
   /// Its index among the samples as they were given.
   size_t origin(size_t index) const { return entries_[index].index; }
-  /// The first `count` of them. The set must outlive the result.
-  std::unique_ptr<Samples> first(size_t count) const;
+  /// For what reads any samples.
+  std::unique_ptr<Samples> as_samples() const;
 
   /// Those from `first` up to `end`.
   SampleSet part(size_t first, size_t end) const;
-  /// The same samples, none of them held out, with other inputs made of theirs.
+  /// The first `count`, or all if there are fewer.
+  SampleSet first(size_t count) const { return part(0, std::min(count, size())); }
+  /// The same samples, with other inputs made of theirs.
   SampleSet converted(std::function<TensorMap(const TensorMap&)> convert) const;
 
  private:

@@ -18,10 +18,7 @@ struct Deployment {
   bool fusion = false;
 };
 
-/// How many of so many samples, at their front, prove remedies that are fitted to the others.
-size_t samples_to_set_aside(size_t samples);
-
-/// Makes amended versions of a quantized model, and scores them.
+/// What a search for remedies starts from: the paired models, and a builder of their plans.
 class SearchContext {
  public:
   /// Remedies are fitted to `samples`, which fit the reference. The deployment's parts and the host
@@ -31,25 +28,23 @@ class SearchContext {
   SearchContext& operator=(const SearchContext&) = delete;
 
   const Deployment& deployment() const { return deployment_; }
+  const Host& host() const { return host_; }
   const quantize::ModelPair& models() const { return models_; }
   quantize::PlanBuilder& builder() { return builder_; }
-  /// The samples, with the models's inputs.
+  /// The samples, with the inputs of the paired models.
   SampleSet with_model_inputs(const SampleSet& samples) const;
   Evaluator evaluator(SampleSet samples, std::string stage) const;
 
-  // As the deployment is run. These throw InputError.
-  Score score(const EncodedModel& model, const Evaluator& evaluator) const;
-  Score score(const quantize::QuantPlan& plan, const Evaluator& evaluator);
+  /// As it is deployed. Throws InputError.
   Score score_as_given(const Evaluator& evaluator) const;
 
-  /// Whether the target, if there is one, can run a model that was so treated.
+  /// Whether the target, if there is one, can run a model with such an edit.
   bool allows(quantize::EditKind kind) const;
 
  private:
   Deployment deployment_;
   const Host& host_;
   quantize::ModelPair models_;
-  SampleSet samples_;
   quantize::PlanBuilder builder_;
 };
 

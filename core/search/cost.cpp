@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "core/align/input_bridge.h"
+#include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/run/runner.h"
@@ -26,6 +28,29 @@ double multiply_adds_of(const Node& node, const Graph& graph) {
   const bool is_transposed = second->size() == 1 || node.get<int64_t>("transB", 0) != 0;
   const int64_t length = (*second)[second->size() - (is_transposed ? 1 : 2)];
   return elements_of(graph, node.outputs[0]) * static_cast<double>(std::max<int64_t>(length, 0));
+}
+
+std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
+                                 const Runtime& runtime) {
+  using Clock = std::chrono::steady_clock;
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  constexpr Milliseconds kLongEnough{200};
+  constexpr int kMostRuns = 20;
+  try {
+    const Runner runner(runtime, model, model.graph.outputs, {.fusion = true});
+    // The first run loads the model.
+    Runner::Pass(runner, inputs).start();
+    Milliseconds fastest = Milliseconds::max();
+    const Clock::time_point began = Clock::now();
+    for (int run = 0; run < kMostRuns && (run < 2 || Clock::now() - began < kLongEnough); ++run) {
+      const Clock::time_point start = Clock::now();
+      Runner::Pass(runner, inputs).start();
+      fastest = std::min<Milliseconds>(fastest, Clock::now() - start);
+    }
+    return fastest.count();
+  } catch (const RuntimeError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -94,27 +119,13 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
   return cost;
 }
 
-std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
-                                 const Runtime& runtime) {
-  using Clock = std::chrono::steady_clock;
-  using Milliseconds = std::chrono::duration<double, std::milli>;
-  constexpr Milliseconds kLongEnough{200};
-  constexpr int kMostRuns = 20;
-  try {
-    const Runner runner(runtime, model, model.graph.outputs, {.fusion = true});
-    // The first run loads the model.
-    Runner::Pass(runner, inputs).start();
-    Milliseconds fastest = Milliseconds::max();
-    const Clock::time_point began = Clock::now();
-    for (int run = 0; run < kMostRuns && (run < 2 || Clock::now() - began < kLongEnough); ++run) {
-      const Clock::time_point start = Clock::now();
-      Runner::Pass(runner, inputs).start();
-      fastest = std::min<Milliseconds>(fastest, Clock::now() - start);
-    }
-    return fastest.count();
-  } catch (const RuntimeError&) {
-    return std::nullopt;
-  }
+Cost measure_cost(const EncodedModel& model, const Model& reference, const TensorMap& inputs,
+                  const Runtime& runtime, const Model* as_run) {
+  Cost cost = cost_of(model, align::InputBridge(reference, model.model).for_candidate(inputs));
+  const Model timed = as_run ? *as_run : write_encodings(model.model, model.encodings);
+  cost.latency_ms =
+      latency_ms(timed, align::InputBridge(reference, timed).for_candidate(inputs), runtime);
+  return cost;
 }
 
 }  // namespace quantscope::search

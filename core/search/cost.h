@@ -16,8 +16,9 @@ std::string coded_source(std::string operand, const GraphIndex& index, const Enc
 /// All but the latency.
 Cost cost_of(const EncodedModel& model, const TensorMap& inputs);
 
-/// The fastest of a few runs on one thread, with the runtime's own fusions. Nothing if it fails.
-std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
-                                 const Runtime& runtime);
+/// With the latency: the fastest of a few runs on one thread, with the runtime's own fusions.
+/// `inputs` fit the reference. `as_run` is the model to time, if that is not what `model` writes.
+Cost measure_cost(const EncodedModel& model, const Model& reference, const TensorMap& inputs,
+                  const Runtime& runtime, const Model* as_run = nullptr);
 
 }  // namespace quantscope::search

@@ -1,12 +1,18 @@
 #include "core/search/evaluator.h"
 
+#include <mutex>
+
 #include "core/align/input_bridge.h"
+#include "core/align/output_pairs.h"
 #include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
+#include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
-#include "core/metrics/output_tally.h"
+#include "core/kernels/chip.h"
+#include "core/run/failures.h"
 #include "core/run/tap.h"
 #include "core/samples/sample_order.h"
+#include "core/targets/import.h"
 
 namespace quantscope::search {
 namespace {
@@ -40,65 +46,118 @@ class OutputTap {
 
 }  // namespace
 
-Score score_of(const Analysis& analysis) {
-  Score score{
-      {.samples = analysis.samples, .outputs = analysis.outputs, .accuracy = analysis.accuracy}};
-  const auto lower = [](std::optional<double>& lowest, double value) {
-    lowest = std::min(value, lowest.value_or(value));
-  };
-  for (const OutputResult& output : analysis.outputs) {
-    if (!output.is_main) continue;
-    const bool is_lost = output.error.new_non_finite > 0;
-    if (is_lost || output.error.sqnr_db) {
-      score.sqnr_db = std::min(score.sqnr_db, is_lost ? -kMaxSqnrDb : *output.error.sqnr_db);
+/// Threads may share it. The reference's session ends once all outputs are kept.
+class Evaluator::ReferenceOutputs {
+ public:
+  ReferenceOutputs(size_t samples, uint64_t room)
+      : kept_(samples), missing_(samples), room_(room) {}
+
+  std::vector<Tensor> get(size_t index, const Sample& sample, const Criterion& criterion,
+                          const Host& host) {
+    std::unique_lock lock(mutex_);
+    std::optional<std::vector<Tensor>>& kept = kept_[index];
+    if (kept) return *kept;
+    if (!tap_) {
+      tap_ = std::make_shared<OutputTap>(criterion.reference, criterion.outputs,
+                                         &metrics::OutputPair::reference, RunOptions(), host);
     }
-    if (output.worst_slice) lower(score.slice_db, output.worst_slice->sqnr_db);
-    if (output.agreement) lower(score.agreement, *output.agreement);
+    const std::shared_ptr<const OutputTap> tap = tap_;
+    lock.unlock();
+    std::vector<Tensor> outputs = tap->run(sample);
+    uint64_t bytes = 0;
+    for (const Tensor& output : outputs) bytes += output.bytes().size();
+    lock.lock();
+    if (!kept && bytes <= room_) {
+      kept = outputs;
+      room_ -= bytes;
+      if (--missing_ == 0) tap_.reset();
+    }
+    return outputs;
   }
-  // Where the number of boxes differs, no output has an error figure.
-  const auto has_figure = [](const OutputResult& output) {
-    return !output.is_main || output.error.sqnr_db.has_value();
-  };
-  if (score.sqnr_db == kMaxSqnrDb && !std::ranges::all_of(analysis.outputs, has_figure))
-    score.sqnr_db = 0;
-  return score;
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::optional<std::vector<Tensor>>> kept_;  ///< by sample, in the order of the pairs
+  size_t missing_;
+  uint64_t room_;
+  std::shared_ptr<const OutputTap> tap_;
+};
+
+Criterion criterion_for(const Model& reference, const Sample& sample, metrics::TaskChoice task,
+                        const targets::Target* target, const Host& host) {
+  align::ProbedModel probed(reference, sample.inputs);
+  blaming(reference, sample.name, [&] {
+    probed.probe(host.runtime, sample.inputs, {.segment_bytes = host.tensor_memory / 4});
+  });
+  std::vector<metrics::OutputPair> outputs;
+  for (const std::string& name : reference.graph.outputs) {
+    if (is_numeric(probed.probed_outputs().at(name).type()) &&
+        std::ranges::count(outputs, name, &metrics::OutputPair::reference) == 0)
+      outputs.push_back({name, name});
+  }
+  metrics::TaskEvidence evidence = align::task_evidence_of(probed, outputs);
+  return {reference, std::move(outputs), std::move(evidence), std::move(task), target};
 }
 
-Evaluator::Evaluator(const Model& reference, const quantize::ModelPair& models, SampleSet samples,
-                     metrics::TaskChoice task, std::string stage, const Host& host)
-    : reference_(reference),
-      models_(models),
+Evaluator::Evaluator(Criterion criterion, SampleSet samples, std::string stage, const Host& host)
+    : criterion_(std::move(criterion)),
       samples_(std::move(samples)),
-      task_(std::move(task)),
       stage_(std::move(stage)),
       host_(host),
-      expected_(samples_.size()) {
-  const OutputTap tap(reference, models.outputs, &metrics::OutputPair::reference, {}, host);
-  SampleOrder order;
-  order.run(host.workers, tap.threads(), samples_.size(), [&](size_t index) {
-    expected_[index] = tap.run(samples_.load(index));
-    order.enter(index, SampleOrder::kLastStep);
-    host.progress.report(stage_, 0, 0);
-  });
+      expected_(std::make_shared<ReferenceOutputs>(samples_.size(), host.tensor_memory / 4)) {}
+
+Evaluator Evaluator::first(size_t samples) const { return {*this, samples_.first(samples)}; }
+
+Evaluator Evaluator::on_target(const targets::Target* target) const {
+  Evaluator other = *this;
+  other.criterion_.target = target;
+  return other;
+}
+
+Evaluator Evaluator::for_workers() const {
+  Evaluator other = *this;
+  other.is_for_workers_ = true;
+  return other;
+}
+
+Evaluator::Evaluator(const Evaluator& whole, SampleSet front)
+    : criterion_(whole.criterion_),
+      samples_(std::move(front)),
+      stage_(whole.stage_),
+      host_(whole.host_),
+      expected_(whole.expected_),
+      is_for_workers_(whole.is_for_workers_) {}
+
+Score Evaluator::score(const EncodedModel& model) const {
+  const targets::Target* target = criterion_.target;
+  if (!target)
+    return score(write_encodings(model.model, model.encodings), {.fusion = criterion_.fusion});
+  const EncodedModel held =
+      targets::import_model(targets::prepare_for_import(model), *target).model;
+  const kernels::Chip chip(target->arithmetic);
+  return score(write_encodings(held.model, held.encodings), {.simulator = &chip});
 }
 
 Score Evaluator::score(const Model& model, const RunOptions& options, const Feed& feed) const {
-  const align::InputBridge bridge(reference_, model);
+  const align::InputBridge bridge(criterion_.reference, model);
   // Only where its type is known is a result rounded to float16.
   Model typed = model;
   if (form_of(model.graph) == "float16") infer_static_types(typed);
-  const OutputTap tap(typed, models_.outputs, &metrics::OutputPair::candidate, options, host_);
-  metrics::OutputTally tally(models_.task_evidence, models_.outputs, task_,
+  const OutputTap tap(typed, criterion_.outputs, &metrics::OutputPair::candidate, options, host_);
+  metrics::OutputTally tally(criterion_.evidence, criterion_.outputs, criterion_.task,
                              !samples_.load(0).labels.empty());
+  const CallingThread alone;
+  const Workers& workers = is_for_workers_ ? alone : host_.workers;
   SampleOrder order;
-  order.run(host_.workers, tap.threads(), samples_.size(), [&](size_t index) {
+  order.run(workers, std::min(workers.count(), tap.threads()), samples_.size(), [&](size_t index) {
     Sample sample = samples_.load(index);
+    const std::vector<Tensor> expected = expected_->get(index, sample, criterion_, host_);
     sample.inputs = feed ? feed(index) : bridge.for_candidate(sample.inputs);
     const std::vector<Tensor> actual = tap.run(sample);
     sample.inputs.clear();  // or it would get a thumbnail
     order.enter(index, SampleOrder::kLastStep);
-    tally.add(index, sample, expected_[index], actual);
-    host_.progress.report(stage_, 0, 0);
+    tally.add(index, sample, expected, actual);
+    if (!is_for_workers_) host_.progress.report(stage_, 0, 0);
   });
   Analysis analysis{.samples = samples_.size()};
   tally.report(analysis);

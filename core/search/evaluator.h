@@ -1,53 +1,72 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <vector>
+#include <memory>
+#include <string>
 
-#include "core/analysis/analysis.h"
-#include "core/metrics/task_choice.h"
-#include "core/quantize/model_pair.h"
+#include "core/encodings/encodings.h"
+#include "core/metrics/output_tally.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_set.h"
+#include "core/search/score.h"
+#include "core/targets/target.h"
 
 namespace quantscope::search {
 
-/// A model's outputs against the reference's.
-struct Score {
-  Analysis analysis;  ///< with the outputs and the accuracy alone
-  /// The worst output's; the lowest that there is if one has new non-finite values.
-  double sqnr_db = kMaxSqnrDb;
-  std::optional<double> slice_db;
-  std::optional<double> agreement;
+/// What candidates are held against, and how they are run. The model and the target must outlive
+/// it.
+struct Criterion {
+  const Model& reference;
+  std::vector<metrics::OutputPair> outputs;
+  metrics::TaskEvidence evidence;
+  metrics::TaskChoice task;
+  const targets::Target* target = nullptr;
+  bool fusion = false;
 };
 
-/// The figures of an analysis that has more.
-Score score_of(const Analysis& analysis);
+/// For candidates whose outputs have the reference's names. Runs the reference on the sample, and
+/// throws InputError if that fails.
+Criterion criterion_for(const Model& reference, const Sample& sample, metrics::TaskChoice task,
+                        const targets::Target* target, const Host& host);
 
-/// Scores versions of a models on one set of samples, as `compare` would.
+/// Scores candidates on one set of samples, as `compare` would. It keeps as many of the reference's
+/// outputs as a quarter of the host's memory holds, and computes the others again.
 class Evaluator {
  public:
-  /// The samples fit the reference. Its progress is reported as `stage`. The model, the models
-  /// and the host must outlive it.
-  Evaluator(const Model& reference, const quantize::ModelPair& models, SampleSet samples,
-            metrics::TaskChoice task, std::string stage, const Host& host);
+  /// The samples fit the reference. Its progress is reported as `stage`. The host must outlive it.
+  Evaluator(Criterion criterion, SampleSet samples, std::string stage, const Host& host);
 
+  const Criterion& criterion() const { return criterion_; }
   const SampleSet& samples() const { return samples_; }
   void set_stage(std::string stage) { stage_ = std::move(stage); }
 
+  // These share the reference's outputs with this one.
+  Evaluator first(size_t samples) const;
+  Evaluator on_target(const targets::Target* target) const;
+  /// For use by several workers at once: each scores on its own thread, and reports no progress.
+  Evaluator for_workers() const;
+
   /// The model's own inputs for a sample, in place of those that follow from the reference's.
   using Feed = std::function<TensorMap(size_t index)>;
-  /// Throws InputError if the model does not run.
+
+  // These throw InputError if a model does not run.
+
+  /// As it is deployed: imported and computed by the target if there is one, and fused if asked.
+  Score score(const EncodedModel& model) const;
+  /// As the options say, whatever the criterion's target is.
   Score score(const Model& model, const RunOptions& options = {}, const Feed& feed = nullptr) const;
 
  private:
-  const Model& reference_;
-  const quantize::ModelPair& models_;
+  class ReferenceOutputs;
+
+  Evaluator(const Evaluator& whole, SampleSet front);
+
+  Criterion criterion_;
   SampleSet samples_;
-  metrics::TaskChoice task_;
   std::string stage_;
   const Host& host_;
-  std::vector<std::vector<Tensor>> expected_;  ///< by sample, in the order of the pairs
+  std::shared_ptr<ReferenceOutputs> expected_;
+  bool is_for_workers_ = false;
 };
 
 }  // namespace quantscope::search

@@ -84,23 +84,24 @@ Model unrounded(const EncodedModel& model) {
   return write_encodings(std::move(plain.model), plain.encodings);
 }
 
-void measure_costs(const EncodedModel& model, targets::Imported& imported, const Judge& judge,
-                   const Host& host) {
+void measure_costs(const EncodedModel& model, targets::Imported& imported,
+                   const Evaluator& evaluator, const Host& host) {
   if (imported.changes.empty()) return;
-  const double whole =
-      judge.noise_of(write_encodings(model.model, model.encodings), host.workers, kSamplesForCosts);
+  const auto noise_of = [](const Score& score) { return std::pow(10, -score.sqnr_db / 10); };
+  const Evaluator few = evaluator.first(kSamplesForCosts).on_target(nullptr);
+  const double whole = noise_of(few.score(model));
   const EncodedModel plain = with_ends_only(model);
-  const CallingThread alone;
+  const Evaluator shared = few.for_workers();
   SampleOrder order;
   order.run(host.workers, host.workers.count(), imported.changes.size(), [&](size_t index) {
     AuditEntry& entry = imported.changes[index];
     if (!model.encodings.coded_ends.contains(entry.tensor) && whole > 0) {
       const auto noise_as_in = [&](const EncodedModel& from) {
-        return judge.noise_of(with_tensor_of(plain, from, entry.tensor), alone, kSamplesForCosts);
+        return noise_of(shared.score(with_tensor_of(plain, from, entry.tensor)));
       };
       const double added =
           noise_as_in(imported.model) - (entry.role == "activation" ? noise_as_in(model) : 0);
-      entry.cost_db = -decibels_of(1 + std::max(added, 0.0) / whole) + 0.0;
+      entry.cost_db = std::min(10 * std::log10(1 + std::max(added, 0.0) / whole), kMaxSqnrDb);
     }
     order.enter(index, SampleOrder::kLastStep);
     host.progress.report("Measuring each change", index + 1, imported.changes.size());
@@ -115,11 +116,10 @@ std::vector<Alternative> measure_alternatives(const EncodedModel& model,
                                               const targets::Imported& imported,
                                               const targets::Target& target,
                                               std::vector<std::string> wide_layers,
-                                              const Judge& judge, const Host& host) {
+                                              const Evaluator& evaluator, const Host& host) {
   host.progress.report("Trying alternatives", 0, 0);
-  const auto sqnr_of = [&](EncodedModel given, const targets::Target& on) {
-    return decibels_of(
-        noise_on(on, targets::import_model(std::move(given), on).model, judge, host));
+  const auto sqnr_of = [&](const EncodedModel& given, const targets::Target& on) {
+    return evaluator.on_target(&on).score(given).sqnr_db;
   };
   std::vector<Alternative> alternatives;
   for (const targets::Mode& mode : target.alternatives) {

@@ -1,9 +1,9 @@
-// What a target's import costs at the outputs, and what else could be had. The judge's original is
-// the `unrounded` model.
+// What a target's import costs at the outputs, and what else could be had. The evaluator's
+// reference is the `unrounded` model.
 
 #pragma once
 
-#include "core/search/judge.h"
+#include "core/search/evaluator.h"
 #include "core/targets/import.h"
 
 namespace quantscope::search {
@@ -13,15 +13,15 @@ Model unrounded(const EncodedModel& model);
 
 /// Gives each change its `cost_db`. It is tried by itself in the unrounded model, where no flipped
 /// code can drown it, and its noise is set against that of the whole quantized model.
-void measure_costs(const EncodedModel& model, targets::Imported& imported, const Judge& judge,
-                   const Host& host);
+void measure_costs(const EncodedModel& model, targets::Imported& imported,
+                   const Evaluator& evaluator, const Host& host);
 
 /// The target's other modes, and 16 bits for these layers, or else for the costliest.
 std::vector<Alternative> measure_alternatives(const EncodedModel& model,
                                               const targets::Imported& imported,
                                               const targets::Target& target,
                                               std::vector<std::string> wide_layers,
-                                              const Judge& judge, const Host& host);
+                                              const Evaluator& evaluator, const Host& host);
 
 /// Whether the target has 16-bit activations.
 bool has_wide_codes(const targets::Target& target);

@@ -3,14 +3,13 @@
 #include <cmath>
 #include <map>
 
-#include "core/encodings/write.h"
-#include "core/samples/sample_order.h"
+#include "core/search/sensitivity.h"
 #include "core/stats/kernels.h"
 
 namespace quantscope::search {
 namespace {
 
-/// Each measurement loads a model and runs these samples through it.
+/// Each measurement runs these samples through half of the model, on average.
 constexpr size_t kMostMeasured = 64;
 constexpr size_t kSamples = 4;
 
@@ -64,42 +63,30 @@ double own_noise(const quantize::QuantizedLayer& layer, const quantize::Rescaled
 
 }  // namespace
 
-std::vector<size_t> sensitive_layers(const quantize::QuantLayout& layout,
-                                     const quantize::Recipe& recipe, const Encodings& encodings,
-                                     const calibrate::Statistics& statistics, const Judge& judge,
-                                     const Host& host) {
-  const quantize::Rescaled& source = recipe.source;
-  const Graph& graph = source.model.graph;
-  const auto impact_of = [&](const quantize::QuantizedLayer& layer) {
-    quantize::Draft alone{{source.model}};
-    for (const std::string& name : quantize::encoded_by(layer, layout, graph)) {
-      alone.encoded.encodings.tensors.emplace(name, encodings.tensors.at(name));
-    }
-    quantize::adjust_layers({layer}, recipe, layout.settings.scheme, statistics, alone);
-    const Model model = write_encodings(std::move(alone.encoded.model), alone.encoded.encodings);
-    // Capped, so that a sum of impacts stays finite.
-    return std::min(judge.noise_of(model, CallingThread(), kSamples), 1e6);
-  };
-
+std::vector<size_t> sensitive_layers(const quantize::ModelPair& models,
+                                     const quantize::Draft& draft,
+                                     const calibrate::Statistics& statistics,
+                                     const SampleSet& samples, const Host& host) {
+  const quantize::QuantLayout& layout = *models.layout;
   std::vector<size_t> chosen;
-  for (const auto& [level, all] : pools_of(layout, graph)) {
+  for (const auto& [level, all] : pools_of(layout, models.graph())) {
     std::map<size_t, double> noise;
     const auto worst_first = [&](size_t layer) { return -noise.at(layer); };
     std::vector<size_t> layers = all;
     for (const size_t layer : layers) {
-      noise[layer] = own_noise(layout.layers[layer], source, encodings, statistics);
+      noise[layer] =
+          own_noise(layout.layers[layer], draft.source, draft.encoded.encodings, statistics);
     }
     std::ranges::stable_sort(layers, {}, worst_first);
     layers.resize(std::min(layers.size(), kMostMeasured));
 
+    std::vector<quantize::PairedLayer> measured;
+    for (const size_t layer : layers) measured.push_back(models.layers[layer]);
+    const auto impacts =
+        measure_impacts(draft.source.model, draft.encoded, measured, samples.first(kSamples), host);
     double total = 0;
-    SampleOrder order;
-    order.run(host.workers, host.workers.count(), layers.size(), [&](size_t index) {
-      const double impact = impact_of(layout.layers[layers[index]]);
-      order.enter(index, SampleOrder::kLastStep);
-      total += noise.at(layers[index]) = impact;
-      host.progress.report("Measuring each layer's impact", index + 1, layers.size());
-    });
+    for (size_t i = 0; i < layers.size(); ++i) total += noise.at(layers[i]) = noise_of(impacts[i]);
+
     std::ranges::stable_sort(layers, {}, worst_first);
     layers.resize(
         std::min(layers.size(), level == 1 ? (all.size() + 9) / 10 : (all.size() + 3) / 4));

@@ -2,17 +2,16 @@
 
 #include <vector>
 
-#include "core/quantize/draft.h"
-#include "core/search/judge.h"
+#include "core/quantize/plan_builder.h"
 
 namespace quantscope::search {
 
-/// The layers that the precision levels keep in float, as indices. A layer's impact is the noise at
-/// the outputs with its entries of `encodings` alone in force. Level 1 takes the layers that cause
-/// half of all impact, up to a tenth of them; level 2 those that cause 90%, up to a quarter.
-std::vector<size_t> sensitive_layers(const quantize::QuantLayout& layout,
-                                     const quantize::Recipe& recipe, const Encodings& encodings,
-                                     const calibrate::Statistics& statistics, const Judge& judge,
-                                     const Host& host);
+/// The layers that the precision levels keep in float, by their sensitivity in the draft of a model
+/// that is being quantized. Level 1 takes the layers that cause half of all noise at the outputs,
+/// up to a tenth of them; level 2 those that cause 90%, up to a quarter.
+std::vector<size_t> sensitive_layers(const quantize::ModelPair& models,
+                                     const quantize::Draft& draft,
+                                     const calibrate::Statistics& statistics,
+                                     const SampleSet& samples, const Host& host);
 
 }  // namespace quantscope::search

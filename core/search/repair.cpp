@@ -1,4 +1,5 @@
-// Each step costs more than the one before, and is taken only while there is something left to win.
+// The policy of `audit --fix`. Each step costs more than the one before, and is taken only while
+// there is something left to win.
 
 #include "core/search/repair.h"
 
@@ -7,10 +8,9 @@
 
 #include "core/base/strings.h"
 #include "core/calibrate/calibrate.h"
-#include "core/encodings/write.h"
-#include "core/graph/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/quantize/algorithms/tune_weights.h"
+#include "core/quantize/plan_builder.h"
 #include "core/search/static_quantizer.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/settle.h"
@@ -23,18 +23,16 @@ constexpr double kAsGoodDb = 0.5;
 
 class Repairer {
  public:
-  Repairer(const EncodedModel& model, const targets::Target& target, const SampleSet& samples,
-           const Judge& judge, const Host& host, std::vector<PassResult>& steps, bool may_equalize)
+  Repairer(const EncodedModel& model, Criterion criterion, const DataSplit& split, const Host& host,
+           std::vector<PassResult>& steps, bool may_equalize)
       : model_(model),
-        target_(target),
-        samples_(samples),
-        judge_(judge),
+        target_(*criterion.target),
+        split_(split),
+        evaluator_(std::move(criterion), split.selection(), "Repairing", host),
         host_(host),
         steps_(steps),
         may_equalize_(may_equalize),
-        goal_db_(decibels_of(
-                     judge.noise_of(write_encodings(model.model, model.encodings), host.workers)) -
-                 kAsGoodDb) {}
+        goal_db_(evaluator_.on_target(nullptr).score(model).sqnr_db - kAsGoodDb) {}
 
   targets::Imported run() && {
     EncodedModel chosen = model_;
@@ -44,14 +42,14 @@ class Repairer {
     // The other steps feed a float model.
     if (best_db_ >= goal_db_ || !model_.encodings.coded_ends.empty()) return std::move(best_);
 
-    Model source = model_.model;
-    infer_static_types(source);
-    Remarks unheard;
+    const quantize::ModelPair models = quantize::pair_with_itself(model_);
+    Remarks ignored;
     const calibrate::Calibration calibration =
-        calibrate::calibrate(source, quantize::tensors_to_calibrate(source.graph),
-                             calibrate::channel_axes(source.graph), samples_, host_, unheard);
-    tune(calibration.all);
-    if (best_db_ < goal_db_) quantize_again(std::move(source), calibration);
+        calibrate::calibrate(models.exact, quantize::tensors_to_calibrate(models.graph()), split_,
+                             {}, host_, ignored)
+            .finish();
+    tune_rounding(models, calibration.all);
+    if (best_db_ < goal_db_) quantize_again(models.exact, calibration);
     return std::move(best_);
   }
 
@@ -59,7 +57,7 @@ class Repairer {
   void attempt(std::string name, size_t changed, std::string summary, EncodedModel draft) {
     host_.progress.report("Trying " + name, 0, 0);
     targets::Imported settled = targets::settle(std::move(draft), target_);
-    const double sqnr_db = decibels_of(noise_on(target_, settled.model, judge_, host_));
+    const double sqnr_db = evaluator_.score(settled.model).sqnr_db;
     const bool is_kept = sqnr_db > best_db_;
     steps_.push_back({std::move(name), changed, sqnr_db, is_kept, std::move(summary)});
     if (!is_kept) return;
@@ -67,25 +65,19 @@ class Repairer {
     best_db_ = sqnr_db;
   }
 
-  void tune(const calibrate::Statistics& statistics) {
-    EncodedModel draft = model_;
-    targets::choose_with_room_for_biases(draft, target_);
-    const std::vector<targets::ChipLayer> all = targets::find_chip_layers(draft);
-    std::vector<const LinearLayer*> layers;
-    for (const targets::ChipLayer& layer : all) {
-      if (!layer.is_quantized || !layer.linear ||
-          !quantize::is_tunable(*layer.linear, draft.model.graph))
-        continue;
-      if (draft.encodings.tensors.at(layer.operands[1]).block_size == 0)
-        layers.push_back(&*layer.linear);
-    }
-    if (layers.empty()) return;
-    quantize::tune_weights(
-        layers, model_.model, quantize::tuning_samples(samples_, statistics, host_.tensor_memory),
-        quantize::scheme_for(target_, ElementType::int8, ElementType::int8), host_, draft);
-    attempt("round_all_layers", layers.size(),
-            "rounded the weights of " + counted(layers.size(), "layer") + " for them",
-            std::move(draft));
+  void tune_rounding(const quantize::ModelPair& models, const calibrate::Statistics& statistics) {
+    using enum quantize::EditKind;
+    const GraphIndex index(models.graph());
+    const auto count =
+        static_cast<size_t>(std::ranges::count_if(models.layers, [&](const auto& layer) {
+          return layer.linear && quantize::is_tunable(*layer.linear, index, models.given.encodings);
+        }));
+    if (count == 0) return;
+    quantize::PlanBuilder builder(models, split_.fitting(), &target_, host_);
+    builder.set_statistics(statistics, statistics);
+    attempt("round_all_layers", count,
+            "rounded the weights of " + counted(count, "layer") + " for them",
+            builder.draft({{last_rounding}, {settling}}).encoded);
   }
 
   /// With the model's own widths, and with the products that it has in float left so.
@@ -107,11 +99,11 @@ class Repairer {
         quantize::scheme_for(target_, integer_type(true, activations),
                              weights == 4 ? ElementType::int4 : integer_type(true, weights));
     std::vector<PassResult> own_steps;
-    Remarks unheard;
+    Remarks ignored;
     align::Gains gains;
     EncodedModel draft = quantize_statically(
         std::move(source), calibration,
-        {settings, host_, &samples_, own_steps, unheard, gains, may_equalize_}, &judge_);
+        {settings, host_, &split_, own_steps, ignored, gains, may_equalize_}, &evaluator_);
     std::vector<std::string> taken;
     for (const PassResult& step : own_steps) {
       if (step.kept) taken.push_back(step.name);
@@ -123,8 +115,8 @@ class Repairer {
 
   const EncodedModel& model_;
   const targets::Target& target_;
-  const SampleSet& samples_;
-  const Judge& judge_;
+  const DataSplit& split_;
+  Evaluator evaluator_;
   const Host& host_;
   std::vector<PassResult>& steps_;
   bool may_equalize_;
@@ -135,10 +127,9 @@ class Repairer {
 
 }  // namespace
 
-targets::Imported repair(const EncodedModel& model, const targets::Target& target,
-                         const SampleSet& samples, const Judge& judge, const Host& host,
-                         std::vector<PassResult>& steps, bool may_equalize) {
-  return Repairer(model, target, samples, judge, host, steps, may_equalize).run();
+targets::Imported repair(const EncodedModel& model, Criterion criterion, const DataSplit& split,
+                         const Host& host, std::vector<PassResult>& steps, bool may_equalize) {
+  return Repairer(model, std::move(criterion), split, host, steps, may_equalize).run();
 }
 
 }  // namespace quantscope::search

@@ -1,5 +1,5 @@
-// The exact model is cut into about √n stretches, each with one session. A layer's trial starts
-// from the exact values before its stretch, runs a quantized copy of that stretch alone, and goes
+// The exact model is cut into about √n segments, each with one session. A layer's trial starts
+// from the exact values before its segment, runs a quantized copy of that segment alone, and goes
 // on through the shared sessions.
 
 #include "core/search/sensitivity.h"
@@ -11,17 +11,17 @@
 #include "core/encodings/write.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_order.h"
-#include "core/search/judge.h"
+#include "core/stats/tensor_errors.h"
 
 namespace quantscope::search {
 namespace {
 
-/// So many samples are under way at once.
-constexpr size_t kBatch = 8;
+/// A trial creates a session, which at most so many samples share.
+constexpr size_t kLargestBatch = 8;
 
-class Stretches {
+class Segments {
  public:
-  Stretches(const Model& model, const Runtime& runtime)
+  Segments(const Model& model, const Runtime& runtime)
       : model_(model), index_(model.graph), runtime_(runtime) {
     const Graph& graph = model.graph;
     for (const std::string& input : graph.inputs) last_read_[input] = 0;
@@ -43,7 +43,7 @@ class Stretches {
 
   size_t size() const { return starts_.size() - 1; }
 
-  /// The first and the last stretch that a layer's encodings act in.
+  /// The first and the last segment that a layer's encodings act in.
   std::pair<size_t, size_t> around(const quantize::PairedLayer& layer) const {
     size_t first = model_.graph.nodes.size();
     size_t last = 0;
@@ -72,7 +72,7 @@ class Stretches {
     return part;
   }
 
-  /// Takes the values to the stretch `next`, through the runner of a part that ends before it.
+  /// Takes the values to the segment `next`, through the runner of a part that ends before it.
   void advance(const Runner& runner, const Graph& part, size_t next, TensorMap& values) const {
     Runner::Pass pass(runner, values);
     TensorMap results;
@@ -81,7 +81,8 @@ class Stretches {
     std::erase_if(values, [&](const auto& entry) { return !is_live(entry.first, next); });
   }
 
-  /// Through the exact stretches from `first` up to `end`. The first call must cover them all.
+  /// Through the exact segments from `first` up to `end`. Each must have run once before threads
+  /// share it.
   void run(size_t first, size_t end, TensorMap& values) {
     for (size_t at = first; at < end; ++at) {
       if (at == shared_.size()) {
@@ -99,9 +100,9 @@ class Stretches {
     std::unique_ptr<Runner> runner;
   };
 
-  bool is_live(const std::string& tensor, size_t stretch) const {
+  bool is_live(const std::string& tensor, size_t segment) const {
     const auto entry = last_read_.find(tensor);
-    return entry != last_read_.end() && entry->second >= starts_[stretch];
+    return entry != last_read_.end() && entry->second >= starts_[segment];
   }
 
   size_t holding(size_t node) const {
@@ -167,19 +168,20 @@ class ImpactMeter {
       : quantized_(quantized),
         layers_(layers),
         host_(host),
-        stretches_(exact, host.runtime),
-        starting_in_(stretches_.size()),
+        segments_(exact, host.runtime),
+        starting_in_(segments_.size()),
         sums_(layers.size(), ByName<ErrorSums>()) {
     for (size_t layer = 0; layer < layers.size(); ++layer) {
-      starting_in_[stretches_.around(layers[layer]).first].push_back(layer);
+      starting_in_[segments_.around(layers[layer]).first].push_back(layer);
     }
   }
 
   std::vector<std::optional<ErrorFigures>> run(const SampleSet& samples) && {
-    total_ = layers_.size() * ((samples.size() + kBatch - 1) / kBatch);
-    for (size_t first = 0; first < samples.size(); first += kBatch) {
+    const size_t size = batch_size(samples.load(0).inputs);
+    total_ = layers_.size() * ((samples.size() + size - 1) / size);
+    for (size_t first = 0; first < samples.size(); first += size) {
       std::vector<TensorMap> batch;
-      for (size_t at = first; at < std::min(first + kBatch, samples.size()); ++at) {
+      for (size_t at = first; at < std::min(first + size, samples.size()); ++at) {
         batch.push_back(samples.load(at).inputs);
       }
       measure(std::move(batch));
@@ -195,23 +197,36 @@ class ImpactMeter {
   }
 
  private:
+  /// Runs a first sample through all segments, which creates their sessions.
+  size_t batch_size(TensorMap values) {
+    uint64_t most = 1;
+    for (size_t segment = 0; segment < segments_.size(); ++segment) {
+      segments_.run(segment, segment + 1, values);
+      uint64_t bytes = 0;
+      for (const auto& [name, tensor] : values) bytes += tensor.bytes().size();
+      most = std::max(most, bytes);
+    }
+    // Each sample keeps its exact outputs and its values at one boundary, in half of the memory.
+    return static_cast<size_t>(
+        std::clamp<uint64_t>(host_.tensor_memory / (4 * most), 1, kLargestBatch));
+  }
+
   void measure(std::vector<TensorMap> batch) {
     const auto advance = [&](std::span<TensorMap> all, size_t first, size_t end) {
       SampleOrder().run(host_.workers, host_.workers.count(), all.size(),
-                        [&](size_t index) { stretches_.run(first, end, all[index]); });
+                        [&](size_t index) { segments_.run(first, end, all[index]); });
     };
     std::vector<TensorMap> expected = batch;
-    advance(std::span(expected).first(1), 0, stretches_.size());
-    advance(std::span(expected).subspan(1), 0, stretches_.size());
-    for (size_t stretch = 0; stretch < stretches_.size(); ++stretch) {
-      const std::vector<size_t>& layers = starting_in_[stretch];
+    advance(expected, 0, segments_.size());
+    for (size_t segment = 0; segment < segments_.size(); ++segment) {
+      const std::vector<size_t>& layers = starting_in_[segment];
       SampleOrder order;
       order.run(host_.workers, host_.workers.count(), layers.size(), [&](size_t index) {
         attempt(layers[index], batch, expected);
         order.enter(index, SampleOrder::kLastStep);
         host_.progress.report("Measuring each layer's impact", ++done_, total_);
       });
-      advance(batch, stretch, stretch + 1);
+      advance(batch, segment, segment + 1);
     }
   }
 
@@ -219,15 +234,15 @@ class ImpactMeter {
                std::span<const TensorMap> expected) {
     std::optional<ByName<ErrorSums>>& sums = sums_[layer];
     if (!sums) return;
-    const auto [first, last] = stretches_.around(layers_[layer]);
+    const auto [first, last] = segments_.around(layers_[layer]);
     try {
-      const Model part = with_layer_quantized(stretches_.model_of(first, last, batch[0]),
+      const Model part = with_layer_quantized(segments_.model_of(first, last, batch[0]),
                                               layers_[layer], quantized_);
       const Runner runner(host_.runtime, part, part.graph.outputs, {});
       for (size_t index = 0; index < batch.size(); ++index) {
         TensorMap values = batch[index];
-        stretches_.advance(runner, part.graph, last + 1, values);
-        stretches_.run(last + 1, stretches_.size(), values);
+        segments_.advance(runner, part.graph, last + 1, values);
+        segments_.run(last + 1, segments_.size(), values);
         for (const auto& [name, tensor] : expected[index]) {
           if (is_numeric(tensor.type()))
             (*sums)[name].merge(errors_between(tensor, values.at(name)));
@@ -241,8 +256,8 @@ class ImpactMeter {
   const EncodedModel& quantized_;
   std::span<const quantize::PairedLayer> layers_;
   const Host& host_;
-  Stretches stretches_;
-  std::vector<std::vector<size_t>> starting_in_;        ///< the layers, by stretch
+  Segments segments_;
+  std::vector<std::vector<size_t>> starting_in_;        ///< the layers, by segment
   std::vector<std::optional<ByName<ErrorSums>>> sums_;  ///< by layer and output
   size_t done_ = 0;
   size_t total_ = 0;

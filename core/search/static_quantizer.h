@@ -1,11 +1,14 @@
 #pragma once
 
 #include "core/quantize/quantizer.h"
-#include "core/search/judge.h"
+#include "core/search/evaluator.h"
 
 namespace quantscope::search {
 
+/// Precision levels 0 to 2, for a simplified float32 model with static types. The evaluator has the
+/// selection's samples. It is null if there is no data, and then no step can be undone.
 EncodedModel quantize_statically(Model model, const calibrate::Calibration& calibration,
-                                 const quantize::QuantizeContext& context, const Judge* judge);
+                                 const quantize::QuantizeContext& context,
+                                 const Evaluator* evaluator);
 
 }  // namespace quantscope::search

@@ -4,13 +4,10 @@
 #include <format>
 #include <tuple>
 
-#include "core/align/input_bridge.h"
 #include "core/analysis/verdict.h"
 #include "core/base/error.h"
 #include "core/encodings/lift_whole.h"
-#include "core/encodings/write.h"
 #include "core/search/cost.h"
-#include "core/search/recovery.h"
 #include "core/search/upgrades.h"
 
 namespace quantscope::search {
@@ -19,7 +16,7 @@ namespace {
 
 using enum quantize::EditKind;
 
-/// Room to spare is bought only as long as it takes less than this share of the multiply-adds.
+/// A margin above the goal may cost up to this share of the multiply-adds.
 constexpr double kAffordableShare = 0.15;
 
 bool is_same(const EncodedModel& a, const EncodedModel& b) {
@@ -43,7 +40,7 @@ Tuner::Tuner(Terms terms, SearchContext& search, const Evaluator& evaluator,
       host_(host) {
   const std::string summary =
       terms_.fixed.empty() ? "the model to start from" : describe(terms_.fixed, search.models());
-  keep(record("start", summary, {search.builder().amended(terms_.fixed), terms_.fixed}));
+  keep(record("start", summary, {search.builder().build(terms_.fixed), terms_.fixed}));
 }
 
 double Tuner::expected_shortfall(double sqnr_db) const {
@@ -62,8 +59,8 @@ double Tuner::expected_shortfall(double sqnr_db) const {
 Tuner::Standing Tuner::standing_of(const Score& score) const {
   const Gate& goal = terms_.goal;
   const std::optional<double> value = goal.value_in(score.analysis);
-  if (!value || !goal.holds_for(*value) || is_broken(score)) return Standing::short_of_it;
-  // A dB to spare, or half of the answers that may differ.
+  if (!value || !goal.holds_for(*value) || is_broken(score)) return Standing::missed;
+  // The margin is 1 dB, or half of the answers that the goal allows to differ.
   double stricter = 1 - 2 * expected_shortfall(score.sqnr_db);
   if (goal.figure() == "sqnr_db") stricter = *value - 1;
   if (goal.figure() == "cosine") stricter = 1 - (1 - *value) * 1.25;
@@ -72,14 +69,9 @@ Tuner::Standing Tuner::standing_of(const Score& score) const {
 }
 
 TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried) {
-  tried.score = search_.score(tried.model, evaluator_);
-  const Model written = write_encodings(tried.model.model, tried.model.encodings);
-  const Model& reference = search_.deployment().reference;
-  const TensorMap inputs = evaluator_.samples().load(0).inputs;
-  Cost cost =
-      cost_of(tried.model, align::InputBridge(reference, tried.model.model).for_candidate(inputs));
-  cost.latency_ms = latency_ms(
-      written, align::InputBridge(reference, written).for_candidate(inputs), host_.runtime);
+  tried.score = evaluator_.score(tried.model);
+  const Cost cost = measure_cost(tried.model, search_.deployment().reference,
+                                 evaluator_.samples().load(0).inputs, host_.runtime);
   tried.attempt = curve_.size();
   curve_.push_back({std::move(step), std::move(summary), tried.score.sqnr_db,
                     terms_.goal.value_in(tried.score.analysis), cost});
@@ -91,7 +83,7 @@ std::optional<TunedModel> Tuner::attempt(const std::string& step, const quantize
   const std::string summary = describe(added, search_.models());
   host_.progress.report("Trying to " + summary, 0, 0);
   try {
-    EncodedModel model = search_.builder().amended(base + added);
+    EncodedModel model = search_.builder().build(base + added);
     if (is_same(model, best_.model)) return std::nullopt;
     return record(step, summary, {std::move(model), base + added});
   } catch (const InputError&) {
@@ -116,20 +108,21 @@ void Tuner::keep_if_more_accurate(const TunedModel& tried) {
 void Tuner::try_free(const std::string& step, const quantize::QuantPlan& added) {
   if (standing_of(best_.score) == Standing::met_with_room) return;
   std::optional<TunedModel> tried = attempt(step, added, best_.plan);
-  if (!tried || (is_done() && standing_of(tried->score) == Standing::short_of_it)) return;
+  if (!tried || (is_done() && standing_of(tried->score) == Standing::missed)) return;
   // Below 3 dB, a change in SQNR is noise, so keep the step without judging it.
   const bool is_all_noise = std::max(tried->score.sqnr_db, best_.score.sqnr_db) < kBrokenSqnrDb &&
                             tried->score.sqnr_db > -kMaxSqnrDb;
-  const bool meets_it_first = !is_done() && standing_of(tried->score) != Standing::short_of_it;
+  const bool meets_it_first = !is_done() && standing_of(tried->score) != Standing::missed;
   if (is_all_noise || meets_it_first || tried->score.sqnr_db > best_.score.sqnr_db)
     keep(std::move(*tried));
 }
 
 bool Tuner::weights_matter() {
-  constexpr double kDrownedDb = 12;
+  constexpr double kNegligibleBelowDb = 12;
   EncodedModel model = search_.builder().draft(best_.plan).encoded;
   round_constants(model);
-  return evaluator_.score(model.model).sqnr_db < std::max(best_.score.sqnr_db, 0.0) + kDrownedDb;
+  return evaluator_.score(model.model).sqnr_db <
+         std::max(best_.score.sqnr_db, 0.0) + kNegligibleBelowDb;
 }
 
 size_t Tuner::upgrade(const std::string& step, std::span<const quantize::QuantPlan> levels,
@@ -137,25 +130,25 @@ size_t Tuner::upgrade(const std::string& step, std::span<const quantize::QuantPl
   const auto share_of = [&](const TunedModel& tried) {
     return curve_[tried.attempt].cost.wide_share;
   };
-  const auto keep_if_no_dearer = [&](const TunedModel& tried) {
+  const auto keep_unless_costlier = [&](const TunedModel& tried) {
     if (!is_done() || share_of(tried) <= share_of(best_)) keep(tried);
   };
   const std::optional<TunedModel> most =
       levels.empty() ? std::nullopt : attempt(step, levels.back(), base);
-  if (!most || standing_of(most->score) == Standing::short_of_it) {
+  if (!most || standing_of(most->score) == Standing::missed) {
     if (most && !is_done()) keep_if_more_accurate(*most);
     return levels.size();
   }
-  keep_if_no_dearer(*most);
+  keep_unless_costlier(*most);
   size_t high = levels.size() - 1;
   for (size_t low = 0; low < high;) {
     const size_t middle = (low + high) / 2;
     const std::optional<TunedModel> tried = attempt(step, levels[middle], base);
-    const Standing standing = tried ? standing_of(tried->score) : Standing::short_of_it;
+    const Standing standing = tried ? standing_of(tried->score) : Standing::missed;
     if (tried && standing >= (share_of(*tried) > kAffordableShare ? Standing::met
                                                                   : Standing::met_with_room)) {
       high = middle;
-      keep_if_no_dearer(*tried);
+      keep_unless_costlier(*tried);
     } else {
       low = middle + 1;
     }
@@ -208,7 +201,7 @@ void Tuner::run() {
   try_free("ranges", {{activation}, {ranges}, {weights}});
   try_free("equalization", {{equalization}});
   try_free("bias correction", {{biases}});
-  // It takes longest, and so waits if the activations drown what it could gain.
+  // It takes longest, and so waits if the activations' noise would hide its gain.
   const bool rounds_now = standing_of(best_.score) != Standing::met_with_room &&
                           (is_done() || terms_.most_wide_share == 0 || weights_matter());
   if (rounds_now) try_free("rounding", {{rounding}});

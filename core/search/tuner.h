@@ -19,8 +19,8 @@ struct TunedModel {
   size_t attempt = 0;  ///< its place on the curve
 };
 
-/// Tries remedies from the cheapest to the dearest until the goal is met. A Cancelled from the host
-/// may end it at any time, and leaves the best so far.
+/// Tries remedies from the cheapest to the most expensive until the goal is met. A Cancelled from
+/// the host may end it at any time, and leaves the best so far.
 class Tuner {
  public:
   /// What a result may use besides static integers and what the given model has.
@@ -52,13 +52,13 @@ class Tuner {
 
  private:
   /// A model that only just meets the goal on these samples would miss it on half of all others.
-  enum class Standing : uint8_t { short_of_it, met, met_with_room };
+  enum class Standing : uint8_t { missed, met, met_with_room };
 
   /// From a perfect agreement or accuracy. One model's count of wrong answers is much up to chance,
   /// so those of all with a like SQNR are pooled, in proportion to their noise.
   double expected_shortfall(double sqnr_db) const;
   Standing standing_of(const Score& score) const;
-  bool is_done() const { return standing_of(best_.score) != Standing::short_of_it; }
+  bool is_done() const { return standing_of(best_.score) != Standing::missed; }
   std::optional<TunedModel> attempt(const std::string& step, const quantize::QuantPlan& added,
                                     const quantize::QuantPlan& base);
   TunedModel record(std::string step, std::string summary, TunedModel tried);

@@ -62,8 +62,8 @@ std::vector<Upgrade> possible_upgrades(quantize::EditKind kind, const quantize::
 }
 
 void measure_noise(quantize::EditKind kind, const quantize::ModelPair& models,
-                   const quantize::PlanBuilder::Draft& draft, const SampleSet& samples,
-                   const Host& host, std::vector<Upgrade>& upgrades) {
+                   const quantize::Draft& draft, const SampleSet& samples, const Host& host,
+                   std::vector<Upgrade>& upgrades) {
   std::vector<quantize::PairedLayer> layers;
   for (const Upgrade& upgrade : upgrades) {
     quantize::PairedLayer& layer = layers.emplace_back(models.layers[upgrade.layer]);
@@ -83,7 +83,7 @@ std::vector<quantize::QuantPlan> plan_upgrades(quantize::EditKind kind,
                                                const UpgradeLimits& limits, SearchContext& search,
                                                const SampleSet& samples, const Host& host) {
   const quantize::ModelPair& models = search.models();
-  const quantize::PlanBuilder::Draft draft = search.builder().draft(present);
+  const quantize::Draft draft = search.builder().draft(present);
   std::vector<Upgrade> open = possible_upgrades(kind, models, draft.encoded);
   measure_noise(kind, models, draft, samples, host, open);
 

@@ -5,7 +5,7 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
-#include "core/search/recovery.h"
+#include "core/search/score.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::diagnose {

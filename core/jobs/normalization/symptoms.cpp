@@ -7,7 +7,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
 #include "core/run/runner.h"
-#include "core/search/judge.h"
+#include "core/stats/tensor_errors.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
 
@@ -114,7 +114,7 @@ std::optional<std::string> faintness(Faintness faint, const std::string& stem, c
   const std::vector<Tensor> results = values_of(stem, model, index, pairs, runtime);
   double largest = 0;
   for (size_t i = 0; i < results.size(); i += 2) {
-    const ErrorSums change = search::errors_between(results[i], results[i + 1]);
+    const ErrorSums change = errors_between(results[i], results[i + 1]);
     if (change.reference_energy == 0) return std::nullopt;
     largest = std::max(largest, std::sqrt(change.error_energy / change.reference_energy));
   }

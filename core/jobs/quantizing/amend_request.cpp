@@ -6,14 +6,53 @@
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
 #include "core/graph/onnx_file.h"
+#include "core/quantize/algorithms/tune_weights.h"
 #include "core/targets/target_file.h"
 
 namespace quantscope::jobs {
+namespace {
+
+/// Each kind of edit is tried by itself, so that another's changes do not count for it.
+std::vector<std::string> words_without_effect(std::span<const std::string> words,
+                                              const quantize::QuantPlan& plan,
+                                              search::SearchContext& search) {
+  using enum quantize::EditKind;
+  const quantize::ModelPair& models = search.models();
+  const GraphIndex index(models.graph());
+  const auto changed_by = [&](quantize::EditKind kind) {
+    if (kind != rounding && kind != last_rounding) {
+      return quantize::changed_layers(models, models.given,
+                                      search.builder().draft(plan.part(kind, kind)).encoded);
+    }
+    // Tuning takes too long to be done twice.
+    std::vector<size_t> tunable;
+    for (size_t at = 0; at < models.layers.size(); ++at) {
+      const std::optional<LinearLayer>& linear = models.layers[at].linear;
+      if (linear && quantize::is_tunable(*linear, index, models.given.encodings))
+        tunable.push_back(at);
+    }
+    return tunable;
+  };
+  std::map<quantize::EditKind, std::vector<size_t>> changed;
+  std::vector<std::string> idle;
+  for (const std::string& word : words) {
+    const quantize::EditKind kind = quantize::kind_in(word);
+    if (kind == settling) continue;  // the audit of the result says what the target changes
+    if (!changed.contains(kind)) changed[kind] = changed_by(kind);
+    const quantize::QuantPlan own = quantize::parse_plan({&word, 1}, models);
+    if (std::ranges::none_of(changed[kind], [&](size_t layer) { return own.has(kind, layer); }))
+      idle.push_back(word);
+  }
+  return idle;
+}
+
+}  // namespace
 
 void check_amending(const QuantizeRequest& request, Remarks& remarks) {
   for (const std::string& word : request.remedies) {
     const quantize::EditKind kind = quantize::kind_in(word);
-    if (quantize::needs_data(kind) && request.data.data.empty() && !request.random_inputs) {
+    if (quantize::traits_of(kind).needs_data && request.data.data.empty() &&
+        !request.random_inputs) {
       throw InputError("--remedy " + word, "it is fitted to samples", "Add --data");
     }
     if (kind == quantize::EditKind::settling &&
@@ -54,11 +93,13 @@ Model load_quantized(const QuantizeRequest& request, const Files& files) {
   return model;
 }
 
-quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::SearchContext& search) {
+quantize::QuantPlan plan_in(const QuantizeRequest& request, search::SearchContext& search,
+                            Remarks& remarks) {
   std::vector<std::string> words = request.remedies;
   if (!request.amend.empty()) {
     for (const std::string& name : request.keep_float)
-      words.push_back(std::string(name_of(quantize::EditKind::to_float)) + "=" + name);
+      words.push_back(std::string(quantize::traits_of(quantize::EditKind::to_float).name) + "=" +
+                      name);
   }
   for (const std::string& word : words) {
     if (!search.allows(quantize::kind_in(word))) {
@@ -66,7 +107,10 @@ quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::Search
                        "Leave it out, or --target");
     }
   }
-  return quantize::parse_plan(words, search.models());
+  quantize::QuantPlan plan = quantize::parse_plan(words, search.models());
+  for (const std::string& word : words_without_effect(words, plan, search))
+    remarks.warnings.push_back(std::format("The remedy '{}' changes nothing in this model.", word));
+  return plan;
 }
 
 void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,

@@ -16,8 +16,9 @@ void check_amending(const QuantizeRequest& request, Remarks& remarks);
 /// The model of `amend`.
 Model load_quantized(const QuantizeRequest& request, const Files& files);
 
-/// Those of `--remedy`, and of `--keep-float` with `--amend`.
-quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::SearchContext& search);
+/// Those of `--remedy`, and of `--keep-float` with `--amend`. Warns of each that changes nothing.
+quantize::QuantPlan plan_in(const QuantizeRequest& request, search::SearchContext& search,
+                            Remarks& remarks);
 
 /// Tells what a caller of the amended model has to know.
 void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,

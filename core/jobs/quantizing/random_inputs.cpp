@@ -19,7 +19,7 @@ bool gives_numbers(std::string_view data) {
 
 void check_random_inputs(const SampleSet& samples, const DataOptions& options, bool is_allowed,
                          Remarks& remarks) {
-  std::vector<std::string> names = samples.first(0)->random_inputs();
+  std::vector<std::string> names = samples.as_samples()->random_inputs();
   if (names.empty() && !std::ranges::all_of(options.data, gives_numbers)) {
     if (is_allowed) remarks.warnings.emplace_back(kRandomInputsUnused);
     return;

@@ -11,7 +11,7 @@
 #include "core/jobs/sides/dump_samples.h"
 #include "core/run/failures.h"
 #include "core/samples/inputs.h"
-#include "core/search/judge.h"
+#include "core/stats/tensor_errors.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -98,8 +98,8 @@ bool DumpReference::choose_by_input(const dumps::Dump& dump,
     double lowest = kMaxSqnrDb;
     for (const auto& [name, tensor] : decoded(way->load(indexes_.front()).inputs)) {
       if (device.at(name).shape() != tensor.shape()) return -kMaxSqnrDb;
-      lowest = std::min(
-          lowest, search::errors_between(device.at(name), tensor).figures().sqnr_db.value_or(0));
+      lowest =
+          std::min(lowest, errors_between(device.at(name), tensor).figures().sqnr_db.value_or(0));
     }
     return lowest;
   };

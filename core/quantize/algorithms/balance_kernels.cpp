@@ -62,30 +62,24 @@ class Row {
 
 }  // namespace
 
-size_t balance_kernels(const QuantizedLayers& layers, const Grid& grid, EncodedModel& draft) {
+bool balance_kernels(const LinearLayer& layer, const Grid& grid, EncodedModel& draft) {
   Graph& graph = draft.model.graph;
-  size_t balanced = 0;
-  for (const QuantizedLayer& each : layers) {
-    // The elements of a transposed kernel add to different outputs.
-    if (!each.linear || !each.head(graph).is("Conv")) continue;
-    const LinearLayer& layer = *each.linear;
-    const auto encoding = draft.encodings.tensors.find(layer.weight_name(graph));
-    if (encoding == draft.encodings.tensors.end()) continue;
-
-    const std::vector<RowGrid> rows = row_grids(encoding->second, layer.matrix().outputs(), grid);
-    const std::span<const float> exact = layer.weight(graph).values<float>();
-    Tensor result = Tensor::allocate(ElementType::float32, layer.weight(graph).shape());
-    const std::span<float> rounded = result.writable<float>();
-    const size_t size = exact.size() / rows.size();
-    for (size_t output = 0; output < rows.size(); ++output) {
-      Row row(exact.subspan(output * size, size), rows[output], layer.matrix().kernel_size());
-      row.balance();
-      for (size_t i = 0; i < size; ++i) rounded[output * size + i] = row.weight(i);
-    }
-    graph.constants[encoding->first] = result;
-    ++balanced;
+  // The elements of a transposed kernel add to different outputs.
+  if (!layer.node(graph).is("Conv")) return false;
+  const std::string& name = layer.weight_name(graph);
+  const std::vector<RowGrid> rows =
+      row_grids(draft.encodings.tensors.at(name), layer.matrix().outputs(), grid);
+  const std::span<const float> exact = layer.weight(graph).values<float>();
+  Tensor result = Tensor::allocate(ElementType::float32, layer.weight(graph).shape());
+  const std::span<float> rounded = result.writable<float>();
+  const size_t size = exact.size() / rows.size();
+  for (size_t output = 0; output < rows.size(); ++output) {
+    Row row(exact.subspan(output * size, size), rows[output], layer.matrix().kernel_size());
+    row.balance();
+    for (size_t i = 0; i < size; ++i) rounded[output * size + i] = row.weight(i);
   }
-  return balanced;
+  graph.constants[name] = result;
+  return true;
 }
 
 }  // namespace quantscope::quantize

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "core/encodings/encodings.h"
-#include "core/quantize/placement.h"
-#include "core/quantize/settings.h"
+#include "core/encodings/grid.h"
+#include "core/graph/linear_layer.h"
 
 namespace quantscope::quantize {
 
 /// Neighbouring inputs are alike, so what hurts most is the sum of a kernel's rounding errors.
 /// Rounds the few weights nearest to a tie the other way, until each such sum is within half a
-/// step, and then the sum over each output channel too. It needs no data. Returns how many
-/// convolutions it balanced.
-size_t balance_kernels(const QuantizedLayers& layers, const Grid& grid, EncodedModel& draft);
+/// step, and then the sum over each output channel too. It needs no data. The layer's weights must
+/// have an encoding without blocks. Returns whether the layer is one that has such kernels.
+bool balance_kernels(const LinearLayer& layer, const Grid& grid, EncodedModel& draft);
 
 }  // namespace quantscope::quantize

@@ -15,40 +15,33 @@ std::vector<double> coverage_of(const LinearLayer& layer, const Graph& graph, co
 
 }  // namespace
 
-size_t correct_biases(const QuantizedLayers& layers, const Rescaled& source,
-                      const calibrate::Statistics& statistics, EncodedModel& draft) {
+bool correct_bias(const LinearLayer& layer, const Rescaled& source,
+                  const calibrate::Statistics& statistics, Names& names, EncodedModel& draft) {
   Graph& graph = draft.model.graph;
-  Names names(graph);
-  size_t corrected = 0;
-  for (const QuantizedLayer& each : layers) {
-    if (!each.linear || !each.linear->takes_bias()) continue;
-    const LinearLayer& layer = *each.linear;
-    const auto encoding = draft.encodings.tensors.find(layer.weight_name(graph));
-    const calibrate::TensorStatistics* seen = statistics.of_input(layer, graph);
-    if (encoding == draft.encodings.tensors.end() || !seen) continue;
+  const calibrate::TensorStatistics* seen = statistics.of_input(layer, graph);
+  if (!layer.takes_bias() || !seen) return false;
+  const Encoding& encoding = draft.encodings.tensors.at(layer.weight_name(graph));
 
-    std::vector<double> means(layer.matrix().inputs());
-    for (size_t channel = 0; channel < means.size(); ++channel) {
-      means[channel] =
-          seen->mean(channel) * calibrate::gain_of(source.gains, layer.input(graph), channel);
-    }
-    const std::vector<double> coverage = coverage_of(layer, graph, seen->shape);
-    const Tensor rounded = rounded_to_codes(layer.weight(graph), encoding->second);
-    const float* near = rounded.values<float>().data();
-    const float* exact = layer.weight(source.model.graph).values<float>().data();
-    std::vector<double> shifts(layer.matrix().outputs());
-    layer.matrix().for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
-      for (size_t i = 0; i < count; ++i) {
-        shifts[output] += (near[offset + i] - exact[offset + i]) * means[input] * coverage[i];
-      }
-    });
-
-    std::vector<float> bias = layer.bias(graph);
-    for (size_t i = 0; i < bias.size(); ++i) bias[i] -= static_cast<float>(shifts[i]);
-    layer.set_bias(graph, bias, names);
-    ++corrected;
+  std::vector<double> means(layer.matrix().inputs());
+  for (size_t channel = 0; channel < means.size(); ++channel) {
+    means[channel] =
+        seen->mean(channel) * calibrate::gain_of(source.gains, layer.input(graph), channel);
   }
-  return corrected;
+  const std::vector<double> coverage = coverage_of(layer, graph, seen->shape);
+  const Tensor rounded = rounded_to_codes(layer.weight(graph), encoding);
+  const float* near = rounded.values<float>().data();
+  const float* exact = layer.weight(source.model.graph).values<float>().data();
+  std::vector<double> shifts(layer.matrix().outputs());
+  layer.matrix().for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      shifts[output] += (near[offset + i] - exact[offset + i]) * means[input] * coverage[i];
+    }
+  });
+
+  std::vector<float> bias = layer.bias(graph);
+  for (size_t i = 0; i < bias.size(); ++i) bias[i] -= static_cast<float>(shifts[i]);
+  layer.set_bias(graph, bias, names);
+  return true;
 }
 
 }  // namespace quantscope::quantize

@@ -35,8 +35,9 @@ struct LayerInputs {
   std::vector<Tensor> noisy;
 };
 
-void tune_layer(const LinearLayer& layer, const Graph& source, const LayerInputs& inputs,
-                const Scheme& scheme, const Workers& workers, EncodedModel& draft) {
+void tune_layer(const LayerToTune& task, const Graph& source, const LayerInputs& inputs,
+                const Workers& workers, EncodedModel& draft) {
+  const LinearLayer& layer = *task.linear;
   Graph& graph = draft.model.graph;
   const WeightMatrix& matrix = layer.matrix();
   const size_t size = weights_per_channel(matrix);
@@ -50,7 +51,7 @@ void tune_layer(const LinearLayer& layer, const Graph& source, const LayerInputs
     by_row[row * size + at] = exact[offset];
   });
   Encoding& encoding = draft.encodings.tensors.at(layer.weight_name(graph));
-  const std::vector<RowGrid> grids = row_grids(encoding, matrix.outputs(), scheme.weights);
+  const std::vector<RowGrid> grids = row_grids(encoding, matrix.outputs(), task.grid);
   std::vector<float> bias = layer.bias(source);
 
   const size_t samples = inputs.exact.size();
@@ -66,8 +67,7 @@ void tune_layer(const LinearLayer& layer, const Graph& source, const LayerInputs
     return all;
   };
 
-  const bool may_rescale = !encoding.per_tensor() && !scheme.weights.power_of_two &&
-                           (!scheme.target || scheme.target->scales == targets::Derivation::kept);
+  const bool may_rescale = task.may_rescale && !encoding.per_tensor() && !task.grid.power_of_two;
   const CallingThread alone;
   SampleOrder().run(workers, workers.count(), matrix.groups(), [&](size_t group) {
     const std::span<float> weights = std::span(by_row).subspan(group * rows * size, rows * size);
@@ -104,26 +104,27 @@ void tune_layer(const LinearLayer& layer, const Graph& source, const LayerInputs
 
 }  // namespace
 
-bool is_tunable(const LinearLayer& layer, const Graph& graph) {
-  return !layer.node(graph).is("ConvTranspose") &&
+bool is_tunable(const LinearLayer& layer, const GraphIndex& index, const Encodings& encodings) {
+  const auto encoding = encodings.tensors.find(layer.weight_name(index.graph()));
+  return encoding != encodings.tensors.end() && encoding->second.block_size == 0 &&
+         index.sole_reader(encoding->first) && !layer.node(index.graph()).is("ConvTranspose") &&
          weights_per_channel(layer.matrix()) <= kMostWeightsPerChannel;
 }
 
-std::vector<const LinearLayer*> tunable_layers(const QuantLayout& layout, const Rescaled& source,
-                                               const Encodings& encodings,
-                                               const calibrate::Statistics& statistics) {
+std::vector<size_t> layers_by_weight_noise(const QuantLayout& layout, const Rescaled& source,
+                                           const Encodings& encodings,
+                                           const calibrate::Statistics& statistics) {
   const Graph& graph = source.model.graph;
   const GraphIndex index(graph);
-  std::vector<const LinearLayer*> layers;
-  std::map<const LinearLayer*, double> noise;
-  for (const QuantizedLayer& each : layout.layers) {
-    if (!each.linear || !is_tunable(*each.linear, graph)) continue;
-    const LinearLayer& layer = *each.linear;
-    const auto encoding = encodings.tensors.find(layer.weight_name(graph));
+  std::vector<size_t> layers;
+  std::vector<double> noise(layout.layers.size());
+  for (size_t at = 0; at < layout.layers.size(); ++at) {
+    const std::optional<LinearLayer>& linear = layout.layers[at].linear;
+    if (!linear || !is_tunable(*linear, index, encodings)) continue;
+    const LinearLayer& layer = *linear;
+    const Encoding& encoding = encodings.tensors.at(layer.weight_name(graph));
     const calibrate::TensorStatistics* seen = statistics.of_input(layer, graph);
-    if (encoding == encodings.tensors.end() || !seen || !index.sole_reader(encoding->first)) {
-      continue;
-    }
+    if (!seen) continue;
     // Of each output channel: step² times the energy of its inputs, times its importance.
     std::vector<double> energies(layer.matrix().groups());
     for (size_t i = 0; i < layer.matrix().inputs(); ++i) {
@@ -134,46 +135,41 @@ std::vector<const LinearLayer*> tunable_layers(const QuantLayout& layout, const 
     const size_t outputs = layer.matrix().outputs();
     const std::vector<double> importance = layout.importance.of(layer.output(graph), outputs);
     for (size_t i = 0; i < outputs; ++i) {
-      const double step = encoding->second.scales[encoding->second.per_tensor() ? 0 : i] /
+      const double step = encoding.scales[encoding.per_tensor() ? 0 : i] /
                           calibrate::gain_of(source.gains, layer.output(graph), i);
-      noise[&layer] += step * step * energies[i * energies.size() / outputs] * importance[i] *
-                       static_cast<double>(layer.matrix().kernel_size());
+      noise[at] += step * step * energies[i * energies.size() / outputs] * importance[i] *
+                   static_cast<double>(layer.matrix().kernel_size());
     }
-    layers.push_back(&layer);
+    layers.push_back(at);
   }
-  std::ranges::stable_sort(layers, std::greater(),
-                           [&](const auto* layer) { return noise.at(layer); });
+  std::ranges::stable_sort(layers, std::greater(), [&](size_t at) { return noise[at]; });
   return layers;
 }
 
-std::vector<TensorMap> tuning_samples(const SampleSet& set, const calibrate::Statistics& statistics,
-                                      uint64_t memory) {
+size_t samples_to_tune_on(const calibrate::Statistics& statistics, uint64_t memory) {
   uint64_t largest = 1;
   for (const auto& [name, seen] : statistics.tensors) {
     largest = std::max<uint64_t>(largest, element_count(seen.shape) * sizeof(float));
   }
   // In each of two streams: a layer's input, its result, and a skip connection.
-  const auto room =
-      static_cast<size_t>(std::clamp<uint64_t>(memory / (6 * largest), 1, kMostSamples));
-  std::vector<TensorMap> samples(std::min(set.size() - set.held_out(), room));
-  for (size_t i = 0; i < samples.size(); ++i) samples[i] = set.load(set.held_out() + i).inputs;
-  return samples;
+  return static_cast<size_t>(std::clamp<uint64_t>(memory / (6 * largest), 1, kMostSamples));
 }
 
-void tune_weights(std::vector<const LinearLayer*> layers, const Model& source,
-                  std::vector<TensorMap> samples, const Scheme& scheme, const Host& host,
-                  EncodedModel& draft) {
+void tune_weights(std::vector<LayerToTune> layers, const Model& source, const SampleSet& samples,
+                  const Host& host, EncodedModel& draft) {
   const EncodedModel exact_model{source};
-  const auto position = [&](const LinearLayer* layer) {
-    return static_cast<size_t>(&layer->node(source.graph) - source.graph.nodes.data());
+  const auto position = [&](const LayerToTune& layer) {
+    return static_cast<size_t>(&layer.linear->node(source.graph) - source.graph.nodes.data());
   };
   std::ranges::sort(layers, {}, position);
-  ActivationStream exact(samples, host);
-  ActivationStream noisy(std::move(samples), host);
+  std::vector<TensorMap> fed(samples.size());
+  for (size_t i = 0; i < fed.size(); ++i) fed[i] = samples.load(i).inputs;
+  ActivationStream exact(fed, host);
+  ActivationStream noisy(std::move(fed), host);
   size_t done = 0;
-  for (const LinearLayer* layer : layers) {
+  for (const LayerToTune& layer : layers) {
     host.progress.report("Tuning weights", done++, layers.size());
-    const std::string& input = layer->input(source.graph);
+    const std::string& input = layer.linear->input(source.graph);
     LayerInputs inputs{exact.advance(exact_model, position(layer), input),
                        noisy.advance(draft, position(layer), input)};
     // A stream hands the model's own inputs on as they are.
@@ -184,7 +180,7 @@ void tune_weights(std::vector<const LinearLayer*> layers, const Model& source,
     }
     // After an operator such as NonZero, the two may not even have the same places.
     if (std::ranges::equal(inputs.exact, inputs.noisy, {}, &Tensor::shape, &Tensor::shape)) {
-      tune_layer(*layer, source.graph, inputs, scheme, host.workers, draft);
+      tune_layer(layer, source.graph, inputs, host.workers, draft);
     }
   }
 }

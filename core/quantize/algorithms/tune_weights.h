@@ -8,21 +8,27 @@
 
 namespace quantscope::quantize {
 
-bool is_tunable(const LinearLayer& layer, const Graph& graph);
+struct LayerToTune {
+  const LinearLayer* linear;
+  Grid grid;                ///< of its weights
+  bool may_rescale = true;  ///< or else a target derives the scales
+};
 
-/// The layers whose weights are encoded and can be tuned, those that add most noise first.
-std::vector<const LinearLayer*> tunable_layers(const QuantLayout& layout, const Rescaled& source,
-                                               const Encodings& encodings,
-                                               const calibrate::Statistics& statistics);
+/// Whether `tune_weights` takes the layer: its weights are its own, not too many for a channel, and
+/// have an encoding without blocks.
+bool is_tunable(const LinearLayer& layer, const GraphIndex& index, const Encodings& encodings);
 
-/// As many of the samples that are not held out as `tune_weights` can keep under way.
-std::vector<TensorMap> tuning_samples(const SampleSet& set, const calibrate::Statistics& statistics,
-                                      uint64_t memory);
+/// The layout's tunable layers by index, those whose weights add most noise first.
+std::vector<size_t> layers_by_weight_noise(const QuantLayout& layout, const Rescaled& source,
+                                           const Encodings& encodings,
+                                           const calibrate::Statistics& statistics);
+
+/// How many samples `tune_weights` can keep under way in that much memory.
+size_t samples_to_tune_on(const calibrate::Statistics& statistics, uint64_t memory);
 
 /// Layer by layer, rounds the weights and sets the bias so that the layer's results, from what the
 /// draft feeds it, are nearest to the source's. It so makes up for earlier layers' errors too.
-void tune_weights(std::vector<const LinearLayer*> layers, const Model& source,
-                  std::vector<TensorMap> samples, const Scheme& scheme, const Host& host,
-                  EncodedModel& draft);
+void tune_weights(std::vector<LayerToTune> layers, const Model& source, const SampleSet& samples,
+                  const Host& host, EncodedModel& draft);
 
 }  // namespace quantscope::quantize

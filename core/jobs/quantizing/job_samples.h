@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/graph/graph.h"
+#include "core/samples/data_split.h"
+#include "core/samples/remarks.h"
+
+namespace quantscope::jobs {
+
+/// The samples of a job that fits a model to them, opened and checked.
+class JobSamples {
+ public:
+  /// Unlike --samples, `most_samples` is content with fewer.
+  JobSamples(const Model& model, const DataOptions& options, std::optional<int64_t> most_samples,
+             const Host& host, Remarks& remarks);
+
+  const Samples& as_given() const { return *samples_; }
+  const SampleSet& set() const { return set_; }
+
+ private:
+  std::unique_ptr<Samples> samples_;
+  SampleSet set_;
+};
+
+/// Says which samples the figures are from.
+std::string note_on_report(const DataSplit& split);
+
+/// For a model that was fitted to the samples of its report. `why` ends the sentence.
+Gap gap_of_fitted_samples(std::string_view why);
+
+}  // namespace quantscope::jobs

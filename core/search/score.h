@@ -1,0 +1,41 @@
+// The one figure of all searches: the verdict's metrics on the verdict's outputs.
+
+#pragma once
+
+#include <optional>
+
+#include "core/analysis/analysis.h"
+
+namespace quantscope::search {
+
+/// A smaller change may be chance: any change of an encoding flips other codes downstream.
+inline constexpr double kLeastGainDb = 1.5;
+
+/// A model's main outputs against the reference's. Each figure is that of the worst output.
+struct Score {
+  Analysis analysis;            ///< with the outputs and the accuracy alone
+  double sqnr_db = kMaxSqnrDb;  ///< the lowest that there is if one has new non-finite values
+  std::optional<double> slice_db;
+  std::optional<double> agreement;
+
+  /// By the worst output's SQNR. The agreement and the other outputs break a tie.
+  bool is_at_least(const Score& other) const;
+};
+
+/// The figures of an analysis that has more.
+Score score_of(const Analysis& analysis);
+
+/// Whether an output has a slice that has collapsed, or that is bad while the whole looks good.
+bool has_a_lost_slice(const Analysis& analysis);
+
+/// Whether any main output, or the agreement, is worse by more than chance.
+bool does_harm(const Score& before, const Score& after);
+
+/// What a remedy did to the worst output, on one set of samples. Nothing if it does harm, or if
+/// its gain may be chance. The worst slice counts only if one is lost: otherwise it is mostly
+/// noise.
+std::optional<Proof> proof_of(const Score& before, const Score& after, bool has_lost_slice = false);
+/// The gain in dB behind such a proof, however small. It is 0 for a remedy that does harm.
+double gain_of(const Score& before, const Score& after, bool has_lost_slice = false);
+
+}  // namespace quantscope::search
