@@ -40,18 +40,31 @@ FEEDS = {
 
 
 class Host:
-    """A float model of the corpus, calibrated on some photos and compared on others."""
+    """A float model, calibrated on some photos and compared on others."""
 
-    def __init__(self, corpus, name):
+    def __init__(self, path, photos, feed):
         logging.disable(logging.WARNING)  # the quantizer's advice to optimize the graph first
-        self.name = name.split("/")[1]
-        model = onnx.load(corpus / f"{name}.onnx")
+        self.name = path.stem
+        model = onnx.load(path)
         if model.opset_import[0].version < 13:
             model = version_converter.convert_version(model, 13)
-        photos = sorted((corpus / "imagenet300").glob("*.jpg"))
-        self.calibration = [FEEDS[name](photo) for photo in photos[::6]]
-        self.samples = [FEEDS[name](photo) for photo in photos[1::9][:32]]
+        self.calibration = [feed(photo) for photo in photos[::6]]
+        self.samples = [feed(photo) for photo in photos[1 :: len(photos) // 32][:32]]
         self.model = _sized_for(model, self.samples[0])
+
+    @classmethod
+    def of_corpus(cls, corpus, name):
+        photos = sorted((corpus / "imagenet300").glob("*.jpg"))
+        return cls(corpus / f"{name}.onnx", photos, FEEDS[name])
+
+    @classmethod
+    def of_demo(cls, demo):
+        name = onnx.load(demo / "float.onnx").graph.input[0].name
+        return cls(
+            demo / "float.onnx",
+            sorted((demo / "images").iterdir()),
+            lambda photo: {name: np.asarray(Image.open(photo), np.float32)[None, None]},
+        )
 
     @cached_property
     def values(self):

@@ -316,7 +316,7 @@ def main(program, corpus, seeds, causes):
     planted, found = Counter(), Counter()
     for name in hosts.FEEDS:
         with tempfile.TemporaryDirectory() as folder:
-            planter = Planter(program, hosts.Host(corpus, name), Path(folder))
+            planter = Planter(program, hosts.Host.of_corpus(corpus, name), Path(folder))
             for cause, seed in itertools.product(causes, range(FIRST_SEED, FIRST_SEED + seeds)):
                 if not (case := planter.plant(cause, seed)):
                     continue

@@ -7,9 +7,13 @@ import planting
 from conftest import CLI
 
 
-@pytest.fixture(scope="module")
-def planter(test_data, tmp_path_factory):
-    host = hosts.Host(test_data / "corpus", "float/mlperf_resnet8")
+@pytest.fixture(scope="module", params=["demo", "corpus"])
+def planter(request, demo, tmp_path_factory):
+    if request.param == "demo":
+        host = hosts.Host.of_demo(demo)
+    else:
+        corpus = request.getfixturevalue("test_data") / "corpus"
+        host = hosts.Host.of_corpus(corpus, "float/mlperf_resnet8")
     return planting.Planter(CLI, host, tmp_path_factory.mktemp("planted"))
 
 

@@ -1,0 +1,105 @@
+#include "core/search/evaluator.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "tests/support/made_samples.h"
+#include "tests/support/onnx_text.h"
+
+namespace quantscope::search {
+namespace {
+
+/// Its outputs are the input times these factors.
+Model scaling(const std::string& first, const std::string& second) {
+  return typed_model_of("g (float[1, 64] x) => (float[1, 64] a, float[1, 64] b) <float f = {" +
+                        first + "}, float s = {" + second + "}> { a = Mul(x, f)\n b = Mul(x, s) }");
+}
+
+/// The real one, counting its sessions.
+class CountingRuntime final : public Runtime {
+ public:
+  std::string description() const override { return real_runtime().description(); }
+  std::unique_ptr<Session> create_session(const SessionRequest& request) const override {
+    ++sessions;
+    return real_runtime().create_session(request);
+  }
+
+  mutable size_t sessions = 0;
+};
+
+class Evaluating : public testing::Test {
+ protected:
+  Evaluator evaluator(const Host& host, metrics::TaskChoice task = {}) const {
+    return {criterion_for(reference_, samples_.load(0), std::move(task), nullptr, host),
+            SampleSet(samples_, false, host), "", host};
+  }
+
+  Dice dice_{0};
+  const Model reference_ = scaling("1.0", "1.0");
+  const MadeSamples samples_{8, {1, 64}, dice_};
+};
+
+TEST_F(Evaluating, ScoresTheWorstMainOutput) {
+  const TestHost test;
+  // An error of a tenth is 20 dB, and one of a hundredth 40 dB.
+  const Model candidate = scaling("1.01", "1.1");
+  EXPECT_NEAR(evaluator(test.host).score(candidate).sqnr_db, 20, 0.01);
+  EXPECT_NEAR(evaluator(test.host, {.main_outputs = {"a"}}).score(candidate).sqnr_db, 40, 0.01);
+  EXPECT_EQ(evaluator(test.host).first(3).score(candidate).analysis.samples, 3);
+}
+
+TEST_F(Evaluating, GivesTheSameScoreInAnyMemory) {
+  const Model candidate = scaling("1.01", "0.7");
+  const TestHost ample;
+  // A quarter of this holds the outputs of two samples.
+  const TestHost scarce(4096);
+  const Evaluator streaming = evaluator(scarce.host);
+  for (int run = 0; run < 2; ++run)
+    EXPECT_EQ(streaming.score(candidate).sqnr_db, evaluator(ample.host).score(candidate).sqnr_db);
+}
+
+TEST_F(Evaluating, LoadsTheReferenceOnce) {
+  const CountingRuntime runtime;
+  const TestHost test(1 << 20, runtime);
+  const Evaluator scoring = evaluator(test.host);
+  scoring.score(scaling("1.0", "2.0"));
+  runtime.sessions = 0;
+  scoring.first(4).score(scaling("1.0", "3.0"));
+  EXPECT_EQ(runtime.sessions, 1);
+}
+
+Score scored(const std::vector<double>& sqnr_db, std::optional<double> agreement = std::nullopt,
+             size_t samples = 16) {
+  Analysis analysis{.samples = samples};
+  for (const double each : sqnr_db) {
+    OutputResult& output = analysis.outputs.emplace_back();
+    output.error.elements = 100;
+    output.error.sqnr_db = each;
+    output.agreement = agreement;
+  }
+  return score_of(analysis);
+}
+
+TEST(Proof, IsOfTheWorstOutput) {
+  const Proof proof = proof_of(scored({10, 30}), scored({20, 31})).value();
+  EXPECT_EQ(proof.before_db, 10);
+  EXPECT_EQ(proof.after_db, 20);
+  EXPECT_FALSE(proof_of(scored({10, 20}), scored({10.5, 35})));
+  EXPECT_FALSE(proof_of(scored({-20}), scored({-2})));
+}
+
+TEST(Proof, IsRefusedIfAnOutputGetsWorse) {
+  EXPECT_FALSE(proof_of(scored({10, 30}), scored({20, 25})));
+  EXPECT_TRUE(proof_of(scored({10, 30}), scored({20, 29})));
+  EXPECT_TRUE(proof_of(scored({10, 90}), scored({20, 45})));
+}
+
+TEST(Proof, IsRefusedIfTheAgreementFallsByMoreThanOneAnswer) {
+  EXPECT_TRUE(proof_of(scored({10}, 1), scored({20}, 15.0 / 16)));
+  EXPECT_FALSE(proof_of(scored({10}, 1), scored({20}, 14.0 / 16)));
+  EXPECT_FALSE(proof_of(scored({10}, 0.5, 2), scored({20}, 0, 2)));
+}
+
+}  // namespace
+}  // namespace quantscope::search
