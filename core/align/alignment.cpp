@@ -1,3 +1,13 @@
+// Each layer of the reference, in graph order, takes the first free layer of the candidate that one
+// of these rules finds:
+//
+//   structure  the same operator on operands that are paired already
+//   name       the same name, with the same operator or plausible values
+//   weights    the same operator, with weights of the same signs
+//   values     each is the other's most alike tensor, with a likeness of at least kAlike
+//
+// Both models must have been probed on the same sample, with their layers in topological order.
+
 #include "core/align/alignment.h"
 
 #include <map>
@@ -144,7 +154,7 @@ class Aligner {
     const bool outdone =
         best(near.reference, [&](size_t each) { return placed_score(each, c); }) != r;
     if (outdone && near.reference.size() > near.candidate.size()) return std::nullopt;
-    // Two steps of a run of reshapes or rescalings are in the same place, and need not be the same.
+    // Consecutive reshapes or rescalings all have the same source, so the values must agree too.
     if (!is_direct(reference_, r) || !is_direct(candidate_, c)) {
       if (is_incidental(reference_.layers[r]) && evidence_.values(r, c) < kAlike) return {};
     }
@@ -196,8 +206,8 @@ class Aligner {
     return best(layers, [&](size_t c) { return evidence_.values(r, c); });
   }
 
-  /// Each must be the other's best, and better than any that is paired already: along a residual
-  /// stream, neighbours are alike too.
+  /// Each must be the other's best, also among the layers that are paired already, because
+  /// neighbours along a residual stream have similar values.
   std::optional<size_t> by_values(size_t r) const {
     const std::vector<size_t> layers = possible(r);
     if (layers.empty() || !reference_model_.probe_of(r).sketch.varies()) return std::nullopt;
@@ -208,8 +218,8 @@ class Aligner {
     return c;
   }
 
-  /// Pairs `r` and `c`, with what is folded into them, unless the candidate's tensor is plainly
-  /// that of a later layer: a fused operator can start out like the first of its parts.
+  /// Pairs `r` and `c`, with what is folded into them, unless the candidate's tensor is much
+  /// closer to that of a later layer. A fused operator can have the type of the first of its parts.
   bool try_pair(size_t r, std::optional<size_t> c, MatchMethod method) {
     if (!c) return false;
     LayerPair pair{reference_.chain_from(r), candidate_.chain_from(*c), method};

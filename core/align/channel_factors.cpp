@@ -1,3 +1,7 @@
+// A layer with one operand that is not constant multiplies each channel by: c for Mul, 1 / c for
+// Div, γ / √(variance + ε) for BatchNormalization, and γ for other normalizations. Only a constant
+// with at most one axis longer than 1 counts.
+
 #include "core/align/channel_factors.h"
 
 #include <cmath>

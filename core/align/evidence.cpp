@@ -1,3 +1,10 @@
+// Among several layers in the same place, the one with the highest score is paired:
+//
+//   2 · likeness of the constants + likeness of the values + ¼ (same attributes) + ¼ (same name)
+//
+// Constants count double because an earlier fault may have destroyed the values. Likeness is
+// defined in sketch.cpp. Both models must have been probed on the same sample.
+
 #include "core/align/evidence.h"
 
 #include <array>
@@ -77,7 +84,7 @@ double Evidence::constants(size_t r, size_t c) {
     const Sketch& x = sketch(reference_, reference_weights_, a[i]);
     const Sketch& y = sketch(candidate_, candidate_weights_, b[i]);
     const double alike = likeness(x, y);
-    // Signs vouch for rescaled weights, but just short of equal ones.
+    // Rescaled weights keep their signs. They score a little lower than equal weights.
     sum += std::max(alike, 0.95 * sign_correlation(x, y).value_or(-1));
   }
   return count == 0 ? 0 : sum / static_cast<double>(count);
@@ -99,7 +106,6 @@ bool Evidence::same_weights(size_t r, size_t c) {
 double Evidence::score(size_t r, size_t c) {
   const bool same_attributes =
       reference_.layers()[r].nodes[0]->attributes == candidate_.layers()[c].nodes[0]->attributes;
-  // Weights outvote values, which an earlier fault may have destroyed.
   return 2 * constants(r, c) + values(r, c) + (same_attributes ? 0.25 : 0) +
          (same_name(r, c) ? 0.25 : 0);
 }

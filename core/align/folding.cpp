@@ -1,3 +1,8 @@
+// A layer y = W·x + b that is followed by z = s·y + t equals the one layer z = (s·W)·x + (s·b + t).
+// That needs constant s and t, and a y that has no other reader and is no output. Each side's chain
+// of such layers is shortened until both end in the same tensor: layers that both sides have are
+// paired separately, and the probed values decide the rest.
+
 #include "core/align/folding.h"
 
 #include "core/graph/operators.h"

@@ -1,8 +1,23 @@
+// If a layer's input has the gains h and its output the gains g, its weights and bias are
+//
+//   W'[o, i] = W[o, i] · g[o] / h[i]        b'[o] = b[o] · g[o]
+//
+// The pairs are visited in order. Each convolution or matrix product shows g through its rows and
+// its bias, and h through its columns. All of these go into a GainPool, as one of them alone may
+// show nothing: trained models have dead channels, whose weights are rounded to zeros.
+//
+// Gains pass through the layers that commute with them, and the tensors that share them form a
+// group. A group's gains count if more readers undo them than do not, and if they reach neither an
+// output nor a layer that does not commute. Outputs thus never have gains, so an error that changes
+// them always stays in the figures of some layer.
+
 #include "core/align/rescaling.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/align/gain_fit.h"
+#include "core/align/gain_pool.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::align {
@@ -17,8 +32,16 @@ bool commutes(const Layer& layer) {
                           "BatchNormalization"});
 }
 
-/// In some gains. A later one overrules an earlier.
-enum class Belief : uint8_t { open, cancelled, refuted };
+/// Bias correction moves a bias, so it shows a gain only roughly.
+constexpr float kBiasDeviation = 0.05F;
+
+using GainIds = std::vector<GainPool::Id>;
+
+/// What speaks for the gains of a group of tensors.
+struct Support {
+  int votes = 0;  ///< the readers that undo them, less those that do not
+  bool is_refuted = false;
+};
 
 class RescalingFinder {
  public:
@@ -27,35 +50,51 @@ class RescalingFinder {
       : reference_(reference),
         candidate_(candidate),
         alignment_(alignment),
-        gains_(alignment.pairs.size()),
+        ids_(alignment.pairs.size()),
         groups_(alignment.pairs.size()),
-        beliefs_(alignment.pairs.size()) {
+        support_(alignment.pairs.size()) {
     std::iota(groups_.begin(), groups_.end(), 0);
   }
 
   std::vector<Rescaling> run(const Gains* known) && {
-    for (size_t pair = 0; pair < gains_.size(); ++pair)
-      known ? look_up(pair, *known) : follow(pair);
-    std::vector<Rescaling> result(gains_.size());
-    for (size_t pair = 0; pair < gains_.size(); ++pair) {
-      if (belief_in(pair) != Belief::cancelled) gains_[pair] = {};
-      result[pair].gains = gains_[pair];
+    for (size_t pair = 0; pair < ids_.size(); ++pair) known ? look_up(pair, *known) : follow(pair);
+    std::vector<Rescaling> result(ids_.size());
+    for (size_t pair = 0; pair < ids_.size(); ++pair) {
+      if (support_of(pair).is_refuted || support_of(pair).votes <= 0) ids_[pair] = {};
+      result[pair].gains = pool_.gains(ids_[pair]);
       if (head(pair).inputs.empty()) continue;
-      result[pair].weight_outputs = gains_[pair] / folded(pair, 1);
-      result[pair].weight_inputs = Factors() / operand(pair, 0).total();
+      result[pair].weight_outputs = result[pair].gains / folded(pair, 1);
+      result[pair].weight_inputs = Factors() / total(operand(pair, 0));
     }
     return result;
   }
 
  private:
-  /// The factors by which an operand of the candidate differs from the reference's.
+  /// How an operand of the candidate differs from the reference's.
   struct Operand {
-    std::optional<size_t> pair;
-    Factors gains;     ///< of the paired tensor that it comes from
-    Factors inserted;  ///< by layers in between that only one side has
-
-    Factors total() const { return gains * inserted; }
+    size_t pair = 0;      ///< the paired tensor that it comes from
+    size_t channels = 0;  ///< of that tensor; 0 if there is none
+    GainIds ids;          ///< of that tensor's gains, if it has any
+    Factors inserted;     ///< by layers in between that only one side has
   };
+
+  /// A pair's main weights, both in the reference's layout and with folded factors applied.
+  struct Matrices {
+    WeightMatrix layout;
+    Tensor reference;
+    Tensor candidate;
+    std::optional<WeightPair> biases;
+
+    /// `mask` has a 0 for each input channel to leave out.
+    GainFit fit_rows(const Factors& input_gains, const Factors& mask = {}) const {
+      return {layout, layout.scale(reference, Factors(), mask / input_gains),
+              layout.scale(candidate, Factors(), mask)};
+    }
+  };
+
+  Factors total(const Operand& operand) const {
+    return pool_.gains(operand.ids) * operand.inserted;
+  }
 
   const Layer& head(size_t pair) const {
     return reference_.layers()[alignment_.pairs[pair].reference[0]];
@@ -68,21 +107,19 @@ class RescalingFinder {
     return seen.channel_axis ? static_cast<size_t>(seen.shape[*seen.channel_axis]) : 0;
   }
 
-  // Tensors whose gains stand or fall together form a group.
   size_t group_of(size_t pair) {
     while (groups_[pair] != pair) pair = groups_[pair] = groups_[groups_[pair]];
     return pair;
   }
-  Belief& belief_in(size_t pair) { return beliefs_[group_of(pair)]; }
-  void settle(const Operand& operand, Belief belief) {
-    if (!operand.gains.empty()) {
-      belief_in(*operand.pair) = std::max(belief_in(*operand.pair), belief);
-    }
+  Support& support_of(size_t pair) { return support_[group_of(pair)]; }
+  void vote(const Operand& operand, bool is_undone) {
+    if (!operand.ids.empty()) support_of(operand.pair).votes += is_undone ? 1 : -1;
   }
   void join(const Operand& operand, size_t pair) {
-    if (operand.gains.empty()) return;
-    belief_in(pair) = std::max(belief_in(pair), belief_in(*operand.pair));
-    groups_[group_of(*operand.pair)] = group_of(pair);
+    if (operand.ids.empty() || group_of(operand.pair) == group_of(pair)) return;
+    support_of(pair).votes += support_of(operand.pair).votes;
+    support_of(pair).is_refuted |= support_of(operand.pair).is_refuted;
+    groups_[group_of(operand.pair)] = group_of(pair);
   }
 
   /// The candidate's constant factors over the reference's, from the layer at `first` of each
@@ -107,22 +144,34 @@ class RescalingFinder {
   Operand operand(size_t pair, size_t index) {
     size_t r = head(pair).inputs[index];
     const Factors dropped = step_back(reference_, alignment_.of_reference, r);
-    Operand result{.pair = alignment_.of_reference[r]};
-    if (!result.pair) return result;
-    if (belief_in(*result.pair) != Belief::refuted) result.gains = gains_[*result.pair];
+    const std::optional<size_t> source = alignment_.of_reference[r];
+    if (!source) return {};
+    Operand result{*source, channels(*source)};
+    if (!support_of(*source).is_refuted) result.ids = ids_[*source];
     for (size_t c : candidate_.layers()[alignment_.pairs[pair].candidate[0]].inputs) {
       const Factors added = step_back(candidate_, alignment_.of_candidate, c);
-      if (alignment_.of_candidate[c] == result.pair) result.inserted = added / dropped;
+      if (alignment_.of_candidate[c] == source) result.inserted = added / dropped;
     }
     return result;
+  }
+
+  /// New entries for gains that are as certain as those of `source`, or exact without any.
+  GainIds add_gains(const Factors& gains, const GainIds& source = {}) {
+    GainIds ids;
+    for (const float gain : gains.values()) {
+      const float deviation =
+          source.empty() ? 0 : pool_.estimate(source[ids.size() % source.size()]).deviation;
+      pool_.observe(ids.emplace_back(pool_.add()), {gain, deviation});
+    }
+    return ids;
   }
 
   void look_up(size_t pair, const Gains& known) {
     const auto found =
         known.find(candidate_.layers()[alignment_.pairs[pair].candidate.back()].tensor);
     if (found == known.end() || found->second.size() != channels(pair)) return;
-    gains_[pair] = Factors(found->second);
-    belief_in(pair) = Belief::cancelled;
+    ids_[pair] = add_gains(Factors(found->second));
+    support_of(pair).votes = 1;
   }
 
   void follow(size_t pair) {
@@ -130,116 +179,169 @@ class RescalingFinder {
     for (size_t i = 0; i < head(pair).inputs.size(); ++i) operands.push_back(operand(pair, i));
     if (operands.empty()) return;
 
-    std::optional<Factors> gains = through_weights(pair, operands);
-    if (!gains) gains = through_other(pair, operands);
-    if (gains->empty()) return;
+    const std::optional<Matrices> weights = matrices_of(pair, operands);
+    GainIds ids =
+        weights ? through_weights(pair, *weights, operands[0]) : through_other(pair, operands);
+    if (ids.empty()) return;
+    if (ids.size() == 1) ids.resize(channels(pair), GainPool::Id{ids[0]});
 
-    std::vector<float> each(channels(pair));
-    const bool fits = !each.empty() && gains->fits(each.size());
-    for (size_t i = 0; fits && i < each.size(); ++i) each[i] = (*gains)[i] > 0 ? (*gains)[i] : 1;
-    gains_[pair] = Factors(std::move(each));
     const Layer& last = reference_.layers()[alignment_.pairs[pair].reference.back()];
     const auto unpaired = [&](size_t reader) {
       return !alignment_.of_reference[reader] && !is_incidental(reference_.layers()[reader]);
     };
-    if (!fits || last.is_output || std::ranges::any_of(last.readers, unpaired)) {
-      belief_in(pair) = Belief::refuted;
-    }
+    support_of(pair).is_refuted |= ids.empty() || ids.size() != channels(pair) || last.is_output ||
+                                   std::ranges::any_of(last.readers, unpaired);
+    ids_[pair] = std::move(ids);
   }
 
-  /// For a convolution or matrix product: the gains of its output. Nothing for other layers.
-  std::optional<Factors> through_weights(size_t pair, const std::vector<Operand>& operands) {
+  /// Nothing unless the pair is a convolution or matrix product whose weights can be compared.
+  std::optional<Matrices> matrices_of(size_t pair, const std::vector<Operand>& operands) const {
     if (operands.size() != 1 ||
         !is_one_of(head(pair).kind(), {"Conv", "ConvTranspose", "MatMul"})) {
       return std::nullopt;
     }
-    const auto weights = pair_weights(reference_, candidate_, alignment_.pairs[pair], 0);
+    const LayerPair& layers = alignment_.pairs[pair];
+    const auto weights = pair_weights(reference_, candidate_, layers, 0);
     if (!weights) return std::nullopt;
-    const auto matrix = weight_matrix_of(head(pair), weights->reference.stored.shape());
-    const Operand& input = operands[0];
+    const auto layout = weight_matrix_of(head(pair), weights->reference.stored.shape());
     const Factors per_output = Factors() / folded(pair, 1);
-    if (!matrix || !input.total().fits(matrix->inputs()) || !per_output.fits(matrix->outputs())) {
+    if (!layout || !total(operands[0]).fits(layout->inputs()) ||
+        !per_output.fits(layout->outputs())) {
       return std::nullopt;
     }
-
-    const Tensor original = weights->reference.values();
-    const Tensor actual = weights->as_reference(weights->candidate.values());
-    const auto fit_with = [&](const Factors& input_gains) {
-      return GainFit(*matrix, matrix->scale(original, per_output, Factors() / input_gains), actual);
-    };
-    const auto gains_of = [&](const GainFit& fit) {
-      if (!fit.found_gains()) return Factors();
-      const LayerPair& layers = alignment_.pairs[pair];
-      return fit.gains(per_output.empty() ? pair_weights(reference_, candidate_, layers, 1)
-                                          : std::nullopt);
-    };
-    const GainFit without = fit_with(input.inserted);
-    if (input.gains.empty()) return gains_of(without);
-
-    const GainFit with = fit_with(input.total());
-    if (Factors gains = gains_of(with); matrix->is_depthwise() && !gains.empty()) {
-      // It cannot tell gains before it from gains after it: the next layer decides on both.
-      join(input, pair);
-      return gains;
-    }
-    const bool cancels = with.explains(with.error, without.error, 4) ||
-                         with.explains(with.fitted_error, without.fitted_error, with.beyond_chance);
-    settle(input, cancels ? Belief::cancelled : Belief::refuted);
-    return gains_of(cancels ? with : without);
+    return Matrices{
+        *layout, layout->scale(weights->reference.values(), per_output, Factors()),
+        weights->as_reference(weights->candidate.values()),
+        per_output.empty() ? pair_weights(reference_, candidate_, layers, 1) : std::nullopt};
   }
 
-  Factors through_other(size_t pair, const std::vector<Operand>& operands) {
+  GainIds through_weights(size_t pair, const Matrices& weights, const Operand& input) {
+    if (input.ids.empty()) return output_gains(weights, weights.fit_rows(input.inserted));
+    if (weights.layout.is_depthwise()) {
+      // It cannot tell gains before it from gains after it, so the next layer decides on both.
+      GainIds ids = output_gains(weights, weights.fit_rows(total(input)), input.ids);
+      if (!ids.empty()) {
+        join(input, pair);
+        return ids;
+      }
+    }
+
+    const Factors mask = weights.layout.is_depthwise() ? Factors() : certain_channels(input.ids);
+    const Factors assumed = total(input);
+    const GainFit with = weights.fit_rows(assumed, mask);
+    const GainFit without = weights.fit_rows(input.inserted, mask);
+    // Gains of the layer's own outputs make the error without a fit large either way.
+    const bool is_undone =
+        with.explains(with.error, without.error, with.found_gains() ? 4 : 1.05) ||
+        with.explains(with.fitted_error, without.fitted_error, with.beyond_chance);
+    vote(input, is_undone);
+    if (!is_undone) return output_gains(weights, without);
+    observe_columns(weights, with, input);
+    const bool is_unchanged = total(input).close_to(assumed, kSameFactor);
+    return output_gains(weights, is_unchanged ? with : weights.fit_rows(total(input)));
+  }
+
+  /// A mask without the few channels whose gains are too uncertain to fit others by.
+  Factors certain_channels(const GainIds& ids) const {
+    std::vector<float> mask;
+    for (const GainPool::Id id : ids)
+      mask.push_back(pool_.estimate(id).deviation <= kSameFactor ? 1 : 0);
+    const auto certain = std::ranges::count(mask, 1.0F);
+    const bool is_of_use = certain < std::ssize(mask) && 2 * certain > std::ssize(mask);
+    return is_of_use ? Factors(std::move(mask)) : Factors();
+  }
+
+  void observe_columns(const Matrices& weights, const GainFit& rows, const Operand& input) {
+    if (input.ids.size() != weights.layout.inputs()) return;
+    const Tensor expected =
+        weights.layout.scale(weights.reference, Factors(rows.fitted), Factors() / input.inserted);
+    const GainFit columns(weights.layout, expected, weights.candidate, GainFit::Along::inputs);
+    for (size_t i = 0; i < input.ids.size(); ++i)
+      pool_.observe(input.ids[i], {1 / columns.fitted[i], columns.deviations[i]});
+  }
+
+  /// None if the rows show no gains. A depthwise layer's are no more certain than its `inputs`.
+  GainIds output_gains(const Matrices& weights, const GainFit& rows, const GainIds& inputs = {}) {
+    const Factors gains = rows.found_gains() ? rows.gains(weights.biases) : Factors();
+    GainIds ids(gains.values().size());
+    const std::vector<float> of_biases = bias_gains(weights.biases, ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) {
+      const float inherited =
+          inputs.empty() ? 0 : pool_.estimate(inputs[i * inputs.size() / ids.size()]).deviation;
+      ids[i] = pool_.add();
+      pool_.observe(ids[i], {gains[i], std::hypot(rows.deviations[i], inherited)});
+      pool_.observe(ids[i], {of_biases[i], kBiasDeviation});
+    }
+    return ids;
+  }
+
+  GainIds through_other(size_t pair, const std::vector<Operand>& operands) {
     const Layer& counterpart = candidate_.layers()[alignment_.pairs[pair].candidate[0]];
     Factors own = head(pair).kind() == counterpart.kind() ? folded(pair, 0) : Factors();
     if (own.close_to({}, kSameFactor)) own = {};
-    if (std::ranges::all_of(operands, [](const Operand& each) { return each.gains.empty(); })) {
-      return own;
+    if (std::ranges::all_of(operands, [](const Operand& each) { return each.ids.empty(); }))
+      return add_gains(own);
+    const GainIds passed = passed_on(pair, operands);
+    if (passed.empty()) {
+      for (const Operand& each : operands) {
+        if (!each.ids.empty()) support_of(each.pair).is_refuted = true;
+      }
+      return add_gains(own);
     }
-    const std::optional<Factors> passed = passed_on(pair, operands);
-    if (!passed) {
-      for (const Operand& each : operands) settle(each, Belief::refuted);
-      return own;
-    }
-    const Factors gains = *passed * own;
+    const Factors gains = pool_.gains(passed) * own;
     if (!own.empty() && gains.close_to({}, kSameFactor)) {
-      for (const Operand& each : operands) settle(each, Belief::cancelled);
+      for (const Operand& each : operands) vote(each, true);
       return {};
     }
     for (const Operand& each : operands) join(each, pair);
-    return gains;
+    return own.empty() ? passed : add_gains(gains, passed);
   }
 
-  /// The gains that a layer without a weight matrix hands on, if it does.
-  std::optional<Factors> passed_on(size_t pair, const std::vector<Operand>& operands) const {
+  /// The gains that a layer without a weight matrix hands on. None if it does not commute.
+  GainIds passed_on(size_t pair, const std::vector<Operand>& operands) {
     const Layer& layer = head(pair);
     if (layer.kind() == "Concat") {
-      std::vector<float> joined;
+      GainIds joined;
       for (const Operand& each : operands) {
-        if (!each.pair) return std::nullopt;
-        for (size_t i = 0; i < channels(*each.pair); ++i) joined.push_back(each.gains[i]);
+        joined.insert(joined.end(), each.ids.begin(), each.ids.end());
+        if (each.ids.empty()) joined.resize(joined.size() + each.channels, GainPool::kOne);
       }
-      if (joined.size() == channels(pair)) return Factors(std::move(joined));
+      return joined.size() == channels(pair) ? joined : shared_by(operands);
     }
-    if (!commutes(layer) && layer.kind() != "Concat") return std::nullopt;
-    Factors gains = operands[0].gains;
-    for (const Operand& other : std::span(operands).subspan(1)) {
-      if (layer.kind() == "Mul") {
-        gains = gains * other.gains;
-      } else if (layer.kind() == "Div") {
-        gains = gains / other.gains;
-      } else if (!gains.close_to(other.gains, 5 * kSameFactor)) {
-        return std::nullopt;
-      }
+    if (!commutes(layer)) return {};
+    if (operands.size() != 2 || !is_one_of(layer.kind(), {"Mul", "Div"}))
+      return shared_by(operands);
+    const GainIds& first = operands[0].ids;
+    const GainIds& second = operands[1].ids;
+    if (second.empty()) return first;
+    if (layer.kind() == "Div") return add_gains(pool_.gains(first) / pool_.gains(second), second);
+    return first.empty() ? second : add_gains(pool_.gains(first) * pool_.gains(second), first);
+  }
+
+  /// The gains of operands that must all have the same, as the terms of a sum. Where two differ,
+  /// the pool's vote decides, and the layer that loses it shows the error.
+  GainIds shared_by(const std::vector<Operand>& operands) {
+    const GainIds& shared =
+        std::ranges::max_element(operands, {}, [](auto& each) { return each.ids.size(); })->ids;
+    const auto may_be_one = [&](GainPool::Id id) {
+      const GainEstimate estimate = pool_.estimate(id);
+      return supports({estimate.gain, estimate.deviation + kSameFactor}, 1);
+    };
+    for (const Operand& each : operands) {
+      if (each.ids.empty() && !std::ranges::all_of(shared, may_be_one)) return {};
+      for (size_t i = 0; !each.ids.empty() && i < shared.size(); ++i)
+        pool_.unite(shared[i], each.ids[i % each.ids.size()]);
     }
-    return gains;
+    return shared;
   }
 
   const ProbedModel& reference_;
   const ProbedModel& candidate_;
   const Alignment& alignment_;
-  std::vector<Factors> gains_;
+  GainPool pool_;
+  std::vector<GainIds> ids_;  ///< for each pair, one per channel, or none without gains
   std::vector<size_t> groups_;
-  std::vector<Belief> beliefs_;
+  std::vector<Support> support_;
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candid
                   .op_type = std::string(head.op_type()),
                   .candidate_tensor = candidate.stored(layers.candidate.back()).name,
                   .method = layers.method};
-  // The last of the nodes that a fused operator stands for says little about it.
+  // A fused operator's row takes the candidate's type, not that of the last node that it replaces.
   const Layer& counterpart = candidate.layers()[layers.candidate[0]];
   const auto unpaired = [&](size_t input) { return !alignment.of_reference[input]; };
   if (head.kind() != counterpart.kind() && std::ranges::any_of(head.inputs, unpaired)) {

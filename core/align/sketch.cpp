@@ -1,3 +1,10 @@
+// A sketch of n elements holds those at i · kStride mod n, for up to 1,024 values of i. With m as
+// the mean of the first sketch,
+//
+//   likeness(a, b) = 1 − Σ(a − b)² / (Σ(a − m)² + Σ(b − m)²)
+//
+// Both tensors must hold their elements in the same order.
+
 #include "core/align/sketch.h"
 
 #include <cmath>

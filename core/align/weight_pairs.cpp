@@ -36,7 +36,7 @@ std::vector<std::string> trained_weights(const ProbedModel& model, std::span<con
   std::vector<std::string> names;
   for (const size_t index : layers) {
     const Layer& layer = model.layers()[index];
-    // The float operands of these are settings.
+    // The float operands of these are parameters such as limits and sizes, and are not trained.
     if (is_one_of(layer.kind(), {"Resize", "Relu", "Dropout", "Pad", "Pow", "NonMaxSuppression"})) {
       continue;
     }

@@ -1,3 +1,11 @@
+// With gains g on a layer's output and h on its input, the candidate's constant is the reference's
+// times:
+//
+//   g[o] / h[i]  for a weight matrix          g      for a bias, or the term of an Add or Sub
+//   g / h        for a factor or a scale      h / g  for a divisor        1  for PRelu's slope
+//
+// The rescaling must be that of the same pair. Factors that do not fit the shape are not applied.
+
 #include "core/align/weight_scale.h"
 
 #include "core/graph/operators.h"
