@@ -79,10 +79,8 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
           "'{}' (Input): The reference itself is right on {} of {}, and on {} if it gets them {}.",
           better.input, percent(better.accuracy.before), counted(better.checked, "sample"),
           percent(better.accuracy.after), better.change),
-      .remedy = {better.flags.empty()
-                     ? "Prepare the arrays " + better.change + "."
-                     : "Prepare the images with " + join(better.flags, " ") +
-                           ", in place of what those flags or --normalize say now.",
+      .remedy = {better.flags.empty() ? "Prepare the arrays " + better.change + "."
+                                      : "Prepare the images with " + better.flags_to_use() + ".",
                  better.flags, xslim_for(better)},
       .proof_missing = "SQNR cannot show an input that both models get wrong; the labels do"};
   if (!search || better.flags.empty()) return finding;

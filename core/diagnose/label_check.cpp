@@ -1,5 +1,7 @@
 #include "core/diagnose/label_check.h"
 
+#include <array>
+
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/diagnose/input_transform.h"
@@ -86,15 +88,30 @@ std::vector<std::pair<std::string, Transform>> other_arrays(const Shape& shape) 
   return all;
 }
 
+constexpr std::array kFlags = {
+    std::pair("--color", &DataOptions::color), std::pair("--normalize", &DataOptions::normalize),
+    std::pair("--mean", &DataOptions::mean), std::pair("--std", &DataOptions::std),
+    std::pair("--preprocess", &DataOptions::preprocess)};
+
 std::vector<std::string> changed_flags(const DataOptions& before, const DataOptions& after) {
   std::vector<std::string> flags;
-  for (const auto& [flag, member] : {std::pair("--color", &DataOptions::color),
-                                     {"--mean", &DataOptions::mean},
-                                     {"--std", &DataOptions::std},
-                                     {"--preprocess", &DataOptions::preprocess}}) {
-    if (before.*member != after.*member) flags.insert(flags.end(), {flag, (after.*member).front()});
+  for (const auto& [flag, member] : kFlags) {
+    if (before.*member != after.*member && !(after.*member).empty())
+      flags.insert(flags.end(), {flag, (after.*member).front()});
   }
   return flags;
+}
+
+/// Settings that were taken from evidence name their input, and the user has none to remove.
+std::string replaced_flags(const DataOptions& before, const DataOptions& after) {
+  std::vector<std::string> flags;
+  for (const auto& [flag, member] : kFlags) {
+    for (const std::string& value : before.*member) {
+      if (before.*member != after.*member && value.find('=') == std::string::npos)
+        flags.insert(flags.end(), {flag, value});
+    }
+  }
+  return join(flags, " ");
 }
 
 class LabelCheck {
@@ -109,7 +126,7 @@ class LabelCheck {
   std::optional<BetterInput> run(const DataOptions& options) {
     constexpr size_t kMostToChoose = 16;
     constexpr size_t kMostToConfirm = 128;
-    constexpr int kMostSlips = 2;
+    constexpr int kMostMistakes = 2;
     const Preparation given{{}, options, open_(options)};
     const size_t count = given.samples->size();
     // Files are often sorted by class.
@@ -126,10 +143,10 @@ class LabelCheck {
     Preparation best = given;
     LabelRanks first_ranks;
     LabelRanks best_ranks;
-    for (int slip = 0; slip < kMostSlips; ++slip) {
+    for (int mistake = 0; mistake < kMostMistakes; ++mistake) {
       const std::optional<Preparation> next = most_promising(best, to_choose);
       if (!next) break;
-      if (slip == 0) best_ranks = first_ranks = ranks_on(*given.samples, to_confirm);
+      if (mistake == 0) best_ranks = first_ranks = ranks_on(*given.samples, to_confirm);
       LabelRanks ranks = ranks_on(*next->samples, to_confirm);
       if (!is_better(ranks, best_ranks)) break;
       best = *next;
@@ -141,7 +158,8 @@ class LabelCheck {
                        changed_flags(options, best.options),
                        best.samples,
                        {first_ranks.accuracy(), best_ranks.accuracy()},
-                       best_ranks.size()};
+                       best_ranks.size(),
+                       replaced_flags(options, best.options)};
   }
 
  private:
@@ -202,6 +220,10 @@ class LabelCheck {
 };
 
 }  // namespace
+
+std::string BetterInput::flags_to_use() const {
+  return join(flags, " ") + (replaced.empty() ? "" : ", in place of " + replaced);
+}
 
 std::optional<BetterInput> find_better_input(const Model& reference, const std::string& output,
                                              const DataOptions& options, const OpenSamples& open,

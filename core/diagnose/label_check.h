@@ -25,9 +25,13 @@ struct BetterInput {
   std::shared_ptr<const Samples> samples;
   Change accuracy;  ///< the reference's, on samples that had no part in the choice
   size_t checked = 0;
+  std::string replaced;  ///< the user's flags that `flags` take the place of, if there are any
+
+  /// "--color bgr", or "--color bgr, in place of --color rgb"
+  std::string flags_to_use() const;
 };
 
-/// Tries the usual slips in reverse on a classifier whose scores are `output`.
+/// Tries to undo the usual mistakes, on a classifier whose scores are `output`.
 std::optional<BetterInput> find_better_input(const Model& reference, const std::string& output,
                                              const DataOptions& options, const OpenSamples& open,
                                              const Host& host);

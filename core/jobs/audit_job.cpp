@@ -130,7 +130,7 @@ class AuditJob {
     const DataOptions options = request_.fix.empty() ? std::move(settled).noted_in(remarks_)
                                                      : std::move(settled).required_by(remarks_);
     CalibrationData data(reference, options, std::nullopt, host_, remarks_);
-    if (auto contradiction = contradiction_with_encoding(models, data.as_given(), host_.files)) {
+    if (auto contradiction = contradiction_with_encoding(models, data.ranges(), host_.files)) {
       // The repair fits ranges to the data.
       if (!request_.fix.empty()) throw refusal_for(contradiction->gap);
       if (remarks_.gaps.empty()) remarks_.gaps.push_back(std::move(contradiction->gap));

@@ -58,6 +58,7 @@ WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSin
 
   WrittenDump dump{.notes = samples->notes(), .warnings = samples->warnings()};
   prepend(dump.warnings, idle_image_flags(data));
+  prepend(dump.notes, settled.notes);
   if (!settled.normalization.empty()) dump.notes.push_back(settled.normalization);
   for (const Gap& gap : settled.gaps) settled.warnings.push_back(gap.reason + " " + gap.next_step);
   check_samples(model, *samples, host, settled);

@@ -31,13 +31,14 @@ struct ProjectInput {
   std::vector<std::string> files;
   std::optional<NamedBytes> numbers;  ///< those of --data, as the one file of its list
   std::optional<NormalizationEvidence> normalization;
+  std::optional<FramingEvidence> framing;
 };
 
 bool has_lists(const InitRequest& request) {
   return request.mode == "int8" || !request.data.empty();
 }
 
-/// Images are left to chance, as their size follows from the config.
+/// Image inputs get random values, as their size follows from the config and not from a file.
 TensorMap first_sample(const Files& files, const std::vector<InputSpec>& specs,
                        const GivenByInput& given) {
   DataOptions options;
@@ -120,6 +121,15 @@ NormalizationEvidence normalization_of(const InputSpec& input, const Model& mode
                    kHowToSayIt);
 }
 
+/// --normalize is the way around a malformed config, which has stopped the job by now without it.
+std::optional<FramingEvidence> framing_of(const Model& model, const Files& files) {
+  try {
+    return declared_framing(model, files);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 Json image_parameters(const InputSpec& input, const NormalizationEvidence& found) {
   const bool is_grey = image_layout(input).value_or(ImageLayout{}).channels == 1;
   ImageNormalization how = is_grey ? found.normalization.for_grey() : found.normalization;
@@ -130,7 +140,6 @@ Json image_parameters(const InputSpec& input, const NormalizationEvidence& found
       values->resize(3, double{values->front()});
   }
   entry.update({{"mean_value", how.mean}, {"std_value", how.std}});
-  if (found.framing.starts_with("crop")) entry["preprocess_file"] = "PT_IMAGENET";
   return entry;
 }
 
@@ -142,6 +151,8 @@ Json input_parameters(const ProjectInput& input, const InitRequest& request) {
   entry["dtype"] = name_of(input.spec->type);
   entry["file_type"] = input.is_image ? "img" : "npy";
   if (input.normalization) entry.update(image_parameters(*input.spec, *input.normalization));
+  if (input.framing && input.framing->preprocess.starts_with("crop"))
+    entry["preprocess_file"] = "PT_IMAGENET";
   entry["data_list_path"] = join_path(request.folder, input.list);
   return entry;
 }
@@ -206,6 +217,11 @@ std::string readme_of(const InitRequest& request, const std::vector<ProjectInput
                    {std::string(name_of(input.spec->type))},
                    {describe(input.shape)},
                    {std::string(kind_of(input))}});
+    if (input.framing) {
+      steps.items.push_back(std::format(
+          "For '{}', {} asks for --preprocess {}. The config has the nearest that XSlim knows.",
+          input.spec->name, input.framing->source, input.framing->preprocess));
+    }
     if (has_lists(request) && input.files.empty()) {
       steps.items.push_back(std::format(
           "List 100 or more {} files in {}. {}", input.is_image ? "image" : "npy", input.list,
@@ -278,8 +294,9 @@ std::vector<NamedBytes> run_init(const InitRequest& request, const Files& files)
     throw InputError(request.model, "it has no inputs", "Give a model that takes data");
   std::vector<ProjectInput> inputs = project_inputs(request, files, specs);
   for (ProjectInput& input : inputs) {
-    if (input.is_image && has_lists(request))
-      input.normalization = normalization_of(*input.spec, model, request, files);
+    if (!input.is_image || !has_lists(request)) continue;
+    input.normalization = normalization_of(*input.spec, model, request, files);
+    input.framing = framing_of(model, files);
   }
   const auto is_normalized = [](const ProjectInput& each) {
     return each.normalization.has_value();

@@ -146,8 +146,7 @@ class TuneJob {
     start_.data = settle_normalization(models, start_.data, host_).required_by(remarks_);
     const OrderedSamples data(original, start_.data, start_.most_samples, host_, remarks_);
     // Ranges would be fitted to this data, and a good model lost if it is the wrong one.
-    if (const auto contradiction =
-            contradiction_with_encoding(models, data.as_given(), host_.files))
+    if (const auto contradiction = contradiction_with_encoding(models, data.ranges(), host_.files))
       throw refusal_for(contradiction->gap);
     const SampleSet& all = data.set();
     check_random_inputs(all, start_.data, start_.random_inputs, remarks_);

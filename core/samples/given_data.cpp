@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "core/base/strings.h"
 #include "core/io/zip.h"
 #include "core/io/zips_as_folders.h"
 #include "core/samples/arrays/literal.h"
@@ -198,6 +199,15 @@ class Router {
 };
 
 }  // namespace
+
+std::string GivenData::counted_in_use(size_t count, size_t per_sample,
+                                      std::string_view noun) const {
+  const std::string all = counted(count, noun);
+  if (!most_samples || *most_samples < 1 ||
+      std::cmp_greater_equal(*most_samples, count / per_sample))
+    return all;
+  return std::to_string(static_cast<size_t>(*most_samples) * per_sample) + " of the " + all;
+}
 
 GivenByInput find_given_data(const Files& files, Inputs inputs, std::span<const std::string> flags,
                              Remarks& remarks) {

@@ -16,8 +16,11 @@ struct GivenData {
   std::vector<DataFile> files;       ///< all images or all arrays
   std::vector<std::string> origins;  ///< the folders, lists and files that the user named
   std::string numbers;
+  std::optional<int64_t> most_samples;  ///< --samples
 
   bool has_images() const { return !files.empty() && files.front().kind() == FileKind::image; }
+  /// For a note: "300 images", or "60 of the 300 images" if --samples keeps fewer.
+  std::string counted_in_use(size_t count, size_t per_sample, std::string_view noun) const;
 };
 
 using GivenByInput = std::map<const InputSpec*, GivenData>;

@@ -36,7 +36,8 @@ class InputSamples final : public Samples {
  public:
   InputSamples(const SampleContext& context, Inputs inputs, const DataOptions& options)
       : files_(context.files), inputs_(with_input_shapes(inputs, options.input_shape)) {
-    const GivenByInput given = find_given_data(files_, inputs_, options.data, remarks_);
+    GivenByInput given = find_given_data(files_, inputs_, options.data, remarks_);
+    for (auto& [input, data] : given) data.most_samples = options.samples;
     open_sources({files_, context.read_tensor_proto, context.side}, given, options);
     generated_ = {inputs_, given, load_files(0), options.seed.value_or(0), remarks_};
     if (options.seed && !generated_.any_random()) {

@@ -111,15 +111,17 @@ def test_a_dump_that_stops_early_does_not_clear_the_device(compare, cnn, tmp_pat
     assert "the host's" not in analysis["verdict"]["summary"]
 
 
-def test_statistics_without_data_risk_no_step_and_name_the_stale_report(quantize, compare, demo):
+def test_statistics_without_data_risk_no_step_and_remove_the_stale_report(quantize, compare, demo):
     model, data = (
         demo / "float.onnx",
         ("--data", demo / "images", "--normalize=none", "--no-diagnosis"),
     )
     checked = quantize(model, *data)
     saved = shutil.copy(checked.path.with_suffix(".qstats"), checked.path.with_name("kept.qstats"))
+    reports = [checked.path.with_name(name) for name in ("out.qscope", "out_report.html")]
+    assert all(path.exists() for path in reports)
     blind = quantize(model, "--statistics", saved)
-    assert "out.qscope and its report are of an earlier model" in blind.warnings
+    assert not any(path.exists() for path in reports)
     assert compare(model, blind.path, *data)["outputs"][0]["sqnr_db"] > 30
 
 

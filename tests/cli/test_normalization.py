@@ -167,16 +167,93 @@ def test_labels_that_contradict_the_flags(compare, quantize, project, flags):
     assert verdict(quantize(project.float, *data, *flags).analysis) == verdict(analysis)
 
 
-def test_flags_overrule_a_config_with_a_warning(compare, project):
+def test_the_remedy_names_only_flags_that_were_given(compare, project):
+    np.save(project.folder / "labels.npy", project.logits(*LEVELS["signed"]).argmax(-1).ravel())
+    (project.folder / "preprocessor_config.json").write_text('{"do_rescale": true}')
+    pair = project.float, project.twin("unit"), *project.data
+    pair += "--labels", project.folder / "labels.npy"
+    for flags, end in ([], ""), (["--normalize", "unit"], ", in place of --normalize unit"):
+        analysis = compare(*pair, *flags)
+        for text in analysis["gaps"][0]["next_step"], analysis["findings"][0]["remedy"]["summary"]:
+            assert text.endswith(f"--mean 127.5 --std 127.5{end}.")
+
+
+def test_flags_that_contradict_a_config(compare, quantize, project):
     (project.folder / "preprocessor_config.json").write_text(
         '{"image_mean": 0.5, "image_std": 0.5}'
     )
-    analysis = compare(project.float, project.float, *project.data, "--normalize", "unit")
-    assert_fed(analysis, project.logits(*LEVELS["unit"]))
-    assert "preprocessor_config.json says -1 to 1" in analysis["warnings"][0]
-    assert not compare(project.float, project.float, *project.data, "--normalize=signed")[
-        "warnings"
-    ]
+    wrong = *project.data, "--normalize", "unit", "--no-diagnosis"
+    made = quantize(project.float, *wrong)
+    compared = compare(project.float, made.path, *wrong)
+    assert_fed(compared, project.logits(*LEVELS["unit"]))
+    for analysis in made.analysis, compared:
+        assert verdict(analysis) == ("inconclusive", ["wrong-inputs"])
+        assert "preprocessor_config.json says -1 to 1" in analysis["gaps"][0]["reason"]
+    right = compare(project.float, project.float, *project.data, "--normalize=signed")
+    assert right["warnings"] == []
+
+
+WHOLE = "s = Div(image, k) x = Sub(s, one)"
+BY_COLOUR = """r0, g0, b0 = Split<axis = 1, num_outputs = 3>(image) r1 = Div(r0, k) g1 = Div(g0, k)
+    b1 = Div(b0, k) r2 = Sub(r1, one) g2 = Sub(g1, one) b2 = Sub(b1, one)
+    x = Concat<axis = 1>(r2, g2, b2)"""
+
+
+@pytest.mark.parametrize(
+    ("prologue", "k", "right", "wrong"),
+    [
+        (WHOLE, 0.5, "unit", "--normalize imagenet"),
+        (WHOLE, 0.5, "unit", "--mean 100 --std 30"),
+        (WHOLE, 127.5, "none", "--normalize imagenet"),
+        (BY_COLOUR, 0.5, "unit", "--normalize signed"),
+    ],
+)
+def test_flags_that_contradict_the_graph(compare, quantize, project, prologue, k, right, wrong):
+    model = project.save("whole", prologue, k=k, one=1.0)
+    flags = *project.data, *wrong.split(), "--no-diagnosis"
+    made = quantize(model, *flags)
+    for analysis in made.analysis, compare(model, made.path, *flags):
+        assert verdict(analysis)[0] == "inconclusive"
+        assert analysis["gaps"][0]["kind"] == "wrong-inputs"
+        assert "the normalization inside the graph" in analysis["gaps"][0]["reason"]
+    assert compare(model, model, *project.data, "--normalize", right)["warnings"] == []
+
+
+def test_normalized_arrays_for_a_graph_that_normalizes(compare, project):
+    model = project.save("whole", WHOLE, k=0.5, one=1.0)
+    np.save(project.folder / "x.npy", [each["image"] for each in project.samples(*IMAGENET)])
+    analysis = compare(model, model, "--data", project.folder / "x.npy")
+    assert verdict(analysis) == ("identical", [])
+    assert "The arrays give 'image' values from -2.1" in analysis["warnings"][0]
+
+
+def test_labels_that_tie(compare, quantize, quantize_refusal, project):
+    # Without a bias, the top class does not depend on the size of the input.
+    project.weights["b"] = np.zeros(8)
+    project.pixels[:] = project.pixels // 128 * 255
+    for index, image in enumerate(project.pixels):
+        Image.fromarray(image).save(project.photos / f"{index:03}.png")
+    model = project.save("float")
+    np.save(project.folder / "labels.npy", project.logits(*LEVELS["signed"]).argmax(-1).ravel())
+    data = *project.data, "--labels", project.folder / "labels.npy", "--samples", 16
+    message = quantize_refusal(model, *data)
+    assert "the labels were tried" in message
+    listed = [name for name in LEVELS if f"--normalize {name}" in message]
+    assert listed == ["signed", "imagenet"]
+    analysis = compare(model, quantize(model, "--precision-level", 3).path, *data)
+    assert verdict(analysis)[0] == "inconclusive"
+    assert analysis["gaps"][0]["kind"] == "unknown-normalization"
+    assert "(--normalize signed), from the labels" in analysis["provenance"]["normalization"]
+
+
+def test_from_the_config_of_timm_and_no_other(compare, project):
+    config = project.folder / "config.json"
+    config.write_text('{"mean": [0.5], "std": [0.5], ')
+    analysis = compare(project.float, project.float, *project.data)
+    assert_fed(analysis, project.logits(0, 1), "unknown for 'image'")
+    config.write_text('{"pretrained_cfg": {"mean": [0.5, 0.4, 0.3], "std": [0.2, 0.2, 0.2]}}')
+    analysis = compare(project.float, project.float, *project.data)
+    assert_fed(analysis, project.logits([127.5, 102, 76.5], 51), "from config.json")
 
 
 def test_labels_that_fit_no_normalization_are_no_evidence(quantize_refusal, project, rng):

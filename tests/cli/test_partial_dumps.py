@@ -238,3 +238,15 @@ def test_a_faulty_layer_is_never_fine(quantscope, compare, chain, tmp_path):
     index = (tmp_path / "site/index.html").read_text()
     assert "Degraded" in index
     assert "Fine" not in index
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_an_output_whose_scale_was_fitted(compare, npu, tmp_path, task):
+    """The codes are the same under any scale of the output, so a wrong one cannot be seen."""
+    dump = write(tmp_path / "dump", npu.run())
+    analysis = compare(npu.float, dump, *npu.data, "--task", task)
+    assert (analysis["faulty_layers"], analysis["first_divergence"]) == (0, None)
+    is_named = "no scale for 'logits'" in gaps(analysis).get("partial-dump", "")
+    assert is_named == (task == "regression")
+    assert analysis["verdict"]["status"] != "fine" or not is_named
+    assert "partial-dump" not in gaps(compare(npu.int8, dump, *npu.data, "--task", task))

@@ -256,7 +256,8 @@ def test_the_graphwise_report(quantscope, cnn, tmp_path):
 def test_a_new_project_runs_as_written(quantscope, request, tmp_path, bench, mode):
     folder = tmp_path / "it's here"
     path = request.getfixturevalue(bench).path
-    assert quantscope("init", path, "-o", folder, "--mode", mode).returncode == 0
+    flags = ["--normalize", "unit"] if (bench, mode) == ("cnn", "int8") else []
+    assert quantscope("init", path, "-o", folder, "--mode", mode, *flags).returncode == 0
     done = subprocess.run([sys.executable, folder / "demo.py"], capture_output=True, text=True)
     if mode == "int8":
         assert "--random-inputs" in done.stderr
@@ -274,19 +275,37 @@ def test_a_new_project_runs_as_written(quantscope, request, tmp_path, bench, mod
 def test_init_fills_lists_and_keeps_them(quantscope, project, tmp_path):
     for array in tmp_path.glob("data/*.npy"):
         array.unlink()
-    arguments = "init", "cnn.onnx", "-o", "new"
+    arguments = "init", "cnn.onnx", "-o", "new", "--normalize", "signed"
     assert quantscope(*arguments, "--data", "data", cwd=tmp_path).returncode == 0
     assert "not empty" in quantscope(*arguments, cwd=tmp_path).stderr
     assert quantscope(*arguments, "--force", cwd=tmp_path).returncode == 0
     done = subprocess.run([tmp_path / "new/demo.sh", "--json"], capture_output=True, check=True)
     assert "24 images" in " ".join(json.loads(done.stdout)["provenance"]["notes"])
-    assert json.loads(done.stdout)["gaps"][0]["kind"] == "unknown-normalization"
-
-    config = json.loads((tmp_path / "new/xslim_config.json").read_text())
-    del config["quantscope_parameters"]["preprocessing_is_a_guess"]
-    (tmp_path / "new/xslim_config.json").write_text(json.dumps(config))
-    done = subprocess.run([tmp_path / "new/demo.sh", "--json"], capture_output=True, check=True)
+    assert "mean 127.5,127.5,127.5" in " ".join(json.loads(done.stdout)["provenance"]["notes"])
     assert "unknown-normalization" not in [gap["kind"] for gap in json.loads(done.stdout)["gaps"]]
+
+
+def test_init_takes_the_normalization_from_a_flag_or_from_evidence(quantscope, cnn, tmp_path):
+    models.save(cnn.model, tmp_path / "cnn.onnx")
+
+    def init(*flags):
+        done = quantscope("init", "cnn.onnx", "-o", "new", "--force", *flags, cwd=tmp_path)
+        if done.returncode != 0:
+            return done.stderr
+        config = json.loads((tmp_path / "new/xslim_config.json").read_text())
+        entry = config["calibration_parameters"]["input_parameters"][0]
+        return entry["mean_value"], entry["std_value"], entry.get("preprocess_file")
+
+    assert "Add --normalize imagenet|unit|signed|none" in init()
+    assert "no such normalization" in init("--normalize", "torch")
+    assert "reads no images" in init("--normalize", "unit", "--mode", "fp16")
+    assert not (tmp_path / "new/xslim_config.json").exists()
+    assert init("--normalize", "unit") == ([0] * 3, [255] * 3, None)
+    (tmp_path / "preprocessor_config.json").write_text(
+        '{"image_mean": 0.5, "image_std": 0.5, "crop_pct": 0.875}'
+    )
+    assert init() == ([127.5] * 3, [127.5] * 3, "PT_IMAGENET")
+    assert init("--normalize", "signed") == init()
 
 
 @pytest.mark.parametrize("mode", ["int8", "fp16"])

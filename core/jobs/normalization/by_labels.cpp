@@ -18,7 +18,7 @@ constexpr size_t kFirstRound = 16;
 constexpr size_t kMostSamples = 128;
 constexpr double kDeviations = 2;
 
-struct Contender {
+struct Trial {
   ImageNormalization normalization;
   std::unique_ptr<Samples> samples;
   diagnose::LabelRanks ranks;
@@ -38,7 +38,7 @@ std::vector<size_t> scattered(size_t first, size_t end, size_t count) {
 std::vector<ImageNormalization> best_by_labels(const Model& model,
                                                std::vector<ImageNormalization> choices,
                                                const OpenNormalized& open, const Host& host) {
-  std::vector<Contender> left;
+  std::vector<Trial> left;
   for (ImageNormalization& choice : choices) {
     std::unique_ptr<Samples> samples = open(choice);
     left.push_back({std::move(choice), std::move(samples)});
@@ -54,19 +54,18 @@ std::vector<ImageNormalization> best_by_labels(const Model& model,
   const size_t most = std::min(count, kMostSamples);
   for (size_t done = 0; done < most && (done == 0 || left.size() > 1);) {
     const size_t end = std::min(most, std::max(2 * done, kFirstRound));
-    for (Contender& each : left)
-      each.ranks.add(tap, *each.samples, scattered(done, end, count), host);
+    for (Trial& each : left) each.ranks.add(tap, *each.samples, scattered(done, end, count), host);
     done = end;
-    std::ranges::stable_sort(left, {}, [](const Contender& each) { return each.ranks.loss(); });
+    std::ranges::stable_sort(left, {}, [](const Trial& each) { return each.ranks.loss(); });
     const diagnose::LabelRanks best = left.front().ranks;
-    std::erase_if(left, [&](const Contender& each) { return best.beats(each.ranks, kDeviations); });
+    std::erase_if(left, [&](const Trial& each) { return best.beats(each.ranks, kDeviations); });
   }
   const diagnose::LabelRanks& best = left.front().ranks;
   const double least_accuracy =
       wilson_interval(best.accuracy(), static_cast<double>(best.size())).min;
   if (least_accuracy <= 1 / static_cast<double>(classes)) return {};
   choices.clear();
-  for (Contender& each : left) choices.push_back(std::move(each.normalization));
+  for (Trial& each : left) choices.push_back(std::move(each.normalization));
   return choices;
 }
 

@@ -1,4 +1,4 @@
-// What shows how a model's images are normalized, if no flag says it.
+// What shows how a model's images are framed and normalized, if no flag says it.
 
 #pragma once
 
@@ -15,23 +15,32 @@ namespace quantscope::jobs {
 
 struct NormalizationEvidence {
   ImageNormalization normalization;
-  std::string source;   ///< "preprocessor_config.json", "the labels"
-  std::string framing;  ///< a value of --preprocess, if the source has one
+  std::string source;  ///< "preprocessor_config.json", "the labels"
   bool is_from_encoding = false;
 };
 
-/// The path of the preprocessor_config.json that goes with a model.
+struct FramingEvidence {
+  std::string preprocess;  ///< a value of --preprocess
+  std::string source;
+  int64_t height = 0;  ///< of the result; 0 if the source does not say
+  int64_t width = 0;
+  /// What else the source asks for, which --preprocess cannot do: "padding".
+  std::vector<std::string> unsupported;
+};
+
+/// The path of the config that says how a model's images are prepared: Transformers'
+/// preprocessor_config.json, or else timm's config.json.
 std::optional<std::string> preprocessor_config_of(const std::string& model, const Files& files);
 
-/// From a preprocessor_config.json beside the model, or else from the model's metadata. Throws
-/// InputError if that file is malformed.
+/// From that config, or else from the model's metadata. Both throw InputError if it is malformed.
 std::optional<NormalizationEvidence> declared_normalization(const Model& model, const Files& files);
+std::optional<FramingEvidence> declared_framing(const Model& model, const Files& files);
 
 /// From an input of integers, or from a graph that normalizes its input itself.
 std::optional<NormalizationEvidence> built_in_normalization(const Model& model,
                                                             const InputSpec& input);
 
-/// Those of `choices` with which the labels rank as well as with any. None if the model is no
+/// The `choices` that the labels do not rule out, the best first. None if the model is no
 /// classifier, or does no better than chance. `open` gives the samples under one of them.
 using OpenNormalized = std::function<std::unique_ptr<Samples>(const ImageNormalization&)>;
 std::vector<ImageNormalization> best_by_labels(const Model& model,

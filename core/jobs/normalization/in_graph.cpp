@@ -51,8 +51,18 @@ struct Affine {
 Affine leading_arithmetic(const Graph& graph, std::string tensor) {
   const GraphIndex index(graph);
   Affine map;
-  while (const Node* node = index.sole_reader(tensor)) {
-    if (!keeps_values(*node) && !map.follow(*node, tensor, graph)) break;
+  // Some graphs take the colours apart and normalize each by itself. The first stands for all.
+  const auto takes_a_part = [&](const Node* node) {
+    return is_one_of(node->op_type, {"Slice", "Gather", "Split"}) && node->input(0) == tensor;
+  };
+  while (!index.is_output(tensor)) {
+    const std::vector<const Node*> readers = index.value_readers(tensor);
+    if (readers.empty()) break;
+    const Node* node = readers.front();
+    const bool goes_on =
+        std::ranges::all_of(readers, takes_a_part) ||
+        (readers.size() == 1 && (keeps_values(*node) || map.follow(*node, tensor, graph)));
+    if (!goes_on) break;
     tensor = node->outputs[0];
   }
   return map;

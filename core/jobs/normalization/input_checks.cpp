@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kProbes = 6;
 /// As `is_like`'s default: a few photos need not reach both 0 and 255.
 constexpr double kTolerance = 0.12;
-/// No choice of ranges clips this much, and no outlier stretches a range that far.
+/// Ratios of the data to the encoding's range that neither clipping nor outliers explain.
 constexpr double kFarAbove = 8;
 constexpr double kFarBelow = 1.0 / 64;
 
@@ -35,13 +35,17 @@ bool contradicts(Range data, const InputEncoding& encoding, const InputSpec& inp
          std::ranges::any_of(usual_normalizations(), was_calibrated_as);
 }
 
-Range range_of(const std::string& input, std::span<const TensorMap> samples) {
-  Range whole;
+InputRanges ranges_of(std::span<const TensorMap> samples) {
+  InputRanges ranges;
   for (const TensorMap& sample : samples) {
-    const Range own = targets::bounds_of(convert(sample.at(input), ElementType::float32));
-    whole = {std::min(whole.min, own.min), std::max(whole.max, own.max)};
+    for (const auto& [name, tensor] : sample) {
+      if (!is_float(tensor.type())) continue;
+      const Range own = targets::bounds_of(convert(tensor, ElementType::float32));
+      Range& whole = ranges[name];
+      whole = {std::min(whole.min, own.min), std::max(whole.max, own.max)};
+    }
   }
-  return whole;
+  return ranges;
 }
 
 /// Flags are the way around a malformed config, so it must not stop a run that has them.
@@ -53,24 +57,48 @@ std::optional<NormalizationEvidence> declared_if_readable(const Model& model, co
   }
 }
 
-/// If the flags give an image input other values than the model's makers declare.
-std::optional<Gap> gap_from_declared(const Model& model, const Samples& samples,
-                                     std::span<const TensorMap> probes, const Files& files) {
-  const auto declared = declared_if_readable(model, files);
-  if (!declared) return std::nullopt;
+/// Dark or pale images give a part of the expected range, so a narrower one counts only if it is a
+/// usual one. Arrays may hold anything, so only a usual range counts for them.
+bool is_on_other_scale(Range data, Range expected, bool are_images) {
+  if (is_like(data, expected)) return false;
+  const double slack = kTolerance * (expected.max - expected.min);
+  return normalization_like(data) ||
+         (are_images && (data.min < expected.min - slack || data.max > expected.max + slack));
+}
+
+/// If an input gets other values than the graph or the model's makers say that it takes.
+std::optional<Gap> gap_from_evidence(const Model& model, const Samples& samples,
+                                     const InputRanges& ranges, const Files& files) {
   for (const InputSpec& input : inputs_of(model)) {
-    if (std::ranges::count(samples.image_inputs(), input.name) == 0 ||
-        built_in_normalization(model, input))
-      continue;
-    const Range data = range_of(input.name, probes);
-    if (!normalization_like(data) || is_like(data, declared->normalization.range())) continue;
-    return Gap{kWrongInputs,
-               std::format("The flags give '{}' values from {}, where {} says {}.", input.name,
-                           diagnose::range_text(data), declared->source,
-                           diagnose::range_text(declared->normalization.range())),
-               std::format("Leave out the flags, or correct {} if it is wrong.", declared->source)};
+    if (!image_layout(input) || !ranges.contains(input.name)) continue;
+    const bool are_images = std::ranges::count(samples.image_inputs(), input.name) > 0;
+    const auto built_in = built_in_normalization(model, input);
+    const auto found = built_in || !are_images ? built_in : declared_if_readable(model, files);
+    if (!found) continue;
+    const Range data = ranges.at(input.name);
+    const Range expected = found->normalization.range();
+    if (!is_on_other_scale(data, expected, are_images)) continue;
+    const std::string next_step =
+        built_in
+            ? "Leave out --normalize, --mean and --std: the graph normalizes the images itself."
+            : std::format("Leave out the flags, or correct {} if it is wrong.", found->source);
+    return Gap{
+        kWrongInputs,
+        std::format("The {} give '{}' values from {}, where {} {} {}.",
+                    are_images ? "flags" : "arrays", input.name, diagnose::range_text(data),
+                    found->source, built_in ? "takes" : "says", diagnose::range_text(expected)),
+        are_images ? next_step : "Save the arrays on that scale."};
   }
   return std::nullopt;
+}
+
+std::optional<Gap> gap_from_symptom(const Model& model, std::span<const TensorMap> probes,
+                                    const Runtime& runtime) {
+  const std::optional<std::string> symptom = clear_symptom(model, probes, runtime);
+  if (!symptom) return std::nullopt;
+  return Gap{kWrongInputs, std::format("For this model, {}.", *symptom),
+             "Prepare the data as in training: check --normalize, --mean and --std, "
+             "or the arrays' scale."};
 }
 
 std::string_view without_full_stop(std::string_view sentence) {
@@ -102,43 +130,42 @@ std::optional<Gap> gap_of_random_inputs(const Samples& samples) {
              "Give real samples with --data."};
 }
 
-void check_samples(const Model& reference, const Samples& samples, const Host& host,
-                   Remarks& remarks) {
-  if (!remarks.gaps.empty()) return;
-  if (std::optional<Gap> gap = gap_of_random_inputs(samples))
-    return remarks.gaps.push_back(std::move(*gap));
-  const std::vector<TensorMap> probes = probe_inputs(samples);
-  // A normalization that was taken from evidence has weighed the declared one already.
-  if (remarks.normalization.empty()) {
-    if (std::optional<Gap> gap = gap_from_declared(reference, samples, probes, host.files)) {
-      remarks.warnings.push_back(gap->reason);
-      return remarks.gaps.push_back(std::move(*gap));
-    }
+InputRanges check_samples(const Model& reference, const Samples& samples, const Host& host,
+                          Remarks& remarks) {
+  if (!remarks.gaps.empty()) return {};
+  std::optional<Gap> gap = gap_of_random_inputs(samples);
+  if (gap) {
+    remarks.gaps.push_back(std::move(*gap));
+    return {};
   }
-  const std::optional<std::string> symptom = clear_symptom(reference, probes, host.runtime);
-  if (!symptom) return;
-  remarks.gaps.push_back({kWrongInputs, std::format("For this model, {}.", *symptom),
-                          "Prepare the data as in training: check --normalize, --mean and --std, "
-                          "or the arrays' scale."});
-  remarks.warnings.push_back(remarks.gaps.back().reason);
+  const std::vector<TensorMap> probes = probe_inputs(samples);
+  InputRanges ranges = ranges_of(probes);
+  // A normalization that was taken from the evidence cannot contradict it.
+  if (remarks.normalization.empty())
+    gap = gap_from_evidence(reference, samples, ranges, host.files);
+  if (!gap) gap = gap_from_symptom(reference, probes, host.runtime);
+  if (gap) {
+    remarks.warnings.push_back(gap->reason);
+    remarks.gaps.push_back(std::move(*gap));
+  }
+  return ranges;
 }
 
 std::optional<Contradiction> contradiction_with_encoding(const FedModels& models,
-                                                         const Samples& samples,
+                                                         const InputRanges& ranges,
                                                          const Files& files) {
-  if (!models.quantized || !samples.random_inputs().empty()) return std::nullopt;
+  if (!models.quantized) return std::nullopt;
   const align::InputBridge bridge(models.reference, *models.quantized);
-  std::vector<TensorMap> probes;
   for (const InputSpec& input : bridge.shared_specs()) {
     const auto encoding =
-        is_float(input.type) ? encoding_at(input.name, models, bridge) : std::nullopt;
+        ranges.contains(input.name) ? encoding_at(input.name, models, bridge) : std::nullopt;
     if (!encoding) continue;
-    if (probes.empty()) probes = probe_inputs(samples);
-    const Range data = range_of(input.name, probes);
+    const Range data = ranges.at(input.name);
     if (!std::isfinite(targets::magnitude_of(data)) || !contradicts(data, *encoding, input))
       continue;
-    const auto declared =
-        image_layout(input) ? declared_if_readable(models.reference, files) : std::nullopt;
+    auto declared =
+        image_layout(input) ? built_in_normalization(models.reference, input) : std::nullopt;
+    if (!declared && image_layout(input)) declared = declared_if_readable(models.reference, files);
     return Contradiction{
         {kWrongInputs,
          std::format("The input '{}' was calibrated on values from {}, and this data runs from {}.",

@@ -21,10 +21,14 @@ std::optional<InputEncoding> encoding_at(const std::string& input, const FedMode
 
 std::optional<Gap> gap_of_random_inputs(const Samples& samples);
 
-/// Unless there is a gap already, adds one if the samples are random, or if the float model shows
-/// them to be on the wrong scale. That gets a warning too, for the jobs without a verdict.
-void check_samples(const Model& reference, const Samples& samples, const Host& host,
-                   Remarks& remarks);
+/// The values of each float input in a few samples.
+using InputRanges = ByName<Range>;
+
+/// Adds a gap if the samples are random, or if the float model or its config shows them to be on
+/// the wrong scale. That gets a warning too, for the jobs without a verdict. Loads no sample, and
+/// returns no ranges, if they are random or there is a gap already.
+InputRanges check_samples(const Model& reference, const Samples& samples, const Host& host,
+                          Remarks& remarks);
 
 /// Data that is not what the quantized model was calibrated on. Either may be the wrong one.
 struct Contradiction {
@@ -33,7 +37,7 @@ struct Contradiction {
 };
 
 std::optional<Contradiction> contradiction_with_encoding(const FedModels& models,
-                                                         const Samples& samples,
+                                                         const InputRanges& ranges,
                                                          const Files& files);
 
 /// For a job that cannot go on with that gap.

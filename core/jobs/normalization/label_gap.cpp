@@ -5,7 +5,6 @@
 
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
-#include "core/base/strings.h"
 #include "core/jobs/input_files.h"
 
 namespace quantscope::jobs {
@@ -14,15 +13,14 @@ namespace {
 /// From this accuracy on, no other preprocessing could do noticeably better.
 constexpr double kBeyondDoubt = 0.95;
 /// No classifier in use is this bad on data and labels that fit it.
-constexpr double kHopeless = 0.1;
+constexpr double kLeastAccuracy = 0.1;
 
 Gap gap_for(const diagnose::BetterInput& better) {
-  const std::string flags = join(better.flags, " ");
   return {
       kWrongInputs,
       std::format("The reference is right more often if it gets the samples {}.", better.change),
-      flags.empty() ? "Prepare the arrays so, and run again."
-                    : "Run again with " + flags + ", in place of the present flags for that."};
+      better.flags.empty() ? "Prepare the arrays so, and run again."
+                           : "Run again with " + better.flags_to_use() + "."};
 }
 
 }  // namespace
@@ -41,7 +39,7 @@ std::optional<LabelObjection> objection_from_labels(const Model& reference,
   };
   if (auto better = diagnose::find_better_input(reference, scores->name, options, open, host))
     return LabelObjection{gap_for(*better), better};
-  if (!accuracy->reference_interval || accuracy->reference_interval->max >= kHopeless)
+  if (!accuracy->reference_interval || accuracy->reference_interval->max >= kLeastAccuracy)
     return std::nullopt;
   return LabelObjection{
       {kWrongInputs,

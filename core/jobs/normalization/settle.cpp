@@ -9,6 +9,7 @@
 #include "core/jobs/normalization/evidence.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/symptoms.h"
+#include "core/jobs/sentences.h"
 #include "core/samples/given_data.h"
 #include "core/samples/images/image_layout.h"
 #include "core/samples/images/preprocessing.h"
@@ -32,12 +33,33 @@ std::string listed(const std::vector<double>& values) {
   return join(texts, ",");
 }
 
-/// As the flags that say the same.
-std::string describe(const ImageNormalization& how) {
+std::string flags_for(const ImageNormalization& how) {
   const std::string order = how.is_bgr ? " --color bgr" : "";
-  if (!how.name.empty())
-    return std::format("{} (--normalize {}{})", how.description, how.name, order);
+  if (!how.name.empty()) return "--normalize " + how.name + order;
   return std::format("--mean {} --std {}{}", listed(how.mean), listed(how.std), order);
+}
+
+std::string describe(const ImageNormalization& how) {
+  return how.name.empty() ? flags_for(how)
+                          : std::format("{} ({})", how.description, flags_for(how));
+}
+
+Gap gap_of_tie(const InputSpec& input, const std::vector<ImageNormalization>& choices) {
+  std::vector<std::string> flags;
+  for (const ImageNormalization& each : choices) flags.push_back(flags_for(each));
+  return {
+      kUnknownNormalization,
+      std::format("The labels were tried, and fit {} normalizations of '{}' about equally well.",
+                  choices.size(), input.name),
+      "Say which one the model was trained with: " + join(flags, " or ") + "."};
+}
+
+bool is_grey(const InputSpec& input) {
+  return image_layout(input).value_or(ImageLayout{}).channels == 1;
+}
+
+ImageNormalization fitted_to(const InputSpec& input, const ImageNormalization& how) {
+  return is_grey(input) ? how.for_grey() : how;
 }
 
 /// Such as torchvision's 0.229, which is meant for pixels that were divided by 255 already.
@@ -80,7 +102,10 @@ class Settler {
         result_{std::move(options)} {}
 
   SettledData run() && {
-    const std::vector<const InputSpec*> open = unstated_image_inputs();
+    std::vector<const InputSpec*> open;
+    if (!result_.options.is_from_config) open = image_inputs_to_settle();
+    if (result_.options.preprocess.empty()) settle_framing(open);
+    std::erase_if(open, [&](const InputSpec* input) { return is_stated(*input); });
     ByName<std::vector<std::string>> inputs_by_clause;
     std::vector<std::string> unknown;
     bool trusts_encoding = false;
@@ -90,10 +115,11 @@ class Settler {
         unknown.push_back("'" + input->name + "'");
         continue;
       }
-      result_.options = with(*found, *input);
+      result_.options = with(found->normalization, *input);
       inputs_by_clause[describe(found->normalization) + ", from " + found->source].push_back(
           "'" + input->name + "'");
-      // Caffe's models have large values by design, and nobody subtracts that mean by mistake.
+      // Caffe's normalization is not checked: its values are large by design, and it is not one
+      // that a calibration gets by mistake.
       trusts_encoding |= found->is_from_encoding && !found->normalization.name.empty();
     }
     result_.statement = statement_of(inputs_by_clause, unknown, open.size());
@@ -107,26 +133,79 @@ class Settler {
   }
 
  private:
-  std::vector<const InputSpec*> unstated_image_inputs() const {
+  bool is_stated(const InputSpec& input) const {
+    return states_normalization(result_.options, inputs_, input);
+  }
+
+  /// Those that get images. None if the flags leave nothing open, which saves listing the files.
+  std::vector<const InputSpec*> image_inputs_to_settle() const {
     const DataOptions& options = result_.options;
-    const auto is_unstated = [&](const InputSpec& input) {
-      return image_layout(input) && !states_normalization(options, inputs_, input);
+    const auto is_open = [&](const InputSpec& input) {
+      return image_layout(input) && (options.preprocess.empty() || !is_stated(input));
     };
-    if (options.is_from_config || std::ranges::none_of(inputs_, is_unstated)) return {};
+    if (!options.aipp.empty() || std::ranges::none_of(inputs_, is_open)) return {};
     Remarks repeated_later;
     std::vector<const InputSpec*> found;
     for (const auto& [input, data] :
          find_given_data(files_, inputs_, options.data, repeated_later)) {
-      if (data.has_images() && is_unstated(*input)) found.push_back(input);
+      if (data.has_images() && is_open(*input)) found.push_back(input);
     }
     return found;
   }
 
-  /// The user's own --color and --preprocess stay in force.
-  DataOptions with(const NormalizationEvidence& found, const InputSpec& input) const {
+  void settle_framing(const std::vector<const InputSpec*>& inputs) {
+    if (inputs.empty()) return;
+    std::optional<FramingEvidence> found;
+    try {
+      found = declared_framing(models_.reference, files_);
+      if (!found && models_.quantized) found = declared_framing(*models_.quantized, files_);
+    } catch (const InputError& error) {
+      // It stops the run only if the normalization depends on it too.
+      result_.warnings.push_back(
+          std::format("The framing of the images is not taken from a config: {}", error.what()));
+    }
+    if (!found) return;
+    for (const InputSpec* input : inputs) follow(*found, *input);
+  }
+
+  void follow(FramingEvidence framing, const InputSpec& input) {
+    DataOptions& options = result_.options;
     const ImageLayout layout = image_layout(input).value_or(ImageLayout{});
-    const ImageNormalization how =
-        layout.channels == 1 ? found.normalization.for_grey() : found.normalization;
+    const bool is_open = layout.height == kDynamic && layout.width == kDynamic;
+    bool has_size = layout.height != kDynamic && layout.width != kDynamic;
+    if (framing.height > 0 && framing.width > 0) {
+      if (is_open) {
+        give_size(input, layout, framing);
+        has_size = true;
+      } else if (layout.height != framing.height || layout.width != framing.width) {
+        framing.unsupported.push_back(
+            std::format("a size of {}x{}", framing.width, framing.height));
+      }
+    }
+    if (has_size || (is_open && framing.preprocess.starts_with("crop"))) {
+      options.preprocess.push_back(input.name + "=" + framing.preprocess);
+      result_.notes.push_back(std::format("The framing of '{}' is --preprocess {}, from {}.",
+                                          input.name, framing.preprocess, framing.source));
+    }
+    if (framing.unsupported.empty()) return;
+    result_.warnings.push_back(
+        std::format("The images for '{}' do not get all that {} asks for: {}. Choose the nearest "
+                    "framing with --preprocess, or give arrays.",
+                    input.name, framing.source, join(framing.unsupported)));
+  }
+
+  void give_size(const InputSpec& input, const ImageLayout& layout,
+                 const FramingEvidence& framing) {
+    std::string& flag = result_.options.input_shape;
+    const std::string sides = std::format("{},{}", framing.height, framing.width);
+    flag += std::format("{}{}:{}{}", flag.empty() ? "" : ";", input.name, layout.batch ? "?," : "",
+                        layout.channels_last ? std::format("{},{}", sides, layout.channels)
+                                             : std::format("{},{}", layout.channels, sides));
+  }
+
+  /// The user's own --color stays in force.
+  DataOptions with(const ImageNormalization& normalization, const InputSpec& input) const {
+    const ImageNormalization how = fitted_to(input, normalization);
     DataOptions options = result_.options;
     const auto add = [&](std::vector<std::string>& flag, const std::string& value) {
       flag.push_back(input.name + "=" + value);
@@ -138,14 +217,10 @@ class Settler {
       add(options.normalize, how.name);
     }
     if (how.is_bgr && options.color.empty()) add(options.color, "bgr");
-    const bool has_size = layout.height != kDynamic && layout.width != kDynamic;
-    if (!found.framing.empty() && options.preprocess.empty() &&
-        (has_size || found.framing.starts_with("crop")))
-      add(options.preprocess, found.framing);
     return options;
   }
 
-  std::optional<NormalizationEvidence> evidence_for(const InputSpec& input, bool is_alone) const {
+  std::optional<NormalizationEvidence> evidence_for(const InputSpec& input, bool is_alone) {
     // A graph that normalizes takes plain pixels, whatever the config of its source says.
     if (auto found = built_in_normalization(models_.reference, input)) return found;
     for (const Model* model : {&models_.reference, models_.quantized}) {
@@ -153,25 +228,26 @@ class Settler {
     }
     std::vector<ImageNormalization> choices(usual_normalizations().begin(),
                                             usual_normalizations().end());
-    if (image_layout(input).value_or(ImageLayout{}).channels == 1)
+    if (is_grey(input))
       std::erase_if(choices, [](const ImageNormalization& each) { return each.is_bgr; });
+    std::vector<ImageNormalization> tied;
     if (is_alone && host_ && !result_.options.labels.empty()) {
       const auto open = [&](const ImageNormalization& each) {
-        return open_inputs(files_, inputs_, with({each}, input));
+        return open_inputs(files_, inputs_, with(each, input));
       };
-      std::vector<ImageNormalization> best =
-          best_by_labels(models_.reference, choices, open, *host_);
-      if (best.size() == 1) return NormalizationEvidence{best.front(), "the labels"};
-      if (!best.empty()) choices = std::move(best);
+      tied = best_by_labels(models_.reference, choices, open, *host_);
+      if (tied.size() == 1) return NormalizationEvidence{tied.front(), "the labels"};
+      if (!tied.empty()) choices = tied;
     }
     const std::optional<InputEncoding> encoding = encoding_at(input.name, models_, bridge_);
     std::erase_if(choices, [&](const ImageNormalization& each) {
-      const bool is_grey = image_layout(input).value_or(ImageLayout{}).channels == 1;
-      return !encoding || !encoding->follows_from((is_grey ? each.for_grey() : each).range(),
-                                                  kEncodingTolerance);
+      return !encoding ||
+             !encoding->follows_from(fitted_to(input, each).range(), kEncodingTolerance);
     });
-    if (choices.size() != 1) return std::nullopt;
-    return NormalizationEvidence{choices.front(), kByEncoding, "", true};
+    if (choices.size() == 1) return NormalizationEvidence{choices.front(), kByEncoding, true};
+    if (tied.empty()) return std::nullopt;
+    result_.gap = gap_of_tie(input, tied);
+    return NormalizationEvidence{tied.front(), "the labels, which fit it best but do not prove it"};
   }
 
   /// An encoding shows how the model was calibrated, which need not be how it was trained.
@@ -207,6 +283,8 @@ Gap gap_of_unknown_normalization(const std::string& inputs) {
 DataOptions SettledData::noted_in(Remarks& remarks) && {
   if (!statement.empty()) remarks.normalization = std::move(statement);
   if (gap) remarks.gaps.push_back(std::move(*gap));
+  prepend(remarks.notes, notes);
+  prepend(remarks.warnings, warnings);
   return std::move(options);
 }
 

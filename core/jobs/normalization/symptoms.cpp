@@ -15,15 +15,15 @@ namespace quantscope::jobs {
 namespace {
 
 /// Images within ±`limit` are too small if they move the first layer by less than `change`.
-struct Faintness {
+struct SmallInputLimits {
   float limit;
   double change;
 };
 
 /// On six trained models, photos move the first layer by 0.17 or more of its result for zeros, and
 /// by 0.017 at most once divided by 255. ImageNet's normalization leaves them 4 times that.
-constexpr Faintness kClearlyFaint = {1, 0.03};
-constexpr Faintness kLikelyFaint = {3, 0.1};
+constexpr SmallInputLimits kClearlyTooSmall = {1, 0.03};
+constexpr SmallInputLimits kLikelyTooSmall = {3, 0.1};
 /// A ReLU6 is saturated if this share of its input lies at over so many times its limit.
 constexpr double kSaturatedShare = 0.2;
 constexpr float kFarBeyondClamp = 8;
@@ -98,11 +98,12 @@ bool holds_images_within(float limit, const TensorMap& inputs) {
 
 /// A trained first layer's result differs from its result for zeros by about as much as it is
 /// large. If an image hardly moves it, the biases were made for larger values.
-std::optional<std::string> faintness(Faintness faint, const std::string& stem, const Model& model,
-                                     const GraphIndex& index, std::span<const TensorMap> samples,
-                                     const Runtime& runtime) {
+std::optional<std::string> symptom_of_small_input(SmallInputLimits limits, const std::string& stem,
+                                                  const Model& model, const GraphIndex& index,
+                                                  std::span<const TensorMap> samples,
+                                                  const Runtime& runtime) {
   const auto is_small = [&](const TensorMap& inputs) {
-    return holds_images_within(faint.limit, inputs);
+    return holds_images_within(limits.limit, inputs);
   };
   if (!std::ranges::all_of(samples, is_small)) return std::nullopt;
   std::vector<TensorMap> pairs;
@@ -118,7 +119,7 @@ std::optional<std::string> faintness(Faintness faint, const std::string& stem, c
     if (change.reference_energy == 0) return std::nullopt;
     largest = std::max(largest, std::sqrt(change.error_energy / change.reference_energy));
   }
-  if (largest == 0 || largest > faint.change) return std::nullopt;
+  if (largest == 0 || largest > limits.change) return std::nullopt;
   return std::format(
       "the data may be 255 times too small, as it moves the first layer, '{}', by only {:.2g}% "
       "from what zeros give",
@@ -132,7 +133,8 @@ std::optional<std::string> clear_symptom(const Model& model, std::span<const Ten
   const GraphIndex index(model.graph);
   const std::optional<std::string> stem = stem_of(index);
   if (!stem) return std::nullopt;
-  if (auto symptom = faintness(kClearlyFaint, *stem, model, index, samples, runtime))
+  if (auto symptom =
+          symptom_of_small_input(kClearlyTooSmall, *stem, model, index, samples, runtime))
     return symptom;
   const std::optional<float> limit = upper_limit(index.sole_reader(*stem), model.graph);
   if (!limit) return std::nullopt;
@@ -149,7 +151,8 @@ std::optional<std::string> likely_symptom(const Model& model, std::span<const Te
                                           const Runtime& runtime) {
   const GraphIndex index(model.graph);
   if (const std::optional<std::string> stem = stem_of(index)) {
-    if (auto symptom = faintness(kLikelyFaint, *stem, model, index, samples, runtime))
+    if (auto symptom =
+            symptom_of_small_input(kLikelyTooSmall, *stem, model, index, samples, runtime))
       return symptom;
     const double share =
         share_above(kLargeActivation, values_of(*stem, model, index, samples, runtime));

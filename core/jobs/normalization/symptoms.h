@@ -16,8 +16,8 @@ namespace quantscope::jobs {
 std::optional<std::string> clear_symptom(const Model& model, std::span<const TensorMap> samples,
                                          const Runtime& runtime);
 
-/// Rather large or small values, which a few models have by design: enough to doubt a guess, but
-/// not a user.
+/// Rather large or small values, which a few models have by design. They count against a
+/// normalization that was taken from an encoding, but not against the user's flags.
 std::optional<std::string> likely_symptom(const Model& model, std::span<const TensorMap> samples,
                                           const Runtime& runtime);
 

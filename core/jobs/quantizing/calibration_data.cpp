@@ -43,7 +43,7 @@ OrderedSamples::OrderedSamples(const Model& model, const DataOptions& options,
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
   prepend(remarks.warnings, idle_image_flags(options));
-  check_samples(model, *samples_, host, remarks);
+  ranges_ = check_samples(model, *samples_, host, remarks);
 }
 
 CalibrationData::CalibrationData(const Model& model, const DataOptions& options,

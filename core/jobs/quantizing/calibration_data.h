@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/jobs/normalization/input_checks.h"
 #include "core/samples/remarks.h"
 #include "core/search/judge.h"
 
@@ -16,12 +17,13 @@ class OrderedSamples {
   OrderedSamples(const Model& model, const DataOptions& options,
                  std::optional<int64_t> most_samples, const Host& host, Remarks& remarks);
 
-  const Samples& as_given() const { return *samples_; }
+  const InputRanges& ranges() const { return ranges_; }
   const SampleSet& set() const { return set_; }
 
  private:
   std::unique_ptr<Samples> samples_;
   SampleSet set_;
+  InputRanges ranges_;
 };
 
 /// A job's samples, split into those that steps are fitted to and those that judge them.
@@ -35,7 +37,7 @@ class CalibrationData {
                   std::optional<int64_t> most_samples, const Host& host, Remarks& remarks,
                   const SetAside& set_aside = nullptr);
 
-  const Samples& as_given() const { return samples_.as_given(); }
+  const InputRanges& ranges() const { return samples_.ranges(); }
   const SampleSet& all() const { return samples_.set(); }
   /// Without those that are set aside.
   const SampleSet& set() const { return set_; }

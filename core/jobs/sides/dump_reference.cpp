@@ -84,7 +84,8 @@ void DumpReference::add_usual_normalizations() {
     }
   }
   // The samples that are open already have the pixels as stored, unless evidence said otherwise.
-  if (options_.normalize.empty()) tried_[samples_.get()] = normalization_named("none");
+  if (options_.normalize.empty() && options_.mean.empty())
+    tried_[samples_.get()] = normalization_named("none");
 }
 
 /// Takes the way whose first sample is nearest to the device's input. Returns whether that is
@@ -201,6 +202,8 @@ void DumpReference::explain(const dumps::DumpData& data, const dumps::Dump& dump
         std::format("The data has {} and the dump {}. The figures cover {} of each.",
                     counted(samples_->size(), "sample"), dump.samples.size(), data.samples));
   }
+  prepend(analysis.provenance.notes, remarks_.notes);
+  prepend(analysis.warnings, remarks_.warnings);
   analysis.provenance.normalization = remarks_.normalization;
   analysis.gaps.insert(analysis.gaps.begin(), remarks_.gaps.begin(), remarks_.gaps.end());
   if (std::optional<Gap> gap = gap_of_random_inputs(*samples_))

@@ -109,7 +109,7 @@ class TwoModels final : public Sides {
     if (!candidate_samples_ && state_.empty())
       objection_ =
           objection_from_labels(models_.reference, inputs_.shared_specs(), data_, analysis, host_);
-    check_samples(models_.reference, *samples_, host_, remarks_);
+    input_ranges_ = check_samples(models_.reference, *samples_, host_, remarks_);
     explain(analysis);
     return analysis;
   }
@@ -179,7 +179,8 @@ class TwoModels final : public Sides {
     if (!remarks_.gaps.empty()) return remarks_.gaps.front();
     // If the sides are prepared differently, that difference is what the user wants measured.
     if (candidate_samples_) return std::nullopt;
-    const auto contradiction = contradiction_with_encoding(fed_models(), *samples_, host_.files);
+    const auto contradiction =
+        contradiction_with_encoding(fed_models(), input_ranges_, host_.files);
     if (!contradiction || contradiction->data_is_confirmed) return std::nullopt;
     // A model that fails on data on which its reference works was calibrated wrongly.
     const bool reference_works =
@@ -223,6 +224,7 @@ class TwoModels final : public Sides {
           "Each model's output '{}' was its next input '{}', so the samples ran on one thread.",
           link.output, link.input));
     }
+    prepend(provenance.notes, remarks_.notes);
     prepend(provenance.notes, samples_->notes());
     if (candidate_samples_) prepend(analysis.warnings, candidate_samples_->warnings());
     prepend(analysis.warnings, inputs_.warnings());
@@ -250,6 +252,7 @@ class TwoModels final : public Sides {
   std::unique_ptr<Samples> samples_;
   std::unique_ptr<Samples> candidate_samples_;
   compare::Comparison comparison_;
+  InputRanges input_ranges_;
   std::optional<LabelObjection> objection_;
   std::optional<compare::ModelRerun> rerun_;
 };

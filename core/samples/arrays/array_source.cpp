@@ -154,8 +154,8 @@ std::unique_ptr<Source> open_arrays(const SampleContext& context, const InputSpe
     }
   }
   const std::string subject = "Input '" + input.name + "'";
-  remarks.notes.push_back(subject + ": " + counted(source->size(), "sample") + " from " +
-                          first_few(data.origins) + ", " + treatment + ".");
+  remarks.notes.push_back(subject + ": " + data.counted_in_use(source->size(), 1, "sample") +
+                          " from " + first_few(data.origins) + ", " + treatment + ".");
   if (source->spare_rows() > 0) {
     remarks.warnings.push_back(subject + " takes whole batches, which leaves out " +
                                counted(source->spare_rows(), "row") + ".");

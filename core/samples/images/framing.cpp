@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <format>
 #include <optional>
 #include <span>
 
@@ -31,17 +32,53 @@ std::optional<Enum> named(std::span<const std::string_view> names, std::string_v
 /// To nearest even, like the Python code whose geometry this file follows.
 size_t rounded(double value) { return static_cast<size_t>(std::nearbyint(value)); }
 
-/// As torchvision's Resize(256) and CenterCrop(224), in proportion for other sizes.
+/// Reads "0.95" or "224/232". Returns whether it is a share that a crop can keep.
+bool parse_share(std::string_view word, Framing& framing) {
+  constexpr double kLeastShare = 0.1;
+  const std::vector<std::string_view> parts = split(word, '/');
+  if (parts.empty() || parts.size() > 2) return false;
+  const double kept = parse_number(parts[0]).value_or(0);
+  const double resized = parts.size() == 2 ? parse_number(parts[1]).value_or(0) : 1;
+  const bool fits = kept > 0 && kept <= resized && kept / resized >= kLeastShare &&
+                    resized <= static_cast<double>(kMostPixels);
+  if (!fits) return false;
+  framing.kept = kept;
+  framing.resized = resized;
+  return true;
+}
+
+/// Returns whether the word is an option of the framing's mode.
+bool apply_option(std::string_view word, Framing& framing) {
+  const int64_t grey = parse_integer(word).value_or(-1);
+  if (const std::optional<Filter> filter = named<Filter>(kFilterNames, word)) {
+    framing.filter = *filter;
+  } else if (framing.mode == Mode::crop && word == "floor") {
+    framing.rounds_down = true;
+  } else if (framing.mode == Mode::crop && word == "squash") {
+    framing.squashes = true;
+  } else if (framing.mode == Mode::letterbox && word == "top-left") {
+    framing.top_left = true;
+  } else if (framing.mode == Mode::letterbox && grey >= 0 && grey <= 255) {
+    framing.pad = static_cast<uint16_t>(grey);
+  } else {
+    return framing.mode == Mode::crop && parse_share(word, framing);
+  }
+  return true;
+}
+
+/// As torchvision's Resize and CenterCrop.
 template <typename Level>
 ImageOf<Level> crop(const ImageOf<Level>& image, ImageSize size, const Framing& framing) {
   const uint64_t width = image.size.width;
   const uint64_t height = image.size.height;
-  const auto with_margin = [](size_t side) { return side * 256 / 224; };
+  const auto with_margin = [&](size_t side) {
+    return static_cast<size_t>(static_cast<double>(side) * framing.resized / framing.kept);
+  };
   ImageSize scaled{with_margin(size.width), with_margin(size.height)};
-  if (scaled.width * height >= scaled.height * width) {
-    scaled.height = scaled.width * height / width;
-  } else {
-    scaled.width = scaled.height * width / height;
+  if (!framing.squashes) {
+    scaled = scaled.width * height >= scaled.height * width
+                 ? ImageSize{scaled.width, static_cast<size_t>(scaled.width * height / width)}
+                 : ImageSize{static_cast<size_t>(scaled.height * width / height), scaled.height};
   }
   const auto half = [&](size_t spare) {
     return framing.rounds_down ? spare / 2 : rounded(static_cast<double>(spare) / 2);
@@ -83,21 +120,10 @@ Framing parse_framing(std::string_view text) {
 
   Framing framing{.mode = *mode, .filter = mode == Mode::crop ? Filter::pillow : Filter::opencv};
   for (const std::string_view word : std::span(words).subspan(1)) {
-    const int64_t grey = parse_integer(word).value_or(-1);
-    if (const std::optional<Filter> filter = named<Filter>(kFilterNames, word)) {
-      framing.filter = *filter;
-    } else if (mode == Mode::crop && word == "floor") {
-      framing.rounds_down = true;
-    } else if (mode == Mode::letterbox && word == "top-left") {
-      framing.top_left = true;
-    } else if (mode == Mode::letterbox && grey >= 0 && grey <= 255) {
-      framing.pad = static_cast<uint16_t>(grey);
-    } else {
-      throw InputError(subject, "'" + std::string(word) + "' is not an option of this mode",
-                       "Use opencv, area, pillow or bicubic; crop also takes floor, and letterbox "
-                       "top-left and a "
-                       "padding from 0 to 255");
-    }
+    if (apply_option(word, framing)) continue;
+    throw InputError(subject, "'" + std::string(word) + "' is not an option of this mode",
+                     "Use opencv, area, pillow or bicubic; crop also takes floor, squash and a "
+                     "share from 0.1 to 1, and letterbox top-left and a padding from 0 to 255");
   }
   return framing;
 }
@@ -106,7 +132,11 @@ std::string describe(const Framing& framing, std::string_view size) {
   const std::string to = " to " + std::string(size) + " (" +
                          std::string(kFilterTitles.at(static_cast<size_t>(framing.filter)));
   if (framing.mode == Mode::stretch) return "stretched" + to + ")";
-  if (framing.mode == Mode::crop) return "centre-cropped" + to + ")";
+  if (framing.mode == Mode::crop) {
+    return std::format("centre-cropped{}, {:.3g}% of {} side)", to,
+                       100 * framing.kept / framing.resized,
+                       framing.squashes ? "each" : "the shorter");
+  }
   return "letterboxed" + to + (framing.top_left ? ", top left" : ", centred") + ", padded with " +
          std::to_string(framing.pad) + ")";
 }

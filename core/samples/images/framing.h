@@ -18,9 +18,13 @@ struct Framing {
   uint16_t pad = 114;        ///< a letterbox's grey
   bool top_left = false;     ///< a letterbox's image lies in that corner, not in the centre
   bool rounds_down = false;  ///< a crop that cannot lie in the very centre lies up and to the left
+  bool squashes = false;     ///< before a crop, each side is resized by itself
+  /// A crop keeps `kept` of every `resized` pixels. They stay apart so that sizes come out exactly.
+  double kept = 224;
+  double resized = 256;
 };
 
-/// From MODE[:OPTION]..., such as "crop" or "letterbox:pillow:0".
+/// From MODE[:OPTION]..., such as "crop:0.95" or "letterbox:pillow:0".
 Framing parse_framing(std::string_view text);
 /// "stretched to 224x224 (OpenCV bilinear)"
 std::string describe(const Framing& framing, std::string_view size);

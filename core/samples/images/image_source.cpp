@@ -229,8 +229,8 @@ std::unique_ptr<Source> open_images(const Files& files, const InputSpec& input,
   auto source = std::make_unique<ImageSource>(files, input, data, preprocessing);
   const size_t count = data.files.size();
   const std::string subject = "Input '" + input.name + "'";
-  remarks.notes.push_back(subject + ": " + counted(count, "image") + " from " +
-                          first_few(data.origins) + ", " + source->description() + ", " +
+  remarks.notes.push_back(subject + ": " + data.counted_in_use(count, source->batch(), "image") +
+                          " from " + first_few(data.origins) + ", " + source->description() + ", " +
                           describe_levels(preprocessing, source->depth().description()) + ".");
 
   const std::string batches = subject + " takes batches of " + std::to_string(source->batch());
