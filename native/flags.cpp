@@ -87,8 +87,9 @@ void add_data_flags(CLI::App& app, DataOptions& data, InputArguments& inputs) {
 
   app.option_defaults()->group("Images (prefix a value with INPUT=, reference: or candidate:)");
   add_repeatable(app, "--preprocess", data.preprocess, "MODE",
-                 "stretch (default), crop or letterbox, then any of :opencv, :area, :pillow, "
-                 ":bicubic, :floor, :top-left and :GREY");
+                 "stretch, crop or letterbox, then any of :opencv, :area, :pillow, "
+                 ":bicubic, :floor, :squash, :SHARE, :top-left and :GREY. Default: as the model's "
+                 "config says, or else stretch");
   add_repeatable(app, "--normalize", data.normalize, "NAME",
                  "imagenet, unit (0..1), signed (-1..1) or none (as stored). Default: what the "
                  "models' files or the labels show");
