@@ -8,6 +8,7 @@
 #include "core/analysis/diagnosis.h"
 #include "core/analysis/excerpts.h"
 #include "core/analysis/gaps.h"
+#include "core/analysis/tasks.h"
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
 
@@ -155,8 +156,6 @@ struct Slice {
   bool collapsed = false;  ///< it varies in the reference and is constant in the candidate
   bool counts = true;      ///< for the verdict; one class score or feature among many does not
 };
-
-enum class Task : uint8_t { none, classification, detection, segmentation };
 
 struct OutputResult {
   std::string name;

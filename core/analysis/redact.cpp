@@ -187,6 +187,14 @@ Remedy keep_remedy(const Remedy& remedy) {
   return {remedy.summary, std::move(args), remedy.xslim};
 }
 
+/// Without the latencies, so that a redacted file is the same in every run.
+RemedyCost keep_cost(const RemedyCost& cost) {
+  const auto keep = [](const Cost& each) {
+    return Cost{each.wide_share, each.bytes, each.boundaries};
+  };
+  return {keep(cost.before), keep(cost.after), cost.is_free};
+}
+
 Proof keep_proof(const Proof& proof) {
   return {proof.before_db, proof.after_db,  proof.of_slice,
           proof.samples,   proof.agreement, proof.accuracy};
@@ -411,7 +419,7 @@ class Redactor {
             .remedy = keep_remedy(finding.remedy),
             .proof = each_of(finding.proof, keep_proof),
             .proof_missing = reason_for(finding.proof_missing),
-            .cost = finding.cost};
+            .cost = each_of(finding.cost, keep_cost)};
   }
 
   const Analysis& whole_;

@@ -26,14 +26,8 @@ std::string slice_of(const OutputResult& output) {
 std::string answers_headline(const OutputResult& output, Status status) {
   const std::string share =
       (status > Status::inconclusive ? "only " : "") + percent(output.agreement.value_or(0));
-  switch (output.task) {
-    case Task::classification:
-      return std::format("The top class is the same in {} of cases.", share);
-    case Task::detection: return std::format("The two sides share {} of their boxes.", share);
-    case Task::segmentation: return std::format("The masks overlap by {}.", share);
-    case Task::none: break;
-  }
-  return std::format("The two sides agree to {}.", share);
+  return std::vformat(kTasks[static_cast<size_t>(output.task)].headline,
+                      std::make_format_args(share));
 }
 
 std::string output_headline(const OutputStatus& worst, size_t samples) {

@@ -29,13 +29,8 @@ std::string_view name_of(MatchMethod method) {
 }
 
 std::string_view name_of(Task task) {
-  switch (task) {
-    case Task::none: return "none";
-    case Task::classification: return "classification";
-    case Task::detection: return "detection";
-    case Task::segmentation: return "segmentation";
-  }
-  return {};
+  const auto index = static_cast<size_t>(task);
+  return index < kTasks.size() ? kTasks[index].name : "";
 }
 
 std::string_view name_of(Side side) {
@@ -46,15 +41,7 @@ std::string_view name_of(Side side) {
   return {};
 }
 
-std::string_view agreement_name(Task task) {
-  switch (task) {
-    case Task::classification: return "top-1 agreement";
-    case Task::detection: return "box agreement";
-    case Task::segmentation: return "mask IoU";
-    case Task::none: break;
-  }
-  return "agreement";
-}
+std::string_view agreement_name(Task task) { return kTasks[static_cast<size_t>(task)].metric; }
 
 std::vector<std::string> lines_of(const Verdict& verdict) {
   const std::vector<std::string_view> lines = split(verdict.summary, '\n');

@@ -1,3 +1,10 @@
+// Noise passes forward through y = W·x with the squares of the weights, so importance passes back:
+//
+//   importance(x_i) = Σ_j W_ji² · importance(y_j),
+//
+// starting from 1 at each output. Any other node multiplies it by the mean square of its slope.
+// That takes all noise to be independent. The graph's nodes must be in topological order.
+
 #include "core/calibrate/importance.h"
 
 #include <cmath>
@@ -133,7 +140,7 @@ std::vector<double> Importance::of(const std::string& tensor, size_t channels) c
   std::vector<double> values = spread(tensor, channels);
   const double mean = total_of(values) / static_cast<double>(channels);
   if (!std::isnormal(mean)) return std::vector(channels, 1e-30);
-  // A channel that was idle in the samples may yet wake.
+  // A channel that was 0 in all samples may still be used by other data.
   for (double& value : values) value += mean * 1e-4;
   return values;
 }

@@ -1,3 +1,11 @@
+// A range with the step s and the ends a and b costs, over the density of the values x,
+//
+//   Σ mass(x) · (min(s²/12, x²) + c · max(a − x, x − b, 0)²),
+//
+// where c is 1 for `mse` and kClippingCounts for `auto`. `kl` takes the Kullback–Leibler divergence
+// between the clipped and the quantized histogram instead. The search moves the ends inwards in
+// steps of 1/24 octave. The density's extent must be finite and hold 0.
+
 #include "core/calibrate/range_search.h"
 
 #include <cmath>

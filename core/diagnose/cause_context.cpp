@@ -88,7 +88,7 @@ bool CauseContext::is_concentrated() const {
 }
 
 std::string CauseContext::impact_text(size_t layer) const {
-  return impacts[layer] > 1 ? "in ruins"
+  return impacts[layer] > 1 ? "with more noise than signal"
                             : std::format("at {:.1f} dB", -10 * std::log10(impacts[layer]));
 }
 

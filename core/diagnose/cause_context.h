@@ -33,7 +33,7 @@ struct RangeFit {
   double excess() const;
   bool is_too_wide() const { return excess() >= 2; }
   /// Whether another range would do little for it.
-  bool is_sound() const { return !clips() && !is_too_wide(); }
+  bool is_suitable() const { return !clips() && !is_too_wide(); }
 };
 
 struct Suspect {
@@ -96,7 +96,8 @@ struct Hypothesis {
   /// If the cause is global, its evidence, in place of the suspects' own.
   std::string global_evidence;
   std::string advice;  ///< beside the remedy
-  /// Or else the suspects come worst first, as impact runs neither the target nor the device.
+  /// False for a fault of the target or the device, on which impact is not measured. The cause must
+  /// then put its worst suspects first itself.
   bool shows_in_impact = true;
 };
 

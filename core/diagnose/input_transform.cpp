@@ -129,7 +129,7 @@ Tensor from_other_layout(const Tensor& image) {
 
 std::optional<std::string> transform_between(Range calibrated, Range data) {
   const ImageNormalization* now = normalization_like(data);
-  // A symmetric encoding tells only the size of the values.
+  // A symmetric encoding shows only the size of the values.
   const bool is_symmetric = std::abs(calibrated.min + calibrated.max) < 0.02 * width_of(calibrated);
   if (is_symmetric &&
       std::abs(targets::magnitude_of(data) / targets::magnitude_of(calibrated) - 1) < 0.25)
@@ -180,7 +180,7 @@ std::optional<std::string> transform_between(const Tensor& expected, const Tenso
   }
   std::vector<Fit> fits;
   for (const auto& [clause, tensor] : slips) fits.emplace_back(tensor, to);
-  // Among fits that rounding alone tells apart, the plainest counts.
+  // Among fits that differ only by rounding, the simplest is chosen.
   const double least = std::ranges::min(fits, {}, &Fit::unexplained).unexplained;
   const auto best = std::ranges::find_if(
       fits, [&](const Fit& fit) { return fit.unexplained <= 1.5 * least + 1e-9; });

@@ -13,7 +13,8 @@ namespace quantscope::diagnose {
 /// From the ranges alone, if both are those of a usual way to prepare pixels, and not of the same.
 std::optional<std::string> transform_between(Range calibrated, Range data);
 
-/// From the two tensors, which have one shape. Nothing if no usual slip explains the gap.
+/// From the two tensors, which have one shape. Nothing if no common mistake explains the
+/// difference.
 std::optional<std::string> transform_between(const Tensor& expected, const Tensor& actual);
 
 /// The axis of an image's three colours, if the shape is like one's.

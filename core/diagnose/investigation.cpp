@@ -4,11 +4,13 @@
 #include <format>
 #include <numeric>
 
+#include "core/align/input_bridge.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/ladder.h"
 #include "core/diagnose/ranking.h"
+#include "core/encodings/write.h"
 #include "core/search/cost.h"
 #include "core/search/score.h"
 
@@ -19,6 +21,16 @@ namespace {
 constexpr double kNearlyAll = 0.75;
 /// Once specific causes have recovered this much, the general ones have nothing to explain.
 constexpr double kExplainedDb = 6;
+/// Global remedies are slow to try, so the first of a cause's that recovers this much is taken.
+constexpr double kEnoughOfAGlobalFix = 4;
+/// Suspects with a smaller share of all impact could recover under 0.5 dB together.
+constexpr double kWorthATrial = 0.1;
+/// A suspect with a smaller share of the suspects' mean impact only lengthens the remedy.
+constexpr double kNegligible = 0.005;
+/// From this many layers on, a free remedy is easier to read if it names none.
+constexpr size_t kMany = 8;
+/// A global finding lists no more layers than this.
+constexpr size_t kMostNamed = 10;
 
 quantize::QuantPlan plan_of(const Fix& fix, std::span<const Suspect> suspects,
                             const quantize::ModelPair& models) {
@@ -64,7 +76,6 @@ struct Candidate {
 
 Finding finding_of(const Candidate& candidate, const quantize::ModelPair& models,
                    const Invocation& invocation) {
-  constexpr size_t kMostNamed = 10;
   const Hypothesis& hypothesis = candidate.hypothesis;
   const auto is_everywhere = [](const quantize::PlanEdit& each) {
     return each.layer == quantize::PlanEdit::kEverywhere;
@@ -158,8 +169,6 @@ class Investigation {
 
   /// Leaves those that no earlier cause explains and that reach the outputs, the worst first.
   void narrow_by_impact(Hypothesis& hypothesis) const {
-    constexpr double kNegligible = 0.005;
-    constexpr double kWorthATrial = 0.1;
     std::vector<Suspect>& suspects = hypothesis.suspects;
     std::erase_if(suspects, [&](const Suspect& each) { return explained_.contains(each.layer); });
     std::erase_if(hypothesis.fixes, [&](const Fix& fix) {
@@ -193,7 +202,6 @@ class Investigation {
   }
 
   const Fix& smallest_fix(const Hypothesis& hypothesis) {
-    constexpr double kEnoughOfAGlobalFix = 4;
     std::vector<double> gains;
     for (const Fix& fix : hypothesis.fixes) {
       const bool is_in_vain = rounds_everything(fix) && !gains.empty() &&
@@ -220,7 +228,6 @@ class Investigation {
 
   /// For many layers, the simpler way to say it, if that is as good.
   quantize::QuantPlan at_no_cost_everywhere(const quantize::QuantPlan& remedy) {
-    constexpr size_t kMany = 8;
     if (remedy.adds_cost()) return remedy;
     quantize::QuantPlan everywhere;
     for (const quantize::PlanEdit edit : remedy) everywhere.insert({edit.kind});
@@ -234,9 +241,24 @@ class Investigation {
     RemedyCost cost;
   };
 
-  Cost cost_of(const EncodedModel& model, const Model* as_run = nullptr) const {
-    return search::measure_cost(model, search_.deployment().reference,
-                                proof_.samples().load(0).inputs, search_.host().runtime, as_run);
+  /// A free remedy leaves the operators as they are, so its latencies would differ only by chance.
+  RemedyCost cost_of(const quantize::QuantPlan& remedy, const EncodedModel& model) {
+    const Model& reference = search_.deployment().reference;
+    const TensorMap inputs = proof_.samples().load(0).inputs;
+    const auto inputs_for = [&](const Model& each) {
+      return align::InputBridge(reference, each).for_candidate(inputs);
+    };
+    const EncodedModel given = search_.builder().finish(context_.models.given, {});
+    RemedyCost cost{search::cost_of(given, inputs_for(given.model)),
+                    search::cost_of(model, inputs_for(model.model)), !remedy.adds_cost()};
+    if (cost.is_free) return cost;
+    const auto latency_of = [&](const Model& each) {
+      return search::latency_ms(each, inputs_for(each), search_.host().runtime);
+    };
+    if (!given_latency_ms_) given_latency_ms_ = latency_of(context_.quantized);
+    cost.before.latency_ms = given_latency_ms_;
+    cost.after.latency_ms = latency_of(write_encodings(model.model, model.encodings));
+    return cost;
   }
 
   /// On the samples of the proof. Nothing if the gain does not hold there, or if it does harm.
@@ -245,8 +267,7 @@ class Investigation {
     const std::optional<Proof> proof =
         search::proof_of(given_, proof_.score(model), has_lost_slice_);
     if (!proof) return std::nullopt;
-    if (!given_cost_) given_cost_ = cost_of(search_.builder().build({}), &context_.quantized);
-    return Outcome{*proof, {*given_cost_, cost_of(model), !remedy.adds_cost()}};
+    return Outcome{*proof, cost_of(remedy, model)};
   }
 
   void accept(const Candidate& candidate, const std::optional<Outcome>& outcome) {
@@ -278,7 +299,7 @@ class Investigation {
     accept(candidate, prove(candidate.remedy));
   }
 
-  /// Where each of several faults ruins the outputs, no remedy does anything by itself.
+  /// Where each of several faults destroys the outputs, no remedy does anything by itself.
   void try_together(std::vector<Candidate> candidates) {
     const auto all_but = [&](const Candidate* spared) {
       quantize::QuantPlan all;
@@ -314,7 +335,7 @@ class Investigation {
   bool has_lost_slice_;
   search::Score screened_;  ///< the model as given, on the screen's samples
   search::Score given_;     ///< and on the proof's
-  std::optional<Cost> given_cost_;
+  std::optional<double> given_latency_ms_;
   std::map<quantize::QuantPlan, double> gains_;
   quantize::QuantPlan accepted_;
   std::set<size_t> explained_;

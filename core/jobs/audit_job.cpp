@@ -130,17 +130,14 @@ class AuditJob {
     const DataOptions options = request_.fix.empty() ? std::move(settled).noted_in(remarks_)
                                                      : std::move(settled).required_by(remarks_);
     const JobSamples data(reference, options, std::nullopt, host_, remarks_);
-    if (auto contradiction = contradiction_with_encoding(models, data.as_given(), host_.files)) {
+    if (auto contradiction = contradiction_with_encoding(models, data.ranges(), host_.files)) {
       // The repair fits ranges to the data.
       if (!request_.fix.empty()) throw refusal_for(contradiction->gap);
       if (remarks_.gaps.empty()) remarks_.gaps.push_back(std::move(contradiction->gap));
     }
     if (!request_.fix.empty())
       check_random_inputs(data.set(), request_.data, request_.random_inputs, remarks_);
-    // Without a repair nothing is fitted, so a small set serves whole.
-    const bool reports_on_all =
-        request_.fix.empty() && data.set().size() < DataSplit::kFewestForUsualShare;
-    const DataSplit split = reports_on_all ? DataSplit(data.set(), 0) : DataSplit(data.set());
+    const DataSplit split = DataSplit::sparing_small_sets(data.set());
     const std::unique_ptr<Samples> samples = split.report().as_samples();
     const search::Evaluator evaluator(
         search::criterion_for(reference, samples->load(0), {}, &on_.target, host_), split.report(),
@@ -166,6 +163,11 @@ class AuditJob {
     fixed_ = search::repair(on_.prepared, evaluator.criterion(), split, host_, analysis.passes,
                             request_.encodings_to_write.empty());
     run.fixed_db = evaluator.score(fixed_->model).sqnr_db;
+    if (!split.has_own_report()) {
+      remarks_.warnings.emplace_back(
+          "The fixed model's figure is from the samples that it was fitted to, so it may be too "
+          "good. Give 32 different samples or more.");
+    }
     if (*run.fixed_db < *run.target_db - 1) {
       remarks_.warnings.emplace_back(
           "The fixed model is less accurate on these samples than the given one. What it gains is "

@@ -6,6 +6,7 @@
 #include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
+#include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/jobs/sides/sides.h"
 
@@ -15,11 +16,13 @@ namespace {
 
 Task task_named(const std::string& text) {
   if (text == "regression") return Task::none;
-  for (const Task task : {Task::classification, Task::detection, Task::segmentation, Task::none}) {
-    if (text == name_of(task)) return task;
-  }
+  const auto found = std::ranges::find(kTasks, text, &TaskWords::name);
+  if (found != kTasks.end()) return static_cast<Task>(found - kTasks.begin());
+  std::vector<std::string> names;
+  for (const TaskWords& task : std::span(kTasks).subspan(1)) names.emplace_back(task.name);
+  std::ranges::sort(names);
   throw InputError("--task " + text, "there is no such task",
-                   "Use classification, detection, segmentation, regression or auto");
+                   "Use " + join(names) + ", regression or auto");
 }
 
 metrics::TaskChoice task_in(const CompareRequest& request) {

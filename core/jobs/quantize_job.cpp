@@ -225,12 +225,9 @@ class QuantizeJob {
   }
 
   DataSplit split_of(const SampleSet& all) const {
-    if (!request_.set_aside) {
-      // Halving a small calibration would cost the model more than its figure is worth. A remedy
-      // is always fitted as it was when it was proved.
-      const bool spares_none = all.size() < DataSplit::kFewestForUsualShare && !is_amending();
-      return spares_none ? DataSplit(all, 0) : DataSplit(all);
-    }
+    // A remedy is fitted to the same samples as it was for its proof.
+    if (!request_.set_aside)
+      return is_amending() ? DataSplit(all) : DataSplit::sparing_small_sets(all);
     if (*request_.set_aside < 0 || std::cmp_greater_equal(*request_.set_aside, all.size())) {
       throw InputError(std::format("--set-aside {}", *request_.set_aside),
                        "there are " + counted(all.size(), "sample"),

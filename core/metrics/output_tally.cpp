@@ -29,16 +29,6 @@ bool is_vector(const OutputSketch& output) {
   return length > kLongestRecord && std::cmp_equal(output.tensor.size(), shape[0] * length);
 }
 
-Agreements agreements_for(Task task, const TaskEvidence& evidence) {
-  switch (task) {
-    case Task::classification: return classification_agreements(evidence);
-    case Task::detection: return detection_agreements(evidence);
-    case Task::segmentation: return segmentation_agreements(evidence);
-    case Task::none: break;
-  }
-  return {};
-}
-
 std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax, bool is_one_result) {
   if (!error.channel_axis()) return std::nullopt;
   const Range whole = error.figures().reference_range.value_or(Range{});
@@ -103,9 +93,8 @@ void OutputTally::choose_task(TaskEvidence evidence, std::optional<Task> task, b
   if (has_labels) task = Task::classification;
   if (!task) {
     task_was_guessed_ = true;
-    for (const Task guess : {Task::detection, Task::segmentation, Task::classification}) {
-      if (agreements_.empty()) agreements_ = agreements_for(guess, evidence);
-    }
+    for (size_t guess = 0; guess < kTasks.size() && agreements_.empty(); ++guess)
+      agreements_ = agreements_for(static_cast<Task>(guess), evidence);
     return;
   }
   evidence.named = true;

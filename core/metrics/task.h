@@ -81,6 +81,16 @@ Agreements classification_agreements(const TaskEvidence& evidence);
 Agreements detection_agreements(const TaskEvidence& evidence);
 Agreements segmentation_agreements(const TaskEvidence& evidence);
 
+inline Agreements agreements_for(Task task, const TaskEvidence& evidence) {
+  switch (task) {
+    case Task::classification: return classification_agreements(evidence);
+    case Task::detection: return detection_agreements(evidence);
+    case Task::segmentation: return segmentation_agreements(evidence);
+    case Task::none: break;
+  }
+  return {};
+}
+
 /// For each position, the index of the greatest value along `axis`; −1 where there is a NaN.
 std::vector<int64_t> arg_max(const Tensor& scores, size_t axis);
 /// The top class of each row of a classifier's output.

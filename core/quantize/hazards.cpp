@@ -77,7 +77,7 @@ QuantizedLayers without_hazards(QuantizedLayers layers, const Graph& graph,
   }
   if (!carriers.empty()) {
     remarks.warnings.push_back(std::format(
-        "A mask constant would swamp the range of {}, kept in float for that reason: {}.",
+        "A mask constant would dominate the range of {}, kept in float for that reason: {}.",
         counted(carriers.size(), "tensor"), first_few(carriers)));
   }
   if (!broken.empty()) {
@@ -115,7 +115,7 @@ void report_on_data(const QuantLayout& layout, const Graph& graph,
     remarks.warnings.push_back(
         std::format("Non-finite values (NaN or infinity) appeared in {}, first in '{}', and were "
                     "left out of the "
-                    "ranges. Codes cannot hold them: mend the data or the model.",
+                    "ranges. Codes cannot hold them: correct the data or the model.",
                     counted(non_finite.size(), "tensor"), non_finite.front()));
   }
   if (!dead.empty()) {

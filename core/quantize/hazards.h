@@ -24,7 +24,8 @@ void report_on_data(const QuantLayout& layout, const Graph& graph,
 void report_unsettled_ranges(const QuantLayout& layout, const Encodings& without_held_out,
                              const Encodings& with_all, Remarks& remarks);
 
-/// Names the tensors that are clipped where their readers saturate, lest their figures alarm.
+/// Names the tensors that are clipped where their readers saturate, so that their low SQNR is
+/// not taken for a fault.
 void report_harmless_clipping(const QuantLayout& layout, const calibrate::Statistics& statistics,
                               const Encodings& encodings, Remarks& remarks);
 

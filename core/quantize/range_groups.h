@@ -16,8 +16,8 @@ struct RangeGroup {
   std::vector<std::string> tensors;
   /// Those whose values are put to use. After a MaxPool, for one, only the maxima count.
   std::vector<std::string> deciders;
-  /// Whether they come straight from the caller or go on to it: no later layer forgives a clipped
-  /// value there.
+  /// Whether they come straight from the caller or go on to it: no later layer reduces the error of
+  /// a clipped value there.
   bool is_at_an_end = false;
   /// Beyond it, no reader's result changes by half a code.
   Range relevant;

@@ -106,8 +106,8 @@ ReferenceMapping map_to_reference(const Model& reference, const EncodedModel& li
   const align::Alignment alignment = align::align(theirs, ours, bridge.pairs());
 
   ReferenceMapping mapping;
-  std::vector<Unmatched> unheard;
-  mapping.outputs = align::pair_outputs(theirs, ours, alignment, unheard);
+  std::vector<Unmatched> ignored;
+  mapping.outputs = align::pair_outputs(theirs, ours, alignment, ignored);
   mapping.task_evidence = align::task_evidence_of(theirs, mapping.outputs);
   const GraphIndex their_index(theirs.model().graph);
   const GraphIndex our_index(lifted.model.graph);

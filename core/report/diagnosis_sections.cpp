@@ -46,10 +46,12 @@ std::string size_text(uint64_t bytes) {
 
 std::string cost_text(const RemedyCost& cost) {
   const auto& [before, after, is_free] = cost;
+  if (is_free)
+    return std::format("Free: no layer gets more bits, and the model has {}.",
+                       size_text(after.bytes));
   std::string text =
-      std::format("{}Size {} to {}, wide multiply-adds {} to {}", is_free ? "Free. " : "",
-                  size_text(before.bytes), size_text(after.bytes), percent(before.wide_share),
-                  percent(after.wide_share));
+      std::format("Size {} to {}, wide multiply-adds {} to {}", size_text(before.bytes),
+                  size_text(after.bytes), percent(before.wide_share), percent(after.wide_share));
   if (before.latency_ms && after.latency_ms)
     text += std::format(", CPU latency {:.2f} to {:.2f} ms", *before.latency_ms, *after.latency_ms);
   return text + ".";

@@ -7,7 +7,7 @@ namespace quantscope::inline samples {
 namespace {
 
 /// The SQNR of fewer samples is mostly chance.
-constexpr size_t kFewestReported = DataSplit::kFewestForUsualShare / 2;
+constexpr size_t kFewestReported = 16;
 /// That many can prove an agreement of 98%, and each costs three times a calibration sample.
 constexpr size_t kMostReported = 128;
 /// Below this, holding out a fifth would leave a single sample to choose by.
@@ -32,6 +32,11 @@ size_t usual_report_size(const SampleSet& samples) {
 DataSplit::DataSplit(SampleSet all) : all_(std::move(all)), reported_(usual_report_size(all_)) {}
 
 DataSplit::DataSplit(SampleSet all, size_t reported) : all_(std::move(all)), reported_(reported) {}
+
+DataSplit DataSplit::sparing_small_sets(SampleSet all) {
+  const size_t reported = all.size() < 2 * kFewestReported ? 0 : usual_report_size(all);
+  return {std::move(all), reported};
+}
 
 bool DataSplit::has_own_report() const {
   return reported_ > 0 && !separates_copies(all_, reported_);

@@ -12,14 +12,14 @@ namespace quantscope::inline samples {
 /// A figure from samples that a model was fitted to, or chosen by, is too good.
 class DataSplit {
  public:
-  /// With fewer samples, the report gets fewer than it needs.
-  static constexpr size_t kFewestForUsualShare = 32;
-
   /// Keeps the usual share for the report: a quarter, but at least 16 and at most 128 samples, and
   /// never more than half.
   explicit DataSplit(SampleSet all);
   /// `reported` is less than the size of `all`.
   DataSplit(SampleSet all, size_t reported);
+  /// The usual split, but with no report of its own for under 32 samples: halving so small a
+  /// calibration costs a model more than its figure is worth.
+  static DataSplit sparing_small_sets(SampleSet all);
 
   const SampleSet& all() const { return all_; }
   /// Whether the report's samples are in no other part, not even as copies.

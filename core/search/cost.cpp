@@ -2,8 +2,6 @@
 
 #include <chrono>
 
-#include "core/align/input_bridge.h"
-#include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/run/runner.h"
@@ -30,29 +28,6 @@ double multiply_adds_of(const Node& node, const Graph& graph) {
   return elements_of(graph, node.outputs[0]) * static_cast<double>(std::max<int64_t>(length, 0));
 }
 
-std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
-                                 const Runtime& runtime) {
-  using Clock = std::chrono::steady_clock;
-  using Milliseconds = std::chrono::duration<double, std::milli>;
-  constexpr Milliseconds kLongEnough{200};
-  constexpr int kMostRuns = 20;
-  try {
-    const Runner runner(runtime, model, model.graph.outputs, {.fusion = true});
-    // The first run loads the model.
-    Runner::Pass(runner, inputs).start();
-    Milliseconds fastest = Milliseconds::max();
-    const Clock::time_point began = Clock::now();
-    for (int run = 0; run < kMostRuns && (run < 2 || Clock::now() - began < kLongEnough); ++run) {
-      const Clock::time_point start = Clock::now();
-      Runner::Pass(runner, inputs).start();
-      fastest = std::min<Milliseconds>(fastest, Clock::now() - start);
-    }
-    return fastest.count();
-  } catch (const RuntimeError&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 ByName<double> multiply_adds(Model model, const TensorMap& inputs) {
@@ -60,7 +35,7 @@ ByName<double> multiply_adds(Model model, const TensorMap& inputs) {
   ByName<double> counts;
   for (const Node& node : model.graph.nodes) {
     if (!multiplies_matrices(node.op_type)) continue;
-    // Where inference cannot tell a shape, each weight counts once.
+    // Where inference finds no shape, each weight counts once.
     const double count = multiply_adds_of(node, model.graph);
     counts[node.outputs[0]] = count > 0 ? count : elements_of(model.graph, node.input(1));
   }
@@ -119,13 +94,27 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
   return cost;
 }
 
-Cost measure_cost(const EncodedModel& model, const Model& reference, const TensorMap& inputs,
-                  const Runtime& runtime, const Model* as_run) {
-  Cost cost = cost_of(model, align::InputBridge(reference, model.model).for_candidate(inputs));
-  const Model timed = as_run ? *as_run : write_encodings(model.model, model.encodings);
-  cost.latency_ms =
-      latency_ms(timed, align::InputBridge(reference, timed).for_candidate(inputs), runtime);
-  return cost;
+std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
+                                 const Runtime& runtime) {
+  using Clock = std::chrono::steady_clock;
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  constexpr Milliseconds kLongEnough{200};
+  constexpr int kMostRuns = 20;
+  try {
+    const Runner runner(runtime, model, model.graph.outputs, {.fusion = true});
+    // The first run loads the model.
+    Runner::Pass(runner, inputs).start();
+    Milliseconds fastest = Milliseconds::max();
+    const Clock::time_point began = Clock::now();
+    for (int run = 0; run < kMostRuns && (run < 2 || Clock::now() - began < kLongEnough); ++run) {
+      const Clock::time_point start = Clock::now();
+      Runner::Pass(runner, inputs).start();
+      fastest = std::min<Milliseconds>(fastest, Clock::now() - start);
+    }
+    return fastest.count();
+  } catch (const RuntimeError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace quantscope::search

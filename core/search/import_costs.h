@@ -12,7 +12,7 @@ namespace quantscope::search {
 Model unrounded(const EncodedModel& model);
 
 /// Gives each change its `cost_db`. It is tried by itself in the unrounded model, where no flipped
-/// code can drown it, and its noise is set against that of the whole quantized model.
+/// code can hide it, and its noise is set against that of the whole quantized model.
 void measure_costs(const EncodedModel& model, targets::Imported& imported,
                    const Evaluator& evaluator, const Host& host);
 

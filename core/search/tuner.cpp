@@ -4,9 +4,11 @@
 #include <format>
 #include <tuple>
 
+#include "core/align/input_bridge.h"
 #include "core/analysis/verdict.h"
 #include "core/base/error.h"
 #include "core/encodings/lift_whole.h"
+#include "core/encodings/write.h"
 #include "core/search/cost.h"
 #include "core/search/upgrades.h"
 
@@ -70,8 +72,13 @@ Tuner::Standing Tuner::standing_of(const Score& score) const {
 
 TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried) {
   tried.score = evaluator_.score(tried.model);
-  const Cost cost = measure_cost(tried.model, search_.deployment().reference,
-                                 evaluator_.samples().load(0).inputs, host_.runtime);
+  const auto inputs_for = [&](const Model& model) {
+    return align::InputBridge(search_.deployment().reference, model)
+        .for_candidate(evaluator_.samples().load(0).inputs);
+  };
+  const Model written = write_encodings(tried.model.model, tried.model.encodings);
+  Cost cost = cost_of(tried.model, inputs_for(tried.model.model));
+  cost.latency_ms = latency_ms(written, inputs_for(written), host_.runtime);
   tried.attempt = curve_.size();
   curve_.push_back({std::move(step), std::move(summary), tried.score.sqnr_db,
                     terms_.goal.value_in(tried.score.analysis), cost});

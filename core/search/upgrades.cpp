@@ -97,10 +97,11 @@ std::vector<quantize::QuantPlan> plan_upgrades(quantize::EditKind kind,
       price += unpaid.at(product) / std::max(all, 1.0);
     return price;
   };
-  const double toll = kCostOfAllLayers / static_cast<double>(std::max<size_t>(open.size(), 1));
+  const double base_price =
+      kCostOfAllLayers / static_cast<double>(std::max<size_t>(open.size(), 1));
   const auto merit_of = [&](const Upgrade& upgrade) {
     return std::pair(limits.ends_first && upgrade.is_at_an_end,
-                     upgrade.noise / (price_of(upgrade) + toll));
+                     upgrade.noise / (price_of(upgrade) + base_price));
   };
 
   const auto most =

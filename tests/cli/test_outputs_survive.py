@@ -23,7 +23,7 @@ COMMANDS = {
     "compare": "compare {model} {model} -o out",
     "shard": "compare {model} {model} --shard 1/2 -o out",
     "quantize": "quantize {model} --data {data} -o out/q.onnx",
-    "tune": "tune {model} --data {data} -o out/t.onnx",
+    "tune": "tune {model} --data {data} --goal sqnr_db>=10 -o out/t.onnx",
     "transform": "transform {model} --pass simplify -o out/t.onnx",
     "inspect": "inspect {model} -o out",
     "dump": "dump {model} -o out/dump",

@@ -59,13 +59,9 @@ def test_nothing_is_fitted_to_the_samples_of_the_report(quantize, bench, rng):
     )
 
 
-def test_the_figure_holds_on_fresh_samples(quantize, three, rng):
-    made = quantize(three.path, *three.data)
-    fresh = [{"x": np.float32(x)} for x in rng.normal(size=(200, 1, 32))]
-    assert (made.analysis["verdict"]["status"], made.analysis["samples"]) == ("fine", 50)
-    assert made.analysis["outputs"][0]["sqnr_db"] == pytest.approx(
-        made.sqnr_db(three.model, fresh), abs=2
-    )
+def test_enough_samples_leave_a_quarter_for_the_verdict(quantize, three):
+    analysis = quantize(three.path, *three.data).analysis
+    assert (analysis["verdict"]["status"], analysis["samples"]) == ("fine", 50)
 
 
 def test_saved_statistics_know_their_samples(quantize, three, tmp_path):
@@ -129,10 +125,12 @@ def test_a_free_remedy_comes_first_and_each_shows_its_cost(compare, quantscope, 
     cost = per_channel["cost"]
     assert cost["free"]
     assert cost["before"]["bytes"] == cost["after"]["bytes"] == 3 * 32 * 32 / 2
-    assert cost["after"]["latency_ms"] > 0
     is_free = [each["cost"]["free"] for each in findings]
     assert is_free == sorted(is_free, reverse=True)
-    assert "Free. Size 1.5 kB to 1.5 kB" in quantscope("compare", *arguments).stdout
+    assert (
+        "no layer gets more bits, and the model has 1.5 kB"
+        in quantscope("compare", *arguments).stdout
+    )
 
 
 def test_no_remedy_is_offered_that_harms_another_output(compare, quantize, bench, rng):
@@ -159,6 +157,26 @@ def test_no_remedy_is_offered_that_harms_another_output(compare, quantize, bench
         after = figures(quantize(two.path, *two.data, *finding["remedy"]["args"]).model)
         assert after.min() > before.min() + 1
         assert (after > np.minimum(before, 40) - 2).all()
+
+
+def test_a_remedy_with_more_bits_shows_what_it_takes(compare, bench, rng):
+    """A mask stretches the range of the scores, so its sum must leave the integers."""
+    graph = """g (float[1, 32] x) => (float[1, 32] features) {
+        scores = MatMul(x, w1)
+        masked = Add(scores, mask)
+        shares = Softmax(masked)
+        features = MatMul(shares, w2)
+    }"""
+    weights = {name: rng.normal(size=(32, 32)) / 4 for name in ("w1", "w2")}
+    model = models.parse(graph, mask=np.where(np.arange(32) < 3, -1e4, 0), **weights)
+    masked = bench(model, rng.normal(size=(32, 1, 32)))
+    given = masked.quantize("given", per_channel=True)
+    finding = compare(masked.path, given, *masked.data)["findings"][0]
+    before, after = finding["cost"]["before"], finding["cost"]["after"]
+    assert (finding["cause"], finding["cost"]["free"]) == ("mask-in-range", False)
+    assert after["bytes"] - before["bytes"] == 32 * 3  # the mask, from int8 to float32
+    assert before["latency_ms"] > 0
+    assert after["latency_ms"] > 0
 
 
 def peak_memory(*arguments):

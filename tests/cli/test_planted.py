@@ -6,8 +6,13 @@ import hosts
 import planting
 from conftest import CLI
 
+# The demo's model has no Softmax. Its own weights are so uneven that they outweigh the other two.
+NOT_IN_THE_DEMO = {"mask-in-range", "uneven-weights", "target-requantized"}
+CASES = [("corpus", cause) for cause in planting.CAUSES]
+CASES += [("demo", cause) for cause in planting.CAUSES if cause not in NOT_IN_THE_DEMO]
 
-@pytest.fixture(scope="module", params=["demo", "corpus"])
+
+@pytest.fixture(scope="module")
 def planter(request, demo, tmp_path_factory):
     if request.param == "demo":
         host = hosts.Host.of_demo(demo)
@@ -17,7 +22,7 @@ def planter(request, demo, tmp_path_factory):
     return planting.Planter(CLI, host, tmp_path_factory.mktemp("planted"))
 
 
-@pytest.mark.parametrize("cause", planting.CAUSES)
+@pytest.mark.parametrize(("planter", "cause"), CASES, indirect=["planter"], scope="module")
 def test_the_first_finding_is_the_planted_cause(compare, quantize, planter, cause):
     case = planter.plant(cause, seed=0)
     reference, _, *data = arguments = planter.save(case)

@@ -265,7 +265,7 @@ def test_precision_levels_find_the_layer_that_matters(quantize, case, rng):
         w2=rng.normal(size=(8, 8)),
     )
     batch = np.float32(rng.normal(size=(40, 1, 8)))
-    arguments = *case(model, batch), *PLAIN, "--precision-level"
+    arguments = *case(model, batch), *PLAIN, "--set-aside", 0, "--precision-level"
     assert quantize(*arguments, 0).sqnr_db(model, samples_of("x", batch)) < 10
     result = quantize(*arguments, 1)
     assert [name for name in "xabcy" if not result.is_encoded(name)] == ["b"]
@@ -298,7 +298,7 @@ def test_boxes_and_scores_share_no_scale(quantize, case, rng):
         w=rng.normal(size=(8, 8)),
     )
     batch = np.float32(rng.normal(size=(40, 1, 8)))
-    result = quantize(*case(model, batch))
+    result = quantize(*case(model, batch), "--set-aside", 0)
     expected, actual = (oracle.run(m, samples_of("x", batch))["y"] for m in (model, result.model))
     assert oracle.sqnr_db(expected[..., 8:], actual[..., 8:]) > 30
 
@@ -347,7 +347,8 @@ def test_a_mask_stays_out_of_the_ranges(quantize, tmp_path, rng, as_constant):
 def test_non_finite_values_stay_out_of_the_ranges(quantize, case, rng):
     batch = rng.uniform(-1, 1, (40, 1, 8))
     batch[3, 0, 0], batch[9, 0, 1] = np.nan, np.inf
-    result = quantize(*case(dense(rng.normal(size=(8, 4))), batch), "--finetune-level", 3)
+    flags = "--finetune-level", 3, "--set-aside", 0
+    result = quantize(*case(dense(rng.normal(size=(8, 4))), batch), *flags)
     assert "Non-finite values" in result.warnings
     assert result.reach("x") == pytest.approx((-1, 1), abs=0.05)
     assert all(np.isfinite(value).all() for value in result.constants.values())

@@ -292,7 +292,7 @@ def test_quantize_measures_before_a_pass_that_renames_the_outputs(
     flags = ["--postprocess-pass", "convert_nchw_to_nhwc", "--fail-if", "sqnr_db<20"]
     result = quantized(quantscope, tmp_path, model, *data, *flags)
     assert result.model.graph.output[0].name == "y_transpose_DequantizeLinear"
-    assert result.report["verdict"]["status"] == "fine"
+    assert result.report["outputs"][0]["sqnr_db"] > 30
 
 
 def test_codes_that_round_the_other_way_are_no_failure(transform):

@@ -9,6 +9,7 @@
 namespace quantscope::diagnose {
 
 Hypothesis suspect_accumulator_saturation(const CauseContext& context) {
+  using enum quantize::EditKind;
   // Run as the standard defines it, a model shows nothing of this.
   const bool may_show = context.analysis ? context.loss_at("target") || context.loss_at("device")
                                          : context.target || context.fusion;
@@ -17,19 +18,17 @@ Hypothesis suspect_accumulator_saturation(const CauseContext& context) {
   x86.arithmetic.saturates_pairs = true;
   const targets::Target& target = context.target ? *context.target : x86;
 
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::seven_bits}},
-                                  {{quantize::EditKind::seven_bits}, true},
-                                  {{quantize::EditKind::settling}, true}},
+  Hypothesis hypothesis{.fixes = {{{seven_bits}}, {{seven_bits}, true}, {{settling}, true}},
                         .shows_in_impact = false};
   const EncodedModel& model = context.models.given;
-  for (const targets::ChipLayer& linear : targets::find_chip_layers(model)) {
-    const auto layer = context.models.layer_of.find(linear.output);
-    if (!linear.is_quantized || !linear.linear || layer == context.models.layer_of.end()) continue;
+  for (const targets::ChipLayer& fused : targets::find_chip_layers(model)) {
+    const auto layer = context.models.layer_of.find(fused.output);
+    if (!fused.is_quantized || !fused.linear || layer == context.models.layer_of.end()) continue;
     // Without a run to show it, only where the runtime is sure to use that instruction.
     if (!context.analysis && !context.target &&
-        context.models.encoding(linear.operands[0])->type != ElementType::uint8)
+        context.models.encoding(fused.operands[0])->type != ElementType::uint8)
       continue;
-    const targets::Headroom headroom = targets::headroom_of(linear, model, target);
+    const targets::Headroom headroom = targets::headroom_of(fused, model, target);
     if (headroom.pairs.empty()) continue;
     if (const double pairs = std::ranges::max(headroom.pairs); pairs > 1) {
       hypothesis.suspects.push_back(

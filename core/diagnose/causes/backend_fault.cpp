@@ -6,6 +6,7 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 #include "core/encodings/constants.h"
 #include "core/encodings/quantized_operators.h"
 #include "core/stats/error_sums.h"
@@ -41,8 +42,6 @@ void suspect_misread_codes(const CauseContext& context, Hypothesis& hypothesis) 
 }
 
 void suspect_other_weights(const CauseContext& context, Hypothesis& hypothesis) {
-  // Tuned weights stray by a step or so.
-  constexpr double kUnexplained = 16;
   const Graph& given = context.models.given.model.graph;
   size_t layers = 0;
   for (size_t at = 0; at < context.models.layers.size(); ++at) {
@@ -55,21 +54,22 @@ void suspect_other_weights(const CauseContext& context, Hypothesis& hypothesis) 
     const ErrorSums actual =
         sum_errors(exact.values<float>(), linear->weight(given).values<float>());
     const ErrorSums least = sum_errors(exact.values<float>(), nearest.values<float>());
-    if (actual.error_energy <= kUnexplained * least.error_energy) continue;
+    if (actual.error_energy <= kOtherWeightsFactor * least.error_energy) continue;
     hypothesis.suspects.push_back(
         {at, std::format("Its weights are at {:.1f} dB against the reference's, where rounding "
                          "them gives {:.1f} dB.",
                          actual.figures().sqnr_db.value_or(-kMaxSqnrDb),
                          least.figures().sqnr_db.value_or(-kMaxSqnrDb))});
   }
-  // In most layers, it is how they were trained or rounded, and no slip.
+  // In most layers, it is how they were trained or rounded, and not a mistake.
   if (hypothesis.suspects.size() > std::max<size_t>(layers / 2, 1)) hypothesis.suspects.clear();
 }
 
 }  // namespace
 
 Hypothesis suspect_backend_fault(const CauseContext& context) {
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::weights}}, {{quantize::EditKind::ranges}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{weights}}, {{ranges}}}};
   suspect_misread_codes(context, hypothesis);
   // Lifting takes the reader's scale for both, so impact cannot see those.
   hypothesis.shows_in_impact = hypothesis.suspects.empty();

@@ -7,7 +7,8 @@
 namespace quantscope::diagnose {
 
 Hypothesis suspect_clipping(const CauseContext& context) {
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::min_max}}, {{quantize::EditKind::ranges}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{min_max}}, {{ranges}}}};
   for (const RangeFit& fit : context.fits) {
     if (!fit.clips()) continue;
     hypothesis.suspects.push_back(
@@ -19,7 +20,7 @@ Hypothesis suspect_clipping(const CauseContext& context) {
   }
   if (const size_t count = hypothesis.suspects.size(); context.is_widespread(count)) {
     hypothesis.global_evidence = std::format(
-        "{} of {} ranges cut off a like share of their values, as a percentile or entropy "
+        "{} of {} ranges cut off a similar share of their values, as a percentile or entropy "
         "calibration does.",
         count, context.fits.size());
     for (Fix& fix : hypothesis.fixes) fix.everywhere = true;

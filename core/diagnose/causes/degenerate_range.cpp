@@ -5,13 +5,11 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::diagnose {
 namespace {
-
-/// No calibration is off by so much.
-constexpr double kAbsurd = 1e4;
 
 std::optional<std::string> unusable_scale(const Encoding& encoding) {
   const auto broken =
@@ -23,7 +21,8 @@ std::optional<std::string> unusable_scale(const Encoding& encoding) {
 /// `used` is the largest magnitude among the values.
 std::optional<std::string> unfounded_scale(double step, double reach, double used) {
   const bool is_stand_in = step == 1 && (used * 4 < reach || used > 2 * reach);
-  if (used == 0 || !(is_stand_in || reach * kAbsurd < used || reach > used * kAbsurd))
+  if (used == 0 ||
+      !(is_stand_in || reach * kDegenerateFactor < used || reach > used * kDegenerateFactor))
     return std::nullopt;
   return std::format(
       "has the scale {:.3g} for values of up to {:.3g}, as if its range had been empty or endless.",
@@ -33,14 +32,15 @@ std::optional<std::string> unfounded_scale(double step, double reach, double use
 }  // namespace
 
 Hypothesis suspect_degenerate_range(const CauseContext& context) {
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges, quantize::EditKind::weights}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{ranges, weights}}}};
   std::vector<std::vector<const RangeFit*>> fits_of(context.models.layers.size());
   for (const RangeFit& fit : context.fits) fits_of[fit.layer].push_back(&fit);
   for (size_t at = 0; at < context.models.layers.size(); ++at) {
     const quantize::PairedLayer& layer = context.layer(at);
     std::optional<std::string> evidence;
-    const auto note = [&](const char* deployment, const std::optional<std::string>& trouble) {
-      if (trouble && !evidence) evidence = std::format("{} {}", deployment, *trouble);
+    const auto note = [&](const char* subject, const std::optional<std::string>& trouble) {
+      if (trouble && !evidence) evidence = std::format("{} {}", subject, *trouble);
     };
     for (const std::string& name : layer.tensors) {
       if (const Encoding* encoding = context.models.encoding(name))

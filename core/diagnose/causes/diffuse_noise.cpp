@@ -6,17 +6,14 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 
 namespace quantscope::diagnose {
 
 Hypothesis suspect_diffuse_noise(const CauseContext& context) {
-  // Beyond this, tuning them takes minutes, and is left to `tune`.
-  constexpr size_t kMostWeightsToRound = 30'000'000;
-  // Mending a layer with less than this recovers under 6 dB.
-  constexpr double kDominant = 0.75;
   const std::vector<size_t> layers = context.by_impact();
   const double total = std::accumulate(context.impacts.begin(), context.impacts.end(), 0.0);
-  if (layers.empty() || context.impacts[layers[0]] > kDominant * total) return {};
+  if (layers.empty() || context.impacts[layers[0]] > kDominantShare * total) return {};
 
   using enum quantize::EditKind;
   Hypothesis hypothesis{

@@ -8,8 +8,8 @@
 namespace quantscope::diagnose {
 
 Hypothesis suspect_dropped_activation(const CauseContext& context) {
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::activation}},
-                                  {{quantize::EditKind::activation, quantize::EditKind::ranges}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{activation}}, {{activation, ranges}}}};
   for (size_t at = 0; at < context.models.layers.size(); ++at) {
     const std::optional<size_t> position = context.layer(at).dropped_activation;
     if (!position) continue;

@@ -14,12 +14,11 @@ namespace {
 constexpr double kLargestHalf = 65504;
 constexpr double kSmallestUsefulHalf = 0x1p-20;
 
-std::optional<std::string> misfit(std::string_view deployment, double largest) {
+std::optional<std::string> misfit(std::string_view subject, double largest) {
   if (largest > kLargestHalf)
-    return std::format("{} {:.3g}, and float16 ends at 65504.", deployment, largest);
+    return std::format("{} {:.3g}, and float16 ends at 65504.", subject, largest);
   if (largest == 0 || largest >= kSmallestUsefulHalf) return std::nullopt;
-  return std::format("{} only {:.3g}, of which float16 keeps little or nothing.", deployment,
-                     largest);
+  return std::format("{} only {:.3g}, of which float16 keeps little or nothing.", subject, largest);
 }
 
 std::optional<std::string> misfit_in(size_t at, const CauseContext& context) {

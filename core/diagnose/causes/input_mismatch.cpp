@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 #include "core/diagnose/input_transform.h"
 #include "core/graph/operators.h"
 #include "core/targets/scales.h"
@@ -12,7 +13,8 @@
 namespace quantscope::diagnose {
 namespace {
 
-/// The input that it is, or that the graph's own normalization makes it of in float.
+/// The layer of the input that this tensor is, or is computed from by the graph's own
+/// normalization.
 std::optional<size_t> input_behind(std::string tensor, const CauseContext& context) {
   while (const Node* node = context.index.producer(tensor)) {
     const bool is_affine = is_one_of(node->op_type, {"Add", "Sub", "Mul", "Div"}) &&
@@ -29,15 +31,13 @@ std::optional<size_t> input_behind(std::string tensor, const CauseContext& conte
 }  // namespace
 
 Hypothesis suspect_input_mismatch(const CauseContext& context) {
-  constexpr double kOtherData = 4;
+  using enum quantize::EditKind;
   Hypothesis hypothesis{
-      .fixes = {{{quantize::EditKind::ranges}},
-                {{quantize::EditKind::ranges}, true},
-                {{quantize::EditKind::ranges, quantize::EditKind::weights}, true}},
-      .advice = "If it is this data that is prepared wrongly, mend that instead.",
+      .fixes = {{{ranges}}, {{ranges}, true}, {{ranges, weights}, true}},
+      .advice = "If it is this data that is prepared wrongly, correct that instead.",
       .shows_in_impact = false};
-  const auto unsound =
-      static_cast<size_t>(std::ranges::count_if(context.fits, std::not_fn(&RangeFit::is_sound)));
+  const auto unsuitable =
+      static_cast<size_t>(std::ranges::count_if(context.fits, std::not_fn(&RangeFit::is_suitable)));
   for (const RangeFit& fit : context.fits) {
     const LayerResult* row = context.row_of(fit.layer);
     const std::optional<size_t> input = input_behind(fit.group->tensors[0], context);
@@ -46,8 +46,8 @@ Hypothesis suspect_input_mismatch(const CauseContext& context) {
     const std::optional<std::string> transform = transform_between(fit.reach, data);
     const double ratio = targets::magnitude_of(data) / targets::magnitude_of(fit.reach);
     // By itself, an input's range may be wrong like any other.
-    const bool differs =
-        (ratio >= kOtherData || ratio <= 1 / kOtherData) && context.is_widespread(unsound);
+    const bool differs = (ratio >= kOtherDataFactor || ratio <= 1 / kOtherDataFactor) &&
+                         context.is_widespread(unsuitable);
     if (!std::isnormal(ratio) || (!transform && !differs)) continue;
     hypothesis.suspects.push_back(
         {*input,

@@ -5,23 +5,24 @@
 
 #include "core/analysis/wording.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 
 namespace quantscope::diagnose {
 
 Hypothesis suspect_needs_more_bits(const CauseContext& context) {
-  constexpr double kMostOfIt = 0.9;
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::wide}}, {{quantize::EditKind::to_float}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{wide}}, {{to_float}}}};
   const double total = std::accumulate(context.impacts.begin(), context.impacts.end(), 0.0);
   const std::vector<size_t> layers = context.by_impact();
   const size_t few = context.few_layers();
   double covered = 0;
-  for (size_t i = 0; i < std::min(few, layers.size()) && covered < kMostOfIt * total; ++i) {
+  for (size_t i = 0; i < std::min(few, layers.size()) && covered < kShareToCover * total; ++i) {
     const size_t at = layers[i];
     covered += context.impacts[at];
     const std::optional<LinearLayer>& linear = context.layer(at).linear;
     if (linear && hypothesis.fixes.size() == 2 &&
         bits_of(context.models.encoding(linear->weight_name(context.graph()))->type) < 8) {
-      hypothesis.fixes.insert(hypothesis.fixes.begin(), {{quantize::EditKind::eight_bits}});
+      hypothesis.fixes.insert(hypothesis.fixes.begin(), {{eight_bits}});
     }
     hypothesis.suspects.push_back(
         {at,

@@ -6,18 +6,17 @@
 
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 
 namespace quantscope::diagnose {
 
 Hypothesis suspect_outlier_channels(const CauseContext& context) {
-  constexpr float kOutlying = 10;
-  constexpr size_t kFewestChannels = 4;
-  Hypothesis hypothesis{
-      .fixes = {{{quantize::EditKind::equalization}}, {{quantize::EditKind::wide}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{equalization}}, {{wide}}}};
   for (const RangeFit& fit : context.fits) {
     const LayerResult* row = context.row_of(fit.layer);
     // A Concat's unlike parts are a cause of their own.
-    if (!row || !row->distribution.channels || row->op_type == "Concat" || !fit.is_sound())
+    if (!row || !row->distribution.channels || row->op_type == "Concat" || !fit.is_suitable())
       continue;
     const Channels& channels = *row->distribution.channels;
     std::vector<float> sizes;
@@ -28,8 +27,8 @@ Hypothesis suspect_outlier_channels(const CauseContext& context) {
     if (sizes.size() < kFewestChannels) continue;
     std::ranges::sort(sizes);
     const float median = sizes[(sizes.size() - 1) / 2];
-    const auto outliers =
-        static_cast<size_t>(sizes.end() - std::ranges::upper_bound(sizes, kOutlying * median));
+    const auto outliers = static_cast<size_t>(
+        sizes.end() - std::ranges::upper_bound(sizes, kOutlierChannelFactor * median));
     if (outliers == 0) continue;
     hypothesis.suspects.push_back({fit.layer,
                                    std::format("The median channel reaches {:.3g}, but {} of {} up "

@@ -3,19 +3,19 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::diagnose {
 
 Hypothesis suspect_outlier_range(const CauseContext& context) {
-  constexpr double kStretched = 3;
   Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges}}}};
   size_t too_wide = 0;
   for (const RangeFit& fit : context.fits) {
     const double stretch = targets::magnitude_of(fit.reach) / targets::magnitude_of(fit.bulk);
     // Quantizers give it 0 to 1 whatever the data, which is a cause of its own.
     if (context.layer(fit.layer).op_type == "Softmax") continue;
-    if (width_of(fit.bulk) == 0 || !(stretch >= kStretched)) continue;
+    if (width_of(fit.bulk) == 0 || !(stretch >= kOutlierReach)) continue;
     too_wide += fit.is_too_wide() ? 1 : 0;
     hypothesis.suspects.push_back(
         {fit.layer,

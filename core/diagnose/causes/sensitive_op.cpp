@@ -1,5 +1,5 @@
 // A Softmax yields many values far below one step, and a normalization divides by what it has
-// squared. Both bear 8 bits badly, whatever their range.
+// squared. Both lose much in 8 bits, whatever their range.
 
 #include <format>
 
@@ -9,9 +9,8 @@
 namespace quantscope::diagnose {
 
 Hypothesis suspect_sensitive_op(const CauseContext& context) {
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges}},
-                                  {{quantize::EditKind::wide}},
-                                  {{quantize::EditKind::to_float}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{ranges}}, {{wide}}, {{to_float}}}};
   if (context.impacts.empty()) return {};
   const auto suspect = [&](const Node& node, std::string_view what) {
     const auto layer = context.models.layer_of.find(node.outputs[0]);

@@ -5,13 +5,12 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 #include "core/search/score.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::diagnose {
 namespace {
-
-constexpr double kUnlike = 12;
 
 double root_mean_square(const calibrate::TensorStatistics& seen) {
   double sum = 0;
@@ -34,7 +33,7 @@ std::optional<std::string> unlike_operands(const RangeFit& fit, const CauseConte
     if (parts.size() < 2) continue;
     const auto [small, large] =
         std::ranges::minmax(parts, {}, [](auto* seen) { return root_mean_square(*seen); });
-    if (root_mean_square(*large) < kUnlike * root_mean_square(*small)) continue;
+    if (root_mean_square(*large) < kUnlikeOperandFactor * root_mean_square(*small)) continue;
     return std::format(
         "Its {} puts values from {} and values from {} under one step of {:.3g}. "
         "The latter are typically {:.2g} steps large.",
@@ -45,7 +44,7 @@ std::optional<std::string> unlike_operands(const RangeFit& fit, const CauseConte
 }
 
 /// For a last layer that yields unlike things itself.
-std::optional<std::string> starved_slice(const RangeFit& fit, const CauseContext& context) {
+std::optional<std::string> small_slice(const RangeFit& fit, const CauseContext& context) {
   for (const OutputResult& output : context.analysis->outputs) {
     if (!output.worst_slice || std::ranges::count(fit.group->tensors, output.candidate_name) == 0)
       continue;
@@ -56,7 +55,8 @@ std::optional<std::string> starved_slice(const RangeFit& fit, const CauseContext
       continue;
     const Channels& channels = *row->distribution.channels;
     const Range slice = {channels.reference_min[index], channels.reference_max[index]};
-    if (targets::magnitude_of(slice) * kUnlike > targets::magnitude_of(fit.extent)) continue;
+    if (targets::magnitude_of(slice) * kUnlikeOperandFactor > targets::magnitude_of(fit.extent))
+      continue;
     return std::format(
         "Index {} on axis {} runs from {}, under a step of {:.3g} that is set by values from {}.",
         index, channels.axis, range_text(slice), fit.step, range_text(fit.extent));
@@ -67,17 +67,16 @@ std::optional<std::string> starved_slice(const RangeFit& fit, const CauseContext
 }  // namespace
 
 Hypothesis suspect_shared_scale(const CauseContext& context) {
+  using enum quantize::EditKind;
   if (!context.analysis) return {};
   const bool has_lost_slice = search::has_a_lost_slice(*context.analysis);
-  Hypothesis tail{.fixes = {{{quantize::EditKind::to_float}}, {{quantize::EditKind::wide}}},
-                  .shows_in_impact = false};
-  Hypothesis anywhere{
-      .fixes = {{{quantize::EditKind::equalization}}, {{quantize::EditKind::wide}}}};
+  Hypothesis tail{.fixes = {{{to_float}}, {{wide}}}, .shows_in_impact = false};
+  Hypothesis anywhere{.fixes = {{{equalization}}, {{wide}}}};
   for (const RangeFit& fit : context.fits) {
-    if (!fit.is_sound()) continue;
+    if (!fit.is_suitable()) continue;
     std::optional<std::string> evidence = unlike_operands(fit, context);
     const bool is_in_tail = has_lost_slice && fit.group->is_at_an_end;
-    if (!evidence && is_in_tail && tail.suspects.empty()) evidence = starved_slice(fit, context);
+    if (!evidence && is_in_tail && tail.suspects.empty()) evidence = small_slice(fit, context);
     if (!evidence) continue;
     Suspect suspect{fit.layer, std::move(*evidence), context.layers_moved_to(fit.layer)};
     (is_in_tail ? tail : anywhere).suspects.push_back(std::move(suspect));

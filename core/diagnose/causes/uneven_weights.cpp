@@ -6,6 +6,7 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -38,12 +39,11 @@ struct Sizes {
 /// No scale for each channel helps there. The channels to even out are those of the layer before.
 std::optional<Suspect> read_unevenly(size_t at, const std::vector<float>& inputs,
                                      const CauseContext& context) {
-  constexpr float kUnevenInputs = 16;
   const LinearLayer& linear = context.layer(at).linear.value();
   const auto source = context.models.layer_of.find(linear.input(context.graph()));
   const float median = inputs[inputs.size() / 2];
   if (!context.statistics || linear.matrix().is_depthwise() ||
-      inputs.back() <= kUnevenInputs * median || source == context.models.layer_of.end() ||
+      inputs.back() <= kUnevenWeightFactor * median || source == context.models.layer_of.end() ||
       !context.layer(source->second).linear) {
     return std::nullopt;
   }
@@ -57,12 +57,9 @@ std::optional<Suspect> read_unevenly(size_t at, const std::vector<float>& inputs
 }  // namespace
 
 Hypothesis suspect_uneven_weights(const CauseContext& context) {
-  // A trial tells whether less than 4 bits matter.
-  const float uneven = context.statistics ? 4 : 16;
-  constexpr float kUnevenTaps = 16;
-  Hypothesis hypothesis{
-      .fixes = {{{quantize::EditKind::per_channel}},
-                {{quantize::EditKind::equalization, quantize::EditKind::biases}}}};
+  using enum quantize::EditKind;
+  const float uneven = context.statistics ? kUnevenWeightFactorToTry : kUnevenWeightFactor;
+  Hypothesis hypothesis{.fixes = {{{per_channel}}, {{equalization, biases}}}};
   bool has_uneven_taps = false;
   for (size_t at = 0; at < context.models.layers.size(); ++at) {
     const std::optional<LinearLayer>& linear = context.layer(at).linear;
@@ -75,15 +72,16 @@ Hypothesis suspect_uneven_weights(const CauseContext& context) {
       known == hypothesis.suspects.end() ? hypothesis.suspects.push_back(std::move(*before))
                                          : known->companions.push_back(at);
     } else if (encoding.per_tensor() && channels.back() > uneven * median) {
-      const auto starved = std::ranges::count_if(
+      const auto coarse = std::ranges::count_if(
           channels, [&](float size) { return size < 2 * encoding.scales[0]; });
       hypothesis.suspects.push_back(
           {at,
            std::format(
                "Its weights have one scale, and the widest channel reaches {:.3g} where the median "
                "reaches {:.3g}. {} of {} channels are left under 4 codes.",
-               channels.back(), median, starved, channels.size())});
-    } else if (const float usual = taps[(taps.size() - 1) / 2]; taps.back() > kUnevenTaps * usual) {
+               channels.back(), median, coarse, channels.size())});
+    } else if (const float usual = taps[(taps.size() - 1) / 2];
+               taps.back() > kUnevenWeightFactor * usual) {
       has_uneven_taps = true;
       hypothesis.suspects.push_back(
           {at, std::format("One tap of its kernels reaches {:.3g} and the others {:.3g}, as when "
@@ -92,8 +90,7 @@ Hypothesis suspect_uneven_weights(const CauseContext& context) {
     }
   }
   if (has_uneven_taps)
-    hypothesis.fixes.insert(hypothesis.fixes.end(),
-                            {{{quantize::EditKind::rounding}}, {{quantize::EditKind::to_float}}});
+    hypothesis.fixes.insert(hypothesis.fixes.end(), {{{rounding}}, {{to_float}}});
   return hypothesis;
 }
 

@@ -4,24 +4,24 @@
 
 #include "core/analysis/wording.h"
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 
 namespace quantscope::diagnose {
 
 Hypothesis suspect_wasted_range(const CauseContext& context) {
-  constexpr double kMostUseful = 0.4;
-  constexpr double kHardlyUsed = 8;
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::ranges}}, {{quantize::EditKind::wide}}}};
+  using enum quantize::EditKind;
+  Hypothesis hypothesis{.fixes = {{{ranges}}, {{wide}}}};
   for (const RangeFit& fit : context.fits) {
     const Range relevant = fit.group->relevant;
     Range useful = {std::max(fit.reach.min, relevant.min), std::min(fit.reach.max, relevant.max)};
-    const bool saturates = width_of(useful) <= kMostUseful * width_of(fit.reach);
+    const bool saturates = width_of(useful) <= kMostUsefulCodes * width_of(fit.reach);
     // With both sides too far out, the range is simply too wide.
-    const bool low_is_idle = fit.extent.min * kHardlyUsed > useful.min;
-    const bool high_is_idle = fit.extent.max * kHardlyUsed < useful.max;
+    const bool low_is_idle = fit.extent.min * kUnusedSideFactor > useful.min;
+    const bool high_is_idle = fit.extent.max * kUnusedSideFactor < useful.max;
     if (low_is_idle && !high_is_idle && fit.extent.max > 0) useful.min = fit.extent.min;
     if (high_is_idle && !low_is_idle && fit.extent.min < 0) useful.max = fit.extent.max;
     const double share = width_of(useful) / width_of(fit.reach);
-    if (!(share <= kMostUseful) || width_of(useful) == 0) continue;
+    if (!(share <= kMostUsefulCodes) || width_of(useful) == 0) continue;
     hypothesis.suspects.push_back(
         {fit.layer,
          std::format("Its codes cover {}, but {} {}: {} of the codes are wasted.",

@@ -4,34 +4,34 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
+#include "core/diagnose/causes/thresholds.h"
 
 namespace quantscope::diagnose {
 namespace {
 
-/// A method that clips on purpose takes a like share everywhere, and a small one unless it does so
-/// at the input too.
+/// A method that clips on purpose takes a similar share everywhere, and a small one unless it does
+/// so at the input too.
 bool clips_on_purpose(const CauseContext& context) {
   constexpr double kNone = 1e-7;
-  constexpr double kAlike = 4;
-  constexpr double kSmall = 0.03;
   std::vector<double> shares;
   for (const RangeFit& fit : context.fits) shares.push_back(fit.clipped + kNone);
   std::ranges::sort(shares);
-  return shares[shares.size() * 3 / 4] < kAlike * shares[shares.size() / 4] &&
-         (shares[shares.size() / 2] < kSmall || context.fits.front().clips());
+  return shares[shares.size() * 3 / 4] < kAlikeClippingFactor * shares[shares.size() / 4] &&
+         (shares[shares.size() / 2] < kMostIntendedClipping || context.fits.front().clips());
 }
 
 }  // namespace
 
 Hypothesis suspect_weak_calibration(const CauseContext& context) {
-  const auto is_off = [](const RangeFit& fit) { return !fit.is_sound(); };
+  using enum quantize::EditKind;
+  const auto is_off = [](const RangeFit& fit) { return !fit.is_suitable(); };
   const auto narrow = static_cast<size_t>(std::ranges::count_if(context.fits, &RangeFit::clips));
   const auto off = static_cast<size_t>(std::ranges::count_if(context.fits, is_off));
-  // Ranges that are all too wide come of a spike.
+  // Ranges that are all too wide come from an outlier, which is another cause.
   if (!context.is_widespread(off) || 4 * narrow < off || clips_on_purpose(context)) return {};
 
   Hypothesis hypothesis{
-      .fixes = {{{quantize::EditKind::ranges}, true}, {{quantize::EditKind::min_max}, true}},
+      .fixes = {{{ranges}, true}, {{min_max}, true}},
       .global_evidence = std::format(
           "Of {} ranges, {} clip these samples and {} reach twice as far as they do. The "
           "calibration saw too few samples, or other ones.",

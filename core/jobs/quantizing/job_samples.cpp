@@ -39,7 +39,7 @@ JobSamples::JobSamples(const Model& model, const DataOptions& options,
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());
   prepend(remarks.warnings, idle_image_flags(options));
-  check_samples(model, *samples_, host, remarks);
+  ranges_ = check_samples(model, *samples_, host, remarks);
 }
 
 std::string note_on_report(const DataSplit& split) {

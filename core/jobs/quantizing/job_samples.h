@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/graph/graph.h"
+#include "core/jobs/normalization/input_checks.h"
 #include "core/samples/data_split.h"
 #include "core/samples/remarks.h"
 
@@ -16,12 +17,13 @@ class JobSamples {
   JobSamples(const Model& model, const DataOptions& options, std::optional<int64_t> most_samples,
              const Host& host, Remarks& remarks);
 
-  const Samples& as_given() const { return *samples_; }
+  const InputRanges& ranges() const { return ranges_; }
   const SampleSet& set() const { return set_; }
 
  private:
   std::unique_ptr<Samples> samples_;
   SampleSet set_;
+  InputRanges ranges_;
 };
 
 /// Says which samples the figures are from.

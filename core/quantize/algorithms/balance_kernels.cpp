@@ -1,3 +1,8 @@
+// With e_i = code_i − weight_i / scale, a kernel on nearly equal inputs x is off by about x · Σ
+// e_i. While |Σ e_i| > 1/2, the weight that was rounded furthest in that direction is rounded the
+// other way, which changes the sum by 1 and adds the least error. The weights must not be rounded
+// yet.
+
 #include "core/quantize/algorithms/balance_kernels.h"
 
 #include <cmath>

@@ -1,3 +1,8 @@
+// bias_j −= Σ_i,k (rounded_jik − exact_jik) · mean(x_i) · coverage_k,
+//
+// over the input channels i and the kernel's elements k. An element's coverage is the share of the
+// outputs at which it does not lie in the padding. The means are those of the float model.
+
 #include "core/quantize/algorithms/bias_correction.h"
 
 #include "core/graph/sliding_window.h"

@@ -1,3 +1,7 @@
+// f(g·x) = g·f(x) holds for a gain g > 0 if f is a Relu, a pool, a move, or a sum whose operands
+// all have that gain. Such nodes join the links of their operands and results. Any other reader or
+// writer that cannot take the gain into its weights fixes the link at 1.
+
 #include "core/quantize/algorithms/channel_links.h"
 
 #include <map>

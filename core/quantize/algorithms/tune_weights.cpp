@@ -1,3 +1,8 @@
+// For each layer in graph order, minimizes ‖W·X + b − Q·Y − b′‖² over the codes Q and the bias b′.
+// X holds patches of the layer's input in the float model, and Y the same patches in the draft as
+// tuned so far. feedback_rounding.cpp solves that. The source and the draft must have the same
+// nodes.
+
 #include "core/quantize/algorithms/tune_weights.h"
 
 #include <cmath>
