@@ -5,6 +5,7 @@
 #include "core/diagnose/ranking.h"
 #include "core/encodings/write.h"
 #include "core/quantize/plan_builder.h"
+#include "core/tensor/convert.h"
 #include "tests/support/made_chain.h"
 #include "tests/support/made_samples.h"
 
