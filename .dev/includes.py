@@ -15,6 +15,8 @@ NAMESPACE = re.compile(r"^namespace quantscope(?:::(?:inline )?(\w+))?", re.M)
 
 # Each shell, and the highest folder of the core that it may reach.
 SHELLS = {"native": "core/jobs", "wasm/engine": "core/jobs", "wasm/viewer": "core/report"}
+# Lowest first, like the core's.
+NATIVE = [f"native/{name}" for name in ("platform", "ort", "vendor", "cli", "python")]
 
 
 def core_folders() -> list[str]:
@@ -31,17 +33,19 @@ def _folder_of(path: str, folders: Sequence[str]) -> str | None:
 
 def violations(path: str, text: str, core: Sequence[str]) -> Iterator[str]:
     home = _folder_of(path, [*core, *SHELLS])
-    if not home:
+    part = _folder_of(path, NATIVE)
+    if not home or (home == "native" and not part):
         yield f"{path}: its folder has no place in the order of folders"
         return
-    allowed = [home, *core[: core.index(SHELLS.get(home, home)) + 1]]
+    own_folders = NATIVE[: NATIVE.index(part) + 1] if part else [home]
+    allowed = [*own_folders, *core[: core.index(SHELLS.get(home, home)) + 1]]
     for header in OUR_INCLUDE.findall(text):
         if ".." in PurePosixPath(header).parts or not _folder_of(header, allowed):
-            yield f"{path}: {home} may not include {header}"
+            yield f"{path}: {part or home} may not include {header}"
     if home in core and (macro := PLATFORM_MACRO.search(text)):
         yield f"{path}: the core knows no platform, yet this tests {macro[0]}"
     own = PurePosixPath(home).name
-    if home in core and any(name != own for name in NAMESPACE.findall(text)):
+    if any(name != own for name in NAMESPACE.findall(text)):
         yield f"{path}: its namespace must be quantscope::{own}"
 
 
@@ -61,7 +65,7 @@ def check() -> None:
         *(f"{top}/*.{kind}" for top in ("core", "native", "wasm") for kind in ("h", "cpp"))
     )
     found = [line for path in paths for line in violations(path, (ROOT / path).read_text(), core)]
-    headers = (path for path in paths if path.endswith(".h") and not path.startswith("wasm/"))
+    headers = (path for path in paths if path.endswith(".h"))
     found += repeated_types({path: (ROOT / path).read_text() for path in headers})
     if found:
         raise StepError("\n".join(found))

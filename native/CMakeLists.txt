@@ -16,23 +16,19 @@ add_custom_command(
 add_custom_target(runtime_library DEPENDS ${lib}/${runtime_name})
 
 # What the core asks of a host. The tests use it too.
-add_library(native_host STATIC
-  disk_files.cpp execution_provider.cpp new_folder.cpp onnx_runtime.cpp ort_api.cpp
-  runtime_allocator.cpp threads.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS ort/*.cpp)
+add_library(native_host STATIC ${host_sources}
+  platform/disk_files.cpp platform/new_folder.cpp platform/threads.cpp)
 target_link_libraries(native_host PUBLIC core::tensor Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(native_host SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
 add_dependencies(native_host runtime_library)
 
 # The commands, for the program and for Python.
-add_library(native_commands STATIC
-  arguments.cpp ascend_tools.cpp audit_arguments.cpp audit_command.cpp caller.cpp
-  command_line.cpp compare_command.cpp device_run.cpp drafts.cpp dump_command.cpp flags.cpp gates.cpp
-  init_command.cpp inspect_command.cpp interruption.cpp local_host.cpp machine.cpp merge_command.cpp
-  output_folder.cpp page_command.cpp python_preprocessing.cpp quantize_arguments.cpp
-  quantize_command.cpp report_command.cpp results_folder.cpp shard_output.cpp side_files.cpp
-  staged_folder.cpp subprocess.cpp transform_arguments.cpp transform_command.cpp tune_command.cpp
-  usage.cpp version_command.cpp)
-target_link_libraries(native_commands PUBLIC core::jobs native_host PRIVATE CLI11::CLI11)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/commands/*.cpp vendor/*.cpp)
+add_library(native_commands STATIC ${command_sources}
+  platform/caller.cpp platform/drafts.cpp platform/interruption.cpp platform/machine.cpp
+  platform/output_folder.cpp platform/staged_folder.cpp platform/subprocess.cpp)
+target_link_libraries(native_commands PUBLIC core::jobs native_host)
 target_compile_definitions(native_commands PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
 # Hosts have older C++ libraries than the compiler's, and ONNX Runtime must go on using theirs.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT QUANTSCOPE_SANITIZERS)
@@ -40,8 +36,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT QUANTSCOPE_SANITIZERS)
     -static-libstdc++ LINKER:--exclude-libs,ALL,--gc-sections)
 endif()
 
-add_executable(quantscope main.cpp progress_line.cpp terminal.cpp)
-target_link_libraries(quantscope PRIVATE native_commands)
+file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(quantscope ${program_sources})
+target_link_libraries(quantscope PRIVATE native_commands CLI11::CLI11)
 set_target_properties(quantscope PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${QUANTSCOPE_OUTPUT_DIR}/bin
   BUILD_RPATH "$ORIGIN/../lib")
@@ -52,8 +49,7 @@ if(highway_type STREQUAL "SHARED_LIBRARY")
             $<TARGET_FILE:hwy::hwy> ${lib}/$<TARGET_SONAME_FILE_NAME:hwy::hwy>)
 endif()
 # Parsing arguments runs once, and optimizing CLI11 takes a minute.
-set_source_files_properties(arguments.cpp audit_arguments.cpp flags.cpp quantize_arguments.cpp
-  transform_arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/command_line.cpp cli/usage.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 include(install.cmake)
 if(QUANTSCOPE_PYTHON)

@@ -30,8 +30,9 @@ set(pages ${QUANTSCOPE_OUTPUT_DIR}/web/index.html ${QUANTSCOPE_OUTPUT_DIR}/web/v
 add_custom_command(
   OUTPUT ${pages}
   COMMAND ${QUANTSCOPE_NODE} ${PROJECT_SOURCE_DIR}/web/pack.ts
-          ${modules} ${fonts} ${QUANTSCOPE_OUTPUT_DIR}/web
-  DEPENDS engine viewer ${page_sources} ${PROJECT_SOURCE_DIR}/package-lock.json
+          ${modules} ${fonts} ${CMAKE_BINARY_DIR}/options.json ${QUANTSCOPE_OUTPUT_DIR}/web
+  DEPENDS engine viewer options_json ${CMAKE_BINARY_DIR}/options.json
+          ${page_sources} ${PROJECT_SOURCE_DIR}/package-lock.json
   COMMENT "Packing index.html and viewer.html")
 add_custom_target(page ALL DEPENDS ${pages})
 

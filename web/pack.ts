@@ -2,7 +2,7 @@
 //   index.html   the whole page, with the engine, ONNX Runtime Web and the demo
 //   viewer.html  the viewer alone, whose two markers the CLI replaces to make report.html
 //
-// Usage: node pack.ts MODULES_FOLDER FONTS_FOLDER OUTPUT_FOLDER
+// Usage: node pack.ts MODULES_FOLDER FONTS_FOLDER OPTIONS_JSON OUTPUT_FOLDER
 
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
@@ -22,8 +22,9 @@ type Payloads = Partial<Record<PayloadName, Buffer | string>>;
 /** Its output is 4% smaller than the best of zlib. */
 const SMALLEST = 12;
 
-const [modules, fonts, output] = process.argv.slice(2);
-if (!modules || !fonts || !output) throw new Error("usage: node pack.ts MODULES FONTS OUTPUT");
+const [modules, fonts, options, output] = process.argv.slice(2);
+if (!modules || !fonts || !options || !output)
+  throw new Error("usage: node pack.ts MODULES FONTS OPTIONS OUTPUT");
 
 const source = (path: string) => join(import.meta.dirname, path);
 const sourceText = (path: string) => readFileSync(source(path), "utf8");
@@ -33,6 +34,8 @@ const wasmAliases = {
   "wasm:viewer": join(modules, "viewer.cjs"),
 };
 
+const optionTable = (JSON.parse(readFileSync(options, "utf8")) as { page: object }).page;
+
 function bundle(entry: string): string {
   const { outputFiles } = buildSync({
     entryPoints: [source(entry)],
@@ -41,7 +44,10 @@ function bundle(entry: string): string {
     write: false,
     target: ["chrome123", "firefox122", "safari17.5"],
     alias: wasmAliases,
-    define: { ONNX_RUNTIME_VERSION: JSON.stringify(manifest.dependencies["onnxruntime-web"]) },
+    define: {
+      ONNX_RUNTIME_VERSION: JSON.stringify(manifest.dependencies["onnxruntime-web"]),
+      OPTION_TABLE: JSON.stringify(optionTable),
+    },
   });
   return outputFiles.map((file) => file.text).join("");
 }

@@ -1,1 +1,1 @@
-quantscope_folder(COLD USES compare diagnose dumps report LIBRARIES nlohmann_json::nlohmann_json)
+quantscope_folder(COLD USES compare config diagnose dumps report LIBRARIES nlohmann_json::nlohmann_json)

@@ -28,7 +28,7 @@
 namespace quantscope::jobs {
 namespace {
 
-OnTarget open_model(const AuditRequest& request, const Model& given, const Host& host,
+OnTarget open_model(const config::AuditRequest& request, const Model& given, const Host& host,
                     Remarks& remarks) {
   targets::Target target = targets::load_target(
       request.target.empty() ? std::string(targets::kStandardTarget) : request.target, host.files);
@@ -40,7 +40,7 @@ OnTarget open_model(const AuditRequest& request, const Model& given, const Host&
 
 class AuditJob {
  public:
-  AuditJob(const AuditRequest& request, const Host& host)
+  AuditJob(const config::AuditRequest& request, const Host& host)
       : request_(request),
         host_(host),
         given_(load_model(host.files, request.model)),
@@ -176,7 +176,7 @@ class AuditJob {
     warn_if_unsettled(fixed, remarks_);
   }
 
-  const AuditRequest& request_;
+  const config::AuditRequest& request_;
   const Host& host_;
   Remarks remarks_;
   Model given_;
@@ -187,7 +187,7 @@ class AuditJob {
 
 }  // namespace
 
-Audit run_audit(const AuditRequest& request, const Host& host) {
+Audit run_audit(const config::AuditRequest& request, const Host& host) {
   host.progress.report("Reading the model", 0, 0);
   return AuditJob(request, host).run();
 }

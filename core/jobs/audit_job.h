@@ -5,22 +5,10 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/config/audit_request.h"
 #include "core/io/zip.h"
-#include "core/samples/data_options.h"
 
 namespace quantscope::jobs {
-
-/// `quantscope audit`, with each flag as the user wrote it. Empty means not given.
-struct AuditRequest {
-  std::string model;
-  std::string target;
-  DataOptions data;
-  std::string encodings;           ///< a side file to read
-  std::string encodings_to_write;  ///< the path that it will have, like that of `fix`
-  std::string fix;
-  std::vector<std::string> wide;  ///< the layers to try in 16 bits
-  bool random_inputs = false;     ///< `fix` may calibrate on inputs that have no data
-};
 
 struct Audit {
   /// With data, the model on the target against the same with its activations unrounded.
@@ -32,6 +20,6 @@ struct Audit {
 };
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.
-Audit run_audit(const AuditRequest& request, const Host& host);
+Audit run_audit(const config::AuditRequest& request, const Host& host);
 
 }  // namespace quantscope::jobs

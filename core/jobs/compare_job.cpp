@@ -22,7 +22,7 @@ Task task_named(const std::string& text) {
                    "Use classification, detection, segmentation, regression or auto");
 }
 
-metrics::TaskChoice task_in(const CompareRequest& request) {
+metrics::TaskChoice task_in(const config::CompareRequest& request) {
   return parse_task(request.task, request.metric, request.main_outputs);
 }
 
@@ -38,7 +38,7 @@ metrics::TaskChoice parse_task(const std::string& text, const metrics::Metric& m
   return choice;
 }
 
-Analysis run_compare(const CompareRequest& request, const Host& host) {
+Analysis run_compare(const config::CompareRequest& request, const Host& host) {
   const metrics::TaskChoice task = task_in(request);
   const std::unique_ptr<Sides> sides = open_sides(request, host);
   Analysis analysis = sides->measure(task);
@@ -62,7 +62,8 @@ Analysis run_compare(const CompareRequest& request, const Host& host) {
   return analysis;
 }
 
-std::string run_compare_shard(const CompareRequest& request, Shard shard, const Host& host) {
+std::string run_compare_shard(const config::CompareRequest& request, Shard shard,
+                              const Host& host) {
   if (!request.state.empty())
     throw InputError("--shard", "with --state, each sample needs the one before it",
                      "Give one of the two");

@@ -20,7 +20,8 @@
 namespace quantscope::jobs {
 namespace {
 
-std::unique_ptr<dumps::DumpWriter> writer_for(const DumpRequest& request, const Graph& graph) {
+std::unique_ptr<dumps::DumpWriter> writer_for(const config::DumpRequest& request,
+                                              const Graph& graph) {
   if (request.format == "npy") return dumps::npy_writer(graph);
   if (request.format == "dnndk") return dumps::dnndk_writer(graph);
   if (request.format == "msprobe") return dumps::msprobe_writer(graph, request.time);
@@ -39,7 +40,7 @@ void survey(dumps::DumpWriter& writer, const Tap& tap, const Samples& samples, P
 
 }  // namespace
 
-WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSink& sink) {
+WrittenDump run_dump(const config::DumpRequest& request, const Host& host, const FileSink& sink) {
   host.progress.report("Reading the model", 0, 0);
   Model model = load_model(host.files, request.model);
   const std::optional<OnTarget> on_target =

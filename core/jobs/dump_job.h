@@ -6,20 +6,10 @@
 #include <vector>
 
 #include "core/base/host.h"
+#include "core/config/dump_request.h"
 #include "core/io/zip.h"
-#include "core/samples/data_options.h"
 
 namespace quantscope::jobs {
-
-/// `quantscope dump`, with each flag as the user wrote it.
-struct DumpRequest {
-  std::string model;
-  std::string format = "npy";  ///< or "dnndk", "msprobe"
-  DataOptions data;
-  bool fusion = false;
-  std::string target;
-  uint64_t time = 0;  ///< now, in microseconds since 1970: msprobe's file names hold it
-};
 
 struct WrittenFile {
   std::string path;
@@ -39,7 +29,7 @@ using FileSink = std::function<void(const NamedBytes& file)>;
 
 /// Hands each file to `sink` as soon as its tensor is computed. Throws InputError for a bad request
 /// or file, and Cancelled if the host stops it.
-WrittenDump run_dump(const DumpRequest& request, const Host& host, const FileSink& sink);
+WrittenDump run_dump(const config::DumpRequest& request, const Host& host, const FileSink& sink);
 
 std::string to_json(const WrittenDump& dump);
 

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/config/quantize_flags.h"
 #include "core/graph/onnx_file.h"
 #include "core/graph/operators.h"
 #include "core/graph/opset.h"
@@ -10,7 +11,6 @@
 #include "core/jobs/json_text.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/evidence.h"
-#include "core/jobs/quantize_flags.h"
 #include "core/report/markdown.h"
 #include "core/samples/given_data.h"
 #include "core/samples/images/image_layout.h"
@@ -33,7 +33,7 @@ struct ProjectInput {
   std::optional<NormalizationEvidence> normalization;
 };
 
-bool has_lists(const InitRequest& request) {
+bool has_lists(const config::InitRequest& request) {
   return request.mode == "int8" || !request.data.empty();
 }
 
@@ -74,7 +74,7 @@ bool looks_like_tokens(const InputSpec& input, size_t rank) {
              is_in_name);
 }
 
-std::vector<ProjectInput> project_inputs(const InitRequest& request, const Files& files,
+std::vector<ProjectInput> project_inputs(const config::InitRequest& request, const Files& files,
                                          const std::vector<InputSpec>& specs) {
   Remarks unheard;
   const GivenByInput given = find_given_data(files, specs, request.data, unheard);
@@ -105,7 +105,7 @@ std::vector<ProjectInput> project_inputs(const InitRequest& request, const Files
 /// A config without a mean and a deviation means the pixels as they are stored, so they cannot be
 /// left open.
 NormalizationEvidence normalization_of(const InputSpec& input, const Model& model,
-                                       const InitRequest& request, const Files& files) {
+                                       const config::InitRequest& request, const Files& files) {
   constexpr std::string_view kHowToSayIt =
       "Add --normalize imagenet|unit|signed|none, or give arrays with --data";
   if (!request.normalize.empty()) {
@@ -134,7 +134,7 @@ Json image_parameters(const InputSpec& input, const NormalizationEvidence& found
   return entry;
 }
 
-Json input_parameters(const ProjectInput& input, const InitRequest& request) {
+Json input_parameters(const ProjectInput& input, const config::InitRequest& request) {
   Json entry = {{"input_name", input.spec->name}};
   // Arrays bring their own sizes.
   if (!input.shape.empty() && (input.is_image || input.files.empty()))
@@ -146,12 +146,13 @@ Json input_parameters(const ProjectInput& input, const InitRequest& request) {
   return entry;
 }
 
-Json config_of(const InitRequest& request, const std::vector<ProjectInput>& inputs) {
+Json config_of(const config::InitRequest& request, const std::vector<ProjectInput>& inputs) {
   Json config = {{"model_parameters",
                   {{"onnx_model", request.model},
                    {"output_prefix", as_file_name(file_stem(request.model)) + ".q"},
                    {"working_dir", join_path(request.folder, kOutputFolder)}}}};
-  Json levels = {{"precision_level", request.mode == "dynq" ? kDynamicLevel : kFloat16Level}};
+  Json levels = {
+      {"precision_level", request.mode == "dynq" ? config::kDynamicLevel : config::kFloat16Level}};
   if (has_lists(request)) {
     const bool has_images = std::ranges::any_of(inputs, &ProjectInput::is_image);
     Json entries = Json::array();
@@ -195,7 +196,7 @@ Json profile_of(const Model& model, const std::vector<ProjectInput>& inputs) {
   return profile;
 }
 
-std::string readme_of(const InitRequest& request, const std::vector<ProjectInput>& inputs) {
+std::string readme_of(const config::InitRequest& request, const std::vector<ProjectInput>& inputs) {
   using enum report::outline::Content;
   report::outline::Section table{
       .title = "Inputs",
@@ -238,7 +239,7 @@ std::string text_of(const Json& json) {
   return json.dump(4, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string shell_demo(const InitRequest& request) {
+std::string shell_demo(const config::InitRequest& request) {
   std::string quoted;
   for (const char letter : request.program)
     quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
@@ -267,7 +268,7 @@ print(analysis["verdict"]["summary"], *analysis["warnings"], sep="\n")
 
 }  // namespace
 
-std::vector<NamedBytes> run_init(const InitRequest& request, const Files& files) {
+std::vector<NamedBytes> run_init(const config::InitRequest& request, const Files& files) {
   if (!is_one_of(request.mode, {"int8", "dynq", "fp16"})) {
     throw InputError("--mode " + request.mode, "there is no such mode", "Use int8, dynq or fp16");
   }

@@ -59,28 +59,6 @@ std::vector<std::string> idle_image_flags(const DataOptions& options) {
   return warnings;
 }
 
-std::vector<std::string> data_in_input_order(const Files& files, Inputs inputs,
-                                             const std::string& list) {
-  std::vector<std::string> paths;
-  if (files.kind(join_path(list, "input_0.bin")) == PathKind::file) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      paths.push_back(join_path(list, std::format("input_{}.bin", i)));
-    }
-  } else if (files.kind(list) != PathKind::missing) {
-    paths = {list};
-  } else {
-    for (const std::string_view path : split(list, ',')) paths.emplace_back(trim(path));
-  }
-  if (paths.size() != inputs.size()) {
-    throw InputError("--input_data " + list,
-                     std::format("it names {} for {}", counted(paths.size(), "file"),
-                                 counted(inputs.size(), "input")),
-                     "Give one for each of " + quoted_names(inputs) + ", in that order");
-  }
-  for (size_t i = 0; i < paths.size(); ++i) paths[i].insert(0, inputs[i].name + "=");
-  return paths;
-}
-
 std::string shapes_of(const Sample& sample, Inputs inputs) {
   std::vector<std::string> entries;
   for (const InputSpec& input : inputs) {
@@ -93,7 +71,8 @@ std::string shapes_of(const Sample& sample, Inputs inputs) {
   return join(entries, ";");
 }
 
-std::optional<std::string> random_inputs_of(const CompareRequest& request, const Files& files) {
+std::optional<std::string> random_inputs_of(const config::CompareRequest& request,
+                                            const Files& files) {
   std::vector<InputSpec> inputs =
       align::InputBridge(load_model(files, request.reference), load_model(files, request.candidate))
           .shared_specs();

@@ -20,15 +20,12 @@ std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<Input
 /// A warning for each setting that is for a candidate, in a job that feeds one model.
 std::vector<std::string> idle_image_flags(const DataOptions& options);
 
-/// The values of --data for msprobe's --input_data: "a.bin,b.npy", a path for each input in turn.
-std::vector<std::string> data_in_input_order(const Files& files, Inputs inputs,
-                                             const std::string& list);
-
 /// The sample's sizes, as --input-shape takes them.
 std::string shapes_of(const Sample& sample, Inputs inputs);
 
 /// The samples of a comparison of two models that has no data, as one npz file for --data. Nothing
 /// if they are too large to hold in memory.
-std::optional<std::string> random_inputs_of(const CompareRequest& request, const Files& files);
+std::optional<std::string> random_inputs_of(const config::CompareRequest& request,
+                                            const Files& files);
 
 }  // namespace quantscope::jobs

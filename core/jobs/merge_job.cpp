@@ -9,13 +9,8 @@
 namespace quantscope::jobs {
 namespace {
 
-void pack(Packer& packer, CompareRequest& request) {
-  auto& [data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp,
-         is_from_config] = request.data;
-  packer(request.reference, request.candidate, request.task, request.fusion, request.target,
-         request.impact, request.diagnose, request.main_outputs);
-  packer(data, preprocess, normalize, mean, std, color, input_shape, labels, samples, seed, aipp,
-         is_from_config);
+config::Options shard_options(config::CompareRequest& request) {
+  return in_scope(options_of(request), config::kShards);
 }
 
 InputError damaged(const PackedShard& shard) {
@@ -24,17 +19,19 @@ InputError damaged(const PackedShard& shard) {
 
 }  // namespace
 
-std::string packed_request(CompareRequest request) {
+std::string packed_request(config::CompareRequest request) {
+  config::Values values = values_of(shard_options(request));
   Packer packer;
-  pack(packer, request);
+  packer(values);
   return std::move(packer).take();
 }
 
-CompareRequest request_to_merge(const ShardSet& set) {
-  CompareRequest request;
+config::CompareRequest request_to_merge(const ShardSet& set) {
+  config::CompareRequest request;
   try {
-    Packer packer(set.identity.request);
-    pack(packer, request);
+    config::Values values;
+    Packer{set.identity.request}(values);
+    assign(shard_options(request), values);
   } catch (const Packer::Mismatch&) {
     throw damaged(set.shards.front());
   }

@@ -12,9 +12,9 @@ namespace quantscope::jobs {
 
 /// The request that a comparison's shards were run with. `run_compare` merges them if it is given
 /// that, and so needs the same models and data.
-CompareRequest request_to_merge(const ShardSet& set);
+config::CompareRequest request_to_merge(const ShardSet& set);
 /// What `request_to_merge` reads.
-std::string packed_request(CompareRequest request);
+std::string packed_request(config::CompareRequest request);
 
 struct MergedCalibration {
   std::string statistics;  ///< a .qstats file

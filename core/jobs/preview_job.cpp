@@ -29,7 +29,7 @@ std::vector<ValueSpan> spans_of(const Tensor& tensor) {
 
 }  // namespace
 
-Preview run_preview(const Files& files, const CompareRequest& request) {
+Preview run_preview(const Files& files, const config::CompareRequest& request) {
   const Model model = load_model(files, request.reference);
   const bool has_twin = !request.candidate.empty() && !dumps::is_dump(files, request.candidate);
   const Model twin = has_twin ? load_model(files, request.candidate) : model;

@@ -35,6 +35,6 @@ struct Preview {
 };
 
 /// Throws InputError for what a comparison would refuse in the data and its options.
-Preview run_preview(const Files& files, const CompareRequest& request);
+Preview run_preview(const Files& files, const config::CompareRequest& request);
 
 }  // namespace quantscope::jobs

@@ -6,6 +6,7 @@
 #include "core/base/strings.h"
 #include "core/calibrate/calibrate.h"
 #include "core/calibrate/statistics_file.h"
+#include "core/config/quantize_flags.h"
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/float16.h"
 #include "core/encodings/form.h"
@@ -19,7 +20,6 @@
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/normalization/settle.h"
-#include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantizing/amend_request.h"
 #include "core/jobs/quantizing/calibration_data.h"
 #include "core/jobs/quantizing/encodings_file.h"
@@ -42,7 +42,7 @@ namespace {
 
 class QuantizeJob {
  public:
-  QuantizeJob(const QuantizeRequest& request, const Host& host)
+  QuantizeJob(const config::QuantizeRequest& request, const Host& host)
       : request_(request),
         host_(host),
         remarks_(request.remarks),
@@ -50,7 +50,7 @@ class QuantizeJob {
         target_(request.target == targets::kStandardTarget
                     ? std::nullopt
                     : target_to_run(request.target, request.fusion, host)),
-        settings_(request.amend.empty() ? parse_settings(request, target(), remarks_)
+        settings_(request.amend.empty() ? config::parse_settings(request, target(), remarks_)
                                         : quantize::QuantizeSettings()),
         around_(request, host, steps_, remarks_) {
     check_amending(request, remarks_);
@@ -131,11 +131,11 @@ class QuantizeJob {
   void read_model() {
     Document document = load_document(host_.files, request_.model);
     given_ = original_ = document.model;
-    if (settings_.precision_level != kSimplifyOnlyLevel) refuse_quantized(original_);
+    if (settings_.precision_level != config::kSimplifyOnlyLevel) refuse_quantized(original_);
     const auto needs_codes = [](const passes::PassStep& step) {
       return step.pass->needs_quantizers();
     };
-    if (settings_.precision_level == kFloat16Level &&
+    if (settings_.precision_level == config::kFloat16Level &&
         std::ranges::any_of(around_.passes().after, needs_codes))
       throw InputError("postprocess_passes",
                        "some are for Q/DQ models, and the result is to be a float model",
@@ -151,19 +151,19 @@ class QuantizeJob {
   EncodedModel quantize() {
     std::optional<calibrate::Calibration> saved = load_statistics();
     if (!saved || !request_.data.data.empty() || is_amending()) {
-      open_data(is_static() || settings_.precision_level == kFloat16Level || is_amending());
+      open_data(is_static() || settings_.precision_level == config::kFloat16Level || is_amending());
     }
     if (saved && !data_ && (settings_.precision_level > 0 || settings_.finetune_level > 1)) {
       throw InputError("--statistics",
                        "precision levels above 0 and finetune levels above 1 run the model",
                        "Add --data");
     }
-    if (request_.data.data.empty() && settings_.precision_level == kFloat16Level) {
+    if (request_.data.data.empty() && settings_.precision_level == config::kFloat16Level) {
       remarks_.warnings.emplace_back(
           "There is no data, so overflow was looked for on random inputs alone.");
     }
     Model model = prepared();
-    select_nodes(request_, original_.graph, model.graph, settings_, remarks_);
+    config::select_nodes(request_, original_.graph, model.graph, settings_, remarks_);
     check_inputs();
     EncodedModel encoded = encode(std::move(model), std::move(saved));
     if (!target_) return encoded;
@@ -185,7 +185,7 @@ class QuantizeJob {
     return amended;
   }
 
-  bool is_static() const { return settings_.precision_level < kDynamicLevel; }
+  bool is_static() const { return settings_.precision_level < config::kDynamicLevel; }
 
   void check_inputs() {
     const bool calibrates =
@@ -239,7 +239,8 @@ class QuantizeJob {
   int64_t opset() const {
     const quantize::Scheme& scheme = settings_.scheme;
     int64_t least = 0;
-    if (settings_.precision_level <= kDynamicLevel) least = oldest_opset_for(scheme.weights.type);
+    if (settings_.precision_level <= config::kDynamicLevel)
+      least = oldest_opset_for(scheme.weights.type);
     if (is_static()) least = std::max(least, oldest_opset_for(scheme.activations.type));
     if (!request_.opset) return std::max(least, opset_of(source()));
     if (*request_.opset < std::max<int64_t>(least, 1)) {
@@ -253,7 +254,8 @@ class QuantizeJob {
   Model prepared() {
     host_.progress.report("Preparing the model", 0, 0);
     Model model = source();
-    if (settings_.precision_level != kSimplifyOnlyLevel && form_of(model.graph) == "float16") {
+    if (settings_.precision_level != config::kSimplifyOnlyLevel &&
+        form_of(model.graph) == "float16") {
       const size_t nodes = widen_to_float32(model).size();
       steps_.push_back({.name = "widen_to_float32",
                         .changed = nodes,
@@ -320,7 +322,7 @@ class QuantizeJob {
   }
 
   EncodedModel encode(Model model, std::optional<calibrate::Calibration> saved) {
-    if (settings_.precision_level == kSimplifyOnlyLevel) return {std::move(model)};
+    if (settings_.precision_level == config::kSimplifyOnlyLevel) return {std::move(model)};
     const size_t earlier_warnings = remarks_.warnings.size();
     quantize::report_subgraphs(model.graph, remarks_);
     const quantize::QuantizeContext context{
@@ -332,7 +334,7 @@ class QuantizeJob {
       encoded = search::quantize_statically(std::move(model), calibration, context,
                                             data_ ? &data_->judge() : nullptr);
     } else {
-      const auto quantizer = settings_.precision_level == kDynamicLevel
+      const auto quantizer = settings_.precision_level == config::kDynamicLevel
                                  ? quantize::quantize_dynamically
                                  : quantize::convert_to_float16;
       encoded = quantizer(std::move(model), context);
@@ -380,7 +382,7 @@ class QuantizeJob {
     judge(analysis);
   }
 
-  const QuantizeRequest& request_;
+  const config::QuantizeRequest& request_;
   const Host& host_;
   Remarks remarks_;
   metrics::TaskChoice task_;
@@ -400,11 +402,11 @@ class QuantizeJob {
 
 }  // namespace
 
-Quantization run_quantize(const QuantizeRequest& request, const Host& host) {
+Quantization run_quantize(const config::QuantizeRequest& request, const Host& host) {
   return QuantizeJob(request, host).run();
 }
 
-Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks& remarks) {
+Model quantized_model(const config::QuantizeRequest& request, const Host& host, Remarks& remarks) {
   QuantizeJob job(request, host);
   EncodedModel encoded = job.make();
   for (const std::string& warning : job.remarks().warnings) {
@@ -413,7 +415,8 @@ Model quantized_model(const QuantizeRequest& request, const Host& host, Remarks&
   return write_encodings(std::move(encoded.model), encoded.encodings);
 }
 
-std::string run_calibration_shard(const QuantizeRequest& request, Shard shard, const Host& host) {
+std::string run_calibration_shard(const config::QuantizeRequest& request, Shard shard,
+                                  const Host& host) {
   return QuantizeJob(request, host).calibrate_on(shard);
 }
 

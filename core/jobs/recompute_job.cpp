@@ -28,7 +28,7 @@ Excerpts cut(const metrics::RecomputedLayer& layer, const Tensor& reference,
 
 }  // namespace
 
-Recomputer::Recomputer(CompareRequest request, const Host& host)
+Recomputer::Recomputer(config::CompareRequest request, const Host& host)
     : request_(std::move(request)), sides_(open_sides(request_, host)) {}
 
 Analysis Recomputer::planes(const PlaneRequest& request) {

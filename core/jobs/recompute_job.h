@@ -19,7 +19,7 @@ struct PlaneRequest {
 class Recomputer {
  public:
   /// The host must outlive it. Throws InputError, as does `planes`.
-  Recomputer(CompareRequest request, const Host& host);
+  Recomputer(config::CompareRequest request, const Host& host);
   Recomputer(const Recomputer&) = delete;
   Recomputer& operator=(const Recomputer&) = delete;
 
@@ -27,7 +27,7 @@ class Recomputer {
   Analysis planes(const PlaneRequest& request);
 
  private:
-  CompareRequest request_;
+  config::CompareRequest request_;
   std::unique_ptr<Sides> sides_;
   PlaneRequest last_request_;
   std::optional<metrics::RecomputedLayer> last_;

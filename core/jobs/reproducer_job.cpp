@@ -67,7 +67,8 @@ std::string instructions(const LayerResult& layer, const compare::LayerCase& cut
 
 }  // namespace
 
-void check_reproducer(const CompareRequest& request, const std::string& layer, const Files& files) {
+void check_reproducer(const config::CompareRequest& request, const std::string& layer,
+                      const Files& files) {
   if (dumps::is_dump(files, request.reference)) {
     throw InputError("--reproducer", "the reference is a dump, which has no layer to cut out",
                      "Compare the model with the device's dump");
@@ -88,7 +89,7 @@ void check_reproducer(const CompareRequest& request, const std::string& layer, c
                    std::format("The nearest is '{}'", closest_word(layer, names)));
 }
 
-Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysis,
+Reproducer run_reproducer(const config::CompareRequest& request, const Analysis& analysis,
                           const std::string& name, const Host& host) {
   host.progress.report("Cutting out the layer", 0, 0);
   const LayerResult& layer = layer_called(name, analysis);

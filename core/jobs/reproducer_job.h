@@ -19,10 +19,11 @@ struct Reproducer {
 // `layer` names a tensor or a node of the reference. These throw InputError.
 
 /// Refuses, before the comparison runs, a name that the reference does not have.
-void check_reproducer(const CompareRequest& request, const std::string& layer, const Files& files);
+void check_reproducer(const config::CompareRequest& request, const std::string& layer,
+                      const Files& files);
 
 /// For the sample in which the analysis found the layer's largest error.
-Reproducer run_reproducer(const CompareRequest& request, const Analysis& analysis,
+Reproducer run_reproducer(const config::CompareRequest& request, const Analysis& analysis,
                           const std::string& layer, const Host& host);
 
 }  // namespace quantscope::jobs

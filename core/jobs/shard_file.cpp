@@ -19,7 +19,7 @@ namespace {
 
 constexpr const char* kFormat = "quantscope-shard";
 /// Raised by any change to what is packed.
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
 constexpr const char* kManifestFile = "manifest.json";
 constexpr const char* kHeaderFile = "header";
 constexpr const char* kTalliesFile = "tallies";

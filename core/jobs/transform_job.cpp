@@ -5,8 +5,8 @@
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
+#include "core/config/pass_config.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/pass_config.h"
 #include "core/jobs/sentences.h"
 #include "core/jobs/verify_passes.h"
 
@@ -26,7 +26,7 @@ Verdict verdict_on(Analysis& analysis, const std::string& failure) {
 
 }  // namespace
 
-TransformPlan plan_transform(const TransformRequest& request, const Files& files) {
+config::TransformPlan plan_transform(const config::TransformRequest& request, const Files& files) {
   const bool is_model = extension(request.source) == ".onnx";
   if (request.passes.empty() && is_model) {
     throw InputError(request.source, "no pass is given for this model",
@@ -36,10 +36,10 @@ TransformPlan plan_transform(const TransformRequest& request, const Files& files
   if (!request.passes.empty() && (kind == ".yaml" || kind == ".yml" || kind == ".json"))
     throw InputError("--pass", "a config has its own passes",
                      "Add the pass there, or give a model");
-  TransformPlan plan =
+  config::TransformPlan plan =
       request.passes.empty()
-          ? read_transform_config(request.source, files)
-          : TransformPlan{request.source, "", passes::steps_in(request.passes, "--pass")};
+          ? config::read_transform_config(request.source, files)
+          : config::TransformPlan{request.source, "", passes::steps_in(request.passes, "--pass")};
   if (!request.output.empty()) plan.output = request.output;
   if (plan.output.empty() && request.passes.empty())
     throw InputError(request.source, "'output_model_path' is missing", "Add it, or -o");
@@ -48,7 +48,8 @@ TransformPlan plan_transform(const TransformRequest& request, const Files& files
   return plan;
 }
 
-Transformed run_transform(const TransformPlan& plan, const DataOptions& data, const Host& host) {
+Transformed run_transform(const config::TransformPlan& plan, const DataOptions& data,
+                          const Host& host) {
   host.progress.report("Reading the model", 0, 0);
   const passes::History history =
       passes::apply_steps(load_document(host.files, plan.model), plan.steps, host);

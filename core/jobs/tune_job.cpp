@@ -5,18 +5,18 @@
 
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
+#include "core/config/quantize_flags.h"
+#include "core/config/xslim_config.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/label_gap.h"
-#include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantizing/amend_request.h"
 #include "core/jobs/quantizing/calibration_data.h"
 #include "core/jobs/quantizing/loadable.h"
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/jobs/quantizing/random_inputs.h"
-#include "core/jobs/xslim_config.h"
 #include "core/search/tuner.h"
 #include "core/targets/target_file.h"
 
@@ -49,7 +49,7 @@ class Alarm final : public Progress {
   bool has_rung_ = false;
 };
 
-void check(const TuneRequest& request) {
+void check(const config::TuneRequest& request) {
   if (request.start.data.data.empty()) {
     throw InputError("--data",
                      "it is missing, and remedies are fitted to real samples and judged on them",
@@ -71,7 +71,7 @@ void check(const TuneRequest& request) {
   }
 }
 
-search::Tuner::Formats allowed_formats(const TuneRequest& request,
+search::Tuner::Formats allowed_formats(const config::TuneRequest& request,
                                        const std::optional<targets::Target>& target) {
   search::Tuner::Formats formats;
   for (const std::string& word : request.allow) {
@@ -92,7 +92,7 @@ search::Tuner::Formats allowed_formats(const TuneRequest& request,
 }
 
 /// Rebuilt from what may stay. The user gives the data and its preprocessing again.
-QuantizeRequest without_paths(QuantizeRequest request) {
+config::QuantizeRequest without_paths(config::QuantizeRequest request) {
   const DataOptions& data = request.data;
   request.data = {.input_shape = data.input_shape, .samples = data.samples, .seed = data.seed};
   for (std::string* path : {&request.model, &request.amend, &request.target})
@@ -122,7 +122,7 @@ Gate goal_for(const std::string& expression, const search::Score& start) {
 
 class TuneJob {
  public:
-  TuneJob(const TuneRequest& request, const Host& host)
+  TuneJob(const config::TuneRequest& request, const Host& host)
       : request_(request),
         start_(request.start),
         alarm_(host.progress),
@@ -167,7 +167,7 @@ class TuneJob {
     start_.set_aside = unfitted;
     start_.most_samples = all.size();
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
-    QuantizeRequest unamended = start_;
+    config::QuantizeRequest unamended = start_;
     unamended.remedies.clear();
     const Model quantized = given ? std::move(*given) : quantized_model(unamended, host_, remarks_);
 
@@ -206,8 +206,8 @@ class TuneJob {
     analysis.tuning = std::move(tuning);
     analysis.findings_missing = "tune tries remedies without looking for one, which compare does";
     judge(analysis);
-    const QuantizeRequest recipe = request_for(best, search.models());
-    return {result.files(), write_config(request_.redact ? without_paths(recipe) : recipe),
+    const config::QuantizeRequest recipe = request_for(best, search.models());
+    return {result.files(), config::write_config(request_.redact ? without_paths(recipe) : recipe),
             std::move(analysis)};
   }
 
@@ -228,7 +228,7 @@ class TuneJob {
     return stopped;
   }
 
-  QuantizeRequest at_level(int precision_level) const {
+  config::QuantizeRequest at_level(int precision_level) const {
     return {.model = start_.model,
             .data = start_.data,
             .most_samples = start_.most_samples,
@@ -244,16 +244,16 @@ class TuneJob {
     };
   }
 
-  QuantizeRequest request_for(const search::TunedModel& best,
-                              const quantize::ModelPair& models) const {
+  config::QuantizeRequest request_for(const search::TunedModel& best,
+                                      const quantize::ModelPair& models) const {
     if (best.precision_level) return at_level(*best.precision_level);
-    QuantizeRequest request = start_;
+    config::QuantizeRequest request = start_;
     request.remedies = quantize::words_for(best.plan, models);
     return request;
   }
 
-  const TuneRequest& request_;
-  QuantizeRequest start_;
+  const config::TuneRequest& request_;
+  config::QuantizeRequest start_;
   Clock::time_point began_ = Clock::now();
   Alarm alarm_;
   Host host_;
@@ -264,7 +264,7 @@ class TuneJob {
 
 }  // namespace
 
-Tuned run_tune(const TuneRequest& request, const Host& host) {
+Tuned run_tune(const config::TuneRequest& request, const Host& host) {
   return TuneJob(request, host).run();
 }
 

@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "core/passes/history.h"
-#include "native/disk_files.h"
+#include "native/platform/disk_files.h"
 #include "tests/support/real_runtime.h"
 
 namespace quantscope {
@@ -18,7 +18,7 @@ class Unheard final : public Progress {
 };
 
 double seconds_to_simplify(const std::string& path) {
-  const DiskFiles files;
+  const native::DiskFiles files;
   const CallingThread thread;
   Unheard progress;
   const Host host{real_runtime(), files, thread, progress, 0};

@@ -11,7 +11,7 @@
 #include "core/graph/onnx_file.h"
 #include "core/jobs/on_target.h"
 #include "core/targets/target_file.h"
-#include "native/disk_files.h"
+#include "native/platform/disk_files.h"
 #include "tests/support/run_model.h"
 
 namespace quantscope {
@@ -47,7 +47,7 @@ class Stopwatch {
 };
 
 void measure(const std::string& float_path, const std::string& quantized_path) {
-  const DiskFiles files;
+  const native::DiskFiles files;
   const Model original = load_model(files, float_path);
   const Model quantized = load_model(files, quantized_path);
   std::cout << std::format("{:18}{:>10}{:>14}{:>8}\n", "", "float ms", "simulated ms", "ratio");

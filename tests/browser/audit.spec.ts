@@ -17,7 +17,7 @@ test("a quantized model is audited, fixed and downloaded", async ({ app, page },
   await app.pick([demo.quantized, ...demo.firstImages(20)]);
   await page.getByTestId("target").selectOption("tidl-symmetric");
   await page.getByLabel("Write a model that the chip keeps").check();
-  await page.getByLabel("--write-encodings").selectOption("prototxt");
+  await page.locator("#auditing").getByTestId("write-encodings").selectOption("prototxt");
   await app.click("audit");
 
   const expected = rules(auditInCli(demo.quantized, "--target", "tidl-symmetric"));

@@ -69,10 +69,10 @@ test("picked files are sorted, and the form acts as the flags do", async ({ app,
     /Inputs.*12 images/,
   ]);
 
-  await page.getByLabel("--preprocess").selectOption("crop");
-  await page.getByLabel("--mean").fill("20");
-  await page.getByLabel("--std").fill("1.5");
-  await page.getByLabel("--samples").fill("10");
+  await page.getByTestId("preprocess").selectOption("crop");
+  await page.getByTestId("mean").fill("20");
+  await page.getByTestId("std").fill("1.5");
+  await page.getByTestId("samples").fill("10");
   await app.click("run");
 
   const flags = ["--preprocess", "crop", "--mean", "20", "--std", "1.5", "--samples", "10"];
@@ -89,7 +89,7 @@ test("without inputs, the samples are the CLI's random ones", async ({ app, page
 
 test("a picked folder brings its images and labels", async ({ app, page }) => {
   await page.getByTestId("folder").setInputFiles(demo.folder);
-  await page.getByLabel("--samples").fill("20");
+  await page.getByTestId("samples").fill("20");
   await app.click("run");
   expectSameFigures(await app.analysis(), compareInCli(...models, ...labelled, "--samples", "20"));
 });

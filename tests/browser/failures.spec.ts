@@ -36,13 +36,13 @@ test("a truncated model is named, and can be replaced", async ({ app, page }) =>
 test("a setting that is wrong or has no effect is refused", async ({ app, page }) => {
   await app.pick(models);
   await app.click("run");
-  await page.getByLabel("--color").selectOption("bgr");
+  await page.getByTestId("color").selectOption("bgr");
   await app.click("run");
   await expect(page.getByTestId("error")).toContainText("--color");
   await expect(page.getByTestId("verdict")).toHaveCount(0);
 
-  await page.getByLabel("--color").selectOption("");
-  await page.getByLabel("--input-shape").fill("nonesuch:1,2");
+  await page.getByTestId("color").selectOption("");
+  await page.getByTestId("input-shape").fill("nonesuch:1,2");
   await app.click("run");
   await expect(page.getByTestId("error")).toContainText("nonesuch");
 });
@@ -65,7 +65,7 @@ test("a file that has gone since it was picked is named", async ({ app, page }, 
 
 test("a run shows the time left, and can be cancelled", async ({ app, page }) => {
   await app.pick(models);
-  await page.getByLabel("--samples").fill("1000000");
+  await page.getByTestId("samples").fill("1000000");
   await page.getByTestId("run").click();
   await expect(page.getByTestId("progress")).toContainText(/\d+ of 1000000, about \d+ \w+ left/);
 
@@ -74,7 +74,7 @@ test("a run shows the time left, and can be cancelled", async ({ app, page }) =>
   await expect.poll(() => page.workers()).toEqual([]);
   expect(await app.analysis()).toBeNull();
 
-  await page.getByLabel("--samples").fill("3");
+  await page.getByTestId("samples").fill("3");
   await app.click("run");
   expect((await app.analysis()).samples).toBe(3);
 });

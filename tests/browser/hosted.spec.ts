@@ -22,7 +22,7 @@ test("the page works under a sub-path, and asks the server for nothing more", as
   await page.evaluate("delete DataTransferItem.prototype.getAsFileSystemHandle");
   await app.drop([demo.folder]);
   await expect(page.getByTestId("file-list")).toContainText("200 images");
-  await page.getByLabel("--samples").fill("2");
+  await page.getByTestId("samples").fill("2");
   await app.click("run");
   expect((await app.analysis()).samples).toBe(2);
   expect(requested).toEqual([app.addressOf(PAGE)]);

@@ -38,7 +38,7 @@ try {
   if (flags.cores) await pretendMachine(app.page, { hardwareConcurrency: Number(flags.cores) });
   await recordJobs(app.page);
   await app.open();
-  if (flags.samples) await app.page.getByLabel("--samples").fill(flags.samples);
+  if (flags.samples) await app.page.getByTestId("samples").fill(flags.samples);
   if (flags["no-diagnosis"]) await app.page.getByTestId("no-diagnosis").check();
   const start = performance.now();
   for (const path of paths) {

@@ -35,10 +35,10 @@ test("the preview follows the form", async ({ app, page }) => {
   await expect(preview.getByRole("img")).toBeVisible();
   await expect(greatest).toHaveText("255");
 
-  await page.getByLabel("--mean").fill("55");
-  await page.getByLabel("--std").fill("50");
+  await page.getByTestId("mean").fill("55");
+  await page.getByTestId("std").fill("50");
   await expect(greatest).toHaveText("4");
-  await page.getByLabel("--std").fill("0");
+  await page.getByTestId("std").fill("0");
   await expect(preview).toContainText("--std");
 });
 
@@ -73,7 +73,7 @@ test("a second comparison is offered beside the first", async ({ app, page }) =>
   await app.pick([demo.float, demo.quantized]);
   await app.click("run");
   await expect(page.getByTestId("view-changes")).toBeHidden();
-  await page.getByLabel("--samples").fill("2");
+  await page.getByTestId("samples").fill("2");
   await app.click("run");
   await app.click("view-changes");
   expect(await app.inSight("column")).toContain("Own gain");
@@ -90,7 +90,7 @@ test("a result is marked once it is stale, survives a cancel, and passes its pla
   await app.clickWidget("point:" + String(report.inGraphOrder.at(-1)));
   const place = await app.press("]");
   await expect(page.getByTestId("stale")).toBeHidden();
-  await page.getByLabel("--samples").fill("1000000");
+  await page.getByTestId("samples").fill("1000000");
   await expect(page.getByTestId("stale")).toBeVisible();
 
   await page.getByTestId("run").click();
@@ -98,7 +98,7 @@ test("a result is marked once it is stale, survives a cancel, and passes its pla
   expect(await app.analysis()).toEqual(analysis);
   await expect(page.getByTestId("stale")).toBeVisible();
 
-  await page.getByLabel("--samples").fill("2");
+  await page.getByTestId("samples").fill("2");
   await app.click("run");
   await expect(page.getByTestId("stale")).toBeHidden();
   expect(await app.state()).toEqual(place);

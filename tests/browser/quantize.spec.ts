@@ -18,8 +18,8 @@ test("a float model is quantized, measured and downloaded", async ({ app, page }
     .getByTestId("normalization-question")
     .getByRole("button", { name: "0 to 255" })
     .click();
-  await page.getByLabel("--weights").selectOption("int4");
-  await page.getByLabel("--finetune-level").selectOption("3");
+  await page.getByTestId("weights").selectOption("int4");
+  await page.getByTestId("finetune-level").selectOption("3");
   await app.click("quantize");
   const inPage = outputDb(await app.analysis());
 
@@ -39,7 +39,7 @@ test("a float model is quantized, measured and downloaded", async ({ app, page }
 test("it is offered for a lone float model only, and explains a mistake", async ({ app, page }) => {
   await expect(page.getByTestId("quantize")).toBeHidden();
   await app.pick([demo.float]);
-  await page.getByLabel("--keep-float").fill("Gemm, Cnov");
+  await page.getByTestId("keep-float").fill("Gemm, Cnov");
   await app.click("quantize");
   await expect(page.getByTestId("error")).toContainText("The nearest is 'Conv'");
   await expect(page.getByTestId("downloads")).toBeHidden();

@@ -12,7 +12,7 @@
 #include "wasm/engine/byte_view.h"
 #include "wasm/engine/web_runtime.h"
 
-namespace quantscope {
+namespace quantscope::engine {
 namespace {
 
 using emscripten::val;
@@ -94,4 +94,4 @@ EMSCRIPTEN_BINDINGS(runtime_probe) {
   emscripten::class_<Probe>("Probe").constructor<val>().function("run", &Probe::run);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::engine

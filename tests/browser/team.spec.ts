@@ -61,7 +61,7 @@ test("three workers give the very bundle of one", async ({ app, page }, info) =>
 
 test("progress is that of all workers, and cancelling ends them all", async ({ app, page }) => {
   await openOn(app, 3);
-  await page.getByLabel("--samples").fill("1000000");
+  await page.getByTestId("samples").fill("1000000");
   await page.getByTestId("run").click();
   await expect(page.getByTestId("progress")).toContainText(/on 3 workers\s*[1-9]\d* of 1000000/);
   await expectWorkers(app, 3);
@@ -76,7 +76,7 @@ test("when a worker fails, one does it all", async ({ app, page }) => {
   await recordJobs(page, 2);
   await openOn(app, 2);
   await page.getByTestId("no-diagnosis").check();
-  await page.getByLabel("--samples").fill("700");
+  await page.getByTestId("samples").fill("700");
   await app.click("run");
   expect(await jobsPosted(page)).toEqual(["shard", "shard", "compare"]);
   expect((await app.analysis()).samples).toBe(700);

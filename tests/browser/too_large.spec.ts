@@ -46,7 +46,7 @@ test("a model that is too large is not read", async ({ app, page }, info) => {
   await expect(error).toContainText("my model.onnx is too large for the page: it has 3.0 GB");
 
   await app.pickFolder(demo.images);
-  await page.getByLabel("--std").fill("255");
+  await page.getByTestId("std").fill("255");
   await app.click("run");
   await expect(error).toContainText(
     "quantscope compare 'my model.onnx' quantized.onnx --data images --std 255 -o report",

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import resource
 import shutil
 import subprocess
 import zipfile
@@ -120,6 +121,8 @@ def test_a_failed_run_writes_nothing(refusal, cnn, tmp_path):
         (["--memory", "lots"], "--memory lots"),
         (["--fusion", "maybe"], "--fusion"),
         (["--fail-if", "sqnr<20"], "sqnr_db"),
+        (["--seed", "1", "--seed", "2"], "--seed"),
+        (["--tolerance", "sqnr_db=1"], "requires --baseline"),
         (["--detail"], "--json"),
         (["third.onnx"], "third.onnx"),
     ],
@@ -150,6 +153,20 @@ def test_external_data(compare, refusal, cnn, tmp_path):
     assert compare(cnn.path, path)["verdict"]["status"] == "identical"
     (tmp_path / "w.bin").unlink()
     assert "w.bin', which is missing. Put that file beside the model" in refusal(cnn.path, path)
+
+
+@pytest.mark.skipif("QUANTSCOPE_TEST_BUILD" in os.environ, reason="a sanitizer needs more memory")
+@pytest.mark.parametrize("command", ["compare {0} {0}", "quantize {0} --random-inputs -o q.onnx"])
+def test_the_runtime_running_out_of_memory_says_so(quantscope, tmp_path, command):
+    graph = "g (float[1, 64] x) => (float[] y) { wide = Tile(x, times) y = ReduceMax(wide) }"
+    model = models.save(models.parse(graph, times=np.array([1 << 23, 1])), tmp_path / "m.onnx")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 29, 1 << 29))
+
+    result = quantscope(*command.format(model).split(), preexec_fn=cap, cwd=tmp_path)
+    assert result.returncode == 2
+    assert "out of memory. Try a smaller --memory, fewer --threads" in result.stderr
 
 
 def test_an_unknown_operator(refusal, cnn):

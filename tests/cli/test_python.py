@@ -1,9 +1,11 @@
 """The Python API, against the program and against ONNX Runtime's own outputs."""
 
 import gc
+import inspect
 import itertools
 import pickle
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -58,6 +60,13 @@ class Reader(CalibrationDataReader):
         return next(self.left, None)
 
 
+def through_one_buffer(samples):
+    buffer = np.empty_like(samples[0]["image"])
+    for sample in samples:
+        buffer[...] = sample["image"]
+        yield {"image": buffer}
+
+
 def test_the_result_is_the_programs(compare, demo, capfd):
     pair = demo / "float.onnx", demo / "quantized.onnx"
     analysis = qs.compare(*pair, data=demo / "images", labels=demo / "labels.txt", samples=40)
@@ -74,6 +83,10 @@ def test_the_result_is_the_programs(compare, demo, capfd):
         list,
         iter,
         Reader,
+        lambda samples: np.array([sample["image"] for sample in samples]),
+        lambda samples: np.asfortranarray(np.concatenate([sample["image"] for sample in samples])),
+        lambda samples: [sample["image"] for sample in samples],
+        through_one_buffer,
         lambda samples: {"image": np.array([sample["image"] for sample in samples])},
         lambda samples: ({"image": sample["image"].astype(np.float64)} for sample in samples),
     ],
@@ -116,12 +129,17 @@ def test_a_misspelt_input_is_warned_of():
     assert caught[0].filename == __file__
 
 
-def test_temporary_files_go_unnamed(cnn, twin, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    analysis = qs.compare(cnn.model, onnx.load(twin), cnn.samples)
-    for text in str(analysis.to_dict()), analysis.report("md"), analysis.report("json"):
-        assert tmp_path.name not in text
-        assert "24 samples from" in text
+def test_a_long_reader_goes_on_in_a_file(cnn, twin, monkeypatch):
+    expected = qs.compare(cnn.path, twin, cnn.samples, no_diagnosis=True).to_dict()
+    monkeypatch.setattr("quantscope._memory.MOST_COPIED_BYTES", 10_000)
+    assert qs.compare(cnn.path, twin, Reader(cnn.samples), no_diagnosis=True).to_dict() == expected
+
+
+def test_values_need_no_temporary_files(cnn, twin, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    analysis = qs.compare(cnn.model, onnx.load(twin), Reader(cnn.samples), labels=[0] * 24)
+    for text in str(analysis.to_dict()), analysis.report("json"):
+        assert "24 samples from <memory>/data" in text
     with pytest.raises(qs.InputError, match=r"^<memory>/data/0000001\.npz"):
         qs.compare(cnn.path, twin, [cnn.samples[0], {"image": np.zeros(5)}])
 
@@ -140,11 +158,108 @@ Outputs = dict[str, npt.NDArray[np.float32]]
 def metric(reference: Outputs, candidate: Outputs) -> np.float32:
     return np.float32(1)
 def check(model: quantscope.Model | None, data: quantscope.Data | None) -> str:
-    return quantscope.quantize(model, data, metric=metric).status + quantscope.__version__
+    result = quantscope.quantize(model, data, metric=metric, per_tensor=True, mean=(1, 2.5, 3))
+    quantscope.compare("a.onnx", "b.onnx", np.zeros(3), baseline=result, input_shape={"x": [None]})
+    quantscope.compare("a.onnx", per_tensor=True)  # type: ignore[call-arg]
+    quantscope.tune("a.onnx", time_budget="long")  # type: ignore[arg-type]
+    return result.status + result.tensors("a").sample + quantscope.__version__
 """
     python("-c", script)
     flags = "--config-file=", "--strict", "--follow-imports=silent", f"--cache-dir={tmp_path}"
     python("-m", "mypy", *flags, "-c", script)
+
+
+@pytest.mark.parametrize("name", "compare quantize tune audit transform".split())
+def test_every_flag_is_a_documented_keyword(quantscope, name):
+    function = getattr(qs, name)
+    usual = re.split("msprobe's spellings", quantscope(name, "--help").stdout)[0]
+    flags = re.findall(r"^ +(?:-\w, +)?--([a-z-]+)", usual, re.M)
+    only_in_cli = {"help", "json", "quiet", "shard", "shape-range", "list", "pass"}
+    keywords = {flag.replace("-", "_") for flag in flags if flag not in only_in_cli}
+    assert "samples" in keywords
+    assert keywords <= set(inspect.signature(function).parameters)
+    assert "samples: Use the first N samples" in function.__doc__
+    assert "--" not in function.__doc__
+
+
+def test_numbers_may_be_names():
+    graph = "g (float[1, 4] x) => (float[1, 4] y) { a = Abs(x) b = Sin(a) y = Cos(b) }"
+    model = models.parse(graph)
+    model.graph.node[0].name, model.graph.node[1].name = "123", "456"
+    result = qs.quantize(model, fp16=True, keep_float=[123, 456], quiet=True, no_analysis=True)
+    assert [node.op_type for node in result.model.graph.node][:3] == ["Abs", "Sin", "Cast"]
+
+
+def test_a_program_gets_a_proto_as_a_file(cnn, tmp_path):
+    copy = tmp_path / "copy.onnx"
+    script = f"import shutil, sys; shutil.copy(sys.argv[1], {str(copy)!r}); sys.exit(3)"
+    command = shlex.join([sys.executable, "-c", script, "{model}", "{inputs}", "{dump}"])
+    with pytest.raises(qs.InputError, match=r"^run: .* exited with status 3"):
+        qs.compare(cnn.model, run=command)
+    assert onnx.load(copy) == cnn.model
+
+
+def rounding_pair():
+    """Two layers, with the first one's output on a grid of 0.25 and the second's on one of 0.5."""
+    head = "g (float[1, 4] x) => (float[1, 4] y)"
+    reference = models.parse(head + "{ a = Sin(x) y = Exp(a) }")
+    candidate = models.parse(
+        head + "<float fine = {0.25}, float coarse = {0.5}, int8 zero = {3}> {"
+        "s = Sin(x) p = QuantizeLinear(s, fine, zero) d = DequantizeLinear(p, fine, zero) "
+        "e = Exp(d) q = QuantizeLinear(e, coarse, zero) y = DequantizeLinear(q, coarse, zero) }"
+    )
+    return reference, candidate
+
+
+def test_a_layers_tensors_for_a_sample(rng):
+    def rounded(values, step):
+        return np.round(values / step) * step
+
+    x = np.float32(rng.normal(size=(12, 4)))
+    analysis = qs.compare(*rounding_pair(), x, no_diagnosis=True)
+    for index in range(len(x)):
+        sine, last = np.sin(x[None, index]), analysis.tensors("y", index)
+        assert last.sample == f"samples.npy[{index}]"
+        np.testing.assert_allclose(last.reference, np.exp(sine), rtol=1e-5)
+        np.testing.assert_array_equal(last.candidate, rounded(np.exp(rounded(sine, 0.25)), 0.5))
+        np.testing.assert_array_equal(last.isolated, rounded(np.exp(sine), 0.5))
+    np.testing.assert_array_equal(analysis.tensors("a_node").candidate, rounded(np.sin(x[:1]), 0.25))
+    for arguments, phrase in [
+        (("a_nod",), "nearest is 'a_node'"),
+        (("y", 12), "no such sample"),
+        (("y", -1), "no such sample"),
+    ]:
+        with pytest.raises(qs.InputError, match=phrase):
+            analysis.tensors(*arguments)
+    with pytest.raises(qs.InputError, match="<memory>"):
+        pickle.loads(pickle.dumps(analysis)).tensors("y")
+
+
+def test_encodings_go_by_the_references_names():
+    encodings = qs.compare(*rounding_pair(), no_diagnosis=True).encodings()
+    assert {
+        name: (each.type, *each.scales, *each.zero_points, each.axis)
+        for name, each in encodings.items()
+    } == {"a": ("int8", 0.25, 3, None), "y": ("int8", 0.5, 3, None)}
+
+
+def test_a_made_models_tensors_and_encodings(cnn, tmp_path, monkeypatch):
+    monkeypatch.chdir(cnn.folder)
+    result = qs.quantize("float.onnx", "samples.npy", finetune_level=0, no_diagnosis=True)
+    monkeypatch.chdir(tmp_path)
+    logits, encodings = result.tensors("logits", 5), result.encodings()
+    np.testing.assert_allclose(logits.reference, outputs(cnn.path, cnn.samples)[5], atol=1e-5)
+    np.testing.assert_allclose(
+        logits.candidate, outputs(result.model_path, cnn.samples)[5], atol=1e-5
+    )
+    weight = next(each for each in cnn.model.graph.initializer if len(each.dims) == 4)
+    reach = np.abs(onnx.numpy_helper.to_array(weight)).max(axis=(1, 2, 3))
+    assert encodings[weight.name].axis == 0
+    np.testing.assert_allclose(encodings[weight.name].scales, reach / 127, rtol=0.05)
+    result.save("a.qscope")
+    for ask in qs.load("a.qscope").encodings, lambda: qs.load("a.qscope").tensors("logits"):
+        with pytest.raises(qs.InputError, match="this result does not know"):
+            ask()
 
 
 def test_an_input_may_have_any_name():
@@ -164,15 +279,19 @@ def test_keywords_become_flags(compare, demo):
 @pytest.mark.parametrize(
     ("keywords", "phrase"),
     [
-        ({"treads": 2}, "--treads"),
-        ({"per_tensor": False}, "--per-tensor"),
-        ({"threads": 0}, "--threads 0"),
+        ({"treads": 2}, "^treads: there is no such keyword. The nearest is 'threads'"),
+        ({"per_tensor": False}, "^per_tensor: there is no such keyword"),
+        ({"threads": 0}, "^threads=0: it is not a valid count"),
+        ({"tolerance": {"sqnr_db": 2}}, "^tolerance: it requires `baseline`"),
+        ({"impact": "very"}, "^impact=very: it is neither on nor off"),
+        ({"data": "my--data"}, "^my--data: no such file .* given to `data`"),
         ({"labels": ""}, "labels: it is empty"),
         ({"labels": "a\0b"}, "null character"),
         ({"shard": "1/2"}, "executor="),
         ({"shards": 2}, "each needs the other"),
         ({"data": []}, "data: it is empty"),
-        ({"data": np.zeros((2, 3))}, "sample 0 is of type ndarray"),
+        ({"data": np.zeros((2, 3))}, r"samples.npy: its shape \[2, 3\] does not fit"),
+        ({"data": [[1, 2]]}, "sample 0 is of type list"),
         ({"data": [{"image": None}]}, "'image' of sample 0 holds object"),
         ({"data": [{"imgae": np.zeros((1, 3, 16, 16)), "x": 1}]}, "imgae"),
         ({"metric": lambda a, b: 2}, "metric: it returned 2"),

@@ -46,6 +46,13 @@ def test_processes_in_another_folder_calibrate(cnn, monkeypatch):
     assert merged.model == qs.quantize("float.onnx", "samples.npy").model
 
 
+def test_processes_get_protos_and_arrays(cnn, twin):
+    arguments = cnn.model, twin, cnn.samples
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        merged = qs.compare(*arguments, executor=pool, shards=2, no_diagnosis=True)
+    assert merged.to_dict() == qs.compare(*arguments, no_diagnosis=True).to_dict()
+
+
 def test_encodings_are_written_after_the_merge(cnn, quantize, tmp_path):
     expected, actual = tmp_path / "expected.encodings", tmp_path / "actual.encodings"
     quantize(cnn.path, *cnn.data, "--write-encodings", expected)

@@ -19,7 +19,7 @@ def violations(path: str, text: str) -> list[str]:
         ("core/report/a.cpp", "core/base/b.h"),
         ("core/report/a.cpp", "core/report/b.h"),
         ("native/cli/a.cpp", "core/jobs/b.h"),
-        ("native/cli/a.cpp", "native/b.h"),
+        ("native/cli/a.cpp", "native/platform/b.h"),
         ("wasm/engine/a.cpp", "core/jobs/b.h"),
         ("wasm/viewer/a.cpp", "core/report/b.h"),
     ],
@@ -35,7 +35,8 @@ def test_a_folder_may_include_itself_and_those_below(path, header):
         ("core/base/a.h", "../io/b.h"),
         ("core/base/a.h", "core/base/../io/b.h"),
         ("core/jobs/a.cpp", "native/b.h"),
-        ("native/a.cpp", "tests/support/b.h"),
+        ("native/cli/a.cpp", "tests/support/b.h"),
+        ("native/platform/a.cpp", "native/cli/b.h"),
         ("wasm/engine/a.cpp", "native/b.h"),
         ("wasm/viewer/a.cpp", "core/graph/b.h"),
         ("wasm/viewer/a.cpp", "wasm/engine/b.h"),
@@ -49,11 +50,17 @@ def test_a_folder_may_not_reach_up_or_sideways(path, header):
 
 def test_every_folder_has_a_place():
     assert "no place" in violations("core/misc/a.cpp", "")[0]
+    assert "no place" in violations("native/a.cpp", "")[0]
+
+
+@pytest.mark.parametrize("path", ["core/io/a.h", "native/ort/a.h", "wasm/viewer/a.h"])
+def test_every_folder_has_its_namespace(path):
+    assert "its namespace must be" in violations(path, "namespace quantscope {")[0]
 
 
 def test_only_the_shells_know_their_platform():
     assert "__EMSCRIPTEN__" in violations("core/io/a.cpp", "#ifdef __EMSCRIPTEN__")[0]
-    assert violations("native/a.cpp", "#ifdef __APPLE__") == []
+    assert violations("native/platform/a.cpp", "#ifdef __APPLE__") == []
 
 
 def checkout(root: Path) -> tidy.Unit:

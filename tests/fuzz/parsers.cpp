@@ -12,13 +12,13 @@
 #include "core/analysis/json.h"
 #include "core/analysis/redact.h"
 #include "core/calibrate/statistics_file.h"
+#include "core/config/pass_config.h"
+#include "core/config/xslim_config.h"
 #include "core/dumps/match/dump_map.h"
 #include "core/dumps/open_dump.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/intake/om_model.h"
 #include "core/jobs/merge_job.h"
-#include "core/jobs/pass_config.h"
-#include "core/jobs/xslim_config.h"
 #include "core/report/report_files.h"
 #include "core/report/terminal.h"
 #include "core/samples/images/aipp_file.h"
@@ -111,8 +111,8 @@ void statistics(const Folder& folder) {
 
 void configs(const Folder& folder) {
   for_each_file(folder, [&](const std::string& path) {
-    attempt([&] { jobs::read_xslim_config(folder.files, path, {}); });
-    attempt([&] { jobs::read_transform_config(path, folder.files); });
+    attempt([&] { config::read_xslim_config(folder.files, path, {}); });
+    attempt([&] { config::read_transform_config(path, folder.files); });
     attempt([&] { targets::load_target(path, folder.files); });
     attempt([&] { read_aipp_file(folder.files, path); });
     dumps::read_dump_map(folder.files, path);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "native/onnx_runtime.h"
+#include "native/ort/onnx_runtime.h"
 
 namespace quantscope {
 
@@ -8,7 +8,7 @@ namespace quantscope {
 inline const Runtime& real_runtime() {
   // Never destroyed: the library's own exit handlers may run first.
   static const Runtime* const kRuntime =
-      load_onnx_runtime(QUANTSCOPE_RUNTIME_PATH, {QUANTSCOPE_CUSTOM_OPS_PATH}).release();
+      native::load_onnx_runtime(QUANTSCOPE_RUNTIME_PATH, {QUANTSCOPE_CUSTOM_OPS_PATH}).release();
   return *kRuntime;
 }
 

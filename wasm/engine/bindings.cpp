@@ -26,7 +26,7 @@
 #include "wasm/engine/dropped_files.h"
 #include "wasm/engine/web_runtime.h"
 
-namespace quantscope {
+namespace quantscope::engine {
 namespace {
 
 using emscripten::val;
@@ -144,52 +144,20 @@ val to_js(const jobs::InputPreview& input) {
                  {"values", to_js(input.values)}});
 }
 
-jobs::CompareRequest request_from(const val& request) {
-  const auto text = [&](const char* name) { return request[name].as<std::string>(); };
-  const auto texts = [&](const char* name) {
-    return emscripten::vecFromJSArray<std::string>(request[name]);
-  };
-  const auto flag = [&](const char* name) {
-    return text(name).empty() ? std::vector<std::string>() : std::vector{text(name)};
-  };
-  DataOptions data = {.data = texts("data"),
-                      .preprocess = flag("preprocess"),
-                      .mean = flag("mean"),
-                      .std = flag("std"),
-                      .color = flag("color"),
-                      .input_shape = text("inputShape"),
-                      .labels = text("labels")};
-  if (!request["samples"].isNull()) data.samples = request["samples"].as<int>();
-  return {.reference = text("reference"),
-          .candidate = text("candidate"),
-          .data = std::move(data),
-          .target = text("target"),
-          .diagnose = request["diagnose"].as<bool>(),
-          .model = text("model"),
-          .map = text("map"),
-          .side_files = texts("sideFiles")};
+/// `given` is messages.ts's Values.
+template <typename Request>
+Request request_from(const val& given) {
+  config::Values values;
+  const val names = val::global("Object").call<val>("keys", given);
+  for (const std::string& name : emscripten::vecFromJSArray<std::string>(names))
+    values[name] = emscripten::vecFromJSArray<std::string>(given[name]);
+  Request request;
+  assign(in_scope(options_of(request), config::kPage), values);
+  return request;
 }
 
-jobs::QuantizeRequest request_from(const val& request, const val& scheme) {
-  const auto level = [&](const char* name) {
-    return scheme[name].isNull() ? std::nullopt : std::optional<int64_t>(scheme[name].as<int>());
-  };
-  const jobs::CompareRequest sides = request_from(request);
-  return {.model = sides.reference,
-          .output = std::string(file_stem(sides.reference)) + ".q.onnx",
-          .data = sides.data,
-          .random_inputs = scheme["randomInputs"].as<bool>(),
-          .target = sides.target,
-          .activations = scheme["activations"].as<std::string>(),
-          .weights = scheme["weights"].as<std::string>(),
-          .per_tensor = scheme["perTensor"].as<bool>(),
-          .symmetric = scheme["symmetric"].as<bool>(),
-          .power_of_two = scheme["powerOfTwo"].as<bool>(),
-          .method = scheme["method"].as<std::string>(),
-          .precision_level = level("precisionLevel"),
-          .finetune_level = level("finetuneLevel"),
-          .keep_float = emscripten::vecFromJSArray<std::string>(scheme["keepFloat"]),
-          .diagnose = sides.diagnose};
+config::CompareRequest comparison_from(const val& given) {
+  return request_from<config::CompareRequest>(given);
 }
 
 val sort(const val& dropped, double most_model_bytes) {
@@ -215,7 +183,7 @@ val sort(const val& dropped, double most_model_bytes) {
 
 val preview(const val& request, const val& dropped) {
   return outcome_of([&] {
-    const jobs::Preview first = jobs::run_preview(DroppedFiles(dropped), request_from(request));
+    const jobs::Preview first = jobs::run_preview(DroppedFiles(dropped), comparison_from(request));
     return object({{"sample", val(first.sample)},
                    {"samples", val(first.samples)},
                    {"inputs", to_js(first.inputs)},
@@ -233,7 +201,7 @@ val survey(const std::string& model, const val& host) {
 val size_up(const val& request, const val& host) {
   return outcome_of([&] {
     const jobs::Workload work =
-        jobs::open_sides(request_from(request), PageHost(host).get())->workload();
+        jobs::open_sides(comparison_from(request), PageHost(host).get())->workload();
     return object({{"samples", val(work.samples)},
                    {"tensorBytes", val(static_cast<double>(work.tensor_bytes))}});
   });
@@ -242,66 +210,55 @@ val size_up(const val& request, const val& host) {
 val compare_shard(const val& request, size_t number, size_t count, const val& host) {
   return outcome_of([&] {
     return copy_of(
-        jobs::run_compare_shard(request_from(request), {number, count}, PageHost(host).get()));
+        jobs::run_compare_shard(comparison_from(request), {number, count}, PageHost(host).get()));
   });
 }
 
 val compare(const val& request, const val& shards, const val& host) {
   return outcome_of([&] {
-    jobs::CompareRequest flags = request_from(request);
+    config::CompareRequest flags = comparison_from(request);
     flags.shards_to_merge = emscripten::vecFromJSArray<std::string>(shards);
     return copy_of(write_bundle(jobs::run_compare(flags, PageHost(host).get())));
   });
 }
 
-val quantize_model(const val& request, const val& scheme, const val& host) {
+val quantize_model(const val& given, const val& host) {
   return outcome_of([&] {
-    const jobs::QuantizeRequest flags = request_from(request, scheme);
-    jobs::Quantization result = jobs::run_quantize(flags, PageHost(host).get());
+    auto request = request_from<config::QuantizeRequest>(given);
+    const std::string stem = std::string(file_stem(request.model)) + ".q";
+    request.output = stem + ".onnx";
+    jobs::Quantization result = jobs::run_quantize(request, PageHost(host).get());
     std::vector<NamedBytes> files = std::move(result.model);
-    if (!result.statistics.empty()) {
-      files.push_back(
-          {std::string(file_stem(flags.output)) + ".qstats", std::move(result.statistics)});
-    }
+    if (!result.statistics.empty())
+      files.push_back({stem + ".qstats", std::move(result.statistics)});
+    std::ranges::move(result.encodings, std::back_inserter(files));
+    std::ranges::move(result.preprocessed, std::back_inserter(files));
     return object({{"bundle", copy_of(write_bundle(result.analysis))}, {"files", to_js(files)}});
   });
 }
 
-val amend(const val& request, const val& remedies, const val& host) {
+val amend(const val& given, const val& host) {
   return outcome_of([&] {
-    const jobs::CompareRequest sides = request_from(request);
+    auto request = request_from<config::QuantizeRequest>(given);
     const PageHost page(host);
-    jobs::QuantizeRequest flags = {.model = sides.reference,
-                                   .output = sides.candidate,
-                                   .data = sides.data,
-                                   .target = sides.target,
-                                   .amend = sides.candidate,
-                                   .diagnose = false};
-    const std::string before = write_bundle(jobs::run_quantize(flags, page.get()).analysis);
-    flags.output = std::string(file_stem(sides.candidate)) + ".fixed.onnx";
-    flags.remedies = emscripten::vecFromJSArray<std::string>(remedies);
-    flags.diagnose = true;
-    const jobs::Quantization after = jobs::run_quantize(flags, page.get());
+    std::vector<std::string> remedies = std::exchange(request.remedies, {});
+    request.output = request.amend;
+    request.diagnose = false;
+    const std::string before = write_bundle(jobs::run_quantize(request, page.get()).analysis);
+    request.output = std::string(file_stem(request.amend)) + ".fixed.onnx";
+    request.remedies = std::move(remedies);
+    request.diagnose = true;
+    const jobs::Quantization after = jobs::run_quantize(request, page.get());
     return object({{"before", copy_of(before)},
                    {"bundle", copy_of(write_bundle(after.analysis))},
                    {"files", to_js(after.model)}});
   });
 }
 
-val audit(const val& request, const val& wishes, const val& host) {
+val audit(const val& given, const val& host) {
   return outcome_of([&] {
-    const jobs::CompareRequest sides = request_from(request);
-    const auto text = [&](const char* name) { return wishes[name].as<std::string>(); };
-    const std::string stem(file_stem(text("model")));
-    const jobs::AuditRequest flags = {
-        .model = text("model"),
-        .target = sides.target,
-        .data = sides.data,
-        .encodings = text("encodings"),
-        .encodings_to_write = text("sideFile").empty() ? "" : stem + "." + text("sideFile"),
-        .fix = wishes["fix"].as<bool>() ? stem + ".fixed.onnx" : "",
-        .wide = emscripten::vecFromJSArray<std::string>(wishes["wide"])};
-    jobs::Audit result = jobs::run_audit(flags, PageHost(host).get());
+    jobs::Audit result =
+        jobs::run_audit(request_from<config::AuditRequest>(given), PageHost(host).get());
     std::vector<NamedBytes> files = std::move(result.fixed);
     std::ranges::move(result.encodings, std::back_inserter(files));
     return object({{"bundle", copy_of(write_bundle(result.analysis))}, {"files", to_js(files)}});
@@ -312,7 +269,7 @@ val audit(const val& request, const val& wishes, const val& host) {
 val recompute(const val& request, const val& plane, const val& host) {
   return outcome_of([&] {
     static PageHost page(host);
-    static jobs::Recomputer recomputer(request_from(request), page.get());
+    static jobs::Recomputer recomputer(comparison_from(request), page.get());
     return copy_of(write_bundle(
         recomputer.planes({plane["tensor"].as<std::string>(), plane["sample"].as<size_t>(),
                            plane["channel"].as<size_t>()})));
@@ -334,4 +291,4 @@ EMSCRIPTEN_BINDINGS(engine) {
   emscripten::function("recompute", recompute);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::engine

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-namespace quantscope {
+namespace quantscope::engine {
 
 /// A Uint8Array over `bytes`, without a copy. Any allocation may grow the memory and so empty it.
 inline emscripten::val byte_view(std::span<const std::byte> bytes) {
@@ -14,4 +14,4 @@ inline emscripten::val byte_view(std::span<const std::byte> bytes) {
   return emscripten::val(emscripten::typed_memory_view(bytes.size(), first));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::engine

@@ -8,7 +8,7 @@
 #include "core/base/strings.h"
 #include "wasm/engine/byte_view.h"
 
-namespace quantscope {
+namespace quantscope::engine {
 namespace {
 
 using emscripten::val;
@@ -93,4 +93,4 @@ std::shared_ptr<const File> DroppedFiles::open(const std::string& path) const {
   return found->second;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::engine

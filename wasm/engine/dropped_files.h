@@ -9,7 +9,7 @@
 
 #include "core/base/files.h"
 
-namespace quantscope {
+namespace quantscope::engine {
 
 /// The files that the user gave the page. They stay with the browser and are read in slices.
 class DroppedFiles final : public Files {
@@ -29,4 +29,4 @@ class DroppedFiles final : public Files {
   std::map<std::string, std::shared_ptr<const File>> files_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::engine

@@ -11,10 +11,11 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/runtime_failure.h"
 #include "core/tensor/tensor.h"
 #include "wasm/engine/byte_view.h"
 
-namespace quantscope {
+namespace quantscope::engine {
 namespace {
 
 using emscripten::val;
@@ -102,11 +103,8 @@ class Library {
   [[noreturn]] void throw_last_error() const {
     const Owned answer = store(std::vector<Word>(2));
     call("_OrtGetLastError", answer.get(), answer.get() + sizeof(Word));
-    const auto message = module_.call<std::string>("UTF8ToString", load_words(answer.get(), 2)[1]);
-    for (const std::string_view sign : {"std::bad_alloc", "Failed to allocate memory"}) {
-      if (message.find(sign) != std::string::npos) throw std::bad_alloc();
-    }
-    throw RuntimeError(message);
+    throw_runtime_failure(
+        module_.call<std::string>("UTF8ToString", load_words(answer.get(), 2)[1]));
   }
 
   val module_;
@@ -250,4 +248,4 @@ std::unique_ptr<Runtime> open_web_runtime(val module, std::string version) {
   return std::make_unique<WebRuntime>(std::move(module), std::move(version));
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::engine

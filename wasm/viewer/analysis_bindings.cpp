@@ -20,7 +20,7 @@
 #include "wasm/viewer/metrics.h"
 #include "wasm/viewer/shown.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 using emscripten::val;
@@ -155,4 +155,4 @@ EMSCRIPTEN_BINDINGS(analysis) {
   function("answerWithFailure", answer_with_failure);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -17,7 +17,7 @@
 #include "wasm/viewer/shown.h"
 #include "wasm/viewer/theme.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 using emscripten::val;
@@ -165,4 +165,4 @@ EMSCRIPTEN_BINDINGS(canvas) {
   function("pressKey", press_key);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

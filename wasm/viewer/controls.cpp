@@ -9,7 +9,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kButtonHeight = 22;
@@ -155,4 +155,4 @@ std::optional<size_t> picker(Scene& scene, const std::string& name, float width,
   return chosen;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -8,7 +8,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 // Each marks its parts as landmarks: the name, or the name, a colon and a word.
 
@@ -35,4 +35,4 @@ std::optional<size_t> tab_strip(Scene& scene, const std::string& name,
 std::optional<size_t> picker(Scene& scene, const std::string& name, float width, size_t count,
                              size_t current, const std::function<std::string(size_t)>& label_of);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -12,7 +12,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 struct Curves {
@@ -190,4 +190,4 @@ std::unique_ptr<View> make_depth_chart(const Scene& scene, bool baseline) {
   return std::make_unique<DepthChart>(scene, baseline);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -11,7 +11,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kLabelWidth = 112;
@@ -130,4 +130,4 @@ void Facts::add_storage(const Distribution& distribution) const {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -6,7 +6,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// A table of labels with their values, for as long as it lives.
 class Facts {
@@ -34,4 +34,4 @@ class Facts {
   bool is_open_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -6,7 +6,7 @@
 #include "core/analysis/wording.h"
 #include "core/report/cells.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 std::string text_of(const report::outline::Cell& cell) {
   return cell.text.empty() ? "–" : cell.text;
@@ -32,4 +32,4 @@ std::string range_text(const std::optional<Range>& range) {
   return range ? figure_text(range->min) + " to " + figure_text(range->max) : text_of({});
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -6,7 +6,7 @@
 #include "core/report/outline.h"
 #include "core/stats/figures.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 // Figures read as they do in the written report, with a dash for one that does not exist.
 
@@ -17,4 +17,4 @@ std::string figure_text(std::optional<double> number);
 std::string gain_text(std::optional<double> gain_db);
 std::string range_text(const std::optional<Range>& range);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

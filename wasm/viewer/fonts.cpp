@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 /// Dear ImGui sizes a font by its line and the browser by its em: this is Roboto's ratio.
@@ -72,4 +72,4 @@ void load_fonts(FontSources sources) {
 ImFont* regular_font() { return regular; }
 ImFont* medium_font() { return medium; }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// A character's picture in device pixels, placed relative to the pen on the baseline.
 struct GlyphImage {
@@ -29,4 +29,4 @@ void load_fonts(FontSources sources);
 ImFont* regular_font();
 ImFont* medium_font();
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -3,7 +3,7 @@
 #include <string_view>
 
 /// The tooltips of the figures that several views show.
-namespace quantscope::glossary {
+namespace quantscope::viewer::glossary {
 
 inline constexpr std::string_view kAccumulated =
     "How far apart the two models are at this layer when both run from the input, as the ratio of "
@@ -40,4 +40,4 @@ inline constexpr std::string_view kLimits =
     "The least and the greatest value that can be stored here.";
 inline constexpr std::string_view kRedacted = "This analysis is redacted: it holds no values.";
 
-}  // namespace quantscope::glossary
+}  // namespace quantscope::viewer::glossary

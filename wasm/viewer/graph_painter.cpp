@@ -9,7 +9,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kScaleForCurves = 0.2F;
@@ -176,4 +176,4 @@ std::optional<size_t> paint_graph(Scene& scene, const LayerGraph& graph,
   return hovered;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -6,7 +6,7 @@
 #include "wasm/viewer/layer_graph.h"
 #include "wasm/viewer/metrics.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// Which part of the graph is on show.
 struct Camera {
@@ -28,4 +28,4 @@ std::optional<size_t> paint_graph(Scene& scene, const LayerGraph& graph,
                                   std::span<const std::optional<Rating>> ratings,
                                   const Camera& camera);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

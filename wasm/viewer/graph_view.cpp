@@ -11,7 +11,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kLargestScale = 1.5F;
@@ -226,4 +226,4 @@ std::unique_ptr<View> make_graph_view(const Scene& scene) {
   return std::make_unique<GraphView>(scene);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -10,7 +10,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 struct TabKind {
@@ -108,4 +108,4 @@ std::unique_ptr<View> make_inspector(const Scene& scene) {
   return std::make_unique<Inspector>(scene);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

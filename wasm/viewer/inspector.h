@@ -4,9 +4,9 @@
 
 #include "wasm/viewer/view.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// The selected layer, under tabs.
 std::unique_ptr<View> make_inspector(const Scene& scene);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

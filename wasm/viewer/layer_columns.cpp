@@ -13,7 +13,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kSqnrTextWidth = 56;
@@ -349,4 +349,4 @@ std::span<const LayerColumn> error_columns() { return kErrorColumns; }
 std::span<const LayerColumn> survey_columns() { return kSurveyColumns; }
 std::span<const LayerColumn> change_columns() { return kChangeColumns; }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

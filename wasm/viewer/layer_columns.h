@@ -7,7 +7,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 struct LayerRow {
   const Scene& scene;
@@ -36,4 +36,4 @@ std::span<const LayerColumn> survey_columns();
 /// Against the scene's baseline.
 std::span<const LayerColumn> change_columns();
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

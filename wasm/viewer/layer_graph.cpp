@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 LayerGraph::LayerGraph(const Scene& scene) {
   const std::vector<LayerResult>& layers = scene.analysis.layers;
@@ -49,4 +49,4 @@ ImVec2 LayerGraph::centre_of(size_t node) const {
           (static_cast<float>(rank_of(node)) + 0.5F) * kRankHeight};
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

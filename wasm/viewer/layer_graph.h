@@ -8,7 +8,7 @@
 #include "core/report/graph_layout.h"
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// An analysis's layers and the inputs that feed them, laid out. Lengths are pixels at full size.
 class LayerGraph {
@@ -46,4 +46,4 @@ class LayerGraph {
   std::vector<std::vector<size_t>> ranks_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

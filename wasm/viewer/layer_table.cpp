@@ -10,7 +10,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr ptrdiff_t kRowsPerPage = 10;
@@ -208,4 +208,4 @@ std::unique_ptr<View> make_layer_table(const Scene& scene, std::span<const Layer
   return std::make_unique<LayerTable>(scene, columns);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -6,9 +6,9 @@
 #include "wasm/viewer/layer_columns.h"
 #include "wasm/viewer/view.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// A row for each layer that the filter lets through. Columns that would be empty are left out.
 std::unique_ptr<View> make_layer_table(const Scene& scene, std::span<const LayerColumn> columns);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -10,7 +10,7 @@
 #include "wasm/viewer/figure_text.h"
 #include "wasm/viewer/glossary.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 std::optional<Rating> by_sqnr(const std::optional<ErrorFigures>& error) {
@@ -95,4 +95,4 @@ std::vector<const Metric*> metrics_of(const Scene& scene) {
   return metrics;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -7,7 +7,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// A layer's figure by one metric.
 struct Rating {
@@ -28,4 +28,4 @@ struct Metric {
 /// Those that some layer has, the most telling first.
 std::vector<const Metric*> metrics_of(const Scene& scene);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -4,7 +4,7 @@
 
 #include "wasm/viewer/plots/sqnr_axis.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 void Choices::add(size_t number) {
   if (!index_of(number)) some_.push_back(number);
@@ -62,4 +62,4 @@ PlaneChoice::PlaneChoice(const Scene& scene)
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

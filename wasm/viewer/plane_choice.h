@@ -6,7 +6,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// What a picker offers: some numbers, or all of them up to a count.
 class Choices {
@@ -41,4 +41,4 @@ struct PlaneChoice {
 /// If not, its isolated view would show nothing.
 bool has_own_error(const LayerResult& layer);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

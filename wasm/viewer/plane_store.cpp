@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 const PlaneStore::Answer* PlaneStore::find(const PlaneKey& key) const {
   const auto found = std::ranges::find(answers_, key, &Answer::key);
@@ -22,4 +22,4 @@ void PlaneStore::answer(LayerResult layer, std::string failure) {
   if (answers_.size() > kKept) answers_.pop_front();
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

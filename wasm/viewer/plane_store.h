@@ -6,7 +6,7 @@
 
 #include "core/analysis/analysis.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 struct PlaneKey {
   size_t layer = 0;
@@ -44,4 +44,4 @@ class PlaneStore {
   std::optional<PlaneKey> outstanding_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

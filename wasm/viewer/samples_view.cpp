@@ -10,7 +10,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kLeastCardWidth = 136;
@@ -142,4 +142,4 @@ class SamplesView final : public View {
 
 std::unique_ptr<View> make_samples_view() { return std::make_unique<SamplesView>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

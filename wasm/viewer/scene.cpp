@@ -7,7 +7,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 void FrameReport::mark(const std::string& name, Rectangle area) {
   const ImRect& clip = ImGui::GetCurrentWindow()->ClipRect;
@@ -100,4 +100,4 @@ void Scene::refilter() {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

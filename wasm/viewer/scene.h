@@ -13,7 +13,7 @@
 #include "wasm/viewer/plane_store.h"
 #include "wasm/viewer/settings.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 struct Rectangle {
   ImVec2 min;
@@ -91,4 +91,4 @@ class Scene {
   std::vector<bool> shown_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

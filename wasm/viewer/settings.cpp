@@ -7,7 +7,7 @@
 
 #include "core/base/strings.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 using Names = std::span<const std::string_view>;
@@ -77,4 +77,4 @@ std::map<std::string, std::string> Settings::texts() const {
   return texts;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -9,7 +9,7 @@
 
 #include "core/analysis/verdict.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 enum class Page : uint8_t { layers, graph, samples, unmatched, changes };
 enum class Tab : uint8_t { overview, channels, values, weights, details };
@@ -52,4 +52,4 @@ struct Settings {
   std::map<std::string, std::string> texts() const;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

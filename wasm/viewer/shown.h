@@ -4,9 +4,9 @@
 
 #include "wasm/viewer/workspace.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// What the page has on show. Its two files of bindings share it.
 inline std::optional<Workspace> shown;
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

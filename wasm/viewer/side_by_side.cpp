@@ -11,7 +11,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr Facts::Heading kBefore = {"Before", "The earlier analysis."};
@@ -112,4 +112,4 @@ class SideBySide final : public View {
 
 std::unique_ptr<View> make_side_by_side() { return std::make_unique<SideBySide>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

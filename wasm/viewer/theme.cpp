@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr ImVec4 kClear = {0, 0, 0, 0};
@@ -123,4 +123,4 @@ ImVec4 ink_on(ImVec4 background) {
   return lightness > 0.52F ? ImVec4(0.08F, 0.09F, 0.11F, 1) : ImVec4(1, 1, 1, 1);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// Font sizes, as the height of a line.
 inline constexpr float kBodySize = 16;
@@ -52,4 +52,4 @@ inline ImVec4 faded(ImVec4 colour, float opacity) {
 
 inline ImU32 packed(ImVec4 colour) { return ImGui::ColorConvertFloat4ToU32(colour); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

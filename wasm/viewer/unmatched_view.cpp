@@ -10,7 +10,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kSideWidth = 90;
@@ -108,4 +108,4 @@ class UnmatchedView final : public View {
 
 std::unique_ptr<View> make_unmatched_view() { return std::make_unique<UnmatchedView>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

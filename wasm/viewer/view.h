@@ -4,7 +4,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// The content of one panel of the workspace, or of one tab of the inspector.
 class View {
@@ -22,4 +22,4 @@ inline size_t stepped(size_t index, bool forwards, size_t count) {
   return index > 0 ? index - 1 : 0;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

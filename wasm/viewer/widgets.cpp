@@ -9,7 +9,7 @@
 #include "wasm/viewer/fonts.h"
 #include "wasm/viewer/theme.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kTooltipWidth = 320;
@@ -200,4 +200,4 @@ void dashed_line(ImDrawList& canvas, ImVec2 from, ImVec2 to, ImVec4 colour) {
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

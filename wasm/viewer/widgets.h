@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 // These draw any text as it is, whereas Dear ImGui's own read "##" and "%" in it.
 
@@ -47,4 +47,4 @@ void scale_legend(std::string_view low, ImVec4 (*colour_at)(double), std::string
 
 void dashed_line(ImDrawList& canvas, ImVec2 from, ImVec2 to, ImVec4 colour);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -16,7 +16,7 @@
 #include "wasm/viewer/side_by_side.h"
 #include "wasm/viewer/unmatched_view.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 /// Under this width the panels are stacked, and styles/workspace.css makes the canvas taller.
@@ -190,4 +190,4 @@ bool Workspace::press_key(std::string_view key) {
   return true;
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -9,7 +9,7 @@
 #include "core/analysis/analysis.h"
 #include "wasm/viewer/view.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// The views of one analysis, in pages of up to three panels that fill the display.
 class Workspace {
@@ -59,4 +59,4 @@ class Workspace {
   int serial_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

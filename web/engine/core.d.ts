@@ -3,9 +3,7 @@
 declare module "wasm:engine" {
   type Results = import("./messages.ts").Results;
   type Outcome<Kind extends keyof Results> = import("./messages.ts").Outcome<Results[Kind]>;
-  type CompareRequest = import("./messages.ts").CompareRequest;
-  type Scheme = import("./messages.ts").Scheme;
-  type AuditWishes = import("./messages.ts").AuditWishes;
+  type Values = import("./messages.ts").Values;
   type PlaneRequest = import("./messages.ts").PlaneRequest;
 
   export interface ReadableFile {
@@ -29,22 +27,17 @@ declare module "wasm:engine" {
 
   export interface Engine extends WasmModule {
     sortFiles(files: ReadableFile[], mostModelBytes: number): Outcome<"sort">;
-    preview(request: CompareRequest, files: ReadableFile[]): Outcome<"preview">;
+    preview(request: Values, files: ReadableFile[]): Outcome<"preview">;
     survey(model: string, host: Host): Outcome<"survey">;
-    sizeUp(request: CompareRequest, host: Host): Outcome<"size-up">;
-    measureShard(
-      request: CompareRequest,
-      number: number,
-      count: number,
-      host: Host,
-    ): Outcome<"shard">;
+    sizeUp(request: Values, host: Host): Outcome<"size-up">;
+    measureShard(request: Values, number: number, count: number, host: Host): Outcome<"shard">;
     /** Merges the files that `shards` names, if any, in place of running the samples. */
-    compare(request: CompareRequest, shards: string[], host: Host): Outcome<"compare">;
-    quantize(request: CompareRequest, scheme: Scheme, host: Host): Outcome<"quantize">;
-    amend(request: CompareRequest, remedies: string[], host: Host): Outcome<"amend">;
-    audit(request: CompareRequest, wishes: AuditWishes, host: Host): Outcome<"audit">;
+    compare(request: Values, shards: string[], host: Host): Outcome<"compare">;
+    quantize(request: Values, host: Host): Outcome<"quantize">;
+    amend(request: Values, host: Host): Outcome<"amend">;
+    audit(request: Values, host: Host): Outcome<"audit">;
     /** Keeps the request and the host of its first call. */
-    recompute(request: CompareRequest, plane: PlaneRequest, host: Host): Outcome<"recompute">;
+    recompute(request: Values, plane: PlaneRequest, host: Host): Outcome<"recompute">;
   }
 
   export default function load(settings: { wasmBinary: ArrayBuffer }): Promise<Engine>;

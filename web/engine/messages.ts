@@ -44,51 +44,8 @@ export interface SortedFiles {
   unused: UnusedFile[];
 }
 
-/** The flags of `quantscope compare` that the user types, as typed. Empty means not given. */
-export interface Options {
-  preprocess: string;
-  mean: string;
-  std: string;
-  color: string;
-  inputShape: string;
-  samples: number | null;
-  target: string;
-  diagnose: boolean;
-}
-
-export interface CompareRequest extends Options {
-  reference: string;
-  candidate: string;
-  model: string;
-  map: string;
-  sideFiles: string[];
-  data: string[];
-  labels: string;
-}
-
-/** The scheme flags of `quantscope quantize`. Empty and null mean not given. */
-export interface Scheme {
-  precisionLevel: number | null;
-  finetuneLevel: number | null;
-  method: string;
-  activations: string;
-  weights: string;
-  perTensor: boolean;
-  symmetric: boolean;
-  powerOfTwo: boolean;
-  keepFloat: string[];
-  randomInputs: boolean;
-}
-
-/** What `quantscope audit` takes besides the data and the target. */
-export interface AuditWishes {
-  model: string;
-  encodings: string;
-  fix: boolean;
-  wide: string[];
-  /** How the name of a side file to write ends, or "". */
-  sideFile: string;
-}
+/** A job's options as text, by their names in the options table of core/config. */
+export type Values = Partial<Record<string, string[]>>;
 
 export interface NamedFile {
   name: string;
@@ -135,18 +92,18 @@ export interface Progress {
 
 export type Job =
   | { kind: "sort" }
-  | { kind: "preview"; request: CompareRequest }
+  | { kind: "preview"; request: Values }
   | { kind: "survey"; model: string }
-  | { kind: "compare"; request: CompareRequest }
-  | { kind: "size-up"; request: CompareRequest }
+  | { kind: "compare"; request: Values }
+  | { kind: "size-up"; request: Values }
   /** `number` is from 1 to `count`. */
-  | { kind: "shard"; request: CompareRequest; number: number; count: number }
-  | { kind: "merge"; request: CompareRequest; shards: Blob[] }
-  /** The request's reference is the model. */
-  | { kind: "quantize"; request: CompareRequest; scheme: Scheme }
-  | { kind: "amend"; request: CompareRequest; remedies: string[] }
-  | { kind: "audit"; request: CompareRequest; wishes: AuditWishes }
-  | { kind: "recompute"; request: CompareRequest; plane: PlaneRequest };
+  | { kind: "shard"; request: Values; number: number; count: number }
+  | { kind: "merge"; request: Values; shards: Blob[] }
+  | { kind: "quantize"; request: Values }
+  /** The request is for `quantize`, with `amend`. */
+  | { kind: "amend"; request: Values }
+  | { kind: "audit"; request: Values }
+  | { kind: "recompute"; request: Values; plane: PlaneRequest };
 
 /** An analysis, and the files that came of the same job. */
 export interface Made {

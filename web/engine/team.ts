@@ -3,14 +3,7 @@
 
 import { Explained } from "../common/errors.ts";
 import { EngineWorker, LacksMemory, type OnProgress, performOnce } from "./client.ts";
-import type {
-  Bundle,
-  CompareRequest,
-  DroppedFile,
-  Progress,
-  SortedFiles,
-  Workload,
-} from "./messages.ts";
+import type { Bundle, DroppedFile, Progress, SortedFiles, Values, Workload } from "./messages.ts";
 import { teamSize, thisMachine } from "./team_size.ts";
 
 /** The core's name for the stage that runs the samples. */
@@ -41,12 +34,12 @@ function mayPassAlone(error: unknown): boolean {
 
 class Team {
   readonly #files: DroppedFile[];
-  readonly #request: CompareRequest;
+  readonly #request: Values;
   readonly #onProgress: OnProgress;
   readonly #life = new AbortController();
   readonly #leader: EngineWorker;
 
-  constructor(files: DroppedFile[], request: CompareRequest, onProgress: OnProgress) {
+  constructor(files: DroppedFile[], request: Values, onProgress: OnProgress) {
     this.#files = files;
     this.#request = request;
     this.#onProgress = onProgress;
@@ -92,7 +85,7 @@ class Team {
 /** On as many workers as it is worth, which may be one. */
 export async function compareInTeam(
   files: DroppedFile[],
-  request: CompareRequest,
+  request: Values,
   { reference, candidate }: SortedFiles,
   signal: AbortSignal,
   onProgress: OnProgress,

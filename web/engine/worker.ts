@@ -8,7 +8,7 @@ import loadEngine, {
 } from "wasm:engine";
 
 import { MODULE_BYTES, MOST_MODEL_BYTES } from "./memory.ts";
-import type { CompareRequest, DroppedFile, Job, Outcome, Reply, Start } from "./messages.ts";
+import type { DroppedFile, Job, Outcome, Reply, Start, Values } from "./messages.ts";
 
 const PROGRESS_INTERVAL_MS = 50;
 
@@ -83,12 +83,7 @@ async function start({ files, engineWasm, runtime }: Start): Promise<[Engine, Ho
   ];
 }
 
-function merge(
-  request: CompareRequest,
-  shards: Blob[],
-  engine: Engine,
-  host: Host,
-): Outcome<unknown> {
+function merge(request: Values, shards: Blob[], engine: Engine, host: Host): Outcome<unknown> {
   // Above the top folder, where they can be taken for none of the user's files.
   const files = shards.map((content, index) => readable({ path: `../${index}.qshard`, content }));
   const paths = files.map(({ path }) => path);
@@ -112,11 +107,11 @@ function perform(job: Job, engine: Engine, host: Host): Outcome<unknown> {
     case "merge":
       return merge(job.request, job.shards, engine, host);
     case "quantize":
-      return engine.quantize(job.request, job.scheme, host);
+      return engine.quantize(job.request, host);
     case "amend":
-      return engine.amend(job.request, job.remedies, host);
+      return engine.amend(job.request, host);
     case "audit":
-      return engine.audit(job.request, job.wishes, host);
+      return engine.audit(job.request, host);
     case "recompute":
       return engine.recompute(job.request, job.plane, host);
   }

@@ -2,17 +2,10 @@
 
 import { byId, element } from "../common/dom.ts";
 import { Explained } from "../common/errors.ts";
-import type {
-  Comparand,
-  CompareRequest,
-  DataGroup,
-  Options,
-  SortedFiles,
-} from "../engine/messages.ts";
+import type { Comparand, DataGroup, SortedFiles, Values } from "../engine/messages.ts";
+import { given } from "./option_table.ts";
 
 const MOST_UNUSED_ROWS = 3;
-
-export type Roles = Omit<CompareRequest, keyof Options>;
 
 function link(label: string, subject: string, onclick: () => void): HTMLElement {
   const ariaLabel = `${label} ${subject}`;
@@ -97,24 +90,22 @@ export class FileList {
     throw new Explained([...faults, lack].join("\n"));
   }
 
-  roles(sorted: SortedFiles): Roles {
+  roles(sorted: SortedFiles): Values {
     const [reference, candidate] = this.#sides(sorted);
     const data = sorted.data.flatMap((group) => {
       const input = this.#inputByGroup.get(group.name);
       return group.flags.map((flag) => (input ? `${input}=${flag}` : flag));
     });
-    const { map, sideFiles } = sorted;
     const labels = sorted.labels || (this.#labelsFromFolders ? sorted.classFolders : "");
-    const model = sorted.model?.path ?? "";
-    return {
-      reference: reference?.path ?? "",
-      candidate: candidate?.path ?? "",
-      model,
-      map,
-      sideFiles,
+    return given({
+      reference: reference?.path,
+      candidate: candidate?.path,
+      model: sorted.model?.path,
+      map: sorted.map,
+      "side-file": sorted.sideFiles,
       data,
       labels,
-    };
+    });
   }
 
   #sides(sorted: SortedFiles): [Comparand | null, Comparand | null] {

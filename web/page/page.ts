@@ -6,20 +6,20 @@ import { byId } from "../common/dom.ts";
 import { clearError, Explained } from "../common/errors.ts";
 import { type OnProgress, performOnce } from "../engine/client.ts";
 import { MOST_MODEL_BYTES } from "../engine/memory.ts";
-import type { CompareRequest, DroppedFile, Made, SortedFiles } from "../engine/messages.ts";
+import type { DroppedFile, Made, SortedFiles, Values } from "../engine/messages.ts";
 import { compareInTeam } from "../engine/team.ts";
 import type { Workspace } from "../viewer/workspace.ts";
-import { offerAudit, readAuditWishes } from "./audit_form.ts";
 import { separateBundles } from "./bundles.ts";
 import type { UserJob } from "./command_line.ts";
 import { demoFiles } from "./demo.ts";
 import type { Intake } from "./file_intake.ts";
 import { FileList, isDump } from "./file_list.ts";
 import { withBatch } from "./file_set.ts";
-import { offerPresets, readOptions } from "./options_form.ts";
+import { buildFields, readFields } from "./option_fields.ts";
+import { offerPanels } from "./panels.ts";
 import { PreviewBox } from "./preview.ts";
 import { ProgressBar } from "./progress_bar.ts";
-import { offerQuantizing, readScheme } from "./quantize_form.ts";
+import { amendRequest, auditRequest, quantizeRequest } from "./requests.ts";
 import { Results, type TryFix } from "./results.ts";
 import { refuseUnlessFits, withinMemory } from "./too_large.ts";
 
@@ -43,7 +43,8 @@ export class Page implements Intake {
 
   constructor(workspace: Workspace) {
     this.#results = new Results(workspace);
-    offerPresets();
+    buildFields();
+    offerPanels(undefined);
     this.#form.addEventListener("input", ({ target }) => {
       if (target instanceof HTMLInputElement && target.type === "file") return;
       this.#results.markStale();
@@ -103,8 +104,7 @@ export class Page implements Intake {
     this.#sorted = undefined;
     this.#fileList.clear();
     this.#preview.clear();
-    offerQuantizing(undefined);
-    offerAudit(undefined);
+    offerPanels(undefined);
   }
 
   /** One task at a time: a new one cancels the last. */
@@ -153,14 +153,13 @@ export class Page implements Intake {
     const sorted = await performOnce(this.#files, { kind: "sort" }, signal);
     if (this.#files.length > 0) this.#fileList.show(sorted);
     this.#sorted = sorted;
-    offerQuantizing(sorted);
-    offerAudit(sorted);
+    offerPanels(sorted);
     this.#updatePreview();
     return sorted;
   }
 
-  #request(sorted: SortedFiles): CompareRequest {
-    return { ...this.#fileList.roles(sorted), ...readOptions() };
+  #request(sorted: SortedFiles): Values {
+    return { ...this.#fileList.roles(sorted), ...readFields("compare") };
   }
 
   #updatePreview(): void {
@@ -207,7 +206,7 @@ export class Page implements Intake {
   async #quantize(signal: AbortSignal): Promise<void> {
     const sorted = await this.#lockForm(signal);
     const request = this.#request(sorted);
-    const job = { kind: "quantize", request, scheme: readScheme() } as const;
+    const job = { kind: "quantize", request: quantizeRequest(request) } as const;
     const made = await this.#perform(job, sorted, signal, () =>
       performOnce(this.#files, job, signal, this.#showProgress),
     );
@@ -219,17 +218,17 @@ export class Page implements Intake {
   }
 
   /** Tries remedies on the request's candidate, or on the model that was `made` in its place. */
-  #fixer(given: DroppedFile[], sides: CompareRequest, made?: Made): TryFix {
+  #fixer(given: DroppedFile[], sides: Values, made?: Made): TryFix {
     const own = (made?.files ?? []).map(({ name, bytes }) => ({
       path: name,
       content: new Blob([bytes]),
     }));
     const files = [...given.filter(({ path }) => !own.some((file) => file.path === path)), ...own];
-    const request = { ...sides, candidate: own[0]?.path ?? sides.candidate };
+    const request = own[0] ? { ...sides, candidate: [own[0].path] } : sides;
     return (remedies, layer) =>
       this.#start(async (signal) => {
         this.#setup.disabled = true;
-        const job = { kind: "amend", request, remedies } as const;
+        const job = { kind: "amend", request: amendRequest(request, remedies) } as const;
         const fixed = await this.#perform(job, undefined, signal, () =>
           performOnce(files, job, signal, this.#showProgress),
         );
@@ -240,7 +239,7 @@ export class Page implements Intake {
   async #audit(signal: AbortSignal): Promise<void> {
     const sorted = await this.#lockForm(signal);
     const request = this.#request(sorted);
-    const job = { kind: "audit", request, wishes: readAuditWishes(sorted) } as const;
+    const job = { kind: "audit", request: auditRequest(request, sorted) } as const;
     const made = await this.#perform(job, sorted, signal, () =>
       performOnce(this.#files, job, signal, this.#showProgress),
     );

@@ -4,8 +4,8 @@ import { inBackground } from "../common/background.ts";
 import { byId, element } from "../common/dom.ts";
 import { explain } from "../common/errors.ts";
 import { performOnce } from "../engine/client.ts";
-import type { CompareRequest, DroppedFile, InputPreview, Preview } from "../engine/messages.ts";
-import { normalizationQuestion } from "./options_form.ts";
+import type { DroppedFile, InputPreview, Preview, Values } from "../engine/messages.ts";
+import { normalizationQuestion } from "./option_fields.ts";
 
 const TYPING_PAUSE_MS = 250;
 const MOST_INPUTS = 3;
@@ -68,7 +68,7 @@ export class PreviewBox {
   #task = new AbortController();
 
   /** It goes on by itself. What the core refuses is told in the box. */
-  update(files: DroppedFile[], request: CompareRequest): void {
+  update(files: DroppedFile[], request: Values): void {
     this.#task.abort();
     const { signal } = (this.#task = new AbortController());
     this.#box.ariaBusy = "true";

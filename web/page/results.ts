@@ -5,11 +5,11 @@ import { Explained } from "../common/errors.ts";
 import { EngineWorker } from "../engine/client.ts";
 import type {
   Bundle,
-  CompareRequest,
   DroppedFile,
   Made,
   NamedFile,
   Results as Outcomes,
+  Values,
 } from "../engine/messages.ts";
 import { forgetInAddress, stateInAddress } from "../viewer/address.ts";
 import type { Source, Workspace } from "../viewer/workspace.ts";
@@ -73,17 +73,17 @@ export class Results {
   async showComparison(
     bundle: Bundle,
     files: DroppedFile[],
-    request: CompareRequest,
+    request: Values,
     tryFix: TryFix,
   ): Promise<void> {
     this.#recomputing.abort();
     this.#recomputing = new AbortController();
     const worker = new EngineWorker(files, this.#recomputing.signal);
     const source: Source = { name: "The comparison", content: new Blob([bundle]), tryFix };
-    await this.#openBesideLast({
-      ...source,
-      recompute: (plane) => worker.perform({ kind: "recompute", request, plane }),
-    });
+    const recompute: Source["recompute"] = (plane) =>
+      worker.perform({ kind: "recompute", request, plane });
+    // With carried state, a sample cannot be run by itself.
+    await this.#openBesideLast(request.state ? source : { ...source, recompute });
     this.#lastComparison = source;
   }
 

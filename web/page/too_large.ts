@@ -20,9 +20,7 @@ function modelsOf(job: UserJob, sorted: SortedFiles): Comparand[] {
   const paths =
     job.kind === "survey"
       ? [job.model]
-      : job.kind === "audit"
-        ? [job.wishes.model]
-        : [job.request.reference, job.request.candidate, job.request.model];
+      : ["reference", "candidate", "model"].flatMap((name) => job.request[name] ?? []);
   const sides = [sorted.reference, sorted.candidate, sorted.model];
   return paths.flatMap((path) => sides.find((side) => side?.path === path && side.bytes > 0) ?? []);
 }

@@ -10,7 +10,7 @@
 
 namespace quantscope::jobs {
 
-void check_amending(const QuantizeRequest& request, Remarks& remarks) {
+void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
   for (const std::string& word : request.remedies) {
     const quantize::EditKind kind = quantize::kind_in(word);
     if (quantize::needs_data(kind) && request.data.data.empty() && !request.random_inputs) {
@@ -45,7 +45,7 @@ void check_amending(const QuantizeRequest& request, Remarks& remarks) {
                                          file_name(request.amend), join(idle)));
 }
 
-Model load_quantized(const QuantizeRequest& request, const Files& files) {
+Model load_quantized(const config::QuantizeRequest& request, const Files& files) {
   Model model = load_model(files, request.amend);
   if (form_of(model.graph) == "float32") {
     throw InputError(request.amend, "it is not quantized",
@@ -54,7 +54,8 @@ Model load_quantized(const QuantizeRequest& request, const Files& files) {
   return model;
 }
 
-quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::SearchContext& search) {
+quantize::QuantPlan plan_in(const config::QuantizeRequest& request,
+                            const search::SearchContext& search) {
   std::vector<std::string> words = request.remedies;
   if (!request.amend.empty()) {
     for (const std::string& name : request.keep_float)

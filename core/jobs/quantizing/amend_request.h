@@ -11,13 +11,14 @@ namespace quantscope::jobs {
 
 /// Refuses remedies that do not exist or that lack their data or target, and warns of the flags
 /// that have no say in a model which is quantized already.
-void check_amending(const QuantizeRequest& request, Remarks& remarks);
+void check_amending(const config::QuantizeRequest& request, Remarks& remarks);
 
 /// The model of `amend`.
-Model load_quantized(const QuantizeRequest& request, const Files& files);
+Model load_quantized(const config::QuantizeRequest& request, const Files& files);
 
 /// Those of `--remedy`, and of `--keep-float` with `--amend`.
-quantize::QuantPlan plan_in(const QuantizeRequest& request, const search::SearchContext& search);
+quantize::QuantPlan plan_in(const config::QuantizeRequest& request,
+                            const search::SearchContext& search);
 
 /// Tells what a caller of the amended model has to know.
 void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,

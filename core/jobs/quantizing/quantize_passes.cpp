@@ -4,13 +4,13 @@
 
 namespace quantscope::jobs {
 
-PassesAround::PassesAround(const QuantizeRequest& request, const Host& host,
+PassesAround::PassesAround(const config::QuantizeRequest& request, const Host& host,
                            std::vector<PassResult>& steps, Remarks& remarks)
     : request_(request),
       host_(host),
       steps_(steps),
       remarks_(remarks),
-      passes_(read_quantizer_passes(request, host.files)) {}
+      passes_(config::read_quantizer_passes(request, host.files)) {}
 
 bool PassesAround::verify_and_report(const passes::History& history, const DataOptions& data) {
   Verification verified = verify(history, data, host_);

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/jobs/pass_config.h"
+#include "core/config/pass_config.h"
 #include "core/jobs/verify_passes.h"
 
 namespace quantscope::jobs {
@@ -12,10 +12,10 @@ namespace quantscope::jobs {
 class PassesAround {
  public:
   /// The arguments must outlive it.
-  PassesAround(const QuantizeRequest& request, const Host& host, std::vector<PassResult>& steps,
-               Remarks& remarks);
+  PassesAround(const config::QuantizeRequest& request, const Host& host,
+               std::vector<PassResult>& steps, Remarks& remarks);
 
-  const QuantizerPasses& passes() const { return passes_; }
+  const config::QuantizerPasses& passes() const { return passes_; }
 
   /// Nothing if there are no such passes.
   std::optional<Document> preprocess(Document original);
@@ -31,11 +31,11 @@ class PassesAround {
  private:
   bool verify_and_report(const passes::History& history, const DataOptions& data);
 
-  const QuantizeRequest& request_;
+  const config::QuantizeRequest& request_;
   const Host& host_;
   std::vector<PassResult>& steps_;
   Remarks& remarks_;
-  QuantizerPasses passes_;
+  config::QuantizerPasses passes_;
   bool result_runs_ = true;
 };
 

@@ -39,7 +39,7 @@ void refuse_data_flags(const DataOptions& options, std::string_view cause,
 }
 
 DumpReference::DumpReference(const std::string& model_path, const dumps::Dump& device,
-                             const CompareRequest& request, const Host& host)
+                             const config::CompareRequest& request, const Host& host)
     : host_(host),
       options_(request.data),
       model_(host.runtime, load_model(host.files, model_path), {.fusion = request.fusion}),

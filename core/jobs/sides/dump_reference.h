@@ -18,7 +18,7 @@ class DumpReference {
   /// Throws InputError for a bad model or data, and for data flags that would have no effect.
   /// The data is what `device` ran on.
   DumpReference(const std::string& model_path, const dumps::Dump& device,
-                const CompareRequest& request, const Host& host);
+                const config::CompareRequest& request, const Host& host);
 
   const dumps::SteppedModel& model() const { return model_; }
   bool has_data() const { return samples_ != nullptr; }

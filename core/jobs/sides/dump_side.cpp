@@ -7,7 +7,7 @@
 
 namespace quantscope::jobs {
 
-dumps::Dump open_dump_side(const std::string& path, const CompareRequest& request,
+dumps::Dump open_dump_side(const std::string& path, const config::CompareRequest& request,
                            const Host& host) {
   host.progress.report("Reading the dump", 0, 0);
   dumps::Dump dump = dumps::open_dump(host.files, path, request.side_files);
@@ -20,7 +20,7 @@ dumps::Dump open_dump_side(const std::string& path, const CompareRequest& reques
   return dump;
 }
 
-dumps::DumpMap map_in(const CompareRequest& request, const Host& host) {
+dumps::DumpMap map_in(const config::CompareRequest& request, const Host& host) {
   return request.map.empty() ? dumps::DumpMap{} : dumps::read_dump_map(host.files, request.map);
 }
 

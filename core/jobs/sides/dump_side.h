@@ -10,10 +10,10 @@
 namespace quantscope::jobs {
 
 /// With the request's side files, and no more samples than it asks for.
-dumps::Dump open_dump_side(const std::string& path, const CompareRequest& request,
+dumps::Dump open_dump_side(const std::string& path, const config::CompareRequest& request,
                            const Host& host);
 /// Empty if the request names none.
-dumps::DumpMap map_in(const CompareRequest& request, const Host& host);
+dumps::DumpMap map_in(const config::CompareRequest& request, const Host& host);
 void require_a_layer(const dumps::SteppedModel& model, const dumps::Dump& dump,
                      const dumps::DumpAlignment& alignment);
 

@@ -11,7 +11,7 @@ namespace {
 
 class ModelAndDump final : public Sides {
  public:
-  ModelAndDump(const CompareRequest& request, const Host& host)
+  ModelAndDump(const config::CompareRequest& request, const Host& host)
       : progress_(host.progress), dump_(open_dump_side(request.candidate, request, host)) {
     dumps::require_device_run(dump_);
     const dumps::DumpMap map = map_in(request, host);
@@ -53,7 +53,8 @@ class ModelAndDump final : public Sides {
 
 }  // namespace
 
-std::unique_ptr<Sides> open_model_and_dump(const CompareRequest& request, const Host& host) {
+std::unique_ptr<Sides> open_model_and_dump(const config::CompareRequest& request,
+                                           const Host& host) {
   return std::make_unique<ModelAndDump>(request, host);
 }
 

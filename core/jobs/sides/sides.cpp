@@ -10,7 +10,7 @@
 namespace quantscope::jobs {
 namespace {
 
-void refuse_idle_flags(const CompareRequest& request, bool reference_is_dump,
+void refuse_idle_flags(const config::CompareRequest& request, bool reference_is_dump,
                        bool candidate_is_dump, const Host& host) {
   const auto refuse_if = [](bool is_idle, std::string_view flag, std::string_view cause) {
     if (is_idle) throw InputError(flag, cause, "Leave it out");
@@ -52,7 +52,7 @@ void Sides::diagnose(const metrics::TaskChoice& /*task*/, Analysis& analysis) {
       analysis, [&](const std::string& tensor) { return rerun(tensor, 0); });
 }
 
-std::unique_ptr<Sides> open_sides(const CompareRequest& request, const Host& host) {
+std::unique_ptr<Sides> open_sides(const config::CompareRequest& request, const Host& host) {
   const bool reference_is_dump = dumps::is_dump(host.files, request.reference);
   const bool candidate_is_dump = dumps::is_dump(host.files, request.candidate);
   if (reference_is_dump && !candidate_is_dump) {

@@ -44,10 +44,10 @@ class Sides {
 // These throw InputError. Their arguments must outlive the result.
 
 /// Whichever of the three the request names.
-std::unique_ptr<Sides> open_sides(const CompareRequest& request, const Host& host);
+std::unique_ptr<Sides> open_sides(const config::CompareRequest& request, const Host& host);
 
-std::unique_ptr<Sides> open_two_models(const CompareRequest& request, const Host& host);
-std::unique_ptr<Sides> open_model_and_dump(const CompareRequest& request, const Host& host);
-std::unique_ptr<Sides> open_two_dumps(const CompareRequest& request, const Host& host);
+std::unique_ptr<Sides> open_two_models(const config::CompareRequest& request, const Host& host);
+std::unique_ptr<Sides> open_model_and_dump(const config::CompareRequest& request, const Host& host);
+std::unique_ptr<Sides> open_two_dumps(const config::CompareRequest& request, const Host& host);
 
 }  // namespace quantscope::jobs

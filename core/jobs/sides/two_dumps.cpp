@@ -74,7 +74,7 @@ void add_replays(Analysis& analysis, Analysis replayed) {
 /// Both dumps, paired with the layers of their model.
 struct ThroughModel {
   ThroughModel(const dumps::Dump& reference, const dumps::Dump& candidate,
-               const dumps::DumpMap& map, const CompareRequest& request, const Host& host);
+               const dumps::DumpMap& map, const config::CompareRequest& request, const Host& host);
 
   DumpReference yardstick;
   dumps::DumpAlignment of_reference;
@@ -83,7 +83,7 @@ struct ThroughModel {
 };
 
 ThroughModel::ThroughModel(const dumps::Dump& reference, const dumps::Dump& candidate,
-                           const dumps::DumpMap& map, const CompareRequest& request,
+                           const dumps::DumpMap& map, const config::CompareRequest& request,
                            const Host& host)
     : yardstick(request.model, candidate, request, host) {
   const dumps::DumpMap none;
@@ -125,7 +125,7 @@ ThroughModel::ThroughModel(const dumps::Dump& reference, const dumps::Dump& cand
 
 class TwoDumps final : public Sides {
  public:
-  TwoDumps(const CompareRequest& request, const Host& host)
+  TwoDumps(const config::CompareRequest& request, const Host& host)
       : progress_(host.progress),
         reference_(open_dump_side(request.reference, request, host)),
         candidate_(open_dump_side(request.candidate, request, host)) {
@@ -180,7 +180,7 @@ class TwoDumps final : public Sides {
 
 }  // namespace
 
-std::unique_ptr<Sides> open_two_dumps(const CompareRequest& request, const Host& host) {
+std::unique_ptr<Sides> open_two_dumps(const config::CompareRequest& request, const Host& host) {
   if (!request.data.labels.empty()) {
     throw InputError("--labels", "accuracy is not measured between two dumps",
                      "Compare the model with each dump");

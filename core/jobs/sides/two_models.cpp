@@ -29,7 +29,7 @@ struct Models {
   Model candidate;
 };
 
-Models load_models(const CompareRequest& request, const Host& host) {
+Models load_models(const config::CompareRequest& request, const Host& host) {
   host.progress.report("Reading the models", 0, 0);
   Models models;
   run_together(host.workers, host.workers.count(),
@@ -70,7 +70,8 @@ std::vector<InputSpec> with_state(std::vector<InputSpec> specs,
   return specs;
 }
 
-std::vector<compare::StateLink> parse_state(const CompareRequest& request, const Model& model) {
+std::vector<compare::StateLink> parse_state(const config::CompareRequest& request,
+                                            const Model& model) {
   std::vector<compare::StateLink> state;
   for (const std::string& text : request.state) state.push_back(parse_state(text, model));
   return state;
@@ -78,7 +79,7 @@ std::vector<compare::StateLink> parse_state(const CompareRequest& request, const
 
 class TwoModels final : public Sides {
  public:
-  TwoModels(const CompareRequest& request, const Host& host)
+  TwoModels(const config::CompareRequest& request, const Host& host)
       : request_(request),
         host_(host),
         models_(load_models(request, host)),
@@ -239,7 +240,7 @@ class TwoModels final : public Sides {
     }
   }
 
-  const CompareRequest& request_;
+  const config::CompareRequest& request_;
   const Host& host_;
   Models models_;
   std::optional<OnTarget> on_target_;
@@ -256,7 +257,7 @@ class TwoModels final : public Sides {
 
 }  // namespace
 
-std::unique_ptr<Sides> open_two_models(const CompareRequest& request, const Host& host) {
+std::unique_ptr<Sides> open_two_models(const config::CompareRequest& request, const Host& host) {
   return std::make_unique<TwoModels>(request, host);
 }
 

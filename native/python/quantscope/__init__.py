@@ -1,7 +1,7 @@
 """Says at which layer an ONNX model loses accuracy when quantized, why, and what fixes it.
 
-Each function runs the command of its name in this process, and takes that command's flags as
-keywords: `per_tensor=True` is `--per-tensor`.
+Each function runs the command of its name in this process, and takes that command's options as
+keywords, which help() lists: `per_tensor=True` is `--per-tensor`.
 """
 
 from typing import TYPE_CHECKING
@@ -12,13 +12,16 @@ from ._errors import AnalysisWarning, Error, InputError, VerificationError
 from ._inputs import Data, Model
 from ._run import Metric, Progress
 from ._run import version as _version
+from ._tensors import Encoding, LayerTensors
 
 __all__ = [
     "Analysis",
     "AnalysisWarning",
     "Data",
+    "Encoding",
     "Error",
     "InputError",
+    "LayerTensors",
     "Metric",
     "Model",
     "Progress",

@@ -1,18 +1,22 @@
 from __future__ import annotations
 
 import html
-import io
 import json
+import operator
 import os
-import zipfile
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ._errors import InputError
-from ._flags import flag_words
-from ._inputs import PathLike, Scratch
-from ._run import Transcript, run
+from ._errors import InputError, nearest
+from ._inputs import PathLike
+from ._keywords import Values, errors_in_keywords, values_of
+from ._memory import Memory
+from ._run import Transcript, encodings, layer_tensors, run
+from ._scratch import Scratch
+from ._tensors import Encoding, LayerTensors
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -22,9 +26,19 @@ Row: TypeAlias = dict[str, Any]
 _TABLES = "layers outputs weights findings gaps worst_samples ladder unmatched audit passes".split()
 
 
-def without_folder(text: str, folder: Path) -> str:
-    """The temporary files of protos and arrays are gone by the time that anyone reads of them."""
-    return text.replace(f"{folder}/", "<memory>/")
+@dataclass(frozen=True)
+class Inputs:
+    """What a result needs to read its models and samples again."""
+
+    memory: Memory = field(default_factory=Memory)
+    #: The options of `compare` that give its layers, with no candidate if it made a model.
+    comparison: Values | None = None
+    #: The quantized model that it was given.
+    quantized: str | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickled result stays small: protos and arrays are left behind."""
+        return Inputs, (Memory(), self.comparison, self.quantized)
 
 
 def _cells(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -47,8 +61,8 @@ def _table(records: list[Row]) -> list[Row]:
 class Analysis:
     """What a command found. In Jupyter, it shows as the interactive report."""
 
-    def __init__(self, transcript: Transcript, inputs: Path, scratch: Scratch | None) -> None:
-        self._json, self._bundle = without_folder(transcript.printed, inputs), transcript.bundle
+    def __init__(self, transcript: Transcript, inputs: Inputs, scratch: Scratch | None) -> None:
+        self._json, self._bundle = transcript.printed, transcript.bundle
         self._inputs = inputs
         self._scratch = scratch  # which may hold the model
         #: Whether `fail_if`, `baseline`, `goal` and the verification of passes were all met.
@@ -62,29 +76,74 @@ class Analysis:
         whole: dict[str, Any] = json.loads(self._json)
         return whole
 
+    @cached_property
+    def _parsed(self) -> dict[str, Any]:
+        """Never handed out, as a caller may change it."""
+        return self.to_dict()
+
     @property
     def status(self) -> str:
         """One of identical, fine, inconclusive, degraded, broken and unmeasured."""
-        return str(self.to_dict()["verdict"]["status"])
+        return str(self._parsed["verdict"]["status"])
 
     @property
     def headline(self) -> str:
-        return str(self.to_dict()["verdict"]["headline"])
+        return str(self._parsed["verdict"]["headline"])
 
     @property
     def summary(self) -> str:
         """The headline, and a line each for the figures, what is missing, the cause and remedy."""
-        return str(self.to_dict()["verdict"]["summary"])
+        return str(self._parsed["verdict"]["summary"])
 
     @property
     def warnings(self) -> list[str]:
-        return list(self.to_dict()["warnings"])
+        return list(self._parsed["warnings"])
 
     def rows(self, table: str = "layers") -> list[Row]:
         """Flat rows for `pandas.DataFrame`: `isolated.sqnr_db` is the column `isolated_sqnr_db`."""
         if table not in _TABLES:
             raise InputError(f"{table}: there is no such table. Use one of {', '.join(_TABLES)}.")
         return _table(self.to_dict()[table])
+
+    def tensors(self, layer: str, sample: int = 0) -> LayerTensors:
+        """Runs one sample again, and gives the values at a layer, named by its tensor or its node.
+
+        `sample` counts from 0, in the order in which the data was given.
+        """
+        values = self._inputs.comparison
+        if values is None:
+            raise InputError(
+                "tensors: this result does not know its models and data. "
+                "Call compare() on them, without `run`, and ask that result."
+            )
+        layers = self._parsed["layers"]
+        names = {node: row["tensor"] for row in layers for node in row["nodes"]}
+        names |= {row["tensor"]: row["tensor"] for row in layers}
+        if layer not in names:
+            raise InputError(f"{layer}: there is no such layer. {nearest(layer, names)}")
+        if operator.index(sample) < 0:
+            raise InputError(f"sample {sample}: there is no such sample. Count the samples from 0.")
+        if self.model_path:
+            values = {**values, "candidate": [str(self.model_path)]}
+        with errors_in_keywords("compare"):
+            return layer_tensors(values, self._inputs.memory, names[layer], int(sample))
+
+    def encodings(self) -> dict[str, Encoding]:
+        """Of the model that was made, or else of the quantized model that was given.
+
+        A tensor goes by the `tensor` of its row in `layers` or `weights`, if it has one.
+        """
+        model = self.model_path or self._inputs.quantized
+        if model is None:
+            raise InputError(
+                "encodings: this result does not know a quantized model. "
+                "Call compare() or audit() on one, and ask that result."
+            )
+        rows = self._parsed["layers"] + self._parsed["weights"]
+        names = {row["candidate_tensor"]: row["tensor"] for row in rows}
+        found = encodings(str(model), self._inputs.memory)
+        unpaired = {name: each for name, each in found.items() if name not in names}
+        return unpaired | {names[name]: each for name, each in found.items() if name in names}
 
     @property
     def model_path(self) -> Path | None:
@@ -110,18 +169,11 @@ class Analysis:
         """In the format of its extension. `load` opens a .qscope file."""
         self._report({"output": os.fspath(path), "redact": redact})
 
-    def _report(self, flags: Mapping[str, object]) -> str:
-        with Scratch() as scratch:
-            self._write_bundle(scratch.path / "analysis.qscope")
-            return run(["report", str(scratch.path), *flag_words(flags)]).printed
-
-    def _write_bundle(self, path: Path) -> None:
-        with zipfile.ZipFile(io.BytesIO(self._bundle)) as old, zipfile.ZipFile(path, "w") as new:
-            for name in old.namelist():
-                content = old.read(name)
-                if name.endswith(".json"):
-                    content = without_folder(content.decode(), self._inputs).encode()
-                new.writestr(name, content)
+    def _report(self, keywords: Mapping[str, object]) -> str:
+        memory = Memory()
+        values = values_of("report", keywords, bundle=add_bundle(self, "analysis", memory))
+        with errors_in_keywords("report"):
+            return run("report", values, memory).printed
 
     def __repr__(self) -> str:
         return f"<Analysis, {self.status}: {self.summary}>"
@@ -135,3 +187,8 @@ class Analysis:
             '<iframe title="Quantscope" style="width: 100%; height: 800px; border: 0" '
             f'srcdoc="{html.escape(self.report("html"))}"></iframe>'
         )
+
+
+def add_bundle(analysis: Analysis, role: str, memory: Memory) -> str:
+    """Returns its path."""
+    return memory.add(f"{role}.qscope", analysis._bundle)

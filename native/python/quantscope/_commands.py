@@ -1,74 +1,87 @@
+"""The public functions. Their other keywords come from the options table."""
+
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sized
 from concurrent.futures import Executor
-from contextlib import contextmanager
 from typing import Any
 
-from ._analysis import Analysis, without_folder
-from ._errors import AnalysisWarning, Error
-from ._flags import flag_words
-from ._inputs import Data, Model, PathLike, Scratch, is_path
-from ._run import Metric, Progress, run
-from ._shards import HOST_FLAGS, RESULT_FLAGS, run_shards
+from ._analysis import Analysis, Inputs, add_bundle
+from ._errors import AnalysisWarning
+from ._inputs import Data, Model, PathLike, add_data, add_labels, add_model
+from ._keywords import ALWAYS, TABLE, Values, anchored, takes_options_of, values_of
+from ._memory import Memory
+from ._run import Metric, Progress, Transcript, run
+from ._scratch import Scratch
+from ._shards import merged_statistics, run_shards
 
 
-@contextmanager
-def _inputs() -> Iterator[Scratch]:
-    """A folder for the arguments that are no files yet."""
-    with Scratch() as scratch:
-        try:
-            yield scratch
-        except Error as error:
-            error.args = (without_folder(str(error), scratch.path),)
-            raise
+class _Call:
+    """A command with its options, and the files for those that are given as values."""
+
+    def __init__(self, command: str, keywords: Mapping[str, Any], **models: Model | None) -> None:
+        """`models` are the positional arguments."""
+        self.command = command
+        self.memory = memory = Memory()
+        self._scratch: Scratch | None = None
+        # The files' names show in reports.
+        roles = {"model": "quantized" if command == "audit" else "float"}
+        paths = {
+            name: add_model(model, roles.get(name, name), memory) for name, model in models.items()
+        }
+        given = dict(keywords)
+        if "data" in given:
+            # Labels must be as many as all of the samples, whichever of those are used.
+            needs_all = given.get("labels") is not None and isinstance(given["data"], Sized)
+            given["data"] = add_data(
+                given["data"], None if needs_all else given.get("samples"), memory
+            )
+        if "labels" in given:
+            given["labels"] = add_labels(given["labels"], memory)
+        for name in given.keys() & {"amend", "model"}:
+            given[name] = add_model(given[name], name, memory)
+        if isinstance(given.get("baseline"), Analysis):
+            given["baseline"] = add_bundle(given["baseline"], "baseline", memory)
+        self.values = values_of(command, given, **paths) | ALWAYS
+
+    def keep_model(self, option: str) -> None:
+        """If the option names no file, the model goes to a folder of the result's."""
+        if option not in self.values:
+            self._scratch = Scratch()
+            self.values[option] = [str(self._scratch.path / "model.onnx")]
+
+    def path(self, option: str) -> str | None:
+        return next(iter(anchored(self.command, self.values).get(option, [])), None)
+
+    def comparison(self, reference: str) -> Values | None:
+        """The options with which `compare` runs the same samples. `reference` names an option."""
+        values = anchored(self.command, self.values)
+        if values.keys() & {"run", "config"}:
+            return None
+        values["reference"] = values.pop(reference)
+        values.pop("reproducer", None)
+        known = TABLE["compare"].options
+        return {name: values[name] for name in values if name in known and known[name].in_shards}
+
+    def run(self, metric: Metric | None, progress: Progress | None) -> Transcript:
+        return run(self.command, self.values, self.memory, metric, progress)
+
+    def result(
+        self,
+        transcript: Transcript,
+        comparison: Values | None = None,
+        quantized: str | None = None,
+    ) -> Analysis:
+        transcript.told = list(map(TABLE[self.command].in_keywords, transcript.told))
+        analysis = Analysis(transcript, Inputs(self.memory, comparison, quantized), self._scratch)
+        # A terminal shows these with every result. A script would go on with a misspelt input.
+        for line in analysis.warnings + (transcript.told if transcript.passed else []):
+            warnings.warn(line, AnalysisWarning, stacklevel=4)
+        return analysis
 
 
-def _analyse(
-    inputs: Scratch,
-    words: Sequence[str],
-    flags: Mapping[str, object],
-    metric: Metric | None = None,
-    progress: Progress | None = None,
-    writes_model_to: str | None = None,
-) -> Analysis:
-    """If the flag `writes_model_to` is not given, the model goes to a folder of the result's."""
-    scratch = None
-    if isinstance(baseline := flags.get("baseline"), Analysis):
-        baseline.save(inputs.path / "baseline.qscope")
-        flags = {**flags, "baseline": inputs.path / "baseline.qscope"}
-    if writes_model_to and flags.get(writes_model_to) is None:
-        scratch = Scratch()
-        flags = {**flags, writes_model_to: scratch.path / "model.onnx"}
-    transcript = run(
-        [*words, *flag_words({**flags, "json": True, "quiet": True})], metric, progress
-    )
-    analysis = Analysis(transcript, inputs.path, scratch)
-    # A terminal shows these with every result. A script would go on with a misspelt input.
-    for line in analysis.warnings + (transcript.told if transcript.passed else []):
-        warnings.warn(line, AnalysisWarning, stacklevel=3)
-    return analysis
-
-
-def _with_files(
-    flags: dict[str, Any], data: Data | None, output: PathLike | None, scratch: Scratch
-) -> dict[str, object]:
-    labels, amend = flags.get("labels"), flags.get("amend")
-    # Labels must be as many as all of the samples, whichever of those are used.
-    needs_all = labels is not None and isinstance(data, Sized)
-    return flags | {
-        "data": scratch.data(data, None if needs_all else flags.get("samples")),
-        "labels": labels if labels is None or is_path(labels) else scratch.labels(labels),
-        "amend": None if amend is None else scratch.model(amend, "amend"),
-        "output": output,
-    }
-
-
-def _only(flags: Mapping[str, object], names: frozenset[str]) -> dict[str, object]:
-    return {name: value for name, value in flags.items() if name in names}
-
-
+@takes_options_of("compare")
 def compare(
     reference: Model,
     candidate: Model | None = None,
@@ -79,21 +92,25 @@ def compare(
     progress: Progress | None = None,
     executor: Executor | None = None,
     shards: int | None = None,
-    **flags: object,
+    **keywords: object,
 ) -> Analysis:
     """Compares a model or a dump with another, layer by layer. `output` is a folder for reports."""
-    with _inputs() as scratch:
-        sides = [scratch.model(reference, "reference")]
-        sides += [] if candidate is None else [scratch.model(candidate, "candidate")]
-        flags = _with_files(flags, data, output, scratch)
-        if executor is None and shards is None:
-            return _analyse(scratch, ["compare", *sides], flags, metric, progress)
-        folder = scratch.path / "shards"
-        run_shards("compare", sides, flags, executor, shards, metric, progress, folder)
-        flags = _only(flags, RESULT_FLAGS | HOST_FLAGS)
-        return _analyse(scratch, ["merge", str(folder)], flags, metric, progress)
+    keywords |= {"data": data, "output": output}
+    call = _Call("compare", keywords, reference=reference, candidate=candidate)
+    if executor is None and shards is None:
+        transcript = call.run(metric, progress)
+    else:
+        values, memory = run_shards(
+            "compare", call.values, call.memory, executor, shards, metric, progress
+        )
+        values |= {
+            name: call.values[name] for name in call.values if name in TABLE["merge"].options
+        }
+        transcript = run("merge", values, memory, metric, progress)
+    return call.result(transcript, call.comparison("reference"), call.path("candidate"))
 
 
+@takes_options_of("quantize")
 def quantize(
     model: Model | None = None,
     data: Data | None = None,
@@ -103,22 +120,19 @@ def quantize(
     progress: Progress | None = None,
     executor: Executor | None = None,
     shards: int | None = None,
-    **flags: object,
+    **keywords: object,
 ) -> Analysis:
     """Quantizes a model, or that of `config=`, and compares the result with it."""
-    with _inputs() as scratch:
-        models = [] if model is None else [scratch.model(model, "float")]
-        flags = _with_files(flags, data, output, scratch)
-        if executor is not None or shards is not None:
-            folder, statistics = scratch.path / "shards", scratch.path / "shards.qstats"
-            run_shards("quantize", models, flags, executor, shards, None, progress, folder)
-            run(["merge", str(folder), f"--output={statistics}"])
-            flags["statistics"] = statistics
-        # A config says itself where the model goes.
-        destination = "output" if flags.get("config") is None else None
-        return _analyse(scratch, ["quantize", *models], flags, metric, progress, destination)
+    call = _Call("quantize", keywords | {"data": data, "output": output}, model=model)
+    if executor is not None or shards is not None:
+        parts = run_shards("quantize", call.values, call.memory, executor, shards, None, progress)
+        call.values["statistics"] = [call.memory.add("shards.qstats", merged_statistics(*parts))]
+    if "config" not in call.values:  # which says itself where the model goes
+        call.keep_model("output")
+    return call.result(call.run(metric, progress), call.comparison("model"))
 
 
+@takes_options_of("tune")
 def tune(
     model: Model,
     quantized: Model | None = None,
@@ -127,16 +141,16 @@ def tune(
     output: PathLike | None = None,
     metric: Metric | None = None,
     progress: Progress | None = None,
-    **flags: object,
+    **keywords: object,
 ) -> Analysis:
     """Tries remedies until `goal=` is met. Ctrl-C ends the search with the best model so far."""
-    with _inputs() as scratch:
-        models = [scratch.model(model, "float")]
-        models += [] if quantized is None else [scratch.model(quantized, "quantized")]
-        flags = _with_files(flags, data, output, scratch)
-        return _analyse(scratch, ["tune", *models], flags, metric, progress, "output")
+    keywords |= {"data": data, "output": output}
+    call = _Call("tune", keywords, model=model, quantized=quantized)
+    call.keep_model("output")
+    return call.result(call.run(metric, progress), call.comparison("model"))
 
 
+@takes_options_of("audit")
 def audit(
     model: Model,
     target: PathLike | None = None,
@@ -145,16 +159,17 @@ def audit(
     output: PathLike | None = None,
     fix: PathLike | bool = False,
     progress: Progress | None = None,
-    **flags: object,
+    **keywords: object,
 ) -> Analysis:
     """Shows what a chip's importer makes of a model. `fix` gives a model that the chip keeps."""
-    with _inputs() as scratch:
-        flags = _with_files(flags, data, output, scratch)
-        flags |= {"target": target, "fix": None if isinstance(fix, bool) else fix}
-        words = ["audit", scratch.model(model, "quantized")]
-        return _analyse(scratch, words, flags, None, progress, "fix" if fix else None)
+    keywords |= {"data": data, "output": output, "target": target}
+    call = _Call("audit", keywords | {"fix": None if isinstance(fix, bool) else fix}, model=model)
+    if fix:
+        call.keep_model("fix")
+    return call.result(call.run(None, progress), quantized=call.path("model"))
 
 
+@takes_options_of("transform")
 def transform(
     source: Model,
     passes: str | Iterable[str] | None = None,
@@ -162,16 +177,18 @@ def transform(
     *,
     output: PathLike | None = None,
     progress: Progress | None = None,
-    **flags: object,
+    **keywords: object,
 ) -> Analysis:
     """Runs and verifies graph passes on a model. Without `passes`, `source` is a config."""
-    with _inputs() as scratch:
-        flags = _with_files(flags, data, output, scratch)
-        words = ["transform", scratch.model(source, "source"), *flag_words({"pass": passes})]
-        return _analyse(scratch, words, flags, None, progress, None if passes is None else "output")
+    keywords |= {"data": data, "output": output, "pass": passes}
+    call = _Call("transform", keywords, source=source)
+    if "pass" in call.values:
+        call.keep_model("output")
+    return call.result(call.run(None, progress))
 
 
-def load(bundle: PathLike, **flags: object) -> Analysis:
+@takes_options_of("report")
+def load(bundle: PathLike, **keywords: object) -> Analysis:
     """Opens a .qscope file, or the folder that holds analysis.qscope."""
-    with _inputs() as scratch:
-        return _analyse(scratch, ["report", scratch.model(bundle, "bundle")], flags)
+    call = _Call("report", keywords, bundle=bundle)
+    return call.result(call.run(None, None))

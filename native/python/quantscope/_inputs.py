@@ -1,21 +1,18 @@
-"""Models and samples as files. Jobs read samples several times and on several threads, which an
-iterator cannot serve, and on disk they take no memory."""
+"""Models, samples and labels, in all the forms that Python has for them, as paths."""
 
 from __future__ import annotations
 
+import io
 import os
-import shutil
-import tempfile
-import weakref
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from numbers import Integral
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union, runtime_checkable
+from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, Union, cast, runtime_checkable
 
 from ._errors import InputError
-from ._flags import flag_values
+from ._keywords import text_of
+from ._memory import FOLDER, Memory
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -28,16 +25,35 @@ class DataReader(Protocol):
     def get_next(self) -> Mapping[str, Any] | None: ...
 
 
+class Array(Protocol):
+    """An array of NumPy, or one that NumPy can read, such as a tensor of PyTorch."""
+
+    def __array__(self) -> Any: ...
+
+
 PathLike: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = Union[PathLike, "ModelProto"]
-#: Values of `--data`; or arrays by the name of their input, for one sample or for each of many.
+#: Paths; or arrays, bare or by the name of their input, for all samples or for each of many.
 Data: TypeAlias = (
-    PathLike | Iterable[PathLike] | Mapping[str, Any] | Iterable[Mapping[str, Any]] | DataReader
+    PathLike
+    | Iterable[PathLike]
+    | Array
+    | Mapping[str, Any]
+    | Iterable[Array | Mapping[str, Any]]
+    | DataReader
 )
+
+_Bytes: TypeAlias = bytes | memoryview
 
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def _is_array(value: object) -> bool:
+    """An array of paths or of dicts is an iterable like any other."""
+    kind = getattr(getattr(value, "dtype", None), "kind", "f")
+    return hasattr(value, "__array__") and kind not in "OSU"
 
 
 def _holds_paths(value: object) -> bool:
@@ -50,88 +66,94 @@ def _items(data: Any) -> Iterator[Any]:
             yield sample
     elif isinstance(data, Mapping) and any(map(_holds_paths, data.values())):
         for name, value in data.items():
-            yield from (f"{name}={word}" for word in flag_values("data", value))
+            several = _holds_paths(value) and not is_path(value)
+            yield from (
+                f"{name}={text_of('data', each)}" for each in (value if several else [value])
+            )
     elif is_path(data) or isinstance(data, Mapping) or not isinstance(data, Iterable):
         yield data
     else:
         yield from data
 
 
-def _save_sample(sample: object, index: int, path: Path) -> None:
+def _npy(value: object, title: str) -> list[_Bytes]:
+    """A header, and a view of the elements."""
     import numpy as np  # the command line starts sooner without it
 
-    if not isinstance(sample, Mapping):
-        raise InputError(
-            f"data: sample {index} is of type {type(sample).__name__}. "
-            "Give each as a dict of arrays, by the names of the inputs."
-        )
-    # numpy.savez would take an input that is called "file" for its own parameter.
-    with zipfile.ZipFile(path, "w") as archive:
+    array = np.asarray(value, order="C")
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"data: {title} holds {array.dtype}. Give numbers.")
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    return [header.getvalue(), array.reshape(-1).view(np.uint8).data]
+
+
+class _Recorder(list[_Bytes]):
+    """A stream that keeps what it is given, without a copy."""
+
+    def write(self, content: _Bytes) -> int:
+        self.append(content)
+        return len(content)
+
+    def flush(self) -> None:
+        """It buffers nothing."""
+
+
+def _npz(sample: Mapping[str, Any], index: int) -> list[_Bytes]:
+    parts = _Recorder()
+    with zipfile.ZipFile(cast("IO[bytes]", parts), "w") as archive:
         for name, value in sample.items():
-            array = np.asarray(value)
-            if array.dtype.kind not in "biufc":
-                raise InputError(
-                    f"data: '{name}' of sample {index} holds {array.dtype}. Give numbers."
-                )
+            content = _npy(value, f"'{name}' of sample {index}")
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
+                for part in content:
+                    member.write(part)
+    return parts
 
 
-def _remove(folder: Path, owner: int) -> None:
-    if os.getpid() == owner:  # a forked child inherits the finalizer, and not the folder
-        shutil.rmtree(folder, ignore_errors=True)
+def _file_of(sample: Any, index: int) -> tuple[str, list[_Bytes]]:
+    if isinstance(sample, Mapping):
+        return f"{index:07}.npz", _npz(sample, index)
+    if _is_array(sample):
+        return f"{index:07}.npy", _npy(sample, f"sample {index}")
+    raise InputError(
+        f"data: sample {index} is of type {type(sample).__name__}. "
+        "Give each as an array, or as a dict of arrays by the names of the inputs."
+    )
 
 
-class Scratch:
-    """A temporary folder, which lasts until it is closed or no longer referred to."""
+def add_data(data: Data | None, most_samples: object, memory: Memory) -> list[str]:
+    """Returns the option's values. An iterator may be endless if `most_samples` is a number."""
+    if data is None:
+        return []
+    if _is_array(data):
+        return [memory.add("samples.npy", *_npy(data, "it"))]
+    items = _items(data)
+    if not (first := list(islice(items, 1))):
+        raise InputError("data: it is empty. If it is an iterator or a reader, rewind it.")
+    if is_path(first[0]):
+        return [os.fspath(path) for path in chain(first, items)]
+    most = max(int(most_samples), 1) if isinstance(most_samples, Integral) else None
+    # Any other source may fill the same array again for its next sample.
+    is_stable = isinstance(data, list | tuple | Mapping)
+    for index, sample in enumerate(islice(chain(first, items), most)):
+        name, parts = _file_of(sample, index)
+        memory.add(f"data/{name}", *parts, copy=not is_stable)
+    return [f"{FOLDER}/data"]
 
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="quantscope-"))
-        self.close = weakref.finalize(self, _remove, self.path, os.getpid())
 
-    def __enter__(self) -> Scratch:
-        return self
+def add_model(model: Model | None, role: str, memory: Memory) -> str | None:
+    if model is None or isinstance(model, str | os.PathLike):
+        return None if model is None else os.fspath(model)
+    if not hasattr(model, "graph") or not hasattr(model, "SerializeToString"):
+        raise InputError(
+            f"{role}: it is of type {type(model).__name__}. Give a path or an onnx.ModelProto."
+        )
+    from ._protos import add_proto  # whoever has such a model has onnx
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    return add_proto(model, role, memory)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """A copy, which may be in another process, gets a folder of its own."""
-        return Scratch, (), {path.name: path.read_bytes() for path in self.path.iterdir()}
 
-    def __setstate__(self, files: Mapping[str, bytes]) -> None:
-        for name, content in files.items():
-            (self.path / name).write_bytes(content)
-
-    def model(self, model: Model, role: str) -> str:
-        if isinstance(model, str | os.PathLike):
-            path = os.fspath(model)
-            return f"./{path}" if path.startswith("-") else path
-        if not hasattr(model, "graph") or not hasattr(model, "SerializeToString"):
-            raise InputError(
-                f"{role}: it is of type {type(model).__name__}. Give a path or an onnx.ModelProto."
-            )
-        from ._protos import save_model  # whoever has such a model has onnx
-
-        save_model(model, self.path / f"{role}.onnx", role)
-        return str(self.path / f"{role}.onnx")
-
-    def labels(self, labels: Iterable[object]) -> Path:
-        classes = flag_values("labels", labels)
-        (self.path / "labels.txt").write_text("\n".join(classes).replace(",", "\n") + "\n")
-        return self.path / "labels.txt"
-
-    def data(self, data: Data | None, most_samples: object) -> list[str]:
-        """The values of `--data`. An iterator may be endless if `most_samples` is a number."""
-        if data is None:
-            return []
-        items = _items(data)
-        if not (first := list(islice(items, 1))):
-            raise InputError("data: it is empty. If it is an iterator or a reader, rewind it.")
-        if is_path(first[0]):
-            return [os.fspath(path) for path in chain(first, items)]
-        most = max(int(most_samples), 1) if isinstance(most_samples, Integral) else None
-        (self.path / "data").mkdir()
-        for index, sample in enumerate(islice(chain(first, items), most)):
-            _save_sample(sample, index, self.path / "data" / f"{index:07}.npz")
-        return [str(self.path / "data")]
+def add_labels(labels: object, memory: Memory) -> object:
+    if labels is None or is_path(labels):
+        return labels
+    return memory.add("labels.txt", (text_of("labels", labels).replace(",", "\n") + "\n").encode())

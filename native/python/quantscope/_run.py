@@ -1,4 +1,4 @@
-"""Runs a command line in the native module, with the GIL released and Ctrl-C heard."""
+"""Calls the native module, with the GIL released and Ctrl-C heard."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ import io
 import os
 import reprlib
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias, TypeVar
 
 from ._errors import Error, InputError, VerificationError
+from ._keywords import Values
+from ._memory import Memory
+from ._tensors import Encoding, LayerTensors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -21,6 +24,8 @@ Arrays: TypeAlias = dict[str, "NDArray[Any]"]
 Metric: TypeAlias = Callable[[Arrays, Arrays], SupportsFloat]
 #: Given a stage, how much of it is done, and its total, which is 0 if it is not known.
 Progress: TypeAlias = Callable[[str, int, int], object]
+
+_Result = TypeVar("_Result")
 
 _ERRORS: dict[int, type[Error]] = {1: VerificationError, 2: InputError}
 
@@ -67,8 +72,12 @@ def _return_memory() -> None:
 class _Listener:
     """What the module calls, from any thread. A method that would raise keeps the exception."""
 
-    def __init__(self, metric: Metric | None, progress: Progress | None) -> None:
-        self._metric, self._progress = metric, progress
+    def __init__(
+        self, memory: Memory, metric: Metric | None = None, progress: Progress | None = None
+    ) -> None:
+        self._memory, self._metric, self._progress = memory, metric, progress
+        self.installation = os.fsencode(Path(__file__).parent)
+        self.sizes = {path.encode(): size for path, size in memory.sizes().items()}
         self.transcript = Transcript()
         self.failure: BaseException | None = None
         self.is_to_cancel = False
@@ -93,6 +102,13 @@ class _Listener:
             self.failure = failure
         return None
 
+    def read(self, path: bytes, offset: int, count: int) -> bytes:
+        try:
+            return self._memory.read(path.decode(), offset, count)
+        except BaseException as failure:
+            self.failure = failure
+        return b""
+
     def print(self, text: bytes) -> None:
         self.transcript.printed += _text(text)
 
@@ -104,24 +120,18 @@ class _Listener:
         self.transcript.model = Path(os.fsdecode(model)).absolute() if model else None
 
 
-def run(
-    words: Sequence[str], metric: Metric | None = None, progress: Progress | None = None
-) -> Transcript:
-    from . import _native  # the command line does without it too
-
-    for name, callback in ("metric", metric), ("progress", progress):
-        if callback is not None and not callable(callback):
-            raise InputError(f"{name}: it is of type {type(callback).__name__}. Give a function.")
-    listener = _Listener(metric, progress)
-    arguments = os.fsencode(Path(__file__).parent), [os.fsencode(word) for word in words]
-    if any(b"\0" in word for word in arguments[1]):
-        raise InputError("a path or a flag holds a null character. Take it out.")
-    outcome: list[tuple[int, bytes]] = []
+def _call(
+    listener: _Listener,
+    function: Callable[[], tuple[int, bytes, _Result]],
+    survives_interrupt: bool = False,
+) -> _Result:
+    """With `survives_interrupt`, Ctrl-C is not raised if the job still ends with a result."""
+    outcome: list[tuple[int, bytes, _Result]] = []
     ended = threading.Event()
 
     def work() -> None:
         try:
-            outcome.append(_native.run(*arguments, listener, metric is not None))
+            outcome.append(function())
             _return_memory()
         except BaseException as failure:
             listener.failure = failure
@@ -141,17 +151,78 @@ def run(
         except BaseException as second_interrupt:
             listener.failure = second_interrupt  # now `tune` gives up its result too
             raise
-        if words[0] != "tune" or not listener.transcript.bundle:
+        if not survives_interrupt or not listener.transcript.bundle:
             raise
 
     if listener.failure is not None:
         raise listener.failure
-    status, error = outcome[0]
+    status, error, result = outcome[0]
     if error:
         raise _ERRORS.get(status, Error)(_text(error))
     listener.transcript.passed = status == 0
+    return result
+
+
+def _encoded(values: Values) -> dict[bytes, list[bytes]]:
+    return {name.encode(): list(map(os.fsencode, texts)) for name, texts in values.items()}
+
+
+# Each of these imports the module itself, so that the command line starts without it.
+
+
+def run(
+    command: str,
+    values: Values,
+    memory: Memory,
+    metric: Metric | None = None,
+    progress: Progress | None = None,
+) -> Transcript:
+    from . import _native
+
+    for name, callback in ("metric", metric), ("progress", progress):
+        if callback is not None and not callable(callback):
+            raise InputError(f"{name}: it is of type {type(callback).__name__}. Give a function.")
+    listener = _Listener(memory, metric, progress)
+    _call(
+        listener,
+        lambda: _native.run(listener, command.encode(), _encoded(values), metric is not None),
+        survives_interrupt=command == "tune",
+    )
     return listener.transcript
 
 
+def layer_tensors(values: Values, memory: Memory, layer: str, sample: int) -> LayerTensors:
+    """`values` are those of a comparison."""
+    from . import _native
+
+    listener = _Listener(memory)
+    name, files = _call(
+        listener, lambda: _native.layer_tensors(listener, _encoded(values), layer.encode(), sample)
+    )
+    arrays = _arrays(files)
+    return LayerTensors(
+        _text(name), arrays["reference"], arrays["candidate"], arrays.get("isolated")
+    )
+
+
+def encodings(model: str, memory: Memory) -> dict[str, Encoding]:
+    """By the model's own names."""
+    import numpy as np
+
+    from . import _native
+
+    listener = _Listener(memory)
+    rows = _call(listener, lambda: _native.encodings(listener, os.fsencode(model)))
+    found = {}
+    for name, code_type, raw_scales, raw_zero_points, axis, block_size in rows:
+        scales = np.frombuffer(raw_scales, np.float32).copy()
+        zero_points = np.frombuffer(raw_zero_points, np.float32).astype(np.int64)
+        along = axis if len(scales) > 1 else None
+        found[_text(name)] = Encoding(_text(code_type), scales, zero_points, along, block_size)
+    return found
+
+
 def version() -> str:
-    return run(["--version"]).printed.split()[1]
+    from . import _native
+
+    return _text(_native.version())

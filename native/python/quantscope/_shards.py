@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, as_completed
 from pathlib import Path
 
 from ._errors import InputError
-from ._flags import flag_words
-from ._inputs import Scratch
+from ._keywords import TABLE, Values, anchored
+from ._memory import FOLDER, Memory
 from ._run import Metric, Progress, run
-
-#: Flags that concern the whole result, and that a shard refuses.
-RESULT_FLAGS = frozenset("output fail_if baseline tolerance detail redact write_encodings".split())
-#: Flags that concern the machine, and that `merge` needs as well.
-HOST_FLAGS = frozenset(
-    "threads memory custom_ops runtime provider provider_library provider_option device".split()
-)
+from ._scratch import Scratch
 
 
-def _run_shard(words: Sequence[str], shard: str, metric: Metric | None, folder: Path) -> bytes:
+def _file_from(
+    command: str,
+    values: Values,
+    memory: Memory,
+    name: str,
+    metric: Metric | None = None,
+    progress: Progress | None = None,
+) -> bytes:
     """It leaves nothing behind, so an executor may run it again on another worker."""
+    with Scratch() as scratch:
+        run(command, {**values, "output": [str(scratch.path / name)]}, memory, metric, progress)
+        return (scratch.path / name).read_bytes()
 
+
+def _run_shard(
+    command: str, values: Values, memory: Memory, metric: Metric | None, folder: Path
+) -> bytes:
     def stop_if_abandoned(*_: object) -> None:
         if not folder.exists():
             raise CancelledError
@@ -30,54 +36,46 @@ def _run_shard(words: Sequence[str], shard: str, metric: Metric | None, folder: 
     # No executor can stop a call that is under way. But a caller that has given up removes its
     # folder, which the workers on its machine can see.
     progress = stop_if_abandoned if folder.exists() else None
-    with Scratch() as scratch:
-        path = scratch.path / "shard.qshard"
-        run([*words, f"--shard={shard}", f"--output={path}"], metric, progress)
-        return path.read_bytes()
-
-
-def _anchored(value: object) -> object:
-    """A worker may have another current folder."""
-    if isinstance(value, list | tuple):
-        return [_anchored(each) for each in value]
-    if not isinstance(value, str | os.PathLike):
-        return value
-    if os.path.lexists(value):
-        return Path(value).absolute()
-    name, equals, path = os.fspath(value).partition("=")
-    return f"{name}={Path(path).absolute()}" if equals and os.path.lexists(path) else value
+    return _file_from(command, values, memory, "shard.qshard", metric, progress)
 
 
 def run_shards(
     command: str,
-    models: Sequence[str],
-    flags: Mapping[str, object],
+    values: Values,
+    memory: Memory,
     executor: Executor | None,
     shards: int | None,
     metric: Metric | None,
     progress: Progress | None,
-    folder: Path,
-) -> None:
-    """Fills a new `folder` for `merge`."""
+) -> tuple[Values, Memory]:
+    """Returns the options for `merge`, and the files of `memory` together with the shards."""
     if executor is None or shards is None or shards < 1:
         raise InputError("executor, shards: each needs the other. Give both, and 1 shard or more.")
-    paths = "data labels aipp target config passes custom_ops runtime provider_library".split()
-    own = {
-        name: _anchored(value) if name in paths else value
-        for name, value in flags.items()
-        if name not in RESULT_FLAGS
-    }
-    words = [command, *(str(_anchored(model)) for model in models), *flag_words(own)]
-    folder.mkdir()
-    futures = [
-        executor.submit(_run_shard, words, f"{number}/{shards}", metric, folder)
-        for number in range(1, shards + 1)
-    ]
-    try:
-        for done, future in enumerate(as_completed(futures), start=1):
-            (folder / f"{done}.qshard").write_bytes(future.result())
-            if progress:
-                progress("Running shards", done, shards)
-    finally:
-        for future in futures:
-            future.cancel()
+    options = TABLE[command].options
+    own = anchored(command, {name: values[name] for name in values if options[name].in_shards})
+    with_shards = memory.extension()
+    with Scratch() as alive:
+        futures = [
+            executor.submit(
+                _run_shard,
+                command,
+                {**own, "shard": [f"{number}/{shards}"]},
+                memory,
+                metric,
+                alive.path,
+            )
+            for number in range(1, shards + 1)
+        ]
+        try:
+            for done, future in enumerate(as_completed(futures), start=1):
+                with_shards.add(f"shards/{done}.qshard", future.result(), copy=True)
+                if progress:
+                    progress("Running shards", done, shards)
+        finally:
+            for future in futures:
+                future.cancel()
+    return {"shards": [f"{FOLDER}/shards"]}, with_shards
+
+
+def merged_statistics(shards: Values, memory: Memory) -> bytes:
+    return _file_from("merge", shards, memory, "shards.qstats")

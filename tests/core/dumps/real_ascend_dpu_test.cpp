@@ -1,7 +1,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "native/disk_files.h"
+#include "native/platform/disk_files.h"
 #include "tests/core/dumps/ascend_fixture.h"
 
 // Files that Huawei's and AMD's tools wrote, which are not part of the project.
@@ -28,7 +28,7 @@ class RealAscendAndDpu : public DumpTest {
     return open(folder, {json}).samples.at(0).tensors;
   }
 
-  DiskFiles disk;
+  native::DiskFiles disk;
   std::string root;
   int dumps = 0;
 };

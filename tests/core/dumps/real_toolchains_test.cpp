@@ -6,7 +6,7 @@
 #include "core/base/strings.h"
 #include "core/dumps/names.h"
 #include "core/io/table.h"
-#include "native/disk_files.h"
+#include "native/platform/disk_files.h"
 #include "tests/core/dumps/dump_fixture.h"
 
 // Real files of Rockchip's, Qualcomm's, NVIDIA's and ONNX's tools. Expected values are what those
@@ -35,7 +35,7 @@ class RealToolchains : public testing::Test {
     return open("resnet8/qnn/input.npy", path).encodings;
   }
 
-  DiskFiles disk;
+  native::DiskFiles disk;
   std::string root;
 };
 

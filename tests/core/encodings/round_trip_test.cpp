@@ -7,7 +7,7 @@
 #include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
-#include "native/disk_files.h"
+#include "native/platform/disk_files.h"
 #include "tests/support/expectations.h"
 #include "tests/support/memory_files.h"
 #include "tests/support/onnx_text.h"
@@ -167,7 +167,7 @@ TEST_P(CorpusRoundTrip, ReproducesTheOutputs) {
   if (!data) GTEST_SKIP() << "QUANTSCOPE_TEST_DATA is not set";
   const auto [name, size] = GetParam();
   const Model original =
-      typed(load_model(DiskFiles(), std::string(data) + "/corpus/" + name + ".onnx"));
+      typed(load_model(native::DiskFiles(), std::string(data) + "/corpus/" + name + ".onnx"));
   const Model written = round_trip(original, /*most_bytes=*/0);
   const TensorMap inputs = random_inputs(original, size);
   // Q/DQ nodes equal integer operators only where the runtime fuses them.

@@ -67,8 +67,8 @@ class Recompute : public testing::Test {
   }
 
   /// Every plane of "twice" has these offsets, as the reference and then as the candidate.
-  void expect_planes(const CompareRequest& request, Excerpts LayerResult::* view, float reference,
-                     float candidate) {
+  void expect_planes(const config::CompareRequest& request, Excerpts LayerResult::* view,
+                     float reference, float candidate) {
     Recomputer recomputer(request, host_);
     for (const auto& [sample, channel] : {std::pair<size_t, size_t>(3, 0), {3, 5}, {0, 5}}) {
       const Analysis answer = recomputer.planes({"twice", sample, channel});
@@ -93,14 +93,14 @@ class Recompute : public testing::Test {
 };
 
 TEST_F(Recompute, OfTwoModels) {
-  const CompareRequest request{"reference.onnx", "candidate.onnx", {.data = {"data"}}};
+  const config::CompareRequest request{"reference.onnx", "candidate.onnx", {.data = {"data"}}};
   expect_planes(request, &LayerResult::accumulated_excerpts, 2, 2.125);
   // By itself, the layer is given the reference's sum.
   expect_planes(request, &LayerResult::isolated_excerpts, 2, 2);
 }
 
 TEST_F(Recompute, OfAModelAndADump) {
-  const CompareRequest request{"reference.onnx", "board"};
+  const config::CompareRequest request{"reference.onnx", "board"};
   expect_planes(request, &LayerResult::accumulated_excerpts, 2, 2.125);
   // The replay is given the device's sum.
   expect_planes(request, &LayerResult::isolated_excerpts, 2.125, 2.125);

@@ -4,7 +4,7 @@
 
 #include "core/run/branch_finder.h"
 #include "core/tensor/convert.h"
-#include "native/threads.h"
+#include "native/platform/threads.h"
 #include "tests/support/onnx_text.h"
 #include "tests/support/real_runtime.h"
 
@@ -163,7 +163,7 @@ TEST_F(Residual, AsksItsFeedOnceForAnInputThatSeveralSegmentsRead) {
 TEST_F(Residual, SharesItsSessionsBetweenThreads) {
   const Runner runner(watched, residual, all_wanted, kTensorByTensor);
   std::atomic<int> next = 1;
-  Threads(4).run(4, [&] {
+  native::Threads(4).run(4, [&] {
     const auto value = static_cast<float>(next++);
     const TensorMap inputs = {{"x", Tensor::of<float>({2}, {value, -value})}};
     Runner::Pass pass(runner, inputs);

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <thread>
 
-#include "native/threads.h"
+#include "native/platform/threads.h"
 
 namespace quantscope {
 namespace {
@@ -18,7 +18,7 @@ using testing::StrEq;
 using testing::ThrowsMessage;
 
 constexpr size_t kThreads = 4;
-const Threads kWorkers(kThreads);
+const native::Threads kWorkers(kThreads);
 
 std::vector<size_t> up_to(size_t count) {
   std::vector<size_t> numbers(count);

@@ -13,7 +13,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 /// Nothing if the column was not measured, or has no figure for the channel.
@@ -205,4 +205,4 @@ void ChannelPlots::draw_channel(Scene& scene, size_t channel, float plot_height)
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

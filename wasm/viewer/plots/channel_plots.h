@@ -7,7 +7,7 @@
 #include "wasm/viewer/plots/histogram_plot.h"
 #include "wasm/viewer/plots/sqnr_axis.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// A tensor channel by channel: its error, its range and its scales, on one axis that zooms.
 class ChannelPlots {
@@ -48,4 +48,4 @@ class ChannelPlots {
   std::optional<size_t> clicked_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

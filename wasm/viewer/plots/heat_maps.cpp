@@ -11,7 +11,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 constexpr float kGap = 8;
@@ -197,4 +197,4 @@ void HeatMaps::draw_scatter(Scene& scene, const char* reference_name,
   scene.frame.add_figure_since("Scatter", corner);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -8,7 +8,7 @@
 #include "core/analysis/excerpts.h"
 #include "wasm/viewer/plots/texture.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// One plane as three heat maps, of the reference, the candidate and their difference, and as a
 /// scatter of the one against the other.
@@ -43,4 +43,4 @@ class HeatMaps {
   std::vector<ImVec2> points_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

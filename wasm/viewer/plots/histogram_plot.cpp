@@ -13,7 +13,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 /// Where an empty bin lies on the logarithmic scale: just under a count of one.
@@ -201,4 +201,4 @@ void HistogramPlot::draw_legend(Scene& scene, const Histograms& histograms, cons
   }
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

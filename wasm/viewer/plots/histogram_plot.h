@@ -5,7 +5,7 @@
 #include "core/analysis/analysis.h"
 #include "wasm/viewer/plots/plot.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// Both sides' values in one plot, with the grid and the limits of the candidate's storage.
 class HistogramPlot {
@@ -29,4 +29,4 @@ class HistogramPlot {
   std::optional<Zoom> zoom_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

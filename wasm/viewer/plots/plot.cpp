@@ -8,7 +8,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 /// Under this, items are drawn as plain pixels, of which there are fewer.
@@ -253,4 +253,4 @@ void vertical_rule(double position, ImVec4 colour) {
   dashed_line(*ImPlot::GetPlotDrawList(), {x, plot_area().min.y}, {x, plot_area().max.y}, colour);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -9,7 +9,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// An ImPlot plot in our style, for as long as it lives. Its axes stand still unless a Zoom moves
 /// them.
@@ -111,4 +111,4 @@ class IndexAxis {
 void horizontal_rule(double height, ImVec4 colour);
 void vertical_rule(double position, ImVec4 colour);
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

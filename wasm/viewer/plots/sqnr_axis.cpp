@@ -6,7 +6,7 @@
 
 #include "core/analysis/verdict.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 float sqnr_of(const std::optional<ErrorFigures>& error) {
   if (error && error->new_non_finite > 0) return -std::numeric_limits<float>::infinity();
@@ -56,4 +56,4 @@ void SqnrAxis::set_up() const {
   ticks_.set_up(ImAxis_Y1);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

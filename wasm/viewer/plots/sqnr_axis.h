@@ -7,7 +7,7 @@
 #include "core/stats/figures.h"
 #include "wasm/viewer/plots/plot.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// NaN if there is none, and minus infinity for new non-finite values.
 float sqnr_of(const std::optional<ErrorFigures>& error);
@@ -26,4 +26,4 @@ class SqnrAxis {
   Range limits_;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -2,7 +2,7 @@
 
 #include <GLES3/gl3.h>
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 Texture::Texture(size_t width, size_t height, std::span<const ImU32> pixels) {
   glGenTextures(1, &name_);
@@ -26,4 +26,4 @@ void Texture::draw(Rectangle area) const {
   canvas.AddCallback(platform.DrawCallback_SetSamplerLinear, nullptr);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

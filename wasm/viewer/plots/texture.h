@@ -7,7 +7,7 @@
 
 #include "wasm/viewer/scene.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 /// A picture on the graphics card.
 class Texture {
@@ -26,4 +26,4 @@ class Texture {
   unsigned name_ = 0;
 };
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

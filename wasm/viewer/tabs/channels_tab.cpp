@@ -2,7 +2,7 @@
 #include "wasm/viewer/tabs/inspector_tabs.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 class ChannelsTab final : public View {
@@ -43,4 +43,4 @@ class ChannelsTab final : public View {
 
 std::unique_ptr<View> make_channels_tab() { return std::make_unique<ChannelsTab>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

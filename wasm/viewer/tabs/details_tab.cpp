@@ -8,7 +8,7 @@
 #include "wasm/viewer/tabs/inspector_tabs.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 std::string_view explain(MatchMethod method) {
@@ -67,4 +67,4 @@ class DetailsTab final : public View {
 
 std::unique_ptr<View> make_details_tab() { return std::make_unique<DetailsTab>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -5,7 +5,7 @@
 
 #include "wasm/viewer/view.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 
 // Each shows the selected layer.
 
@@ -23,4 +23,4 @@ inline float plot_height(float share) {
   return std::clamp(ImGui::GetWindowHeight() * share, 150.0F, 300.0F);
 }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

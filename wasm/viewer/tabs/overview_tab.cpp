@@ -12,7 +12,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 void add_replay(const Facts& facts, const LayerResult& layer, size_t samples) {
@@ -95,4 +95,4 @@ class OverviewTab final : public View {
 
 std::unique_ptr<View> make_overview_tab() { return std::make_unique<OverviewTab>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -10,7 +10,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 std::string sample_label(const Scene& scene, const PlaneChoice& choice, size_t sample) {
@@ -212,4 +212,4 @@ class ValuesTab final : public View {
 
 std::unique_ptr<View> make_values_tab() { return std::make_unique<ValuesTab>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

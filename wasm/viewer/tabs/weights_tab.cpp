@@ -8,7 +8,7 @@
 #include "wasm/viewer/theme.h"
 #include "wasm/viewer/widgets.h"
 
-namespace quantscope {
+namespace quantscope::viewer {
 namespace {
 
 void draw_facts(const WeightResult& weight) {
@@ -92,4 +92,4 @@ class WeightsTab final : public View {
 
 std::unique_ptr<View> make_weights_tab() { return std::make_unique<WeightsTab>(); }
 
-}  // namespace quantscope
+}  // namespace quantscope::viewer

@@ -1,0 +1,158 @@
+#include "core/config/quantize_flags.h"
+
+#include <format>
+
+#include "core/base/error.h"
+#include "core/base/strings.h"
+
+namespace quantscope::config {
+namespace {
+
+/// Of `text` among the choices that the table gives an option.
+size_t choice_index(std::string_view option, const std::string& text, std::string_view kind) {
+  QuantizeRequest any;
+  return option_named(options_of(any), option).choice_index(text, kind);
+}
+
+ElementType parse_type(std::string_view option, const std::string& text) {
+  if (text.empty()) return ElementType::int8;
+  choice_index(option, text, "type for them");
+  return element_type_named(text);
+}
+
+std::optional<calibrate::Method> parse_method(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  return static_cast<calibrate::Method>(choice_index("method", text, "method"));
+}
+
+std::optional<double> checked_percentile(std::optional<double> share) {
+  if (share && !(*share >= 0.99 && *share <= 1)) {
+    throw InputError("--max-percentile " + number_text(*share), "it is out of range",
+                     "Give a fraction from 0.99 to 1, such as 0.9999");
+  }
+  return share;
+}
+
+std::optional<int> checked_precision(std::optional<int64_t> level) {
+  if (!level) return std::nullopt;
+  if ((*level < 0 || *level > kFloat16Level) && *level != kSimplifyOnlyLevel) {
+    throw InputError(std::format("--precision-level {}", *level), "there is no such level",
+                     "Use 0, 1 or 2 for static INT8, 3 for dynamic INT8, or 4 for FP16");
+  }
+  return static_cast<int>(*level);
+}
+
+/// The target's scheme, as far as the flags do not narrow it.
+quantize::Scheme scheme_on(const targets::Target& target, const QuantizeRequest& request,
+                           const quantize::QuantizeSettings& settings) {
+  if (settings.precision_level >= kDynamicLevel) {
+    throw InputError(
+        "--target " + request.target,
+        std::format("precision level {} makes no static scales for it", settings.precision_level),
+        "Use level 0, 1 or 2, or leave it out");
+  }
+  const quantize::Scheme& wish = settings.scheme;
+  const auto demand = [&](const char* flag, const std::string& given, ElementType type,
+                          const targets::CodeRules& rules) {
+    if (given.empty() || rules.has(type)) return;
+    std::vector<std::string> names;
+    for (const ElementType each : rules.types) names.emplace_back(name_of(each));
+    throw InputError(std::format("{} {}", flag, given), target.name + " has no such type for them",
+                     "It has " + join(names));
+  };
+  demand("--activations", request.activations, wish.activations.type, target.activations);
+  demand("--weights", request.weights, wish.weights.type, target.weights);
+  if (target.scales != targets::Derivation::kept &&
+      ((request.power_of_two && !target.weights.power_of_two) ||
+       (request.per_tensor && target.weights.granularity != targets::Granularity::tensor))) {
+    throw InputError(request.power_of_two ? "--power-of-two" : "--per-tensor",
+                     target.name + " finds the weights' scales by its own rule",
+                     "Leave it out, or choose a target with that rule");
+  }
+  // That instruction takes unsigned inputs, and a runtime may leave others in float.
+  const bool prefers_unsigned = target.arithmetic.saturates_pairs && request.activations.empty();
+  quantize::Scheme scheme = quantize::scheme_for(
+      target, prefers_unsigned ? ElementType::uint8 : wish.activations.type, wish.weights.type);
+  scheme.activations.symmetric |= request.symmetric;
+  scheme.activations.power_of_two |= request.power_of_two;
+  scheme.weights.power_of_two |= request.power_of_two;
+  scheme.per_tensor |= request.per_tensor;
+  return scheme;
+}
+
+void warn_of_idle_flags(const QuantizeRequest& request, const quantize::QuantizeSettings& settings,
+                        Remarks& remarks) {
+  const int level = settings.precision_level;
+  std::vector<std::string> idle;
+  const auto up_to = [&](int highest_level, bool is_given, const char* flag) {
+    if (is_given && level > highest_level) idle.emplace_back(flag);
+  };
+  up_to(2, !request.activations.empty(), "--activations");
+  up_to(2, request.symmetric, "--symmetric");
+  up_to(2, !request.method.empty() && request.method != "auto", "--method");
+  up_to(2, request.percentile.has_value(), "--max-percentile");
+  up_to(2, request.finetune_level > 0, "--finetune-level");
+  up_to(2, !request.statistics.empty(), "--statistics");
+  up_to(2, !request.regions.empty(), "custom_setting");
+  up_to(kDynamicLevel, !request.weights.empty(), "--weights");
+  up_to(kDynamicLevel, request.per_tensor, "--per-tensor");
+  up_to(kDynamicLevel, request.power_of_two, "--power-of-two");
+  up_to(kFloat16Level, !request.keep_float.empty(), "--keep-float");
+  up_to(kFloat16Level, !request.truncate.empty(), "--truncate");
+  if (!idle.empty()) {
+    remarks.warnings.push_back(
+        std::format("No effect at precision level {}: {}.", level, join(idle)));
+  }
+
+  const auto is_idle_in = [&](const quantize::Region& region) {
+    return region.percentile &&
+           region.method.value_or(settings.ranges.method) != calibrate::Method::percentile;
+  };
+  const bool any_percentile = settings.ranges.method == calibrate::Method::percentile ||
+                              std::ranges::count(settings.regions, calibrate::Method::percentile,
+                                                 &quantize::Region::method) > 0;
+  if (level < kDynamicLevel && ((request.percentile && !any_percentile) ||
+                                std::ranges::any_of(settings.regions, is_idle_in))) {
+    remarks.warnings.emplace_back(
+        "--max-percentile (max_percentile) has no effect except with the method percentile.");
+  }
+}
+
+}  // namespace
+
+quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
+                                          const targets::Target* target, Remarks& remarks) {
+  quantize::QuantizeSettings settings;
+  const ElementType weights = parse_type("weights", request.weights);
+  settings.scheme = {.activations = {parse_type("activations", request.activations),
+                                     request.symmetric, request.power_of_two},
+                     .weights = {weights, is_signed_integer(weights), request.power_of_two},
+                     .per_tensor = request.per_tensor};
+  calibrate::RangeRule& ranges = settings.ranges;
+  ranges.method = parse_method(request.method).value_or(ranges.method);
+  ranges.percentile = checked_percentile(request.percentile).value_or(ranges.percentile);
+  settings.precision_level = checked_precision(request.precision_level).value_or(0);
+  // The steps change weights and biases, which a side file does not carry to the float model.
+  const int64_t finetune = request.finetune_level.value_or(
+      request.encodings_to_write.empty() ? settings.finetune_level : 0);
+  if (finetune < 0 || finetune > 3) {
+    throw InputError(std::format("--finetune-level {}", finetune), "there is no such level",
+                     "Use 0 to 3");
+  }
+  settings.finetune_level = static_cast<int>(finetune);
+  for (const RegionRequest& region : request.regions) {
+    settings.regions.push_back({.precision_level = checked_precision(region.precision_level),
+                                .method = parse_method(region.method),
+                                .percentile = checked_percentile(region.percentile)});
+  }
+  if (settings.precision_level > kDynamicLevel && !request.encodings_to_write.empty()) {
+    throw InputError("--write-encodings",
+                     std::format("precision level {} makes none", settings.precision_level),
+                     "Leave it out");
+  }
+  if (target) settings.scheme = scheme_on(*target, request, settings);
+  warn_of_idle_flags(request, settings, remarks);
+  return settings;
+}
+
+}  // namespace quantscope::config

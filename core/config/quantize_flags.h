@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/config/quantize_request.h"
+#include "core/quantize/settings.h"
+
+// From a request's words to the quantizer's settings. These throw InputError.
+
+namespace quantscope::config {
+
+/// The precision levels above those of static quantization, by XSlim's numbers.
+inline constexpr int kDynamicLevel = 3;
+inline constexpr int kFloat16Level = 4;
+inline constexpr int kSimplifyOnlyLevel = 100;
+
+/// All that needs no model; the regions have no nodes yet. Warns of what would have no effect.
+quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
+                                          const targets::Target* target, Remarks& remarks);
+
+/// Finds the nodes that the request names. A name may be that of the original or of the simplified
+/// graph.
+void select_nodes(const QuantizeRequest& request, const Graph& original, const Graph& simplified,
+                  quantize::QuantizeSettings& settings, Remarks& remarks);
+
+}  // namespace quantscope::config

@@ -1,0 +1,34 @@
+// The options table of core/config, which pack.ts builds into the page.
+
+import type { Values } from "../engine/messages.ts";
+
+/** A row, as core/config/print_options.cpp prints it. */
+export interface Row {
+  name: string;
+  type: "flag" | "on_off" | "text" | "integer" | "number" | "size" | "list" | "pairs";
+  value_name: string;
+  help: string;
+  default: string;
+  choices: { value: string; label: string }[];
+  path: "none" | "read" | "written";
+  is_positional: boolean;
+  /** Empty for an option that the dropped files fill. */
+  label: string;
+  is_basic: boolean;
+}
+
+export type Command = "compare" | "quantize" | "audit";
+
+declare const OPTION_TABLE: Record<Command, Row[]>;
+
+export function rowsOf(command: Command): Row[] {
+  return OPTION_TABLE[command];
+}
+
+/** The values of the options that are given. */
+export function given(values: Record<string, string | string[] | undefined>): Values {
+  const lists = Object.entries(values).map(
+    ([name, value]) => [name, [value ?? []].flat().filter((text) => text !== "")] as const,
+  );
+  return Object.fromEntries(lists.filter(([, texts]) => texts.length > 0));
+}
