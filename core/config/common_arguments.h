@@ -99,7 +99,7 @@ inline void add_provider(Options& options, ProviderChoice& provider) {
       {"provider-option", &provider.options, "KEY=VALUE",
        "A setting of the provider, such as backend_type=htp", {.needs = "provider"}},
       {"device", &provider.device, "N",
-       "Which device, from 0: the provider's, or the one for --run or an .om model",
+       "Which device, from 0: the provider's, or the one for a vendor's program or an .om model",
        {.least = 0, .most = kLastDevice}}});
 }
 

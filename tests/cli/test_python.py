@@ -200,30 +200,36 @@ def test_a_program_gets_a_proto_as_a_file(cnn, tmp_path):
 
 
 def rounding_pair():
-    """Two layers, with the first one's output on a grid of 0.25 and the second's on one of 0.5."""
+    """Three layers, whose outputs are on grids of 0.25, 0.5 and 0.125."""
     head = "g (float[1, 4] x) => (float[1, 4] y)"
-    reference = models.parse(head + "{ a = Sin(x) y = Exp(a) }")
-    candidate = models.parse(
-        head + "<float fine = {0.25}, float coarse = {0.5}, int8 zero = {3}> {"
-        "s = Sin(x) p = QuantizeLinear(s, fine, zero) d = DequantizeLinear(p, fine, zero) "
-        "e = Exp(d) q = QuantizeLinear(e, coarse, zero) y = DequantizeLinear(q, coarse, zero) }"
-    )
-    return reference, candidate
+    reference = models.parse(head + "{ a = Sin(x) b = Exp(a) y = Cos(b) }")
+    nodes = """
+        s = Sin(x) p = QuantizeLinear(s, first, zero) d = DequantizeLinear(p, first, zero)
+        e = Exp(d) q = QuantizeLinear(e, second, zero) f = DequantizeLinear(q, second, zero)
+        c = Cos(f) r = QuantizeLinear(c, third, zero) y = DequantizeLinear(r, third, zero)
+    """
+    grids = {"first": 0.25, "second": 0.5, "third": 0.125, "zero": np.int8(3)}
+    return reference, models.parse(f"{head} {{ {nodes} }}", **grids)
 
 
 def test_a_layers_tensors_for_a_sample(rng):
     def rounded(values, step):
         return np.round(values / step) * step
 
+    def last_layer(values):
+        return rounded(np.cos(rounded(values, 0.5)), 0.125)
+
     x = np.float32(rng.normal(size=(12, 4)))
     analysis = qs.compare(*rounding_pair(), x, no_diagnosis=True)
     for index in range(len(x)):
         sine, last = np.sin(x[None, index]), analysis.tensors("y", index)
         assert last.sample == f"samples.npy[{index}]"
-        np.testing.assert_allclose(last.reference, np.exp(sine), rtol=1e-5)
-        np.testing.assert_array_equal(last.candidate, rounded(np.exp(rounded(sine, 0.25)), 0.5))
-        np.testing.assert_array_equal(last.isolated, rounded(np.exp(sine), 0.5))
-    np.testing.assert_array_equal(analysis.tensors("a_node").candidate, rounded(np.sin(x[:1]), 0.25))
+        np.testing.assert_allclose(last.reference, np.cos(np.exp(sine)), atol=1e-5)
+        np.testing.assert_array_equal(last.candidate, last_layer(np.exp(rounded(sine, 0.25))))
+        np.testing.assert_array_equal(last.isolated, last_layer(np.exp(sine)))
+    np.testing.assert_array_equal(
+        analysis.tensors("a_node").candidate, rounded(np.sin(x[:1]), 0.25)
+    )
     for arguments, phrase in [
         (("a_nod",), "nearest is 'a_node'"),
         (("y", 12), "no such sample"),
@@ -240,7 +246,7 @@ def test_encodings_go_by_the_references_names():
     assert {
         name: (each.type, *each.scales, *each.zero_points, each.axis)
         for name, each in encodings.items()
-    } == {"a": ("int8", 0.25, 3, None), "y": ("int8", 0.5, 3, None)}
+    } == {"a": ("int8", 0.25, 3, None), "b": ("int8", 0.5, 3, None), "y": ("int8", 0.125, 3, None)}
 
 
 def test_a_made_models_tensors_and_encodings(cnn, tmp_path, monkeypatch):
