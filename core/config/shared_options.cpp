@@ -16,8 +16,8 @@ void add_data(Options& options, DataOptions& data) {
   add(options, Group::images, {
       {"preprocess", &data.preprocess, "MODE",
        "stretch, crop or letterbox, then any of :opencv, :area, :pillow, :bicubic, :floor, "
-       ":top-left and :GREY",
-       {.default_value = "stretch",
+       ":squash, :SHARE, :top-left and :GREY",
+       {.default_value = "as the config says, or stretch",
         .choices = {{"stretch", "Stretch"}, {"crop", "Centre crop"}, {"letterbox", "Letterbox"}},
         .label = "Resize", .is_basic = true}},
       {"normalize", &data.normalize, "NAME",
