@@ -5,18 +5,18 @@
 
 #include "core/analysis/verdict.h"
 #include "core/base/strings.h"
+#include "core/config/quantize_flags.h"
+#include "core/config/xslim_config.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/label_gap.h"
-#include "core/jobs/quantize_flags.h"
 #include "core/jobs/quantizing/amend_request.h"
 #include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/loadable.h"
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/jobs/quantizing/random_inputs.h"
-#include "core/jobs/xslim_config.h"
 #include "core/search/tuner.h"
 #include "core/targets/target_file.h"
 
@@ -48,7 +48,7 @@ class Alarm final : public Progress {
   bool has_rung_ = false;
 };
 
-void check(const TuneRequest& request) {
+void check(const config::TuneRequest& request) {
   if (request.start.data.data.empty()) {
     throw InputError("--data",
                      "it is missing, and remedies are fitted to real samples and judged on them",
@@ -70,7 +70,7 @@ void check(const TuneRequest& request) {
   }
 }
 
-search::Tuner::Formats allowed_formats(const TuneRequest& request,
+search::Tuner::Formats allowed_formats(const config::TuneRequest& request,
                                        const std::optional<targets::Target>& target) {
   search::Tuner::Formats formats;
   for (const std::string& word : request.allow) {
@@ -91,7 +91,7 @@ search::Tuner::Formats allowed_formats(const TuneRequest& request,
 }
 
 /// Rebuilt from what may stay. The user gives the data and its preprocessing again.
-QuantizeRequest without_paths(QuantizeRequest request) {
+config::QuantizeRequest without_paths(config::QuantizeRequest request) {
   const DataOptions& data = request.data;
   request.data = {.input_shape = data.input_shape, .samples = data.samples, .seed = data.seed};
   for (std::string* path : {&request.model, &request.amend, &request.target})
@@ -121,7 +121,7 @@ Gate goal_for(const std::string& expression, const search::Score& start) {
 
 class TuneJob {
  public:
-  TuneJob(const TuneRequest& request, const Host& host)
+  TuneJob(const config::TuneRequest& request, const Host& host)
       : request_(request),
         start_(request.start),
         alarm_(host.progress),
@@ -167,7 +167,7 @@ class TuneJob {
       remarks_.gaps.push_back(gap_of_fitted_samples("most of the samples are copies of one"));
     start_.most_samples = all.size();
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
-    QuantizeRequest unamended = start_;
+    config::QuantizeRequest unamended = start_;
     unamended.remedies.clear();
     const Model quantized = given ? std::move(*given) : quantized_model(unamended, host_, remarks_);
 
@@ -206,8 +206,8 @@ class TuneJob {
     analysis.tuning = std::move(tuning);
     analysis.findings_missing = "tune tries remedies without looking for one, which compare does";
     judge(analysis);
-    const QuantizeRequest recipe = request_for(best, search.models());
-    return {result.files(), write_config(request_.redact ? without_paths(recipe) : recipe),
+    const config::QuantizeRequest recipe = request_for(best, search.models());
+    return {result.files(), config::write_config(request_.redact ? without_paths(recipe) : recipe),
             std::move(analysis)};
   }
 
@@ -229,19 +229,19 @@ class TuneJob {
   }
 
   /// The user's request, less what only static quantization has.
-  QuantizeRequest at_level(int precision_level) const {
-    QuantizeRequest request{.model = start_.model,
-                            .data = start_.data,
-                            .most_samples = start_.most_samples,
-                            .precision_level = precision_level,
-                            .keep_float = start_.keep_float,
-                            .remedies = start_.remedies,
-                            .set_aside = start_.set_aside};
+  config::QuantizeRequest at_level(int precision_level) const {
+    config::QuantizeRequest request{.model = start_.model,
+                                    .data = start_.data,
+                                    .most_samples = start_.most_samples,
+                                    .precision_level = precision_level,
+                                    .keep_float = start_.keep_float,
+                                    .remedies = start_.remedies,
+                                    .set_aside = start_.set_aside};
     if (!start_.amend.empty()) return request;  // the other flags had no effect from the start
     request.truncate = start_.truncate;
     request.opset = start_.opset;
     request.simplify = start_.simplify;
-    if (precision_level == kDynamicLevel) {
+    if (precision_level == config::kDynamicLevel) {
       request.weights = start_.weights;
       request.per_tensor = start_.per_tensor;
     }
@@ -255,16 +255,16 @@ class TuneJob {
     };
   }
 
-  QuantizeRequest request_for(const search::TunedModel& best,
-                              const quantize::ModelPair& models) const {
+  config::QuantizeRequest request_for(const search::TunedModel& best,
+                                      const quantize::ModelPair& models) const {
     if (best.precision_level) return at_level(*best.precision_level);
-    QuantizeRequest request = start_;
+    config::QuantizeRequest request = start_;
     request.remedies = quantize::words_for(best.plan, models);
     return request;
   }
 
-  const TuneRequest& request_;
-  QuantizeRequest start_;
+  const config::TuneRequest& request_;
+  config::QuantizeRequest start_;
   Clock::time_point began_ = Clock::now();
   Alarm alarm_;
   Host host_;
@@ -275,7 +275,7 @@ class TuneJob {
 
 }  // namespace
 
-Tuned run_tune(const TuneRequest& request, const Host& host) {
+Tuned run_tune(const config::TuneRequest& request, const Host& host) {
   return TuneJob(request, host).run();
 }
 

@@ -48,7 +48,7 @@ std::vector<std::string> words_without_effect(std::span<const std::string> words
 
 }  // namespace
 
-void check_amending(const QuantizeRequest& request, Remarks& remarks) {
+void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
   for (const std::string& word : request.remedies) {
     const quantize::EditKind kind = quantize::kind_in(word);
     if (quantize::traits_of(kind).needs_data && request.data.data.empty() &&
@@ -84,7 +84,7 @@ void check_amending(const QuantizeRequest& request, Remarks& remarks) {
                                          file_name(request.amend), join(idle)));
 }
 
-Model load_quantized(const QuantizeRequest& request, const Files& files) {
+Model load_quantized(const config::QuantizeRequest& request, const Files& files) {
   Model model = load_model(files, request.amend);
   if (form_of(model.graph) == "float32") {
     throw InputError(request.amend, "it is not quantized",
@@ -93,7 +93,7 @@ Model load_quantized(const QuantizeRequest& request, const Files& files) {
   return model;
 }
 
-quantize::QuantPlan plan_in(const QuantizeRequest& request, search::SearchContext& search,
+quantize::QuantPlan plan_in(const config::QuantizeRequest& request, search::SearchContext& search,
                             Remarks& remarks) {
   std::vector<std::string> words = request.remedies;
   if (!request.amend.empty()) {
