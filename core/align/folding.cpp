@@ -19,7 +19,7 @@ struct Chain {
   /// A bias needs an operand to be folded into.
   bool can_hold_a_bias() const {
     return members.size() > 1 || at(0).constants.size() > 1 ||
-           !is_one_of(at(0).kind(), {"Conv", "ConvTranspose", "MatMul"});
+           !multiplies_matrices(at(0).op_type());
   }
   void end_before_a_bias() {
     const auto is_bias = [&](size_t layer) { return shifts(layers[layer]); };

@@ -149,8 +149,7 @@ class RescalingFinder {
 
   /// For a convolution or matrix product: the gains of its output. Nothing for other layers.
   std::optional<Factors> through_weights(size_t pair, const std::vector<Operand>& operands) {
-    if (operands.size() != 1 ||
-        !is_one_of(head(pair).kind(), {"Conv", "ConvTranspose", "MatMul"})) {
+    if (operands.size() != 1 || !multiplies_matrices(head(pair).op_type())) {
       return std::nullopt;
     }
     const auto weights = pair_weights(reference_, candidate_, alignment_.pairs[pair], 0);

@@ -16,6 +16,7 @@
 #include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/io/limits.h"
+#include "core/io/text.h"
 #include "core/io/zip.h"
 #include "core/tensor/npy.h"
 
@@ -67,12 +68,6 @@ struct ExactDialect {
   }
 
   static bool keeps(const auto& /*member*/) { return true; }
-
- private:
-  static bool is_utf8(const Json& text) {
-    using enum Json::error_handler_t;
-    return text.dump(-1, ' ', false, ignore) == text.dump(-1, ' ', false, replace);
-  }
 };
 
 template <typename T>

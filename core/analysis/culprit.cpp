@@ -10,7 +10,7 @@
 namespace quantscope::inline analysis {
 namespace {
 
-/// Sound calibration clips a few values on purpose, but not this many.
+/// Good calibration clips a few values on purpose, but not this many.
 constexpr double kHeavyClipping = 0.01;
 /// A range that is this many times too wide has lost four bits.
 constexpr uint64_t kWastedRange = 16;
@@ -38,12 +38,12 @@ std::optional<std::string> lead_for(const WeightResult& weight) {
   return std::nullopt;
 }
 
-/// A lead, not a proven cause: it names what the layer's own figures show.
+/// A hint from the layer's own figures. It is not a proven cause.
 std::string lead_for(const LayerResult& layer, const Analysis& analysis) {
   const Provenance& run = analysis.provenance;
   if (run.provider && run.reference.file == run.candidate.file &&
       run.reference.form == run.candidate.form) {
-    return std::format("Both sides run the same model, so that is how {} computes it.",
+    return std::format("If both files hold the same model, that is how {} computes it.",
                        run.provider->name);
   }
   if (const double clipped = layer.distribution.clipped.value_or(0); clipped >= kHeavyClipping) {

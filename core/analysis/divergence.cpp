@@ -12,7 +12,7 @@
 namespace quantscope::inline analysis {
 namespace {
 
-/// Rounding wears the SQNR down by a few dB a layer; a fault takes more than this at once.
+/// Rounding lowers the SQNR by a few dB a layer. A fault lowers it by more than this at once.
 constexpr double kSuddenDropDb = 8;
 /// Two correct integer kernels with the same inputs stay within so many codes of each other.
 constexpr uint64_t kRoundingCodes = 2;
@@ -127,7 +127,7 @@ const LayerResult* first_divergent_layer(const Analysis& analysis) {
     if (layer.code_differences) {
       diverges = layer.code_differences->differing > 0;
     } else if (layer.replay) {
-      // Behind other inputs, a replay is as good as ever.
+      // A replay starts from the device's own values, so it is valid even if the inputs differ.
       diverges = layer.replay->diverges && !is_input(layer);
     } else if (analysis.provenance.reference.is_dump) {
       diverges = drops_suddenly(layer, lowest_db);

@@ -115,7 +115,7 @@ OutputStatus deciding_output(const Analysis& analysis) {
   for (const OutputResult& output : analysis.outputs) {
     if (!output.is_main) continue;
     OutputStatus next = status_of(output);
-    // That a dump lacks a file says nothing of the device.
+    // A file that is missing from a dump is no evidence against the device.
     if (next.reason == Reason::missing && analysis.provenance.candidate.is_dump)
       next.status = inconclusive;
     if (!worst.output || badness(next) > badness(worst)) worst = next;

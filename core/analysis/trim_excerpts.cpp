@@ -11,7 +11,7 @@ namespace {
 /// What the JSON around a plane costs, with its share of the worst elements.
 constexpr size_t kCellsOfOverhead = 100;
 
-/// A plane that asks to stay. The lower its turn, the stronger its claim.
+/// A plane that may be kept. Those with the lowest turn are kept first.
 struct Claim {
   size_t turn;
   Excerpts* into;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <format>
 
 #include "core/analysis/divergence.h"
@@ -42,6 +43,27 @@ Finding other_input(const LayerResult& input, const Rerun& rerun) {
           .proof_missing = "it takes another run on the device"};
 }
 
+bool is_same_graph(const Graph& a, const Graph& b);
+
+bool is_same_attribute(const Attribute& a, const Attribute& b) {
+  const auto* first = std::get_if<std::shared_ptr<const Graph>>(&a);
+  const auto* second = std::get_if<std::shared_ptr<const Graph>>(&b);
+  return first && second ? is_same_graph(**first, **second) : a == b;
+}
+
+bool is_same_node(const Node& a, const Node& b) {
+  return a.op_type == b.op_type && a.domain == b.domain && a.inputs == b.inputs &&
+         a.outputs == b.outputs &&
+         std::ranges::equal(a.attributes, b.attributes, [](const auto& first, const auto& second) {
+           return first.first == second.first && is_same_attribute(first.second, second.second);
+         });
+}
+
+bool is_same_graph(const Graph& a, const Graph& b) {
+  return a.inputs == b.inputs && a.outputs == b.outputs &&
+         std::ranges::equal(a.nodes, b.nodes, is_same_node) && a.constants == b.constants;
+}
+
 }  // namespace
 
 std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun) {
@@ -59,16 +81,18 @@ std::vector<Finding> dump_findings(const Analysis& analysis, const Rerun& rerun)
   return findings;
 }
 
-std::optional<Finding> provider_finding(const Analysis& analysis) {
+std::optional<Finding> provider_finding(const Analysis& analysis, const Model& reference,
+                                        const Model& candidate) {
   // Other rounding alone moves a quantized model's figure by a dB or two.
   constexpr double kFaultDb = 6;
   const auto both = std::ranges::find(analysis.ladder, "both", &LadderStage::stage);
   const Provenance& run = analysis.provenance;
-  const bool is_same_model =
-      run.reference.file == run.candidate.file && run.reference.form == run.candidate.form;
+
   const LayerResult* layer = prime_suspect(analysis);
-  if (!run.provider || !layer || (!is_same_model && both == analysis.ladder.end()))
-    return std::nullopt;
+  if (!run.provider || !layer) return std::nullopt;
+  const bool is_same_model =
+      reference.opsets == candidate.opsets && is_same_graph(reference.graph, candidate.graph);
+  if (!is_same_model && both == analysis.ladder.end()) return std::nullopt;
   const double own_db = layer->isolated.value_or(layer->accumulated).sqnr_db.value_or(-kMaxSqnrDb);
   if (is_same_model) {
     if (own_db >= kFineSqnrDb) return std::nullopt;

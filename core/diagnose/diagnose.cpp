@@ -243,7 +243,10 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
         "The diagnosis ended with an internal error: {}. Please report it.", error.what()));
     analysis.findings_missing = "the diagnosis ended with an internal error";
   }
-  if (auto fault = calls_for_a_cause(analysis) ? provider_finding(analysis) : std::nullopt)
+  if (auto fault = calls_for_a_cause(analysis)
+                       ? provider_finding(analysis, request.deployment.reference,
+                                          request.deployment.quantized)
+                       : std::nullopt)
     findings.insert(findings.begin(), std::move(*fault));
   if (findings.empty() && calls_for_a_cause(analysis) && analysis.findings_missing.empty()) {
     analysis.findings_missing = obstacle.value_or(

@@ -49,14 +49,14 @@ void drop_empty_samples(Dump& dump) {
   std::erase_if(dump.samples, [](const DumpSample& sample) { return sample.tensors.empty(); });
 }
 
-void read_heap(DumpListing& heap, Dump& dump) {
-  SideTables tables(heap, dump);
+void read_heap(DumpListing& listing, Dump& dump) {
+  SideTables tables(listing, dump);
   for (const DumpReader read : kDumpReaders) {
-    read(heap, dump);
+    read(listing, dump);
     for (DumpSample& sample : dump.samples) skip_unmeasurable(sample, dump);
     drop_empty_samples(dump);
   }
-  tables.apply(heap, dump);
+  tables.apply(listing, dump);
   drop_empty_samples(dump);
 }
 
@@ -85,27 +85,27 @@ Dump open_dump(const Files& files, const std::string& path,
                std::span<const std::string> side_files) {
   Dump dump{.path = path};
   const std::string location = without_runner(files, path);
-  DumpListing heap = gather_heap(files, location, dump.skipped);
-  if (location != path) heap.runner = path.substr(location.size() + 1);
+  DumpListing listing = list_dump_files(files, location, dump.skipped);
+  if (location != path) listing.runner = path.substr(location.size() + 1);
   for (const std::string& side_file : side_files) {
-    std::ranges::move(gather_side_files(files, side_file), std::back_inserter(heap.side_files));
+    std::ranges::move(gather_side_files(files, side_file), std::back_inserter(listing.side_files));
   }
 
   const Dump unread = dump;
-  read_heap(heap, dump);
-  if (dump.samples.size() < count_run_folders(heap)) {
+  read_heap(listing, dump);
+  if (dump.samples.size() < count_run_folders(listing)) {
     dump = unread;
-    read_run_folders(heap, dump, read_heap);
+    read_run_folders(listing, dump, read_heap);
   }
   if (dump.samples.empty()) throw no_tensors(dump);
-  if (!heap.runner.empty()) {
+  if (!listing.runner.empty()) {
     throw InputError(path, "only Polygraphy's results have runners to choose from",
-                     "Leave out '#" + heap.runner + "'");
+                     "Leave out '#" + listing.runner + "'");
   }
   std::ranges::for_each(dump.samples, make_keys_unique);
 
   for (const std::string& side_file : side_files) {
-    const bool used = std::ranges::any_of(heap.side_files, [&](const DumpFile& file) {
+    const bool used = std::ranges::any_of(listing.side_files, [&](const DumpFile& file) {
       return file.taken &&
              (file.path == side_file || file.path.starts_with(join_path(side_file, "")));
     });

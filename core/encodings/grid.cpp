@@ -10,8 +10,8 @@ namespace {
 /// The product of two such scales is still a normal float.
 constexpr double kSmallestScale = 0x1p-60;
 
-/// The range of each channel, by the least of errors that count a little more than their squares:
-/// the largest weights matter more than their size says.
+/// The part of `whole` with the least Σ abs(error)^2.5. The exponent is above 2 because the largest
+/// weights matter more than their squared error says.
 Range clipped_range(std::span<const float> values, Range whole, const Grid& grid) {
   Range best = whole;
   double least = INFINITY;

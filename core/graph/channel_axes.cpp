@@ -6,17 +6,6 @@
 namespace quantscope::inline graph {
 namespace {
 
-bool is_channels_first(std::string_view op) {
-  return op.starts_with("Conv") || op.ends_with("Pool") ||
-         is_one_of(op, {"BatchNormalization", "InstanceNormalization", "GroupNormalization", "LRN",
-                        "DepthToSpace", "SpaceToDepth", "GridSample", "RoiAlign"});
-}
-
-bool is_channels_last(std::string_view op) {
-  return op.ends_with("LayerNormalization") || op.starts_with("Nhwc") ||
-         is_one_of(op, {"MatMul", "Gemm", "LSTM", "GRU", "RNN", "Attention", "RMSNormalization"});
-}
-
 size_t guess_from_shape(const Shape& shape) {
   constexpr int64_t kMostColours = 4;
   const bool ends_in_colours = shape.back() <= kMostColours && shape[1] > kMostColours &&
@@ -51,8 +40,8 @@ std::vector<std::optional<size_t>> find_channel_axes(std::span<const Layer> laye
   std::vector<std::optional<size_t>> axes;
   const auto axis_of = [&](const Layer& layer, const Shape& shape) -> std::optional<size_t> {
     if (shape.size() < 2) return std::nullopt;
-    if (is_channels_last(layer.op_type())) return shape.size() - 1;
-    if (is_channels_first(layer.op_type())) return 1;
+    const ChannelOrder order = channel_order(layer.op_type());
+    if (order != ChannelOrder::as_input) return order == ChannelOrder::first ? 1 : shape.size() - 1;
     for (const size_t input : layer.inputs) {
       const std::optional<size_t> axis = axes[input];
       if (!axis) continue;

@@ -31,14 +31,7 @@ std::string_view Layer::op_type() const {
   return is_input() ? "Input" : std::string_view(nodes.front()->op_type);
 }
 
-std::string_view Layer::kind() const {
-  const std::string_view op = op_type();
-  if (op == "Gemm") return "MatMul";
-  if (op == "Upsample") return "Resize";
-  if (op == "Clip") return "Relu";
-  if (op != "Dropout" && reshapes(op)) return "Reshape";
-  return op;
-}
+std::string_view Layer::kind() const { return canonical_operator(op_type()); }
 
 std::vector<Layer> find_layers(const Graph& graph) {
   const GraphIndex index(graph);

@@ -1,5 +1,6 @@
 #include "core/graph/linear_layer.h"
 
+#include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::inline graph {
@@ -38,7 +39,7 @@ std::optional<LinearLayer> LinearLayer::of(const Node& node, const GraphIndex& i
   LinearLayer layer;
   layer.matrix_ = *matrix;
   layer.node_ = index.position(node);
-  if (node.op_type == "MatMul") {
+  if (!has_bias_operand(node.op_type)) {
     const Shape* input = graph.shape(node.input(0));
     layer.channel_axis_ = input && input->size() == 2 ? 1 : -1;
     layer.takes_bias_ = layer.find_bias_add(index);

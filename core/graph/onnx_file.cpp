@@ -37,7 +37,7 @@ bool parse(const File& file, google::protobuf::MessageLite& message) {
   return message.ParseFromZeroCopyStream(&adaptor);
 }
 
-struct Impostor {
+struct OtherFormat {
   size_t offset;
   std::string_view magic;
   std::string_view cause;
@@ -46,7 +46,7 @@ struct Impostor {
 
 constexpr std::string_view kExport = "Export the model to ONNX";
 constexpr std::string_view kGiveModel = "Give an .onnx file here, and data with --data";
-constexpr auto kImpostors = std::to_array<Impostor>({
+constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {0, "version https://git-lfs", "it is a Git LFS pointer, not the model itself",
      "Run 'git lfs pull' in its repository"},
     {0, "PK\3\4", "it is a zip archive, such as a PyTorch checkpoint, not an ONNX model",
@@ -65,9 +65,9 @@ constexpr auto kImpostors = std::to_array<Impostor>({
 [[noreturn]] void explain_failure(const File& file, const std::string& path) {
   const std::string head = read_some(file, 0, 64);
   if (head.empty()) throw InputError(path, "it is empty", "Copy or export the model again");
-  for (const Impostor& impostor : kImpostors) {
-    if (head.size() > impostor.offset && head.substr(impostor.offset).starts_with(impostor.magic)) {
-      throw InputError(path, impostor.cause, impostor.next_step);
+  for (const OtherFormat& other : kOtherFormats) {
+    if (head.size() > other.offset && head.substr(other.offset).starts_with(other.magic)) {
+      throw InputError(path, other.cause, other.next_step);
     }
   }
   if (file.size() > static_cast<uint64_t>(std::numeric_limits<int32_t>::max())) {

@@ -20,7 +20,8 @@ auto own(T* object, void (*free)(T*)) {
 }  // namespace
 
 std::string deflate(std::string_view bytes) {
-  // Only statistics come to that much, and packing them well would take as long as gathering them.
+  // Only statistics files are this large, and compressing them well would take as long as gathering
+  // them.
   constexpr size_t kHugeBytes = 16 << 20;
   const auto compressor = own(libdeflate_alloc_compressor(bytes.size() > kHugeBytes ? 1 : kLevel),
                               libdeflate_free_compressor);

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view kCheckIt = "Check that it is the right file";
 
 /// The position of the last character of the string or comment that starts at `at`.
-size_t end_of_aside(std::string_view text, size_t at) {
+size_t end_of_string_or_comment(std::string_view text, size_t at) {
   if (text[at] == '"') {
     while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
     return at;
@@ -31,7 +31,7 @@ void refuse_bomb(uint64_t packed_bytes, uint64_t unpacked_bytes, std::string_vie
   throw InputError(name,
                    std::format("it would unpack to {} MiB, over {} times its size",
                                unpacked_bytes >> 20, kLargestRatio),
-                   "If it is sound, unpack it or save it without compression");
+                   "If you trust it, unpack it or save it without compression");
 }
 
 void limit_files(size_t files, std::string_view name) {
@@ -51,7 +51,7 @@ std::string_view limited_json(std::string_view text, std::string_view name, size
   for (size_t at = 0; at < text.size(); ++at) {
     switch (text[at]) {
       case '"':
-      case '/': at = end_of_aside(text, at); break;
+      case '/': at = end_of_string_or_comment(text, at); break;
       case '[':
       case '{': ++depth; [[fallthrough]];
       case ',': ++values; break;

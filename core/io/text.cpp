@@ -2,6 +2,7 @@
 
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
+#include <wuffs-unsupported-snapshot.c>  // its own header, too
 
 #include <algorithm>
 #include <format>
@@ -49,7 +50,30 @@ Decoded decode(std::string_view bytes) {
   return decoded;
 }
 
+const uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const uint8_t*>(text.data());
+}
+
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  return wuffs_base__utf_8__longest_valid_prefix(bytes_of(text), text.size()) == text.size();
+}
+
+Character first_character(std::string_view text) {
+  const wuffs_base__utf_8__next__output next = wuffs_base__utf_8__next(bytes_of(text), text.size());
+  return {text.substr(0, next.byte_length),
+          next.is_valid() ? std::optional<char32_t>(next.code_point) : std::nullopt};
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '=');
+  // Wuffs has no slice of constant bytes. It only reads the source.
+  wuffs_base__base_64__encode({reinterpret_cast<uint8_t*>(text.data()), text.size()},
+                              {const_cast<uint8_t*>(bytes_of(bytes)), bytes.size()},
+                              /*src_closed=*/true, WUFFS_BASE__BASE_64__ENCODE_EMIT_PADDING);
+  return text;
+}
 
 bool has_wide_characters(std::string_view start) {
   rapidjson::MemoryStream memory(start.data(), start.size());

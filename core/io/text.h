@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,18 @@ std::string read_config(const File& file, std::string_view name);
 
 /// As much of its first `bytes` as decodes, to recognize a format by. Empty for a binary file.
 std::string read_text_start(const File& file, size_t bytes);
+
+bool is_utf8(std::string_view text);
+
+struct Character {
+  std::string_view bytes;
+  std::optional<char32_t> code;  ///< nothing for a byte that is not part of valid UTF-8
+};
+/// Of a text in UTF-8, which must not be empty.
+Character first_character(std::string_view text);
+
+/// With padding, and without line breaks.
+std::string to_base64(std::string_view bytes);
 
 /// Whether a text that starts with these bytes is UTF-16 or UTF-32, and so cannot be scanned as it
 /// is.

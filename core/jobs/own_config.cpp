@@ -43,8 +43,7 @@ std::vector<std::string> own_keys() {
   return keys;
 }
 
-void read_own_parameters(const ConfigObject& section, const Files& files,
-                         QuantizeRequest& request) {
+void read_own_parameters(const ConfigValue& section, const Files& files, QuantizeRequest& request) {
   for_each_setting(request, [&]<typename T>(const char* key, T& setting) {
     if (setting != T()) return;
     if constexpr (std::is_same_v<T, std::string>) {

@@ -2,10 +2,12 @@
 
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include <string>
 #include <vector>
 
-#include "core/io/config_object.h"
+#include "core/io/config.h"
 #include "core/jobs/quantize_job.h"
 
 namespace quantscope::jobs {
@@ -14,7 +16,7 @@ inline constexpr auto kOwnSection = "quantscope_parameters";
 
 std::vector<std::string> own_keys();
 /// Fills in what the request leaves open. Throws InputError.
-void read_own_parameters(const ConfigObject& section, const Files& files, QuantizeRequest& request);
+void read_own_parameters(const ConfigValue& section, const Files& files, QuantizeRequest& request);
 /// Of what differs from the defaults.
 nlohmann::json own_parameters_of(QuantizeRequest request);
 

@@ -13,18 +13,18 @@ namespace {
 
 using Keys = std::vector<std::string>;
 
-YamlValue parse_config(const std::string& config, const Files& files) {
+ConfigValue parse_config(const std::string& config, const Files& files) {
   if (trim(config).starts_with('{') && files.kind(config) == PathKind::missing)
-    return YamlValue::parse(config, "the config");
-  return YamlValue::parse(read_config(*files.open(config), config), config);
+    return ConfigValue::parse(config, "the config");
+  return ConfigValue::parse(read_config(*files.open(config), config), config);
 }
 
-std::string input_model_in(const YamlValue& root, Remarks& remarks) {
-  const YamlValue* explicit_form = root.find("input_model_config");
+std::string input_model_in(const ConfigValue& root, Remarks& remarks) {
+  const ConfigValue* explicit_form = root.find("input_model_config");
   if (!explicit_form) return root.at("input_model_path").text();
   if (root.find("input_model_path"))
     remarks.warnings.emplace_back("input_model_path has no effect beside input_model_config.");
-  const YamlValue& type = explicit_form->at("model_type");
+  const ConfigValue& type = explicit_form->at("model_type");
   if (lower_case(type.text()) != "onnx") {
     throw type.error("'" + type.text() + "' is not onnx, and only ONNX models are transformed",
                      "Export the model to ONNX, and write 'model_type: onnx'");
@@ -34,7 +34,7 @@ std::string input_model_in(const YamlValue& root, Remarks& remarks) {
 }
 
 /// ShapeShifter takes any key here, and people keep their anchors under some.
-void warn_of_idle_keys(const YamlValue& root, Remarks& remarks) {
+void warn_of_idle_keys(const ConfigValue& root, Remarks& remarks) {
   const Keys used = {"input_model_path", "input_model_config", "passes", "output_model_path"};
   for (const std::string& key : root.keys()) {
     if (key == "engine") {
@@ -54,7 +54,7 @@ void append(passes::PassSteps& steps, passes::PassSteps more) {
   std::ranges::move(more, std::back_inserter(steps));
 }
 
-QuantizerPasses passes_in(const YamlValue& root) {
+QuantizerPasses passes_in(const ConfigValue& root) {
   Keys keys(kPassKeys.begin(), kPassKeys.end());
   keys.emplace_back("passes");
   root.allow_only(keys);
@@ -62,7 +62,7 @@ QuantizerPasses passes_in(const YamlValue& root) {
     throw root.at("passes").error("preprocess_passes is given too", "Keep one of them");
   QuantizerPasses passes;
   for (const std::string& key : root.keys()) {
-    const YamlValue* value = root.find(key);
+    const ConfigValue* value = root.find(key);
     if (!value) continue;
     if (key == "preprocessed_model_path") {
       passes.preprocessed_model = value->text();
@@ -76,7 +76,7 @@ QuantizerPasses passes_in(const YamlValue& root) {
 }  // namespace
 
 TransformPlan read_transform_config(const std::string& config, const Files& files) {
-  const YamlValue root = parse_config(config, files);
+  const ConfigValue root = parse_config(config, files);
   if (!root.is_map()) {
     throw root.error("it is not a ShapeShifter config",
                      "Give it the keys input_model_path, passes and output_model_path");
@@ -89,10 +89,10 @@ TransformPlan read_transform_config(const std::string& config, const Files& file
                                      : "Add it, with a line for each pass");
   }
   TransformPlan plan;
-  if (const YamlValue* passes = root.find("passes")) plan.steps = passes::steps_in(*passes);
+  if (const ConfigValue* passes = root.find("passes")) plan.steps = passes::steps_in(*passes);
   if (plan.steps.empty()) plan.remarks.warnings.emplace_back("The config names no pass.");
   plan.model = saved_path(input_model_in(root, plan.remarks), files);
-  if (const YamlValue* output = root.find("output_model_path"))
+  if (const ConfigValue* output = root.find("output_model_path"))
     plan.output = saved_path(output->text(), files);
   warn_of_idle_keys(root, plan.remarks);
   return plan;
@@ -102,7 +102,7 @@ QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const File
   const std::string& source = request.passes;
   QuantizerPasses passes;
   if (!request.passes_text.empty()) {
-    passes = passes_in(YamlValue::parse(request.passes_text, source));
+    passes = passes_in(ConfigValue::parse(request.passes_text, source));
   } else if (passes::find_template(source)) {
     passes.before = passes::steps_in(Keys{source}, "--passes");
   } else if (!source.empty()) {

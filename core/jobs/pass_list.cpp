@@ -16,7 +16,7 @@ std::vector<passes::PassOption> options_of(const passes::Pass& pass) {
 }
 
 std::vector<std::string> passes_of(const passes::PassTemplate& each) {
-  return YamlValue::parse(each.passes, each.names[0]).keys();
+  return ConfigValue::parse(each.passes, each.names[0]).keys();
 }
 
 }  // namespace

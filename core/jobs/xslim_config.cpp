@@ -23,23 +23,23 @@ const std::map<std::string, Keys>& keys_by_section() {
   return kKeys;
 }
 
-ConfigObject parse_config(const std::string& text, const std::string& path) {
+ConfigValue parse_config(const std::string& text, const std::string& path) {
   Keys sections(kPassKeys.begin(), kPassKeys.end());
-  ConfigObject::Homes homes;
+  ConfigValue::Homes homes;
   for (const std::string& key : sections) homes[key] = "the top level";
   for (const auto& [name, keys] : keys_by_section()) {
     sections.push_back(name);
     for (const std::string& key : keys) homes[key] = name;
   }
-  return ConfigObject::parse(text, path, sections, std::move(homes));
+  return ConfigValue::parse(text, path, sections, std::move(homes));
 }
 
-ConfigObject section(const ConfigObject& root, const std::string& name) {
+ConfigValue section(const ConfigValue& root, const std::string& name) {
   return root.object(name, keys_by_section().at(name));
 }
 
 /// Our word for it, or empty.
-std::string method_in(const ConfigObject& object) {
+std::string method_in(const ConfigValue& object) {
   const std::string method = object
                                  .choice("calibration_type", {"default", "minmax", "percentile",
                                                               "kl", "mse", "auto", "xslim"})
@@ -56,8 +56,8 @@ void append(std::vector<std::string>& words, const std::vector<std::string>& mor
   words.insert(words.end(), more.begin(), more.end());
 }
 
-void read_model_parameters(const ConfigObject& root, const Files& files, XslimConfig& config) {
-  const ConfigObject model = section(root, "model_parameters");
+void read_model_parameters(const ConfigValue& root, const Files& files, XslimConfig& config) {
+  const ConfigValue model = section(root, "model_parameters");
   QuantizeRequest& request = config.request;
   const std::string path = model.text("onnx_model").value_or("");
   if (request.model.empty()) request.model = saved_path(path, files);
@@ -70,8 +70,8 @@ void read_model_parameters(const ConfigObject& root, const Files& files, XslimCo
   fill(request.opset, model.integer("opset", 1));
 }
 
-void read_quantization_parameters(const ConfigObject& root, QuantizeRequest& request) {
-  const ConfigObject quantization = section(root, "quantization_parameters");
+void read_quantization_parameters(const ConfigValue& root, QuantizeRequest& request) {
+  const ConfigValue quantization = section(root, "quantization_parameters");
   fill(request.precision_level, quantization.integer("precision_level", 0));
   fill(request.finetune_level, quantization.integer("finetune_level", 0));
   fill(request.percentile, quantization.number("max_percentile"));
@@ -79,7 +79,7 @@ void read_quantization_parameters(const ConfigObject& root, QuantizeRequest& req
   append(request.truncate, quantization.texts("truncate_var_names"));
   append(request.keep_float, quantization.texts("ignore_op_types"));
   append(request.keep_float, quantization.texts("ignore_op_names"));
-  for (const ConfigObject& region :
+  for (const ConfigValue& region :
        quantization.objects("custom_setting", {"input_names", "output_names", "precision_level",
                                                "calibration_type", "max_percentile"})) {
     request.regions.push_back({region.texts("input_names"), region.texts("output_names"),
@@ -88,12 +88,10 @@ void read_quantization_parameters(const ConfigObject& root, QuantizeRequest& req
   }
 }
 
-/// Parsed anew, as a ConfigObject does not keep the order in which the passes are to run.
-void read_passes(const std::string& text, const std::string& path, QuantizeRequest& request) {
-  const auto root = nlohmann::ordered_json::parse(text, nullptr, true, /*ignore_comments=*/true);
+void read_passes(const ConfigValue& root, const std::string& path, QuantizeRequest& request) {
   nlohmann::ordered_json passes;
   for (const std::string_view key : kPassKeys) {
-    if (root.contains(key)) passes[key] = root[key];
+    if (root.has(key)) passes[key] = nlohmann::ordered_json::parse(root.at(key).json());
   }
   if (passes.empty() || !request.passes.empty()) return;
   request.passes = path;
@@ -104,16 +102,16 @@ void read_passes(const std::string& text, const std::string& path, QuantizeReque
 
 XslimConfig read_xslim_config(const Files& files, const std::string& path, QuantizeRequest flags) {
   const std::string text = read_config(*files.open(path), path);
-  const ConfigObject root = parse_config(text, path);
+  const ConfigValue root = parse_config(text, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
   const bool has_data_flag = !request.data.data.empty();
   read_own_parameters(section(root, kOwnSection), files, request);
-  read_passes(text, path, request);
+  read_passes(root, path, request);
   read_model_parameters(root, files, config);
   read_quantization_parameters(root, request);
 
-  const ConfigObject calibration = section(root, "calibration_parameters");
+  const ConfigValue calibration = section(root, "calibration_parameters");
   const std::string method = method_in(calibration);
   if (request.method.empty()) request.method = method;
   if (calibration.choice("calibration_device", {"cpu", "cuda"}) == "cuda") {

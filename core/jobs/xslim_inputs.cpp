@@ -1,5 +1,7 @@
 #include "core/jobs/xslim_inputs.h"
 
+#include <nlohmann/json.hpp>
+
 #include <format>
 
 #include "core/base/strings.h"
@@ -32,7 +34,7 @@ std::string listed(const std::vector<T>& values) {
 class InputReader {
  public:
   /// `given` is what --data has for the input, if anything.
-  InputReader(const Files& files, const ConfigObject& entry, const InputSpec& input,
+  InputReader(const Files& files, const ConfigValue& entry, const InputSpec& input,
               const GivenData* given, XslimConfig& config)
       : files_(files),
         entry_(entry),
@@ -227,7 +229,7 @@ class InputReader {
   std::string settings_for_script(const Shape& shape, const std::string& type) const {
     nlohmann::json settings = {
         {"color_format", "bgr"}, {"mean_value", nullptr}, {"std_value", nullptr}};
-    settings.update(entry_.json());
+    settings.update(nlohmann::json::parse(entry_.json()));
     settings.update({{"input_name", input_.name},
                      {"input_shape", shape},
                      {"dtype", name_of(input_.type)},
@@ -236,7 +238,7 @@ class InputReader {
   }
 
   const Files& files_;
-  const ConfigObject& entry_;
+  const ConfigValue& entry_;
   const InputSpec& input_;
   const GivenData* given_;
   XslimConfig& config_;
@@ -244,7 +246,7 @@ class InputReader {
   std::string shape_;  ///< the entry's, as --input-shape takes it
 };
 
-const InputSpec& input_of(const ConfigObject& entry, size_t position,
+const InputSpec& input_of(const ConfigValue& entry, size_t position,
                           const std::vector<InputSpec>& inputs) {
   const std::optional<std::string> name = entry.text("input_name");
   if (!name) return inputs[position];
@@ -257,7 +259,7 @@ const InputSpec& input_of(const ConfigObject& entry, size_t position,
 
 }  // namespace
 
-void read_xslim_inputs(const Files& files, const ConfigObject& calibration, XslimConfig& config) {
+void read_xslim_inputs(const Files& files, const ConfigValue& calibration, XslimConfig& config) {
   QuantizeRequest& request = config.request;
   // The vendor's older configs have the second spelling.
   const std::string key =
@@ -265,7 +267,7 @@ void read_xslim_inputs(const Files& files, const ConfigObject& calibration, Xsli
   if (key != "input_parameters" && calibration.has("input_parameters")) {
     throw calibration.error(key, "input_parameters is given too", "Keep one of them");
   }
-  const std::vector<ConfigObject> entries =
+  const std::vector<ConfigValue> entries =
       calibration.objects(key, {"input_name", "input_shape", "dtype", "file_type", "color_format",
                                 "mean_value", "std_value", "preprocess_file", "data_list_path"});
   const int64_t steps = calibration.integer("calibration_step", 1).value_or(kDefaultSteps);

@@ -1,3 +1,6 @@
+// Each operand becomes (code − zero point) · scale / step, with step = the coarsest scale / 2^bits,
+// so that the operands can be added as integers. Each must have one scale.
+
 #include "core/kernels/addends.h"
 
 #include <algorithm>

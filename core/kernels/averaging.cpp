@@ -1,3 +1,6 @@
+// mean = sum · k / 2^n, where the fraction k / 2^n replaces 1 / count. Each chip chooses it in its
+// own way, and it need not be exact: a DPU takes 7 / 64 for a 3×3 window.
+
 #include "core/kernels/averaging.h"
 
 #include <bit>
@@ -7,7 +10,7 @@
 namespace quantscope::kernels {
 namespace {
 
-/// Of a larger one's weight, 12 bits would leave little or nothing, and the CPU takes the mean.
+/// For a larger window, 1 / count has little or no precision in 12 bits, so the CPU takes the mean.
 constexpr int64_t kLargestTidlWindow = 1024;
 
 /// The side of a square window in two dimensions, or else 0.

@@ -22,7 +22,7 @@ Compute make_compute(const IntegerLayer& layer, const Arithmetic& arithmetic) {
   if (layer.negative_slope != 1 && arithmetic.leaky_slope_bits == 0) return nullptr;
   if (op == "Conv") return make_convolution(layer, arithmetic);
   if (op == "ConvTranspose") return make_transposed_convolution(layer, arithmetic);
-  if (is_one_of(op, {"MatMul", "Gemm"})) return make_matrix_product(layer, arithmetic);
+  if (is_matrix_product(op)) return make_matrix_product(layer, arithmetic);
   if (is_one_of(op, {"Add", "Sub", "Mul"})) return make_elementwise(layer, arithmetic);
   if (op == "Concat") return make_concat(layer, arithmetic);
   if (pools(op) || op == "ReduceMean") return make_pool(layer, arithmetic);

@@ -1,3 +1,6 @@
+// Mul multiplies the codes less their zero points, at the step scale_a · scale_b. Add, Sub and
+// Concat first bring their operands to one step; see addends.cpp. Each operand must have one scale.
+
 #include <algorithm>
 
 #include "core/kernels/addends.h"

@@ -68,7 +68,7 @@ class Matcher {
     for (; node && clamps(node->op_type); node = index_.producer(node->input(0))) {
       const std::optional<Range> bounds = clamp_bounds(*node, index_);
       if (!bounds) return nullptr;
-      // Going backwards, the later clamp has the last word.
+      // The clamps are visited backwards, and the later one is applied last.
       const auto [low, high] = layer_.clamp;
       layer_.clamp = {std::clamp(bounds->min, low, high), std::clamp(bounds->max, low, high)};
     }

@@ -1,3 +1,8 @@
+// code = clamp(round((sum + bias) · step / output scale) + zero point, lowest, highest)
+//
+// The step is that of the accumulator: for a product, the input's scale times the weight's. The
+// limits include the layer's Relu or Clip. The output must have one scale.
+
 #include "core/kernels/output_stage.h"
 
 #include <cmath>

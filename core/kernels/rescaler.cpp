@@ -1,3 +1,9 @@
+// y = round(x · multiplier / 2^shift), in integers, where multiplier / 2^shift is the nearest such
+// fraction to the ratio of scales. With `rounds_twice`, the product is first rounded after 31 bits,
+// as in gemmlowp.
+//
+// x is limited so that the product fits 62 bits. Any code saturates beyond that.
+
 #include "core/kernels/rescaler.h"
 
 #include <cmath>

@@ -1,3 +1,6 @@
+// For each pair of weights, with p = a · w1 + b · w2 and uint8 inputs a and b, the exact sum gets
+// clamp(p, −32768, 32767) − p added.
+
 #include "core/kernels/saturating_pairs.h"
 
 #include <algorithm>
@@ -26,8 +29,8 @@ SaturatingPairs::SaturatingPairs(const Matrix& weights, std::span<const float> z
   }
 }
 
-void SaturatingPairs::mend(const Matrix& inputs, float to_unsigned,
-                           std::span<double> product) const {
+void SaturatingPairs::subtract_losses(const Matrix& inputs, float to_unsigned,
+                                      std::span<double> product) const {
   for (const Risk risk : risks_) {
     const float* a = inputs.row(risk.columns.first).data();
     const float* b = inputs.row(risk.columns.second).data();

@@ -1,6 +1,6 @@
 // Without VNNI, x86 multiplies uint8 inputs by int8 weights two at a time, and clamps the sum of
 // the two to 16 bits. Few pairs of weights are large enough for that, so the exact product is
-// mended.
+// corrected.
 
 #pragma once
 
@@ -31,7 +31,7 @@ class SaturatingPairs {
   SaturatingPairs(const Matrix& weights, std::span<const float> zero_points, size_t kernel);
 
   /// Takes what saturation loses off weights · inputs. `to_unsigned` turns an input into uint8.
-  void mend(const Matrix& inputs, float to_unsigned, std::span<double> product) const;
+  void subtract_losses(const Matrix& inputs, float to_unsigned, std::span<double> product) const;
 
  private:
   struct Risk {

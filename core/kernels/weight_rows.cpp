@@ -26,7 +26,7 @@ WeightRows::WeightRows(const IntegerLayer& layer, const Arithmetic& arithmetic, 
 
 void WeightRows::multiply(const Matrix& inputs, std::vector<double>& sums) const {
   multiply_exactly(weights_, inputs, sums);
-  pairs_.mend(inputs, to_unsigned_, sums);
+  pairs_.subtract_losses(inputs, to_unsigned_, sums);
 }
 
 bool is_scaled_along(const Operand& weight, size_t axis) {

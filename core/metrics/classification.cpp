@@ -33,9 +33,7 @@ Hint hint_of(const OutputSketch& output, size_t output_count) {
   // Sigmoids answer several questions at once, so the top one is not the whole answer.
   if (output.op_type == "Sigmoid") return Hint::none;
   if (output.is_called({"logit"})) return Hint::name;
-  const bool is_linear = is_one_of(
-      output.op_type, {"Gemm", "MatMul", "Add", "Conv", "GlobalAveragePool", "AveragePool"});
-  return output_count == 1 && is_linear && shape[1] >= kFewestClasses &&
+  return output_count == 1 && is_linear(output.op_type) && shape[1] >= kFewestClasses &&
                  !output.is_called({"emb", "feat", "hidden", "state"})
              ? Hint::shape
              : Hint::none;

@@ -31,41 +31,41 @@ std::optional<std::string> obstacle_in(const Graph& graph) {
   return std::nullopt;
 }
 
-std::optional<EncodedModel> lifted(const PassContext& work) {
-  if (const std::optional<std::string> obstacle = obstacle_in(work.model.graph)) {
-    work.outcome.decline(*obstacle);
+std::optional<EncodedModel> lifted(const PassContext& context) {
+  if (const std::optional<std::string> obstacle = obstacle_in(context.model.graph)) {
+    context.outcome.decline(*obstacle);
     return std::nullopt;
   }
   try {
-    return lift_whole(work.model);
+    return lift_whole(context.model);
   } catch (const InputError& error) {
-    work.outcome.decline(error.cause());
+    context.outcome.decline(error.cause());
     return std::nullopt;
   }
 }
 
 void tell_of_side_effects(const Encodings& before, const EncodedModel& after, const Model& written,
-                          const PassContext& work) {
+                          const PassContext& context) {
   for (const std::string& end : before.coded_ends) {
     if (after.encodings.tensors.at(end) == before.tensors.at(end)) continue;
-    work.outcome.warnings.push_back(std::format(
+    context.outcome.warnings.push_back(std::format(
         "'{}' has another scale than before: change the application that uses it.", end));
   }
-  if (form_of(work.model.graph) == "QOperator")
-    work.outcome.notes.emplace_back("The QOperator model was written as Q/DQ.");
-  if (opset_of(written) != opset_of(work.model))
-    work.outcome.notes.push_back(
+  if (form_of(context.model.graph) == "QOperator")
+    context.outcome.notes.emplace_back("The QOperator model was written as Q/DQ.");
+  if (opset_of(written) != opset_of(context.model))
+    context.outcome.notes.push_back(
         std::format("Its quantizers took the model to opset {}.", opset_of(written)));
 }
 
 }  // namespace
 
-Encoding* EncodedWorkpiece::find(const std::string& tensor) const {
+Encoding* EncodedContext::find(const std::string& tensor) const {
   const auto found = encoded.encodings.tensors.find(tensor);
   return found == encoded.encodings.tensors.end() ? nullptr : &found->second;
 }
 
-Encoding& EncodedWorkpiece::own_encoding(Node& node, size_t operand) const {
+Encoding& EncodedContext::own_encoding(Node& node, size_t operand) const {
   std::string& name = node.inputs[operand];
   ByName<Encoding>& table = encoded.encodings.tensors;
   const auto reads_it = [&](const Node& other) {
@@ -79,24 +79,24 @@ Encoding& EncodedWorkpiece::own_encoding(Node& node, size_t operand) const {
   return table.at(name);
 }
 
-Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit) {
-  return [edit = std::move(edit)](const PassContext& work) {
-    std::optional<EncodedModel> model = lifted(work);
+Rewrite on_encodings(std::function<void(const EncodedContext&)> edit) {
+  return [edit = std::move(edit)](const PassContext& context) {
+    std::optional<EncodedModel> model = lifted(context);
     if (!model) return;
     if (std::ranges::any_of(all_nodes(model->model.graph),
                             [](const Node* node) { return dequantizes(*node); }))
-      work.outcome.warnings.emplace_back("Quantizers in subgraphs are left as they are.");
+      context.outcome.warnings.emplace_back("Quantizers in subgraphs are left as they are.");
     const Encodings before = model->encodings;
-    edit({*model, work});
-    if (work.outcome.changed() == 0) return;
+    edit({*model, context});
+    if (context.outcome.changed() == 0) return;
     Model written = write_encodings(model->model, model->encodings);
     NameSet holders;
     for (const Node& node : written.graph.nodes) {
       if (holds_a_quantizer(node)) holders.insert(node.outputs[0]);
     }
     drop_identities(written.graph, holders);
-    tell_of_side_effects(before, *model, written, work);
-    work.model = std::move(written);
+    tell_of_side_effects(before, *model, written, context);
+    context.model = std::move(written);
   };
 }
 

@@ -6,9 +6,9 @@
 namespace quantscope::passes {
 
 /// A model's float graph and its table of encodings, while a pass edits them.
-struct EncodedWorkpiece {
+struct EncodedContext {
   EncodedModel& encoded;
-  const PassContext& work;  ///< with the model as it was
+  const PassContext& context;  ///< with the model as it was
 
   Graph& graph() const { return encoded.model.graph; }
   /// Null for a tensor in float.
@@ -22,6 +22,6 @@ inline bool holds_a_quantizer(const Node& node) { return node.is("Identity") && 
 
 /// Lifts the model, and writes it anew if `edit` changed something. Constants keep their values,
 /// and get the codes that are nearest to them.
-Rewrite on_encodings(std::function<void(const EncodedWorkpiece&)> edit);
+Rewrite on_encodings(std::function<void(const EncodedContext&)> edit);
 
 }  // namespace quantscope::passes

@@ -26,7 +26,8 @@ History apply_steps(Document document, const PassSteps& steps, const Host& host)
     if (outcome.changed() > 0) {
       drop_unused(draft.model.graph);
       settle_types(draft.model, host.runtime);
-      // A caller's value would stand in for what the pass has made of it.
+      // A constant that a pass has changed must not stay an input: a caller's value would undo the
+      // change.
       std::erase_if(draft.listed_constants, [&](const std::string& name) {
         const Tensor* now = draft.model.graph.constant(name);
         return !now || *now != *document.model.graph.constant(name);

@@ -18,8 +18,8 @@ void add(auto& groups, std::string_view text, std::string_view noun, const std::
 
 }  // namespace
 
-void Outcome::did(PassChange deed, const std::string& name) {
-  add(done_, deed.verb, deed.noun, name);
+void Outcome::did(PassChange change, const std::string& name) {
+  add(done_, change.verb, change.noun, name);
 }
 void Outcome::left(const std::string& name, const std::string& why) { add(left_, why, "", name); }
 

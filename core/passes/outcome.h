@@ -13,16 +13,16 @@ struct PassChange {
   std::string_view noun;
 };
 
-/// What a pass has to say of its work.
+/// What a pass reports about its changes.
 class Outcome {
  public:
-  /// To the node or tensor with this name.
-  void did(PassChange deed, const std::string& name);
-  /// Of one that it looks for, but has to leave as it is.
+  /// Records a change to the node or tensor with this name.
+  void did(PassChange change, const std::string& name);
+  /// Records a node or tensor that the pass looks for, but cannot change.
   void left(const std::string& name, const std::string& why);
-  /// Of the whole model.
+  /// Records why the pass does not apply to the model at all.
   void decline(std::string why) { why_not_ = std::move(why); }
-  /// A change that is told in one clause, and counts as so many.
+  /// Records `count` changes that one clause describes.
   void did_all(std::string clause, size_t count);
 
   size_t changed() const;

@@ -9,12 +9,12 @@
 
 namespace quantscope::passes {
 
-void warn_if_no_node(const std::string& name, const PassContext& work) {
+void warn_if_no_node(const std::string& name, const PassContext& context) {
   std::vector<std::string> labels;
-  for (const Node* node : all_nodes(work.model.graph)) labels.push_back(node->label());
+  for (const Node* node : all_nodes(context.model.graph)) labels.push_back(node->label());
   if (std::ranges::count(labels, name) > 0) return;
-  work.outcome.warnings.push_back(std::format("The model has no node '{}'. The nearest is '{}'.",
-                                              name, closest_word(name, labels)));
+  context.outcome.warnings.push_back(std::format("The model has no node '{}'. The nearest is '{}'.",
+                                                 name, closest_word(name, labels)));
 }
 
 Rewrite in_every_graph(Rewrite rewrite) {
@@ -26,11 +26,11 @@ Rewrite in_every_graph(Rewrite rewrite) {
 }
 
 Rewrite from_opset(int64_t opset, Rewrite rewrite) {
-  return [opset, rewrite = std::move(rewrite)](const PassContext& work) {
-    if (opset_of(work.model) >= opset) return rewrite(work);
-    work.outcome.decline(
+  return [opset, rewrite = std::move(rewrite)](const PassContext& context) {
+    if (opset_of(context.model) >= opset) return rewrite(context);
+    context.outcome.decline(
         std::format("it needs opset {}, and the model has {}. Put onnx_convert_opset_version first",
-                    opset, opset_of(work.model)));
+                    opset, opset_of(context.model)));
   };
 }
 

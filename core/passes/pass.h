@@ -7,7 +7,7 @@
 
 #include "core/base/host.h"
 #include "core/graph/graph.h"
-#include "core/io/yaml.h"
+#include "core/io/config.h"
 #include "core/passes/outcome.h"
 
 namespace quantscope::passes {
@@ -47,7 +47,7 @@ struct Pass {
   /// Whether it serves any model, whatever its stage.
   bool takes_any_model = false;
   /// Throws InputError for a bad value. The options have no unknown key, and the main one.
-  std::function<Rewrite(const YamlValue& options)> prepare;
+  std::function<Rewrite(const ConfigValue& options)> prepare;
 
   bool needs_quantizers() const { return stage == Stage::quantized_model && !takes_any_model; }
   std::string full_name() const { return "onnx_" + std::string(name); }
@@ -56,11 +56,11 @@ struct Pass {
 
 /// The `prepare` of a pass that has just its flag.
 inline auto always(Rewrite rewrite) {
-  return [rewrite = std::move(rewrite)](const YamlValue& /*options*/) { return rewrite; };
+  return [rewrite = std::move(rewrite)](const ConfigValue& /*options*/) { return rewrite; };
 }
 
 /// For a node that an option names.
-void warn_if_no_node(const std::string& name, const PassContext& work);
+void warn_if_no_node(const std::string& name, const PassContext& context);
 
 /// Applies it to the graphs that are nested in the model too.
 Rewrite in_every_graph(Rewrite rewrite);

@@ -11,7 +11,7 @@ namespace quantscope::passes {
 Rewriter::Rewriter(const Model& model, Outcome* outcome)
     : index_(model.graph), opset_(opset_of(model)), names_(model.graph), outcome_(outcome) {}
 
-size_t Rewriter::run(Model& model, const Visit& visit, Outcome* outcome, PassChange deed) {
+size_t Rewriter::run(Model& model, const Visit& visit, Outcome* outcome, PassChange change) {
   Rewriter rewriter(model, outcome);
   Graph& graph = model.graph;
   std::map<size_t, std::vector<Node>> replacements;
@@ -19,7 +19,7 @@ size_t Rewriter::run(Model& model, const Visit& visit, Outcome* outcome, PassCha
     rewriter.node_ = &node;
     visit(node, rewriter);
     if (rewriter.replacement_.empty()) continue;
-    if (outcome) outcome->did(deed, node.label());
+    if (outcome) outcome->did(change, node.label());
     replacements.emplace(rewriter.index_.position(node), std::exchange(rewriter.replacement_, {}));
   }
   if (replacements.empty()) return 0;
@@ -80,9 +80,9 @@ void Rewriter::leave(const std::string& why) {
   if (outcome_) outcome_->left(node_->label(), why);
 }
 
-Rewrite each_node(PassChange deed, Rewriter::Visit visit) {
-  return in_every_graph([deed, visit = std::move(visit)](const PassContext& work) {
-    Rewriter::run(work.model, visit, &work.outcome, deed);
+Rewrite each_node(PassChange change, Rewriter::Visit visit) {
+  return in_every_graph([change, visit = std::move(visit)](const PassContext& context) {
+    Rewriter::run(context.model, visit, &context.outcome, change);
   });
 }
 

@@ -9,9 +9,9 @@
 
 namespace quantscope::passes {
 
-/// Takes down what is to stand in place of one node after another. Only the node at hand is ever
-/// replaced, so the other readers of what it was made from stay right. The graph and its index stay
-/// as they are until all nodes have been visited.
+/// Collects the replacement of each node in turn. Only the visited node is ever replaced, so other
+/// readers of its operands stay correct. The graph and its index do not change until all nodes have
+/// been visited.
 class Rewriter {
  public:
   using Visit = std::function<void(const Node&, Rewriter&)>;
@@ -19,7 +19,7 @@ class Rewriter {
 
   /// Returns how many nodes were replaced. What is then unused is dropped.
   static size_t run(Model& model, const Visit& visit, Outcome* outcome = nullptr,
-                    PassChange deed = {});
+                    PassChange change = {});
 
   const Graph& graph() const { return index_.graph(); }
   const GraphIndex& index() const { return index_; }
@@ -42,7 +42,7 @@ class Rewriter {
   void put(Node node) { replacement_.push_back(std::move(node)); }
   /// Its readers read this tensor instead.
   void bypass(const std::string& tensor);
-  /// Before anything was put in its place.
+  /// Keeps the node, and records why. Call it before adding any replacement.
   void leave(const std::string& why);
 
   std::string fresh(const std::string& wish) { return names_.fresh(wish); }
@@ -62,6 +62,6 @@ class Rewriter {
 };
 
 /// A pass that visits the nodes of every graph.
-Rewrite each_node(PassChange deed, Rewriter::Visit visit);
+Rewrite each_node(PassChange change, Rewriter::Visit visit);
 
 }  // namespace quantscope::passes

@@ -8,8 +8,8 @@
 namespace quantscope::passes {
 
 Rewrite copy_shared_constants(NameSet operators, std::optional<size_t> operand) {
-  return in_every_graph([operators = std::move(operators), operand](const PassContext& work) {
-    Graph& graph = work.model.graph;
+  return in_every_graph([operators = std::move(operators), operand](const PassContext& context) {
+    Graph& graph = context.model.graph;
     read_constants_directly(graph);
     Names names(graph);
     ByName<size_t> uses;
@@ -20,7 +20,7 @@ Rewrite copy_shared_constants(NameSet operators, std::optional<size_t> operand) 
         if (!constant || operand.value_or(i) != i || ++uses[name] == 1) continue;
         name = names.fresh(std::format("duplicated{}{}", name, uses[name]));
         graph.constants.emplace(name, *constant);
-        work.outcome.did({"made", "new initializer"}, name);
+        context.outcome.did({"made", "new initializer"}, name);
       }
     }
   });

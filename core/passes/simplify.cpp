@@ -18,7 +18,7 @@ std::vector<size_t> clean_up(Model& model, std::span<const Cleanup> cleanups,
 }
 
 std::vector<PassResult> simplify(Model& model, const Runtime& runtime) {
-  // In an order in which each finds what the earlier ones lay bare.
+  // Ordered so that each finds the patterns that the earlier ones expose.
   static constexpr auto kCleanups = std::to_array<Cleanup>({
       {"remove_unused", remove_unused},
       {"fold_constants", fold_constants},

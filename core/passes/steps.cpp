@@ -33,22 +33,22 @@ std::pair<std::string, std::string> why_no_pass(const std::string& name, bool ma
 }
 
 /// `options` is null if the pass has none. `where` is to blame for what is missing.
-PassStep prepared(const Pass& pass, const YamlValue* options, const YamlValue& where) {
+PassStep prepared(const Pass& pass, const ConfigValue* options, const ConfigValue& where) {
   const PassOption main = pass.switch_option();
-  const YamlValue none;
+  const ConfigValue none;
   std::vector<std::string> keys = {std::string(main.name)};
   for (const PassOption& option : pass.other_options) keys.emplace_back(option.name);
   if (options) options->allow_only(keys);
 
-  const YamlValue* on = options ? options->find(main.name) : nullptr;
+  const ConfigValue* on = options ? options->find(main.name) : nullptr;
   if (!on && !pass.is_on_by_default) {
     throw where.error(
         std::format("{} lacks its option '{}', and would do nothing", pass.full_name(), main.name),
         std::format("Give it, as in '{}: {}', or leave out the pass", main.name, main.example));
   }
   if (on && (on->is_flag() || !pass.main_option) && !on->flag()) {
-    return {&pass, [name = std::string(main.name)](const PassContext& work) {
-              work.outcome.decline("its option '" + name + "' is false");
+    return {&pass, [name = std::string(main.name)](const PassContext& context) {
+              context.outcome.decline("its option '" + name + "' is false");
             }};
   }
   return {&pass, pass.prepare(options ? *options : none)};
@@ -82,7 +82,7 @@ std::string as_yaml(std::string_view options) {
 
 PassSteps steps_in_word(const std::string& word, const std::string& subject) {
   if (const PassTemplate* named = find_template(word))
-    return steps_in(YamlValue::parse(named->passes, subject));
+    return steps_in(ConfigValue::parse(named->passes, subject));
   const std::string name = word.substr(0, word.find(':'));
   const Pass* pass = find_pass(name);
   if (!pass) {
@@ -96,9 +96,9 @@ PassSteps steps_in_word(const std::string& word, const std::string& subject) {
     throw InputError(subject, "'" + given + "' is not key=value", "Write it as NAME:key=value");
   std::string yaml = as_yaml(given);
   const PassOption main = pass->switch_option();
-  if (!YamlValue::parse(yaml, subject).find(main.name) && main.example == "true")
+  if (!ConfigValue::parse(yaml, subject).find(main.name) && main.example == "true")
     yaml += std::format("{}: true", main.name);
-  const YamlValue options = YamlValue::parse(yaml, subject);
+  const ConfigValue options = ConfigValue::parse(yaml, subject);
   return {prepared(*pass, &options, options)};
 }
 
@@ -112,10 +112,10 @@ bool is_float_model(const Graph& graph) {
 
 }  // namespace
 
-PassSteps steps_in(const YamlValue& passes) {
+PassSteps steps_in(const ConfigValue& passes) {
   if (passes.is_word()) {
     if (const PassTemplate* named = find_template(passes.text()))
-      return steps_in(YamlValue::parse(named->passes, passes.text()));
+      return steps_in(ConfigValue::parse(named->passes, passes.text()));
     throw passes.error("there is no template '" + passes.text() + "'", kSeeList);
   }
   PassSteps steps;
@@ -150,7 +150,7 @@ void check_stages(const PassSteps& steps, const Model& model) {
   }
 }
 
-NameSet operators_in(const YamlValue& option) {
+NameSet operators_in(const ConfigValue& option) {
   const std::vector<std::string> standard = standard_operators();
   NameSet operators;
   for (const std::string& name : option.texts()) {

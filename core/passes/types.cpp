@@ -14,7 +14,7 @@ void take_shapes_from_folded_copy(Model& model, const Runtime& runtime) {
   try {
     fold_constants(folded, runtime);
   } catch (const RuntimeError&) {
-    return;  // whoever runs the model will hear of it
+    return;  // running the model reports the error
   }
   for (auto& [name, type] : model.graph.types) {
     if (is_fixed(folded.graph.shape(name))) type = {type.element, *folded.graph.shape(name)};

@@ -26,10 +26,7 @@ std::optional<Role> role_of(const Node& node, const Graph& graph) {
 }
 
 std::vector<size_t> coded_operands(const Node& node) {
-  size_t count = 1;
-  if (multiplies_matrices(node.op_type)) count = 2;
-  if (is_one_of(node.op_type, {"Add", "Sub", "Mul", "Div", "Concat"})) count = node.inputs.size();
-  std::vector<size_t> operands(count);
+  std::vector<size_t> operands(coded_operand_count(node));
   std::iota(operands.begin(), operands.end(), 0);
   return operands;
 }

@@ -111,7 +111,7 @@ class Layouter {
   double weight_of(size_t item) const { return items_[item].is_node ? 1 : kLaneWeight; }
 
   /// A node follows its neighbouring nodes, and a lane itself.
-  double wish_of(const Item& item, const std::vector<size_t>& neighbours) const {
+  double preferred_x(const Item& item, const std::vector<size_t>& neighbours) const {
     double sum = 0;
     double weights = 0;
     for (const size_t neighbour : neighbours) {
@@ -122,11 +122,12 @@ class Layouter {
     return neighbours.empty() ? item.x : sum / weights;
   }
 
-  /// As near to their wishes as they can be without overlapping: isotonic regression, in which
-  /// items that would collide are pooled into a block that moves as one.
+  /// Puts the items as near to their preferred positions as they can be without overlapping:
+  /// isotonic regression, in which items that would collide are pooled into a block that moves as
+  /// one.
   void arrange(std::vector<size_t>& row, std::vector<size_t> Item::* neighbours) {
     for (const size_t index : row)
-      items_[index].x = wish_of(items_[index], items_[index].*neighbours);
+      items_[index].x = preferred_x(items_[index], items_[index].*neighbours);
     std::ranges::stable_sort(row, {}, [&](size_t index) { return items_[index].x; });
 
     struct Block {

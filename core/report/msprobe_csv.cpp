@@ -72,7 +72,7 @@ bool is_precision_error(const Row& row) {
          m.mean_relative > 1;
 }
 
-/// msprobe flags no row without a cosine, so this is all that draws the eye to one.
+/// msprobe flags no row without a cosine, so this text is the only sign of a problem in such a row.
 std::string failure_of(const std::optional<SampleMetrics>& metrics) {
   if (!metrics) return "no sample has elements of the same shape on both sides";
   if (one_side_is_zero(*metrics)) return "one side is all zeros";

@@ -1,40 +1,15 @@
 #include "core/report/text.h"
 
 #include <array>
-#include <bit>
 #include <cmath>
-#include <cstdint>
 #include <format>
-#include <optional>
 #include <ranges>
 
 #include "core/base/strings.h"
+#include "core/io/text.h"
 
 namespace quantscope::report {
 namespace {
-
-struct Character {
-  std::string_view bytes;
-  std::optional<char32_t> code;  ///< nothing for a byte that is not part of valid UTF-8
-};
-
-Character first_character(std::string_view text) {
-  const Character stray{text.substr(0, 1), std::nullopt};
-  const auto lead = static_cast<uint8_t>(text.front());
-  const size_t length = std::countl_one(lead);
-  if (length == 0) return {stray.bytes, lead};
-  if (length == 1 || length > 4 || length > text.size()) return stray;
-
-  char32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if (std::countl_one(static_cast<uint8_t>(next)) != 1) return stray;
-    code = code << 6 | (next & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> kLowestOfLength = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kLowestOfLength[length] || code > 0x10FFFF || surrogate) return stray;
-  return {text.substr(0, length), code};
-}
 
 std::vector<Character> characters(std::string_view text) {
   std::vector<Character> all;

@@ -57,7 +57,8 @@ std::optional<Encoding> from_version_0(const json& given, bool is_parameter) {
   Numbers zero_points;
   for (const json& entry : channels) {
     const auto offset = entry.at("offset").get<double>();
-    // Early files for TensorFlow have the other sign, which the minimum gives away.
+    // Early files for TensorFlow have an offset of the other sign, which a negative minimum
+    // reveals.
     zero_points.push_back(offset > 0 && entry.value("min", 0.0) < 0 ? offset : -offset);
     scales.push_back(entry.at("scale").get<double>());
   }

@@ -43,7 +43,7 @@ SideFormat side_format_for(const std::string& path) {
   if (name.ends_with(".encodings") || name.ends_with(".encodings.json")) return SideFormat::aimet;
   if (name.ends_with(".cache") || name.ends_with(".table")) return SideFormat::tensorrt;
   if (name.ends_with("quant_info.json")) return SideFormat::quant_info;
-  throw InputError(path, "its name tells no format of encodings",
+  throw InputError(path, "its name shows no format of encodings",
                    "End it in .prototxt (TIDL), .encodings (AIMET), .cache (TensorRT) or "
                    "quant_info.json (Vitis AI)");
 }

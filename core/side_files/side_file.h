@@ -34,7 +34,7 @@ enum class SideFormat : uint8_t { tidl, aimet, tensorrt, quant_info };
 
 /// By the name that a file to be written has.
 SideFormat side_format_for(const std::string& path);
-/// Whether it looks like one of the formats, sound or not.
+/// Whether it looks like one of the formats, valid or not.
 bool holds_encodings(const File& file, const std::string& path);
 /// Of any format, which its content tells.
 SideEntries read_side_file(const File& file, const std::string& path);

@@ -9,8 +9,8 @@
 #include "core/base/strings.h"
 #include "core/graph/layers.h"
 #include "core/graph/operators.h"
+#include "core/io/text_message.h"
 #include "core/side_files/formats.h"
-#include "core/side_files/text_message.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/scales.h"
 
@@ -28,7 +28,7 @@ double number_of(const TextField& field, const std::string& path) {
     throw InputError(
         path,
         std::format("line {}: {} is '{}', and no finite number", field.line, field.name, text),
-        "Mend it there");
+        "Correct it there");
   }
   return *number;
 }
@@ -46,7 +46,7 @@ SideEntry entry_of(const TextField& layer, bool is_symmetric, const std::string&
   }
   const Range range{number_of(*min, path), number_of(*max, path)};
   if (range.min > range.max) {
-    throw InputError(path, std::format("line {}: min is above max", min->line), "Mend it there");
+    throw InputError(path, std::format("line {}: min is above max", min->line), "Correct it there");
   }
   const TextField* depth = layer.find("bit_depth");
   // TI's own files count it in bytes.
@@ -122,7 +122,7 @@ SideEntries read_tidl(const std::string& text, const std::string& path) {
     throw InputError(path,
                      std::format("num_layers is {}, but it has {}", count->value,
                                  counted(entries.size(), "layer")),
-                     "Mend the number, or give the whole file");
+                     "Correct the number, or give the whole file");
   }
   return entries;
 }

@@ -1,4 +1,4 @@
-quantscope_folder(COLD USES analysis kernels LIBRARIES nlohmann_json::nlohmann_json)
+quantscope_folder(COLD USES analysis kernels)
 
 # The built-in targets are files like those that users write.
 file(GLOB files CONFIGURE_DEPENDS builtin/*.json)

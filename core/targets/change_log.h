@@ -9,7 +9,7 @@
 
 namespace quantscope::targets {
 
-/// A model on its way through a target's rules, and each rule's word on what it changed.
+/// A model while a target's rules change it, with the reason for each change.
 class EncodingChangeLog {
  public:
   /// Both must outlive it. Rules change the model's encodings and values, but keep its nodes.
@@ -31,11 +31,12 @@ class EncodingChangeLog {
   /// A constant's values, or what the model's own encoding reaches within the layer's clamp.
   Range range_of(const std::string& tensor) const;
 
-  /// An equivalent encoding keeps the model's scales, and is not worth a word.
+  /// Sets the encoding and records why. An equivalent one keeps the model's scales, and is not
+  /// recorded.
   void change(const std::string& tensor, Encoding encoding, const std::string& why);
-  /// For what follows from another change, and is not listed.
+  /// Sets or removes the encoding without a record, for what follows from another change.
   void set(const std::string& tensor, std::optional<Encoding> encoding);
-  /// Lists a tensor whatever becomes of its encoding.
+  /// Records a reason even if the encoding stays the same.
   void note(const std::string& tensor, const std::string& what);
   /// Takes away a quantizer, and finds the layers again.
   void drop(const NameSet& tensors);

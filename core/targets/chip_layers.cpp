@@ -10,10 +10,9 @@ namespace quantscope::targets {
 namespace {
 
 std::vector<std::string> operands_of(const Node& node) {
-  if (multiplies_matrices(node.op_type)) return {node.input(0), node.input(1)};
-  if (is_one_of(node.op_type, {"Add", "Sub", "Mul", "Div", "Concat", "Sum", "Max", "Min"}))
-    return node.inputs;
-  return {node.input(0)};
+  std::vector<std::string> operands = node.inputs;
+  operands.resize(coded_operand_count(node));
+  return operands;
 }
 
 void fuse_followers(ChipLayer& layer, const GraphIndex& index, const ByName<Encoding>& table) {

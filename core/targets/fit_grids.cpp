@@ -1,3 +1,7 @@
+// Keeps each encoding that the chip can hold, at most with the other sign. Any other becomes the
+// finest allowed encoding that covers the tensor's range: a constant's values, or what the model's
+// encoding reaches within the layer's clamp.
+
 #include <algorithm>
 #include <cmath>
 #include <format>
@@ -18,7 +22,7 @@ bool is_centered(const Encoding& encoding) {
                              [](float zero_point) { return zero_point == 0; });
 }
 
-/// In the type with which the chip would come nearest to keeping it.
+/// The encoding in the allowed type that changes it least.
 Encoding in_allowed_type(const Encoding& encoding, const CodeRules& rules) {
   if (rules.has(encoding.type) && (!rules.symmetric || is_centered(encoding))) return encoding;
   const ElementType type = rules.grid_for(encoding.type).type;
@@ -30,7 +34,7 @@ Encoding in_allowed_type(const Encoding& encoding, const CodeRules& rules) {
   return retyped(encoding, type);
 }
 
-/// Empty if the chip can hold it.
+/// Why the chip cannot hold the encoding. Empty if it can.
 std::vector<std::string> objections_to(const Encoding& given, const Encoding& nearest,
                                        const CodeRules& rules) {
   std::vector<std::string> objections;
@@ -50,12 +54,12 @@ std::vector<std::string> objections_to(const Encoding& given, const Encoding& ne
   return objections;
 }
 
-void fit(EncodingChangeLog& ledger, const std::string& tensor, const CodeRules& rules,
+void fit(EncodingChangeLog& change_log, const std::string& tensor, const CodeRules& rules,
          std::optional<size_t> axis) {
-  const Encoding given = ledger.at(tensor);
+  const Encoding given = change_log.at(tensor);
   Encoding nearest = in_allowed_type(given, rules);
   const std::vector<std::string> objections = objections_to(given, nearest, rules);
-  const Tensor* constant = ledger.graph().constant(tensor);
+  const Tensor* constant = change_log.graph().constant(tensor);
   const bool only_widens =
       constant && objections.size() == 1 && bits_of(nearest.type) > bits_of(given.type);
   if (!objections.empty() && !only_widens) {
@@ -64,9 +68,9 @@ void fit(EncodingChangeLog& ledger, const std::string& tensor, const CodeRules& 
     const bool by_channel =
         constant && axis && !given.per_tensor() && rules.granularity != Granularity::tensor;
     nearest = by_channel ? encoding_for(*constant, axis, grid, false)
-                         : covering(ledger.range_of(tensor), grid);
+                         : covering(change_log.range_of(tensor), grid);
   }
-  ledger.change(tensor, std::move(nearest), join(objections, ", and "));
+  change_log.change(tensor, std::move(nearest), join(objections, ", and "));
 }
 
 const FixedOutput* fixed_output_of(const Target& target, const ChipLayer& layer) {
@@ -77,46 +81,49 @@ const FixedOutput* fixed_output_of(const Target& target, const ChipLayer& layer)
 }
 
 /// The range's upper end is one step past the last code.
-void fix_output(EncodingChangeLog& ledger, const ChipLayer& layer, Range range) {
-  const Grid grid = ledger.target().activations.grid_for(ledger.at(layer.output).type);
+void fix_output(EncodingChangeLog& change_log, const ChipLayer& layer, Range range) {
+  const Grid grid = change_log.target().activations.grid_for(change_log.at(layer.output).type);
   const double top = range.max - (range.max - range.min) / (grid.steps() + 1);
-  ledger.change(
+  change_log.change(
       layer.output, covering({grid.symmetric && range.min < 0 ? -top : range.min, top}, grid),
       std::format("a {}'s codes span {} to {}", layer.head->op_type, range.min, range.max));
 }
 
 }  // namespace
 
-void fit_grids(EncodingChangeLog& ledger) {
-  const Target& target = ledger.target();
-  for (const ChipLayer& layer : ledger.layers()) {
+void fit_grids(EncodingChangeLog& change_log) {
+  const Target& target = change_log.target();
+  for (const ChipLayer& layer : change_log.layers()) {
     const FixedOutput* fixed = fixed_output_of(target, layer);
-    if (fixed && ledger.find(layer.output)) fix_output(ledger, layer, fixed->range);
+    if (fixed && change_log.find(layer.output)) fix_output(change_log, layer, fixed->range);
   }
-  for (const std::string& tensor : ledger.tensors()) {
-    const ChipLayer* layer = ledger.weighted_by(tensor);
+  for (const std::string& tensor : change_log.tensors()) {
+    const ChipLayer* layer = change_log.weighted_by(tensor);
     if (!layer) {
-      if (!ledger.is_bias(tensor)) fit(ledger, tensor, target.activations, std::nullopt);
+      if (!change_log.is_bias(tensor)) fit(change_log, tensor, target.activations, std::nullopt);
     } else if (!layer->linear) {
-      fit(ledger, tensor, target.weights_of(*layer->head), std::nullopt);
+      fit(change_log, tensor, target.weights_of(*layer->head), std::nullopt);
     } else if (target.scales == Derivation::kept || !layer->is_quantized) {
-      fit(ledger, tensor, target.weights_of(*layer->head), layer->linear->matrix().output_axis());
+      fit(change_log, tensor, target.weights_of(*layer->head),
+          layer->linear->matrix().output_axis());
     }
   }
 }
 
-bool is_wide(const EncodingChangeLog& ledger, const ChipLayer& layer) {
-  return std::ranges::any_of(
-      layer.operands, [&](const std::string& name) { return bits_of(ledger.at(name).type) > 8; });
+bool is_wide(const EncodingChangeLog& change_log, const ChipLayer& layer) {
+  return std::ranges::any_of(layer.operands, [&](const std::string& name) {
+    return bits_of(change_log.at(name).type) > 8;
+  });
 }
 
 bool has_fixed_output(const Target& target, const ChipLayer& layer) {
   return fixed_output_of(target, layer) != nullptr;
 }
 
-ElementType widened_weight_type(const EncodingChangeLog& ledger, const ChipLayer& layer) {
-  const bool has_wide_tensor = is_wide(ledger, layer) || bits_of(ledger.at(layer.output).type) > 8;
-  return ledger.target()
+ElementType widened_weight_type(const EncodingChangeLog& change_log, const ChipLayer& layer) {
+  const bool has_wide_tensor =
+      is_wide(change_log, layer) || bits_of(change_log.at(layer.output).type) > 8;
+  return change_log.target()
       .weights_of(*layer.head)
       .grid_for(has_wide_tensor ? ElementType::int16 : ElementType::int8)
       .type;

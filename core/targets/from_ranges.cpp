@@ -1,9 +1,14 @@
-// TIDL's asymmetric mode. Each output channel has a multiplier and a shift of its own, and where
-// those or the bias cannot hold what the scales ask for, the channel's weights give way.
+// TIDL's asymmetric mode. Each output channel has its own multiplier and shift, for the ratio
+//
+//   input scale · weight scale / output scale,  weight scale = largest weight / last code
+//
+// If the multiplier or the bias cannot hold its value, the channel's weight scale changes. The
+// layer must be quantized, with constant weights.
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph/operators.h"
 #include "core/kernels/rescaler.h"
 #include "core/targets/rules.h"
 #include "core/targets/scales.h"
@@ -21,21 +26,21 @@ constexpr kernels::ByWidth kMostHalvings = {7, 15};
 
 class ProductFitter {
  public:
-  ProductFitter(EncodingChangeLog& ledger, const ChipLayer& layer)
-      : ledger_(ledger),
+  ProductFitter(EncodingChangeLog& change_log, const ChipLayer& layer)
+      : change_log_(change_log),
         layer_(layer),
         linear_(layer.linear.value()),
-        input_(ledger.at(layer.operands[0])),
-        output_(ledger.at(layer.output)) {}
+        input_(change_log.at(layer.operands[0])),
+        output_(change_log.at(layer.output)) {}
 
   void run() {
-    const Target& target = ledger_.target();
-    const Tensor& weight = linear_.weight(ledger_.graph());
+    const Target& target = change_log_.target();
+    const Tensor& weight = linear_.weight(change_log_.graph());
     const bool by_channel = target.weights_of(*layer_.head).granularity != Granularity::tensor;
     const WeightMatrix& matrix = linear_.matrix();
     encoding_ =
         encoding_for(weight, by_channel ? std::optional(matrix.output_axis()) : std::nullopt,
-                     {widened_weight_type(ledger_, layer_), true}, false);
+                     {widened_weight_type(change_log_, layer_), true}, false);
     sums_.resize(matrix.outputs());
     std::vector<bool> is_used(matrix.outputs());
     matrix.for_each_kernel([&](size_t channel, size_t /*input*/, size_t offset, size_t count) {
@@ -44,21 +49,21 @@ class ProductFitter {
         if (value != 0) is_used[channel] = true;
       }
     });
-    const Encoding& given = ledger_.at(layer_.operands[1]);
+    const Encoding& given = change_log_.at(layer_.operands[1]);
     // Any scale holds a channel of zeros.
     for (size_t i = 0; given.scales.size() == is_used.size() && by_channel && i < is_used.size();
          ++i) {
       if (!is_used[i]) encoding_.scales[i] = given.scales[i];
     }
-    ledger_.change(layer_.operands[1], encoding_,
-                   "each channel's largest weight is put at the last code");
+    change_log_.change(layer_.operands[1], encoding_,
+                       "each channel's largest weight is put at the last code");
     if (!by_channel) return;
 
-    bias_ = linear_.bias(ledger_.graph());
+    bias_ = linear_.bias(change_log_.graph());
     is_wide_ = bits_of(encoding_.type) > 8;
     adjust(&ProductFitter::within_reach, "a channel's multiplier would be out of range");
     // For a convolution of a quantized model, the importer lets the error stand.
-    if (!layer_.head->op_type.starts_with("Conv"))
+    if (!is_convolution(layer_.head->op_type))
       adjust(&ProductFitter::exact, "the multiplier has too few bits for the scales");
     adjust(&ProductFitter::with_room_for_bias, "the bias would saturate");
   }
@@ -70,19 +75,19 @@ class ProductFitter {
       encoding_.scales[channel] =
           static_cast<float>((this->*step)(channel, encoding_.scales[channel]));
     }
-    ledger_.change(layer_.operands[1], encoding_, why);
+    change_log_.change(layer_.operands[1], encoding_, why);
   }
 
   double ratio_at(double scale) const { return scale_of(input_) * scale / scale_of(output_); }
 
   double within_reach(size_t /*channel*/, double scale) const {
-    const double most = std::exp2(ledger_.target().arithmetic.multiplier_bits) - 1;
+    const double most = std::exp2(change_log_.target().arithmetic.multiplier_bits) - 1;
     return scale * std::clamp(ratio_at(scale), is_wide_ ? kLeastWideRatio : kLeastRatio, most) /
            ratio_at(scale);
   }
 
   double exact(size_t /*channel*/, double scale) const {
-    const kernels::Arithmetic& arithmetic = ledger_.target().arithmetic;
+    const kernels::Arithmetic& arithmetic = change_log_.target().arithmetic;
     const double ratio = ratio_at(scale);
     const double factor = kernels::Fraction::nearest(ratio, arithmetic.multiplier_bits,
                                                      arithmetic.longest_shift(is_wide_))
@@ -96,14 +101,14 @@ class ProductFitter {
     // Both zero points are folded into it.
     const double folded = bias_[channel] + output_.zero_points[0] * scale_of(output_) -
                           input_.zero_points[0] * scale_of(input_) * sums_[channel];
-    const double most = std::exp2(ledger_.target().bias_bits(is_wide_) - 1);
+    const double most = std::exp2(change_log_.target().bias_bits(is_wide_) - 1);
     for (int halvings = 0; halvings <= kMostHalvings(is_wide_); ++halvings, scale *= 2) {
       if (std::abs(folded) / (scale_of(input_) * scale) < most) return scale;
     }
     return 1;
   }
 
-  EncodingChangeLog& ledger_;
+  EncodingChangeLog& change_log_;
   const ChipLayer& layer_;
   const LinearLayer& linear_;
   const Encoding& input_;
@@ -116,23 +121,23 @@ class ProductFitter {
 
 }  // namespace
 
-void derive_from_ranges(EncodingChangeLog& ledger) {
-  const Target& target = ledger.target();
-  for (const ChipLayer& layer : ledger.layers()) {
+void derive_from_ranges(EncodingChangeLog& change_log) {
+  const Target& target = change_log.target();
+  for (const ChipLayer& layer : change_log.layers()) {
     if (!layer.is_quantized || has_fixed_output(target, layer)) continue;
     if (target.tied.contains(layer.head->op_type)) {
-      tie_layer(ledger, layer);
+      tie_layer(change_log, layer);
       continue;
     }
-    const Encoding& given = ledger.at(layer.output);
-    const Range range = ledger.range_of(layer.output);
+    const Encoding& given = change_log.at(layer.output);
+    const Range range = change_log.range_of(layer.output);
     const Range reach = bounds_of(given);
     // Rounding the zero point alone moves the ends by up to half a step.
     if (std::max(range.min - reach.min, reach.max - range.max) > scale_of(given) * 0.51) {
-      ledger.change(layer.output, encoding_for(range, target.activations.grid_for(given.type)),
-                    "the codes span only what the activation lets through");
+      change_log.change(layer.output, encoding_for(range, target.activations.grid_for(given.type)),
+                        "the codes span only what the activation lets through");
     }
-    if (layer.linear) ProductFitter(ledger, layer).run();
+    if (layer.linear) ProductFitter(change_log, layer).run();
   }
 }
 

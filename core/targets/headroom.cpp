@@ -1,3 +1,9 @@
+// The worst case of each output channel's accumulator, over all input codes x:
+//
+//   bias / (input scale · weight scale) + Σ (w − w_zero) · (x − x_zero)
+//
+// where each x is the lowest or the highest code, by the sign of its weight.
+
 #include "core/targets/headroom.h"
 
 #include <algorithm>

@@ -7,8 +7,8 @@
 
 namespace quantscope::targets {
 
-/// For each output channel, the most that a sum can be over what the chip holds of it. Above 1,
-/// some input makes it overflow or saturate.
+/// For each output channel, the largest possible sum divided by the largest that the chip holds.
+/// Above 1, some input makes it overflow or saturate.
 struct Headroom {
   std::vector<double> accumulator;
   std::vector<double> pairs;  ///< of x86's two products

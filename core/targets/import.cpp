@@ -69,17 +69,17 @@ void keep_coded_ends(EncodedModel& model, const ByName<Encoding>& given) {
   }
 }
 
-void apply_rules(EncodingChangeLog& ledger) {
-  fuse_clamps(ledger);
-  replace_operators(ledger);
-  fit_grids(ledger);
-  switch (ledger.target().scales) {
-    case Derivation::kept: tie_scales(ledger); break;
-    case Derivation::shift_chain: derive_shift_chain(ledger); break;
-    case Derivation::from_ranges: derive_from_ranges(ledger); break;
+void apply_rules(EncodingChangeLog& change_log) {
+  fuse_clamps(change_log);
+  replace_operators(change_log);
+  fit_grids(change_log);
+  switch (change_log.target().scales) {
+    case Derivation::kept: tie_scales(change_log); break;
+    case Derivation::shift_chain: derive_shift_chain(change_log); break;
+    case Derivation::from_ranges: derive_from_ranges(change_log); break;
   }
-  limit_shifts(ledger);
-  fit_biases(ledger);
+  limit_shifts(change_log);
+  fit_biases(change_log);
 }
 
 }  // namespace
@@ -115,10 +115,10 @@ EncodedModel prepare_for_import(EncodedModel model) {
 
 Imported import_model(EncodedModel model, const Target& target) {
   const ByName<Encoding> given = model.encodings.tensors;
-  EncodingChangeLog ledger(model, target);
-  apply_rules(ledger);
-  ledger.round_constants();
-  std::vector<AuditEntry> changes = ledger.entries();
+  EncodingChangeLog change_log(model, target);
+  apply_rules(change_log);
+  change_log.round_constants();
+  std::vector<AuditEntry> changes = change_log.entries();
   const NameSet off_chip = converted_ends(model);
   std::erase_if(changes, [&](const AuditEntry& entry) { return off_chip.contains(entry.tensor); });
   keep_coded_ends(model, given);
@@ -127,8 +127,8 @@ Imported import_model(EncodedModel model, const Target& target) {
 
 void conform(EncodedModel& model, const Target& target) {
   const ByName<Encoding> given = model.encodings.tensors;
-  EncodingChangeLog ledger(model, target);
-  apply_rules(ledger);
+  EncodingChangeLog change_log(model, target);
+  apply_rules(change_log);
   keep_coded_ends(model, given);
 }
 

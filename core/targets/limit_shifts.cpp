@@ -1,4 +1,8 @@
 // XINT8's rules. A fix position p stands for the scale 2^−p, and a shift is a difference of them.
+//
+// For a product, shift_cut = input + weight − output, and shift_bias = input + weight − bias. A
+// shift outside its limits moves one tensor's position by the excess. All scales must be powers of
+// two.
 
 #include <algorithm>
 #include <cmath>
@@ -16,21 +20,25 @@ constexpr int kMostRounds = 5;
 constexpr Interval kHardSigmoidInput = {0, 15};
 constexpr Interval kSwishShift = {0, 15};
 
+/// The products to which AMD's tool applies its limits.
+bool has_cut_rule(const Node& node) { return node.is("Conv") || node.is("Gemm"); }
+
 class ShiftLimiter {
  public:
-  explicit ShiftLimiter(EncodingChangeLog& ledger)
-      : ledger_(ledger), limits_(ledger.target().shifts), index_(ledger.graph()) {}
+  explicit ShiftLimiter(EncodingChangeLog& change_log)
+      : change_log_(change_log), limits_(change_log.target().shifts), index_(change_log.graph()) {}
 
   /// Returns whether it moved any position.
   bool run_once() {
     moved_ = false;
-    for (const ChipLayer& layer : ledger_.layers()) {
+    for (const ChipLayer& layer : change_log_.layers()) {
       if (!layer.is_quantized) continue;
       const Node& node = *layer.head;
       if (node.is("Add") || node.is("Sub")) limit_add(layer);
       if (node.is("Mul")) limit_mul(layer);
-      if (is_hardened_sigmoid(node) && ledger_.target().hardens_sigmoid) limit_hard_sigmoid(layer);
-      if ((node.is("Conv") || node.is("Gemm")) && ledger_.graph().constant(layer.operands[1])) {
+      if (is_hardened_sigmoid(node) && change_log_.target().hardens_sigmoid)
+        limit_hard_sigmoid(layer);
+      if (has_cut_rule(node) && change_log_.graph().constant(layer.operands[1])) {
         keep_within(limits_.cut, "shift_cut", sum_of(layer) - at(layer.output), layer.operands[1],
                     1);
       }
@@ -39,10 +47,10 @@ class ShiftLimiter {
   }
 
   void limit_biases() {
-    for (const ChipLayer& layer : ledger_.layers()) {
+    for (const ChipLayer& layer : change_log_.layers()) {
       const std::string& bias = layer.head->input(2);
-      if (!limits_.bias || !layer.is_quantized || !ledger_.find(bias) ||
-          !(layer.head->is("Conv") || layer.head->is("Gemm"))) {
+      if (!limits_.bias || !layer.is_quantized || !change_log_.find(bias) ||
+          !has_cut_rule(*layer.head)) {
         continue;
       }
       const int cut = sum_of(layer) - at(layer.output);
@@ -53,18 +61,18 @@ class ShiftLimiter {
   }
 
  private:
-  int at(const std::string& tensor) const { return position_of(scale_of(ledger_.at(tensor))); }
+  int at(const std::string& tensor) const { return position_of(scale_of(change_log_.at(tensor))); }
   int sum_of(const ChipLayer& layer) const { return at(layer.operands[0]) + at(layer.operands[1]); }
 
   /// The shift grows by `sign` with the tensor's position.
   void keep_within(std::optional<Interval> limits, const char* name, int shift,
                    const std::string& tensor, int sign) {
     if (!limits || (shift >= limits->least && shift <= limits->most)) return;
-    Encoding encoding = ledger_.at(tensor);
+    Encoding encoding = change_log_.at(tensor);
     for (float& scale : encoding.scales) {
       scale = std::ldexp(scale, sign * (shift - std::clamp(shift, limits->least, limits->most)));
     }
-    ledger_.change(
+    change_log_.change(
         tensor, std::move(encoding),
         std::format("{} would be {}, outside {} to {}", name, shift, limits->least, limits->most));
     moved_ = true;
@@ -83,7 +91,7 @@ class ShiftLimiter {
                 -1);
     for (const size_t side : {0, 1}) {
       const Node* gate = index_.producer(layer.operands[side]);
-      if (ledger_.target().hardens_sigmoid && gate && is_hardened_sigmoid(*gate) &&
+      if (change_log_.target().hardens_sigmoid && gate && is_hardened_sigmoid(*gate) &&
           gate->input(0) == layer.operands[1 - side]) {
         keep_within(kSwishShift, "shift_swish", sum_of(layer) - at(layer.output), layer.output, -1);
       }
@@ -97,7 +105,7 @@ class ShiftLimiter {
                 at(layer.output), layer.output, 1);
   }
 
-  EncodingChangeLog& ledger_;
+  EncodingChangeLog& change_log_;
   const ShiftLimits& limits_;
   GraphIndex index_;
   bool moved_ = false;
@@ -105,13 +113,14 @@ class ShiftLimiter {
 
 }  // namespace
 
-void limit_shifts(EncodingChangeLog& ledger) {
-  if (!ledger.target().activations.power_of_two || ledger.target().scales != Derivation::kept)
+void limit_shifts(EncodingChangeLog& change_log) {
+  if (!change_log.target().activations.power_of_two ||
+      change_log.target().scales != Derivation::kept)
     return;
-  ShiftLimiter limiter(ledger);
-  for (int round = 0; round < kMostRounds && limiter.run_once(); ++round) tie_scales(ledger);
+  ShiftLimiter limiter(change_log);
+  for (int round = 0; round < kMostRounds && limiter.run_once(); ++round) tie_scales(change_log);
 }
 
-void limit_bias_shifts(EncodingChangeLog& ledger) { ShiftLimiter(ledger).limit_biases(); }
+void limit_bias_shifts(EncodingChangeLog& change_log) { ShiftLimiter(change_log).limit_biases(); }
 
 }  // namespace quantscope::targets

@@ -6,22 +6,22 @@
 
 namespace quantscope::targets {
 
-void replace_operators(EncodingChangeLog& ledger) {
-  const Target& target = ledger.target();
+void replace_operators(EncodingChangeLog& change_log) {
+  const Target& target = change_log.target();
   const int slope_bits = target.arithmetic.leaky_slope_bits;
-  for (Node& node : ledger.graph().nodes) {
+  for (Node& node : change_log.graph().nodes) {
     const std::string& output = node.outputs[0];
-    if (!ledger.find(output)) continue;
+    if (!change_log.find(output)) continue;
     if (node.is("Sigmoid") && target.hardens_sigmoid) {
       harden_sigmoid(node);
-      ledger.note(output, "a Sigmoid becomes a HardSigmoid, which is up to 0.07 off");
+      change_log.note(output, "a Sigmoid becomes a HardSigmoid, which is up to 0.07 off");
     } else if (node.is("LeakyRelu") && slope_bits > 0) {
       const float given = slope_of(node);
       const float slope = rounded_slope(node, slope_bits);
       if (slope == given) continue;
       node.attributes["alpha"] = slope;
-      ledger.note(output, std::format("a LeakyRelu's slope has {} bits: {:.4g} → {:.4g}",
-                                      slope_bits, given, slope));
+      change_log.note(output, std::format("a LeakyRelu's slope has {} bits: {:.4g} → {:.4g}",
+                                          slope_bits, given, slope));
     }
   }
 }

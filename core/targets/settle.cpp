@@ -1,5 +1,6 @@
-// An importer that finds scales from ranges and values does not keep even its own result: its
-// largest weight has moved, and its ranges have grown. What follows takes those freedoms away.
+// An importer that derives scales from ranges and values changes even its own result, because the
+// largest weight has moved and the ranges have grown. So ranges are pinned with Clips, the largest
+// weights are put on the last code, and the import is repeated until it changes nothing.
 
 #include "core/targets/settle.h"
 
@@ -104,7 +105,8 @@ void make_room(EncodedModel& model, const Target& target) {
 }  // namespace
 
 void choose_for(EncodedModel& model, const Target& target) {
-  // Before, lest a bias is cut off; after, as the rules may have undone it.
+  // Before the rules, so that no bias saturates; and after them, as they may change the scales
+  // again.
   make_room(model, target);
   conform(model, target);
   make_room(model, target);

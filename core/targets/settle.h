@@ -12,8 +12,8 @@ void choose_for(EncodedModel& model, const Target& target);
 /// importer round the layer's weights again.
 void choose_with_room_for_biases(EncodedModel& model, const Target& target);
 
-/// Rounds the constants, and changes as little more as it takes for the importer to change nothing.
-/// `changes` holds what it still would, should its rules not come to rest.
+/// Rounds the constants, and makes the few further changes after which the importer changes
+/// nothing. If its rules do not converge, `changes` holds what it would still change.
 Imported settle(EncodedModel model, const Target& target);
 
 }  // namespace quantscope::targets

@@ -8,7 +8,7 @@
 
 #include "core/base/strings.h"
 #include "core/graph/opset.h"
-#include "core/io/config_object.h"
+#include "core/io/config.h"
 #include "core/io/text.h"
 
 namespace quantscope::targets {
@@ -34,21 +34,21 @@ Keys target_keys() {
 
 /// Each of these leaves `value` as it is if the key is absent.
 template <typename Enum>
-void read_choice(const ConfigObject& from, const char* key, const Keys& names, Enum& value) {
+void read_choice(const ConfigValue& from, const char* key, const Keys& names, Enum& value) {
   if (const auto given = from.choice(key, names)) {
     value = static_cast<Enum>(std::ranges::find(names, *given) - names.begin());
   }
 }
 
-void read_rounding(const ConfigObject& from, const char* key, kernels::Rounding& value) {
+void read_rounding(const ConfigValue& from, const char* key, kernels::Rounding& value) {
   read_choice(from, key, {"half-even", "half-up", "half-away"}, value);
 }
 
-void read_flag(const ConfigObject& from, const char* key, bool& value) {
+void read_flag(const ConfigValue& from, const char* key, bool& value) {
   value = from.flag(key).value_or(value);
 }
 
-NameSet names_in(const ConfigObject& from, const char* key) {
+NameSet names_in(const ConfigValue& from, const char* key) {
   const Keys names = from.texts(key);
   static const Keys kOperators = standard_operators();
   for (const std::string& name : names) {
@@ -63,8 +63,8 @@ NameSet names_in(const ConfigObject& from, const char* key) {
 }
 
 /// One whole number, or a list of them.
-std::vector<int64_t> integers_in(const ConfigObject& from, const char* key, Interval allowed) {
-  const bool is_single = from.has(key) && from.json()[key].is_number();
+std::vector<int64_t> integers_in(const ConfigValue& from, const char* key, Interval allowed) {
+  const bool is_single = from.has(key) && from.at(key).is_number();
   std::vector<int64_t> integers;
   for (const double number :
        is_single ? std::vector{from.number(key).value()} : from.numbers(key)) {
@@ -78,7 +78,7 @@ std::vector<int64_t> integers_in(const ConfigObject& from, const char* key, Inte
   return integers;
 }
 
-void read_by_width(const ConfigObject& from, const char* key, Interval allowed,
+void read_by_width(const ConfigValue& from, const char* key, Interval allowed,
                    kernels::ByWidth& value) {
   if (!from.has(key)) return;
   const std::vector<int64_t> given = integers_in(from, key, allowed);
@@ -89,7 +89,7 @@ void read_by_width(const ConfigObject& from, const char* key, Interval allowed,
   value = {static_cast<int>(given.front()), static_cast<int>(given.back())};
 }
 
-int bits_in(const ConfigObject& from, const char* key, int most) {
+int bits_in(const ConfigValue& from, const char* key, int most) {
   const int64_t bits = from.integer(key, 0).value_or(0);
   if (bits > most)
     throw from.error(key, std::format("{} is out of range", bits),
@@ -97,9 +97,8 @@ int bits_in(const ConfigObject& from, const char* key, int most) {
   return static_cast<int>(bits);
 }
 
-CodeRules read_codes(const ConfigObject& root, const char* key, const Keys& types,
-                     CodeRules rules) {
-  const ConfigObject from = root.object(key, {"types", "symmetric", "granularity", "power_of_two"});
+CodeRules read_codes(const ConfigValue& root, const char* key, const Keys& types, CodeRules rules) {
+  const ConfigValue from = root.object(key, {"types", "symmetric", "granularity", "power_of_two"});
   if (from.has("types")) rules.types.clear();
   for (const std::string& name : from.texts("types")) {
     if (std::ranges::count(types, name) == 0) {
@@ -117,8 +116,8 @@ CodeRules read_codes(const ConfigObject& root, const char* key, const Keys& type
   return rules;
 }
 
-ShiftLimits read_shifts(const ConfigObject& root) {
-  const ConfigObject from =
+ShiftLimits read_shifts(const ConfigValue& root) {
+  const ConfigValue from =
       root.object("shifts", {"cut", "bias", "add_read", "add_write", "mul_write"});
   const auto interval = [&](const char* key) -> std::optional<Interval> {
     if (!from.has(key)) return std::nullopt;
@@ -131,8 +130,8 @@ ShiftLimits read_shifts(const ConfigObject& root) {
           interval("mul_write")};
 }
 
-kernels::Arithmetic read_arithmetic(const ConfigObject& root) {
-  const ConfigObject from =
+kernels::Arithmetic read_arithmetic(const ConfigValue& root) {
+  const ConfigValue from =
       root.object("arithmetic", {"accumulator_bits", "multiplier_bits", "longest_shift", "rounding",
                                  "rounds_twice", "rounds_matrices_once", "quantizer_rounding",
                                  "folds_zero_point", "add_bits", "concat_bits", "rescales_addends",
@@ -165,20 +164,20 @@ kernels::Arithmetic read_arithmetic(const ConfigObject& root) {
   return to;
 }
 
-std::vector<FixedOutput> read_fixed_outputs(const ConfigObject& root) {
+std::vector<FixedOutput> read_fixed_outputs(const ConfigValue& root) {
   std::vector<FixedOutput> list;
-  for (const ConfigObject& from : root.objects("fixed_outputs", {"operators", "min", "max"})) {
+  for (const ConfigValue& from : root.objects("fixed_outputs", {"operators", "min", "max"})) {
     const Range range{from.number("min").value_or(0), from.number("max").value_or(0)};
     if (range.min > 0 || range.max <= 0)
-      throw from.error("max", "the range must hold 0 and end above it", "Mend min and max");
+      throw from.error("max", "the range must hold 0 and end above it", "Correct min and max");
     list.push_back({names_in(from, "operators"), range});
   }
   return list;
 }
 
-std::vector<NodeLimits> read_limits(const ConfigObject& root) {
+std::vector<NodeLimits> read_limits(const ConfigValue& root) {
   std::vector<NodeLimits> list;
-  for (const ConfigObject& from :
+  for (const ConfigValue& from :
        root.objects("limits", {"operators", "depthwise", "at_stride", "kernels", "strides",
                                "max_kernel", "max_stride", "max_dilation", "max_channels",
                                "max_plane", "equal_strides", "constant_weights"})) {
@@ -195,8 +194,8 @@ std::vector<NodeLimits> read_limits(const ConfigObject& root) {
   return list;
 }
 
-/// What the rules could not make good on.
-void check_consistency(const ConfigObject& root, const Target& target) {
+/// Refuses combinations of settings that the rules cannot satisfy.
+void check_consistency(const ConfigValue& root, const Target& target) {
   const bool all_powers = target.activations.power_of_two && target.weights.power_of_two &&
                           target.matrix_weights.power_of_two;
   const bool is_chain = target.scales == Derivation::shift_chain;
@@ -227,7 +226,7 @@ void check_consistency(const ConfigObject& root, const Target& target) {
 }
 
 /// All but its alternatives.
-Target read_rules(const ConfigObject& root, const std::string& name) {
+Target read_rules(const ConfigValue& root, const std::string& name) {
   Target target{.name = root.text("name").value_or(name),
                 .description = root.text("description").value_or(""),
                 .options = root.text("options").value_or(""),
@@ -238,7 +237,7 @@ Target read_rules(const ConfigObject& root, const std::string& name) {
   target.weights = read_codes(root, "weights", weight_types, {});
   target.matrix_weights = read_codes(root, "matrix_weights", weight_types, target.weights);
   read_rounding(root, "weight_rounding", target.weight_rounding);
-  const ConfigObject bias = root.object("bias", {"scale", "bits"});
+  const ConfigValue bias = root.object("bias", {"scale", "bits"});
   if (bias.has("bits")) target.bias_scale = BiasScale::accumulator;
   read_choice(bias, "scale", {"given", "accumulator", "own", "float"}, target.bias_scale);
   read_by_width(bias, "bits", {2, 64}, target.bias_bits);
@@ -260,23 +259,23 @@ Target read_rules(const ConfigObject& root, const std::string& name) {
   return target;
 }
 
-ConfigObject builtin_config(const std::string& name);
+ConfigValue builtin_config(const std::string& name);
 
-ConfigObject with_base(const ConfigObject& own) {
+ConfigValue with_base(const ConfigValue& own) {
   const std::optional<std::string> base = own.choice("extends", builtin_target_names());
   return base ? own.over(builtin_config(*base)) : own;
 }
 
-ConfigObject builtin_config(const std::string& name) {
-  return with_base(ConfigObject::parse(builtin_texts().at(name), name, target_keys()));
+ConfigValue builtin_config(const std::string& name) {
+  return with_base(ConfigValue::parse(builtin_texts().at(name), name, target_keys()));
 }
 
-std::vector<Mode> read_alternatives(const ConfigObject& root, const std::string& name) {
+std::vector<Mode> read_alternatives(const ConfigValue& root, const std::string& name) {
   std::vector<Mode> modes;
-  for (const ConfigObject& from :
+  for (const ConfigValue& from :
        root.objects("alternatives", {"summary", "options", "caveat", "target", "changes"})) {
     const std::optional<std::string> other = from.choice("target", builtin_target_names());
-    const ConfigObject config =
+    const ConfigValue config =
         from.object("changes", target_keys()).over(other ? builtin_config(*other) : root);
     auto target = std::make_shared<const Target>(read_rules(config, other.value_or(name)));
     modes.push_back({from.text("summary").value_or(target->description),
@@ -302,7 +301,7 @@ bool holds_target(const File& file, const std::string& path) {
 
 Target load_target(const std::string& name_or_path, const Files& files) {
   if (builtin_texts().contains(name_or_path)) {
-    const ConfigObject config = builtin_config(name_or_path);
+    const ConfigValue config = builtin_config(name_or_path);
     Target target = read_rules(config, name_or_path);
     target.alternatives = read_alternatives(config, name_or_path);
     return target;
@@ -313,11 +312,11 @@ Target load_target(const std::string& name_or_path, const Files& files) {
                      std::format("The nearest is '{}'. Use {}, or a JSON file",
                                  closest_word(name_or_path, names), join(names)));
   }
-  const ConfigObject own = ConfigObject::parse(read_config(*files.open(name_or_path), name_or_path),
-                                               name_or_path, target_keys());
-  const ConfigObject config = with_base(own);
+  const ConfigValue own = ConfigValue::parse(read_config(*files.open(name_or_path), name_or_path),
+                                             name_or_path, target_keys());
+  const ConfigValue config = with_base(own);
   Target target = read_rules(config, std::string(file_name(name_or_path)));
-  // What is said of the target that it extends need not hold for this one.
+  // The description of the target that it extends may not hold for this one.
   target.description = own.text("description").value_or("");
   target.checked_against = own.text("checked_against").value_or("");
   if (own.has("alternatives")) target.alternatives = read_alternatives(config, target.name);

@@ -12,7 +12,7 @@ inline constexpr std::string_view kStandardTarget = "onnx";
 
 std::vector<std::string> builtin_target_names();
 
-/// Whether a JSON file looks like a target, sound or not. Throws InputError.
+/// Whether a JSON file looks like a target, valid or not. Throws InputError.
 bool holds_target(const File& file, const std::string& path);
 
 /// A built-in target by its name, or one from a JSON file. Throws InputError.

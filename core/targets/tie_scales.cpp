@@ -1,3 +1,8 @@
+// The operands and the result of a tied operator get one encoding: the input's, or one that covers
+// them all. It repeats until nothing changes, since one tensor may belong to several such layers.
+//
+// The layer must be quantized, and the shared encoding must have one scale.
+
 #include <algorithm>
 
 #include "core/targets/rules.h"
@@ -7,14 +12,14 @@ namespace quantscope::targets {
 namespace {
 
 /// One of theirs if it reaches as far as the others, and otherwise one that spans them all.
-Encoding widest_of(const EncodingChangeLog& ledger, const std::vector<std::string>& tensors) {
-  const auto by_scale = [&](const std::string& name) { return scale_of(ledger.at(name)); };
-  const Encoding& coarsest = ledger.at(*std::ranges::max_element(tensors, {}, by_scale));
-  const Grid grid = ledger.target().activations.grid_for(coarsest.type);
+Encoding widest_of(const EncodingChangeLog& change_log, const std::vector<std::string>& tensors) {
+  const auto by_scale = [&](const std::string& name) { return scale_of(change_log.at(name)); };
+  const Encoding& coarsest = change_log.at(*std::ranges::max_element(tensors, {}, by_scale));
+  const Grid grid = change_log.target().activations.grid_for(coarsest.type);
   if (grid.symmetric && !grid.drops_sign) return coarsest;
   Range all;
   for (const std::string& name : tensors) {
-    const Range own = bounds_of(ledger.at(name));
+    const Range own = bounds_of(change_log.at(name));
     all = {std::min(all.min, own.min), std::max(all.max, own.max)};
   }
   const Range reach = bounds_of(coarsest);
@@ -24,29 +29,32 @@ Encoding widest_of(const EncodingChangeLog& ledger, const std::vector<std::strin
 
 }  // namespace
 
-bool tie_layer(EncodingChangeLog& ledger, const ChipLayer& layer) {
-  const Target& target = ledger.target();
+bool tie_layer(EncodingChangeLog& change_log, const ChipLayer& layer) {
+  const Target& target = change_log.target();
   const std::string& op = layer.head->op_type;
   if (!layer.is_quantized || !target.tied.contains(op)) return false;
   std::vector<std::string> tensors = layer.operands;
   tensors.push_back(layer.output);
   const bool takes_widest = target.tie == Tie::widest || layer.operands.size() > 1;
-  const Encoding shared = takes_widest ? widest_of(ledger, tensors) : ledger.at(tensors.front());
+  const Encoding shared =
+      takes_widest ? widest_of(change_log, tensors) : change_log.at(tensors.front());
   if (!shared.per_tensor()) return false;
   bool changed = false;
   for (const std::string& name : tensors) {
-    changed = changed || !is_equivalent(ledger.at(name), shared);
-    ledger.change(name, shared,
-                  "both sides of the " + op + " '" + layer.head->label() + "' have one encoding");
+    changed = changed || !is_equivalent(change_log.at(name), shared);
+    change_log.change(
+        name, shared,
+        "both sides of the " + op + " '" + layer.head->label() + "' have one encoding");
   }
   return changed;
 }
 
-void tie_scales(EncodingChangeLog& ledger) {
+void tie_scales(EncodingChangeLog& change_log) {
   // Each round takes a wider encoding at least one layer further back.
-  for (size_t round = 0; round <= ledger.layers().size(); ++round) {
+  for (size_t round = 0; round <= change_log.layers().size(); ++round) {
     bool changed = false;
-    for (const ChipLayer& layer : ledger.layers()) changed = tie_layer(ledger, layer) || changed;
+    for (const ChipLayer& layer : change_log.layers())
+      changed = tie_layer(change_log, layer) || changed;
     if (!changed) return;
   }
 }

@@ -171,7 +171,7 @@ def test_fold_div_into_matmul_protects_the_projection_s_other_readers(transform,
 def test_fold_div_into_matmul_leaves_a_split_of_rows(transform):
     text = """G (float[4, 3] x) => (float[2, 2] y) { w = ?[3, 3] p = MatMul(x, w)
         q, s = Split<num_outputs = 2>(p) k = Transpose(s) d = MatMul(q, k) y = Div(d, c) }"""
-    transform(parse(text, c=4.0), "fold_div_into_matmul").assert_left("cannot be told")
+    transform(parse(text, c=4.0), "fold_div_into_matmul").assert_left("cannot be determined")
 
 
 def pair(between="r = Relu(a)", more="", bias=""):

@@ -167,7 +167,7 @@ def test_regions_and_truncation(project, cnn):
     ("settings", "message"),
     [
         ({"quantization": {"precison_level": 1}}, "nearest is 'precision_level'"),
-        ({"quantization": {"precision_level": "1"}}, 'precision_level: "1" is not a whole number'),
+        ({"quantization": {"precision_level": "1"}}, "the text '1' is not a whole number"),
         ({"quantization": {"ignore_op_names": ["lft_node"]}}, "nearest is 'left_node'"),
         ({"quantization": {"ignore_op_types": ["Sofmax"]}}, "nearest is 'Softmax'"),
         (

@@ -57,14 +57,14 @@ void skip_if_lost(const std::string& run, Dump& dump) {
 
 }  // namespace
 
-void read_aimet(DumpListing& heap, Dump& dump) {
-  const std::vector<RunFile> run = find_run(heap, dump, kSampleFolder, ".raw");
+void read_aimet(DumpListing& listing, Dump& dump) {
+  const std::vector<RunFile> run = find_run(listing, dump, kSampleFolder, ".raw");
   if (run.empty()) return;
   dump.format = "AIMET layer outputs";
   for (const RunFile& found : run) sample_named(dump, found.sample);
 
   const std::string_view chosen = parent_folder(run.front().above);
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     const std::optional<InputPlace> place = input_place(file.path);
     if (place && place->run == chosen) {
       take(file, dump, [&] { add_input(file, *place, dump); });

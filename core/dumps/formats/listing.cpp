@@ -19,7 +19,7 @@ namespace {
 
 /// What file managers and version control leave behind. Other names may start with a dot: a
 /// tensor's can.
-bool is_litter(std::string_view name) {
+bool is_system_file(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", ".directory", ".svn", ".hg",
        "__pycache__", ".ipynb_checkpoints"});
@@ -30,8 +30,8 @@ DumpFile file_at(const Files& files, std::string location, std::string path) {
   return {std::move(path), [&files, at = std::move(location)] { return files.open(at); }};
 }
 
-/// Hosts do not tell links from folders. But only after a link back to a folder above it can the
-/// end of a path be walked again and again.
+/// Hosts do not distinguish links from folders. A link to a folder above it is recognized by the
+/// end of the path repeating without limit.
 bool leads_back(const Files& files, const std::string& folder) {
   std::string lap;
   const std::vector<std::string_view> parts = split(folder, '/');
@@ -58,7 +58,7 @@ std::vector<DumpFile> files_under(const Files& files, const std::string& top,
     const std::string path = std::move(pending.back());
     pending.pop_back();
     const std::string location = join_path(top, path);
-    if (is_litter(file_name(path))) continue;
+    if (is_system_file(file_name(path))) continue;
     if (files.kind(location) != PathKind::folder) {
       found.push_back(file_at(files, location, path));
     } else if (leads_back(files, location)) {
@@ -80,7 +80,7 @@ std::vector<DumpFile> files_under(const Files& files, const std::string& top,
 std::optional<std::string> tidy_member_path(std::string_view path) {
   std::string tidy;
   for (const std::string_view part : split(path, '/')) {
-    if (is_litter(part)) return std::nullopt;
+    if (is_system_file(part)) return std::nullopt;
     if (!part.empty() && part != ".") tidy = join_path(tidy, part);
   }
   return tidy;
@@ -94,13 +94,13 @@ void refuse_escape(std::string_view path, const std::string& archive) {
 }
 
 /// An archive of one folder stands for that folder.
-void enter_only_folder(DumpListing& heap) {
-  if (heap.files.empty()) return;
-  const std::string folder(split(heap.files.front().path, '/').front());
+void enter_only_folder(DumpListing& listing) {
+  if (listing.files.empty()) return;
+  const std::string folder(split(listing.files.front().path, '/').front());
   const auto is_inside = [&](const DumpFile& file) { return file.path.starts_with(folder + "/"); };
-  if (!std::ranges::all_of(heap.files, is_inside)) return;
-  for (DumpFile& file : heap.files) file.path.erase(0, folder.size() + 1);
-  heap.name = folder;
+  if (!std::ranges::all_of(listing.files, is_inside)) return;
+  for (DumpFile& file : listing.files) file.path.erase(0, folder.size() + 1);
+  listing.name = folder;
 }
 
 std::string archive_stem(std::string_view path) {
@@ -108,7 +108,7 @@ std::string archive_stem(std::string_view path) {
   return std::string(extension(stem) == ".tar" ? without_extension(stem) : stem);
 }
 
-void unpack(const DumpFile& file, const std::string& location, DumpListing& heap,
+void unpack(const DumpFile& file, const std::string& location, DumpListing& listing,
             std::vector<SkippedFile>& skipped) {
   Archive archive = list_archive(file.open, location);
   if (!archive.damage.empty()) {
@@ -117,11 +117,11 @@ void unpack(const DumpFile& file, const std::string& location, DumpListing& heap
   for (ArchiveMember& member : archive.members) {
     refuse_escape(member.path, location);
     if (std::optional<std::string> path = tidy_member_path(member.path)) {
-      heap.files.push_back({std::move(*path), std::move(member.open)});
+      listing.files.push_back({std::move(*path), std::move(member.open)});
     }
   }
-  heap.name = archive_stem(file_name(file.path));
-  enter_only_folder(heap);
+  listing.name = archive_stem(file_name(file.path));
+  enter_only_folder(listing);
 }
 
 bool names_archive(const DumpFile& file) {
@@ -130,30 +130,30 @@ bool names_archive(const DumpFile& file) {
 }
 
 /// An archive that was unpacked where it lies adds nothing.
-void drop_unpacked_archives(DumpListing& heap, std::vector<SkippedFile>& skipped) {
+void drop_unpacked_archives(DumpListing& listing, std::vector<SkippedFile>& skipped) {
   std::vector<DumpFile> kept;
-  for (const DumpFile& file : heap.files) {
+  for (const DumpFile& file : listing.files) {
     const auto is_unpacked = [folder = archive_stem(file.path) + "/"](const DumpFile& other) {
       return other.path.starts_with(folder);
     };
-    if (names_archive(file) && std::ranges::any_of(heap.files, is_unpacked)) {
+    if (names_archive(file) && std::ranges::any_of(listing.files, is_unpacked)) {
       skipped.push_back({file.path, "it is an archive, and the folder of its name was read",
                          SkippedFile::Kind::stray});
     } else {
       kept.push_back(file);
     }
   }
-  heap.files = std::move(kept);
+  listing.files = std::move(kept);
 }
 
 /// The folder's one archive, if the tensors beside it can be the inputs of a dump in it.
-std::optional<DumpFile> packed_dump(const DumpListing& heap) {
+std::optional<DumpFile> packed_dump(const DumpListing& listing) {
   constexpr size_t kMostInputs = 4;
-  if (std::ranges::count_if(heap.files, names_archive) != 1) return std::nullopt;
-  const DumpFile& archive = *std::ranges::find_if(heap.files, names_archive);
+  if (std::ranges::count_if(listing.files, names_archive) != 1) return std::nullopt;
+  const DumpFile& archive = *std::ranges::find_if(listing.files, names_archive);
   size_t others = 0;
   try {
-    for (const DumpFile& file : heap.files) {
+    for (const DumpFile& file : listing.files) {
       if (names_archive(file) || lower_case(file.path).starts_with("input")) continue;
       if (!looks_like_tensors(file)) continue;
       if (++others > kMostInputs || !parent_folder(file.path).empty()) return std::nullopt;
@@ -165,14 +165,15 @@ std::optional<DumpFile> packed_dump(const DumpListing& heap) {
 }
 
 /// The archive's files take its place, under the paths that they have if it is named itself.
-void unpack_beside(const DumpFile& archive, const std::string& folder, DumpListing& heap,
+void unpack_beside(const DumpFile& archive, const std::string& folder, DumpListing& listing,
                    std::vector<SkippedFile>& skipped) {
-  std::vector<DumpFile> beside = std::exchange(heap.files, {});
-  unpack(archive, join_path(folder, archive.path), heap, skipped);
+  std::vector<DumpFile> beside = std::exchange(listing.files, {});
+  unpack(archive, join_path(folder, archive.path), listing, skipped);
   for (DumpFile& file : beside) {
     if (file.path == archive.path) continue;
-    if (std::ranges::count(heap.files, file.path, &DumpFile::path) > 0) file.path.insert(0, "../");
-    heap.files.push_back(std::move(file));
+    if (std::ranges::count(listing.files, file.path, &DumpFile::path) > 0)
+      file.path.insert(0, "../");
+    listing.files.push_back(std::move(file));
   }
 }
 
@@ -199,7 +200,7 @@ std::vector<DumpFile> files_near(const Files& files, std::string path) {
     std::ranges::sort(names, NaturalOrder());
     for (const std::string& name : names) {
       const std::string location = join_path(path, name);
-      if (!is_litter(name) && files.kind(location) == PathKind::file) {
+      if (!is_system_file(name) && files.kind(location) == PathKind::file) {
         found.push_back(file_at(files, location, prefix + name));
       }
     }
@@ -215,23 +216,23 @@ PathKind kind_of_existing(const Files& files, const std::string& path) {
 
 }  // namespace
 
-DumpListing gather_heap(const Files& files, const std::string& path,
-                        std::vector<SkippedFile>& skipped) {
+DumpListing list_dump_files(const Files& files, const std::string& path,
+                            std::vector<SkippedFile>& skipped) {
   const std::string top = path.substr(0, std::max<size_t>(path.find_last_not_of('/') + 1, 1));
-  DumpListing heap{.name = std::string(file_name(top))};
+  DumpListing listing{.name = std::string(file_name(top))};
   if (kind_of_existing(files, top) == PathKind::folder) {
-    heap.files = files_under(files, top, skipped);
-    drop_unpacked_archives(heap, skipped);
-    if (const auto archive = packed_dump(heap)) unpack_beside(*archive, top, heap, skipped);
-  } else if (const DumpFile file = file_at(files, top, heap.name);
+    listing.files = files_under(files, top, skipped);
+    drop_unpacked_archives(listing, skipped);
+    if (const auto archive = packed_dump(listing)) unpack_beside(*archive, top, listing, skipped);
+  } else if (const DumpFile file = file_at(files, top, listing.name);
              extension(top) != ".npz" && is_archive(*file.open())) {
-    unpack(file, top, heap, skipped);
+    unpack(file, top, listing, skipped);
   } else {
-    heap.files = {file};
+    listing.files = {file};
   }
-  std::ranges::sort(heap.files, NaturalOrder(), &DumpFile::path);
-  heap.nearby = files_near(files, top);
-  return heap;
+  std::ranges::sort(listing.files, NaturalOrder(), &DumpFile::path);
+  listing.nearby = files_near(files, top);
+  return listing;
 }
 
 std::vector<DumpFile> gather_side_files(const Files& files, const std::string& path) {

@@ -19,14 +19,14 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr std::string_view kSaveAsNpy = "Save tensors as npy files";
 
 /// A kind of file that is often found beside tensors.
-struct Stranger {
+struct OtherFormat {
   std::string_view what;
   std::string_view extensions;
   std::string_view magic;  ///< long enough that no tensor starts with it by chance
   bool may_hold_tensors = false;
 };
 
-constexpr auto kStrangers = std::to_array<Stranger>({
+constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {"an image", ".png .bmp .gif .svg .webp .tif .tiff .ppm .pgm", "\x89PNG\r\n\x1A\n"},
     {"an image", ".jpg .jpeg .jfif"},
     {"a model", ".om .rknn .dlc .tflite .engine .plan .trt .xmodel .caffemodel .h5 .onnx_data"},
@@ -42,13 +42,13 @@ constexpr auto kStrangers = std::to_array<Stranger>({
     {"a Git LFS pointer", "", "version https://git-lfs", true},
 });
 
-void refuse_strangers(const DumpFile& file, std::string_view start) {
+void refuse_other_formats(const DumpFile& file, std::string_view start) {
   const std::string ending = extension(file.path);
-  for (const Stranger& stranger : kStrangers) {
-    if ((!ending.empty() && std::ranges::count(split(stranger.extensions, ' '), ending) > 0) ||
-        (!stranger.magic.empty() && start.starts_with(stranger.magic))) {
-      const std::string cause = "it is " + std::string(stranger.what) + ", not a tensor";
-      if (stranger.may_hold_tensors) throw InputError(file.path, cause, kSaveAsNpy);
+  for (const OtherFormat& other_format : kOtherFormats) {
+    if ((!ending.empty() && std::ranges::count(split(other_format.extensions, ' '), ending) > 0) ||
+        (!other_format.magic.empty() && start.starts_with(other_format.magic))) {
+      const std::string cause = "it is " + std::string(other_format.what) + ", not a tensor";
+      if (other_format.may_hold_tensors) throw InputError(file.path, cause, kSaveAsNpy);
       throw StrayFile(file.path, cause, kSaveAsNpy);
     }
   }
@@ -80,7 +80,7 @@ bool starts_like_model(std::string_view start) {
          kNextFields.find(start[2]) != std::string_view::npos;
 }
 
-/// What calls itself a zip archive is a stranger, even if it holds arrays.
+/// A file with the extension of a zip archive is not read as npz, even if it holds arrays.
 bool is_npz(const DumpFile& file, std::string_view start) {
   const std::string ending = extension(file.path);
   const bool names_array = start.find(".npy") != std::string_view::npos;
@@ -125,7 +125,7 @@ LooseFile read_loose_file(const DumpFile& file) {
   const std::string ending = extension(file.path);
   if (start.starts_with(kNpyMagic)) return {"npy", {npy_tensor(file)}};
   if (starts_like_safetensors(start)) return read_safetensors(file);
-  refuse_strangers(file, start);
+  refuse_other_formats(file, start);
   if (is_npz(file, start)) return read_npz(file);
   if (ending == ".safetensors") return read_safetensors(file);
   if (ending == ".npy") return {"npy", {npy_tensor(file)}};

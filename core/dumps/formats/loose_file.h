@@ -15,7 +15,7 @@ struct LooseFile {
   std::vector<SkippedFile> skipped;  ///< members of it
 };
 
-/// Whether the content or the extension speaks for tensors, and against a model.
+/// Whether the content or the extension suggests tensors, and not a model.
 bool looks_like_tensors(const DumpFile& file);
 
 /// Goes by the content where that tells, and by the extension otherwise. Throws InputError if the

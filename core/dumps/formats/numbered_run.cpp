@@ -27,20 +27,20 @@ std::optional<RunFile> locate(DumpFile& file, const std::string& top, std::strin
 }
 
 /// The folder to name in order to read it: a run's inputs may lie beside its "outputs".
-std::string run_name(std::string_view place, const DumpListing& heap) {
+std::string run_name(std::string_view place, const DumpListing& listing) {
   if (place.ends_with("/outputs")) place = parent_folder(place);
-  return place.empty() ? heap.name : std::string(place);
+  return place.empty() ? listing.name : std::string(place);
 }
 
 }  // namespace
 
-std::vector<RunFile> find_run(DumpListing& heap, Dump& dump, std::string_view folder_prefix,
+std::vector<RunFile> find_run(DumpListing& listing, Dump& dump, std::string_view folder_prefix,
                               std::string_view ending) {
   if (!dump.samples.empty()) return {};
   ByName<std::vector<RunFile>> places;
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     if (file.taken || extension(file.path) != ending) continue;
-    if (std::optional<RunFile> found = locate(file, heap.name, folder_prefix)) {
+    if (std::optional<RunFile> found = locate(file, listing.name, folder_prefix)) {
       places[found->above].push_back(std::move(*found));
     }
   }
@@ -54,7 +54,7 @@ std::vector<RunFile> find_run(DumpListing& heap, Dump& dump, std::string_view fo
     const auto is_known = [&](const RunFile& file) { return names.contains(file.rest); };
     const bool is_reference = has_device && names_reference_run(place);
     if (is_reference || std::ranges::any_of(files, is_known)) {
-      others.push_back(run_name(place, heap));
+      others.push_back(run_name(place, listing));
       if (!is_reference) skip_run(dump, others.back());
       for (const RunFile& other : files) other.file->taken = true;
     } else {
@@ -62,7 +62,7 @@ std::vector<RunFile> find_run(DumpListing& heap, Dump& dump, std::string_view fo
       run.insert(run.end(), files.begin(), files.end());
     }
   }
-  if (!others.empty()) note_choice(dump, run_name(run.front().above, heap), others);
+  if (!others.empty()) note_choice(dump, run_name(run.front().above, listing), others);
   std::ranges::stable_sort(run, {}, &RunFile::number);
   return run;
 }

@@ -19,9 +19,9 @@ struct RunFile {
 
 /// The files of one run, for tools that make a numbered folder for each inference. Where such
 /// folders in several places hold files of the same names, they are several runs: a device's is
-/// preferred, and the others are taken off the heap, with a note. Nothing if another reader has
+/// preferred, and the others are taken off the listing, with a note. Nothing if another reader has
 /// found a dump.
-std::vector<RunFile> find_run(DumpListing& heap, Dump& dump, std::string_view folder_prefix,
+std::vector<RunFile> find_run(DumpListing& listing, Dump& dump, std::string_view folder_prefix,
                               std::string_view ending);
 
 }  // namespace quantscope::dumps

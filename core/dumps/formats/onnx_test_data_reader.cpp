@@ -9,8 +9,8 @@
 
 namespace quantscope::dumps {
 
-void read_onnx_test_data(DumpListing& heap, Dump& dump) {
-  for (const RunFile& found : find_run(heap, dump, "test_data_set_", ".pb")) {
+void read_onnx_test_data(DumpListing& listing, Dump& dump) {
+  for (const RunFile& found : find_run(listing, dump, "test_data_set_", ".pb")) {
     take(*found.file, dump, [&] {
       DumpTensor tensor = proto_tensor(*found.file);
       tensor.key = found.rest;

@@ -13,7 +13,7 @@
 namespace quantscope::dumps {
 namespace {
 
-/// The type of a raw file's floats, if its twin in text has so many.
+/// The type of a raw file's floats, if its copy in text has so many.
 ElementType float_type(uint64_t bytes, uint64_t elements) {
   using enum ElementType;
   for (const ElementType type : {float16, float32, float64}) {
@@ -23,7 +23,7 @@ ElementType float_type(uint64_t bytes, uint64_t elements) {
 }
 
 /// Files that differ only in their extension may hold one tensor in several forms.
-class Twins {
+class SameStem {
  public:
   void add(DumpFile& file) { files_.push_back(&file); }
 
@@ -86,20 +86,20 @@ bool is_part_of_model(const DumpFile& file, const NameSet& models) {
           (models.contains(stem) || models.contains(std::string(stem) + ".onnx")));
 }
 
-std::vector<LooseFile> read_files(DumpListing& heap, Dump& dump) {
+std::vector<LooseFile> read_files(DumpListing& listing, Dump& dump) {
   NameSet models;
-  for (const DumpFile& file : heap.files) {
+  for (const DumpFile& file : listing.files) {
     if (extension(file.path) == ".onnx") models.insert(file.path);
   }
-  std::map<std::string_view, Twins, NaturalOrder> by_stem;
-  for (DumpFile& file : heap.files) {
+  std::map<std::string_view, SameStem, NaturalOrder> by_stem;
+  for (DumpFile& file : listing.files) {
     if (!file.taken && !is_part_of_model(file, models)) {
       by_stem[without_extension(file.path)].add(file);
     }
   }
   std::vector<LooseFile> found;
-  for (auto& [stem, twins] : by_stem) {
-    std::ranges::move(twins.read(dump), std::back_inserter(found));
+  for (auto& [stem, files] : by_stem) {
+    std::ranges::move(files.read(dump), std::back_inserter(found));
   }
   return found;
 }
@@ -135,10 +135,10 @@ void add_to_vendors_dump(std::vector<DumpTensor> tensors, Dump& dump) {
 
 }  // namespace
 
-void read_plain(DumpListing& heap, Dump& dump) {
+void read_plain(DumpListing& listing, Dump& dump) {
   std::vector<std::string> formats;
   std::vector<DumpTensor> tensors;
-  for (LooseFile& file : read_files(heap, dump)) {
+  for (LooseFile& file : read_files(listing, dump)) {
     std::ranges::move(file.skipped, std::back_inserter(dump.skipped));
     if (std::ranges::count(formats, file.format) == 0) formats.emplace_back(file.format);
     std::ranges::move(file.tensors, std::back_inserter(tensors));
@@ -147,7 +147,7 @@ void read_plain(DumpListing& heap, Dump& dump) {
     add_to_vendors_dump(std::move(tensors), dump);
   } else if (!tensors.empty()) {
     std::ranges::sort(formats);
-    dump.format = join(formats, " and ") + (heap.files.size() == 1 ? " file" : " files");
+    dump.format = join(formats, " and ") + (listing.files.size() == 1 ? " file" : " files");
     dump.in_run_order = false;
     divide_into_samples(std::move(tensors), dump);
     for (DumpSample& sample : dump.samples) lengthen_repeated_names(sample.tensors);

@@ -78,11 +78,12 @@ bool holds_inputs_beside(const DumpFile& file) {
          lower_case(file.path).find("input") != std::string::npos && holds_polygraphy_inputs(file);
 }
 
-/// The outputs' file does not hold the inputs. Those that nobody named must be beyond doubt.
-void add_inputs(DumpListing& heap, size_t iterations, bool outputs_are_cut, Dump& dump) {
-  std::vector<DumpFile*> found = files_that(holds_polygraphy_inputs, heap.side_files);
-  if (found.empty()) found = files_that(holds_polygraphy_inputs, heap.files);
-  if (found.empty()) found = files_that(holds_inputs_beside, heap.nearby);
+/// The outputs' file does not hold the inputs. A file of inputs that the user did not name is taken
+/// only if it is unambiguous.
+void add_inputs(DumpListing& listing, size_t iterations, bool outputs_are_cut, Dump& dump) {
+  std::vector<DumpFile*> found = files_that(holds_polygraphy_inputs, listing.side_files);
+  if (found.empty()) found = files_that(holds_polygraphy_inputs, listing.files);
+  if (found.empty()) found = files_that(holds_inputs_beside, listing.nearby);
   if (found.size() > 1) {
     dump.notes.emplace_back("Several files hold inputs; name the right one with --side-file.");
   }
@@ -104,11 +105,11 @@ void add_inputs(DumpListing& heap, size_t iterations, bool outputs_are_cut, Dump
 
 }  // namespace
 
-void read_polygraphy(DumpListing& heap, Dump& dump) {
+void read_polygraphy(DumpListing& listing, Dump& dump) {
   if (!dump.samples.empty()) return;
-  std::vector<DumpFile*> found = files_that(holds_polygraphy_outputs, heap.files);
-  const bool only_inputs = found.empty() && heap.files.size() == 1;
-  if (only_inputs) found = files_that(holds_polygraphy_inputs, heap.files);
+  std::vector<DumpFile*> found = files_that(holds_polygraphy_outputs, listing.files);
+  const bool only_inputs = found.empty() && listing.files.size() == 1;
+  if (only_inputs) found = files_that(holds_polygraphy_inputs, listing.files);
 
   std::ranges::stable_partition(
       found, [](const DumpFile* file) { return !names_reference_run(file->path); });
@@ -129,8 +130,8 @@ void read_polygraphy(DumpListing& heap, Dump& dump) {
   if (!others.empty()) note_choice(dump, path, others);
 
   const PolygraphyRunner runner =
-      choose_runner(listed.runners, std::exchange(heap.runner, ""), path, dump);
-  if (!only_inputs) add_inputs(heap, runner.iterations.size(), listed.cut_short, dump);
+      choose_runner(listed.runners, std::exchange(listing.runner, ""), path, dump);
+  if (!only_inputs) add_inputs(listing, runner.iterations.size(), listed.cut_short, dump);
   add_arrays(runner, only_inputs ? DumpRole::graph_input : DumpRole::result, dump);
   dump.format = only_inputs ? "Polygraphy inputs" : "Polygraphy results";
   dump.in_run_order = true;

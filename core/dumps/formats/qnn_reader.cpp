@@ -9,9 +9,9 @@
 
 namespace quantscope::dumps {
 
-void read_qnn(DumpListing& heap, Dump& dump) {
+void read_qnn(DumpListing& listing, Dump& dump) {
   constexpr std::string_view kInOwnType = "_native";
-  for (const RunFile& found : find_run(heap, dump, "Result_", ".raw")) {
+  for (const RunFile& found : find_run(listing, dump, "Result_", ".raw")) {
     take(*found.file, dump, [&] {
       std::string_view name = without_extension(found.rest);
       const bool in_own_type = name.ends_with(kInOwnType);

@@ -8,8 +8,8 @@
 #include "core/base/files.h"
 #include "core/dumps/dump.h"
 
-// Readers take turns, the most specific first. Each takes the files that it knows from the heap,
-// and the plain readers get what is left.
+// The readers run in order, the most specific first. Each takes the files that it knows from the
+// listing, and the plain reader gets the rest.
 
 namespace quantscope::dumps {
 
@@ -35,7 +35,7 @@ struct DumpListing {
 
 /// Adds what it knows to `dump`, and sets the format if that is still empty. A file that it knows
 /// and cannot read goes to `dump.skipped`.
-using DumpReader = void (*)(DumpListing& heap, Dump& dump);
+using DumpReader = void (*)(DumpListing& listing, Dump& dump);
 
 /// The sample of that name, which is added if it is new.
 DumpSample& sample_named(Dump& dump, const std::string& name);

@@ -6,15 +6,15 @@
 
 namespace quantscope::dumps {
 
-void read_ascend(DumpListing& heap, Dump& dump);
-void read_tidl(DumpListing& heap, Dump& dump);
-void read_dpu(DumpListing& heap, Dump& dump);
-void read_rknn(DumpListing& heap, Dump& dump);
-void read_qnn(DumpListing& heap, Dump& dump);
-void read_aimet(DumpListing& heap, Dump& dump);
-void read_polygraphy(DumpListing& heap, Dump& dump);
-void read_onnx_test_data(DumpListing& heap, Dump& dump);
-void read_plain(DumpListing& heap, Dump& dump);
+void read_ascend(DumpListing& listing, Dump& dump);
+void read_tidl(DumpListing& listing, Dump& dump);
+void read_dpu(DumpListing& listing, Dump& dump);
+void read_rknn(DumpListing& listing, Dump& dump);
+void read_qnn(DumpListing& listing, Dump& dump);
+void read_aimet(DumpListing& listing, Dump& dump);
+void read_polygraphy(DumpListing& listing, Dump& dump);
+void read_onnx_test_data(DumpListing& listing, Dump& dump);
+void read_plain(DumpListing& listing, Dump& dump);
 
 /// In the order of their turns. The plain reader comes last, as it takes every file that is left.
 inline constexpr auto kDumpReaders = std::to_array<DumpReader>({

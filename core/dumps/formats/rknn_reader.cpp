@@ -29,9 +29,9 @@ struct Forms {
 using Run = std::map<std::string, Forms, NaturalOrder>;
 
 /// By folder. The dump itself, "", is a run if no folder in it has a run's name.
-ByName<Run> find_runs(DumpListing& heap) {
+ByName<Run> find_runs(DumpListing& listing) {
   ByName<Run> runs;
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     const std::string ending = extension(file.path);
     if (file.taken || (ending != ".npy" && ending != ".txt")) continue;
     std::string_view folder = parent_folder(file.path);
@@ -45,10 +45,10 @@ ByName<Run> find_runs(DumpListing& heap) {
   return runs;
 }
 
-DumpFile* find_table(DumpListing& heap, std::string_view snapshot, std::string_view name) {
-  for (std::vector<DumpFile>* place : {&heap.side_files, &heap.files, &heap.nearby}) {
+DumpFile* find_table(DumpListing& listing, std::string_view snapshot, std::string_view name) {
+  for (std::vector<DumpFile>* place : {&listing.side_files, &listing.files, &listing.nearby}) {
     for (DumpFile& file : *place) {
-      const bool belongs = place != &heap.files || parent_folder(file.path) == snapshot;
+      const bool belongs = place != &listing.files || parent_folder(file.path) == snapshot;
       if (belongs && file_name(file.path) == name) return &file;
     }
   }
@@ -70,15 +70,15 @@ class Snapshot {
   }
 
   /// False unless they show that this is a snapshot.
-  bool read_tables(DumpListing& heap) {
-    DumpFile* map = find_table(heap, parent_folder(folder_), "map_name_to_file.txt");
-    DumpFile* errors = find_table(heap, parent_folder(folder_), "error_analysis.txt");
+  bool read_tables(DumpListing& listing) {
+    DumpFile* map = find_table(listing, parent_folder(folder_), "map_name_to_file.txt");
+    DumpFile* errors = find_table(listing, parent_folder(folder_), "error_analysis.txt");
     if (map) take(*map, dump_, [&] { layers_ = read_rknn_map(*map); });
     const Run& run = runs_.at(folder_);
     const auto listed = std::ranges::count_if(
         layers_, [&](const RknnLayer& layer) { return run.contains(layer.stem); });
     const bool named_as_run =
-        std::ranges::count(kRuns, folder_.empty() ? heap.name : file_name(folder_)) > 0;
+        std::ranges::count(kRuns, folder_.empty() ? listing.name : file_name(folder_)) > 0;
     if (2 * listed < std::ssize(run) && !(named_as_run && (map || errors))) {
       if (map) map->taken = layers_.empty();
       return false;
@@ -168,11 +168,11 @@ class Snapshot {
 
 }  // namespace
 
-void read_rknn(DumpListing& heap, Dump& dump) {
-  ByName<Run> runs = find_runs(heap);
+void read_rknn(DumpListing& listing, Dump& dump) {
+  ByName<Run> runs = find_runs(listing);
   if (runs.empty() || !dump.samples.empty()) return;
   Snapshot snapshot(std::move(runs), dump);
-  if (!snapshot.read_tables(heap)) return;
+  if (!snapshot.read_tables(listing)) return;
   dump.format = "RKNN snapshot";
   snapshot.read_tensors();
   snapshot.leave_other_runs();

@@ -15,9 +15,9 @@ std::string top_folder(const DumpFile& file) {
 }
 
 /// In natural order, as the files are.
-std::vector<std::string> top_folders(const DumpListing& heap) {
+std::vector<std::string> top_folders(const DumpListing& listing) {
   std::vector<std::string> folders;
-  for (const DumpFile& file : heap.files) {
+  for (const DumpFile& file : listing.files) {
     std::string folder = top_folder(file);
     if (folder.empty() || (!folders.empty() && folders.back() == folder)) continue;
     folders.push_back(std::move(folder));
@@ -25,16 +25,17 @@ std::vector<std::string> top_folders(const DumpListing& heap) {
   return folders;
 }
 
-/// The heap as it would be had the user named that folder.
-DumpListing heap_of(const DumpListing& whole, const std::string& folder) {
-  DumpListing heap{.name = folder};
-  for (const DumpFile& file : whole.side_files) heap.side_files.push_back({file.path, file.open});
+/// The listing as it would be if the user had named that folder.
+DumpListing listing_of(const DumpListing& whole, const std::string& folder) {
+  DumpListing listing{.name = folder};
+  for (const DumpFile& file : whole.side_files)
+    listing.side_files.push_back({file.path, file.open});
   for (const DumpFile& file : whole.files) {
     const std::string top = top_folder(file);
-    if (top.empty()) heap.nearby.push_back({"../" + file.path, file.open});
-    if (top == folder) heap.files.push_back({file.path.substr(top.size() + 1), file.open});
+    if (top.empty()) listing.nearby.push_back({"../" + file.path, file.open});
+    if (top == folder) listing.files.push_back({file.path.substr(top.size() + 1), file.open});
   }
-  return heap;
+  return listing;
 }
 
 void add_run(Dump run, const std::string& folder, Dump& dump) {
@@ -60,29 +61,29 @@ void add_run(Dump run, const std::string& folder, Dump& dump) {
 
 }  // namespace
 
-size_t count_run_folders(const DumpListing& heap) {
-  const std::vector<std::string> folders = top_folders(heap);
+size_t count_run_folders(const DumpListing& listing) {
+  const std::vector<std::string> folders = top_folders(listing);
   const auto is_run = [](const std::string& name) {
     return number_after("sample_", name).has_value();
   };
   return std::ranges::all_of(folders, is_run) ? folders.size() : 0;
 }
 
-void read_run_folders(DumpListing& heap, Dump& dump, DumpReader read) {
+void read_run_folders(DumpListing& listing, Dump& dump, DumpReader read) {
   NameSet used;
-  for (const std::string& folder : top_folders(heap)) {
-    DumpListing part = heap_of(heap, folder);
+  for (const std::string& folder : top_folders(listing)) {
+    DumpListing part = listing_of(listing, folder);
     Dump run{.path = dump.path};
     read(part, run);
     add_run(std::move(run), folder, dump);
     for (size_t i = 0; i < part.side_files.size(); ++i) {
-      heap.side_files[i].taken |= part.side_files[i].taken;
+      listing.side_files[i].taken |= part.side_files[i].taken;
     }
     for (const DumpFile& file : part.nearby) {
       if (file.taken) used.insert(file.path);
     }
   }
-  for (const DumpFile& file : heap.files) {
+  for (const DumpFile& file : listing.files) {
     if (top_folder(file).empty() && !used.contains("../" + file.path)) {
       dump.skipped.push_back(outside_samples({.path = file.path}));
     }

@@ -7,10 +7,10 @@
 
 namespace quantscope::dumps {
 
-/// 0 if the heap has any other folder at its top.
-size_t count_run_folders(const DumpListing& heap);
+/// 0 if the listing has any other folder at its top.
+size_t count_run_folders(const DumpListing& listing);
 
 /// Reads each of them by itself, and adds its samples to `dump`.
-void read_run_folders(DumpListing& heap, Dump& dump, DumpReader read);
+void read_run_folders(DumpListing& listing, Dump& dump, DumpReader read);
 
 }  // namespace quantscope::dumps

@@ -75,7 +75,8 @@ struct Family {
     return folders.size() > 1 && shared * 4 >= tensors * 3;
   }
 
-  /// Without numbers it takes more, as "stem/Relu" and "head/Relu" are layers of one sample.
+  /// Folders without numbers need more evidence, as "stem/Relu" and "head/Relu" are layers of one
+  /// sample.
   bool holds_named_samples() const {
     constexpr size_t kTooManyForALayer = 4;
     const bool are_alike = sizes.size() == copies.size() || copies.size() >= kTooManyForALayer;

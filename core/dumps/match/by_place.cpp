@@ -2,21 +2,16 @@
 
 #include "core/dumps/match/by_readers.h"
 #include "core/dumps/match/rescaled_files.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::dumps {
 namespace {
 
-constexpr size_t kMostRepairs = 6;
-/// Behind a destroyed tensor nothing is paired, so it is at one of the first places without a file.
-constexpr size_t kMostPlaces = 10;
-constexpr size_t kMostFused = 3;
-constexpr size_t kMostReadings = 6;
-
 /// Which kinds of step a dump has files for: a device that fuses one Conv and Add fuses them all.
-class Habits {
+class FusionPattern {
  public:
-  explicit Habits(const Pairing& pairing) : model_(pairing.model) {
+  explicit FusionPattern(const Pairing& pairing) : model_(pairing.model) {
     ByName<Count> counts;
     for (size_t step = 0; step < model_.size(); ++step) {
       Count& count = counts[kind_of(step)];
@@ -39,12 +34,13 @@ class Habits {
     size_t all = 0;
   };
 
-  /// Of the earlier steps of its kind alone, as none is paired behind a destroyed tensor.
+  /// Whether steps of this kind have files. Only earlier steps count, as none is paired behind a
+  /// destroyed tensor.
   std::optional<bool> precedent(size_t step) const {
     if (model_[step].is_input() || model_[step].rearranges()) return false;
     const auto [paired, all] = before_[step];
     if (paired == 0 && all < 2) return std::nullopt;
-    return 3 * paired >= all;
+    return kPairedStepOneIn * paired >= all;
   }
 
   /// Whether a bias or a normalization follows it, which devices fold into it.
@@ -67,11 +63,11 @@ class Habits {
 
 /// A scale that is fitted to so few elements is a guess, which would spoil the next layer's replay.
 bool is_guesswork(const Pairing& pairing, size_t step, const Match& match) {
-  constexpr size_t kFewestWithGains = 256;
   if (match.scale_source != ScaleSource::fitted || pairing.model[step].readers.empty())
     return false;
   const size_t elements = element_count(match.reading.layout.shape);
-  return elements < kFewestToPair || (elements < kFewestWithGains && follows_gains(pairing, step));
+  return elements < kFewestToPair ||
+         (elements < kFewestToPairBehindGains && follows_gains(pairing, step));
 }
 
 std::vector<size_t> spare_files(const Pairing& pairing) {
@@ -80,11 +76,11 @@ std::vector<size_t> spare_files(const Pairing& pairing) {
   return files;
 }
 
-/// Those whose values are like no step's.
-std::vector<size_t> strange_files(const Pairing& pairing, const DumpWalk& walk) {
+/// The unpaired files that fit no step tightly.
+std::vector<size_t> unrecognized_files(const Pairing& pairing, const DumpWalk& walk) {
   std::vector<size_t> files = spare_files(pairing);
   std::erase_if(files, [&](size_t file) {
-    return walk.likeness(file) && walk.likeness(file)->fit.is_tight();
+    return walk.best_fit(file) && walk.best_fit(file)->fit.is_tight();
   });
   return files;
 }
@@ -113,31 +109,32 @@ std::vector<Hypothesis> hypotheses_at(size_t step, Pairing& pairing,
   return found;
 }
 
-/// Any sound file behind a destroyed one is confirmed in its own place too, so the first counts.
+/// A correct file behind a destroyed one is confirmed in its own place too, so take the first.
 std::optional<Hypothesis> first_confirmed(Pairing& pairing, const std::vector<size_t>& files,
-                                          const std::vector<Expected>& survey) {
-  const Habits habits(pairing);
+                                          const std::vector<Expected>& reference_run) {
+  const FusionPattern pattern(pairing);
   size_t places = 0;
-  for (size_t step = 0; step < survey.size() && places < kMostPlaces; ++step) {
-    const bool is_open = habits.may_have_file(step) || pairing.model[step].is_input();
-    if (pairing.pairs[step] || !is_open || survey[step].values.empty()) continue;
-    const std::vector<Hypothesis> hypotheses = hypotheses_at(step, pairing, files, survey[step]);
+  for (size_t step = 0; step < reference_run.size() && places < kMostPlaces; ++step) {
+    const bool is_open = pattern.may_have_file(step) || pairing.model[step].is_input();
+    if (pairing.pairs[step] || !is_open || reference_run[step].values.empty()) continue;
+    const std::vector<Hypothesis> hypotheses =
+        hypotheses_at(step, pairing, files, reference_run[step]);
     if (!hypotheses.empty()) ++places;
     const std::optional<Hypothesis> found = confirmed_by_readers(pairing, hypotheses);
     if (!found) continue;
     // The next nodes may have been fused into this one.
-    std::vector<Hypothesis> rivals = {*found};
+    std::vector<Hypothesis> alternatives = {*found};
     for (size_t next = step;
-         rivals.size() < kMostFused && pairing.model[next].readers.size() == 1;) {
+         alternatives.size() < kMostFusedSteps && pairing.model[next].readers.size() == 1;) {
       next = pairing.model[next].readers[0];
-      if (pairing.pairs[next] || survey[next].shape != survey[step].shape) break;
-      if (!habits.may_have_file(next)) continue;
+      if (pairing.pairs[next] || reference_run[next].shape != reference_run[step].shape) break;
+      if (!pattern.may_have_file(next)) continue;
       if (auto match =
-              pairing.search.assume(found->match.file, found->match.reading, survey[next])) {
-        rivals.push_back({next, std::move(*match)});
+              pairing.search.assume(found->match.file, found->match.reading, reference_run[next])) {
+        alternatives.push_back({next, std::move(*match)});
       }
     }
-    return rivals.size() == 1 ? found : confirmed_by_readers(pairing, rivals);
+    return alternatives.size() == 1 ? found : confirmed_by_readers(pairing, alternatives);
   }
   return std::nullopt;
 }
@@ -153,30 +150,30 @@ std::vector<Hypothesis> places_for(Pairing& pairing, const DumpWalk& walk, size_
     (match->fit.is_tight() ? close : sized)
         .push_back({step, pairing.search.assume(file, match->reading, expected).value()});
   }
-  // Where names are true, a file that is not named for the place is one that the vendor added.
-  return !close.empty() || walk.names().are_true() || walk.likeness(file) ? close : sized;
+  // If the names are the model's, a file with another name is a tensor that the vendor added.
+  return !close.empty() || walk.names().are_true() || walk.best_fit(file) ? close : sized;
 }
 
 /// The first place for which just one file is left, and that file for no other.
 std::optional<Hypothesis> first_by_elimination(Pairing& pairing, const DumpWalk& walk,
-                                               const std::vector<Expected>& survey) {
+                                               const std::vector<Expected>& reference_run) {
   std::vector<size_t> open = steps_lacking_files(pairing);
-  std::erase_if(open, [&](size_t step) { return survey[step].values.empty(); });
-  // In a dump with gaps, a file is more likely of something else than of a gap.
+  std::erase_if(open, [&](size_t step) { return reference_run[step].values.empty(); });
+  // If many steps lack files, a spare file is probably none of theirs.
   const std::vector<size_t> files = spare_files(pairing);
   const auto paired =
       std::ranges::count_if(pairing.pairs, [](const auto& pair) { return pair.has_value(); });
   if (files.empty() || paired + 3 * std::ssize(files) < 3 * std::ssize(open)) return {};
   std::map<size_t, Expected> places;
-  const std::vector<Expected> foreseen = pairing.foresee(pairing.walk_to(open), open);
+  const std::vector<Expected> predicted = pairing.predict(pairing.walk_to(open), open);
   for (size_t i = 0; i < open.size(); ++i)
-    places[open[i]] = foreseen[i].values.empty() ? survey[open[i]] : foreseen[i];
+    places[open[i]] = predicted[i].values.empty() ? reference_run[open[i]] : predicted[i];
 
   std::vector<std::vector<Hypothesis>> options;
   std::map<size_t, size_t> files_at;
   for (const size_t file : files) {
     std::vector<Hypothesis> its = places_for(pairing, walk, file, places);
-    // A Reshape's file is a copy of its operand's, and no rival.
+    // A Reshape's file is a copy of its operand's, and does not make the place ambiguous.
     const auto is_copy = [&](const std::vector<Hypothesis>& other) {
       return std::ranges::equal(its, other, [](const Hypothesis& a, const Hypothesis& b) {
         return a.step == b.step && a.match.fit.evidence == b.match.fit.evidence &&
@@ -198,18 +195,18 @@ std::optional<Hypothesis> first_by_elimination(Pairing& pairing, const DumpWalk&
 }  // namespace
 
 std::vector<size_t> steps_lacking_files(const Pairing& pairing) {
-  const Habits habits(pairing);
+  const FusionPattern pattern(pairing);
   std::vector<size_t> steps;
   for (size_t step = 0; step < pairing.pairs.size(); ++step) {
-    if (!pairing.pairs[step] && habits.should_have_file(step)) steps.push_back(step);
+    if (!pairing.pairs[step] && pattern.should_have_file(step)) steps.push_back(step);
   }
   return steps;
 }
 
-void pair_by_place(Pairing& pairing, DumpWalk& walk, const std::vector<Expected>& survey) {
-  const auto adopt = [&](Hypothesis found, StepPair::Ground ground) {
-    StepPair pair{std::move(found.match), ground};
-    if (ground == StepPair::Ground::elimination && follows_gains(pairing, found.step)) {
+void pair_by_place(Pairing& pairing, DumpWalk& walk, const std::vector<Expected>& reference_run) {
+  const auto adopt = [&](Hypothesis found, StepPair::Basis basis) {
+    StepPair pair{std::move(found.match), basis};
+    if (basis == StepPair::Basis::elimination && follows_gains(pairing, found.step)) {
       const Tensor values = pairing.walk_to({found.step}).finish(rounded_weights(pairing.rounding));
       pair = with_gains(pairing, found.step, pair, values).value_or(pair);
     }
@@ -218,14 +215,14 @@ void pair_by_place(Pairing& pairing, DumpWalk& walk, const std::vector<Expected>
   };
   for (size_t repairs = 0; repairs < kMostRepairs; ++repairs) {
     std::optional<Hypothesis> confirmed =
-        first_confirmed(pairing, strange_files(pairing, walk), survey);
+        first_confirmed(pairing, unrecognized_files(pairing, walk), reference_run);
     if (!confirmed) break;
-    adopt(std::move(*confirmed), StepPair::Ground::readers);
+    adopt(std::move(*confirmed), StepPair::Basis::readers);
   }
   for (size_t repairs = 0; repairs < 2 * kMostRepairs; ++repairs) {
-    std::optional<Hypothesis> left = first_by_elimination(pairing, walk, survey);
+    std::optional<Hypothesis> left = first_by_elimination(pairing, walk, reference_run);
     if (!left) break;
-    adopt(std::move(*left), StepPair::Ground::elimination);
+    adopt(std::move(*left), StepPair::Basis::elimination);
   }
 }
 

@@ -1,24 +1,15 @@
 #include "core/dumps/match/by_readers.h"
 
 #include "core/dumps/match/refine_encoding.h"
+#include "core/dumps/match/thresholds.h"
 
 namespace quantscope::dumps {
 namespace {
 
-/// Enough to get past the nodes that a device fuses into one layer.
-constexpr size_t kReaders = 6;
-/// How far from the step they may be, since all that they need has to run too.
-constexpr size_t kFurthestReader = 40;
-/// With a scale that is only guessed, a layer's result resembles its file no better than this.
-constexpr double kPromisingCorrelation = 0.6;
-constexpr double kConfirmingShare = 0.6;
-constexpr size_t kMostTrials = 400;
-constexpr size_t kMostRefined = 4;
-
 std::vector<size_t> nearest_readers(const SteppedModel& model, size_t step) {
   std::set<size_t> open(model[step].readers.begin(), model[step].readers.end());
   std::vector<size_t> readers;
-  while (!open.empty() && readers.size() < kReaders) {
+  while (!open.empty() && readers.size() < kMostReaders) {
     const size_t reader = open.extract(open.begin()).value();
     if (!readers.empty() && reader > readers[0] + kFurthestReader) break;
     open.insert(model[reader].readers.begin(), model[reader].readers.end());
@@ -31,40 +22,39 @@ std::vector<size_t> nearest_readers(const SteppedModel& model, size_t step) {
 
 /// What follows from a hypothesis.
 struct Support {
-  struct Witness {
+  struct ReaderMatch {
     size_t reader = 0;
     Match match;
   };
 
   /// A reader's likeliest file, if that is promising. No two have the same.
-  std::vector<Witness> witnesses;
+  std::vector<ReaderMatch> reader_matches;
 
   double best() const {
     double share = 0;
-    for (const auto& [reader, match] : witnesses) {
-      if (match.convinces()) share = std::max(share, match.fit.explained);
+    for (const auto& [reader, match] : reader_matches) {
+      if (match.is_convincing()) share = std::max(share, match.fit.explained);
     }
     return share;
   }
 
   bool is_tight() const {
-    return witnesses.size() > 1 && witnesses[0].match.fit.is_tight() &&
-           witnesses[1].match.fit.is_tight();
+    return reader_matches.size() > 1 && reader_matches[0].match.fit.is_tight() &&
+           reader_matches[1].match.fit.is_tight();
   }
 
   /// Whether a file follows closely, under a scale that is stated too.
   bool is_proof() const {
-    constexpr double kAmpleEvidence = 200;
-    return std::ranges::any_of(witnesses, [](const Witness& each) {
+    return std::ranges::any_of(reader_matches, [](const ReaderMatch& each) {
       const Match& match = each.match;
-      return match.fit.is_tight() && match.evidence() > kAmpleEvidence &&
+      return match.fit.is_tight() && match.evidence() > kEvidenceOfProof &&
              match.scale_source != ScaleSource::fitted;
     });
   }
 
   auto strength() const {
     double sum = 0;
-    for (const auto& [reader, match] : witnesses)
+    for (const auto& [reader, match] : reader_matches)
       sum += match.fit.explained + match.correlation / 10;
     return std::pair(best() > kConfirmingShare, sum);
   }
@@ -82,28 +72,26 @@ class Trial {
 
   void refine_scale() {
     Match& match = hypothesis_.match;
-    if (match.scale_source != ScaleSource::fitted || support_.witnesses.empty()) return;
+    if (match.scale_source != ScaleSource::fitted || support_.reader_matches.empty()) return;
     const Tensor codes = read().stored;
-    // It takes a bias to tell a scale, and the first reader may have none.
-    constexpr size_t kHeard = 3;
     std::vector<size_t> readers;
-    for (const Support::Witness& witness : support_.witnesses) {
-      if (readers.size() < kHeard) readers.push_back(witness.reader);
+    for (const Support::ReaderMatch& reader_match : support_.reader_matches) {
+      if (readers.size() < kReadersToRefineScale) readers.push_back(reader_match.reader);
     }
     const auto misfit = [&](const Encoding& encoding) {
-      const std::vector<Expected> expected = foresee(readers, dequantize(codes, encoding));
+      const std::vector<Expected> expected = predict(readers, dequantize(codes, encoding));
       double sum = 0;
       for (size_t i = 0; i < readers.size(); ++i) {
-        const auto found = pairing_->search.match(support_.witnesses[i].match.file, expected[i]);
+        const auto found =
+            pairing_->search.match(support_.reader_matches[i].match.file, expected[i]);
         if (!found) return std::numeric_limits<double>::infinity();
         sum += found->fit.misfit;
       }
       return sum;
     };
-    // Where the readers fit well as it is, a gain would only chase their rounding.
     const Encoding refined = refine_encoding(match.reading.encoding.value(), misfit);
-    if (support_.witnesses[0].match.fit.is_tight() &&
-        misfit(refined) > 0.6 * misfit(*match.reading.encoding))
+    if (support_.reader_matches[0].match.fit.is_tight() &&
+        misfit(refined) > kMisfitToRefineTightFit * misfit(*match.reading.encoding))
       return;
     match.reading.encoding = refined;
     test();
@@ -114,20 +102,20 @@ class Trial {
     return read_as(pairing_->dumped(hypothesis_.match.file), hypothesis_.match.reading);
   }
 
-  std::vector<Expected> foresee(const std::vector<size_t>& readers, Tensor values) const {
-    return pairing_->foresee(pairing_->walk_to(readers, {{hypothesis_.step, std::move(values)}}),
+  std::vector<Expected> predict(const std::vector<size_t>& readers, Tensor values) const {
+    return pairing_->predict(pairing_->walk_to(readers, {{hypothesis_.step, std::move(values)}}),
                              readers);
   }
 
   void test() {
     support_ = {};
     const std::vector<size_t> readers = nearest_readers(pairing_->model, hypothesis_.step);
-    const std::vector<Expected> expected = foresee(readers, read().values);
+    const std::vector<Expected> expected = predict(readers, read().values);
     for (size_t i = 0; i < readers.size(); ++i) {
       std::vector<Match> matches = pairing_->search.likely(possible_files(readers[i]), expected[i]);
       const auto best = std::ranges::max_element(
           matches, {}, [](const Match& match) { return match.fit.explained; });
-      if (best != matches.end() && bears_witness(readers[i], *best)) hear(readers[i], *best);
+      if (best != matches.end() && is_support(readers[i], *best)) record(readers[i], *best);
     }
   }
 
@@ -141,20 +129,19 @@ class Trial {
     return files;
   }
 
-  bool bears_witness(size_t reader, const Match& match) const {
-    if (match.correlation < kPromisingCorrelation && !match.convinces()) return false;
-    // A reader that had its file already, by way of another operand, has to gain by it.
+  bool is_support(size_t reader, const Match& match) const {
+    if (match.correlation < kPromisingCorrelation && !match.is_convincing()) return false;
     const std::optional<StepPair>& pair = pairing_->pairs[reader];
-    return !pair ||
-           (!pair->match.fit.is_tight() && match.fit.misfit < 0.8 * pair->match.fit.misfit);
+    return !pair || (!pair->match.fit.is_tight() &&
+                     match.fit.misfit < kMisfitOfPairedReader * pair->match.fit.misfit);
   }
 
-  void hear(size_t reader, const Match& match) {
-    std::vector<Support::Witness>& heard = support_.witnesses;
+  void record(size_t reader, const Match& match) {
+    std::vector<Support::ReaderMatch>& recorded = support_.reader_matches;
     const auto same =
-        std::ranges::find(heard, match.file, [](const auto& each) { return each.match.file; });
-    if (same == heard.end()) {
-      heard.push_back({reader, match});
+        std::ranges::find(recorded, match.file, [](const auto& each) { return each.match.file; });
+    if (same == recorded.end()) {
+      recorded.push_back({reader, match});
     } else if (match.fit.explained > same->match.fit.explained) {
       *same = {reader, match};
     }
@@ -177,9 +164,9 @@ std::optional<Hypothesis> confirmed_by_readers(Pairing& pairing,
   for (const bool is_stated : {true, false}) {
     for (const Hypothesis& hypothesis : hypotheses) {
       if (is_stated == (hypothesis.match.scale_source == ScaleSource::fitted) ||
-          trials.size() == kMostTrials)
+          trials.size() == kMostHypotheses)
         continue;
-      // A free choice of scale would always fit a little better still.
+      // Stop here: a fitted scale would always fit a little better than the right, stated one.
       if (trials.emplace_back(pairing, hypothesis).support().is_proof() && is_stated)
         return hypothesis;
     }
@@ -189,7 +176,7 @@ std::optional<Hypothesis> confirmed_by_readers(Pairing& pairing,
                              [](const Trial& trial) { return trial.support().strength(); });
   };
   strongest_first();
-  for (size_t i = 0; i < std::min(trials.size(), kMostRefined); ++i) {
+  for (size_t i = 0; i < std::min(trials.size(), kMostRefinedHypotheses); ++i) {
     trials[i].refine_scale();
     if (trials[i].support().is_tight()) break;
   }

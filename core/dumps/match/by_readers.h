@@ -5,21 +5,22 @@
 
 #include "core/dumps/match/pairing.h"
 
-// Pairs a file whose own values cannot tell what it is, as they are wrong or nothing is expected
-// of them: if it is put in a step's place, the layers that follow give what other files hold.
+// Pairs a file that its own values cannot identify, because they are wrong or it is an input. If it
+// is put in the right step's place, the following layers give what other files hold.
 
 namespace quantscope::dumps {
 
-/// That a file holds a step.
+/// The assumption that a file holds a step's result.
 struct Hypothesis {
   size_t step = 0;
   Match match;
 };
 
-/// How well the next layers' files follow from it, as it stands. More is better.
+/// How well the next layers reproduce their files under the hypothesis. More is better.
 double support_for(Pairing& pairing, const Hypothesis& hypothesis);
 
-/// The one from which most files follow, with the scale that they ask for. Nothing if none does.
+/// The hypothesis under which the next layers best reproduce their files, with its scale refined to
+/// suit them. Nothing if they do so under none.
 std::optional<Hypothesis> confirmed_by_readers(Pairing& pairing,
                                                const std::vector<Hypothesis>& hypotheses);
 

@@ -1,16 +1,19 @@
+// For each channel, gain = Σ w·x·y / Σ w·x², where x is expected and y is the device's. The weight
+// w = 1 / (1 + (residual / spread)²) is updated a few times.
+//
+// Both tensors must have one shape. Zeros and clipped elements are left out.
+
 #include "core/dumps/match/channel_gains.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/dumps/match/thresholds.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
 namespace quantscope::dumps {
 namespace {
-
-constexpr size_t kMostPoints = 1024;
-constexpr int kRefinements = 5;
 
 struct Point {
   double expected;
@@ -22,7 +25,7 @@ double slope_of(const std::vector<Point>& points, double unit) {
   double slope = 0;
   double spread = std::numeric_limits<double>::infinity();
   std::vector<double> offs(points.size());
-  for (int round = 0; round < kRefinements && !points.empty(); ++round) {
+  for (int round = 0; round < kGainRefinements && !points.empty(); ++round) {
     double xx = 0;
     double xy = 0;
     for (const auto& [x, y] : points) {
@@ -63,8 +66,8 @@ ChannelGains fit_channel_gains(const Tensor& expected, const Tensor& device, siz
   std::vector<Point> points;
   for (size_t channel = 0; channel < layout.channels; ++channel) {
     points.clear();
-    // An odd stride keeps out of step with rows.
-    for (size_t i = 0; i < count; i += count / kMostPoints | 1) {
+    // An odd stride does not alias with rows.
+    for (size_t i = 0; i < count; i += count / kMostPointsPerChannel | 1) {
       const size_t at =
           (i / layout.inner * layout.channels + channel) * layout.inner + i % layout.inner;
       const Point point{from.values<float>()[at], to.values<float>()[at]};

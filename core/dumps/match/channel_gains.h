@@ -15,8 +15,8 @@ struct ChannelGains {
   Tensor to_model(const Tensor& values) const;
 };
 
-/// The positive gains that take `expected` closest to `device`, whatever a few wrong elements do.
-/// A channel that the device has lost gets no gain that would excuse it.
+/// The positive gains that take `expected` closest to `device`, ignoring outliers. A channel that
+/// the device has wrongly set to zero gets no gain that would hide the fault.
 ChannelGains fit_channel_gains(const Tensor& expected, const Tensor& device, size_t axis,
                                const ValueGrid& grid);
 

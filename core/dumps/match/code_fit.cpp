@@ -1,20 +1,20 @@
+// Fits code = value / scale + zero point. A least-squares line and a Theil–Sen line are each
+// refined by reweighted least squares, the zero point is made whole, and the slope is fitted again.
+// The line with the most evidence wins.
+//
+// Both lists must be finite, not empty, of one length, and taken at the same places.
+
 #include "core/dumps/match/code_fit.h"
 
 #include <cmath>
 #include <numbers>
 #include <optional>
 
+#include "core/dumps/match/thresholds.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 namespace {
-
-constexpr size_t kExcerptSize = 2048;
-constexpr double kTightShare = 0.97;
-/// One unit, and what a fitted scale may be off by.
-constexpr double kCloseUnits = 1.1;
-constexpr int kRefinements = 6;
-constexpr size_t kFewestToShowDrift = 256;
 
 double median_of(std::vector<double> values) {
   if (values.empty()) return 0;
@@ -60,7 +60,7 @@ Line least_squares(const Points& points, const Line& near, double spread, bool p
 }
 
 Line refined(const Points& points, Line line, bool pinned) {
-  for (int i = 0; i < kRefinements && std::isfinite(line.slope); ++i) {
+  for (int i = 0; i < kLineRefinements && std::isfinite(line.slope); ++i) {
     std::vector<double> offs;
     const size_t stride = points.size() / 128 + 1;
     for (size_t at = 0; at < points.size(); at += stride) {
@@ -85,7 +85,7 @@ Line median_line(const Points& points) {
   return {through_zero.slope, median_of(std::move(intercepts))};
 }
 
-/// The code that stands wherever the value is exactly 0, as behind a Relu.
+/// The code that most elements have where the value is exactly 0, as behind a Relu.
 std::optional<double> code_of_zero(std::span<const float> expected, std::span<const float> codes) {
   std::vector<double> found;
   for (size_t i = 0; i < codes.size(); ++i) {
@@ -97,8 +97,8 @@ std::optional<double> code_of_zero(std::span<const float> expected, std::span<co
                                                                  : std::nullopt;
 }
 
-/// A usual one if it is within `reach`. A device that truncates is half a code off, mostly
-/// downwards.
+/// The middle or the lowest code if it is within `reach`, and else the rounded intercept. Ties go
+/// up, because a device that truncates is half a code too low.
 double whole_zero_point(double intercept, ElementType type, double reach) {
   for (const double usual : {middle_of(type), lowest_of(type)}) {
     if (std::abs(intercept - usual) < reach) return usual;
@@ -111,7 +111,7 @@ double whole_zero_point(double intercept, ElementType type, double reach) {
 std::vector<size_t> excerpt_places(size_t elements) {
   std::vector<size_t> places;
   for (size_t i = 0; i < std::min(elements, kExcerptSize); ++i) {
-    // Multiples of the golden ratio spread evenly, and fall in step with no row or channel.
+    // Multiples of the golden ratio spread evenly, and do not alias with rows or channels.
     const double share = std::fmod(static_cast<double>(i) * std::numbers::phi, 1);
     places.push_back(
         elements <= kExcerptSize ? i : static_cast<size_t>(share * static_cast<double>(elements)));
@@ -136,25 +136,25 @@ std::vector<float> excerpt(const Tensor& tensor) {
   return excerpt(tensor, excerpt_places(tensor.size()));
 }
 
-Ruler Ruler::of(const Encoding& encoding) {
+ValueToCode ValueToCode::of(const Encoding& encoding) {
   return {encoding.scales[0], encoding.zero_points[0], lowest_of(encoding.type),
           highest_of(encoding.type)};
 }
 
 bool Fit::is_tight() const { return close >= kTightShare; }
 
-Fit measure_fit(std::span<const float> expected, std::span<const float> stored, const Ruler& ruler,
-                double unit) {
+Fit measure_fit(std::span<const float> expected, std::span<const float> stored,
+                const ValueToCode& to_code, double unit) {
   const double usual = median_of({stored.begin(), stored.end()});
   const auto cost = [](double units) { return std::log(1 + units * units); };
   double blind = 0;
   std::vector<double> errors;
   double drift = 0;
   for (size_t i = 0; i < stored.size(); ++i) {
-    const double wanted = ruler(expected[i]);
+    const double wanted = to_code(expected[i]);
     const double error = (stored[i] - wanted) / unit;
     blind += cost((stored[i] - usual) / unit);
-    const bool is_pinned = stored[i] == usual || wanted == ruler.low || wanted == ruler.high;
+    const bool is_pinned = stored[i] == usual || wanted == to_code.low || wanted == to_code.high;
     if (is_pinned && std::abs(error) < 1e-3) continue;
     errors.push_back(error);
     if (std::abs(error) < 1.5) drift += error;
@@ -162,8 +162,8 @@ Fit measure_fit(std::span<const float> expected, std::span<const float> stored, 
   if (errors.empty()) return {.explained = blind > 0 ? 1.0 : 0.0, .evidence = blind};
 
   // A device that truncates is half a code off throughout, which is no misfit.
-  const auto telling = static_cast<double>(errors.size());
-  drift = std::clamp(drift / telling, -0.5, 0.5);
+  const auto informative = static_cast<double>(errors.size());
+  drift = std::clamp(drift / informative, -0.5, 0.5);
   double left = 0;
   double close = 0;
   double far = 0;
@@ -172,11 +172,11 @@ Fit measure_fit(std::span<const float> expected, std::span<const float> stored, 
     if (std::abs(error - drift) <= kCloseUnits || std::abs(error) <= kCloseUnits) ++close;
     if (std::abs(error) > kRoundingUnits) ++far;
   }
-  return {.misfit = left / telling,
+  return {.misfit = left / informative,
           .explained = blind > 0 ? std::max(0.0, 1 - left / blind) : 0,
           .evidence = blind - left,
-          .close = close / telling,
-          .far = far / telling,
+          .close = close / informative,
+          .far = far / informative,
           .drift = drift};
 }
 
@@ -200,21 +200,21 @@ Encoding fit_encoding(std::span<const float> expected, std::span<const float> co
     line = refined(points, line, false);
     if (!std::isfinite(line.intercept)) continue;
     const double zero_point = zero.value_or(
-        whole_zero_point(line.intercept - hints.drift, type, hints.is_never_negative ? 16 : 0.75));
+        whole_zero_point(line.intercept - hints.drift, type,
+                         hints.is_never_negative ? kZeroPointReachIfPositive : kZeroPointReach));
     // Truncation would pass for a smaller slope, if the line had to go through the zero point.
     const double shown = std::clamp(std::round(2 * (line.intercept - zero_point)) / 2, -0.5, 0.5);
     const double bias = points.size() < kFewestToShowDrift ? hints.drift : shown;
     line = refined(points, {line.slope, zero_point + bias}, true);
     const Encoding encoding = one_scale(type, 1 / line.slope, zero_point);
     if (!std::isnormal(encoding.scales[0]) || line.slope < 0) continue;
-    const Fit fit = measure_fit(expected, codes, Ruler::of(encoding), 1);
+    const Fit fit = measure_fit(expected, codes, ValueToCode::of(encoding), 1);
     if (-fit.evidence < least) {
       least = -fit.evidence;
       best = encoding;
     }
     if (fit.is_tight()) break;
   }
-  constexpr double kNearPowerOfTwo = 0.002;
   const double exponent = std::log2(best.scales[0]);
   if (best.zero_points[0] == 0 && std::abs(exponent - std::round(exponent)) < kNearPowerOfTwo) {
     best.scales[0] = static_cast<float>(std::exp2(std::round(exponent)));

@@ -9,32 +9,33 @@
 #include "core/dumps/match/operand_refit.h"
 #include "core/dumps/match/rescaled_files.h"
 #include "core/dumps/match/scale_evidence.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/match/unpaired_files.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::dumps {
 namespace {
 
-using Ground = StepPair::Ground;
+using Basis = StepPair::Basis;
 
-std::vector<Expected> survey_of(const Pairing& pairing, Progress& progress) {
-  std::vector<Expected> survey;
+std::vector<Expected> run_reference(const Pairing& pairing, Progress& progress) {
+  std::vector<Expected> reference_run;
   for (Walk walk(pairing.model, pairing.inputs); !walk.done();) {
     progress.report("Running the reference", walk.step(), pairing.model.size());
     Tensor values = walk.compute();
-    survey.emplace_back(pairing.model[walk.step()], values);
+    reference_run.emplace_back(pairing.model[walk.step()], values);
     walk.advance(std::move(values));
   }
-  return survey;
+  return reference_run;
 }
 
 MatchMethod method_of(const StepPair& pair, const DumpTensor& dumped) {
-  switch (pair.ground) {
-    case Ground::map: return MatchMethod::map;
-    case Ground::name: return dumped.from_map ? MatchMethod::map : MatchMethod::name;
-    case Ground::values: return MatchMethod::value;
-    case Ground::readers:
-    case Ground::elimination: break;
+  switch (pair.basis) {
+    case Basis::map: return MatchMethod::map;
+    case Basis::name: return dumped.from_map ? MatchMethod::map : MatchMethod::name;
+    case Basis::values: return MatchMethod::value;
+    case Basis::readers:
+    case Basis::elimination: break;
   }
   return MatchMethod::structure;
 }
@@ -51,21 +52,21 @@ std::string_view scale_clause(ScaleSource source) {
 }
 
 /// How sure the pair is, as a rank rather than a probability, and why.
-std::pair<double, std::string> grounds_of(const StepPair& pair, const DumpTensor& dumped,
-                                          bool is_taken_input) {
+std::pair<double, std::string> confidence_and_basis(const StepPair& pair, const DumpTensor& dumped,
+                                                    bool is_taken_input) {
   const Match& match = pair.match;
-  const bool agrees = match.convinces() || match.fit.is_tight();
+  const bool agrees = match.is_convincing() || match.fit.is_tight();
   const std::string values = is_taken_input ? ""
                              : agrees       ? ", and its values agree"
                                             : ", though its values do not agree";
-  switch (pair.ground) {
-    case Ground::map: return {1, "the given map" + values};
-    case Ground::name:
+  switch (pair.basis) {
+    case Basis::map: return {1, "the given map" + values};
+    case Basis::name:
       return {agrees || is_taken_input ? 1 : 0.8,
               (dumped.from_map ? "the vendor's map" : "its name") + values};
-    case Ground::values: break;
-    case Ground::readers: return {0.9, "its place: the next layers' files follow from it"};
-    case Ground::elimination: return {0.6, "its place: no other file or layer of its size is left"};
+    case Basis::values: break;
+    case Basis::readers: return {0.9, "its place: the next layers' files follow from it"};
+    case Basis::elimination: return {0.6, "its place: no other file or layer of its size is left"};
   }
   const double closeness = match.fit.is_tight() ? 1 : 0.5 + match.fit.explained / 2;
   const double confidence = 0.99 * closeness * (1 - std::exp(-match.evidence() / 8));
@@ -80,18 +81,16 @@ std::string layout_name(const Reading& reading, const DumpTensor& dumped,
   return reading.layout.shape.size() == 4 && channel_axis == 1 ? "NCHW" : "ND";
 }
 
-void add_doubts(const Step& step, const Match& match, StepFile& file) {
+void add_tolerances(const Step& step, const Match& match, StepFile& file) {
   if (!file.is_fitted) return;
-  // A linear step's own fit takes up an error in its operand's scale. One with a curve cannot.
-  const bool is_linear = is_one_of(
-      step.op_type(), {"Conv", "Gemm", "MatMul", "Add", "AveragePool", "GlobalAveragePool"});
-  file.scale_doubt = is_linear ? 0.005 : 0.02;
+  file.scale_tolerance =
+      is_linear(step.op_type()) ? kLinearScaleTolerance : kNonlinearScaleTolerance;
   const Encoding& taken = match.reading.encoding.value();
   if (!match.first_fitted || !is_correction(*match.first_fitted, taken)) return;
   // Among few elements the first fit is itself imprecise.
-  const double margin = element_count(match.reading.layout.shape) < 256 ? 2 : 1;
-  file.scale_doubt += margin * std::abs(1 - match.first_fitted->scales[0] / taken.scales[0]);
-  file.zero_point_doubt = std::abs(match.first_fitted->zero_points[0] - taken.zero_points[0]);
+  const double margin = element_count(match.reading.layout.shape) < kFewestToFitWell ? 2 : 1;
+  file.scale_tolerance += margin * std::abs(1 - match.first_fitted->scales[0] / taken.scales[0]);
+  file.zero_point_tolerance = std::abs(match.first_fitted->zero_points[0] - taken.zero_points[0]);
 }
 
 /// A device may choose its own scales. One that keeps the model's should keep them all.
@@ -108,7 +107,7 @@ void mark_departures(const SteppedModel& model, DumpAlignment& alignment) {
       departing.push_back(step);
     }
   }
-  if (keeping < 3 || keeping < departing.size()) return;
+  if (keeping < kFewestKeptToBlameScale || keeping < departing.size()) return;
   for (const size_t step : departing)
     alignment.files[step].value().departs_from = model[step].encoding;
 }
@@ -118,13 +117,13 @@ double wrong_at_start(const Pairing& pairing) {
   for (size_t step = 0; step < pairing.pairs.size(); ++step) {
     const std::optional<StepPair>& pair = pairing.pairs[step];
     if (!pair || pairing.model[step].is_input() || pairing.model[step].rearranges()) continue;
-    return pair->match.convinces() ? pair->match.fit.far : 1;
+    return pair->match.is_convincing() ? pair->match.fit.far : 1;
   }
   return 1;
 }
 
 DumpAlignment alignment_of(Pairing& pairing, const DumpWalk& walk,
-                           const std::vector<Expected>& survey, bool has_data) {
+                           const std::vector<Expected>& reference_run, bool has_data) {
   const SteppedModel& model = pairing.model;
   DumpAlignment alignment{.files = std::vector<std::optional<StepFile>>(model.size()),
                           .inputs = pairing.inputs};
@@ -136,7 +135,8 @@ DumpAlignment alignment_of(Pairing& pairing, const DumpWalk& walk,
     if (!pair) continue;
     const DumpTensor& dumped = pairing.dumped(pair->match.file);
     const Reading& reading = pair->match.reading;
-    auto [confidence, basis] = grounds_of(*pair, dumped, !has_data && model[step].is_input());
+    auto [confidence, basis] =
+        confidence_and_basis(*pair, dumped, !has_data && model[step].is_input());
     alignment.files[step] = {
         .dumped = &dumped,
         .reading = reading,
@@ -150,27 +150,28 @@ DumpAlignment alignment_of(Pairing& pairing, const DumpWalk& walk,
                       .confidence = confidence,
                       .basis = basis.append(scale_clause(pair->match.scale_source))}};
     if (pair->gains) alignment.files[step]->described.basis += "; its channels are rescaled";
-    add_doubts(model[step], pair->match, *alignment.files[step]);
+    add_tolerances(model[step], pair->match, *alignment.files[step]);
   }
   const auto count_pairs = [&](auto condition) {
     return std::ranges::count_if(pairing.pairs, condition);
   };
-  alignment.is_quantized =
-      4 * count_pairs([](const auto& pair) { return pair && pair->match.is_quantized; }) >
-      count_pairs([](const auto& pair) { return pair.has_value(); });
+  alignment.is_quantized = kQuantizedFileOneIn * count_pairs([](const auto& pair) {
+                             return pair && pair->match.is_quantized;
+                           }) >
+                           count_pairs([](const auto& pair) { return pair.has_value(); });
   mark_departures(model, alignment);
-  list_unpaired(pairing, walk, survey, alignment);
+  list_unpaired(pairing, walk, reference_run, alignment);
   return alignment;
 }
 
 DumpAlignment pair_all(Pairing& pairing, bool has_data, Progress& progress) {
-  std::vector<Expected> survey = survey_of(pairing, progress);
-  for (const Expected& expected : survey) pairing.shapes.push_back(expected.shape);
+  std::vector<Expected> reference_run = run_reference(pairing, progress);
+  for (const Expected& expected : reference_run) pairing.shapes.push_back(expected.shape);
   pairing.channel_axes = pairing.model.channel_axes(pairing.shapes);
-  DumpWalk walk(pairing, survey, progress);
+  DumpWalk walk(pairing, reference_run, progress);
   walk.run(0);
   if (!has_data && correct_input_scales(pairing)) {
-    survey = survey_of(pairing, progress);
+    reference_run = run_reference(pairing, progress);
     walk.run(0);
   }
   // Each round rules gains out for some more steps, so it ends.
@@ -178,8 +179,8 @@ DumpAlignment pair_all(Pairing& pairing, bool has_data, Progress& progress) {
     pairing.without_gains.insert(steps.begin(), steps.end());
     walk.run(steps.front());
   }
-  pair_by_place(pairing, walk, survey);
-  return alignment_of(pairing, walk, survey, has_data);
+  pair_by_place(pairing, walk, reference_run);
+  return alignment_of(pairing, walk, reference_run, has_data);
 }
 
 }  // namespace

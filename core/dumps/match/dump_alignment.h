@@ -10,12 +10,10 @@
 #include "core/dumps/match/dump_map.h"
 #include "core/dumps/match/reading.h"
 #include "core/dumps/match/stepped_model.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/samples/samples.h"
 
 namespace quantscope::dumps {
-
-/// With a smaller share of the first layer's elements off, the device had the inputs in question.
-inline constexpr double kFewWrongAtStart = 0.02;
 
 /// How far a file's scale and zero point can be relied on.
 enum class ScaleEvidence : uint8_t {
@@ -32,8 +30,8 @@ struct StepFile {
   Reading reading;
   bool is_fitted = false;  ///< its encoding
   /// By how much that may be off: as a share of each value, and in codes.
-  double scale_doubt = 0;
-  double zero_point_doubt = 0;
+  double scale_tolerance = 0;
+  double zero_point_tolerance = 0;
   ScaleEvidence evidence = ScaleEvidence::firm;
   /// What a side file says of floats, which may or may not lie on that grid.
   std::optional<Encoding> listed;

@@ -9,7 +9,7 @@
 namespace quantscope::dumps {
 namespace {
 
-using Ground = StepPair::Ground;
+using Basis = StepPair::Basis;
 
 bool is_open(const Shape& shape) { return std::ranges::count(shape, kDynamic) > 0; }
 
@@ -27,8 +27,8 @@ std::optional<Encoding> encoding_behind(const SteppedModel& model, size_t step) 
   return model[step].encoding;
 }
 
-/// Nothing is expected of an input but its shape and kind. Codes of unknown scale start as what
-/// images usually become, from which the readers take them on.
+/// Only an input's shape and type are known. Codes of unknown scale start from the usual ranges of
+/// images, and the readers then refine the scale.
 std::vector<Hypothesis> hypotheses_for(Pairing& pairing, size_t step, const InputSpec& input,
                                        size_t file) {
   std::vector<Hypothesis> found;
@@ -100,7 +100,8 @@ class InputFinder {
     options_.erase(padded.begin(), padded.end());
   }
 
-  /// So that the other inputs can be tried.
+  /// Takes the likeliest file for now, so that the model can run while other inputs are searched
+  /// for.
   bool take_likeliest() {
     if (!options_.empty()) take(options_[0].match);
     return !options_.empty();
@@ -114,17 +115,17 @@ class InputFinder {
     std::optional<Hypothesis> best;
     if (!is_named_ || options_.size() > 1) best = confirmed_by_readers(pairing_, options_);
     if (!best && !is_named_) best = confirmed_by_readers(pairing_, last_resorts_);
-    // Without readers to go by, a name will do, but a guessed scale will not.
+    // If no reader confirms a file, its name is enough, unless its scale is only guessed.
     if (!best && is_named_ && options_[0].match.scale_source != ScaleSource::fitted)
       best = options_[0];
-    // So will a file that alone has the input's shape, if the first layer is the faulty one.
+    // The first layer may be the faulty one, so also accept the only file with the input's shape.
     if (!best && is_only_one()) best = options_[0];
     if (!best) return false;
     take(best->match);
-    const Ground ground = pairing_.given[best->match.file] ? Ground::map
-                          : is_named_                      ? Ground::name
-                                                           : Ground::readers;
-    pairing_.pair(step_, {std::move(best->match), ground});
+    const Basis basis = pairing_.given[best->match.file] ? Basis::map
+                        : is_named_                      ? Basis::name
+                                                         : Basis::readers;
+    pairing_.pair(step_, {std::move(best->match), basis});
     return true;
   }
 

@@ -9,7 +9,7 @@
 
 namespace quantscope::dumps {
 
-/// The user's word on which file holds which tensor.
+/// The user's own list of which file holds which tensor.
 struct DumpMap {
   std::string path;
   std::vector<MapEntry> lines;

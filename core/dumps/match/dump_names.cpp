@@ -1,6 +1,7 @@
 #include "core/dumps/match/dump_names.h"
 
 #include "core/base/strings.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/names.h"
 
 namespace quantscope::dumps {
@@ -8,13 +9,8 @@ namespace {
 
 using Kind = NameClaim::Kind;
 
-/// No tool cuts a name shorter than this.
-constexpr size_t kShortestCutName = 24;
-/// In a name that also has words added at its end.
-constexpr size_t kMostWordsBefore = 4;
-
 /// Numbers, and single letters, turn up in names by chance.
-bool is_telling(std::string_view stem) {
+bool is_distinctive(std::string_view stem) {
   return std::ranges::count_if(stem, [](char c) { return c > '9' && c != '_'; }) >= 2;
 }
 
@@ -82,10 +78,10 @@ NameClaim DumpNames::by_stem(const std::string& name) const {
   size_t longest = 0;
   const std::vector<std::string_view> words = split(name, '_');
   for (size_t first = 0; first < words.size(); ++first) {
-    for (size_t last = first < kMostWordsBefore ? first : words.size() - 1; last < words.size();
+    for (size_t last = first < kMostPrefixWords ? first : words.size() - 1; last < words.size();
          ++last) {
       const std::string_view stem(words[first].begin(), words[last].end());
-      if (stem.size() <= longest || !is_telling(stem)) continue;
+      if (stem.size() <= longest || !is_distinctive(stem)) continue;
       const NameClaim claim = by_name(stem, 0);
       if (claim.kind == Kind::none) continue;
       longest = stem.size();

@@ -10,7 +10,7 @@
 
 namespace quantscope::dumps {
 
-/// What a dumped tensor's name says that it is.
+/// Which tensor of the model a dumped tensor's name refers to.
 struct NameClaim {
   /// From the vaguest to the surest.
   enum class Kind : uint8_t {

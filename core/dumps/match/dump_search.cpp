@@ -1,28 +1,19 @@
+// Scores a file against a step's expected values. Each type and layout that gives the file the
+// step's size is ranked by rank correlation. The best are then fitted: with the stated encoding if
+// that explains the codes, and else with a fitted one.
+
 #include "core/dumps/match/dump_search.h"
 
 #include <cmath>
 
 #include "core/base/error.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/names.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 namespace {
-
-/// Two elements' worth: as many as a scale and a zero point can always be made to fit.
-constexpr double kPriceOfFitting = 16;
-/// A file that has nothing to do with the tensor gets this far less than once in a hundred.
-constexpr double kLeastEvidence = 10;
-constexpr double kConvincingShare = 0.5;
-/// Many layers without a file leave a drift that no single element's fit survives.
-constexpr double kConvincingCorrelation = 0.9;
-
-constexpr double kLeastConcordance = 0.15;
-constexpr double kConcordanceMargin = 0.4;
-constexpr size_t kMostLikelyFiles = 10;
-/// 48 MB of excerpts.
-constexpr size_t kMostViews = 6000;
 
 Extent extent_of_elements(const Tensor& elements) {
   const auto of = [](auto codes) {
@@ -45,14 +36,15 @@ ElementType code_type_of(ElementType own, std::span<const float> numbers, Extent
   return undefined;
 }
 
-double overshoot_of(Extent stored, Extent expected, const Ruler& ruler, double unit) {
+double overshoot_of(Extent stored, Extent expected, const ValueToCode& to_code, double unit) {
   // The expected extent includes 0.
-  const double low = std::min<double>(stored.min, ruler(0));
-  const double high = std::max<double>(stored.max, ruler(0));
-  return std::max(std::abs(low - ruler(expected.min)), std::abs(high - ruler(expected.max))) / unit;
+  const double low = std::min<double>(stored.min, to_code(0));
+  const double high = std::max<double>(stored.max, to_code(0));
+  return std::max(std::abs(low - to_code(expected.min)), std::abs(high - to_code(expected.max))) /
+         unit;
 }
 
-std::string layout_habit(const DeviceLayout& layout) {
+std::string layout_key(const DeviceLayout& layout) {
   return layout.name.substr(0, layout.name.find(':')) + std::to_string(layout.shape.size());
 }
 
@@ -67,10 +59,10 @@ Expected::Expected(const Step& of, const Tensor& tensor)
 }
 
 double Match::evidence() const {
-  return fit.evidence - (scale_source == ScaleSource::fitted ? kPriceOfFitting : 0);
+  return fit.evidence - (scale_source == ScaleSource::fitted ? kEvidenceCostOfFitting : 0);
 }
 
-bool Match::convinces() const {
+bool Match::is_convincing() const {
   return evidence() >= kLeastEvidence && (fit.explained > kConvincingShare || fit.is_tight() ||
                                           correlation >= kConvincingCorrelation);
 }
@@ -87,12 +79,11 @@ Encoding as_type(Encoding encoding, ElementType type) {
 }
 
 bool much_the_same(const Encoding& a, const Encoding& b) {
-  constexpr double kSameScale = 0.02;
   const auto zero_gap = [&](const Encoding& other) {
     return std::abs(a.zero_points[0] - other.zero_points[0]);
   };
   return bits_of(a.type) == bits_of(b.type) &&
-         std::abs(a.scales[0] / b.scales[0] - 1) < kSameScale &&
+         std::abs(a.scales[0] / b.scales[0] - 1) < kSimilarScale &&
          zero_gap(as_type(b, a.type)) <= highest_of(a.type) / 100;
 }
 
@@ -104,37 +95,36 @@ DumpSearch::DumpSearch(const Dump& dump, const DumpSample& sample,
   }
 }
 
-size_t DumpSearch::habit(const Reading& reading) const {
+size_t DumpSearch::format_count(const Reading& reading) const {
   size_t count = 0;
-  for (const std::string& key :
-       {std::string(name_of(reading.type)), layout_habit(reading.layout)}) {
-    if (const auto found = habits_.find(key); found != habits_.end()) count += found->second;
+  for (const std::string& key : {std::string(name_of(reading.type)), layout_key(reading.layout)}) {
+    if (const auto found = format_counts_.find(key); found != format_counts_.end())
+      count += found->second;
   }
-  return is_padded(reading.layout) && !habits_.contains("padded") ? 0 : count;
+  return is_padded(reading.layout) && !format_counts_.contains("padded") ? 0 : count;
 }
 
 void DumpSearch::learn(const Match& match) {
-  ++habits_[std::string(name_of(match.reading.type))];
+  ++format_counts_[std::string(name_of(match.reading.type))];
   const DeviceLayout& layout = match.reading.layout;
-  constexpr size_t kFewestToTell = 1024;
   if (match.reading.encoding && match.fit.is_tight() &&
-      element_count(layout.shape) >= kFewestToTell) {
-    truncation_votes_ += match.fit.drift < -0.25 ? 1 : -1;
+      element_count(layout.shape) >= kFewestToShowTruncation) {
+    truncation_votes_ += match.fit.drift < kTruncationDrift ? 1 : -1;
   }
   if (const std::optional<Encoding>& encoding = match.reading.encoding) {
     symmetry_votes_ += encoding->zero_points[0] == middle_of(encoding->type) ? 1 : -1;
   }
   if (match.scale_source == ScaleSource::model) ++model_scales_kept_;
   if (match.contradicted && match.scale_source == ScaleSource::fitted) ++stated_scales_broken_;
-  if (is_padded(layout)) ++habits_["padded"];
+  if (is_padded(layout)) ++format_counts_["padded"];
   if (layouts_filling(layout.shape, element_count(layout.stored_shape)).size() > 1) {
-    ++habits_[layout_habit(layout)];
+    ++format_counts_[layout_key(layout)];
   }
 }
 
 bool DumpSearch::is_usual(const Reading& reading) const {
-  return habits_.contains(name_of(reading.type)) &&
-         (!is_padded(reading.layout) || habits_.contains("padded"));
+  return format_counts_.contains(name_of(reading.type)) &&
+         (!is_padded(reading.layout) || format_counts_.contains("padded"));
 }
 
 std::vector<Reading> DumpSearch::readings(size_t file, const Shape& shape) const {
@@ -144,12 +134,13 @@ std::vector<Reading> DumpSearch::readings(size_t file, const Shape& shape) const
   if (sample_.tensors[file].type == ElementType::undefined && !given.type.empty()) {
     std::erase_if(found, [&](const Reading& each) { return name_of(each.type) != given.type; });
   }
-  std::ranges::stable_sort(found, std::greater(), [&](const Reading& each) { return habit(each); });
+  std::ranges::stable_sort(found, std::greater(),
+                           [&](const Reading& each) { return format_count(each); });
   return found;
 }
 
 const std::vector<DumpSearch::View>& DumpSearch::views(size_t file, const Shape& shape) {
-  if (view_count_ > kMostViews) {
+  if (view_count_ > kMostCachedExcerpts) {
     std::erase_if(views_, [&](const auto& entry) { return entry.first != shape; });
     view_count_ = 0;
   }
@@ -222,10 +213,10 @@ Match DumpSearch::as_numbers(size_t file, const View& view, const Expected& expe
     grid = find_grid(Tensor::of({std::ssize(view.numbers)}, view.numbers),
                      own ? own : expected.step->encoding);
   }
-  const Ruler ruler{.low = grid.low, .high = grid.high};
+  const ValueToCode to_code{.low = grid.low, .high = grid.high};
   return {.file = file,
           .reading = view.reading,
-          .fit = measure_fit(expected.values, view.numbers, ruler, grid.unit),
+          .fit = measure_fit(expected.values, view.numbers, to_code, grid.unit),
           .correlation = correlation(expected.values, view.numbers),
           .overshoot = overshoot_of(view.extent, expected.extent, {}, grid.unit),
           .is_quantized = grid.step > 0};
@@ -236,13 +227,14 @@ Match DumpSearch::as_codes(size_t file, const View& view, const Expected& expect
     // Of 16 bits, the lowest few are noise on any device.
     const auto [least, most] = std::ranges::minmax(view.numbers);
     const double unit = std::max(1.0, (double{most} - least) * kFinestShare);
-    Match match{.file = file,
-                .reading = view.reading,
-                .scale_source = source,
-                .fit = measure_fit(expected.values, view.numbers, Ruler::of(encoding), unit),
-                .correlation = correlation(expected.values, view.numbers),
-                .overshoot = overshoot_of(view.extent, expected.extent, Ruler::of(encoding), unit),
-                .is_quantized = true};
+    Match match{
+        .file = file,
+        .reading = view.reading,
+        .scale_source = source,
+        .fit = measure_fit(expected.values, view.numbers, ValueToCode::of(encoding), unit),
+        .correlation = correlation(expected.values, view.numbers),
+        .overshoot = overshoot_of(view.extent, expected.extent, ValueToCode::of(encoding), unit),
+        .is_quantized = true};
     match.reading.encoding = encoding;
     return match;
   };
@@ -251,9 +243,9 @@ Match DumpSearch::as_codes(size_t file, const View& view, const Expected& expect
     Match match = under(encoding, source);
     if (!as_stated || match.fit.evidence > as_stated->fit.evidence) as_stated = std::move(match);
   }
-  constexpr double kFewFar = 0.01;
   const bool is_users = as_stated && as_stated->scale_source == ScaleSource::user;
-  if (is_users ? given_[file]->zero_point.has_value() : as_stated && as_stated->fit.far < kFewFar) {
+  if (is_users ? given_[file]->zero_point.has_value()
+               : as_stated && as_stated->fit.far < kFewUnexplained) {
     return *as_stated;
   }
   const FitHints hints{
@@ -270,11 +262,11 @@ Match DumpSearch::as_codes(size_t file, const View& view, const Expected& expect
                                           fitted.reading.encoding.value().zero_points[0]),
                                 ScaleSource::user);
     const bool is_better =
-        shifted.convinces() && shifted.fit.is_clearly_better_than(as_stated->fit);
+        shifted.is_convincing() && shifted.fit.is_clearly_better_than(as_stated->fit);
     return is_better ? shifted : *as_stated;
   }
-  if (!fitted.convinces() || much_the_same(encoding, fitted.reading.encoding.value()) ||
-      fitted.fit.misfit > 0.7 * as_stated->fit.misfit) {
+  if (!fitted.is_convincing() || much_the_same(encoding, fitted.reading.encoding.value()) ||
+      fitted.fit.misfit > kMisfitToContradict * as_stated->fit.misfit) {
     return *as_stated;
   }
   fitted.contradicted = encoding;
@@ -287,12 +279,12 @@ Match DumpSearch::match_view(size_t file, const View& view, const Expected& expe
     return as_numbers(file, view, expected);
   }
   if (!is_float(view.reading.type)) return as_codes(file, view, expected);
-  // Some tools write codes as floats. But pixels that were not normalized are no codes.
+  // Some tools write codes as floats. An input of whole numbers, though, is usually raw pixels.
   Match numbers = as_numbers(file, view, expected);
   if (numbers.fit.is_tight()) return numbers;
   Match codes = as_codes(file, view, expected);
   const bool excuses_input = expected.step->is_input() && codes.scale_source == ScaleSource::fitted;
-  return codes.convinces() && !numbers.convinces() && !excuses_input ? codes : numbers;
+  return codes.is_convincing() && !numbers.is_convincing() && !excuses_input ? codes : numbers;
 }
 
 std::optional<Match> DumpSearch::match(size_t file, const Expected& expected) {
@@ -304,23 +296,20 @@ std::optional<Match> DumpSearch::match(size_t file, const Expected& expected) {
     highest = std::max(highest, ranked.back().second);
   }
   std::ranges::stable_sort(ranked, std::greater(),
-                           [&](const auto& each) { return habit(each.first->reading); });
+                           [&](const auto& each) { return format_count(each.first->reading); });
   std::optional<Match> best;
   double best_score = 0;
   for (const auto& [view, agreement] : ranked) {
     if (best && agreement < highest - kConcordanceMargin) continue;
     Match match = match_view(file, *view, expected);
-    const bool tells =
-        match.convinces() || match.fit.is_tight() || agreement > 2 * kLeastConcordance;
-    // An unusual reading has to be clearly better.
-    constexpr double kMargin = 0.05;
-    // Codes that are read with the wrong sign jump by half their range, though perhaps only a few.
-    constexpr double kStrayCodes = 48;
-    const double score = match.fit.explained - (match.overshoot > kStrayCodes ? 2 * kMargin : 0);
-    if (best && !(tells && score > best_score + kMargin)) continue;
+    const bool is_informative =
+        match.is_convincing() || match.fit.is_tight() || agreement > 2 * kLeastConcordance;
+    const double score =
+        match.fit.explained - (match.overshoot > kWrongSignCodes ? 2 * kUnusualReadingMargin : 0);
+    if (best && !(is_informative && score > best_score + kUnusualReadingMargin)) continue;
     // Codes of one sign read just as well with the other, if the zero point may be anything.
     if (best && match.contradicted && !best->contradicted &&
-        best->fit.explained > match.fit.explained - kMargin)
+        best->fit.explained > match.fit.explained - kUnusualReadingMargin)
       continue;
     best = std::move(match);
     best_score = score;
@@ -354,7 +343,8 @@ std::optional<Match> DumpSearch::assume(size_t file, const Reading& reading,
       continue;
     }
     Match match = match_view(file, view, expected);
-    if (match.scale_source == ScaleSource::fitted && !match.convinces() && !match.fit.is_tight()) {
+    if (match.scale_source == ScaleSource::fitted && !match.is_convincing() &&
+        !match.fit.is_tight()) {
       match.reading.encoding =
           guess_encoding(expected.values, view.numbers, view.code_type, symmetry_votes_ > 0);
     }

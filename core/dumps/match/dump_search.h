@@ -10,10 +10,11 @@
 #include "core/dumps/match/code_fit.h"
 #include "core/dumps/match/reading.h"
 #include "core/dumps/match/stepped_model.h"
+#include "core/dumps/match/thresholds.h"
 
 namespace quantscope::dumps {
 
-/// What a step should hold, as far as it takes to recognize it.
+/// The part of a step's expected values by which its file is recognized.
 struct Expected {
   Expected() = default;
   Expected(const Step& of, const Tensor& values);
@@ -36,7 +37,7 @@ struct Match {
   /// The vendor's or the model's, if the codes fit another one better.
   std::optional<Encoding> contradicted;
   ScaleSource contradicted_source = ScaleSource::none;
-  /// The one that the codes fit, if their readers asked for another.
+  /// The encoding that the codes fit, if it was then changed to suit their readers.
   std::optional<Encoding> first_fitted;
   Fit fit;
   double correlation = 0;
@@ -44,10 +45,10 @@ struct Match {
   double overshoot = 0;
   bool is_quantized = false;  ///< it holds codes, or floats that lie on a grid
 
-  /// The fit's, less what a free choice of scale and zero point would find in any file.
+  /// The fit's evidence, less what a free scale and zero point would find in any file.
   double evidence() const;
-  /// Whether the values alone show that the file holds this tensor, or a close relative of it.
-  bool convinces() const;
+  /// Whether the values alone show that the file holds this tensor, or a very similar one.
+  bool is_convincing() const;
   /// Reads the file with the contradicted encoding, and keeps the present one as that.
   void swap_encodings();
 };
@@ -58,26 +59,28 @@ class DumpSearch {
   /// `given` has the user's line for a file, or null. All arguments must outlive the search.
   DumpSearch(const Dump& dump, const DumpSample& sample, std::vector<const MapEntry*> given);
 
-  /// The usual ones for this dump first.
+  /// The types and layouts that give the file this shape. Those most common in the dump come first.
   std::vector<Reading> readings(size_t file, const Shape& shape) const;
   /// Nothing if the file has another size, or cannot be read.
   std::optional<Match> match(size_t file, const Expected& expected);
   /// The matches of the few files among `files` whose values rise and fall most as expected.
   std::vector<Match> likely(std::span<const size_t> files, const Expected& expected);
-  /// For a file whose values tell nothing: with a stated encoding, or one that suits the range.
+  /// For a file whose values are no guide: with a stated encoding, or one that suits the range.
   std::optional<Match> assume(size_t file, const Reading& reading, const Expected& expected);
 
   /// The encoding that a side file has under the file's name or the step's.
   std::optional<Encoding> listed(size_t file, const Step& step) const;
 
-  /// Makes a sure pair's type and layout the more usual.
+  /// Counts the type, the layout and the rounding of a certain pair.
   void learn(const Match& match);
   /// How many sure pairs had its type, plus how many had its layout.
-  size_t habit(const Reading& reading) const;
+  size_t format_count(const Reading& reading) const;
   /// Whether a sure pair had its type, and padding if it has some.
   bool is_usual(const Reading& reading) const;
   /// Whether the device has so far kept the model's scales.
-  bool keeps_model_scales() const { return model_scales_kept_ >= 2 + 3 * stated_scales_broken_; }
+  bool keeps_model_scales() const {
+    return model_scales_kept_ >= kFewestKeptScales + kKeptScalesPerBroken * stated_scales_broken_;
+  }
   /// Why the file could not be read, or empty.
   const std::string& failure(size_t file) const { return failures_[file]; }
 
@@ -105,7 +108,7 @@ class DumpSearch {
   std::map<Shape, std::map<size_t, std::vector<View>>> views_;
   size_t view_count_ = 0;
   std::vector<std::string> failures_;
-  ByName<size_t> habits_;  ///< how often each type and each layout was found
+  ByName<size_t> format_counts_;  ///< how often each type and each layout was found
   int truncation_votes_ = 0;
   int symmetry_votes_ = 0;
   size_t model_scales_kept_ = 0;

@@ -9,11 +9,12 @@
 namespace quantscope::dumps {
 
 /// The step that a file fitted best, whether or not it was paired with it.
-struct Likeness {
+struct BestFit {
   size_t step = 0;
   Fit fit;
   double correlation = 0;
-  std::optional<size_t> rival_file;  ///< that fitted the step just as well, so that neither got it
+  std::optional<size_t>
+      tied_file;  ///< another file that fitted as well, so that neither was paired
 };
 
 /// Pairs the steps in the order in which they run. Each is computed from the device's own values
@@ -21,15 +22,15 @@ struct Likeness {
 /// and also behind a layer that went wrong.
 class DumpWalk {
  public:
-  /// `survey` has each step's values on the pairing's inputs. Both must outlive the walk.
-  DumpWalk(Pairing& pairing, const std::vector<Expected>& survey, Progress& progress);
+  /// `reference_run` has each step's values on the pairing's inputs. Both must outlive the walk.
+  DumpWalk(Pairing& pairing, const std::vector<Expected>& reference_run, Progress& progress);
 
   /// Pairs anew all steps from this one on, but those that their readers confirmed. Throws
   /// InputError if a line of the map does not fit.
   void run(size_t first_step);
 
   /// Nothing if the file's values are like no step's.
-  const std::optional<Likeness>& likeness(size_t file) const { return likeness_[file]; }
+  const std::optional<BestFit>& best_fit(size_t file) const { return best_fits_[file]; }
   const NamedFiles& names() const { return names_; }
 
  private:
@@ -37,8 +38,8 @@ class DumpWalk {
 
   void catch_up();
   void visit();
-  /// By which the files for the present step are ranked.
-  auto merit(const Match& match, double most_explained) const;
+  /// The key by which the files for the present step are sorted, the best last.
+  auto rank_key(const Match& match, double most_explained) const;
   std::vector<Match> options();
   bool is_available(const Match& match);
   std::optional<StepPair> choose(const std::vector<Match>& ranked);
@@ -47,23 +48,23 @@ class DumpWalk {
   std::optional<StepPair> by_gains(const std::vector<Match>& ranked);
   void adopt(StepPair made);
   bool is_ambiguous(const Match& best, const std::vector<Match>& ranked);
-  const Match* worth_reconsidering(const std::vector<Match>& ranked);
+  const Match* worth_refitting(const std::vector<Match>& ranked);
 
   Pairing& pairing_;
   const SteppedModel& model_;
-  const std::vector<Expected>& survey_;
+  const std::vector<Expected>& reference_run_;
   Progress& progress_;
   NamedFiles names_;
-  std::vector<std::optional<Likeness>> likeness_;
+  std::vector<std::optional<BestFit>> best_fits_;
 
-  int early_doubts_ = 0;
+  int early_refits_ = 0;
 
   // Of the present step.
   std::optional<Walk> walk_;
   size_t step_ = 0;
   Tensor values_;
   Expected expected_;
-  std::optional<Lookahead> rivals_;
+  std::optional<Lookahead> lookahead_;
 };
 
 }  // namespace quantscope::dumps

@@ -1,11 +1,12 @@
 #include "core/dumps/match/named_files.h"
 
+#include "core/dumps/match/thresholds.h"
+
 namespace quantscope::dumps {
 
 using Kind = NameClaim::Kind;
 
-// Names that are the model's by chance, or were shuffled, seldom come with the right size.
-NamedFiles::NamedFiles(const Pairing& pairing, const std::vector<Expected>& survey)
+NamedFiles::NamedFiles(const Pairing& pairing, const std::vector<Expected>& reference_run)
     : pairing_(pairing) {
   std::map<Kind, std::pair<size_t, size_t>> fitting_and_all;
   size_t results = 0;
@@ -16,11 +17,12 @@ NamedFiles::NamedFiles(const Pairing& pairing, const std::vector<Expected>& surv
     if (!step) continue;
     auto& [fitting, all] = fitting_and_all[kind];
     ++all;
-    if (!pairing.search.readings(file, survey[*step].shape).empty()) ++fitting;
+    if (!pairing.search.readings(file, reference_run[*step].shape).empty()) ++fitting;
   }
   for (const auto& [kind, counts] : fitting_and_all) {
     const auto [fitting, all] = counts;
-    if (5 * fitting >= 4 * all && 3 * all >= results) trusted_.insert(kind);
+    if (kWrongSizeOneIn * (all - fitting) <= all && kNamedFileOneIn * all >= results)
+      trusted_.insert(kind);
   }
   reset();
 }

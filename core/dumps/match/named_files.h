@@ -11,8 +11,8 @@ namespace quantscope::dumps {
 /// Which step each file's name points to, and whether that can be believed.
 class NamedFiles {
  public:
-  /// `survey` has each step's shape. The pairing must outlive this.
-  NamedFiles(const Pairing& pairing, const std::vector<Expected>& survey);
+  /// `reference_run` has each step's shape. The pairing must outlive this.
+  NamedFiles(const Pairing& pairing, const std::vector<Expected>& reference_run);
 
   /// Whether the dump's names are the model's, rather than like them by chance.
   bool are_true() const;
@@ -22,9 +22,9 @@ class NamedFiles {
   /// Those that are not paired yet.
   std::vector<size_t> files_of(size_t step) const;
 
-  /// A file that is named for a node may hold what later ones, fused into it, gave.
+  /// Moves a name to a later step: a fused layer's file may be named for its first node.
   void pass_on(size_t file, size_t step) { steps_[file] = step; }
-  /// Undoes all of that.
+  /// Undoes every `pass_on`.
   void reset();
 
  private:

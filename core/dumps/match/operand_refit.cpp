@@ -1,22 +1,21 @@
+// Replays a step under each other assumption, in this order: a rule for rounding weights, the other
+// sign for an operand's codes, another scale for an operand. It keeps one that lowers the misfit of
+// the step's file by a large share.
+//
+// The step must be only a few steps away from its paired operands.
+
 #include "core/dumps/match/operand_refit.h"
 
 #include <cmath>
 
 #include "core/dumps/match/by_readers.h"
 #include "core/dumps/match/refine_encoding.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::dumps {
 namespace {
 
-/// The share of a misfit that may be left. Chance, and a fault in the step itself, leave more.
-constexpr double kMuchBetter = 0.6;
-constexpr double kLeastGain = 12;
-/// With fewer elements beyond rounding, a step needs no operand to take the blame.
-constexpr double kFaultyShare = 0.02;
-constexpr size_t kFewestToBlame = 256;
-constexpr double kGainToBlame = 150;
-constexpr size_t kLongestRoute = 8;
 constexpr double kNoFit = std::numeric_limits<double>::infinity();
 
 /// Another encoding for an operand, and how the step's file fits then.
@@ -26,33 +25,34 @@ struct Revision {
   Match outcome;
 };
 
-class Doubt {
+class OperandRefit {
  public:
-  Doubt(Pairing& pairing, size_t step, const Match& match)
+  OperandRefit(Pairing& pairing, size_t step, const Match& match)
       : pairing_(pairing), step_(step), match_(match) {
     const Walk walk = pairing.walk_to({step});
     route_ = walk.route();
-    if (route_.size() > kLongestRoute) return;
+    if (route_.size() > kLongestRefitRoute) return;
     for (const size_t source : walk.sources()) sources_[source] = pairing.device_values(source);
   }
 
-  bool settle() {
-    if (route_.size() > kLongestRoute) return false;
-    if (about_weights()) return true;
+  bool run() {
+    if (route_.size() > kLongestRefitRoute) return false;
+    if (try_weight_roundings()) return true;
     if (match_.fit.is_tight() || passes_unknown_limits()) return false;
     std::vector<Revision> revisions;
     for (const auto& [source, values] : sources_) {
-      if (about_sign(source)) return true;
-      if (auto revision = about_scale(source)) revisions.push_back(std::move(*revision));
+      if (try_other_sign(source)) return true;
+      if (auto revision = try_other_scale(source)) revisions.push_back(std::move(*revision));
     }
     if (revisions.empty()) return false;
-    // Doubling one operand of a sum is much like halving the other. But one may be suspect already,
-    // and the layers to come tell whether the sum came out right.
-    const auto merit = [&](const Revision& each) {
+    // Doubling one operand of a sum fits much like halving the other. Prefer the operand that fits
+    // its own step loosely, and then the revision that later layers support most.
+    const auto rank_key = [&](const Revision& each) {
       const Match& operand = pairing_.pairs[each.source].value().match;
       return std::pair(!operand.fit.is_tight(), support_for(pairing_, {step_, each.outcome}));
     };
-    apply(revisions.size() == 1 ? revisions[0] : *std::ranges::max_element(revisions, {}, merit));
+    apply(revisions.size() == 1 ? revisions[0]
+                                : *std::ranges::max_element(revisions, {}, rank_key));
     return true;
   }
 
@@ -74,17 +74,15 @@ class Doubt {
         sources[source] = dequantize(sources[source], one_scale(ElementType::int8, gain, 0));
       return match_with(std::move(sources), pairing_.rounding);
     };
-    // The lowest point of a parabola through three gains.
-    constexpr double kProbe = 0.01;
-    const double below = misfit_of(match_at(1 - kProbe));
-    const double above = misfit_of(match_at(1 + kProbe));
+    const double below = misfit_of(match_at(1 - kGainProbe));
+    const double above = misfit_of(match_at(1 + kGainProbe));
     const double bend = below + above - 2 * match_.fit.misfit;
-    if (!std::isfinite(bend) || std::abs(below - above) < 0.02 * match_.fit.misfit)
+    if (!std::isfinite(bend) || std::abs(below - above) < kLeastGainSensitivity * match_.fit.misfit)
       return std::nullopt;
     const double gain =
-        1 + kProbe * std::clamp((below - above) / std::max(2 * bend, 1e-9), -3.0, 3.0);
+        1 + kGainProbe * std::clamp((below - above) / std::max(2 * bend, 1e-9), -3.0, 3.0);
     std::optional<Match> corrected = match_at(gain);
-    if (misfit_of(corrected) > 0.97 * match_.fit.misfit) return std::nullopt;
+    if (misfit_of(corrected) > kMisfitToCorrectGain * match_.fit.misfit) return std::nullopt;
     for (const size_t source : fitted) {
       Match& operand = pairing_.pairs[source].value().match;
       if (!operand.first_fitted) operand.first_fitted = operand.reading.encoding;
@@ -94,8 +92,8 @@ class Doubt {
   }
 
  private:
-  /// A tensor of two or three elements stays unpaired, and the device may have clipped it at will.
-  /// What follows from it then says nothing of the scales before it.
+  /// A tensor of two or three elements stays unpaired, and the device may have clipped it anywhere.
+  /// A step behind it is then no evidence for the scales before it.
   bool passes_unknown_limits() const {
     return std::ranges::any_of(route_, [&](size_t step) {
       const Step& it = pairing_.model[step];
@@ -111,15 +109,15 @@ class Doubt {
   }
 
   static double misfit_of(const std::optional<Match>& match) {
-    return match && match->convinces() ? match->fit.misfit : kNoFit;
+    return match && match->is_convincing() ? match->fit.misfit : kNoFit;
   }
 
-  bool about_weights() {
+  bool try_weight_roundings() {
     const auto has_filters = [&](size_t step) { return pairing_.model[step].has_filters(); };
     if (std::ranges::none_of(route_, has_filters)) return false;
     const WeightRounding before = pairing_.rounding;
-    // The wrong rule adds error, so less of a gain will do.
-    double least = (before == WeightRounding::none ? 0.8 : kMuchBetter) * match_.fit.misfit;
+    double least =
+        (before == WeightRounding::none ? kMisfitToAdoptRounding : kMuchBetter) * match_.fit.misfit;
     for (const WeightRounding rounding : kWeightRoundings) {
       if (rounding == before) continue;
       const double misfit = misfit_of(match_with(sources_, rounding));
@@ -136,15 +134,15 @@ class Doubt {
     return match_with(std::move(sources), pairing_.rounding);
   }
 
-  /// Few elements can be made to fit by chance, and another reading of an operand may put the blame
-  /// on it. So that takes more than a better fit.
+  /// Few elements can fit by chance, and changing an operand's encoding may get its layer blamed.
+  /// So the evidence has to grow too.
   bool is_much_better(const std::optional<Match>& match) const {
     return misfit_of(match) < kMuchBetter * match_.fit.misfit &&
-           match->fit.evidence > match_.fit.evidence + kLeastGain;
+           match->fit.evidence > match_.fit.evidence + kLeastEvidenceGain;
   }
 
-  /// Codes that overflow int8 look like sound uint8, until a reader takes them for negative.
-  bool about_sign(size_t source) {
+  /// Codes that overflow int8 look like correct uint8, until a reader takes them as negative.
+  bool try_other_sign(size_t source) {
     Match& operand = pairing_.pairs[source].value().match;
     const DumpTensor& dumped = pairing_.dumped(operand.file);
     const bool is_open = dumped.type == ElementType::undefined && !pairing_.given[operand.file];
@@ -160,7 +158,7 @@ class Doubt {
     return true;
   }
 
-  std::optional<Revision> about_scale(size_t source) const {
+  std::optional<Revision> try_other_scale(size_t source) const {
     const Match& operand = pairing_.pairs[source].value().match;
     const bool is_open = operand.scale_source == ScaleSource::fitted;
     if (!operand.reading.encoding || (!is_open && !operand.contradicted)) return std::nullopt;
@@ -184,15 +182,15 @@ class Doubt {
     });
     const bool may_blame = match_.fit.far > kFaultyShare &&
                            element_count(match_.reading.layout.shape) >= kFewestToBlame;
-    const bool is_suspect = !operand.convinces() || operand.fit.close < 0.5;
+    const bool is_suspect = !operand.is_convincing() || operand.fit.close < kCloseShareOfSuspect;
     if (refined == before) return std::nullopt;
     const bool is_blameless =
         (is_suspect && codes.size() >= kFewestToBlame) || is_correction(before, refined);
     std::optional<Revision> revision =
         is_blameless || may_blame ? revision_to(refined) : std::nullopt;
-    // A Softmax has many elements, but few that tell anything.
+    // Count evidence and not elements: a Softmax has many, but nearly all are 0.
     const bool is_proven =
-        revision && revision->outcome.fit.evidence > match_.fit.evidence + kGainToBlame;
+        revision && revision->outcome.fit.evidence > match_.fit.evidence + kEvidenceGainToBlame;
     return is_blameless || is_proven ? revision : std::nullopt;
   }
 
@@ -229,22 +227,23 @@ class Doubt {
 }  // namespace
 
 bool is_correction(const Encoding& from, const Encoding& to) {
-  return std::abs(std::log(to.scales[0] / from.scales[0])) < 0.14 &&
-         std::abs(to.zero_points[0] - from.zero_points[0]) <= 2;
+  return std::abs(std::log(to.scales[0] / from.scales[0])) < kLargestScaleCorrection &&
+         std::abs(to.zero_points[0] - from.zero_points[0]) <= kLargestZeroPointCorrection;
 }
 
 bool correct_drift(Pairing& pairing, size_t step, Match& match) {
-  const bool may_tell = match.scale_source == ScaleSource::fitted && match.fit.far < kFaultyShare &&
-                        element_count(match.reading.layout.shape) >= kFewestToBlame &&
-                        match.fit.misfit > kMisfitOfRounding;
+  const bool can_show_gain = match.scale_source == ScaleSource::fitted &&
+                             match.fit.far < kFaultyShare &&
+                             element_count(match.reading.layout.shape) >= kFewestToBlame &&
+                             match.fit.misfit > kMisfitOfRounding;
   std::optional<Match> corrected =
-      may_tell ? Doubt(pairing, step, match).correct_gain() : std::nullopt;
+      can_show_gain ? OperandRefit(pairing, step, match).correct_gain() : std::nullopt;
   if (corrected) match = std::move(*corrected);
   return corrected.has_value();
 }
 
-bool reconsider(Pairing& pairing, size_t step, const Match& match) {
-  return Doubt(pairing, step, match).settle();
+bool refit_operands(Pairing& pairing, size_t step, const Match& match) {
+  return OperandRefit(pairing, step, match).run();
 }
 
 }  // namespace quantscope::dumps

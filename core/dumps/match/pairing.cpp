@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/base/error.h"
+#include "core/dumps/match/thresholds.h"
 
 namespace quantscope::dumps {
 
@@ -39,7 +40,7 @@ Pairing::Pairing(const SteppedModel& stepped, const Dump& dump, const DumpMap& u
 
 void Pairing::pair(size_t step, StepPair made) {
   step_of[made.match.file] = step;
-  if (made.match.convinces()) search.learn(made.match);
+  if (made.match.is_convincing()) search.learn(made.match);
   pairs[step] = std::move(made);
 }
 
@@ -60,9 +61,7 @@ std::vector<size_t> Pairing::free_files() const {
 Match Pairing::as_mapped(size_t file, const Expected& expected) {
   const MapEntry& line = *given[file];
   if (auto match = search.match(file, expected)) {
-    // Floats that lie on the grid of that scale are what it stands for.
-    constexpr size_t kEnoughToShowAGrid = 1024;
-    if (line.scale && !match->is_quantized && expected.values.size() >= kEnoughToShowAGrid) {
+    if (line.scale && !match->is_quantized && expected.values.size() >= kFewestToShowAGrid) {
       throw InputError(map.path,
                        std::format("it gives a scale for '{}', which holds no codes", line.file),
                        "Leave the scale empty");
@@ -95,7 +94,7 @@ void Pairing::refuse_line_of(size_t file, const Shape& shape) const {
 }
 
 Tensor Pairing::device_values(size_t step) const {
-  const auto& [match, ground, gains] = pairs[step].value();
+  const auto& [match, basis, gains] = pairs[step].value();
   const Tensor values = read_as(dumped(match.file), match.reading).values;
   if (gains) return gains->to_model(values);
   return match.reading.encoding ? values : model.as_read(step, values);
@@ -111,7 +110,7 @@ Walk Pairing::walk_to(const std::vector<size_t>& targets,
   return {model, inputs, targets, {has, get}};
 }
 
-std::vector<Expected> Pairing::foresee(Walk walk, const std::vector<size_t>& targets) const {
+std::vector<Expected> Pairing::predict(Walk walk, const std::vector<size_t>& targets) const {
   std::vector<Expected> expected(targets.size());
   const WeightEdit edit = rounded_weights(rounding);
   while (!walk.done()) {

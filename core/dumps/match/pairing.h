@@ -9,17 +9,15 @@
 #include "core/dumps/match/dump_map.h"
 #include "core/dumps/match/dump_names.h"
 #include "core/dumps/match/dump_search.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/match/walk.h"
 #include "core/dumps/match/weight_rounding.h"
 
 namespace quantscope::dumps {
 
-/// A scale that is fitted to fewer elements is a guess, by which no file is paired.
-inline constexpr size_t kFewestToPair = 4;
-
 /// A step's file, and what speaks for it.
 struct StepPair {
-  enum class Ground : uint8_t {
+  enum class Basis : uint8_t {
     map,   ///< the user's
     name,  ///< the vendor's table, or the file's own name
     values,
@@ -28,7 +26,7 @@ struct StepPair {
   };
 
   Match match;
-  Ground ground = Ground::values;
+  Basis basis = Basis::values;
   std::optional<ChannelGains> gains;  ///< if the device rescales the channels on purpose
 };
 
@@ -53,7 +51,7 @@ struct Pairing {
   /// To `targets` from the nearest paired steps. `exchanged` gives some steps other values.
   Walk walk_to(const std::vector<size_t>& targets, std::map<size_t, Tensor> exchanged = {}) const;
   /// What each target should hold on that walk.
-  std::vector<Expected> foresee(Walk walk, const std::vector<size_t>& targets) const;
+  std::vector<Expected> predict(Walk walk, const std::vector<size_t>& targets) const;
 
   const SteppedModel& model;
   const DumpSample& sample;

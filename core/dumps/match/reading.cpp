@@ -54,13 +54,13 @@ std::vector<Reading> possible_readings(const DumpTensor& dumped, const Shape& sh
       readings.push_back({type, std::move(layout)});
     }
   }
-  const auto doubt = [&](const Reading& reading) {
+  const auto penalty = [&](const Reading& reading) {
     const DeviceLayout& layout = reading.layout;
     return std::tuple(is_padded(layout),
                       dumped.shape && !same_but_for_ones(*dumped.shape, layout.stored_shape),
                       dumped.restored || kind_of(layout.name) != kind_of(dumped.layout));
   };
-  std::ranges::stable_sort(readings, {}, doubt);
+  std::ranges::stable_sort(readings, {}, penalty);
   return readings;
 }
 

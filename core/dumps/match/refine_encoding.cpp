@@ -1,7 +1,13 @@
+// Coordinate descent on log2(scale) and the zero point, with moves of several sizes.
+//
+// The encoding must have one scale. The result is a local minimum.
+
 #include "core/dumps/match/refine_encoding.h"
 
 #include <array>
 #include <cmath>
+
+#include "core/dumps/match/thresholds.h"
 
 namespace quantscope::dumps {
 
@@ -11,7 +17,7 @@ Encoding refine_encoding(const Encoding& start,
     float octaves;
     float codes;
   };
-  // The smallest first: a reader whose own scale is free may fit far away as well.
+  // The smallest moves come first: a reader whose own scale is fitted may also fit far away.
   constexpr auto kMoves = std::to_array<Move>({{0, 1},
                                                {0x1p-8F, 0},
                                                {0, 2},
@@ -21,17 +27,11 @@ Encoding refine_encoding(const Encoding& start,
                                                {1, 0},
                                                {0, 8},
                                                {0, 32}});
-  constexpr double kNoMisfit = 0.11;
-  constexpr double kBetter = 0.985;
-  /// With a large enough gain, any reader's bias stops mattering.
-  constexpr float kMostOctaves = 6;
-  constexpr int kMostRounds = 8;
-  constexpr int kMostRepeats = 8;
 
   Encoding best = start;
   double least = misfit(start);
   const auto improves = [&](Move move, float sign) {
-    if (least < kNoMisfit) return false;
+    if (least < kMisfitToStopRefining) return false;
     Encoding next = best;
     next.scales[0] *= std::exp2(sign * move.octaves);
     next.zero_points[0] += sign * move.codes;
@@ -40,24 +40,24 @@ Encoding refine_encoding(const Encoding& start,
       return false;
     }
     const double found = misfit(next);
-    if (found >= kBetter * least) return false;
+    if (found >= kMisfitToAcceptMove * least) return false;
     least = found;
     best = next;
     return true;
   };
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (int round = 0; round < kMostRefineRounds; ++round) {
     const double before = least;
     for (const Move move : kMoves) {
       const float sign = improves(move, 1) ? 1 : -1;
-      for (int repeats = 0; repeats < kMostRepeats && improves(move, sign);) ++repeats;
+      for (int repeats = 0; repeats < kMostRefineRepeats && improves(move, sign);) ++repeats;
     }
-    if (least > 0.9 * before) break;
+    if (least > kMisfitToRepeatRound * before) break;
   }
-  // A reader that ignores a shift, or a gain, is no reason for one.
+  // Undo a change of the zero point or of the scale if the readers hardly depend on it.
   for (const auto member : {&Encoding::zero_points, &Encoding::scales}) {
     Encoding plainer = best;
     plainer.*member = start.*member;
-    if (plainer != best && misfit(plainer) < 1.1 * least) best = plainer;
+    if (plainer != best && misfit(plainer) < kMisfitToUndoMove * least) best = plainer;
   }
   return best;
 }

@@ -3,20 +3,15 @@
 #include <cmath>
 
 #include "core/align/gain_fit.h"
+#include "core/dumps/match/thresholds.h"
 
 namespace quantscope::dumps {
 namespace {
 
-/// With fewer elements in a channel, some gain fits any values.
-constexpr size_t kFewestToFit = 8;
-/// The shares of elements beyond rounding from which gains are tried.
-constexpr double kLooseShare = 0.005;
-constexpr double kLooseShareOfFew = 0.25;
-
 enum class Outcome : uint8_t { unknown, refuted, confirmed };
 
 bool has_few_per_channel(const Shape& shape, size_t axis) {
-  return element_count(shape) < kFewestToFit * static_cast<size_t>(shape[axis]);
+  return element_count(shape) < kFewestPerChannel * static_cast<size_t>(shape[axis]);
 }
 
 /// The share of the channels whose gain is not the median one.
@@ -92,7 +87,7 @@ Outcome test_gains(Pairing& pairing, size_t step, const std::map<size_t, Outcome
     if (kept->is_clearly_better_than(*undone)) {
       outcome = std::max(outcome, Outcome::refuted);
     } else if (const auto its = later.find(reader); its != later.end()) {
-      // A pool or a depthwise layer passes gains on, and leaves the question to its readers.
+      // A pool or a depthwise layer passes gains on, so its own readers decide.
       outcome = std::max(outcome, its->second);
     }
   }
@@ -119,14 +114,16 @@ std::optional<StepPair> with_gains(Pairing& pairing, size_t step, const StepPair
   const Fit& plain = pair.match.fit;
   const bool is_likely = plain.far > 0 && follows_gains(pairing, step);
   const bool has_few = has_few_per_channel(values.shape(), *axis);
-  if (!is_likely && plain.far < (has_few ? kLooseShareOfFew : kLooseShare)) return std::nullopt;
+  if (!is_likely && plain.far < (has_few ? kUnexplainedToTryGainsOfFew : kUnexplainedToTryGains))
+    return std::nullopt;
 
   std::optional<StepPair> rescaled = fit_gains(pairing, step, pair, values);
-  if (!rescaled || rescaled->match.fit.misfit > (is_likely ? 0.85 : 0.6) * plain.misfit)
+  if (!rescaled || rescaled->match.fit.misfit >
+                       (is_likely ? kMisfitToKeepGains : kMisfitToAdoptGains) * plain.misfit)
     return std::nullopt;
   const Match& match = rescaled->match;
-  const bool explains = has_few ? match.fit.far < 0.1 : match.convinces();
-  const bool is_uneven = uneven_share(rescaled->gains.value()) > 0.25;
+  const bool explains = has_few ? match.fit.far < kUnexplainedWithGains : match.is_convincing();
+  const bool is_uneven = uneven_share(rescaled->gains.value()) > kLeastUnevenShare;
   return explains && (is_likely || is_uneven) ? rescaled : std::nullopt;
 }
 

@@ -2,13 +2,11 @@
 
 #include "core/dumps/match/by_place.h"
 #include "core/dumps/match/operand_refit.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 namespace {
-
-/// Fewer elements fit many scales and zero points about equally well.
-constexpr size_t kFewestToFitWell = 256;
 
 bool is_fitted(const std::optional<StepPair>& pair) {
   return pair && pair->match.scale_source == ScaleSource::fitted;
@@ -33,10 +31,9 @@ bool confirms_scales(Pairing& pairing, size_t step, std::span<const size_t> sour
     return match ? match->fit : Fit{};
   };
   const Fit& own = pairing.pairs[step].value().match.fit;
-  // A Softmax has many elements, but few that are not 0.
-  constexpr double kAmpleEvidence = 100;
-  if (own.evidence < kAmpleEvidence) return false;
-  return own.is_clearly_better_than(fit_at(0.8)) && own.is_clearly_better_than(fit_at(1.25));
+  if (own.evidence < kEvidenceToConfirmScale) return false;
+  return own.is_clearly_better_than(fit_at(kSmallerScaleProbe)) &&
+         own.is_clearly_better_than(fit_at(kLargerScaleProbe));
 }
 
 bool was_overruled(const Match& match) {
@@ -54,14 +51,14 @@ bool is_poorly_fitted(const Pairing& pairing, size_t step) {
 /// What confirms an inherited scale confirms those that it was inherited from.
 void confirm(const Pairing& pairing, size_t step, std::vector<ScaleEvidence>& evidence) {
   if (evidence[step] != ScaleEvidence::inherited) return;
-  // Its readers asked for another scale than its sources', so one of the two is wrong.
+  // Its readers need another scale than its sources gave it, so one of the two is wrong.
   if (was_overruled(pairing.pairs[step].value().match)) return;
   evidence[step] = ScaleEvidence::firm;
   for (const size_t source : pairing.walk_to({step}).sources()) confirm(pairing, source, evidence);
 }
 
-/// If the step's tensor has too few elements for its fit to count.
-std::optional<ScaleEvidence> doubt_about_small(Pairing& pairing, size_t step, const Walk& walk,
+/// A low rating if the step's tensor has too few elements for its fit to count, and else nothing.
+std::optional<ScaleEvidence> evidence_of_small(Pairing& pairing, size_t step, const Walk& walk,
                                                const std::vector<size_t>& lacking,
                                                const std::vector<ScaleEvidence>& evidence) {
   if (!is_small(pairing, step)) return std::nullopt;
@@ -97,8 +94,8 @@ std::vector<ScaleEvidence> weigh_scales(Pairing& pairing, bool has_data) {
     }
     const Walk walk = pairing.walk_to({step});
     std::vector<size_t> sources = walk.sources();
-    if (const auto doubt = doubt_about_small(pairing, step, walk, lacking, evidence)) {
-      evidence[step] = *doubt;
+    if (const auto relative_tolerance = evidence_of_small(pairing, step, walk, lacking, evidence)) {
+      evidence[step] = *relative_tolerance;
       continue;
     }
     std::erase_if(sources, [&](size_t source) { return evidence[source] <= overruled; });

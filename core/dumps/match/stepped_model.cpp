@@ -23,22 +23,6 @@ namespace {
 constexpr size_t kLargeResult = size_t{1} << 20;
 constexpr size_t kStepsKeptReady = 24;
 
-std::optional<size_t> filter_axis(const Node& node, size_t operand, size_t rank) {
-  if (operand != 1 || rank < 2) return std::nullopt;
-  if (node.op_type == "Conv") return 0;
-  if (node.op_type == "ConvTranspose") return 1;
-  if (node.op_type == "Gemm") return node.get<int64_t>("transB", 0) != 0 ? 0 : 1;
-  return node.op_type == "MatMul" ? std::optional(rank - 1) : std::nullopt;
-}
-
-/// Scales of a Resize and limits of a Clip are floats too, but no device rounds them.
-bool is_trained(const Node& node, size_t operand) {
-  if (node.op_type == "Gather") return operand == 0;
-  if (node.op_type.ends_with("Normalization")) return operand <= 2;
-  return is_one_of(node.op_type, {"Conv", "ConvTranspose", "Gemm", "MatMul", "Add", "Sub", "Mul",
-                                  "PRelu", "LSTM", "GRU", "RNN"});
-}
-
 void add_once(auto& list, const auto& item) {
   if (std::ranges::count(list, item) == 0) list.push_back(item);
 }
@@ -50,9 +34,7 @@ bool Step::has_filters() const {
                              [](const StepWeight& w) { return w.filter_axis.has_value(); });
 }
 
-bool Step::rearranges() const {
-  return reshapes(op_type()) || is_one_of(op_type(), {"Transpose", "DepthToSpace", "SpaceToDepth"});
-}
+bool Step::rearranges() const { return graph::rearranges(op_type()); }
 
 SteppedModel::SteppedModel(const Runtime& runtime, Model model, const RunOptions& options)
     : runtime_(runtime), options_(options), model_(std::move(model)) {
@@ -102,11 +84,13 @@ std::vector<StepWeight> SteppedModel::weights_of(const Node& node) const {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const std::string& name = node.inputs[i];
     const auto type = lifted_.graph.types.find(name);
-    if (type == lifted_.graph.types.end() || !type->second.shape || !is_trained(node, i)) continue;
+    if (type == lifted_.graph.types.end() || !type->second.shape ||
+        !is_trained_operand(node.op_type, i))
+      continue;
     const Shape& shape = *type->second.shape;
     if (!is_float(model_.graph.element_type(name)) || element_count(shape) < 2) continue;
     if (step_of_.contains(name) || lifted_.stored.at(name).encoding) continue;
-    weights.push_back({name, filter_axis(node, i, shape.size())});
+    weights.push_back({name, i == 1 ? weight_output_axis(node, shape.size()) : std::nullopt});
   }
   return weights;
 }
@@ -244,7 +228,8 @@ Tensor SteppedModel::run(size_t step, const std::function<Tensor(size_t)>& value
   std::unique_ptr<Runner>& runner = feeds_weights ? part.runner_with_fed_weights : part.runner;
   if (!runner) runner = make_runner(part, inputs);
   const Tensor result = decode(part.decoded, Runner::Pass(*runner, inputs).get(part.tap));
-  // Sessions add up over a deep model, and beside running a large step, making one costs little.
+  // The sessions of a deep model use much memory. Free those of large, distant steps: making one
+  // again costs little beside running it.
   part.is_large = result.size() >= kLargeResult;
   for (size_t other = 0; part.is_large && other < parts_.size(); ++other) {
     const bool is_near = other + kStepsKeptReady >= step && other <= step + kStepsKeptReady;

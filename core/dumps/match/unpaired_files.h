@@ -9,6 +9,6 @@ namespace quantscope::dumps {
 
 /// Fills the alignment's `unpaired` and `unchecked`.
 void list_unpaired(const Pairing& pairing, const DumpWalk& walk,
-                   const std::vector<Expected>& survey, DumpAlignment& alignment);
+                   const std::vector<Expected>& reference_run, DumpAlignment& alignment);
 
 }  // namespace quantscope::dumps

@@ -1,26 +1,26 @@
+// Finds the step s for which every value is a whole multiple of s. It tries s = range / n, from the
+// n of the smallest gap between two values up to 8 bits.
+//
+// 0 must lie on the grid, as it does for every encoding with a whole zero point.
+
 #include "core/dumps/match/value_grid.h"
 
 #include <cmath>
 
 #include "core/dumps/match/code_fit.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 namespace {
 
-/// In steps. Six decimals of text, or float16, move a value this far off its grid.
-constexpr double kSlack = 0.07;
-constexpr double kMostSteps = 256.5;
-/// With fewer steps in use, the grid may be a coarser one that lies on the device's.
-constexpr double kFewestSteps = 8;
-
 double finest_unit(Extent extent) {
   const double range = double{extent.max} - extent.min;
   return range > 0 ? range * kFinestShare : 1;
 }
 
-bool lies_on(std::span<const float> values, double step, double slack = kSlack) {
+bool lies_on(std::span<const float> values, double step, double slack = kGridSlack) {
   return std::ranges::all_of(values, [&](double value) {
     return std::abs(value / step - std::round(value / step)) < slack;
   });
@@ -32,14 +32,11 @@ std::optional<double> common_step(const std::vector<float>& levels, bool is_ampl
   const double range = double{levels.back()} - levels.front();
   double gap = range;
   for (size_t i = 1; i < levels.size(); ++i) gap = std::min(gap, double{levels[i]} - levels[i - 1]);
-  // Among few values, no two need be neighbours on the grid. Among very few, some grid fits
-  // roughly by chance, so they have to lie on it as exactly as float32 can.
-  constexpr size_t kFewestForSlack = 7;
-  const double exact = levels.size() > 3 ? 1e-3 : 5e-5;
-  for (double steps = std::ceil(range / gap - 0.5); steps < kMostSteps; ++steps) {
+  const double exact = levels.size() > 3 ? kGridSlackOfFew : kGridSlackOfThree;
+  for (double steps = std::ceil(range / gap - 0.5); steps < kMostGridSteps; ++steps) {
     const bool has_slack =
-        levels.size() >= kFewestForSlack || (is_ample && steps < range / gap + 1);
-    if (lies_on(levels, range / steps, has_slack ? kSlack : exact)) return range / steps;
+        levels.size() >= kFewestLevelsForSlack || (is_ample && steps < range / gap + 1);
+    if (lies_on(levels, range / steps, has_slack ? kGridSlack : exact)) return range / steps;
   }
   return std::nullopt;
 }
@@ -54,12 +51,12 @@ Extent extent_of(const Tensor& tensor) {
 }
 
 ValueGrid grid_of(const Tensor& values, const Encoding& encoding) {
-  const Ruler ruler = Ruler::of(encoding);
+  const ValueToCode to_code = ValueToCode::of(encoding);
   const double unit = bits_of(encoding.type) > 8 ? finest_unit(extent_of(values)) : 0;
-  return {.step = ruler.scale,
-          .low = (ruler.low - ruler.zero_point) * ruler.scale,
-          .high = (ruler.high - ruler.zero_point) * ruler.scale,
-          .unit = std::max(ruler.scale, unit)};
+  return {.step = to_code.scale,
+          .low = (to_code.low - to_code.zero_point) * to_code.scale,
+          .high = (to_code.high - to_code.zero_point) * to_code.scale,
+          .unit = std::max(to_code.scale, unit)};
 }
 
 ValueGrid find_grid(const Tensor& values, const std::optional<Encoding>& likely) {
@@ -79,9 +76,8 @@ ValueGrid find_grid(const Tensor& values, const std::optional<Encoding>& likely)
       is_ample || levels.size() > 2 ? common_step(levels, is_ample) : std::nullopt;
   if (!step) return {.unit = finest_unit(extent)};
   const double steps = (double{extent.max} - extent.min) / *step;
-  ValueGrid grid{.step = *step, .unit = steps < kFewestSteps ? *step / 4 : *step};
-  // With half of 8 bits in use, either end may be where the device saturates.
-  if (steps > 126.5) {
+  ValueGrid grid{.step = *step, .unit = steps < kFewestGridSteps ? *step / 4 : *step};
+  if (steps > kStepsToShowLimits) {
     grid.low = extent.min;
     grid.high = extent.max;
   }

@@ -3,13 +3,11 @@
 #include <limits>
 #include <optional>
 
+#include "core/dumps/match/thresholds.h"
 #include "core/encodings/encoding.h"
 #include "core/stats/error_sums.h"
 
 namespace quantscope::dumps {
-
-/// Of a tensor's range: about what float16 resolves. Finer differences do not count.
-inline constexpr double kFinestShare = 1.0 / 1024;
 
 /// The values that a device can store in one tensor.
 struct ValueGrid {
@@ -18,8 +16,9 @@ struct ValueGrid {
   double high = std::numeric_limits<double>::infinity();
   /// The finest difference that counts: a step, but no less than the finest share.
   double unit = 1;
-  /// By how much a value may be off because its scale is only fitted: as a share, and in units.
-  double doubt = 0;
+  /// How far a value may be off because its encoding is only fitted: as a share of it, and in
+  /// units.
+  double relative_tolerance = 0;
   double slack = 0;
 };
 

@@ -1,3 +1,10 @@
+// With e = (device − clamp(replay)) / unit, an element is unexplained if
+//
+//   abs(e) > rounding + the tolerance of a fitted encoding + kFarthest · share · spread / unit
+//
+// The share is estimated from the upper quartile of the errors, which a fault in few elements does
+// not move.
+
 #include "core/dumps/replay/deviation.h"
 
 #include <cmath>
@@ -31,7 +38,7 @@ Deviation::Deviation(Tensor replayed, Tensor device, const ValueGrid& grid)
 }
 
 float Deviation::error_at(size_t i) const {
-  // What the replay makes of NaN and infinity, it had from its operands.
+  // NaN and infinity in the replay come from its operands, and are not this layer's fault.
   if (!std::isfinite(expected_[i])) return 0;
   if (!std::isfinite(actual_[i])) return std::numeric_limits<float>::infinity();
   return static_cast<float>((actual_[i] - std::clamp<double>(expected_[i], grid_.low, grid_.high)) /
@@ -39,8 +46,10 @@ float Deviation::error_at(size_t i) const {
 }
 
 float Deviation::tolerance_at(size_t i) const {
-  const double doubt = grid_.doubt > 0 ? grid_.doubt * std::abs(actual_[i]) / grid_.unit : 0;
-  return static_cast<float>(kRoundingUnits + grid_.slack + doubt) +
+  const double relative_tolerance =
+      grid_.relative_tolerance > 0 ? grid_.relative_tolerance * std::abs(actual_[i]) / grid_.unit
+                                   : 0;
+  return static_cast<float>(kRoundingUnits + grid_.slack + relative_tolerance) +
          (allowance_.empty() ? 0 : allowance_[i]);
 }
 
@@ -122,7 +131,7 @@ std::optional<std::string> Deviation::as_gain() const {
   const Encoding line = fit_encoding(expected, units, ElementType::int32);
   const double gain = grid_.unit / line.scales[0];
   const double shift = line.zero_points[0];
-  const Fit fit = measure_fit(expected, units, Ruler::of(line), 2 * std::max(gain, 1.0));
+  const Fit fit = measure_fit(expected, units, ValueToCode::of(line), 2 * std::max(gain, 1.0));
   if (fit.close < kMost || fit.explained < 0.5) return std::nullopt;
   if (std::abs(gain - 1) > 0.02) {
     return std::format("Its values are {:.3g} times what they should be: {}", gain, kCheckItsScale);

@@ -22,7 +22,7 @@ class Deviation {
 
   const Tensor& replayed() const { return replayed_; }
   double largest() const { return largest_; }
-  /// Low if most elements agree, whatever a few wild ones do.
+  /// Low if most elements agree, whatever a few outliers do.
   double misfit() const;
 
   /// Lets each element be further off by a multiple of its `spread`, the standard deviation that

@@ -55,7 +55,7 @@ class DumpComparer {
 
  private:
   /// The tensors of the sample that is being compared.
-  struct Turn {
+  struct SampleState {
     metrics::SampleId sample;
     DumpedSample device;
     TensorMap device_inputs;
@@ -107,63 +107,64 @@ class DumpComparer {
   }
 
   void compare_sample(size_t index, const Sample& sample) {
-    Turn turn{.sample = {index, sample.name},
-              .device = {model_, alignment_, setup_.dump.samples[index]},
-              .device_inputs =
-                  setup_.data.load_for_device ? setup_.data.load_for_device(index) : sample.inputs,
-              .reference_outputs = std::vector<Tensor>(output_steps_.size()),
-              .device_outputs = std::vector<Tensor>(output_steps_.size())};
+    SampleState state{.sample = {index, sample.name},
+                      .device = {model_, alignment_, setup_.dump.samples[index]},
+                      .device_inputs = setup_.data.load_for_device
+                                           ? setup_.data.load_for_device(index)
+                                           : sample.inputs,
+                      .reference_outputs = std::vector<Tensor>(output_steps_.size()),
+                      .device_outputs = std::vector<Tensor>(output_steps_.size())};
     for (Walk walk(model_, sample.inputs); !walk.done();) {
       const size_t step = walk.step();
       progress_.report("Comparing", index * model_.size() + step,
                        setup_.data.samples * model_.size());
       const Tensor reference = walk.compute();
       walk.advance(reference);  // which frees its operands before the replays need the room
-      std::optional<Tensor> device = compare_step(step, reference, turn);
+      std::optional<Tensor> device = compare_step(step, reference, state);
       for (size_t i = 0; i < output_steps_.size(); ++i) {
         if (output_steps_[i].second != step) continue;
-        if (!device && turn.device.has_read(rows_.holder_of(step).value()))
-          device = replay(step, turn.device.scene(turn.device_inputs));
-        turn.reference_outputs[i] = reference;
-        turn.device_outputs[i] = device.value_or(Tensor());
+        if (!device && state.device.has_read(rows_.holder_of(step).value()))
+          device = replay(step, state.device.context(state.device_inputs));
+        state.reference_outputs[i] = reference;
+        state.device_outputs[i] = device.value_or(Tensor());
       }
-      for (const size_t done : released_after_[step]) turn.device.release(done);
+      for (const size_t done : released_after_[step]) state.device.release(done);
     }
     has_labels_ |= !sample.labels.empty();
     const auto is_there = [](const Tensor& output) { return is_numeric(output.type()); };
-    if (output_steps_.empty() || !std::ranges::all_of(turn.device_outputs, is_there)) return;
-    if (!outputs_) start_outputs(turn.reference_outputs, !sample.labels.empty());
-    outputs_->add(index, sample, turn.reference_outputs, turn.device_outputs);
+    if (output_steps_.empty() || !std::ranges::all_of(state.device_outputs, is_there)) return;
+    if (!outputs_) start_outputs(state.reference_outputs, !sample.labels.empty());
+    outputs_->add(index, sample, state.reference_outputs, state.device_outputs);
   }
 
-  Tensor replay(size_t step, const ReplayScene& scene) const {
-    return Walk(model_, scene.inputs, {step}, scene.known).finish();
+  Tensor replay(size_t step, const ReplayContext& context) const {
+    return Walk(model_, context.inputs, {step}, context.known).finish();
   }
 
   /// Returns the device's values, if there are any.
-  std::optional<Tensor> compare_step(size_t step, const Tensor& reference, Turn& turn) {
+  std::optional<Tensor> compare_step(size_t step, const Tensor& reference, SampleState& state) {
     const bool is_input = model_[step].is_input();
     const std::optional<StepFile>& file = alignment_.files[step];
     if (!file && !(is_input && setup_.data.load_for_device)) return std::nullopt;
-    const ReplayScene scene = turn.device.scene(turn.device_inputs);
-    const Tensor replayed = is_input && file ? reference : replay(step, scene);
+    const ReplayContext context = state.device.context(state.device_inputs);
+    const Tensor replayed = is_input && file ? reference : replay(step, context);
     if (!file) {
       const Deviation deviation(convert(reference, ElementType::float32),
                                 convert(replayed, ElementType::float32), find_grid(replayed, {}));
       replays_[step].add(deviation, {}, alignment_.channel_axes[step], true);
-      tally_of(step).add(turn.sample, {reference, reference, replayed, replayed, replayed});
+      tally_of(step).add(state.sample, {reference, reference, replayed, replayed, replayed});
       return replayed;
     }
 
     // Where the data decides the shape, as after NonMaxSuppression, the device has its own.
     const bool was_replayed = is_numeric(replayed.type());
-    const DumpedSample::Held* held = read(step, was_replayed ? replayed : reference, turn.device);
+    const DumpedSample::Held* held = read(step, was_replayed ? replayed : reference, state.device);
     if (!held) return std::nullopt;
     const Tensor& values = held->tensor.values;
     const std::optional<size_t> axis = alignment_.channel_axes[step];
     if (was_replayed && values.size() > 0) {
       replays_[step].add(
-          replayer_.deviation(step, scene, replayed, values, held->grid, held->gains, axis),
+          replayer_.deviation(step, context, replayed, values, held->grid, held->gains, axis),
           held->grid, axis, is_float(replayed.type()));
     }
     if (!rows_.is_row(step)) return values;
@@ -177,14 +178,14 @@ class DumpComparer {
     const bool has_inner_files = std::any_of(alignment_.files.begin() + head,
                                              alignment_.files.begin() + step, std::identity());
     tensors.replayed =
-        has_inner_files ? replay(step, turn.device.scene(turn.device_inputs, head)) : replayed;
+        has_inner_files ? replay(step, state.device.context(state.device_inputs, head)) : replayed;
     if (is_numeric(tensors.replayed->type()) && tensors.replayed->shape() == reference.shape()) {
       tensors.isolated = values;
     } else {
       tensors.isolated_missing =
           "the reference's layer fails on the device's inputs, or gives another shape";
     }
-    tally_of(step).add(turn.sample, tensors);
+    tally_of(step).add(state.sample, tensors);
     return values;
   }
 
@@ -218,19 +219,19 @@ class DumpComparer {
   }
 
   void start_outputs(std::span<const Tensor> first, bool has_labels) {
-    metrics::TaskEvidence clues;
+    metrics::TaskEvidence evidence;
     for (size_t step = 0; step < model_.size() && model_[step].is_input(); ++step) {
-      clues.add_input(alignment_.shapes[step], alignment_.channel_axes[step]);
+      evidence.add_input(alignment_.shapes[step], alignment_.channel_axes[step]);
     }
     std::vector<metrics::OutputPair> names;
     for (size_t i = 0; i < output_steps_.size(); ++i) {
       const auto& [name, step] = output_steps_[i];
       const StepFile& file = alignment_.files[rows_.holder_of(step).value()].value();
-      clues.outputs.push_back(
+      evidence.outputs.push_back(
           {name, first[i], alignment_.channel_axes[step], std::string(computing_op(model_, step))});
       names.push_back({name, file.dumped->path});
     }
-    outputs_.emplace(std::move(clues), names, setup_.task, has_labels);
+    outputs_.emplace(std::move(evidence), names, setup_.task, has_labels);
   }
 
   /// Whether nothing supports the scale of its file, or of one that its replay starts from.
@@ -244,7 +245,8 @@ class DumpComparer {
     });
   }
 
-  /// The first fault among the layer's steps stands for it.
+  /// A layer gets the replay of its first faulty step, or else of the one with the largest
+  /// difference.
   std::optional<Replay> replay_of(size_t row) {
     std::optional<Replay> merged;
     for (size_t step = model_[row].head; step <= row; ++step) {

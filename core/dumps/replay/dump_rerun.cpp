@@ -40,7 +40,7 @@ metrics::LayerTensors tensors_at(const DumpComparison& setup, size_t step, size_
   }
   const TensorMap inputs =
       setup.data.load_for_device ? setup.data.load_for_device(index) : sample.inputs;
-  const Tensor replayed = Walk(model, inputs, {step}, device.scene(inputs, head).known).finish();
+  const Tensor replayed = Walk(model, inputs, {step}, device.context(inputs, head).known).finish();
   if (!setup.alignment.files[step]) {
     tensors.isolated = tensors.candidate = replayed;
     return tensors;

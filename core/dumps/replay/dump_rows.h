@@ -5,7 +5,7 @@
 #include "core/dumps/match/dump_alignment.h"
 #include "core/metrics/task.h"
 
-// A dump's alignment in the words of an analysis.
+// Turns a dump's alignment into the rows, notes and map of an analysis.
 
 namespace quantscope::dumps {
 

@@ -56,8 +56,8 @@ const DumpedSample::Held& DumpedSample::read(size_t step, const Shape& shape) {
   ValueGrid grid =
       grid_for(read.values, *reading, tensor->encoding ? tensor->encoding : file.listed,
                model_[step], alignment_.is_quantized);
-  grid.doubt = file.scale_doubt;
-  grid.slack = file.zero_point_doubt;
+  grid.relative_tolerance = file.scale_tolerance;
+  grid.slack = file.zero_point_tolerance;
   if (!reading->encoding) read.values = model_.as_read(step, read.values);
   shapes_[step] = shape;
   const auto gains = gains_.find(step);
@@ -75,7 +75,7 @@ const DumpedSample::Held& DumpedSample::read(size_t step, const Tensor& expected
   return held_[step] = {{held.tensor.stored, gains.to_model(held.tensor.values)}, held.grid, gains};
 }
 
-ReplayScene DumpedSample::scene(const TensorMap& inputs, size_t hidden_from) {
+ReplayContext DumpedSample::context(const TensorMap& inputs, size_t hidden_from) {
   const auto again = [this](size_t step) -> const Held& { return read(step, shapes_.at(step)); };
   return {
       inputs,
@@ -84,7 +84,9 @@ ReplayScene DumpedSample::scene(const TensorMap& inputs, size_t hidden_from) {
       [again](size_t step) {
         return again(step).grid.step > 0 && again(step).gains.factors.empty();
       },
-      [again](size_t step) { return again(step).grid.doubt > 0 ? again(step).grid.step : 0; },
+      [again](size_t step) {
+        return again(step).grid.relative_tolerance > 0 ? again(step).grid.step : 0;
+      },
       [this](size_t step) { return alignment_.files[step].value().evidence; }};
 }
 

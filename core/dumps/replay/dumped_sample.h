@@ -11,8 +11,8 @@
 
 namespace quantscope::dumps {
 
-/// One sample of a dump, by the steps of a model. It reads a file when it is asked to, and holds it
-/// until it is told to let go.
+/// One sample of a dump, indexed by the steps of a model. It reads a file on demand, and keeps it
+/// until `release`.
 class DumpedSample {
  public:
   struct Held {
@@ -34,7 +34,7 @@ class DumpedSample {
   void release(size_t step) { held_.erase(step); }
 
   /// With the steps that were read as the known ones, but for those from `hidden_from` on.
-  ReplayScene scene(const TensorMap& inputs, size_t hidden_from = SIZE_MAX);
+  ReplayContext context(const TensorMap& inputs, size_t hidden_from = SIZE_MAX);
 
  private:
   const SteppedModel& model_;

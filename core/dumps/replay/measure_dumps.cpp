@@ -157,7 +157,7 @@ class DumpComparer {
     if (analysis_.layers.size() == 1) return;
     if (!task.named && !pairs_.in_run_order) task.named = Task::none;
     analysis_.provenance.notes.push_back(std::format(
-        "No pair is known to be an output, so the {}, '{}', stands for one. --model tells the real "
+        "No pair is known to be an output, so the {}, '{}', stands for one. --model shows the real "
         "ones.",
         pairs_.in_run_order ? "last to be computed" : "worst", outputs_[0].pair->row.tensor));
   }
@@ -190,14 +190,15 @@ class DumpComparer {
 
   metrics::OutputTally start_outputs(std::span<const Tensor> first,
                                      const metrics::TaskChoice& task) const {
-    metrics::TaskEvidence clues;
+    metrics::TaskEvidence evidence;
     std::vector<metrics::OutputPair> names;
     for (size_t i = 0; i < outputs_.size(); ++i) {
       const LayerResult row = outputs_[i].tally.result();
-      clues.outputs.push_back({row.tensor, first[i], outputs_[i].pair->channel_axis, row.op_type});
+      evidence.outputs.push_back(
+          {row.tensor, first[i], outputs_[i].pair->channel_axis, row.op_type});
       names.push_back({row.tensor, row.candidate_tensor});
     }
-    return {std::move(clues), names, task, /*has_labels=*/false};
+    return {std::move(evidence), names, task, /*has_labels=*/false};
   }
 
   void add_remarks() {

@@ -1,13 +1,17 @@
+// A step diverges if too large a share of its elements is unexplained, over all samples or in one,
+// or if a single element is far off.
+
 #include "core/dumps/replay/replay_tally.h"
 
 namespace quantscope::dumps {
 namespace {
 
 constexpr double kDivergentShare = 0.005;
-/// A fault that shows in one sample among many counts from this share, and count, on.
+/// A fault in one sample among many counts from this share and this number of elements on.
 constexpr double kPlainShare = 0.02;
 constexpr size_t kPlainCount = 8;
-/// Fewer elements have to be off by so many units more, as a scale fitted to few is imprecise.
+/// With fewer elements, one must exceed its tolerance by this many units, as a scale that is fitted
+/// to few elements is imprecise.
 constexpr double kPlainExcess = 1.5;
 
 }  // namespace

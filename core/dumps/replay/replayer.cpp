@@ -1,3 +1,10 @@
+// While elements remain unexplained, a replay gets these allowances in turn: the device's rule for
+// rounding weights; the spread under random rounding noise, in the weights and in tensors without a
+// file; an uncertain zero point; an uncertain scale. A spread is the root mean square difference
+// from a few noisy replays.
+//
+// The device's tensor must have the replay's shape.
+
 #include "core/dumps/replay/replayer.h"
 
 #include <cmath>
@@ -10,7 +17,7 @@
 namespace quantscope::dumps {
 namespace {
 
-constexpr int kTwins = 8;
+constexpr int kNoisyReplays = 8;
 /// From 0 to a tensor's largest value.
 constexpr float kStepsOf8Bits = 127;
 constexpr float kStepsOfFloat16 = 1023;
@@ -36,7 +43,7 @@ void add_distance(std::span<const float> moved, const Tensor& replayed,
 
 struct Replayer::Case {
   size_t step;
-  const ReplayScene& scene;
+  const ReplayContext& context;
   const Tensor& device;
   const ValueGrid& grid;
   const ChannelGains& gains;
@@ -44,15 +51,15 @@ struct Replayer::Case {
   WeightRounding rounding = WeightRounding::none;
 };
 
-Deviation Replayer::deviation(size_t step, const ReplayScene& scene, const Tensor& replayed,
+Deviation Replayer::deviation(size_t step, const ReplayContext& context, const Tensor& replayed,
                               const Tensor& device, const ValueGrid& grid,
                               const ChannelGains& gains, std::optional<size_t> channel_axis) {
   const Tensor floats = gains.to_device(device);
   Deviation found(gains.to_device(replayed), floats, grid);
   if (is_settled(found)) return found;
 
-  Case it{step, scene, floats, grid, gains, channel_axis};
-  Walk walk(model_, scene.inputs, {step}, scene.known);
+  Case it{step, context, floats, grid, gains, channel_axis};
+  Walk walk(model_, context.inputs, {step}, context.known);
   const std::vector<size_t> route = walk.route();
   const bool has_filters =
       std::ranges::any_of(route, [&](size_t each) { return model_[each].has_filters(); });
@@ -75,7 +82,7 @@ Deviation Replayer::deviation(size_t step, const ReplayScene& scene, const Tenso
     if (applies && !is_settled(found))
       found.allow(spread_under(it, noise, found.replayed()), least, most);
   };
-  // A weight's error is much the same all over its channel, so a few channels show little of it.
+  // A weight's error is the same all over its channel, so a few channels underestimate the noise.
   const bool has_planes =
       channel_axis && floats.size() > static_cast<size_t>(floats.shape()[*channel_axis]);
   allow(has_weights, Noise::weights, has_planes ? 0.7 : 0);
@@ -92,8 +99,8 @@ WeightRounding Replayer::find_rounding(const Case& it, double misfit_as_they_are
   double least = 0.85 * misfit_as_they_are;
   WeightRounding best = WeightRounding::none;
   for (const WeightRounding rounding : std::span(kWeightRoundings).subspan(1)) {
-    const Tensor values =
-        Walk(model_, it.scene.inputs, {it.step}, it.scene.known).finish(rounded_weights(rounding));
+    const Tensor values = Walk(model_, it.context.inputs, {it.step}, it.context.known)
+                              .finish(rounded_weights(rounding));
     if (!is_like(values, it.device)) continue;
     const double misfit = Deviation(it.gains.to_device(values), it.device, it.grid).misfit();
     if (misfit >= least) continue;
@@ -105,14 +112,14 @@ WeightRounding Replayer::find_rounding(const Case& it, double misfit_as_they_are
 
 bool Replayer::rounds_unseen(const Case& it, size_t step) const {
   if (step == it.step) return false;
-  if (it.scene.known.has(step)) return is_quantized_ && !it.scene.is_exact(step);
+  if (it.context.known.has(step)) return is_quantized_ && !it.context.is_exact(step);
   // Every device keeps a sum in its accumulator until it has been clamped.
   const std::vector<size_t>& readers = model_[step].readers;
   const bool is_fused = readers.size() == 1 && clamps(model_[readers[0]].op_type());
   return !is_fused && !model_[step].rearranges();
 }
 
-Tensor Replayer::noisy_twin(const Case& it, Noise noise) {
+Tensor Replayer::noisy_replay(const Case& it, Noise noise) {
   const float steps = is_quantized_ ? kStepsOf8Bits : kStepsOfFloat16;
   const WeightEdit exact = rounded_weights(it.rounding);
   const WeightEdit edit = [&](const StepWeight& weight, const Tensor& values) {
@@ -126,10 +133,10 @@ Tensor Replayer::noisy_twin(const Case& it, Noise noise) {
         noise != Noise::weights && values.type() == ElementType::float32 && rounds_unseen(it, step);
     return is_noisy ? with_rounding_noise(values, {}, steps, random_) : values;
   };
-  const Walk::Known known{it.scene.known.has,
-                          [&](size_t step) { return rounded(step, it.scene.known.get(step)); }};
+  const Walk::Known known{it.context.known.has,
+                          [&](size_t step) { return rounded(step, it.context.known.get(step)); }};
   Tensor values;
-  for (Walk walk(model_, it.scene.inputs, {it.step}, known); !walk.done(); walk.advance(values)) {
+  for (Walk walk(model_, it.context.inputs, {it.step}, known); !walk.done(); walk.advance(values)) {
     values = rounded(walk.step(), walk.attempt(edit));
   }
   return values;
@@ -138,11 +145,11 @@ Tensor Replayer::noisy_twin(const Case& it, Noise noise) {
 std::vector<float> Replayer::replay_with(const Case& it, std::span<const size_t> sources,
                                          double gain, double shift) const {
   const auto changed = [&](size_t step) {
-    const Tensor values = it.scene.known.get(step);
+    const Tensor values = it.context.known.get(step);
     if (std::ranges::count(sources, step) == 0) return values;
     return dequantize(values, one_scale(ElementType::int8, gain, -shift));
   };
-  const Tensor values = Walk(model_, it.scene.inputs, {it.step}, {it.scene.known.has, changed})
+  const Tensor values = Walk(model_, it.context.inputs, {it.step}, {it.context.known.has, changed})
                             .finish(rounded_weights(it.rounding));
   if (!is_like(values, it.device)) return {};
   return to_vector<float>(it.gains.to_device(values));
@@ -150,27 +157,29 @@ std::vector<float> Replayer::replay_with(const Case& it, std::span<const size_t>
 
 std::vector<float> Replayer::spread_of_zero_points(const Case& it, const Tensor& replayed) const {
   std::vector<float> spread(replayed.size());
-  for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
-    const double shift = it.scene.doubtful_shift(source);
+  for (const size_t source :
+       Walk(model_, it.context.inputs, {it.step}, it.context.known).sources()) {
+    const double shift = it.context.uncertain_shift(source);
     if (shift != 0) add_distance(replay_with(it, {&source, 1}, 1, shift), replayed, spread);
   }
   return spread;
 }
 
-// A wrong scale moves all elements in step with how they depend on it. A fault in some of them
-// leaves the bulk where it is, and so gets no allowance.
+// A wrong scale moves every element, in proportion to how it depends on that scale. A fault in some
+// elements leaves most of them unchanged, and so gets no allowance.
 void Replayer::allow_for_scales(const Case& it, Deviation& found) {
   using enum ScaleEvidence;
   constexpr double kCodes = 4;
   constexpr float kOwnShare = 0.1F;
   constexpr double kSameOrder = 0.5;
-  const ScaleEvidence own = it.scene.scale_evidence(it.step);
+  const ScaleEvidence own = it.context.scale_evidence(it.step);
   const bool is_weak = own == weak && !model_[it.step].readers.empty();
   std::vector<size_t> off_together;
   std::vector<size_t> off_alone;
   bool has_weak_source = false;
-  for (const size_t source : Walk(model_, it.scene.inputs, {it.step}, it.scene.known).sources()) {
-    const ScaleEvidence evidence = it.scene.scale_evidence(source);
+  for (const size_t source :
+       Walk(model_, it.context.inputs, {it.step}, it.context.known).sources()) {
+    const ScaleEvidence evidence = it.context.scale_evidence(source);
     if (evidence == inherited) off_together.push_back(source);
     if (evidence >= weak || is_weak) off_alone.push_back(source);
     has_weak_source |= evidence >= weak;
@@ -186,7 +195,7 @@ void Replayer::allow_for_scales(const Case& it, Deviation& found) {
   for (const float gain : {0.5F, 2.0F}) {
     if (off_together.empty()) break;
     std::vector<float> moved = replay_with(it, off_together, gain, 0);
-    // What the step only passes on, its own fitted scale has taken up already.
+    // If the step only passes the gain on, its own fitted scale has absorbed it already.
     for (size_t i = 0; own != overruled && i < moved.size(); ++i) {
       if (std::abs(moved[i] / gain - base[i]) < std::abs(moved[i] - base[i])) moved[i] /= gain;
     }
@@ -194,14 +203,14 @@ void Replayer::allow_for_scales(const Case& it, Deviation& found) {
   }
   for (const size_t source : off_alone) {
     add_distance(replay_with(it, {&source, 1}, 1.25, 0), replayed, spread);
-    add_distance(replay_with(it, {&source, 1}, 1, kCodes * it.scene.doubtful_shift(source)),
+    add_distance(replay_with(it, {&source, 1}, 1, kCodes * it.context.uncertain_shift(source)),
                  replayed, spread);
   }
   for (size_t i = 0; !off_alone.empty() && i < spread.size(); ++i)
     spread[i] += kOwnShare * std::abs(base[i]);
   const size_t before = found.unexplained();
   const bool looked_faulty = found.is_gross() || 200 * before > replayed.size();
-  // Few of a Softmax's elements move at all, so its bulk shows nothing.
+  // Nearly all of a Softmax's elements stay at 0, so the typical element shows no error.
   const bool has_no_bulk = model_[it.step].op_type() == "Softmax" && !off_together.empty();
   const double least = has_no_bulk ? 0.5 : (has_weak_source ? 0.15 : 0);
   found.allow(spread, least, off_alone.empty() ? 1 : 4);
@@ -213,17 +222,18 @@ std::vector<float> Replayer::spread_under(const Case& it, Noise noise, const Ten
   random_.seed(static_cast<uint32_t>(it.step));
   const std::span<const float> base = replayed.values<float>();
   std::vector<float> spread(base.size());
-  for (int twin = 0; twin < kTwins; ++twin) {
-    const Tensor values = noisy_twin(it, noise);
+  for (int trial = 0; trial < kNoisyReplays; ++trial) {
+    const Tensor values = noisy_replay(it, noise);
     if (!is_like(values, replayed)) continue;
     const Tensor floats = it.gains.to_device(values);
     const std::span<const float> noisy = floats.values<float>();
     for (size_t i = 0; i < spread.size(); ++i) {
       const float gap = noisy[i] - base[i];
-      if (std::isfinite(gap)) spread[i] += gap * gap / kTwins;
+      if (std::isfinite(gap)) spread[i] += gap * gap / kNoisyReplays;
     }
   }
-  // So few twins underrate some elements, but hardly a whole channel.
+  // A few noisy replays underestimate the spread of some elements, so use at least the channel's
+  // mean.
   const auto layout = ChannelLayout::around(replayed.shape(), it.channel_axis);
   std::vector<double> sums(layout.channels);
   layout.for_each_run([&](size_t channel, size_t offset) {

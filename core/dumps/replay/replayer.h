@@ -14,20 +14,20 @@
 
 namespace quantscope::dumps {
 
-/// What a device had at hand when it came to a step.
-struct ReplayScene {
+/// The values that the device had when it computed a step.
+struct ReplayContext {
   const TensorMap& inputs;
   Walk::Known known;  ///< the steps that have files
   /// Whether a known step's file holds just what the device's next layer read. Plain floats in a
   /// quantized run do not.
   std::function<bool(size_t step)> is_exact;
   /// One code of a known step whose zero point is only fitted, and else 0.
-  std::function<double(size_t step)> doubtful_shift;
+  std::function<double(size_t step)> uncertain_shift;
   std::function<ScaleEvidence(size_t step)> scale_evidence;
 };
 
-/// Runs the reference's steps on a device's own values, and tells a fault from ordinary rounding:
-/// of the result, of the weights, and of tensors on the way for which there is no file.
+/// Runs the reference's steps on a device's own values, and separates a fault from ordinary
+/// rounding: of the result, of the weights, and of intermediate tensors that have no file.
 class Replayer {
  public:
   /// `is_quantized` tells whether the device rounds to 8 bits, or to about float16.
@@ -36,11 +36,11 @@ class Replayer {
 
   /// `replayed` is the step's value in the scene, with the weights as they are. `device` is
   /// without its `gains`, and `grid` is for the values with them.
-  Deviation deviation(size_t step, const ReplayScene& scene, const Tensor& replayed,
+  Deviation deviation(size_t step, const ReplayContext& context, const Tensor& replayed,
                       const Tensor& device, const ValueGrid& grid, const ChannelGains& gains,
                       std::optional<size_t> channel_axis);
 
-  /// The rule that most steps follow of those that needed one, and how many do.
+  /// The most common rule among the steps that needed one, and how many steps follow it.
   std::pair<WeightRounding, size_t> usual_rounding() const;
   /// The steps that would fail their replay if their operands' fitted scales were taken as right.
   const std::set<size_t>& excused() const { return excused_; }
@@ -51,7 +51,7 @@ class Replayer {
 
   WeightRounding find_rounding(const Case& it, double misfit_as_they_are) const;
   bool rounds_unseen(const Case& it, size_t step) const;
-  Tensor noisy_twin(const Case& it, Noise noise);
+  Tensor noisy_replay(const Case& it, Noise noise);
   /// With the sources' values shifted and then multiplied. Empty if the step fails on them.
   std::vector<float> replay_with(const Case& it, std::span<const size_t> sources, double gain,
                                  double shift) const;

@@ -12,7 +12,7 @@
 
 namespace quantscope::jobs {
 
-/// A model, and the data that the request gives for it, if any: what dumps are held against.
+/// The model that dumps are compared with, and the request's data for it, if any.
 class DumpReference {
  public:
   /// Throws InputError for a bad model or data, and for data flags that would have no effect.

@@ -126,7 +126,7 @@ class SizeFolder {
       const bool is_kept = size.tensor == reshape.input(0) && size.axis == target.size();
       target.push_back(size.value.value_or(is_kept ? 0 : -1));
     }
-    // Beside a size that may be 0, nothing tells what −1 is.
+    // If another size may be 0, the size that −1 stands for is undefined.
     const auto open = std::ranges::count(target, -1);
     const bool had_it = std::ranges::count(found->second, -1, &Size::value) > 0;
     if (open > 1 || (open == 1 && !had_it && std::ranges::count(target, 0) > 0)) return;

@@ -29,9 +29,9 @@ void to_conv(const Node& norm, Rewriter& rewriter) {
       {{"group", channels}, {"kernel_shape", std::vector<int64_t>{1, 1}}});
 }
 
-void convert_all(const PassContext& work) {
-  read_constants_directly(work.model.graph);
-  Rewriter::run(work.model, to_conv, &work.outcome, {"converted", "BatchNormalization node"});
+void convert_all(const PassContext& context) {
+  read_constants_directly(context.model.graph);
+  Rewriter::run(context.model, to_conv, &context.outcome, {"converted", "BatchNormalization node"});
 }
 
 }  // namespace

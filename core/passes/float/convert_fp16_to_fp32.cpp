@@ -19,18 +19,18 @@ namespace {
 using enum ElementType;
 constexpr auto kRegions = "subgraphs_to_include";
 
-void widen_all(const PassContext& work) {
+void widen_all(const PassContext& context) {
   size_t tensors = 0;
-  for_each_graph(work.model.graph, [&](const Graph& graph) {
+  for_each_graph(context.model.graph, [&](const Graph& graph) {
     for (const std::string& name : tensors_in_order(graph))
       tensors += graph.element_type(name) == float16 ? 1 : 0;
   });
-  widen_everything(work.model.graph);
-  if (tensors > 0) work.outcome.did_all("widened " + counted(tensors, "tensor"), tensors);
+  widen_everything(context.model.graph);
+  if (tensors > 0) context.outcome.did_all("widened " + counted(tensors, "tensor"), tensors);
 }
 
 /// The first outputs of the listed nodes.
-std::vector<std::string> nodes_in(const YamlValue& list, const Graph& graph) {
+std::vector<std::string> nodes_in(const ConfigValue& list, const Graph& graph) {
   std::vector<std::string> labels;
   for (const Node& node : graph.nodes) labels.push_back(node.label());
   std::vector<std::string> outputs;
@@ -46,7 +46,7 @@ std::vector<std::string> nodes_in(const YamlValue& list, const Graph& graph) {
 }
 
 /// By their first outputs. A side without nodes sets no bound.
-NameSet nodes_between(const YamlValue& region, const Graph& graph) {
+NameSet nodes_between(const ConfigValue& region, const Graph& graph) {
   const std::vector<std::string> starts = nodes_in(region.items()[0], graph);
   const std::vector<std::string> ends = nodes_in(region.items()[1], graph);
   NameSet reached;
@@ -104,18 +104,19 @@ class RegionWidener {
   ByName<std::string> twins_;  ///< in float32
 };
 
-void widen_regions(const YamlValue& regions, const PassContext& work) {
+void widen_regions(const ConfigValue& regions, const PassContext& context) {
   NameSet nodes;
-  for (const YamlValue& region : regions.items())
-    nodes.merge(nodes_between(region, work.model.graph));
-  work.outcome.decline("no node in float16 lies between the listed ones");
-  Rewriter::run(work.model, RegionWidener(std::move(nodes)), &work.outcome, {"widened", "node"});
+  for (const ConfigValue& region : regions.items())
+    nodes.merge(nodes_between(region, context.model.graph));
+  context.outcome.decline("no node in float16 lies between the listed ones");
+  Rewriter::run(context.model, RegionWidener(std::move(nodes)), &context.outcome,
+                {"widened", "node"});
 }
 
-Rewrite prepare(const YamlValue& options) {
-  const YamlValue* regions = options.find(kRegions);
+Rewrite prepare(const ConfigValue& options) {
+  const ConfigValue* regions = options.find(kRegions);
   if (!regions || regions->items().empty()) return widen_all;
-  for (const YamlValue& region : regions->items()) {
+  for (const ConfigValue& region : regions->items()) {
     if (region.items().size() != 2)
       throw region.error("it is not a pair of lists", "Write it as [[start nodes], [end nodes]]");
   }

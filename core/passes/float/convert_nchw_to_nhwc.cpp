@@ -29,8 +29,8 @@ ValueType channels_last(ValueType type) {
 
 class Converter {
  public:
-  explicit Converter(const PassContext& work)
-      : graph_(work.model.graph), outcome_(work.outcome), names_(graph_) {}
+  explicit Converter(const PassContext& context)
+      : graph_(context.model.graph), outcome_(context.outcome), names_(graph_) {}
 
   void convert(const std::string& name) {
     const bool is_input = std::ranges::count(graph_.inputs, name) > 0;
@@ -93,8 +93,8 @@ class Converter {
   Names names_;
 };
 
-void convert(const YamlValue& option, const PassContext& work) {
-  const Graph& graph = work.model.graph;
+void convert(const ConfigValue& option, const PassContext& context) {
+  const Graph& graph = context.model.graph;
   std::vector<std::string> ends = graph.inputs;
   ends.insert(ends.end(), graph.outputs.begin(), graph.outputs.end());
   const std::vector<std::string> named =
@@ -105,12 +105,12 @@ void convert(const YamlValue& option, const PassContext& work) {
                          "The nearest is '" + closest_word(name, ends) + "'");
     }
   }
-  Converter converter(work);
+  Converter converter(context);
   NameSet seen;
   for (const std::string& name : named.empty() ? ends : named) {
     if (seen.insert(name).second) converter.convert(name);
   }
-  work.listed_constants.clear();
+  context.listed_constants.clear();
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ Pass convert_nchw_to_nhwc() {
           .summary = "Makes all inputs and outputs NHWC, or those that are listed.",
           .looks_for = "input or output",
           .main_option = {{kOption, "true"}},
-          .prepare = [](const YamlValue& options) -> Rewrite {
+          .prepare = [](const ConfigValue& options) -> Rewrite {
             return std::bind_front(convert, options.at(kOption));
           }};
 }

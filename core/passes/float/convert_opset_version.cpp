@@ -10,18 +10,18 @@
 namespace quantscope::passes {
 namespace {
 
-Rewrite prepare(const YamlValue& options) {
-  const YamlValue& option = options.at("target_opset_version");
+Rewrite prepare(const ConfigValue& options) {
+  const ConfigValue& option = options.at("target_opset_version");
   const int64_t target = option.integer();
   if (target < 1 || target > newest_opset()) {
     throw option.error(std::format("there is no opset {}", target),
                        std::format("Give 1 to {}", newest_opset()));
   }
-  return [target](const PassContext& work) {
-    const int64_t present = opset_of(work.model);
-    if (present == target) return work.outcome.decline(std::format("it has opset {}", target));
-    convert_opset(work.model, target);
-    work.outcome.did_all(std::format("went from opset {} to {}", present, target), 1);
+  return [target](const PassContext& context) {
+    const int64_t present = opset_of(context.model);
+    if (present == target) return context.outcome.decline(std::format("it has opset {}", target));
+    convert_opset(context.model, target);
+    context.outcome.did_all(std::format("went from opset {} to {}", present, target), 1);
   };
 }
 

@@ -13,7 +13,7 @@ Pass copy_bias_init() {
           .summary = "Gives each node of some types its own copy of a shared bias.",
           .looks_for = "bias that nodes of the listed types share",
           .main_option = {{kOption, "[Conv, ConvTranspose, Gemm]"}},
-          .prepare = [](const YamlValue& options) {
+          .prepare = [](const ConfigValue& options) {
             return copy_shared_constants(operators_in(options.at(kOption)), 2);
           }};
 }

@@ -13,7 +13,7 @@ Pass copy_shared_init() {
           .summary = "Gives each node of some types its own copy of a shared initializer.",
           .looks_for = "initializer that nodes of the listed types share",
           .main_option = {{kOption, "[Conv, Gemm]"}},
-          .prepare = [](const YamlValue& options) {
+          .prepare = [](const ConfigValue& options) {
             return copy_shared_constants(operators_in(options.at(kOption)), std::nullopt);
           }};
 }

@@ -231,33 +231,34 @@ void uncap(const Node& clip, Rewriter& rewriter) {
     rewriter.finish("Relu", {clip.input(0)});
 }
 
-void equalize(const Settings& settings, const PassContext& work) {
+void equalize(const Settings& settings, const PassContext& context) {
   if (settings.replaces_relu6 &&
-      Rewriter::run(work.model, uncap, &work.outcome, {"uncapped", "ReLU6 node"}) > 0)
-    work.outcome.changes_function = true;
-  read_constants_directly(work.model.graph);
-  Equalizer(work.model.graph, settings).run(work.outcome);
+      Rewriter::run(context.model, uncap, &context.outcome, {"uncapped", "ReLU6 node"}) > 0)
+    context.outcome.changes_function = true;
+  read_constants_directly(context.model.graph);
+  Equalizer(context.model.graph, settings).run(context.outcome);
 }
 
-Settings settings_in(const YamlValue& options) {
+Settings settings_in(const ConfigValue& options) {
   Settings settings;
-  const auto read = [&](const char* key, auto& setting, auto as) {
-    if (const YamlValue* value = options.find(key)) setting = std::invoke(as, *value);
+  const auto read = [&]<typename T>(const char* key, auto& setting, T (ConfigValue::*as)() const) {
+    if (const ConfigValue* value = options.find(key)) setting = std::invoke(as, *value);
   };
-  read("op_types_to_quantize", settings.operators, operators_in);
-  read("nodes_to_quantize", settings.included, &YamlValue::texts);
-  read("nodes_to_exclude", settings.excluded, &YamlValue::texts);
-  read("replace_clip6_relu", settings.replaces_relu6, &YamlValue::flag);
-  read("cle_steps", settings.rounds, &YamlValue::integer);
-  read("cle_weight_threshold", settings.threshold, &YamlValue::number);
-  read("cle_scale_append_bias", settings.counts_bias, &YamlValue::flag);
-  read("cle_total_layer_diff_threshold", settings.enough_change, &YamlValue::number);
+  if (const ConfigValue* listed = options.find("op_types_to_quantize"))
+    settings.operators = operators_in(*listed);
+  read("nodes_to_quantize", settings.included, &ConfigValue::texts);
+  read("nodes_to_exclude", settings.excluded, &ConfigValue::texts);
+  read("replace_clip6_relu", settings.replaces_relu6, &ConfigValue::flag);
+  read("cle_steps", settings.rounds, &ConfigValue::integer);
+  read("cle_weight_threshold", settings.threshold, &ConfigValue::number);
+  read("cle_scale_append_bias", settings.counts_bias, &ConfigValue::flag);
+  read("cle_total_layer_diff_threshold", settings.enough_change, &ConfigValue::number);
   if (settings.operators.empty()) settings.operators = Settings().operators;
-  if (const YamlValue* used = options.find("cle_scale_use_threshold"); used && !used->flag())
+  if (const ConfigValue* used = options.find("cle_scale_use_threshold"); used && !used->flag())
     settings.threshold = 0;
   if (settings.rounds < -1)
     throw options.at("cle_steps").error("it is no count", "Give 1 or more, or -1");
-  if (const YamlValue* method = options.find("cle_balance_method");
+  if (const ConfigValue* method = options.find("cle_balance_method");
       method && method->text() != "max")
     settings.warnings.emplace_back("cle_balance_method has no effect: the only method is max.");
   for (const std::string& other : settings.operators) {
@@ -268,14 +269,14 @@ Settings settings_in(const YamlValue& options) {
   return settings;
 }
 
-Rewrite prepare(const YamlValue& options) {
-  return [settings = settings_in(options)](const PassContext& work) {
-    work.outcome.warnings = settings.warnings;
+Rewrite prepare(const ConfigValue& options) {
+  return [settings = settings_in(options)](const PassContext& context) {
+    context.outcome.warnings = settings.warnings;
     for (const Words* names : {&settings.included, &settings.excluded}) {
-      for (const std::string& name : *names) warn_if_no_node(name, work);
+      for (const std::string& name : *names) warn_if_no_node(name, context);
     }
-    if (settings.rounds == 0) work.outcome.decline("cle_steps is 0");
-    in_every_graph(std::bind_front(equalize, settings))(work);
+    if (settings.rounds == 0) context.outcome.decline("cle_steps is 0");
+    in_every_graph(std::bind_front(equalize, settings))(context);
   };
 }
 

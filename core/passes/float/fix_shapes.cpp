@@ -21,9 +21,9 @@ namespace {
 
 constexpr auto kOption = "input_output_name_shapes";
 
-Shape shape_in(const YamlValue& sizes) {
+Shape shape_in(const ConfigValue& sizes) {
   Shape shape;
-  for (const YamlValue& size : sizes.items()) {
+  for (const ConfigValue& size : sizes.items()) {
     if (size.integer() < 1) throw size.error("it is no fixed size", "Give 1 or more");
     shape.push_back(size.integer());
   }
@@ -32,7 +32,7 @@ Shape shape_in(const YamlValue& sizes) {
   return shape;
 }
 
-void check_names(const YamlValue& listed, const Graph& graph) {
+void check_names(const ConfigValue& listed, const Graph& graph) {
   std::vector<std::string> ends = graph.inputs;
   ends.insert(ends.end(), graph.outputs.begin(), graph.outputs.end());
   listed.allow_only(ends);
@@ -83,8 +83,8 @@ void open_nested_sizes(Graph& graph) {
   }
 }
 
-void fix(const YamlValue& listed, const PassContext& work) {
-  Graph& graph = work.model.graph;
+void fix(const ConfigValue& listed, const PassContext& context) {
+  Graph& graph = context.model.graph;
   check_names(listed, graph);
   const Graph before = graph;
   const auto set_shape = [&](const std::string& name, const Shape& shape) {
@@ -95,9 +95,9 @@ void fix(const YamlValue& listed, const PassContext& work) {
   }
   open_nested_sizes(graph);
   for (const std::string& name : listed.keys()) set_shape(name, shape_in(listed.at(name)));
-  settle_types(work.model, work.host.runtime);
+  settle_types(context.model, context.host.runtime);
 
-  for (const auto& [name, shape] : shapes_of_outputs(work.model, work.host.runtime)) {
+  for (const auto& [name, shape] : shapes_of_outputs(context.model, context.host.runtime)) {
     if (listed.find(name) && shape != *graph.shape(name)) {
       throw listed.at(name).error("with these inputs, the model gives it as " + describe(shape),
                                   "List that, or leave the output out");
@@ -109,16 +109,16 @@ void fix(const YamlValue& listed, const PassContext& work) {
       const Shape* old = before.shape(name);
       if (old && !graph.shape(name)) graph.types[name] = before.types.at(name);
       if (!is_fixed(graph.shape(name))) {
-        work.outcome.left(name, "no sizes are listed for it");
+        context.outcome.left(name, "no sizes are listed for it");
       } else if (!old || *old != *graph.shape(name)) {
-        work.outcome.did({"fixed", "shape"}, name);
+        context.outcome.did({"fixed", "shape"}, name);
       }
     }
   }
 }
 
-Rewrite prepare(const YamlValue& options) {
-  const YamlValue& listed = options.at(kOption);
+Rewrite prepare(const ConfigValue& options) {
+  const ConfigValue& listed = options.at(kOption);
   for (const std::string& name : listed.keys()) shape_in(listed.at(name));
   return std::bind_front(fix, listed);
 }

@@ -28,23 +28,23 @@ std::string why_it_stays(const Node& norm, const GraphIndex& index) {
              : "its channels or values do not suit the layer before it";
 }
 
-void fold(const PassContext& work) {
-  Graph& graph = work.model.graph;
+void fold(const PassContext& context) {
+  Graph& graph = context.model.graph;
   read_constants_directly(graph);
   ByName<std::string> labels;
   for (const Node& node : graph.nodes) {
     if (node.is("BatchNormalization")) labels.emplace(node.outputs[0], node.label());
   }
   const std::vector<std::string> in_order = tensors_in_order(graph);
-  fold_batch_norms(work.model, work.host.runtime);
+  fold_batch_norms(context.model, context.host.runtime);
 
   const GraphIndex index(graph);
   for (const std::string& result : in_order) {
     if (!labels.contains(result)) continue;
     if (const Node* norm = index.producer(result); norm && norm->is("BatchNormalization")) {
-      work.outcome.left(norm->label(), why_it_stays(*norm, index));
+      context.outcome.left(norm->label(), why_it_stays(*norm, index));
     } else {
-      work.outcome.did({"folded", "BatchNormalization node"}, labels.at(result));
+      context.outcome.did({"folded", "BatchNormalization node"}, labels.at(result));
     }
   }
 }

@@ -40,8 +40,8 @@ std::variant<Shares, std::string> shares_of(const Node& norm, const Node& concat
   return shares;
 }
 
-void fold(const PassContext& work) {
-  Graph& graph = work.model.graph;
+void fold(const PassContext& context) {
+  Graph& graph = context.model.graph;
   read_constants_directly(graph);
   const Graph before = graph;
   const GraphIndex index(before);
@@ -52,11 +52,11 @@ void fold(const PassContext& work) {
     if (!concat || !concat->is("Concat")) continue;
     const auto shares = shares_of(norm, *concat, index);
     if (const auto* why_not = std::get_if<std::string>(&shares)) {
-      work.outcome.left(norm.label(), *why_not);
+      context.outcome.left(norm.label(), *why_not);
       continue;
     }
     for (const auto& [layer, affine] : std::get<Shares>(shares)) editor.apply(affine, layer);
-    work.outcome.did({"folded", "BatchNormalization node"}, norm.label());
+    context.outcome.did({"folded", "BatchNormalization node"}, norm.label());
     // The Concat gives the normalization's values now, and so takes over its tensor.
     graph.nodes[index.position(*concat)].outputs = norm.outputs;
     norm = {"", "Identity", "", norm.outputs, concat->outputs};

@@ -75,7 +75,7 @@ struct Projection {
 std::variant<Projection, std::string> projection_behind(std::string tensor,
                                                         const GraphIndex& index) {
   constexpr size_t kMostSteps = 32;
-  const std::string unclear = "the columns that its Split takes cannot be told";
+  const std::string unclear = "the columns that its Split takes cannot be determined";
   const Graph& graph = index.graph();
   std::optional<Part> part;
   for (size_t step = 0; step <= kMostSteps; ++step) {
@@ -109,14 +109,14 @@ const std::string* dividend_of(const Node& div, const GraphIndex& index) {
       !index.graph().constant(before->input(1))) {
     return &before->input(0);
   }
-  const bool feeds_a_product =
-      std::ranges::any_of(index.readers(div.outputs[0]),
-                          [](const Node* node) { return node->is("MatMul") || node->is("Gemm"); });
+  const bool feeds_a_product = std::ranges::any_of(
+      index.readers(div.outputs[0]),
+      [](const Node* node) { return node->domain.empty() && is_matrix_product(node->op_type); });
   return feeds_a_product ? &div.input(0) : nullptr;
 }
 
-void fold(const PassContext& work) {
-  Graph& graph = work.model.graph;
+void fold(const PassContext& context) {
+  Graph& graph = context.model.graph;
   read_constants_directly(graph);
   const Graph before = graph;
   const GraphIndex index(before);
@@ -131,7 +131,7 @@ void fold(const PassContext& work) {
     const auto found = index.sole_reader(div.input(0)) ? projection_behind(*dividend, index)
                                                        : "'" + div.input(0) + "' has other readers";
     if (const auto* why_not = std::get_if<std::string>(&found)) {
-      work.outcome.left(div.label(), *why_not);
+      context.outcome.left(div.label(), *why_not);
       continue;
     }
     const auto& [layer, columns] = std::get<Projection>(found);
@@ -139,7 +139,7 @@ void fold(const PassContext& work) {
     while (factors.size() < layer.matrix().outputs())
       factors.push_back(columns.holds(std::ssize(factors)) ? static_cast<float>(1 / divisor) : 1);
     editor.apply(Affine::scaling(std::move(factors)), layer);
-    work.outcome.did({"folded", "Div node"}, div.label());
+    context.outcome.did({"folded", "Div node"}, div.label());
     graph.nodes[index.position(div)] = {"", "Identity", "", {div.input(0)}, div.outputs};
     folded.insert(div.outputs[0]);
   }

@@ -26,13 +26,13 @@ size_t nodes_only_in(const Graph& graph, const Graph& other) {
   });
 }
 
-void optimize(const PassContext& work) {
-  Model& model = work.model;
-  const auto* runtime = dynamic_cast<const OptimizingRuntime*>(&work.host.runtime);
-  if (!runtime) return work.outcome.decline("this build of ONNX Runtime cannot save a graph");
+void optimize(const PassContext& context) {
+  Model& model = context.model;
+  const auto* runtime = dynamic_cast<const OptimizingRuntime*>(&context.host.runtime);
+  if (!runtime) return context.outcome.decline("this build of ONNX Runtime cannot save a graph");
   if (const std::string form = form_of(model.graph); form != "float32")
-    return work.outcome.decline("it is a " + form +
-                                " model, whose rounding ONNX Runtime would change");
+    return context.outcome.decline("it is a " + form +
+                                   " model, whose rounding ONNX Runtime would change");
   Model optimized;
   try {
     runtime->optimize(session_request(model), [&](const Files& files, const std::string& path) {
@@ -40,7 +40,7 @@ void optimize(const PassContext& work) {
     });
   } catch (const RuntimeError& error) {
     if (!lacks_an_operator(error)) throw;
-    return work.outcome.decline("ONNX Runtime lacks one of the model's operators");
+    return context.outcome.decline("ONNX Runtime lacks one of the model's operators");
   }
 
   Graph& graph = optimized.graph;
@@ -54,10 +54,10 @@ void optimize(const PassContext& work) {
   const size_t gone = nodes_only_in(model.graph, graph);
   const size_t added = nodes_only_in(graph, model.graph);
   if (gone + added == 0) return;
-  work.outcome.did_all(added == 0
-                           ? "removed " + counted(gone, "node")
-                           : std::format("put {} in place of {}", counted(added, "node"), gone),
-                       std::max(gone, added));
+  context.outcome.did_all(added == 0
+                              ? "removed " + counted(gone, "node")
+                              : std::format("put {} in place of {}", counted(added, "node"), gone),
+                          std::max(gone, added));
   model.graph = std::move(graph);
 }
 

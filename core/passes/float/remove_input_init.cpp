@@ -7,11 +7,11 @@
 namespace quantscope::passes {
 namespace {
 
-void unlist(const PassContext& work) {
-  for (const std::string& name : work.listed_constants)
-    work.outcome.did({"took from the inputs", "initializer"}, name);
-  work.listed_constants.clear();
-  if (work.model.ir_version < 4) work.model.ir_version = 7;
+void unlist(const PassContext& context) {
+  for (const std::string& name : context.listed_constants)
+    context.outcome.did({"took from the inputs", "initializer"}, name);
+  context.listed_constants.clear();
+  if (context.model.ir_version < 4) context.model.ir_version = 7;
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ struct Skippable {
   Words skipped_by;
 };
 
-/// In an order in which each finds what the earlier ones lay bare.
+/// Ordered so that each finds the patterns that the earlier ones expose.
 std::vector<Skippable> all_cleanups() {
   const std::string dead = "dead_node_elimination";
   const std::string fusion = "graph_fusion";
@@ -43,7 +43,7 @@ std::vector<Skippable> all_cleanups() {
   };
 }
 
-Words words_to_skip(const YamlValue& options) {
+Words words_to_skip(const ConfigValue& options) {
   // What onnxslim has besides is never done here.
   Words known = {"weight_tying",        "FusionReduce",      "FusionGelu",
                  "EliminationSlice",    "EliminationConcat", "EliminationUnsqueeze",
@@ -52,7 +52,7 @@ Words words_to_skip(const YamlValue& options) {
     known.insert(known.end(), each.skipped_by.begin(), each.skipped_by.end());
   Words words;
   for (const char* key : {"skip_optimizations", "skip_fusion_patterns"}) {
-    const YamlValue* list = options.find(key);
+    const ConfigValue* list = options.find(key);
     for (const std::string& word : list ? list->texts() : Words()) {
       if (std::ranges::count(known, word) == 0) {
         throw list->error("onnxslim has no '" + word + "'",
@@ -61,13 +61,13 @@ Words words_to_skip(const YamlValue& options) {
       words.push_back(word);
     }
   }
-  const YamlValue* no_folding = options.find("no_constant_folding");
+  const ConfigValue* no_folding = options.find("no_constant_folding");
   if (no_folding && no_folding->flag()) words.emplace_back("constant_folding");
   return words;
 }
 
 /// Returns those that have no effect.
-Words check_keys(const YamlValue& options) {
+Words check_keys(const ConfigValue& options) {
   const Words idle = {
       "model_check", "model_check_inputs", "no_shape_infer",       "size_threshold", "verbose",
       "inspect",     "dump_to_disk",       "save_as_external_data"};
@@ -76,7 +76,7 @@ Words check_keys(const YamlValue& options) {
   for (const std::string& key : options.keys()) {
     if (std::ranges::count(idle, key) > 0) given.push_back(key);
     if (!is_one_of(key, {"input_shapes", "inputs", "outputs", "dtype"})) continue;
-    if (const YamlValue* value = options.find(key)) {
+    if (const ConfigValue* value = options.find(key)) {
       throw value->error("it changes the inputs or outputs, which onnx_simplify keeps",
                          "Use onnx_fix_shapes or onnx_convert_fp16_to_fp32");
     }
@@ -87,13 +87,13 @@ Words check_keys(const YamlValue& options) {
   return given;
 }
 
-void clean_every_graph(const std::vector<Cleanup>& cleanups, const PassContext& work) {
-  const size_t nodes = all_nodes(work.model.graph).size();
+void clean_every_graph(const std::vector<Cleanup>& cleanups, const PassContext& context) {
+  const size_t nodes = all_nodes(context.model.graph).size();
   std::vector<size_t> removed(cleanups.size());
-  rewrite_every_graph(work.model, [&](Model& graph, bool is_nested) {
+  rewrite_every_graph(context.model, [&](Model& graph, bool is_nested) {
     try {
       Model simple = graph;
-      std::ranges::transform(removed, clean_up(simple, cleanups, work.host.runtime),
+      std::ranges::transform(removed, clean_up(simple, cleanups, context.host.runtime),
                              removed.begin(), std::plus());
       graph = std::move(simple);
     } catch (const RuntimeError&) {
@@ -108,15 +108,15 @@ void clean_every_graph(const std::vector<Cleanup>& cleanups, const PassContext& 
     count += removed[i];
   }
   if (count == 0) return;
-  const size_t left = all_nodes(work.model.graph).size();
+  const size_t left = all_nodes(context.model.graph).size();
   if (left + count < nodes)
     kinds.push_back(std::format("{} in dead branches", nodes - left - count));
-  work.outcome.did_all(
+  context.outcome.did_all(
       std::format("went from {} to {} ({})", counted(nodes, "node"), left, join(kinds)), count);
 }
 
-Rewrite prepare(const YamlValue& options) {
-  const YamlValue* forwarded = options.find("simplify_Options");
+Rewrite prepare(const ConfigValue& options) {
+  const ConfigValue* forwarded = options.find("simplify_Options");
   const Words idle = forwarded ? check_keys(*forwarded) : Words();
   const Words skipped = forwarded ? words_to_skip(*forwarded) : Words();
   std::vector<Cleanup> cleanups;
@@ -124,11 +124,11 @@ Rewrite prepare(const YamlValue& options) {
     if (std::ranges::find_first_of(skipped, skipped_by) == skipped.end())
       cleanups.push_back(cleanup);
   }
-  return [cleanups, idle](const PassContext& work) {
+  return [cleanups, idle](const PassContext& context) {
     if (!idle.empty())
-      work.outcome.warnings.push_back("These of simplify_Options have no effect: " + join(idle) +
-                                      ".");
-    clean_every_graph(cleanups, work);
+      context.outcome.warnings.push_back("These of simplify_Options have no effect: " + join(idle) +
+                                         ".");
+    clean_every_graph(cleanups, context);
   };
 }
 

@@ -23,18 +23,18 @@ Encoding accumulator_of(const Encoding& input, const Encoding& weight, const Ten
 }
 
 /// Returns why it did not, or nothing.
-std::optional<std::string> adjust(Node& node, const EncodedWorkpiece& piece) {
-  const Encoding* input = piece.find(node.input(0));
-  const Encoding* weight = piece.find(node.input(1));
-  const Encoding* given = piece.find(node.input(2));
-  const Tensor* bias = piece.graph().constant(node.input(2));
+std::optional<std::string> adjust(Node& node, const EncodedContext& edited) {
+  const Encoding* input = edited.find(node.input(0));
+  const Encoding* weight = edited.find(node.input(1));
+  const Encoding* given = edited.find(node.input(2));
+  const Tensor* bias = edited.graph().constant(node.input(2));
   if (!input || !weight || !given || !bias) return "not all three of its operands are quantized";
   if (given->type != ElementType::int32) return "its bias is not int32";
-  const bool outputs_first = node.is("Conv") || node.get<int64_t>("transB", 0) != 0;
+
   const size_t rank =
-      piece.graph().shape(node.input(1)) ? piece.graph().shape(node.input(1))->size() : 0;
+      edited.graph().shape(node.input(1)) ? edited.graph().shape(node.input(1))->size() : 0;
   const bool is_by_output = weight->block_size == 0 && bias->size() % weight->scales.size() == 0 &&
-                            resolve_axis(weight->axis, rank) == (outputs_first ? 0U : 1U);
+                            resolve_axis(weight->axis, rank) == weight_output_axis(node, 2);
   const Encoding wanted = accumulator_of(*input, *weight, *bias);
   if (!input->per_tensor() || !(weight->per_tensor() || is_by_output) ||
       !wanted.fits(bias->shape()))
@@ -42,15 +42,15 @@ std::optional<std::string> adjust(Node& node, const EncodedWorkpiece& piece) {
   if (targets::is_equivalent(*given, wanted)) return "its bias has that scale";
   if (!(targets::magnitude_of(targets::bounds_of(to_code_units(*bias, wanted))) < 0x1p31))
     return "its bias would overflow 32 bits at that scale";
-  piece.own_encoding(node, 2) = wanted;
+  edited.own_encoding(node, 2) = wanted;
   return std::nullopt;
 }
 
-void adjust_all(const EncodedWorkpiece& piece) {
-  Outcome& outcome = piece.work.outcome;
-  for (Node& node : piece.graph().nodes) {
+void adjust_all(const EncodedContext& edited) {
+  Outcome& outcome = edited.context.outcome;
+  for (Node& node : edited.graph().nodes) {
     if (!multiplies_matrices(node.op_type) || node.input(2).empty()) continue;
-    const std::optional<std::string> why_not = adjust(node, piece);
+    const std::optional<std::string> why_not = adjust(node, edited);
     why_not ? outcome.left(node.label(), *why_not)
             : outcome.did({"adjusted", "bias scale"}, node.label());
   }

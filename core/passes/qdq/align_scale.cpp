@@ -25,9 +25,9 @@ std::vector<std::string> all_operators() {
           "Pad",    "Slice",   "Transpose",   "Reshape"};
 }
 
-Encoding* alignable(const std::string& tensor, const EncodedWorkpiece& piece) {
-  const Tensor* stored = piece.work.model.graph.constant(tensor);
-  Encoding* encoding = stored && is_integer(stored->type()) ? nullptr : piece.find(tensor);
+Encoding* alignable(const std::string& tensor, const EncodedContext& edited) {
+  const Tensor* stored = edited.context.model.graph.constant(tensor);
+  Encoding* encoding = stored && is_integer(stored->type()) ? nullptr : edited.find(tensor);
   return encoding && encoding->per_tensor() ? encoding : nullptr;
 }
 
@@ -40,13 +40,13 @@ struct Sides {
   bool are_quantized() const { return !inputs.empty() && !outputs.empty(); }
 };
 
-Sides sides_of(const Node& node, const GraphIndex& index, const EncodedWorkpiece& piece) {
-  Sides sides{&node, {}, {alignable(node.outputs[0], piece)}};
+Sides sides_of(const Node& node, const GraphIndex& index, const EncodedContext& edited) {
+  Sides sides{&node, {}, {alignable(node.outputs[0], edited)}};
   for (const std::string& name :
        std::span(node.inputs).first(node.is("Concat") ? node.inputs.size() : 1))
-    sides.inputs.push_back(alignable(name, piece));
+    sides.inputs.push_back(alignable(name, edited));
   for (const Node* reader : index.readers(node.outputs[0])) {
-    if (holds_a_quantizer(*reader)) sides.outputs.push_back(alignable(reader->outputs[0], piece));
+    if (holds_a_quantizer(*reader)) sides.outputs.push_back(alignable(reader->outputs[0], edited));
   }
   std::erase(sides.inputs, nullptr);
   std::erase(sides.outputs, nullptr);
@@ -64,12 +64,12 @@ bool align(const Sides& sides) {
   return changed;
 }
 
-void align_all(const std::vector<std::string>& operators, const EncodedWorkpiece& piece) {
-  const GraphIndex index(piece.graph());
+void align_all(const std::vector<std::string>& operators, const EncodedContext& edited) {
+  const GraphIndex index(edited.graph());
   std::vector<Sides> nodes;
   for (const std::string& op_type : operators) {
-    for (const Node& node : piece.graph().nodes) {
-      if (node.is(op_type)) nodes.push_back(sides_of(node, index, piece));
+    for (const Node& node : edited.graph().nodes) {
+      if (node.is(op_type)) nodes.push_back(sides_of(node, index, edited));
     }
   }
   std::set<const Node*> aligned;
@@ -82,10 +82,10 @@ void align_all(const std::vector<std::string>& operators, const EncodedWorkpiece
       is_settled = false;
     }
   }
-  Outcome& outcome = piece.work.outcome;
+  Outcome& outcome = edited.context.outcome;
   if (!is_settled)
     outcome.warnings.emplace_back(
-        "Five rounds did not settle the scales: some nodes pull at the same tensor.");
+        "Five rounds did not settle the scales: some nodes need different scales for one tensor.");
   for (const Sides& sides : nodes) {
     if (aligned.contains(sides.node)) {
       outcome.did({"aligned", "node"}, sides.node->label());
@@ -97,8 +97,8 @@ void align_all(const std::vector<std::string>& operators, const EncodedWorkpiece
   }
 }
 
-Rewrite prepare(const YamlValue& options) {
-  const YamlValue& option = options.at(kOption);
+Rewrite prepare(const ConfigValue& options) {
+  const ConfigValue& option = options.at(kOption);
   std::vector<std::string> operators = all_operators();
   const std::string choices = "Give some of " + join(operators);
   if (option.is_flag()) throw option.error("it names no operator", choices);

@@ -20,9 +20,9 @@ struct Settings {
   bool adjusts_bias = true;
 };
 
-void constrain(Node& node, const Settings& settings, const EncodedWorkpiece& piece) {
-  Outcome& outcome = piece.work.outcome;
-  const std::vector<float> given = piece.find(node.input(1))->scales;
+void constrain(Node& node, const Settings& settings, const EncodedContext& edited) {
+  Outcome& outcome = edited.context.outcome;
+  const std::vector<float> given = edited.find(node.input(1))->scales;
   const auto [least, most] = std::ranges::minmax(given);
   if (most <= settings.most_ratio * least)
     return outcome.left(node.label(), "its scales are within the ratio");
@@ -30,48 +30,48 @@ void constrain(Node& node, const Settings& settings, const EncodedWorkpiece& pie
       std::max(settings.least_scale, settings.is_adaptive ? most / settings.most_ratio : 0));
   if (least >= floor) return outcome.left(node.label(), "none of its scales is under min_w_scale");
 
-  for (float& scale : piece.own_encoding(node, 1).scales) scale = std::max(scale, floor);
+  for (float& scale : edited.own_encoding(node, 1).scales) scale = std::max(scale, floor);
   outcome.did({"raised the smallest scales of", "layer"}, node.label());
-  const Encoding* bias = piece.find(node.input(2));
-  if (!settings.adjusts_bias || !bias || !piece.graph().constant(node.input(2)) ||
+  const Encoding* bias = edited.find(node.input(2));
+  if (!settings.adjusts_bias || !bias || !edited.graph().constant(node.input(2)) ||
       bias->scales.size() % given.size() != 0) {
     return;
   }
-  const Encoding* input = piece.find(node.input(0));
-  std::vector<float>& scales = piece.own_encoding(node, 2).scales;
+  const Encoding* input = edited.find(node.input(0));
+  std::vector<float>& scales = edited.own_encoding(node, 2).scales;
   for (size_t c = 0; c < scales.size(); ++c) {
     const float old = given[c % given.size()];
     if (old >= floor) continue;
-    // A scale of 0 tells no factor.
+    // A scale of 0 gives no factor.
     scales[c] = old > 0 ? static_cast<float>(double{scales[c]} * floor / old)
                         : floor * (input ? input->scales[0] : 1);
   }
 }
 
-void constrain_all(const Settings& settings, const EncodedWorkpiece& piece) {
-  for (Node& node : piece.graph().nodes) {
-    const Encoding* weight = piece.find(node.input(1));
-    if (is_one_of(node.op_type, {"Conv", "ConvTranspose", "Gemm"}) && weight &&
-        !weight->per_tensor() && weight->block_size == 0 && piece.graph().constant(node.input(1))) {
-      constrain(node, settings, piece);
+void constrain_all(const Settings& settings, const EncodedContext& edited) {
+  for (Node& node : edited.graph().nodes) {
+    const Encoding* weight = edited.find(node.input(1));
+    if (has_bias_operand(node.op_type) && weight && !weight->per_tensor() &&
+        weight->block_size == 0 && edited.graph().constant(node.input(1))) {
+      constrain(node, settings, edited);
     }
   }
 }
 
-Rewrite prepare(const YamlValue& options) {
+Rewrite prepare(const ConfigValue& options) {
   Settings settings;
-  if (const YamlValue* least = options.find("min_w_scale")) {
+  if (const ConfigValue* least = options.find("min_w_scale")) {
     settings.least_scale = least->number();
     if (settings.least_scale <= 0) throw least->error("it is no scale", "Give more than 0");
   }
-  if (const YamlValue* ratio = options.find("maxmin_scale_ratio")) {
+  if (const ConfigValue* ratio = options.find("maxmin_scale_ratio")) {
     settings.most_ratio = ratio->number();
     if (settings.most_ratio < 1)
       throw ratio->error("no scales have such a ratio", "Give 1 or more");
   }
-  if (const YamlValue* adaptive = options.find("adaptive_min_w_scale"))
+  if (const ConfigValue* adaptive = options.find("adaptive_min_w_scale"))
     settings.is_adaptive = adaptive->flag();
-  if (const YamlValue* adjusts = options.find("adjust_bias"))
+  if (const ConfigValue* adjusts = options.find("adjust_bias"))
     settings.adjusts_bias = adjusts->flag();
   return on_encodings(std::bind_front(constrain_all, settings));
 }

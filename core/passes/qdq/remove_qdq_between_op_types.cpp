@@ -14,29 +14,29 @@ namespace {
 constexpr auto kOption = "remove_qdq_between_op_types";
 using Pairs = std::set<std::pair<std::string, std::string>>;
 
-void remove_all(const Pairs& pairs, const EncodedWorkpiece& piece) {
-  const GraphIndex index(piece.graph());
+void remove_all(const Pairs& pairs, const EncodedContext& edited) {
+  const GraphIndex index(edited.graph());
   NameSet removed;
-  for (const Node& lower : piece.graph().nodes) {
+  for (const Node& lower : edited.graph().nodes) {
     for (const std::string& tensor : lower.inputs) {
-      const Node* upper = piece.find(tensor) ? index.producer(tensor) : nullptr;
+      const Node* upper = edited.find(tensor) ? index.producer(tensor) : nullptr;
       if (upper && holds_a_quantizer(*upper)) upper = index.producer(upper->input(0));
       if (!upper || !pairs.contains({upper->op_type, lower.op_type})) continue;
       if (!index.sole_reader(tensor)) {
-        piece.work.outcome.left(tensor, "it has other readers");
+        edited.context.outcome.left(tensor, "it has other readers");
         continue;
       }
-      piece.encoded.encodings.tensors.erase(tensor);
-      piece.work.outcome.did({"removed", "Q/DQ pair"}, tensor);
+      edited.encoded.encodings.tensors.erase(tensor);
+      edited.context.outcome.did({"removed", "Q/DQ pair"}, tensor);
       removed.insert(tensor);
     }
   }
-  drop_identities(piece.graph(), removed);
+  drop_identities(edited.graph(), removed);
 }
 
-Rewrite prepare(const YamlValue& options) {
+Rewrite prepare(const ConfigValue& options) {
   Pairs pairs;
-  for (const YamlValue& pair : options.at(kOption).items()) {
+  for (const ConfigValue& pair : options.at(kOption).items()) {
     if (!pair.is_list() || pair.items().size() != 2)
       throw pair.error("it is not a pair of operators",
                        "Write the option as [[Conv, Relu], [Add, Relu]]");

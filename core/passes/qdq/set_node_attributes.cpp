@@ -14,20 +14,21 @@ namespace {
 
 constexpr auto kOption = "node_attribute_updates";
 
-bool is_float(const YamlValue& value) { return value.is_number() && !value.is_integer(); }
-float float_in(const YamlValue& value) { return static_cast<float>(value.number()); }
+bool is_float(const ConfigValue& value) { return value.is_number() && !value.is_integer(); }
+float float_in(const ConfigValue& value) { return static_cast<float>(value.number()); }
 
-template <typename T>
-std::optional<std::vector<T>> list_in(const YamlValue& value, auto fits, auto read) {
+template <typename T, typename Read>
+std::optional<std::vector<T>> list_in(const ConfigValue& value, auto fits,
+                                      Read (ConfigValue::*read)() const) {
   if (!value.is_list() || !std::ranges::all_of(value.items(), fits)) return std::nullopt;
   std::vector<T> list;
-  std::ranges::transform(value.items(), std::back_inserter(list), read);
+  for (const ConfigValue& item : value.items()) list.push_back(static_cast<T>((item.*read)()));
   return list;
 }
 
 /// The value in the attribute's type if it has that, and what the type is called.
 std::pair<std::optional<Attribute>, std::string_view> typed_like(const Attribute& present,
-                                                                 const YamlValue& value) {
+                                                                 const ConfigValue& value) {
   using Typed = std::optional<Attribute>;
   if (std::holds_alternative<int64_t>(present))
     return {value.is_integer() ? Typed(value.integer()) : std::nullopt, "a whole number"};
@@ -36,16 +37,16 @@ std::pair<std::optional<Attribute>, std::string_view> typed_like(const Attribute
   if (std::holds_alternative<std::string>(present))
     return {value.is_word() ? Typed(value.text()) : std::nullopt, "a string"};
   if (std::holds_alternative<std::vector<int64_t>>(present))
-    return {list_in<int64_t>(value, &YamlValue::is_integer, &YamlValue::integer),
+    return {list_in<int64_t>(value, &ConfigValue::is_integer, &ConfigValue::integer),
             "a list of whole numbers"};
   if (std::holds_alternative<std::vector<float>>(present))
-    return {list_in<float>(value, is_float, float_in), "a list of floats"};
+    return {list_in<float>(value, is_float, &ConfigValue::number), "a list of floats"};
   if (!is_text_list(present)) return {std::nullopt, "a tensor or a graph"};
-  const auto texts = list_in<std::string>(value, &YamlValue::is_word, &YamlValue::text);
+  const auto texts = list_in<std::string>(value, &ConfigValue::is_word, &ConfigValue::text);
   return {texts ? Typed(text_list(*texts)) : std::nullopt, "a list of strings"};
 }
 
-void update(Node& node, const YamlValue& values, Outcome& outcome) {
+void update(Node& node, const ConfigValue& values, Outcome& outcome) {
   for (const std::string& key : values.keys()) {
     const std::string place = node.label() + "." + key;
     const auto skip = [&](const std::string& why) {
@@ -66,26 +67,26 @@ void update(Node& node, const YamlValue& values, Outcome& outcome) {
   }
 }
 
-void update_all(const YamlValue& updates, const PassContext& work) {
-  for (const YamlValue& each : updates.items()) {
-    for (Node& node : work.model.graph.nodes) {
+void update_all(const ConfigValue& updates, const PassContext& context) {
+  for (const ConfigValue& each : updates.items()) {
+    for (Node& node : context.model.graph.nodes) {
       if (node.label() == each.at("node_name").text())
-        update(node, each.at("attributes"), work.outcome);
+        update(node, each.at("attributes"), context.outcome);
     }
   }
 }
 
-Rewrite prepare(const YamlValue& options) {
-  const YamlValue& updates = options.at(kOption);
+Rewrite prepare(const ConfigValue& options) {
+  const ConfigValue& updates = options.at(kOption);
   std::vector<std::string> nodes;
-  for (const YamlValue& each : updates.items()) {
+  for (const ConfigValue& each : updates.items()) {
     each.allow_only(std::vector<std::string>{"node_name", "attributes"});
     nodes.push_back(each.at("node_name").text());
     for (const std::string& key : each.at("attributes").keys()) each.at("attributes").at(key);
   }
-  return [updates, nodes](const PassContext& work) {
-    for (const std::string& name : nodes) warn_if_no_node(name, work);
-    in_every_graph(std::bind_front(update_all, updates))(work);
+  return [updates, nodes](const PassContext& context) {
+    for (const std::string& name : nodes) warn_if_no_node(name, context);
+    in_every_graph(std::bind_front(update_all, updates))(context);
   };
 }
 

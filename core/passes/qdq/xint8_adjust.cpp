@@ -38,39 +38,39 @@ void join_chip_layers(EncodedModel& model) {
   }
 }
 
-void warn_of_other_scales(const EncodedWorkpiece& piece) {
+void warn_of_other_scales(const EncodedContext& edited) {
   size_t others = 0;
-  for (const auto& [name, encoding] : piece.encoded.encodings.tensors) {
+  for (const auto& [name, encoding] : edited.encoded.encodings.tensors) {
     const double scale = targets::scale_of(encoding);
     if (!encoding.per_tensor() ||
         std::abs(std::ldexp(scale, targets::position_of(scale)) - 1) > targets::kSameScale)
       ++others;
   }
   if (others == 0) return;
-  piece.work.outcome.warnings.push_back(
+  edited.context.outcome.warnings.push_back(
       "The model is not XINT8, as the scale is not one power of two for " +
       counted(others, "tensor") + ". 'quantscope audit --target dpu --fix' converts it.");
 }
 
-void adjust(const EncodedWorkpiece& piece) {
-  warn_of_other_scales(piece);
-  targets::Target dpu = targets::load_target("dpu", piece.work.host.files);
+void adjust(const EncodedContext& edited) {
+  warn_of_other_scales(edited);
+  targets::Target dpu = targets::load_target("dpu", edited.context.host.files);
   dpu.tied = {"Concat", "MaxPool", "AveragePool", "GlobalAveragePool", "Pad", "Slice"};
-  targets::give_products_own_constants(piece.encoded);
-  EncodedModel on_chip = piece.encoded;
+  targets::give_products_own_constants(edited.encoded);
+  EncodedModel on_chip = edited.encoded;
   join_chip_layers(on_chip);
 
-  targets::EncodingChangeLog ledger(on_chip, dpu);
-  targets::tie_scales(ledger);
-  targets::limit_shifts(ledger);
-  targets::limit_bias_shifts(ledger);
-  ledger.round_constants();
-  for (const AuditEntry& entry : ledger.entries()) {
-    piece.work.outcome.did({"moved", "fix position"}, entry.tensor);
-    piece.work.outcome.notes.push_back("'" + entry.tensor + "': " + entry.rule + ".");
+  targets::EncodingChangeLog change_log(on_chip, dpu);
+  targets::tie_scales(change_log);
+  targets::limit_shifts(change_log);
+  targets::limit_bias_shifts(change_log);
+  change_log.round_constants();
+  for (const AuditEntry& entry : change_log.entries()) {
+    edited.context.outcome.did({"moved", "fix position"}, entry.tensor);
+    edited.context.outcome.notes.push_back("'" + entry.tensor + "': " + entry.rule + ".");
   }
-  piece.encoded.encodings = on_chip.encodings;
-  piece.graph().constants = on_chip.model.graph.constants;
+  edited.encoded.encodings = on_chip.encodings;
+  edited.graph().constants = on_chip.model.graph.constants;
 }
 
 }  // namespace

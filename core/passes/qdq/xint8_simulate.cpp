@@ -142,22 +142,22 @@ bool has_node(const Model& model, std::string_view op_type) {
   return std::ranges::count(all_nodes(model.graph), op_type, &Node::op_type) > 0;
 }
 
-void simulate(const PassContext& work) {
-  if (opset_of(work.model) < kBfloat16Opset && has_node(work.model, "Softmax")) {
-    convert_opset(work.model, kBfloat16Opset);
-    settle_types(work.model, work.host.runtime);
-    work.outcome.notes.push_back(
+void simulate(const PassContext& context) {
+  if (opset_of(context.model) < kBfloat16Opset && has_node(context.model, "Softmax")) {
+    convert_opset(context.model, kBfloat16Opset);
+    settle_types(context.model, context.host.runtime);
+    context.outcome.notes.push_back(
         std::format("Softmax in bfloat16 took the model to opset {}.", kBfloat16Opset));
   }
-  const kernels::Arithmetic chip = targets::load_target("dpu", work.host.files).arithmetic;
-  each_node({"rounded", "LeakyRelu slope"}, std::bind_front(round_slope, chip))(work);
-  each_node({"hardened", "sigmoid"}, harden)(work);
-  each_node({"corrected", "mean"}, std::bind_front(correct_mean, chip))(work);
-  each_node({"expanded", "Softmax node"}, expand_softmax)(work);
-  each_node({"replaced", "InstanceNormalization node"}, extend_instance_norm)(work);
-  each_node({"rounded the bounds of", "Clip node"}, round_bounds)(work);
-  if (has_node(work.model, "ExtendedInstanceNormalization"))
-    work.model.opsets.emplace(kQuarkDomain, 1);
+  const kernels::Arithmetic chip = targets::load_target("dpu", context.host.files).arithmetic;
+  each_node({"rounded", "LeakyRelu slope"}, std::bind_front(round_slope, chip))(context);
+  each_node({"hardened", "sigmoid"}, harden)(context);
+  each_node({"corrected", "mean"}, std::bind_front(correct_mean, chip))(context);
+  each_node({"expanded", "Softmax node"}, expand_softmax)(context);
+  each_node({"replaced", "InstanceNormalization node"}, extend_instance_norm)(context);
+  each_node({"rounded the bounds of", "Clip node"}, round_bounds)(context);
+  if (has_node(context.model, "ExtendedInstanceNormalization"))
+    context.model.opsets.emplace(kQuarkDomain, 1);
 }
 
 }  // namespace

@@ -8,11 +8,13 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/io/text.h"
+#include "core/io/text_message.h"
 
 namespace quantscope::inline samples {
 namespace {
 
-constexpr std::string_view kPunctuation = "{}:";
+constexpr std::string_view kGiveAippFile =
+    "Give an AIPP file, with blocks of the form aipp_op { key : value ... }";
 constexpr int kLargestSide = 8192;
 constexpr int kLargestCoefficient = 32767;
 constexpr double kLargestHalf = 65504;
@@ -21,68 +23,46 @@ constexpr double kLargestHalf = 65504;
 constexpr auto kFormats =
     std::to_array<std::string_view>({"YUV420SP_U8", "XRGB8888_U8", "RGB888_U8", "YUV400_U8"});
 
-struct Token {
-  std::string text;
-  size_t line = 0;
-};
-
-/// Of protobuf's text format, for which its lite library has no parser.
-std::vector<Token> tokens_of(std::string_view text) {
-  std::vector<Token> tokens;
-  size_t line = 0;
-  for (std::string_view rest : split(text, '\n')) {
-    ++line;
-    while (!rest.empty() && rest.front() != '#') {
-      size_t length = std::max<size_t>(rest.find_first_of(" \t,;#{}:"), 1);
-      if (rest.front() == '"' || rest.front() == '\'') {
-        length = std::min(rest.find(rest.front(), 1), rest.size()) + 1;
-        tokens.push_back({std::string(rest.substr(1, length - 2)), line});
-      } else if (std::string_view(" \t,;").find(rest.front()) == std::string_view::npos) {
-        tokens.push_back({std::string(rest.substr(0, length)), line});
-      }
-      rest.remove_prefix(std::min(length, rest.size()));
-    }
-  }
-  return tokens;
-}
-
 /// The keys of one block, each of which is taken once. What is left over is unknown.
 class Block {
  public:
-  explicit Block(std::string path) : path_(std::move(path)) {}
-
-  void add(const Token& key, const Token& value) {
-    if (values_.try_emplace(key.text, value).second) return;
-    throw error_at(key, key.text + " is given twice", "Keep one of them");
+  Block(const TextField& block, std::string path) : path_(std::move(path)) {
+    if (block.name != "aipp_op")
+      throw error_at(block, "unexpected '" + block.name + "'", kGiveAippFile);
+    for (const TextField& field : block.fields) {
+      if (!field.fields.empty()) throw error_at(field, field.name + " is a block", kGiveAippFile);
+      if (!values_.try_emplace(field.name, field).second)
+        throw error_at(field, field.name + " is given twice", "Keep one of them");
+    }
   }
 
-  std::string text(const std::string& key) { return take(key).value_or(Token()).text; }
+  std::string text(const std::string& key) { return take(key).value_or(TextField()).value; }
 
   bool is_on(const std::string& key) {
-    const std::optional<Token> value = take(key);
-    const std::string word = value ? lower_case(value->text) : "false";
+    const std::optional<TextField> field = take(key);
+    const std::string word = field ? lower_case(field->value) : "false";
     if (word == "true" || word == "t" || word == "1") return true;
     if (word == "false" || word == "f" || word == "0") return false;
-    throw error_at(*value, key + " is '" + value->text + "'", "Write true or false");
+    throw error_at(*field, key + " is '" + field->value + "'", "Write true or false");
   }
 
   int integer(const std::string& key, int lowest, int highest) {
-    const std::optional<Token> value = take(key);
-    if (!value) return 0;
-    const std::optional<int64_t> number = parse_integer(value->text);
+    const std::optional<TextField> field = take(key);
+    if (!field) return 0;
+    const std::optional<int64_t> number = parse_integer(field->value);
     if (number && *number >= lowest && *number <= highest) return static_cast<int>(*number);
-    throw error_at(*value, key + " is '" + value->text + "'",
+    throw error_at(*field, key + " is '" + field->value + "'",
                    std::format("Write a whole number from {} to {}", lowest, highest));
   }
 
   double real(const std::string& key, double otherwise) {
-    const std::optional<Token> value = take(key);
-    if (!value) return otherwise;
-    std::string_view digits = value->text;
+    const std::optional<TextField> field = take(key);
+    if (!field) return otherwise;
+    std::string_view digits = field->value;
     if (digits.ends_with('f')) digits.remove_suffix(1);
     const std::optional<double> number = parse_number(digits);
     if (number && std::abs(*number) <= kLargestHalf) return *number;
-    throw error_at(*value, key + " is '" + value->text + "'", "Write a number that fits float16");
+    throw error_at(*field, key + " is '" + field->value + "'", "Write a number that fits float16");
   }
 
   /// An integer of a step that may be off. It then counts as 0, and is listed if it is not.
@@ -100,8 +80,9 @@ class Block {
     throw error_at(value, "AIPP has no key '" + key + "'", "Check its spelling");
   }
 
-  InputError error_at(const Token& token, const std::string& cause, std::string_view next) const {
-    return {path_, std::format("line {}: {}", token.line, cause), next};
+  InputError error_at(const TextField& field, const std::string& cause,
+                      std::string_view next) const {
+    return {path_, std::format("line {}: {}", field.line, cause), next};
   }
 
   const std::string& path() const { return path_; }
@@ -109,50 +90,14 @@ class Block {
   std::vector<std::string> idle_keys;
 
  private:
-  std::optional<Token> take(const std::string& key) {
+  std::optional<TextField> take(const std::string& key) {
     auto entry = values_.extract(key);
     return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
   }
 
   std::string path_;
-  std::map<std::string, Token> values_;
+  std::map<std::string, TextField> values_;
 };
-
-std::vector<Block> blocks_of(const std::vector<Token>& tokens, const std::string& path) {
-  std::vector<Block> blocks;
-  size_t at = 0;
-  const auto accept = [&](std::string_view text) {
-    const bool found = at < tokens.size() && tokens[at].text == text;
-    if (found) ++at;
-    return found;
-  };
-  const auto unexpected = [&] {
-    return InputError(path,
-                      at < tokens.size() ? std::format("line {}: unexpected '{}'", tokens[at].line,
-                                                       tokens[at].text)
-                                         : "it ends early",
-                      "Give an AIPP file, with blocks of the form aipp_op { key : value ... }");
-  };
-  const auto word = [&]() -> const Token& {
-    if (at == tokens.size() ||
-        (tokens[at].text.size() == 1 && kPunctuation.find(tokens[at].text) != std::string::npos)) {
-      throw unexpected();
-    }
-    return tokens[at++];
-  };
-  while (blocks.empty() || at < tokens.size()) {
-    if (!accept("aipp_op")) throw unexpected();
-    accept(":");
-    if (!accept("{")) throw unexpected();
-    Block& block = blocks.emplace_back(path);
-    while (!accept("}")) {
-      const Token& key = word();
-      if (!accept(":")) throw unexpected();
-      block.add(key, word());
-    }
-  }
-  return blocks;
-}
 
 void refuse_what_is_not_emulated(Block& block) {
   const std::string mode = block.text("aipp_mode");
@@ -262,8 +207,11 @@ Aipp aipp_of(Block& block) {
 }  // namespace
 
 std::vector<Aipp> read_aipp_file(const Files& files, const std::string& path) {
+  const TextField file = parse_text_message(read_config(*files.open(path), path), path);
+  if (file.fields.empty()) throw InputError(path, "it has no aipp_op block", kGiveAippFile);
   std::vector<Aipp> all;
-  for (Block& block : blocks_of(tokens_of(read_config(*files.open(path), path)), path)) {
+  for (const TextField& field : file.fields) {
+    Block block(field, path);
     all.push_back(aipp_of(block));
   }
   return all;

@@ -38,7 +38,7 @@ TEST(CodeFit, FindsScaleAndZeroPointThoughSomeCodesSaturate) {
   const std::vector<float> values = some_values(2000);
   const Encoding found = fit_encoding(values, codes_of(values), ElementType::int8);
   expect_true_encoding(found, 0.001);
-  EXPECT_TRUE(measure_fit(values, codes_of(values), Ruler::of(found), 1).is_tight());
+  EXPECT_TRUE(measure_fit(values, codes_of(values), ValueToCode::of(found), 1).is_tight());
 }
 
 TEST(CodeFit, IsNotMovedByAFifthOfWildCodes) {
@@ -47,7 +47,7 @@ TEST(CodeFit, IsNotMovedByAFifthOfWildCodes) {
   for (size_t i = 0; i < codes.size(); i += 5) codes[i] = codes[i] > 0 ? -120 : 120;
   const Encoding found = fit_encoding(values, codes, ElementType::int8);
   expect_true_encoding(found, 0.002);
-  EXPECT_NEAR(measure_fit(values, codes, Ruler::of(found), 1).far, 0.2, 0.01);
+  EXPECT_NEAR(measure_fit(values, codes, ValueToCode::of(found), 1).far, 0.2, 0.01);
 }
 
 TEST(CodeFit, TakesTruncationForDriftRatherThanForAnotherScale) {
@@ -55,14 +55,14 @@ TEST(CodeFit, TakesTruncationForDriftRatherThanForAnotherScale) {
   const std::vector<float> codes = codes_of(values, 0);
   const Encoding found = fit_encoding(values, codes, ElementType::int8);
   expect_true_encoding(found, 0.001);
-  EXPECT_NEAR(measure_fit(values, codes, Ruler::of(found), 1).drift, -0.5, 0.05);
+  EXPECT_NEAR(measure_fit(values, codes, ValueToCode::of(found), 1).drift, -0.5, 0.05);
 }
 
 TEST(CodeFit, ExplainsNothingOfAnotherTensor) {
   const std::vector<float> values = some_values(2000);
   const std::vector<float> codes = codes_of(some_values(2000, 2));
   const Encoding found = fit_encoding(values, codes, ElementType::int8);
-  EXPECT_LT(measure_fit(values, codes, Ruler::of(found), 1).explained, 0.05);
+  EXPECT_LT(measure_fit(values, codes, ValueToCode::of(found), 1).explained, 0.05);
   EXPECT_LT(std::abs(concordance(values, codes).overall), 0.1);
 }
 

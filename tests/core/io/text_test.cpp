@@ -41,5 +41,26 @@ TEST(Text, RefusesBinaryFiles) {
   EXPECT_REFUSED(text_of(from_hex("504b0304140000000800")), "x.txt: not a text file");
 }
 
+TEST(Text, EncodesBase64AsInRfc4648) {
+  for (const auto& [bytes, text] : {std::pair("", ""),
+                                    {"f", "Zg=="},
+                                    {"fo", "Zm8="},
+                                    {"foobar", "Zm9vYmFy"},
+                                    {"\xFB\xFF\xFE", "+//+"}}) {
+    EXPECT_EQ(to_base64(bytes), text);
+  }
+}
+
+TEST(Text, KnowsValidUtf8) {
+  EXPECT_TRUE(is_utf8("a层\xEF\xBF\xBD"));
+  EXPECT_EQ(first_character("层a").code, U'层');
+  // Cut short, overlong, a surrogate, beyond U+10FFFF, and a stray continuation.
+  for (const char* text : {"\xE5\xB1", "\xC0\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\x80"}) {
+    EXPECT_FALSE(is_utf8(text));
+    EXPECT_EQ(first_character(text).code, std::nullopt);
+    EXPECT_EQ(first_character(text).bytes.size(), 1);
+  }
+}
+
 }  // namespace
 }  // namespace quantscope

@@ -111,7 +111,8 @@ TEST_F(AippFile, RefusesKeysThatItCannotFollow) {
   for (const auto& [keys, cause] : std::vector<std::pair<const char*, const char*>>{
            {"mean_chn0: 1", "line 4: AIPP has no key 'mean_chn0'"},
            {"mean_chn_0: 0.5", "mean_chn_0 is '0.5'"},
-           {"min_chn_0: 1,5", "unexpected '}'"},
+           {"min_chn_0: 1,5", "'}' is out of place"},
+           {"crop { on: true }", "crop is a block"},
            {"var_reci_chn_0: 1e9", "float16"},
            {"crop: yes", "true or false"},
            {"crop: true crop: false", "given twice"},
@@ -133,9 +134,10 @@ TEST_F(AippFile, RefusesKeysThatItCannotFollow) {
 
 TEST_F(AippFile, RefusesOtherFiles) {
   for (const auto& [text, cause] : std::vector<std::pair<const char*, const char*>>{
-           {"", "it ends early"},
-           {"aipp_op { aipp_mode : \"stat", "it ends early"},
-           {"<xml>", "line 1: unexpected '<xml>'"},
+           {"", "it has no aipp_op block"},
+           {"aipp_op { aipp_mode : \"stat", "it ends too early"},
+           {"<xml>", "line 1: '<' is out of place"},
+           {"layer { name: 1 }", "line 1: unexpected 'layer'"},
            {"aipp_op { aipp_mode: dynamic max_src_image_size: 9 }", "dynamic AIPP"},
            {"aipp_op { }", "no aipp_mode"},
            {"aipp_op { aipp_mode: static }", "no input_format"},

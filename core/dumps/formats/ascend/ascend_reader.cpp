@@ -31,7 +31,7 @@ size_t count_known(const OmGraph& graph, const AscendRun& run) {
 }
 
 /// The one that knows most of the run's operators; among equals, the one that the user named.
-OmGraph find_om_graph(DumpListing& heap, const AscendRun& run, Dump& dump) {
+OmGraph find_om_graph(DumpListing& listing, const AscendRun& run, Dump& dump) {
   OmGraph best;
   DumpFile* source = nullptr;
   const auto consider = [&](DumpFile& file, bool expected) {
@@ -45,10 +45,10 @@ OmGraph find_om_graph(DumpListing& heap, const AscendRun& run, Dump& dump) {
       if (expected) dump.skipped.push_back({file.path, error.cause()});
     }
   };
-  for (DumpFile& file : heap.side_files) consider(file, false);
-  for (DumpFile& file : heap.files) consider(file, file.taken);
-  for (DumpFile& file : heap.nearby) {
-    if (may_be_om_json(file, run, heap.name)) consider(file, false);
+  for (DumpFile& file : listing.side_files) consider(file, false);
+  for (DumpFile& file : listing.files) consider(file, file.taken);
+  for (DumpFile& file : listing.nearby) {
+    if (may_be_om_json(file, run, listing.name)) consider(file, false);
   }
   if (source != nullptr) source->taken = true;
   dump.notes.push_back(source != nullptr
@@ -59,7 +59,7 @@ OmGraph find_om_graph(DumpListing& heap, const AscendRun& run, Dump& dump) {
 }
 
 /// msprobe reads an int64 initializer as float64, which makes tiny numbers and NaNs of it.
-void mend_misread_integers(DumpTensor& tensor) {
+void fix_misread_integers(DumpTensor& tensor) {
   constexpr uint64_t kLongest = 1 << 16;
   constexpr int64_t kLargest = int64_t{1} << 40;
   if (tensor.type != ElementType::float64 || tensor.elements > kLongest) return;
@@ -148,7 +148,7 @@ class SampleBuilder {
     tensor.index = name.index;
     tensor.role = is_operand ? DumpRole::operand : DumpRole::result;
     tensor.key = std::format("{}.{}", name.op, name.index);
-    if (is_operand) mend_misread_integers(tensor);
+    if (is_operand) fix_misread_integers(tensor);
     tensors.push_back(std::move(tensor));
   }
 
@@ -230,13 +230,13 @@ class SampleBuilder {
 
 }  // namespace
 
-void read_ascend(DumpListing& heap, Dump& dump) {
+void read_ascend(DumpListing& listing, Dump& dump) {
   if (!dump.samples.empty()) return;
   const size_t notes = dump.notes.size();
-  const std::optional<AscendRun> run = choose_ascend_run(heap, dump);
+  const std::optional<AscendRun> run = choose_ascend_run(listing, dump);
   if (!run) return;
   const bool has_operators = run->on_device && !run->iterations.front().files.empty();
-  const OmGraph graph = has_operators ? find_om_graph(heap, *run, dump) : OmGraph();
+  const OmGraph graph = has_operators ? find_om_graph(listing, *run, dump) : OmGraph();
   for (const AscendRun::Iteration& iteration : run->iterations) {
     SampleBuilder builder(iteration, graph, dump);
     builder.add_ends(*run);

@@ -41,9 +41,9 @@ std::string text_if_readable(const DumpFile& file) {
 }
 
 /// The full names from every mapping.csv, by path. Names may hold any separator.
-ByName<std::string> full_names(const DumpListing& heap) {
+ByName<std::string> full_names(const DumpListing& listing) {
   ByName<std::string> names;
-  for (const DumpFile& file : heap.files) {
+  for (const DumpFile& file : listing.files) {
     if (file_name(file.path) != "mapping.csv") continue;
     const std::string text = text_if_readable(file);
     for (const std::string_view line : split(text, '\n')) {
@@ -72,14 +72,14 @@ std::optional<size_t> number_of(std::string_view prefix, const DumpFile& file) {
   return number_after(prefix, without_extension(file_name(file.path)));
 }
 
-std::vector<AscendRun> find_runs(DumpListing& heap) {
-  const ByName<std::string> mapped = full_names(heap);
+std::vector<AscendRun> find_runs(DumpListing& listing) {
+  const ByName<std::string> mapped = full_names(listing);
   std::map<std::pair<std::string_view, bool>, AscendRun> runs;
   const auto run_in = [&](std::string_view folder, bool on_device) -> AscendRun& {
     return runs.try_emplace({folder, on_device}, AscendRun{std::string(folder), on_device})
         .first->second;
   };
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     const auto full = mapped.find(file.path);
     std::optional<AscendName> name =
         parse_ascend_name(full != mapped.end() ? full->second : file_name(file.path));
@@ -92,7 +92,7 @@ std::vector<AscendRun> find_runs(DumpListing& heap) {
   }
   // With dumping turned off, the device leaves nothing but the model's outputs.
   if (std::ranges::none_of(runs, [](const auto& entry) { return entry.second.on_device; })) {
-    for (const DumpFile& file : heap.files) {
+    for (const DumpFile& file : listing.files) {
       if (!number_of("output_", file) || file.path.find("dump_data/npu/") == std::string::npos) {
         continue;
       }
@@ -119,9 +119,9 @@ std::optional<std::string> tree_of(const AscendRun& run) {
 }
 
 /// Takes what msprobe puts around the tensors of a run, and records its inputs and outputs.
-void take_surroundings(DumpListing& heap, AscendRun& run) {
+void take_surroundings(DumpListing& listing, AscendRun& run) {
   const std::optional<std::string> tree = tree_of(run);
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     const std::string_view name = file_name(file.path);
     const std::string_view folder = parent_folder(file.path);
     const std::optional<size_t> input = number_of("input_", file);
@@ -138,8 +138,8 @@ void take_surroundings(DumpListing& heap, AscendRun& run) {
   }
 }
 
-void take_unnamed(DumpListing& heap, const AscendRun& run, bool chosen, Dump& dump) {
-  for (DumpFile& file : heap.files) {
+void take_unnamed(DumpListing& listing, const AscendRun& run, bool chosen, Dump& dump) {
+  for (DumpFile& file : listing.files) {
     if (file.taken || !is_shortened(file.path) ||
         run_and_iteration(file.path).first != run.folder) {
       continue;
@@ -161,8 +161,8 @@ std::string folder_to_name(const AscendRun& run, const AscendRun& chosen) {
 
 }  // namespace
 
-std::optional<AscendRun> choose_ascend_run(DumpListing& heap, Dump& dump) {
-  std::vector<AscendRun> runs = find_runs(heap);
+std::optional<AscendRun> choose_ascend_run(DumpListing& listing, Dump& dump) {
+  std::vector<AscendRun> runs = find_runs(listing);
   if (runs.empty()) return std::nullopt;
   AscendRun& chosen = *std::ranges::max_element(runs, {}, [](const AscendRun& run) {
     return std::tuple(run.on_device, last_time(run), std::string_view(run.folder));
@@ -179,8 +179,8 @@ std::optional<AscendRun> choose_ascend_run(DumpListing& heap, Dump& dump) {
     if (&run != &chosen && run.on_device) skip_run(dump, folder);
   }
   for (AscendRun& run : runs) {
-    take_surroundings(heap, run);
-    take_unnamed(heap, run, &run == &chosen, dump);
+    take_surroundings(listing, run);
+    take_unnamed(listing, run, &run == &chosen, dump);
   }
   if (!others.empty()) {
     dump.notes.push_back("Of " + counted(runs.size(), "run") + " in the dump, the latest" +

@@ -31,6 +31,6 @@ struct AscendRun {
 
 /// The latest run on a device, or else the latest other one, with a note on the choice. Takes the
 /// files of all runs.
-std::optional<AscendRun> choose_ascend_run(DumpListing& heap, Dump& dump);
+std::optional<AscendRun> choose_ascend_run(DumpListing& listing, Dump& dump);
 
 }  // namespace quantscope::dumps

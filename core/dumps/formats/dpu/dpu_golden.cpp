@@ -235,7 +235,7 @@ std::optional<DpuListing> list_caffe_golden(const DpuFolder& folder) {
         entries.of(layer, layer, ends_with_any(layer, {"_weight", "_weights", "_bias"}));
     const std::optional<Shape> shape = shape_in_header(files.text);
     entry.codes = {files.bin, shape ? nullptr : files.text};
-    // Floats are in another order than the codes, so they cannot be twins.
+    // The floats are in another order than the codes, so they cannot be used to find the scale.
     if (!shape || files.bin != nullptr) continue;
     entry.floats = files;
     entry.header_lines = 1;

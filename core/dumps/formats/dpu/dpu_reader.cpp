@@ -20,9 +20,9 @@ namespace {
 constexpr auto kTools = std::to_array({list_dnndk_board, list_vart_board, list_tensorflow_golden,
                                        list_pytorch_golden, list_caffe_golden});
 
-std::vector<DpuFolder> folders_of(DumpListing& heap) {
+std::vector<DpuFolder> folders_of(DumpListing& listing) {
   std::map<std::string_view, DpuFolder, NaturalOrder> by_path;
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     const std::string type = extension(file.path);
     if (file.taken || (type != ".bin" && type != ".txt")) continue;
     const std::string stem(without_extension(file_name(file.path)));
@@ -32,7 +32,7 @@ std::vector<DpuFolder> folders_of(DumpListing& heap) {
   std::vector<DpuFolder> folders;
   for (auto& [path, folder] : by_path) {
     folder.path = path;
-    folder.names = {heap.name};
+    folder.names = {listing.name};
     for (const std::string_view name : split(path, '/')) {
       if (!name.empty()) folder.names.emplace_back(name);
     }
@@ -42,35 +42,36 @@ std::vector<DpuFolder> folders_of(DumpListing& heap) {
 }
 
 /// The listings of one format, with a note on the folders of others.
-std::vector<DpuListing> take_listings(DumpListing& heap, Dump& dump) {
+std::vector<DpuListing> take_listings(DumpListing& listing, Dump& dump) {
   struct Listed {
     std::pair<bool, size_t> rank;
     std::string folder;
-    DpuListing listing;
+    DpuListing dpu_listing;
   };
   std::vector<Listed> all;
-  for (const DpuFolder& folder : folders_of(heap)) {
+  for (const DpuFolder& folder : folders_of(listing)) {
     for (size_t tool = 0; tool < kTools.size(); ++tool) {
-      std::optional<DpuListing> listing = kTools[tool](folder);
-      if (!listing) continue;
+      std::optional<DpuListing> dpu_listing = kTools[tool](folder);
+      if (!dpu_listing) continue;
       for (const auto& [stem, files] : folder.files) {
         for (DumpFile* file : {files.bin, files.text}) {
           if (file != nullptr) file->taken = true;
         }
       }
       const bool floats_alone = std::ranges::none_of(
-          listing->entries, [](const DpuEntry& entry) { return entry.codes.any(); });
-      all.push_back({{floats_alone, tool}, folder.path, std::move(*listing)});
+          dpu_listing->entries, [](const DpuEntry& entry) { return entry.codes.any(); });
+      all.push_back({{floats_alone, tool}, folder.path, std::move(*dpu_listing)});
       break;
     }
   }
   if (all.empty()) return {};
-  const std::string_view format = std::ranges::min_element(all, {}, &Listed::rank)->listing.format;
+  const std::string_view format =
+      std::ranges::min_element(all, {}, &Listed::rank)->dpu_listing.format;
   std::vector<DpuListing> chosen;
   std::vector<std::string> others;
   for (Listed& listed : all) {
-    if (listed.listing.format == format) {
-      chosen.push_back(std::move(listed.listing));
+    if (listed.dpu_listing.format == format) {
+      chosen.push_back(std::move(listed.dpu_listing));
     } else {
       others.push_back(listed.folder.empty() ? "the top folder" : listed.folder);
     }
@@ -86,13 +87,13 @@ std::vector<DpuListing> take_listings(DumpListing& heap, Dump& dump) {
 class SideScales {
  public:
   /// From the first file that names any of the tensors.
-  SideScales(DumpListing& heap, const DpuListing& listing, Dump& dump) {
-    for (DumpFile& file : heap.side_files) {
-      if (!file.taken && is_quant_info(file)) read(file, listing, dump);
+  SideScales(DumpListing& listing, const DpuListing& dpu_listing, Dump& dump) {
+    for (DumpFile& file : listing.side_files) {
+      if (!file.taken && is_quant_info(file)) read(file, dpu_listing, dump);
     }
-    for (std::vector<DumpFile>* place : {&heap.files, &heap.nearby}) {
+    for (std::vector<DumpFile>* place : {&listing.files, &listing.nearby}) {
       for (DumpFile& file : *place) {
-        if (is_quant_info(file)) take(file, dump, [&] { read(file, listing, dump); });
+        if (is_quant_info(file)) take(file, dump, [&] { read(file, dpu_listing, dump); });
       }
     }
   }
@@ -110,7 +111,7 @@ class SideScales {
            extension(file.path) == ".json";
   }
 
-  void read(DumpFile& file, const DpuListing& listing, Dump& dump) {
+  void read(DumpFile& file, const DpuListing& dpu_listing, Dump& dump) {
     if (!known_.empty()) return;
     const side_files::QuantInfo info = side_files::read_quant_info(*file.open(), file.path);
     for (const side_files::QuantInfo::Positions* section :
@@ -119,7 +120,7 @@ class SideScales {
         known_[{section == &info.inputs, unmangled(name)}] = encodings;
       }
     }
-    if (std::ranges::none_of(listing.entries,
+    if (std::ranges::none_of(dpu_listing.entries,
                              [&](const DpuEntry& entry) { return of(entry.tensor).has_value(); })) {
       known_.clear();
       return;
@@ -213,14 +214,14 @@ void share_weights(std::vector<DumpSample>& samples) {
 
 }  // namespace
 
-void read_dpu(DumpListing& heap, Dump& dump) {
+void read_dpu(DumpListing& listing, Dump& dump) {
   if (!dump.samples.empty()) return;
-  const std::vector<DpuListing> listings = take_listings(heap, dump);
+  const std::vector<DpuListing> listings = take_listings(listing, dump);
   if (listings.empty()) return;
-  EntryReader reader(SideScales(heap, listings.front(), dump), dump);
-  for (const DpuListing& listing : listings) {
-    dump.skipped.insert(dump.skipped.end(), listing.skipped.begin(), listing.skipped.end());
-    for (const DpuEntry& entry : listing.entries) {
+  EntryReader reader(SideScales(listing, listings.front(), dump), dump);
+  for (const DpuListing& dpu_listing : listings) {
+    dump.skipped.insert(dump.skipped.end(), dpu_listing.skipped.begin(), dpu_listing.skipped.end());
+    for (const DpuEntry& entry : dpu_listing.entries) {
       std::optional<DumpTensor> tensor = reader.read(entry);
       if (tensor) sample_named(dump, entry.sample).tensors.push_back(std::move(*tensor));
     }

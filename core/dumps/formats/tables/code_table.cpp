@@ -1,3 +1,6 @@
+// Fits value = (code − zero point) · scale to codes and their dequantized values, and checks it on
+// every distinct code.
+
 #include "core/dumps/formats/tables/code_table.h"
 
 #include <algorithm>

@@ -71,24 +71,24 @@ const SideTables::Kind* SideTables::kind_of(const DumpFile& file) {
   return nullptr;
 }
 
-SideTables::SideTables(DumpListing& heap, Dump& dump) {
-  for (DumpFile& file : heap.side_files) {
+SideTables::SideTables(DumpListing& listing, Dump& dump) {
+  for (DumpFile& file : listing.side_files) {
     if (const Kind* kind = kind_of(file)) {
       found_.push_back({kind, file.path, kind->read(file)});
       file.taken = true;
     }
   }
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     if (const Kind* kind = kind_of(file)) {
       take(file, dump, [&] { found_.push_back({kind, file.path, kind->read(file)}); });
     }
   }
 }
 
-void SideTables::add_nearby(const Kind& kind, DumpListing& heap, Dump& dump) {
+void SideTables::add_nearby(const Kind& kind, DumpListing& listing, Dump& dump) {
   std::vector<Found> fitting;
   std::vector<std::string> paths;
-  for (DumpFile& file : heap.nearby) {
+  for (DumpFile& file : listing.nearby) {
     const auto ends = [&](std::string_view ending) { return file.path.ends_with(ending); };
     if (!any_word(kind.endings, ends) || kind_of(file) != &kind) continue;
     take(file, dump, [&] {
@@ -105,7 +105,7 @@ void SideTables::add_nearby(const Kind& kind, DumpListing& heap, Dump& dump) {
   }
 }
 
-void SideTables::apply(DumpListing& heap, Dump& dump) {
+void SideTables::apply(DumpListing& listing, Dump& dump) {
   if (dump.samples.empty()) {
     for (const Found& found : found_) {
       dump.skipped.push_back(
@@ -118,7 +118,7 @@ void SideTables::apply(DumpListing& heap, Dump& dump) {
     const bool is_own = any_word(
         kind.formats, [&](std::string_view word) { return dump.format.starts_with(word); });
     if ((is_own || lacks_scales) && std::ranges::count(found_, &kind, &Found::kind) == 0) {
-      add_nearby(kind, heap, dump);
+      add_nearby(kind, listing, dump);
     }
   }
   for (const Found& found : found_) apply_table(found.table, found.path, dump);

@@ -13,11 +13,11 @@ class SideTables {
  public:
   /// Takes those that the user named and those inside the dump, before any reader could mistake
   /// them. Throws InputError if one that the user named is damaged.
-  SideTables(DumpListing& heap, Dump& dump);
+  SideTables(DumpListing& listing, Dump& dump);
 
   /// Once the tensors are listed: adds the tables nearby that name them, and tells the dump what
   /// all of them say. Where two disagree, the first holds.
-  void apply(DumpListing& heap, Dump& dump);
+  void apply(DumpListing& listing, Dump& dump);
 
  private:
   struct Kind;
@@ -29,7 +29,7 @@ class SideTables {
 
   static std::span<const Kind> kinds();
   static const Kind* kind_of(const DumpFile& file);
-  void add_nearby(const Kind& kind, DumpListing& heap, Dump& dump);
+  void add_nearby(const Kind& kind, DumpListing& listing, Dump& dump);
 
   std::vector<Found> found_;
 };

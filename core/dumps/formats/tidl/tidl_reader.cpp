@@ -31,9 +31,9 @@ struct Folder {
   Traces traces;
 };
 
-std::vector<Folder> take_traces(DumpListing& heap, Dump& dump) {
+std::vector<Folder> take_traces(DumpListing& listing, Dump& dump) {
   std::vector<Folder> folders;
-  for (DumpFile& file : heap.files) {
+  for (DumpFile& file : listing.files) {
     const std::optional<TraceName> name = parse_trace_name(file_name(file.path));
     if (file.taken || !name) continue;
     file.taken = true;
@@ -74,15 +74,15 @@ void merge_parts(std::vector<Folder>& folders) {
 /// The layer_info.txt of each subgraph.
 class LayerNames {
  public:
-  LayerNames(DumpListing& heap, const std::set<Subgraph>& subgraphs, Dump& dump) {
-    for (std::vector<DumpFile>* place : {&heap.side_files, &heap.files, &heap.nearby}) {
+  LayerNames(DumpListing& listing, const std::set<Subgraph>& subgraphs, Dump& dump) {
+    for (std::vector<DumpFile>* place : {&listing.side_files, &listing.files, &listing.nearby}) {
       std::vector<Found> found;
       for (DumpFile& file : *place) {
         if (!file.path.ends_with("layer_info.txt")) continue;
         const auto read = [&] {
           found.push_back({&file, read_layer_info(*file.open(), file.path)});
         };
-        if (place == &heap.side_files) {
+        if (place == &listing.side_files) {
           read();
         } else {
           take(file, dump, read);
@@ -127,8 +127,8 @@ class LayerNames {
 };
 
 /// Users copy the compiler's artifacts along for the sake of layer_info.txt.
-void take_artifacts(DumpListing& heap) {
-  for (DumpFile& file : heap.files) {
+void take_artifacts(DumpListing& listing) {
+  for (DumpFile& file : listing.files) {
     const std::string path = "/" + file.path;
     for (const char* mark : {"/tempDir/", "_tidl_net", "_tidl_io_", "/allowedNode.txt"}) {
       if (path.find(mark) != std::string::npos) file.taken = true;
@@ -161,16 +161,16 @@ std::optional<DumpTensor> tensor_of(const BandsByCore& by_core, uint64_t first_c
 
 }  // namespace
 
-void read_tidl(DumpListing& heap, Dump& dump) {
+void read_tidl(DumpListing& listing, Dump& dump) {
   if (!dump.samples.empty()) return;
-  std::vector<Folder> folders = take_traces(heap, dump);
+  std::vector<Folder> folders = take_traces(listing, dump);
   if (folders.empty()) return;
   merge_parts(folders);
   std::set<Subgraph> subgraphs;
   for (const Folder& folder : folders) {
     for (const auto& [key, bands] : folder.traces) subgraphs.insert(key.subgraph);
   }
-  const LayerNames names(heap, subgraphs, dump);
+  const LayerNames names(listing, subgraphs, dump);
   const uint64_t first_core = first_core_of(folders);
   for (const Folder& folder : folders) {
     for (const auto& [key, bands] : folder.traces) {
@@ -182,7 +182,7 @@ void read_tidl(DumpListing& heap, Dump& dump) {
     }
   }
   if (dump.samples.empty()) return;
-  take_artifacts(heap);
+  take_artifacts(listing);
   dump.format = "TIDL traces";
   dump.in_run_order = true;
 }

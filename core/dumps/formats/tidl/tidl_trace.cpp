@@ -56,7 +56,7 @@ Tensor window_of(const DumpFile& file, ElementType type, uint64_t start, uint64_
   return read_values(file, start * bits_of(type) / 8, type, {count});
 }
 
-/// Reads no more of the two forms than it takes.
+/// Reads the codes and the floats only until the encoding is certain.
 CodeTable table_of(const Bands& bands, uint64_t width) {
   const ElementType bits = width == 1 ? ElementType::uint8 : ElementType::uint16;
   CodeTable table(bits);

@@ -1,38 +1,38 @@
+// Pairs by equal path or name first, and releases the pairs that the values contradict. Then it
+// pairs greedily by distance, unless a third tensor is nearly as close. What remains is paired by
+// similar names, and last by position.
+
 #include "core/dumps/match/two_dumps/dump_matcher.h"
 
 #include <format>
 #include <map>
 #include <tuple>
 
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/names.h"
 
 namespace quantscope::dumps {
 namespace {
 
-/// Of two tensors that both resemble a third, the nearer must be this many times nearer.
-constexpr double kMargin = 3;
-/// Beyond this, a tensor is neither a partner nor a rival.
-constexpr double kFarthest = 0.6;
-
 enum class Kind : uint8_t { activation, operand, weight };
 
-Kind kind_of(const Contender& contender) {
-  if (contender.tensor().role == DumpRole::operand) return Kind::operand;
-  return contender.tensor().role == DumpRole::weight ? Kind::weight : Kind::activation;
+Kind kind_of(const MatchEntry& entry) {
+  if (entry.tensor().role == DumpRole::operand) return Kind::operand;
+  return entry.tensor().role == DumpRole::weight ? Kind::weight : Kind::activation;
 }
 
-std::vector<Contender> contenders_of(std::vector<Fingerprint> portraits) {
+std::vector<MatchEntry> entries_of(std::vector<Fingerprint> fingerprints) {
   std::vector<std::string> names;
-  for (const Fingerprint& portrait : portraits) names.push_back(portrait.tensor->name);
-  std::vector<Words> words = telling_words(names);
-  std::vector<Contender> contenders;
-  for (size_t i = 0; i < portraits.size(); ++i) {
-    contenders.push_back({.portrait = std::move(portraits[i]), .words = std::move(words[i])});
+  for (const Fingerprint& fingerprint : fingerprints) names.push_back(fingerprint.tensor->name);
+  std::vector<Words> words = distinctive_words(names);
+  std::vector<MatchEntry> entries;
+  for (size_t i = 0; i < fingerprints.size(); ++i) {
+    entries.push_back({.fingerprint = std::move(fingerprints[i]), .words = std::move(words[i])});
   }
-  return contenders;
+  return entries;
 }
 
-std::vector<size_t> free_activations(const std::vector<Contender>& side, size_t from, size_t to) {
+std::vector<size_t> free_activations(const std::vector<MatchEntry>& side, size_t from, size_t to) {
   std::vector<size_t> indexes;
   for (size_t i = from; i < to; ++i) {
     if (side[i].is_free() && kind_of(side[i]) == Kind::activation) indexes.push_back(i);
@@ -54,16 +54,14 @@ std::string position_label(const DumpTensor& tensor) {
 }
 
 /// A Relu's input correlates with its output, but only the output has many values at its lowest.
-bool one_is_rectified(const Accord& accord) {
-  const auto at_lowest = [](const Glimpse& glimpse) {
-    const std::vector<float>& values = glimpse.sketch.values;
+bool one_is_rectified(const MatchScore& score) {
+  const auto at_lowest = [](const FileView& view) {
+    const std::vector<float>& values = view.sketch.values;
     return static_cast<double>(std::ranges::count(values, std::ranges::min(values))) /
            static_cast<double>(values.size());
   };
-  // Codes flatten small values too, but then at next to no cost.
-  constexpr double kRounding = 0.01;
-  return accord.distance > kRounding &&
-         std::abs(at_lowest(*accord.reference) - at_lowest(*accord.candidate)) > 0.25;
+  return score.distance > kDistanceOfRounding &&
+         std::abs(at_lowest(*score.reference) - at_lowest(*score.candidate)) > kRectifiedShare;
 }
 
 /// The one with the highest positive score, if no other has that score.
@@ -81,11 +79,11 @@ std::optional<size_t> sole_best(size_t count, const std::function<double(size_t)
 }  // namespace
 
 DumpMatcher::DumpMatcher(std::vector<Fingerprint> reference, std::vector<Fingerprint> candidate)
-    : references_(contenders_of(std::move(reference))),
-      candidates_(contenders_of(std::move(candidate))) {}
+    : references_(entries_of(std::move(reference))),
+      candidates_(entries_of(std::move(candidate))) {}
 
 bool DumpMatcher::force(size_t reference, size_t candidate) {
-  return link_if_sizes_fit(reference, candidate, Grounds::forced);
+  return link_if_sizes_fit(reference, candidate, MatchBasis::forced);
 }
 
 void DumpMatcher::match(bool both_in_run_order) {
@@ -99,57 +97,58 @@ void DumpMatcher::match(bool both_in_run_order) {
   adopt_usual_layout();
   match_names();
   match_similar_names();
-  match_labels(position_label, Grounds::position);
+  match_labels(position_label, MatchBasis::position);
   if (both_in_run_order) match_places();
   if (references_.size() == 1 && candidates_.size() == 1 && candidates_[0].is_free()) {
-    link_if_sizes_fit(0, 0, Grounds::alone);
+    link_if_sizes_fit(0, 0, MatchBasis::alone);
   }
 }
 
-std::optional<Accord> DumpMatcher::accord_of(size_t reference, size_t candidate) const {
-  return best_accord(references_[reference].portrait, candidates_[candidate].portrait,
-                     usual_layout_);
+std::optional<MatchScore> DumpMatcher::score_of(size_t reference, size_t candidate) const {
+  return best_score(references_[reference].fingerprint, candidates_[candidate].fingerprint,
+                    usual_layout_);
 }
 
 std::optional<DumpMatcher::Edge> DumpMatcher::edge_of(size_t reference, size_t candidate) const {
-  const std::optional<Accord> accord = accord_of(reference, candidate);
-  if (!accord || accord->distance > kFarthest || one_is_rectified(*accord)) return std::nullopt;
-  const bool mixed = is_float(accord->reference->type) != is_float(accord->candidate->type);
-  return Edge{reference, candidate, *accord, accord->distance * (mixed ? 2 : 1),
+  const std::optional<MatchScore> score = score_of(reference, candidate);
+  if (!score || score->distance > kLargestDistance || one_is_rectified(*score)) return std::nullopt;
+  const bool mixed = is_float(score->reference->type) != is_float(score->candidate->type);
+  return Edge{reference, candidate, *score, score->distance * (mixed ? 2 : 1),
               name_similarity(references_[reference].words, candidates_[candidate].words)};
 }
 
-void DumpMatcher::link(size_t reference, size_t candidate, const Accord& accord, Grounds grounds) {
+void DumpMatcher::link(size_t reference, size_t candidate, const MatchScore& score,
+                       MatchBasis basis) {
   references_[reference].partner = candidate;
   candidates_[candidate].partner = reference;
-  for (Contender* contender : {&references_[reference], &candidates_[candidate]}) {
-    contender->accord = accord;
-    contender->grounds = grounds;
+  for (MatchEntry* entry : {&references_[reference], &candidates_[candidate]}) {
+    entry->score = score;
+    entry->basis = basis;
   }
 }
 
-bool DumpMatcher::link_if_sizes_fit(size_t reference, size_t candidate, Grounds grounds) {
-  const std::optional<Accord> accord = accord_of(reference, candidate);
-  if (accord) link(reference, candidate, *accord, grounds);
-  return accord.has_value();
+bool DumpMatcher::link_if_sizes_fit(size_t reference, size_t candidate, MatchBasis basis) {
+  const std::optional<MatchScore> score = score_of(reference, candidate);
+  if (score) link(reference, candidate, *score, basis);
+  return score.has_value();
 }
 
 /// Pairs those whose label no other tensor of their side has.
-void DumpMatcher::match_labels(const Label& label, Grounds grounds) {
-  std::map<std::string, std::pair<std::vector<size_t>, std::vector<size_t>>> bearers;
+void DumpMatcher::match_labels(const Label& label, MatchBasis basis) {
+  std::map<std::string, std::pair<std::vector<size_t>, std::vector<size_t>>> by_label;
   for (size_t i = 0; i < references_.size(); ++i) {
-    bearers[label(references_[i].tensor())].first.push_back(i);
+    by_label[label(references_[i].tensor())].first.push_back(i);
   }
   for (size_t i = 0; i < candidates_.size(); ++i) {
-    bearers[label(candidates_[i].tensor())].second.push_back(i);
+    by_label[label(candidates_[i].tensor())].second.push_back(i);
   }
-  bearers.erase("");
-  for (const auto& [text, sides] : bearers) {
+  by_label.erase("");
+  for (const auto& [text, sides] : by_label) {
     if (sides.first.size() != 1 || sides.second.size() != 1) continue;
-    Contender& reference = references_[sides.first[0]];
-    Contender& candidate = candidates_[sides.second[0]];
+    MatchEntry& reference = references_[sides.first[0]];
+    MatchEntry& candidate = candidates_[sides.second[0]];
     if (!reference.is_free() || !candidate.is_free()) continue;
-    if (link_if_sizes_fit(sides.first[0], sides.second[0], grounds)) continue;
+    if (link_if_sizes_fit(sides.first[0], sides.second[0], basis)) continue;
     reference.obstacle = candidate.obstacle =
         std::format("the reference's '{}' and the candidate's '{}' differ in size",
                     reference.tensor().path, candidate.tensor().path);
@@ -157,8 +156,8 @@ void DumpMatcher::match_labels(const Label& label, Grounds grounds) {
 }
 
 void DumpMatcher::match_names() {
-  match_labels([](const DumpTensor& tensor) { return tensor.key; }, Grounds::path);
-  match_labels(name_label, Grounds::name);
+  match_labels([](const DumpTensor& tensor) { return tensor.key; }, MatchBasis::path);
+  match_labels(name_label, MatchBasis::name);
 }
 
 /// An edge from either end of a pair to a tensor that it resembles far more, and that has no
@@ -166,13 +165,13 @@ void DumpMatcher::match_names() {
 std::optional<DumpMatcher::Edge> DumpMatcher::better_edge(size_t reference,
                                                           size_t candidate) const {
   std::optional<Edge> best;
-  const auto consider = [&](size_t r, size_t c, const Contender& third) {
+  const auto consider = [&](size_t r, size_t c, const MatchEntry& third) {
     if (third.barred || kind_of(third) != Kind::activation) return;
     const std::optional<Edge> edge = edge_of(r, c);
-    if (!edge || !edge->accord.convinces()) return;
-    const double bar = edge->distance * kMargin;
-    if (bar >= candidates_[candidate].accord.distance) return;
-    if (third.partner && (third.grounds == Grounds::forced || bar >= third.accord.distance)) return;
+    if (!edge || !edge->score.is_convincing()) return;
+    const double bar = edge->distance * kNearerFactor;
+    if (bar >= candidates_[candidate].score.distance) return;
+    if (third.partner && (third.basis == MatchBasis::forced || bar >= third.score.distance)) return;
     if (!best || edge->distance < best->distance) best = edge;
   };
   for (size_t r = 0; r < references_.size(); ++r) consider(r, candidate, references_[r]);
@@ -180,18 +179,17 @@ std::optional<DumpMatcher::Edge> DumpMatcher::better_edge(size_t reference,
   return best;
 }
 
-/// Names mislead where a fused layer bears its first node's, where "x_dequantized" is the other
-/// side's "x", and where files are merely numbered. But a lone tensor that holds another's values
-/// may well be the fault, and keeps its namesake.
+/// Names mislead where a fused layer has its first node's name, where "x_dequantized" is the other
+/// side's "x", and where files are only numbered. But a single tensor that holds another's values
+/// may be the fault, and stays paired by its name.
 void DumpMatcher::release_contradicted() {
-  constexpr double kNearEnough = 0.01;
-  constexpr size_t kTooManyForFaults = 3;
   std::vector<size_t> misnamed;
   std::vector<size_t> suspects;
   for (size_t c = 0; c < candidates_.size(); ++c) {
-    const Contender& candidate = candidates_[c];
-    if (!candidate.partner || candidate.grounds == Grounds::forced) continue;
-    if (kind_of(candidate) != Kind::activation || candidate.accord.distance < kNearEnough) continue;
+    const MatchEntry& candidate = candidates_[c];
+    if (!candidate.partner || candidate.basis == MatchBasis::forced) continue;
+    if (kind_of(candidate) != Kind::activation || candidate.score.distance < kDistanceToKeepName)
+      continue;
     const std::optional<Edge> better = better_edge(*candidate.partner, c);
     if (!better) continue;
     const bool is_spare =
@@ -200,7 +198,7 @@ void DumpMatcher::release_contradicted() {
         candidate.tensor().names_node != references_[*candidate.partner].tensor().names_node;
     (is_spare && (named_otherwise || better->similarity > 0) ? misnamed : suspects).push_back(c);
   }
-  if (suspects.size() >= kTooManyForFaults) {
+  if (suspects.size() >= kFewestMisnamed) {
     misnamed.insert(misnamed.end(), suspects.begin(), suspects.end());
   }
   for (const size_t c : misnamed) {
@@ -236,37 +234,38 @@ void DumpMatcher::match_values(bool with_operands) {
   }
 
   for (const Edge& edge : edges) {
-    Contender& reference = references_[edge.reference];
-    Contender& candidate = candidates_[edge.candidate];
-    if (!reference.is_free() || !candidate.is_free() || !edge.accord.convinces()) continue;
-    const Edge* rival = rival_of(edge, of_candidate[edge.candidate]);
-    if (!rival) rival = rival_of(edge, of_reference[edge.reference]);
-    if (!rival) {
-      link(edge.reference, edge.candidate, edge.accord,
-           edge.similarity > 0 ? Grounds::similar_name : Grounds::value);
+    MatchEntry& reference = references_[edge.reference];
+    MatchEntry& candidate = candidates_[edge.candidate];
+    if (!reference.is_free() || !candidate.is_free() || !edge.score.is_convincing()) continue;
+    const Edge* competitor = competitor_of(edge, of_candidate[edge.candidate]);
+    if (!competitor) competitor = competitor_of(edge, of_reference[edge.reference]);
+    if (!competitor) {
+      link(edge.reference, edge.candidate, edge.score,
+           edge.similarity > 0 ? MatchBasis::similar_name : MatchBasis::value);
     } else if (candidate.obstacle.empty()) {
       candidate.obstacle = std::format(
           "its values resemble the reference's '{}', but {}", reference.tensor().path,
-          rival->candidate == edge.candidate
-              ? std::format("also its '{}'", references_[rival->reference].tensor().path)
-              : std::format("so do those of '{}'", candidates_[rival->candidate].tensor().path));
+          competitor->candidate == edge.candidate
+              ? std::format("also its '{}'", references_[competitor->reference].tensor().path)
+              : std::format("so do those of '{}'",
+                            candidates_[competitor->candidate].tensor().path));
     }
   }
 }
 
-/// Of the edges that share one end with `edge`, one that casts doubt on it.
-const DumpMatcher::Edge* DumpMatcher::rival_of(const Edge& edge,
-                                               const std::vector<const Edge*>& neighbours) const {
+/// Of the edges that share one end with `edge`, one that makes it ambiguous.
+const DumpMatcher::Edge* DumpMatcher::competitor_of(
+    const Edge& edge, const std::vector<const Edge*>& neighbours) const {
   for (const Edge* other : neighbours) {
     const bool same_candidate = other->candidate == edge.candidate;
-    const Contender& own =
+    const MatchEntry& own =
         same_candidate ? references_[edge.reference] : candidates_[edge.candidate];
-    const Contender& third =
+    const MatchEntry& third =
         same_candidate ? references_[other->reference] : candidates_[other->candidate];
-    if (third.portrait.digest == own.portrait.digest) continue;
-    // A name settles a close call, and a tensor that has its partner needs no second one.
-    double reach = third.is_free() ? edge.distance * kMargin : edge.distance;
-    if (edge.similarity > 0) reach = edge.distance / kMargin;
+    if (third.fingerprint.digest == own.fingerprint.digest) continue;
+    // A similar name decides between close distances. A paired tensor counts only if it is nearer.
+    double reach = third.is_free() ? edge.distance * kNearerFactor : edge.distance;
+    if (edge.similarity > 0) reach = edge.distance / kNearerFactor;
     if (other->distance < reach || (other->distance == reach && edge.similarity == 0)) return other;
   }
   return nullptr;
@@ -274,44 +273,43 @@ const DumpMatcher::Edge* DumpMatcher::rival_of(const Edge& edge,
 
 void DumpMatcher::adopt_usual_layout() {
   std::map<std::string_view, size_t> votes;
-  for (const Contender& candidate : candidates_) {
-    if (!candidate.partner || !candidate.accord.convinces()) continue;
-    // A vector is the same in every layout, and has no say.
+  for (const MatchEntry& candidate : candidates_) {
+    if (!candidate.partner || !candidate.score.is_convincing()) continue;
+    // A vector is the same in every layout, and does not vote.
     const auto is_long = [](int64_t size) { return size > 1; };
-    const auto has_layout = [&](const Contender& each) {
+    const auto has_layout = [&](const MatchEntry& each) {
       return each.tensor().shape && std::ranges::count_if(*each.tensor().shape, is_long) > 1;
     };
     if (has_layout(candidate) || has_layout(references_[*candidate.partner])) {
-      ++votes[candidate.accord.layout()];
+      ++votes[candidate.score.layout()];
     }
   }
   if (votes.empty()) return;
   usual_layout_ =
       std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
   for (size_t c = 0; c < candidates_.size(); ++c) {
-    const Contender& candidate = candidates_[c];
-    if (candidate.partner && !candidate.accord.convinces()) {
-      link_if_sizes_fit(*candidate.partner, c, candidate.grounds);
+    const MatchEntry& candidate = candidates_[c];
+    if (candidate.partner && !candidate.score.is_convincing()) {
+      link_if_sizes_fit(*candidate.partner, c, candidate.basis);
     }
   }
 }
 
 /// Pairs those whose names are more like each other's than like any other of their size.
 void DumpMatcher::match_similar_names() {
-  constexpr double kLeastSimilarity = 0.3;
   const auto score = [&](size_t r, size_t c) {
     if (kind_of(references_[r]) != Kind::activation ||
         kind_of(candidates_[c]) != Kind::activation) {
       return 0.0;
     }
     const double similarity = name_similarity(references_[r].words, candidates_[c].words);
-    return similarity >= kLeastSimilarity && accord_of(r, c) ? similarity : 0;
+    return similarity >= kLeastNameSimilarity && score_of(r, c) ? similarity : 0;
   };
   for (const size_t c : free_activations(candidates_, 0, candidates_.size())) {
     const auto r = sole_best(references_.size(), [&](size_t each) { return score(each, c); });
     if (!r || !references_[*r].is_free()) continue;
     if (sole_best(candidates_.size(), [&](size_t each) { return score(*r, each); }) == c) {
-      link_if_sizes_fit(*r, c, Grounds::similar_name);
+      link_if_sizes_fit(*r, c, MatchBasis::similar_name);
     }
   }
 }
@@ -339,12 +337,12 @@ void DumpMatcher::match_gap(const std::vector<size_t>& references,
                             const std::vector<size_t>& candidates) {
   for (const size_t first : candidates) {
     std::vector<size_t> rs = references;
-    std::erase_if(rs, [&](size_t r) { return !references_[r].is_free() || !accord_of(r, first); });
+    std::erase_if(rs, [&](size_t r) { return !references_[r].is_free() || !score_of(r, first); });
     if (rs.empty() || !candidates_[first].is_free()) continue;
     std::vector<size_t> cs = candidates;
-    std::erase_if(cs, [&](size_t c) { return !candidates_[c].is_free() || !accord_of(rs[0], c); });
+    std::erase_if(cs, [&](size_t c) { return !candidates_[c].is_free() || !score_of(rs[0], c); });
     if (rs.size() != cs.size()) continue;
-    for (size_t i = 0; i < rs.size(); ++i) link_if_sizes_fit(rs[i], cs[i], Grounds::place);
+    for (size_t i = 0; i < rs.size(); ++i) link_if_sizes_fit(rs[i], cs[i], MatchBasis::place);
   }
 }
 

@@ -10,19 +10,19 @@
 
 namespace quantscope::dumps {
 
-enum class Grounds : uint8_t { forced, path, name, similar_name, value, position, place, alone };
+enum class MatchBasis : uint8_t { forced, path, name, similar_name, value, position, place, alone };
 
-/// A tensor of one dump, and what has become of it.
-struct Contender {
-  Fingerprint portrait;
+/// A tensor of one dump, and its partner if it has one.
+struct MatchEntry {
+  Fingerprint fingerprint;
   Words words;
   std::optional<size_t> partner;  ///< on the other side
-  Accord accord;
-  Grounds grounds = Grounds::forced;
+  MatchScore score;
+  MatchBasis basis = MatchBasis::forced;
   bool barred = false;   ///< by the user's map
   std::string obstacle;  ///< why it has no partner, if there is more to say than that
 
-  const DumpTensor& tensor() const { return *portrait.tensor; }
+  const DumpTensor& tensor() const { return *fingerprint.tensor; }
   bool is_free() const { return !partner && !barred; }
 };
 
@@ -37,38 +37,38 @@ class DumpMatcher {
   void bar(size_t candidate) { candidates_[candidate].barred = true; }
   void match(bool both_in_run_order);
 
-  const std::vector<Contender>& references() const { return references_; }
-  const std::vector<Contender>& candidates() const { return candidates_; }
+  const std::vector<MatchEntry>& references() const { return references_; }
+  const std::vector<MatchEntry>& candidates() const { return candidates_; }
 
  private:
   struct Edge {
     size_t reference;
     size_t candidate;
-    Accord accord;
-    double distance;  ///< the accord's, but longer between floats and codes
+    MatchScore score;
+    double distance;  ///< the score's, but longer between floats and codes
     double similarity;
   };
   using Label = std::function<std::string(const DumpTensor&)>;
 
-  std::optional<Accord> accord_of(size_t reference, size_t candidate) const;
+  std::optional<MatchScore> score_of(size_t reference, size_t candidate) const;
   std::optional<Edge> edge_of(size_t reference, size_t candidate) const;
-  void link(size_t reference, size_t candidate, const Accord& accord, Grounds grounds);
-  bool link_if_sizes_fit(size_t reference, size_t candidate, Grounds grounds);
+  void link(size_t reference, size_t candidate, const MatchScore& score, MatchBasis basis);
+  bool link_if_sizes_fit(size_t reference, size_t candidate, MatchBasis basis);
 
-  void match_labels(const Label& label, Grounds grounds);
+  void match_labels(const Label& label, MatchBasis basis);
   void match_names();
   std::optional<Edge> better_edge(size_t reference, size_t candidate) const;
   void release_contradicted();
   void match_values(bool with_operands);
   std::vector<Edge> edges_by_distance(bool with_operands);
-  const Edge* rival_of(const Edge& edge, const std::vector<const Edge*>& neighbours) const;
+  const Edge* competitor_of(const Edge& edge, const std::vector<const Edge*>& neighbours) const;
   void adopt_usual_layout();
   void match_similar_names();
   void match_places();
   void match_gap(const std::vector<size_t>& references, const std::vector<size_t>& candidates);
 
-  std::vector<Contender> references_;
-  std::vector<Contender> candidates_;
+  std::vector<MatchEntry> references_;
+  std::vector<MatchEntry> candidates_;
   std::string usual_layout_;
 };
 

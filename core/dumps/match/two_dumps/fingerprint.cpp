@@ -1,30 +1,34 @@
+// The distance between two tensors is 1 − similarity, over the same few hundred places of each. If
+// either holds codes, the similarity is their correlation, which no scale or zero point changes.
+//
+// Both must be of the same sample. Otherwise only their sizes are compared.
+
 #include "core/dumps/match/two_dumps/fingerprint.h"
 
 #include <tuple>
 
 #include "core/base/error.h"
 #include "core/dumps/match/code_fit.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/match/two_dumps/headerless.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 namespace {
 
-constexpr size_t kPlaces = 512;
-
 /// Only the places looked at are converted: the whole tensor may be large.
-Glimpse glimpse_of(const Tensor& stored, const DeviceLayout* layout) {
+FileView view_of(const Tensor& stored, const DeviceLayout* layout) {
   constexpr uint64_t kPrime = 2654435761;
   const size_t elements = layout ? element_count(layout->shape) : stored.size();
   std::vector<size_t> places;
-  for (size_t i = 0; i < std::min(elements, kPlaces); ++i) {
+  for (size_t i = 0; i < std::min(elements, kFingerprintSize); ++i) {
     const auto index = static_cast<size_t>(i * kPrime % elements);
     places.push_back(layout ? layout->offset_of(index) : index);
   }
-  Glimpse glimpse{stored.type(), layout};
-  glimpse.sketch.elements = elements;
-  glimpse.sketch.values = excerpt(stored, places);
-  return glimpse;
+  FileView view{stored.type(), layout};
+  view.sketch.elements = elements;
+  view.sketch.values = excerpt(stored, places);
+  return view;
 }
 
 std::vector<ElementType> possible_types(const Tensor& bytes) {
@@ -36,47 +40,46 @@ std::vector<ElementType> possible_types(const Tensor& bytes) {
   return types;
 }
 
-double distance_between(const Glimpse& a, const Glimpse& b) {
+double distance_between(const FileView& a, const FileView& b) {
   if (is_float(a.type) && is_float(b.type)) return 1 - align::likeness(a.sketch, b.sketch);
   if (a.sketch.values == b.sketch.values) return 0;
-  // No scale or zero point changes a correlation.
   return std::max(1 - correlation(a.sketch.values, b.sketch.values), 0.0);
 }
 
-/// A reading of one tensor that gives it the size of the other, as that one is.
-struct Way {
-  const Glimpse* glimpse;
+/// A way to read one tensor that gives it the size of the other.
+struct ReadingOption {
+  const FileView* view;
   bool needs_evidence;
-  std::tuple<bool, bool, bool, bool> oddness;
+  std::tuple<bool, bool, bool, bool> penalty;
 };
 
-std::vector<Way> ways_to_read(const Fingerprint& follower, const Fingerprint& leader,
-                              std::string_view usual_layout) {
-  const Glimpse& lead = leader.glimpses[0];
-  const Glimpse& plain = follower.glimpses[0];
+std::vector<ReadingOption> reading_options(const Fingerprint& follower, const Fingerprint& leader,
+                                           std::string_view usual_layout) {
+  const FileView& lead = leader.views[0];
+  const FileView& plain = follower.views[0];
   const std::optional<Shape>& shape = leader.tensor->shape;
-  std::vector<Way> ways;
-  for (const Glimpse& glimpse : follower.glimpses) {
-    if (glimpse.sketch.elements != lead.sketch.elements) continue;
-    if (glimpse.layout && glimpse.layout->shape != shape) continue;
-    const Shape stored = glimpse.layout ? glimpse.layout->stored_shape : shape.value_or(Shape{});
-    const std::string_view name = glimpse.layout ? std::string_view(glimpse.layout->name) : "";
+  std::vector<ReadingOption> options;
+  for (const FileView& view : follower.views) {
+    if (view.sketch.elements != lead.sketch.elements) continue;
+    if (view.layout && view.layout->shape != shape) continue;
+    const Shape stored = view.layout ? view.layout->stored_shape : shape.value_or(Shape{});
+    const std::string_view name = view.layout ? std::string_view(view.layout->name) : "";
     const bool shaped_so =
         follower.tensor->shape && same_but_for_ones(stored, *follower.tensor->shape);
     const bool usual = name == usual_layout;
-    const bool padded = glimpse.layout && element_count(stored) != glimpse.sketch.elements;
-    const bool odd_type = glimpse.type != lead.type && glimpse.type != plain.type;
-    ways.push_back({&glimpse,
-                    odd_type || (padded && !shaped_so && !usual),
-                    {glimpse.type != lead.type, glimpse.type != plain.type, !shaped_so, !usual}});
+    const bool padded = view.layout && element_count(stored) != view.sketch.elements;
+    const bool unusual_type = view.type != lead.type && view.type != plain.type;
+    options.push_back({&view,
+                       unusual_type || (padded && !shaped_so && !usual),
+                       {view.type != lead.type, view.type != plain.type, !shaped_so, !usual}});
   }
-  std::ranges::stable_sort(ways, {}, &Way::oddness);
-  return ways;
+  std::ranges::stable_sort(options, {}, &ReadingOption::penalty);
+  return options;
 }
 
-/// How much its dump says about it.
-int standing(const Fingerprint& portrait) {
-  return (portrait.tensor->shape ? 2 : 0) + (portrait.tensor->type != ElementType::undefined);
+/// How much its dump states about it: the shape counts more than the type.
+int known_detail(const Fingerprint& fingerprint) {
+  return (fingerprint.tensor->shape ? 2 : 0) + (fingerprint.tensor->type != ElementType::undefined);
 }
 
 }  // namespace
@@ -109,9 +112,9 @@ Fingerprint::Fingerprint(const DumpTensor& dumped, size_t of_sample, KnownShapes
       {reinterpret_cast<const char*>(stored.bytes().data()), stored.bytes().size()});
 
   const auto add = [&](const Tensor& typed) {
-    glimpses.push_back(glimpse_of(typed, nullptr));
+    views.push_back(view_of(typed, nullptr));
     for (const DeviceLayout& layout : other_side.layouts_of(typed.size())) {
-      glimpses.push_back(glimpse_of(typed, &layout));
+      views.push_back(view_of(typed, &layout));
     }
   };
   if (dumped.type != ElementType::undefined) {
@@ -121,34 +124,35 @@ Fingerprint::Fingerprint(const DumpTensor& dumped, size_t of_sample, KnownShapes
   for (const ElementType type : possible_types(stored)) add(reinterpreted(stored, type));
 }
 
-bool Accord::convinces() const {
+bool MatchScore::is_convincing() const {
   const size_t count = reference->sketch.values.size();
-  if (!reference->sketch.varies() || count < 4) return false;
-  return distance <= (count < 32 ? 0.05 : 0.2);
+  if (!reference->sketch.varies() || count < kFewestToAgree) return false;
+  return distance <=
+         (count < kFewestToAgreeLoosely ? kConvincingDistanceOfFew : kConvincingDistance);
 }
 
-std::string_view Accord::layout() const {
+std::string_view MatchScore::layout() const {
   const DeviceLayout* layout = candidate->layout ? candidate->layout : reference->layout;
   return layout ? std::string_view(layout->name) : "";
 }
 
-std::optional<Accord> best_accord(const Fingerprint& reference, const Fingerprint& candidate,
-                                  std::string_view usual_layout) {
-  std::optional<Accord> best;
-  const bool reference_first = standing(reference) >= standing(candidate);
+std::optional<MatchScore> best_score(const Fingerprint& reference, const Fingerprint& candidate,
+                                     std::string_view usual_layout) {
+  std::optional<MatchScore> best;
+  const bool reference_first = known_detail(reference) >= known_detail(candidate);
   for (const bool reference_leads : {reference_first, !reference_first}) {
     const Fingerprint& leader = reference_leads ? reference : candidate;
     const Fingerprint& follower = reference_leads ? candidate : reference;
-    for (const Way& way : ways_to_read(follower, leader, usual_layout)) {
-      Accord accord{leader.glimpses.data(), way.glimpse};
-      if (!reference_leads) std::swap(accord.reference, accord.candidate);
+    for (const ReadingOption& option : reading_options(follower, leader, usual_layout)) {
+      MatchScore score{leader.views.data(), option.view};
+      if (!reference_leads) std::swap(score.reference, score.candidate);
       if (reference.sample == candidate.sample) {
-        accord.distance = distance_between(*accord.reference, *accord.candidate);
+        score.distance = distance_between(*score.reference, *score.candidate);
       }
-      // An odder reading has to be clearly better, and more so the better the plainer one is.
-      const bool wins = best ? accord.convinces() && accord.distance < best->distance / 2 - 0.01
-                             : accord.convinces() || !way.needs_evidence;
-      if (wins) best = accord;
+      const bool wins = best ? score.is_convincing() &&
+                                   score.distance < best->distance / 2 - kUnusualReadingDistance
+                             : score.is_convincing() || !option.needs_evidence;
+      if (wins) best = score;
     }
   }
   return best;

@@ -29,7 +29,7 @@ class KnownShapes {
 };
 
 /// One way to read a file.
-struct Glimpse {
+struct FileView {
   ElementType type = ElementType::undefined;
   const DeviceLayout* layout = nullptr;  ///< null for the file's own order
   align::Sketch sketch;
@@ -41,24 +41,24 @@ struct Fingerprint {
 
   const DumpTensor* tensor;
   size_t sample;
-  size_t digest = 0;              ///< the same for the same bytes
-  std::vector<Glimpse> glimpses;  ///< the likeliest first
+  size_t digest = 0;            ///< the same for the same bytes
+  std::vector<FileView> views;  ///< the likeliest first
 };
 
 /// How two tensors are best read, and how well they agree then.
-struct Accord {
-  const Glimpse* reference = nullptr;
-  const Glimpse* candidate = nullptr;
+struct MatchScore {
+  const FileView* reference = nullptr;
+  const FileView* candidate = nullptr;
   double distance = 1;  ///< 0 for equal values, about 1 for unrelated ones
 
-  /// Whether the values agree by more than chance would have them.
-  bool convinces() const;
+  /// Whether the values agree better than chance explains.
+  bool is_convincing() const;
   /// The name of the layout to undo on one side, or empty.
   std::string_view layout() const;
 };
 
-/// Nothing if no reading gives them one size. Where the values do not tell, takes `usual_layout`.
-std::optional<Accord> best_accord(const Fingerprint& reference, const Fingerprint& candidate,
-                                  std::string_view usual_layout);
+/// Nothing if no reading gives them one size. If the values do not decide, takes `usual_layout`.
+std::optional<MatchScore> best_score(const Fingerprint& reference, const Fingerprint& candidate,
+                                     std::string_view usual_layout);
 
 }  // namespace quantscope::dumps

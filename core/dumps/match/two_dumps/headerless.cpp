@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "core/dumps/match/thresholds.h"
+
 namespace quantscope::dumps {
 namespace {
 
-constexpr size_t kMostLooks = 16384;
-
-/// Odd, so that it does not fall in step with channels.
-size_t step_through(size_t count) { return (count / kMostLooks) | 1; }
+/// Odd, so that it does not alias with channels.
+size_t step_through(size_t count) { return (count / kMostInspected) | 1; }
 
 /// The values of a float's top byte, less its sign, at the magnitudes that networks have.
 struct Exponents {
@@ -26,19 +26,20 @@ struct Exponents {
 bool looks_like_floats(std::span<const std::byte> bytes, size_t width, Exponents exponents) {
   if (bytes.size() % width != 0) return false;
   const size_t count = bytes.size() / width;
-  size_t looks = 0;
+  size_t inspected = 0;
   size_t top = 0;
-  size_t half_way = 0;
+  size_t middle = 0;
   for (size_t i = 0; i < count; i += step_through(count)) {
     const std::span<const std::byte> word = bytes.subspan(i * width, width);
-    // Zero has either sign, and tells nothing.
+    // Zeros look the same in every type.
     const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
     if (std::ranges::all_of(word.first(width - 1), is_zero) && is_zero(word.back() << 1)) continue;
-    ++looks;
+    ++inspected;
     if (exponents.hold(word.back())) ++top;
-    if (exponents.hold(word[width / 2 - 1])) ++half_way;
+    if (exponents.hold(word[width / 2 - 1])) ++middle;
   }
-  return looks > 0 && top * 10 >= looks * 9 && half_way * 10 <= looks * 7;
+  return inspected > 0 && top * 10 >= inspected * kLeastTenthsInTopByte &&
+         middle * 10 <= inspected * kMostTenthsInMiddleByte;
 }
 
 /// The wrong sign cuts a distribution in two and moves the halves apart.
@@ -55,17 +56,15 @@ ElementType sign_of_codes(std::span<const std::byte> bytes) {
     }
     return count * squares - sum * sum;
   };
-  constexpr double kClearly = 0.8;
-  return spread(0) < kClearly * spread(0x80) ? ElementType::uint8 : ElementType::int8;
+  return spread(0) < kVarianceToPreferUnsigned * spread(0x80) ? ElementType::uint8
+                                                              : ElementType::int8;
 }
 
 }  // namespace
 
 ElementType guess_type(std::span<const std::byte> bytes) {
   if (looks_like_floats(bytes, 4, {0x1F, 0x4F, 0x7F})) return ElementType::float32;
-  // With fewer, codes would pass for float16 by chance.
-  constexpr size_t kFewestHalves = 128;
-  if (bytes.size() >= kFewestHalves && looks_like_floats(bytes, 2, {0x18, 0x5F, 0x7C})) {
+  if (bytes.size() >= kFewestFloat16Bytes && looks_like_floats(bytes, 2, {0x18, 0x5F, 0x7C})) {
     return ElementType::float16;
   }
   return sign_of_codes(bytes);

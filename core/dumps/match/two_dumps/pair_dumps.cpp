@@ -17,24 +17,24 @@ bool is_activation(const DumpTensor& tensor) {
 }
 
 /// Each tensor as the first sample has it in which it can be read.
-std::vector<Fingerprint> portray(Side side, std::span<const SharedSample> samples,
-                                 KnownShapes& other_side, Progress& progress,
-                                 std::vector<Unmatched>& unmatched) {
-  std::vector<Fingerprint> portraits;
-  std::set<std::string_view> portrayed;
+std::vector<Fingerprint> read_fingerprints(Side side, std::span<const SharedSample> samples,
+                                           KnownShapes& other_side, Progress& progress,
+                                           std::vector<Unmatched>& unmatched) {
+  std::vector<Fingerprint> fingerprints;
+  std::set<std::string_view> fingerprinted;
   std::map<std::string_view, Unmatched> unreadable;
   for (size_t sample = 0; sample < samples.size(); ++sample) {
     std::set<const DumpTensor*> in_order;  // as they lie in one vector
     for (const auto& [key, tensor] :
          side == Side::reference ? samples[sample].reference : samples[sample].candidate) {
-      if (!portrayed.contains(key)) in_order.insert(tensor);
+      if (!fingerprinted.contains(key)) in_order.insert(tensor);
     }
     size_t done = 0;
     for (const DumpTensor* tensor : in_order) {
       progress.report(std::format("Reading the {}", name_of(side)), done++, in_order.size());
       try {
-        portraits.emplace_back(*tensor, sample, other_side);
-        portrayed.insert(tensor->key);
+        fingerprints.emplace_back(*tensor, sample, other_side);
+        fingerprinted.insert(tensor->key);
         unreadable.erase(tensor->key);
       } catch (const InputError& error) {
         unreadable.try_emplace(tensor->key, side, tensor->path, error.cause());
@@ -42,7 +42,7 @@ std::vector<Fingerprint> portray(Side side, std::span<const SharedSample> sample
     }
   }
   for (const auto& [key, entry] : unreadable) unmatched.push_back(entry);
-  return portraits;
+  return fingerprints;
 }
 
 std::string title_of(const DumpTensor& tensor) {
@@ -52,12 +52,12 @@ std::string title_of(const DumpTensor& tensor) {
   return tensor.names_node && index > 0 ? std::format("{}:{}", tensor.name, index) : tensor.name;
 }
 
-size_t find_forced(const std::vector<Contender>& side, const std::string& text, const Dump& dump) {
+size_t find_forced(const std::vector<MatchEntry>& side, const std::string& text, const Dump& dump) {
   using Label = std::function<std::string(const DumpTensor&)>;
   for (const Label& label : std::initializer_list<Label>{&DumpTensor::path, &DumpTensor::key,
                                                          title_of, &DumpTensor::name}) {
     const auto found = std::ranges::find_if(
-        side, [&](const Contender& each) { return label(each.tensor()) == text; });
+        side, [&](const MatchEntry& each) { return label(each.tensor()) == text; });
     if (found == side.end()) continue;
     if (found->is_free()) return static_cast<size_t>(found - side.begin());
     throw InputError("--map", std::format("it names '{}' twice", text), "Keep one of the lines");
@@ -78,8 +78,8 @@ void force(DumpMatcher& matcher, const ForcedPair& pair, const Dump& reference,
   }
 }
 
-void explain(const Contender& contender, LayerResult& row) {
-  const bool agree = contender.accord.convinces() || contender.accord.distance == 0;
+void explain(const MatchEntry& entry, LayerResult& row) {
+  const bool agree = entry.score.is_convincing() || entry.score.distance == 0;
   const auto set = [&](MatchMethod method, double confidence, std::string basis) {
     row.method = method;
     row.dumped = {.confidence = confidence, .basis = std::move(basis)};
@@ -88,24 +88,24 @@ void explain(const Contender& contender, LayerResult& row) {
     set(MatchMethod::name, agree ? 1 : alone,
         std::format("{}, {}", what, agree ? "and its values agree" : "though its values differ"));
   };
-  switch (contender.grounds) {
-    case Grounds::forced: return set(MatchMethod::map, 1, "your map");
-    case Grounds::path: return by_name("its path", 0.9);
-    case Grounds::name: return by_name("its name", 0.9);
-    case Grounds::similar_name: return by_name("a similar name", 0.6);
-    case Grounds::value:
-      return set(MatchMethod::value, 1 - 2 * contender.accord.distance, "its values");
-    case Grounds::position:
+  switch (entry.basis) {
+    case MatchBasis::forced: return set(MatchMethod::map, 1, "your map");
+    case MatchBasis::path: return by_name("its path", 0.9);
+    case MatchBasis::name: return by_name("its name", 0.9);
+    case MatchBasis::similar_name: return by_name("a similar name", 0.6);
+    case MatchBasis::value:
+      return set(MatchMethod::value, 1 - 2 * entry.score.distance, "its values");
+    case MatchBasis::position:
       return set(MatchMethod::structure, 0.7, "its position among the inputs or outputs");
-    case Grounds::place: return set(MatchMethod::structure, 0.6, "its place in the order");
-    case Grounds::alone: return set(MatchMethod::structure, 0.9, "each side has one tensor");
+    case MatchBasis::place: return set(MatchMethod::structure, 0.6, "its place in the order");
+    case MatchBasis::alone: return set(MatchMethod::structure, 0.9, "each side has one tensor");
   }
 }
 
-DumpReading reading_of(const DumpTensor& tensor, const Glimpse& glimpse) {
+DumpReading reading_of(const DumpTensor& tensor, const FileView& view) {
   DumpReading reading{.key = tensor.key};
-  if (tensor.type == ElementType::undefined) reading.type = glimpse.type;
-  if (glimpse.layout) reading.layout = *glimpse.layout;
+  if (tensor.type == ElementType::undefined) reading.type = view.type;
+  if (view.layout) reading.layout = *view.layout;
   return reading;
 }
 
@@ -119,7 +119,7 @@ std::optional<Encoding> listed_encoding(const Dump& dump, const DumpTensor& tens
   return found == dump.encodings.end() ? std::nullopt : std::optional(found->second);
 }
 
-/// Without a model there is only the format's word, and the habit of square images.
+/// Without a model, go by the format's layout, and by images being square.
 std::optional<size_t> channel_axis_of(const DumpTensor& tensor) {
   if (!tensor.shape || !is_activation(tensor)) return std::nullopt;
   const Shape& shape = *tensor.shape;
@@ -147,13 +147,13 @@ class RowMaker {
   void add_pairs(DumpPairs& result) {
     result.in_run_order = reference_.in_run_order || candidate_.in_run_order;
     const bool by_candidate = trust_in_order(candidate_) > trust_in_order(reference_);
-    std::vector<const Contender*> paired;
-    for (const Contender& each : by_candidate ? matcher_.candidates() : matcher_.references()) {
+    std::vector<const MatchEntry*> paired;
+    for (const MatchEntry& each : by_candidate ? matcher_.candidates() : matcher_.references()) {
       if (!each.partner) continue;
       paired.push_back(by_candidate ? &matcher_.references()[*each.partner] : &each);
       if (!is_copy(*paired.back())) seen_.insert(digests_of(*paired.back()));
     }
-    for (const Contender* reference : paired) {
+    for (const MatchEntry* reference : paired) {
       if (is_copy(*reference) && !seen_.insert(digests_of(*reference)).second) continue;
       result.pairs.push_back(pair_of(*reference));
     }
@@ -165,7 +165,7 @@ class RowMaker {
   /// Operands and weights that one side lacks are of no interest.
   void add_unmatched(DumpPairs& result) const {
     for (const Side side : {Side::reference, Side::candidate}) {
-      for (const Contender& each :
+      for (const MatchEntry& each :
            side == Side::reference ? matcher_.references() : matcher_.candidates()) {
         if (each.partner || !is_activation(each.tensor())) continue;
         std::string reason = each.barred ? "your map leaves it out" : each.obstacle;
@@ -182,48 +182,49 @@ class RowMaker {
   }
 
  private:
-  /// Whether a tensor of the reference is left too, which a fault may have made it unlike.
-  bool may_have_partner(const Contender& candidate) const {
-    const auto is_left = [&](const Contender& reference) {
+  /// Whether the reference has an unpaired tensor of its size, from which a fault may have made it
+  /// differ.
+  bool may_have_partner(const MatchEntry& candidate) const {
+    const auto is_left = [&](const MatchEntry& reference) {
       return reference.is_free() && is_activation(reference.tensor()) &&
-             best_accord(reference.portrait, candidate.portrait, "");
+             best_score(reference.fingerprint, candidate.fingerprint, "");
     };
     return !candidate.obstacle.empty() || std::ranges::any_of(matcher_.references(), is_left);
   }
 
   /// By its role, or for being the last to be computed, unless it only repeats a paired tensor.
-  bool is_output(const Contender& reference, const DumpPairs& result) const {
-    const auto is_same = [&](const Contender& other) {
-      return other.partner && other.portrait.digest == reference.portrait.digest;
+  bool is_output(const MatchEntry& reference, const DumpPairs& result) const {
+    const auto is_same = [&](const MatchEntry& other) {
+      return other.partner && other.fingerprint.digest == reference.fingerprint.digest;
     };
     if (std::ranges::any_of(matcher_.references(), is_same)) return false;
     if (reference.tensor().role == DumpRole::graph_output) return true;
     const auto later = std::span(&reference + 1, std::to_address(matcher_.references().end()));
     return reference_.in_run_order && std::ranges::none_of(result.pairs, &DumpPair::is_output) &&
-           std::ranges::none_of(later, is_activation, &Contender::tensor);
+           std::ranges::none_of(later, is_activation, &MatchEntry::tensor);
   }
 
-  const Contender& partner_of(const Contender& reference) const {
+  const MatchEntry& partner_of(const MatchEntry& reference) const {
     return matcher_.candidates()[*reference.partner];
   }
 
   /// An operand often repeats another node's result.
-  bool is_copy(const Contender& reference) const {
+  bool is_copy(const MatchEntry& reference) const {
     return reference.tensor().role == DumpRole::operand &&
            partner_of(reference).tensor().role == DumpRole::operand;
   }
 
-  std::pair<size_t, size_t> digests_of(const Contender& reference) const {
-    return {reference.portrait.digest, partner_of(reference).portrait.digest};
+  std::pair<size_t, size_t> digests_of(const MatchEntry& reference) const {
+    return {reference.fingerprint.digest, partner_of(reference).fingerprint.digest};
   }
 
-  DumpPair pair_of(const Contender& reference) {
+  DumpPair pair_of(const MatchEntry& reference) {
     const DumpTensor& r = reference.tensor();
     const DumpTensor& c = partner_of(reference).tensor();
     const auto either_is = [&](DumpRole role) { return r.role == role || c.role == role; };
-    const bool in_own_shape = r.shape && !reference.accord.reference->layout;
-    DumpPair pair{.reference = reading_of(r, *reference.accord.reference),
-                  .candidate = reading_of(c, *reference.accord.candidate),
+    const bool in_own_shape = r.shape && !reference.score.reference->layout;
+    DumpPair pair{.reference = reading_of(r, *reference.score.reference),
+                  .candidate = reading_of(c, *reference.score.candidate),
                   .channel_axis = channel_axis_of(in_own_shape ? r : c),
                   .is_output = either_is(DumpRole::graph_output),
                   .is_weight = either_is(DumpRole::weight)};
@@ -269,8 +270,10 @@ DumpPairs pair_dumps(const Dump& reference, const Dump& candidate,
   KnownShapes reference_shapes(reference);
   KnownShapes candidate_shapes(candidate);
   DumpPairs result;
-  auto references = portray(Side::reference, samples, candidate_shapes, progress, result.unmatched);
-  auto candidates = portray(Side::candidate, samples, reference_shapes, progress, result.unmatched);
+  auto references =
+      read_fingerprints(Side::reference, samples, candidate_shapes, progress, result.unmatched);
+  auto candidates =
+      read_fingerprints(Side::candidate, samples, reference_shapes, progress, result.unmatched);
 
   result.unchecked = result.unmatched;
 

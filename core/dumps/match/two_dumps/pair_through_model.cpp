@@ -1,6 +1,7 @@
 #include "core/dumps/match/two_dumps/pair_through_model.h"
 
 #include "core/dumps/match/dump_search.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/replay/dump_rows.h"
 
 namespace quantscope::dumps {
@@ -10,8 +11,8 @@ DumpReading reading_of(const StepFile& file) {
   return {file.dumped->key, file.reading.type, file.reading.layout, file.reading.encoding};
 }
 
-/// Two fits of one scale never come out the same. If the dumps keep the same scales, a fitted one
-/// gives way to the other side's, so that their codes can be compared bit for bit.
+/// Two fits of one scale are never exactly equal. If both dumps use the same scales, a fitted one
+/// is replaced by the other side's, so that their codes can be compared bit for bit.
 void share_scales(const DumpAlignment& reference, const DumpAlignment& candidate,
                   const std::vector<size_t>& steps, std::vector<DumpPair>& pairs) {
   std::vector<bool> alike;
@@ -19,9 +20,7 @@ void share_scales(const DumpAlignment& reference, const DumpAlignment& candidate
     if (!pair.reference.encoding || !pair.candidate.encoding) continue;
     alike.push_back(much_the_same(*pair.reference.encoding, *pair.candidate.encoding));
   }
-  // An early fault spoils the fits behind it, and then only the first pairs tell.
-  constexpr int kTellingPairs = 3;
-  const bool starts_alike = std::ranges::find(alike, false) - alike.begin() >= kTellingPairs;
+  const bool starts_alike = std::ranges::find(alike, false) - alike.begin() >= kPairsToShareScales;
   if (!starts_alike && 2 * std::ranges::count(alike, true) < std::ssize(alike)) return;
   for (size_t i = 0; i < pairs.size(); ++i) {
     std::optional<Encoding>& first = pairs[i].reference.encoding;

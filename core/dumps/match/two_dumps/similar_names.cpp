@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/base/strings.h"
+#include "core/dumps/match/thresholds.h"
 #include "core/dumps/names.h"
 
 namespace quantscope::dumps {
@@ -27,9 +28,8 @@ bool ends_agree(WordSpan shared, WordSpan a, WordSpan b) {
   if (a.empty()) return true;
   // "Relu_1" is not "Relu", but "Relu:0" is.
   if (b.empty()) return a[0] == "0" || !without_digits(a[0]).empty();
-  constexpr size_t kLongestEnd = 3;
   const bool is_stem = shared.size() > 1 || without_digits(shared[0]) != shared[0];
-  return is_stem && std::max(a.size(), b.size()) <= kLongestEnd &&
+  return is_stem && std::max(a.size(), b.size()) <= kLongestNameSuffix &&
          without_digits(a[0]) != without_digits(b[0]);
 }
 
@@ -48,7 +48,7 @@ size_t shared_letters(WordSpan part, WordSpan whole) {
 
 }  // namespace
 
-std::vector<Words> telling_words(std::span<const std::string> names) {
+std::vector<Words> distinctive_words(std::span<const std::string> names) {
   std::vector<Words> all;
   for (const std::string& name : names) {
     const std::string plain = lower_case(unmangled(name));
@@ -70,7 +70,7 @@ std::vector<Words> telling_words(std::span<const std::string> names) {
 }
 
 double name_similarity(const Words& a, const Words& b) {
-  // A bare number is a place in some list, and lists differ.
+  // A bare number is a position in a list, and each tool has its own list.
   const auto is_number = [](const Words& words) {
     return std::ranges::all_of(words,
                                [](const auto& word) { return without_digits(word).empty(); });

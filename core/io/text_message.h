@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace quantscope::side_files {
+namespace quantscope::inline io {
 
 /// A field of a message in protobuf's text format, which the lite runtime cannot read.
 struct TextField {
@@ -23,4 +23,4 @@ TextField parse_text_message(std::string_view text, const std::string& path);
 /// As a string of that format.
 std::string text_literal(std::string_view text);
 
-}  // namespace quantscope::side_files
+}  // namespace quantscope::inline io

@@ -1,11 +1,11 @@
-#include "core/side_files/text_message.h"
+#include "core/io/text_message.h"
 
 #include <algorithm>
 #include <format>
 
 #include "core/base/error.h"
 
-namespace quantscope::side_files {
+namespace quantscope::inline io {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
@@ -35,7 +35,7 @@ class Parser {
  private:
   [[noreturn]] void fail(std::string_view cause) const {
     throw InputError(path_, std::format("line {}: {}", line_, cause),
-                     "Mend it there, or give the file as it was written");
+                     "Correct it there, or give the file as it was written");
   }
 
   char next() {
@@ -123,4 +123,4 @@ std::string text_literal(std::string_view text) {
   return literal + "\"";
 }
 
-}  // namespace quantscope::side_files
+}  // namespace quantscope::inline io
