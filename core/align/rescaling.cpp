@@ -196,8 +196,7 @@ class RescalingFinder {
 
   /// Nothing unless the pair is a convolution or matrix product whose weights can be compared.
   std::optional<Matrices> matrices_of(size_t pair, const std::vector<Operand>& operands) const {
-    if (operands.size() != 1 ||
-        !is_one_of(head(pair).kind(), {"Conv", "ConvTranspose", "MatMul"})) {
+    if (operands.size() != 1 || !multiplies_matrices(head(pair).op_type())) {
       return std::nullopt;
     }
     const LayerPair& layers = alignment_.pairs[pair];

@@ -18,7 +18,7 @@ Texts texts_of(const std::optional<T>& value) {
   return value ? Texts{std::format("{}", *value)} : Texts();
 }
 
-Texts read(const ConfigObject& section, const Option& option) {
+Texts read(const ConfigValue& section, const Option& option) {
   const std::string key = key_of(option);
   switch (option.type()) {
     case Type::flag:
@@ -49,8 +49,7 @@ std::vector<std::string> own_keys() {
   return keys;
 }
 
-void read_own_parameters(const ConfigObject& section, const Files& files,
-                         QuantizeRequest& request) {
+void read_own_parameters(const ConfigValue& section, const Files& files, QuantizeRequest& request) {
   for (const Option& option : in_scope(options_of(request), kConfig)) {
     if (!option.texts().empty()) continue;
     for (const std::string& text : read(section, option))
