@@ -21,6 +21,8 @@ namespace quantscope::diagnose {
 namespace {
 
 constexpr size_t kSamplesToScreen = 12;
+/// Five models run on them, and only large differences between the stages matter.
+constexpr size_t kSamplesOfALadder = 32;
 constexpr size_t kSamplesOfAFineLadder = 8;
 
 /// The runtime without its provider: a remedy is judged as ONNX defines it.
@@ -68,9 +70,7 @@ class Diagnosis {
             SampleSet{request.samples, request.splits_batches && !request.candidate_samples, host}),
         fitting_(split_.calibration()),
         search_(request.deployment, fitting_, host),
-        proof_(search_.evaluator(
-            split_.report().first(seeks_a_cause_ ? kMostSamplesToProve : kSamplesOfAFineLadder),
-            "Measuring the stages")),
+        proof_(search_.evaluator(split_.report(), "Measuring the stages")),
         context_{search_.models(), request.deployment.quantized, request.deployment.target,
                  request.deployment.fusion, true} {
     for (LayerResult& row : analysis.layers) rows_.emplace(row.tensor, &row);
@@ -80,8 +80,10 @@ class Diagnosis {
 
   void run(bool has_provider) {
     if (request_.candidate_samples) return compare_inputs();
-    analysis_.ladder = measure_ladder(search_, proof_, has_provider);
-    analysis_.ladder_samples = proof_.samples().size();
+    const search::Evaluator few =
+        proof_.first(seeks_a_cause_ ? kSamplesOfALadder : kSamplesOfAFineLadder);
+    analysis_.ladder = measure_ladder(search_, few, has_provider);
+    analysis_.ladder_samples = few.samples().size();
     check_preparation();
     measure_impact();
     if (!seeks_a_cause_) return;

@@ -86,8 +86,8 @@ Finding finding_from_labels(const BetterInput& better, const Samples& given,
 
   const search::Deployment& deployment = search->deployment();
   const SampleSet all(*better.samples, false, host);
-  const search::Evaluator evaluator = search->evaluator(
-      DataSplit(all).report().first(kMostSamplesToProve), "Trying other preprocessing");
+  const search::Evaluator evaluator =
+      search->evaluator(DataSplit(all).report(), "Trying other preprocessing");
   const align::InputBridge bridge(deployment.reference, deployment.quantized);
   const auto as_given = [&](size_t index) {
     return bridge.for_candidate(given.load(all.origin(index)).inputs);

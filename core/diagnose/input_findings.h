@@ -10,9 +10,6 @@
 
 namespace quantscope::diagnose {
 
-/// A proof runs for every finding, so it takes only the first of the report's samples.
-inline constexpr size_t kMostSamplesToProve = 32;
-
 /// If the candidate does better on the reference's inputs, which are `proof`'s, than on its `own`.
 std::optional<Finding> finding_between_sides(const search::SearchContext& search,
                                              const search::Evaluator& proof, const Samples& own,

@@ -159,8 +159,9 @@ class TuneJob {
       throw InputError(*sample, "it holds NaN, on which no quantized model can agree",
                        "Fix that sample, or leave it out");
     }
-    const DataSplit split(all);
-    const SampleSet fitting = split.fitting();
+    const DataSplit split = DataSplit::for_a_search(all);
+    // The search chooses among dozens of models, so its selection is as large as a report.
+    const SampleSet fitting = DataSplit(split.calibration()).calibration();
     // So that the config makes `quantize` fit to the same samples.
     start_.set_aside = all.size() - fitting.size();
     if (!split.has_own_report())
@@ -174,7 +175,7 @@ class TuneJob {
     const Clock::time_point prepared = Clock::now();
     search::SearchContext search(
         {original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
-    // The selection alone is too small to show an agreement, so fitted samples join it.
+    // Even that selection is too small to show an agreement, so fitted samples join it.
     const search::Evaluator evaluator =
         search.evaluator(split.calibration().first(kMostToJudge), "Measuring");
     quantize::QuantPlan fixed = plan_in(start_, search, remarks_);

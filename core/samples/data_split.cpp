@@ -20,21 +20,26 @@ bool separates_copies(const SampleSet& samples, size_t boundary) {
   return boundary > 0 && samples.checksum(boundary - 1) == samples.checksum(boundary);
 }
 
-size_t usual_report_size(const SampleSet& samples) {
-  size_t size =
-      std::min(samples.size() / 2, std::clamp(samples.size() / 4, kFewestReported, kMostReported));
+size_t report_size(const SampleSet& samples, size_t most) {
+  size_t size = std::min(most, std::clamp(samples.size() / 4, kFewestReported, kMostReported));
   while (separates_copies(samples, size)) --size;
   return size;
 }
 
 }  // namespace
 
-DataSplit::DataSplit(SampleSet all) : all_(std::move(all)), reported_(usual_report_size(all_)) {}
+DataSplit::DataSplit(SampleSet all)
+    : all_(std::move(all)), reported_(report_size(all_, all_.size() / 2)) {}
 
 DataSplit::DataSplit(SampleSet all, size_t reported) : all_(std::move(all)), reported_(reported) {}
 
 DataSplit DataSplit::sparing_small_sets(SampleSet all) {
-  const size_t reported = all.size() < 2 * kFewestReported ? 0 : usual_report_size(all);
+  const size_t reported = report_size(all, all.size() < 2 * kFewestReported ? 0 : all.size() / 2);
+  return {std::move(all), reported};
+}
+
+DataSplit DataSplit::for_a_search(SampleSet all) {
+  const size_t reported = report_size(all, all.size() / 4);
   return {std::move(all), reported};
 }
 

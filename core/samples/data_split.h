@@ -20,6 +20,9 @@ class DataSplit {
   /// The usual split, but with no report of its own for under 32 samples: halving so small a
   /// calibration costs a model more than its figure is worth.
   static DataSplit sparing_small_sets(SampleSet all);
+  /// The usual split, but with a report of no more than a quarter: a search needs more samples of
+  /// its own than a single fit does.
+  static DataSplit for_a_search(SampleSet all);
 
   const SampleSet& all() const { return all_; }
   /// Whether the report's samples are in no other part, not even as copies.

@@ -77,8 +77,8 @@ def test_the_least_that_meets_the_goal_is_widened(tune, chain):
     assert tuned.chosen["cost"]["wide_share"] == 0.25
     assert tuned.chosen["cost"]["boundaries"] == 2
     assert tuned.chosen["cost"]["latency_ms"] > 0
-    assert tuned.analysis["samples"] == 16
-    assert tuned.tuning["search_samples"] == 32
+    assert tuned.analysis["samples"] == 12
+    assert tuned.tuning["search_samples"] == 36
 
 
 @pytest.mark.parametrize("has_twin", [True, False])

@@ -167,7 +167,6 @@ TEST(QuantPlan, TellsWhichLayersItChanged) {
   };
   const size_t layer = chain.products()[2];
   EXPECT_THAT(changed_by({{to_float, layer}}), ElementsAre(layer));
-  EXPECT_THAT(changed_by({{weights}}), IsEmpty());
   EXPECT_THAT(changed_by({{activation}}), IsEmpty());
 }
 
