@@ -211,9 +211,13 @@ Encoding PlanBuilder::range_for(const RangeGroup& group, calibrate::RangeRule ru
   const calibrate::Importance* importance = nullptr;
   if (rule.method == calibrate::Method::automatic)
     importance = models_.layout ? &models_.layout->importance : &importance_.value();
-  return encoding_for(calibrate::choose_range(density_of(group, gains, *for_ranges_, importance),
-                                              rule, grid, group.relevant),
-                      grid);
+  Range range = calibrate::choose_range(density_of(group, gains, *for_ranges_, importance), rule,
+                                        grid, group.relevant);
+  // A detector's high scores are rare, and these samples may hold none. The given model's did.
+  const double given_top = reach_of(*models_.encoding(group.tensors[0])).max;
+  if (std::isfinite(given_top))
+    range.max = std::max(range.max, std::min(given_top, group.confident_score));
+  return encoding_for(range, grid);
 }
 
 void PlanBuilder::choose_ranges(const QuantPlan& plan, Draft& draft) {

@@ -49,6 +49,17 @@ Range relevant_to(const Node& reader, const std::string& tensor, const GraphInde
   return {gate->is("Sigmoid") ? shut - std::log(saturated) : shut, INFINITY};
 }
 
+double confident_score_in(const std::string& tensor, const GraphIndex& index) {
+  constexpr double kConfidentLogit = 6;  // a score of 0.998
+  const Node* writer = index.producer(tensor);
+  if (writer && (writer->is("Sigmoid") || writer->is("Softmax")) && is_a_result(tensor, index))
+    return 1;
+  const auto makes_scores = [&](const Node* reader) {
+    return reader->is("Sigmoid") && is_a_result(reader->outputs[0], index);
+  };
+  return std::ranges::any_of(index.value_readers(tensor), makes_scores) ? kConfidentLogit : 0;
+}
+
 class Grouper {
  public:
   Grouper(const Graph& graph, const QuantizedLayers& layers) : graph_(graph), index_(graph) {
@@ -95,6 +106,7 @@ class Grouper {
       group.deciders = deciders_of(group);
       for (const std::string& name : group.tensors) {
         group.is_at_an_end |= !index_.producer(name) || is_a_result(name, index_);
+        group.confident_score = std::max(group.confident_score, confident_score_in(name, index_));
       }
       for (const std::string& name : group.deciders) {
         if (index_.is_output(name)) group.relevant = kEverything;

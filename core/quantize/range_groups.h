@@ -21,6 +21,8 @@ struct RangeGroup {
   bool is_at_an_end = false;
   /// Beyond it, no reader's result changes by half a code.
   Range relevant;
+  /// If they are an output's scores or their logits, the value of a confident score; otherwise 0.
+  double confident_score = 0;
 };
 
 std::vector<RangeGroup> find_range_groups(const Graph& graph, const QuantizedLayers& layers,

@@ -179,6 +179,21 @@ def test_a_remedy_with_more_bits_shows_what_it_takes(compare, bench, rng):
     assert after["latency_ms"] > 0
 
 
+def test_new_ranges_keep_the_high_scores_that_the_samples_lack(quantize, bench, rng, tmp_path):
+    graph = """g (float[1, 32] x) => (float[1, 32] scores) {
+        logits = Gemm(x, w, b)
+        scores = Sigmoid(logits)
+    }"""
+    model = models.parse(graph, w=np.eye(32), b=np.full(32, -6.0))
+    background = rng.normal(size=(40, 1, 32))
+    with_objects = bench(model, background + 10 * (rng.random((40, 1, 32)) < 0.02))
+    np.save(tmp_path / "background.npy", np.float32(background))
+    given = with_objects.quantize("given", per_channel=True)
+    flags = "--amend", given, "--remedy", "ranges", "--remedy", "float=x"
+    made = quantize(with_objects.path, "--data", tmp_path / "background.npy", *flags)
+    assert made.sqnr_db(model, with_objects.samples) > 30
+
+
 def peak_memory(*arguments):
     process = subprocess.Popen([CLI, *map(str, arguments), "--quiet"], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
