@@ -46,6 +46,7 @@ def _shared_settings() -> dict[str, object]:
         "QUANTSCOPE_WEBP_DIR": images / "libwebp",
         "QUANTSCOPE_TIFF_DIR": images / "libtiff",
         "QUANTSCOPE_ZLIB_DIR": images / "zlib",
+        "QUANTSCOPE_MINIZ_DIR": toolchain.zip_sources(),
         "QUANTSCOPE_RAPIDJSON_DIR": toolchain.rapidjson(),
         "QUANTSCOPE_YAML_DIR": toolchain.yaml_sources(),
         "QUANTSCOPE_EIGEN_DIR": toolchain.eigen(),

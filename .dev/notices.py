@@ -35,6 +35,7 @@ def _patterns() -> dict[str, tuple[Path, list[str]]]:
         "libdeflate": (toolchain.core_sources(), ["libdeflate/COPYING"]),
         "libtiff": (toolchain.image_sources(), ["libtiff/LICENSE.md"]),
         "libwebp": (toolchain.image_sources(), ["libwebp/COPYING"]),
+        "miniz": (toolchain.zip_sources(), ["LICENSE.miniz"]),
         "nanobind": (toolchain.nanobind(), ["*.dist-info/licenses/*"]),
         "nlohmann-json": of_package("native", "nlohmann_json"),
         "onnx": (wheels, ["onnx-*.dist-info/licenses/*"]),

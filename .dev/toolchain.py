@@ -163,6 +163,10 @@ def yaml_sources() -> Path:
     return _sources("yaml-sources.txt", "the sources of yaml-cpp", {"yaml": "yaml-cpp"}) / "yaml"
 
 
+def zip_sources() -> Path:
+    return _sources("zip-sources.txt", "the sources of miniz", {"miniz": "src/external"}) / "miniz"
+
+
 def image_sources() -> Path:
     wanted = {name: f"opencv/3rdparty/{name}" for name in ("libwebp", "libtiff", "zlib")}
     return _sources("image-sources.txt", "the sources of libwebp, libtiff and zlib", wanted)

@@ -63,6 +63,17 @@ quantscope_third_party(libdeflate
   SOURCES ${libdeflate_sources}
   INCLUDE ${QUANTSCOPE_LIBDEFLATE_DIR})
 
+# For the zip container alone. Without time stamps, the same entries give the same archive.
+quantscope_require(QUANTSCOPE_MINIZ_DIR miniz.c "the sources of miniz 3, as it is released")
+foreach(file miniz.c miniz.h)
+  configure_file(${QUANTSCOPE_MINIZ_DIR}/${file} miniz/${file} COPYONLY)
+endforeach()
+quantscope_third_party(miniz
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/miniz/miniz.c
+  INCLUDE ${CMAKE_CURRENT_BINARY_DIR}/miniz
+  DEFINE MINIZ_NO_STDIO MINIZ_NO_TIME MINIZ_NO_ZLIB_APIS MINIZ_NO_ZLIB_COMPATIBLE_NAMES)
+target_compile_options(miniz PRIVATE -Os)
+
 quantscope_require(QUANTSCOPE_WUFFS_DIR release/c "Wuffs' sources")
 set(wuffs_modules BASE BMP JPEG PNG ADLER32 CRC32 DEFLATE ZLIB)
 list(TRANSFORM wuffs_modules PREPEND WUFFS_CONFIG__MODULE__)

@@ -1,1 +1,1 @@
-quantscope_folder(USES base LIBRARIES libdeflate wuffs yaml rapidjson nlohmann_json::nlohmann_json)
+quantscope_folder(USES base LIBRARIES libdeflate miniz wuffs yaml rapidjson nlohmann_json::nlohmann_json)

@@ -1,6 +1,13 @@
+// miniz reads the directory. It cannot read an archive that was cut short and so has none, nor give
+// a member's bytes in place, so the local headers are read here.
+
 #include "core/io/zip_layout.h"
 
+#include <miniz.h>
+
 #include <algorithm>
+#include <exception>
+#include <format>
 #include <optional>
 #include <utility>
 
@@ -12,6 +19,32 @@
 
 namespace quantscope::inline io::zip_format {
 namespace {
+
+constexpr std::string_view kDescriptor = "PK\7\10";
+constexpr size_t kLocalHeaderSize = 30;
+constexpr uint64_t kAllOnes32 = 0xFFFF'FFFF;
+constexpr uint64_t kZip64ExtraId = 1;
+constexpr uint64_t kEncryptedFlag = 1;
+/// The checksum and the sizes follow the data, in a descriptor.
+constexpr uint64_t kDescriptorFlag = 1 << 3;
+
+/// What miniz reads from. An exception has to wait until its C code has returned.
+struct Source {
+  const File& file;
+  std::exception_ptr failure;
+
+  static size_t read(void* self, mz_uint64 offset, void* into, size_t size) {
+    Source& source = *static_cast<Source*>(self);
+    if (!ByteRange{offset, size}.lies_within(source.file)) return 0;
+    try {
+      source.file.read(offset, {static_cast<std::byte*>(into), size});
+      return size;
+    } catch (...) {
+      source.failure = std::current_exception();
+      return 0;
+    }
+  }
+};
 
 /// Replaces the entry's fields of all ones with their values from its zip64 extra field.
 void widen(Entry& entry, std::string_view extra) {
@@ -25,7 +58,7 @@ void widen(Entry& entry, std::string_view extra) {
 }
 
 void add(Entries& entries, std::string_view name, const Entry& entry) {
-  std::string path(name);
+  std::string path(name.substr(name.starts_with(".//") ? 2 : 0));  // see `write_zip`
   std::ranges::replace(path, '\\', '/');  // as some Windows tools write them
   if (!path.ends_with('/')) entries[path] = entry;
 }
@@ -35,26 +68,6 @@ std::shared_ptr<const File> slice(const Layout& zip, ByteRange range, const std:
     throw damaged_archive(zip.name, what + " runs past the end of the file");
   }
   return file_slice(zip.archive, range);
-}
-
-ByteRange find_directory(const File& archive, const std::string& name) {
-  // The end record comes last, but for a comment of unknown length.
-  constexpr size_t kLongestTail = kZip64LocatorSize + kEndSize + kAllOnes16;
-  const uint64_t start = archive.size() - std::min<uint64_t>(archive.size(), kLongestTail);
-  const std::string tail = read_some(archive, start, kLongestTail);
-  const size_t end =
-      tail.size() < kEndSize ? std::string::npos : tail.rfind(kEnd, tail.size() - kEndSize);
-  if (end == std::string::npos) {
-    if (read_some(archive, 0, 4) == kLocalHeader) throw damaged_archive(name, "it is cut short");
-    throw InputError(name, "not a zip archive", "Check that it is the right file");
-  }
-  if (end < kZip64LocatorSize || tail.substr(end - kZip64LocatorSize, 4) != kZip64Locator) {
-    return {.offset = load_unsigned(tail, end + 16, 4), .size = load_unsigned(tail, end + 12, 4)};
-  }
-  const uint64_t offset = load_unsigned(tail, end - kZip64LocatorSize + 8, 8);
-  const std::string record = read_some(archive, offset, kZip64EndSize);
-  if (!record.starts_with(kZip64End)) throw damaged_archive(name, "its zip64 record is missing");
-  return {.offset = load_unsigned(record, 48, 8), .size = load_unsigned(record, 40, 8)};
 }
 
 /// Completes an entry whose deflated data starts at `offset`, and returns where the next starts.
@@ -75,26 +88,33 @@ std::optional<uint64_t> read_descriptor(const Layout& zip, uint64_t offset, Entr
 }  // namespace
 
 Entries Layout::read_directory() const {
-  const std::string directory =
-      read_all(*slice(*this, find_directory(*archive, name), "its directory"));
-  Entries entries;
-  for (std::string_view rest = directory; !rest.empty();) {
-    const size_t name_size = load_unsigned(rest, 28, 2);
-    const size_t extra_size = load_unsigned(rest, 30, 2);
-    const size_t comment_size = load_unsigned(rest, 32, 2);
-    const size_t total = kDirectoryHeaderSize + name_size + extra_size + comment_size;
-    if (!rest.starts_with(kDirectoryHeader) || total > rest.size()) {
-      throw damaged_archive(name, "its directory is unreadable");
+  Source source{*archive};
+  mz_zip_archive zip{};
+  zip.m_pRead = Source::read;
+  zip.m_pIO_opaque = &source;
+  const std::unique_ptr<mz_zip_archive, decltype(&mz_zip_end)> closer(&zip, mz_zip_end);
+  const auto check = [&](mz_bool succeeded) {
+    if (source.failure) std::rethrow_exception(source.failure);
+    if (succeeded) return;
+    if (zip.m_last_error != MZ_ZIP_NOT_AN_ARCHIVE &&
+        zip.m_last_error != MZ_ZIP_FAILED_FINDING_CENTRAL_DIR) {
+      throw damaged_archive(name, std::format("its directory is unreadable ({})",
+                                              mz_zip_get_error_string(zip.m_last_error)));
     }
-    Entry entry{.flags = load_unsigned(rest, 8, 2),
-                .method = load_unsigned(rest, 10, 2),
-                .crc = load_unsigned(rest, 16, 4),
-                .stored_size = load_unsigned(rest, 20, 4),
-                .size = load_unsigned(rest, 24, 4),
-                .header_offset = load_unsigned(rest, 42, 4)};
-    widen(entry, rest.substr(kDirectoryHeaderSize + name_size, extra_size));
-    add(entries, rest.substr(kDirectoryHeaderSize, name_size), entry);
-    rest.remove_prefix(total);
+    if (read_some(*archive, 0, 4) == kLocalHeader) throw damaged_archive(name, "it is cut short");
+    throw InputError(name, "not a zip archive", "Check that it is the right file");
+  };
+  check(mz_zip_reader_init(&zip, archive->size(), MZ_ZIP_FLAG_DO_NOT_SORT_CENTRAL_DIRECTORY));
+  Entries entries;
+  for (mz_uint index = 0; index < zip.m_total_files; ++index) {
+    mz_zip_archive_file_stat file;
+    check(mz_zip_reader_file_stat(&zip, index, &file));
+    // The name in `file` ends after 511 bytes.
+    std::string path(mz_zip_reader_get_filename(&zip, index, nullptr, 0), '\0');
+    path.resize(mz_zip_reader_get_filename(&zip, index, path.data(), path.size()) - 1);
+    add(entries, path,
+        {file.m_bit_flag, file.m_method, file.m_crc32, file.m_comp_size, file.m_uncomp_size,
+         file.m_local_header_ofs});
   }
   return entries;
 }

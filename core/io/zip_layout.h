@@ -4,11 +4,16 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "core/io/views.h"
-#include "core/io/zip_format.h"
 
 namespace quantscope::inline io::zip_format {
+
+inline constexpr std::string_view kLocalHeader = "PK\3\4";
+inline constexpr std::string_view kEnd = "PK\5\6";
+inline constexpr uint64_t kStored = 0;
+inline constexpr uint64_t kDeflated = 8;
 
 struct Entry {
   uint64_t flags;

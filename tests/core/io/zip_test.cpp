@@ -57,7 +57,8 @@ TEST(Zip, ReadsWhatPythonWrites) {
 
 TEST(Zip, ReadsBackWhatItWrites) {
   const std::string text(100'000, 'q');
-  const std::string bytes = write_zip({{"empty", ""}, {"层/text", text}});
+  const std::string bytes = write_zip({{"empty", ""}, {"层/text", text}, {"/conv/output", "x"}});
+  EXPECT_EQ(read_entry(bytes, "/conv/output"), "x");
   EXPECT_LT(bytes.size(), 1000);
   EXPECT_EQ(read_entry(bytes, "empty"), "");
   EXPECT_EQ(read_entry(bytes, "层/text"), text);
@@ -96,8 +97,9 @@ TEST(Zip, ReadsAnEntryBeyondFourGigabytes) {
 }
 
 TEST(Zip, RefusesHeadersThatLieAboutSizes) {
-  EXPECT_REFUSED(read_entry(with_header_field("a.txt", 24, "06"), "a.txt"), "x.zip", "size");
-  EXPECT_REFUSED(read_entry(with_header_field("a.txt", 20, "ffffff7f"), "a.txt"), "past the end");
+  EXPECT_REFUSED(read_entry(with_header_field("a.txt", 24, "06"), "a.txt"), "x.zip",
+                 "invalid header");
+  EXPECT_REFUSED(read_entry(with_header_field("a.txt", 20, "ffffff7f"), "a.txt"), "invalid header");
   for (const char* size : {"27", "29", "ffffff7f"}) {
     EXPECT_REFUSED(read_entry(with_header_field("d/b.txt", 24, size), "d/b.txt"), "size");
   }
