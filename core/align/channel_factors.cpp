@@ -34,7 +34,7 @@ Factors operand(const ProbedModel& model, const Node& node, size_t index) {
 
 Factors factors_of(const ProbedModel& model, const Layer& layer) {
   if (layer.is_input() || layer.inputs.size() != 1) return {};
-  const Node& node = *layer.nodes[0];
+  const Node& node = layer.head();
   if (node.op_type == "Mul") return operand(model, node, 0) * operand(model, node, 1);
   if (node.op_type == "Div") return Factors() / operand(model, node, 1);
   if (node.op_type == "BatchNormalization") {

@@ -52,8 +52,8 @@ bool Evidence::same_name(size_t r, size_t c) const {
       reference_.stored(r).name == candidate_.stored(c).name) {
     return true;
   }
-  return same_kind(r, c) && !a.is_input() && !a.nodes[0]->name.empty() &&
-         without_suffix(a.nodes[0]->name) == without_suffix(b.nodes[0]->name);
+  return same_kind(r, c) && !a.is_input() && !a.head().name.empty() &&
+         without_suffix(a.head().name) == without_suffix(b.head().name);
 }
 
 double Evidence::values(size_t r, size_t c) const {
@@ -105,7 +105,7 @@ bool Evidence::same_weights(size_t r, size_t c) {
 
 double Evidence::score(size_t r, size_t c) {
   const bool same_attributes =
-      reference_.layers()[r].nodes[0]->attributes == candidate_.layers()[c].nodes[0]->attributes;
+      reference_.layers()[r].head().attributes == candidate_.layers()[c].head().attributes;
   return 2 * constants(r, c) + values(r, c) + (same_attributes ? 0.25 : 0) +
          (same_name(r, c) ? 0.25 : 0);
 }

@@ -33,8 +33,8 @@ struct Chain {
 
   /// Takes in the activation that the other side's node names as its own, and ends there.
   void end_with_activation_of(Chain& other) {
-    const auto* activation = other.at(0).nodes[0]->find<std::string>("activation");
-    if (!activation || at(0).nodes[0]->find<std::string>("activation")) return;
+    const auto* activation = other.at(0).head().find<std::string>("activation");
+    if (!activation || at(0).head().find<std::string>("activation")) return;
     const Layer& last = layers[members.back()];
     if (last.readers.size() != 1 || layers[last.readers[0]].op_type() != *activation) return;
     members.push_back(last.readers[0]);

@@ -11,7 +11,7 @@ namespace {
 
 bool is_blocked(const Layer& layer, const std::vector<Probe>& earlier) {
   if (layer.is_input() || layer.op_type() == "ReorderOutput") return false;
-  return layer.nodes[0]->domain == "com.microsoft.nchwc" ||
+  return layer.head().domain == "com.microsoft.nchwc" ||
          std::ranges::any_of(layer.inputs, [&](size_t input) { return earlier[input].is_blocked; });
 }
 

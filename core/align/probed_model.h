@@ -39,6 +39,9 @@ class ProbedModel {
   /// Call once, before the members from `runner` on. Throws RuntimeError.
   void probe(const Runtime& runtime, const TensorMap& sample, const RunOptions& options);
 
+  /// All that it has learned stays, but `runner` may not be used again.
+  void close_sessions() { runner_.reset(); }
+
   const Model& model() const { return model_; }
   const Lifted& lifted() const { return lifted_; }
   const std::vector<Layer>& layers() const { return layers_; }

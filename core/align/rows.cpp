@@ -31,7 +31,7 @@ LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candid
   const LayerPair& layers = alignment.pairs[pair];
   const Layer& head = reference.layers()[layers.reference[0]];
   LayerResult row{.tensor = row_name(reference, layers),
-                  .node = head.is_input() ? head.tensor : head.nodes[0]->label(),
+                  .node = head.is_input() ? head.tensor : head.head().label(),
                   .op_type = std::string(head.op_type()),
                   .candidate_tensor = candidate.stored(layers.candidate.back()).name,
                   .method = layers.method};

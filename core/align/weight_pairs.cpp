@@ -17,7 +17,7 @@ Tensor swap_last_axes(const Tensor& tensor) {
 }
 
 bool reads_transposed(const Layer& layer) {
-  return !layer.is_input() && layer.nodes[0]->get<int64_t>("transB", 0) != 0;
+  return !layer.is_input() && layer.head().get<int64_t>("transB", 0) != 0;
 }
 
 }  // namespace
@@ -75,9 +75,8 @@ std::optional<WeightPair> pair_weights(const ProbedModel& reference, const Probe
 }
 
 std::optional<WeightMatrix> weight_matrix_of(const Layer& layer, const Shape& weight_shape) {
-  if (layer.constants.empty() || layer.nodes[0]->input(1) != layer.constants[0])
-    return std::nullopt;
-  return WeightMatrix::of(*layer.nodes[0], weight_shape);
+  if (layer.constants.empty() || layer.head().input(1) != layer.constants[0]) return std::nullopt;
+  return WeightMatrix::of(layer.head(), weight_shape);
 }
 
 }  // namespace quantscope::align

@@ -19,7 +19,7 @@
 namespace quantscope::compare {
 namespace {
 
-/// Those of several samples add up.
+/// The checksums of several samples can be added, in any order.
 uint64_t checksum_of(size_t index, const Sample& sample) {
   uint32_t checksum = crc32(std::format("{} {}", index, describe(sample.labels)));
   for (const auto& [name, tensor] : sample.inputs) checksum = crc32(tensor.chars(), checksum);
@@ -54,7 +54,7 @@ class Comparer {
   void compare_samples() {
     host_.progress.report("Comparing", 0, count_);
     // Each sample of a stream needs the state that the one before it leaves.
-    const size_t threads = setup_.state.empty() ? first_->plan->threads() : 1;
+    const size_t threads = setup_.state.empty() ? first_->plan->models()->threads : 1;
     order_.run(host_.workers, threads, count_, [&](size_t turn) { compare_sample(turn); });
   }
 
@@ -89,7 +89,7 @@ class Comparer {
     log_.with_nan += later.with_nan;
   }
 
-  Analysis report() && {
+  Measurement report() && {
     analysis_.samples = count_;
     outputs_->report(analysis_);
     layers_.report(analysis_);
@@ -97,7 +97,9 @@ class Comparer {
       report_provider(*provider, *first_->plan, analysis_);
     }
     add_warnings();
-    return std::move(analysis_);
+    const std::shared_ptr<align::ModelPair>& models = first_->plan->models();
+    models->close_sessions();
+    return {std::move(analysis_), first_route_ == Route() ? models : nullptr};
   }
 
  private:
@@ -113,8 +115,8 @@ class Comparer {
     const SampleInputs inputs = planner_.inputs_of(0, sample, state_);
     first_ = &plan_for(0, planner_.route_of(inputs).first, inputs);
     const Plan& plan = *first_->plan;
-    output_pairs_ = align::pair_outputs(plan.reference(), plan.candidate(), plan.alignment(),
-                                        analysis_.unmatched);
+    output_pairs_ = align::pair_outputs(plan.reference(), plan.candidate(),
+                                        plan.models()->alignment, analysis_.unmatched);
     outputs_ =
         align::tally_for(plan.reference(), output_pairs_, setup_.task, !sample.labels.empty());
     if (is_shard_) return;
@@ -237,7 +239,7 @@ class Comparer {
 
 }  // namespace
 
-Analysis measure(const Comparison& comparison, const Host& host) {
+Measurement measure(const Comparison& comparison, const Host& host) {
   Comparer comparer(comparison, host);
   comparer.compare_samples();
   return std::move(comparer).report();
@@ -249,8 +251,8 @@ std::string measure_shard(const Comparison& comparison, Shard shard, const Host&
   return comparer.packed();
 }
 
-Analysis merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
-                      const Host& host) {
+Measurement merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
+                         const Host& host) {
   Comparer comparer(comparison, host);
   for (const PackedShard& shard : shards) {
     host.progress.report("Merging", static_cast<size_t>(shard.shard.number - 1), shards.size());

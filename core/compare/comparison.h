@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/align/channel_factors.h"
-#include "core/align/input_bridge.h"
+#include "core/align/model_pair.h"
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
 #include "core/metrics/task_choice.h"
@@ -34,14 +34,21 @@ struct Comparison {
   const Simulator* simulator = nullptr;  ///< for the candidate
 };
 
-/// Runs both models on every sample. The result has every measurement, and no verdict yet.
-Analysis measure(const Comparison& comparison, const Host& host);
+struct Measurement {
+  Analysis analysis;  ///< with every figure, and no verdict yet
+  /// With their sessions closed. Null if an If was replaced by one of its branches, as the pair is
+  /// then of other graphs than were given.
+  std::shared_ptr<const align::ModelPair> models;
+};
+
+/// Runs both models on every sample.
+Measurement measure(const Comparison& comparison, const Host& host);
 
 /// Runs them on one shard's samples, and packs the tallies. There must be no state.
 std::string measure_shard(const Comparison& comparison, Shard shard, const Host& host);
 /// What `measure` gives, from all shards in order. Throws InputError if one is damaged, or was
 /// measured on other samples.
-Analysis merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
-                      const Host& host);
+Measurement merge_shards(const Comparison& comparison, std::span<const PackedShard> shards,
+                         const Host& host);
 
 }  // namespace quantscope::compare

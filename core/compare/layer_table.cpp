@@ -28,11 +28,11 @@ std::vector<metrics::LayerTally*> LayerTable::add(const Plan& plan) {
   auto place = layers_.begin();
   for (const Plan::Row& row : plan.rows()) {
     LayerResult described =
-        align::describe_row(plan.reference(), plan.candidate(), plan.alignment(), row.pair);
-    described.distribution.rescaled = plan.rescaling(row.pair).gains.range();
+        align::describe_row(plan.reference(), plan.candidate(), plan.models()->alignment, row.pair);
+    described.distribution.rescaled = plan.models()->rescaling[row.pair].gains.range();
     const auto [entry, is_new] = by_tensor_.try_emplace(described.tensor);
     if (is_new) {
-      const align::LayerPair& layers = plan.alignment().pairs[row.pair];
+      const align::LayerPair& layers = plan.models()->alignment.pairs[row.pair];
       entry->second =
           layers_.emplace(place, std::move(described),
                           plan.reference().probe_of(layers.reference.back()).channel_axis,
@@ -41,21 +41,22 @@ std::vector<metrics::LayerTally*> LayerTable::add(const Plan& plan) {
     place = std::next(entry->second);
     tallies.push_back(&*entry->second);
   }
-  add_unmatched(align::unmatched_layers(plan.reference(), plan.candidate(), plan.alignment()));
+  add_unmatched(
+      align::unmatched_layers(plan.reference(), plan.candidate(), plan.models()->alignment));
   return tallies;
 }
 
 void LayerTable::add_weights(const Plan& plan, const Workers& workers) {
-  const std::vector<align::LayerPair>& pairs = plan.alignment().pairs;
+  const std::vector<align::LayerPair>& pairs = plan.models()->alignment.pairs;
   std::vector<WeightErrors> measured(pairs.size());
   std::vector<std::function<void()>> tasks;
   for (size_t pair = 0; pair < pairs.size(); ++pair) {
     tasks.emplace_back([&, pair] {
-      measured[pair] =
-          measure_weights(plan.reference(), plan.candidate(), pairs[pair], plan.rescaling(pair));
+      measured[pair] = measure_weights(plan.reference(), plan.candidate(), pairs[pair],
+                                       plan.models()->rescaling[pair]);
     });
   }
-  run_together(workers, plan.threads(), tasks);
+  run_together(workers, plan.models()->threads, tasks);
 
   for (size_t pair = 0; pair < pairs.size(); ++pair) {
     for (WeightResult& weight : measured[pair].results) {

@@ -1,47 +1,21 @@
 #include "core/compare/plan.h"
 
 #include "core/run/failures.h"
-#include "core/run/segments.h"
-#include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::compare {
 
-Plan::Plan(Model reference, Model candidate, const std::vector<align::InputPair>& inputs,
-           const SampleInputs& sample, const RunOptions& options, const align::Gains* known_gains,
-           const Host& host)
-    : reference_(std::move(reference), sample.reference),
-      candidate_(std::move(candidate), sample.candidate),
-      options_{.fusion = options.fusion} {
-  // The candidate runs twice: whole, and in isolated layers.
-  const uint64_t per_sample = reference_.tensor_bytes() + 2 * candidate_.tensor_bytes() + 1;
-  threads_ = static_cast<size_t>(
-      std::clamp<uint64_t>(host.tensor_memory / per_sample, 1, host.workers.count()));
-  // A segment of each of the three runs is held at a time, with tensors that later ones need.
-  if (per_sample > host.tensor_memory) options_.segment_bytes = host.tensor_memory / 4;
-  if (!options.fusion) options_.segment_bytes = std::min(options_.segment_bytes, kHandySegment);
-
-  const RunOptions on_cpu = options_;
-  options_.on_provider = host.runtime.provider().has_value();
-  options_.simulator = options.simulator;
-
-  const auto probe = [&](align::ProbedModel& model, const TensorMap& fed, const RunOptions& how) {
-    return
-        [&] { blaming(model.model(), sample.name, [&] { model.probe(host.runtime, fed, how); }); };
-  };
-  run_together(
-      host.workers, threads_,
-      {probe(reference_, sample.reference, on_cpu), probe(candidate_, sample.candidate, options_)});
-  alignment_ = align::align(reference_, candidate_, inputs);
-  rescaling_ = align::find_rescaling(reference_, candidate_, alignment_, known_gains);
+Plan::Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample,
+           const Runtime& runtime)
+    : models_(std::move(models)), reference_(models_->reference), candidate_(models_->candidate) {
   choose_rows(sample);
-  cut_candidate(host.runtime);
+  cut_candidate(runtime);
 }
 
 void Plan::choose_rows(const SampleInputs& sample) {
-  for (size_t pair = 0; pair < alignment_.pairs.size(); ++pair) {
-    const size_t r = alignment_.pairs[pair].reference.back();
-    const size_t c = alignment_.pairs[pair].candidate.back();
+  for (size_t pair = 0; pair < models_->alignment.pairs.size(); ++pair) {
+    const size_t r = models_->alignment.pairs[pair].reference.back();
+    const size_t c = models_->alignment.pairs[pair].candidate.back();
     if (reference_.layers()[r].is_input()) {
       const Tensor& a = sample.reference.at(reference_.layers()[r].tensor);
       const Tensor& b = sample.candidate.at(candidate_.layers()[c].tensor);
@@ -59,7 +33,8 @@ void Plan::cut_candidate(const Runtime& runtime) {
   std::vector<size_t> cut_rows;
   std::vector<std::string> tensors;
   for (size_t row = 0; row < rows_.size(); ++row) {
-    const Layer& layer = candidate_.layers()[alignment_.pairs[rows_[row].pair].candidate.back()];
+    const Layer& layer =
+        candidate_.layers()[models_->alignment.pairs[rows_[row].pair].candidate.back()];
     // Its operands would have to agree in length, yet come from different sides.
     if (layer.data_shapes_it) continue;
     cut_rows.push_back(row);
@@ -73,7 +48,7 @@ void Plan::cut_candidate(const Runtime& runtime) {
     taps.push_back(cut.tap);
     if (!cut.input.empty()) row_feeding_.emplace(cut.input, cut_rows[i]);
   }
-  isolated_ = std::make_unique<Runner>(runtime, isolated.model, taps, options_);
+  isolated_ = std::make_unique<Runner>(runtime, isolated.model, taps, models_->options);
 }
 
 /// One sample's three passes, stepping through the rows together.
@@ -96,13 +71,13 @@ class Plan::Run {
   metrics::LayerTensors take(const Row& row) {
     const size_t c = layers_of(row).candidate.back();
     const std::string& tap = plan_.candidate_.stored(c).tap;
-    const align::Factors to_reference = align::Factors() / plan_.rescaling_[row.pair].gains;
+    const align::Factors to_reference = align::Factors() / plan_.models_->rescaling[row.pair].gains;
     metrics::LayerTensors tensors{.reference = reference_at(row)};
     const auto decode = [&](const Tensor& tapped) {
       const Tensor values = plan_.candidate_.decode(tap, tapped);
       return scaled(row, shaped_like(row, values, tensors.reference), to_reference);
     };
-    tensors.rescaled = scaled(row, tensors.reference, plan_.rescaling_[row.pair].gains);
+    tensors.rescaled = scaled(row, tensors.reference, plan_.models_->rescaling[row.pair].gains);
     blaming(plan_.candidate_.model(), sample_.name, [&] {
       tensors.tapped = candidate_.get(tap);
       tensors.candidate = decode(tensors.tapped);
@@ -129,7 +104,7 @@ class Plan::Run {
 
  private:
   const align::LayerPair& layers_of(const Row& row) const {
-    return plan_.alignment_.pairs[row.pair];
+    return plan_.models_->alignment.pairs[row.pair];
   }
 
   void drop_all_but_rows(const align::ProbedModel& model, Runner::Pass& pass,
@@ -161,7 +136,7 @@ class Plan::Run {
     const auto feeding = plan_.row_feeding_.find(input);
     if (feeding == plan_.row_feeding_.end()) return sample_.isolated.at(input);
     const Row& row = plan_.rows_[feeding->second];
-    const Tensor values = scaled(row, reference_at(row), plan_.rescaling_[row.pair].gains);
+    const Tensor values = scaled(row, reference_at(row), plan_.models_->rescaling[row.pair].gains);
     const std::string& tap = plan_.candidate_.stored(layers_of(row).candidate.back()).tap;
     return convert(row.reshaped ? shaped_like(row, values, candidate_.get(tap)) : values,
                    row.cut.value().input_type);

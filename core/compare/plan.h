@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/align/rescaling.h"
+#include "core/align/model_pair.h"
 #include "core/base/host.h"
 #include "core/encodings/isolate.h"
 #include "core/metrics/layer_tally.h"
@@ -14,10 +14,7 @@
 namespace quantscope::compare {
 
 /// What each of the three runs of a sample is fed.
-struct SampleInputs {
-  std::string name;
-  TensorMap reference;
-  TensorMap candidate;
+struct SampleInputs : align::PairedInputs {
   TensorMap isolated;  ///< the candidate's, but with the reference's state
 };
 
@@ -37,22 +34,15 @@ class Plan {
     std::optional<Cut> cut;  ///< nothing if the layer cannot run alone
   };
 
-  /// Runs both models once on `sample`. Throws InputError if one fails. Of the options, it takes
-  /// `fusion`, and `simulator` for the candidate.
-  Plan(Model reference, Model candidate, const std::vector<align::InputPair>& inputs,
-       const SampleInputs& sample, const RunOptions& options, const align::Gains* known_gains,
-       const Host& host);
+  /// `sample` is the one that the models were paired on.
+  Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample,
+       const Runtime& runtime);
 
+  const std::shared_ptr<align::ModelPair>& models() const { return models_; }
   const align::ProbedModel& reference() const { return reference_; }
   const align::ProbedModel& candidate() const { return candidate_; }
-  const align::Alignment& alignment() const { return alignment_; }
-  const align::Rescaling& rescaling(size_t pair) const { return rescaling_[pair]; }
   const std::vector<Row>& rows() const { return rows_; }
-  /// The candidate's.
-  const RunOptions& options() const { return options_; }
   const Runner& isolated_runner() const { return *isolated_; }
-  /// How many samples may be under way at once, within the host's memory.
-  size_t threads() const { return threads_; }
 
   /// Calls `visit` for each row in order. Threads may run different samples at once.
   SampleOutputs run(
@@ -65,12 +55,9 @@ class Plan {
   void choose_rows(const SampleInputs& sample);
   void cut_candidate(const Runtime& runtime);
 
-  align::ProbedModel reference_;
-  align::ProbedModel candidate_;
-  RunOptions options_;
-  size_t threads_ = 1;
-  align::Alignment alignment_;
-  std::vector<align::Rescaling> rescaling_;
+  std::shared_ptr<align::ModelPair> models_;
+  const align::ProbedModel& reference_;
+  const align::ProbedModel& candidate_;
   std::vector<Row> rows_;
   std::unique_ptr<Runner> isolated_;
   ByName<size_t> row_feeding_;  ///< for each input of the cut graph

@@ -12,7 +12,7 @@ Planner::Planner(const Comparison& comparison, const Host& host)
 
 SampleInputs Planner::inputs_of(size_t index, const Sample& sample,
                                 const SampleOutputs& state) const {
-  SampleInputs inputs{.name = sample.name, .reference = sample.inputs};
+  SampleInputs inputs{{sample.name, sample.inputs}};
   for (const auto& [name, tensor] : state.reference) inputs.reference[name] = tensor;
   inputs.isolated = setup_.inputs.for_candidate(inputs.reference);
   if (setup_.candidate_samples) {
@@ -44,11 +44,13 @@ std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inpu
     model.graph = inline_branches(std::move(model.graph), branches);
     return model;
   };
-  return std::make_unique<Plan>(along(setup_.reference, route.first),
-                                along(setup_.candidate, route.second), setup_.inputs.pairs(),
-                                inputs,
-                                RunOptions{.fusion = setup_.fusion, .simulator = setup_.simulator},
-                                setup_.known_gains, host_);
+  const RunOptions options{.fusion = setup_.fusion,
+                           .on_provider = host_.runtime.provider().has_value(),
+                           .simulator = setup_.simulator};
+  auto models = std::make_shared<align::ModelPair>(
+      along(setup_.reference, route.first), along(setup_.candidate, route.second),
+      setup_.inputs.pairs(), inputs, options, setup_.known_gains, host_);
+  return std::make_unique<Plan>(std::move(models), inputs, host_.runtime);
 }
 
 }  // namespace quantscope::compare

@@ -23,7 +23,7 @@ std::optional<metrics::RecomputedLayer> ModelRerun::rerun(const std::string& ten
 
   std::optional<metrics::RecomputedLayer> found;
   plan->run(inputs, [&](size_t row, const metrics::LayerTensors& tensors) {
-    const align::LayerPair& layers = plan->alignment().pairs[plan->rows()[row].pair];
+    const align::LayerPair& layers = plan->models()->alignment.pairs[plan->rows()[row].pair];
     if (align::row_name(plan->reference(), layers) != tensor) return;
     found = {inputs.name, plan->reference().probe_of(layers.reference.back()).channel_axis,
              tensors};
@@ -38,7 +38,7 @@ std::optional<LayerCase> ModelRerun::cut_out(const std::string& tensor, size_t i
   const Plan& plan = *plans_.at(planner_.route_of(inputs).first);
   const align::ProbedModel& candidate = plan.candidate();
   const align::LayerPair& pair = *std::ranges::find(
-      plan.alignment().pairs, tensor,
+      plan.models()->alignment.pairs, tensor,
       [&](const align::LayerPair& each) { return align::row_name(plan.reference(), each); });
 
   TensorMap known = inputs.candidate;

@@ -27,10 +27,11 @@ std::optional<std::string> check_untouched(const Runtime& runtime, const Plan& p
                                            const std::vector<metrics::OutputPair>& outputs,
                                            const SampleInputs& probed) {
   // A simulated chip computes the same whatever is looked at.
-  if (plan.options().simulator) return std::nullopt;
+  if (plan.models()->options.simulator) return std::nullopt;
   const align::ProbedModel& candidate = plan.candidate();
-  const Runner runner(runtime, candidate.model(), candidate.model().graph.outputs,
-                      {.fusion = plan.options().fusion, .on_provider = plan.options().on_provider});
+  const Runner runner(
+      runtime, candidate.model(), candidate.model().graph.outputs,
+      {.fusion = plan.models()->options.fusion, .on_provider = plan.models()->options.on_provider});
   Runner::Pass pass(runner, probed.candidate);
   try {
     for (const metrics::OutputPair& output : outputs) {

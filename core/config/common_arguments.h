@@ -22,7 +22,7 @@ struct CommonArguments {
   std::vector<std::string> fail_if;
   std::optional<std::string> baseline;
   std::vector<std::string> tolerances;
-  metrics::Metric metric;  ///< which no flag can give
+  metrics::MetricFunction metric;  ///< which no flag can give
   bool quiet = false;
   bool json = false;
   bool detail = false;

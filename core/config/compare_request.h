@@ -16,10 +16,10 @@ struct CompareRequest {
   std::vector<std::string> state;  ///< each OUT=IN
   std::string task = "auto";       ///< or a task's name, or "regression" for none
   std::vector<std::string> main_outputs;
-  metrics::Metric metric;  ///< in place of a task
-  bool fusion = false;     ///< let the runtime fuse Q/DQ nodes into integer kernels
-  std::string target;      ///< that runs the candidate
-  bool impact = false;     ///< of every layer, on every sample
+  metrics::MetricFunction metric;  ///< in place of a task
+  bool fusion = false;             ///< let the runtime fuse Q/DQ nodes into integer kernels
+  std::string target;              ///< that runs the candidate
+  bool impact = false;             ///< of every layer, on every sample
   bool diagnose = true;
   std::vector<std::string> shards_to_merge;  ///< in place of running the samples
 

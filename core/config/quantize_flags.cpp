@@ -1,5 +1,6 @@
 #include "core/config/quantize_flags.h"
 
+#include <array>
 #include <format>
 
 #include "core/base/error.h"
@@ -42,14 +43,27 @@ std::optional<int> checked_precision(std::optional<int64_t> level) {
   return static_cast<int>(*level);
 }
 
+quantize::Format format_at(int level) {
+  using enum quantize::Format;
+  if (level < kDynamicLevel) return static_integers;
+  if (level == kDynamicLevel) return dynamic;
+  return level == kFloat16Level ? float16 : float32;
+}
+
+quantize::FloatBudget float_budget_at(int level) {
+  if (level == 1) return {.share_of_noise = 0.5, .one_in = 10};
+  if (level == 2) return {.share_of_noise = 0.9, .one_in = 4};
+  return {};
+}
+
 /// The target's scheme, as far as the flags do not narrow it.
 quantize::Scheme scheme_on(const targets::Target& target, const QuantizeRequest& request,
                            const quantize::QuantizeSettings& settings) {
-  if (settings.precision_level >= kDynamicLevel) {
-    throw InputError(
-        "--target " + request.target,
-        std::format("precision level {} makes no static scales for it", settings.precision_level),
-        "Use level 0, 1 or 2, or leave it out");
+  if (settings.format != quantize::Format::static_integers) {
+    throw InputError("--target " + request.target,
+                     std::format("precision level {} makes no static scales for it",
+                                 precision_level_of(settings.format)),
+                     "Use level 0, 1 or 2, or leave it out");
   }
   const quantize::Scheme& wish = settings.scheme;
   const auto demand = [&](const char* flag, const std::string& given, ElementType type,
@@ -82,7 +96,7 @@ quantize::Scheme scheme_on(const targets::Target& target, const QuantizeRequest&
 
 void warn_of_idle_flags(const QuantizeRequest& request, const quantize::QuantizeSettings& settings,
                         Remarks& remarks) {
-  const int level = settings.precision_level;
+  const int level = precision_level_of(settings.format);
   std::vector<std::string> idle;
   const auto up_to = [&](int highest_level, bool is_given, const char* flag) {
     if (is_given && level > highest_level) idle.emplace_back(flag);
@@ -120,6 +134,11 @@ void warn_of_idle_flags(const QuantizeRequest& request, const quantize::Quantize
 
 }  // namespace
 
+int precision_level_of(quantize::Format format) {
+  return std::array{0, kDynamicLevel, kFloat16Level,
+                    kSimplifyOnlyLevel}[static_cast<size_t>(format)];
+}
+
 quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
                                           const targets::Target* target, Remarks& remarks) {
   quantize::QuantizeSettings settings;
@@ -131,7 +150,9 @@ quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
   calibrate::RangeRule& ranges = settings.ranges;
   ranges.method = parse_method(request.method).value_or(ranges.method);
   ranges.percentile = checked_percentile(request.percentile).value_or(ranges.percentile);
-  settings.precision_level = checked_precision(request.precision_level).value_or(0);
+  const int level = checked_precision(request.precision_level).value_or(0);
+  settings.format = format_at(level);
+  settings.float_budget = float_budget_at(level);
   // The steps change weights and biases, which a side file does not carry to the float model.
   const int64_t finetune = request.finetune_level.value_or(
       request.encodings_to_write.empty() ? settings.finetune_level : 0);
@@ -141,13 +162,14 @@ quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
   }
   settings.finetune_level = static_cast<int>(finetune);
   for (const RegionRequest& region : request.regions) {
-    settings.regions.push_back({.precision_level = checked_precision(region.precision_level),
-                                .method = parse_method(region.method),
-                                .percentile = checked_percentile(region.percentile)});
+    const std::optional<int> own = checked_precision(region.precision_level);
+    settings.regions.push_back(
+        {.float_budget = own ? std::optional(float_budget_at(*own)) : std::nullopt,
+         .method = parse_method(region.method),
+         .percentile = checked_percentile(region.percentile)});
   }
-  if (settings.precision_level > kDynamicLevel && !request.encodings_to_write.empty()) {
-    throw InputError("--write-encodings",
-                     std::format("precision level {} makes none", settings.precision_level),
+  if (level > kDynamicLevel && !request.encodings_to_write.empty()) {
+    throw InputError("--write-encodings", std::format("precision level {} makes none", level),
                      "Leave it out");
   }
   if (target) settings.scheme = scheme_on(*target, request, settings);

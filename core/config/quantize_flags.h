@@ -12,6 +12,8 @@ inline constexpr int kDynamicLevel = 3;
 inline constexpr int kFloat16Level = 4;
 inline constexpr int kSimplifyOnlyLevel = 100;
 
+int precision_level_of(quantize::Format format);
+
 /// All that needs no model; the regions have no nodes yet. Warns of what would have no effect.
 quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
                                           const targets::Target* target, Remarks& remarks);

@@ -8,6 +8,7 @@
 
 #include "core/config/shared_options.h"
 #include "core/metrics/task_choice.h"
+#include "core/quantize/edit_kinds.h"
 #include "core/samples/remarks.h"
 
 namespace quantscope::config {
@@ -66,7 +67,7 @@ struct QuantizeRequest {
   bool fusion = false;                    ///< in the analysis
   std::string task = "auto";              ///< likewise
   std::vector<std::string> main_outputs;  ///< likewise
-  metrics::Metric metric;                 ///< likewise
+  metrics::MetricFunction metric;         ///< likewise
   Remarks remarks;                        ///< on the config that the request came from
 };
 
@@ -121,8 +122,7 @@ inline void add_scheme(Options& options, QuantizeRequest& request) {
        {.not_in = kConfig, .label = "Do not simplify the graph"}}});
   add(options, Group::remedies, {
       {"remedy", &request.remedies, "KIND[=LAYER|OP_TYPE]",
-       "activation, equalize, ranges, minmax, weights, per-channel, 8-bit, 7-bit, biases, round, "
-       "16-bit, float or settle",
+       "One of " + quantize::edit_names(),
        {.config_key = "remedies", .label = "Remedies"}}});
 }
 

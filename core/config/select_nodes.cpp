@@ -132,13 +132,15 @@ void select_nodes(const QuantizeRequest& request, const Graph& original, const G
       throw InputError(setting, "no node lies between its input_names and its output_names",
                        "Check that the outputs follow from the inputs");
     }
-    if (!region.precision_level) continue;
+    const std::optional<int64_t> level = request.regions[i].precision_level;
+    if (!level) continue;
     for (const std::string& node : region.nodes) in_float_regions.erase(node);
-    if (*region.precision_level >= kDynamicLevel) {
+    if (*level >= kDynamicLevel) {
       in_float_regions.insert(region.nodes.begin(), region.nodes.end());
     }
   }
-  if (settings.precision_level < kDynamicLevel) settings.float_nodes = std::move(in_float_regions);
+  if (settings.format == quantize::Format::static_integers)
+    settings.float_nodes = std::move(in_float_regions);
 
   for (const std::string& word : request.keep_float) {
     settings.float_nodes.merge(selector.nodes_called(word, remarks));

@@ -13,7 +13,7 @@
 namespace quantscope::diagnose {
 namespace {
 
-RangeFit fit_of(const quantize::RangeGroup& group, const quantize::ModelPair& models,
+RangeFit fit_of(const quantize::RangeGroup& group, const quantize::EditablePair& models,
                 const calibrate::Statistics& statistics) {
   constexpr double kTail = 1e-4;
   const Encoding& encoding = *models.encoding(group.tensors[0]);
@@ -131,7 +131,7 @@ std::vector<size_t> CauseContext::layers_moved_to(size_t at) const {
   return layers;
 }
 
-std::vector<RangeFit> fit_ranges(const quantize::ModelPair& models,
+std::vector<RangeFit> fit_ranges(const quantize::EditablePair& models,
                                  const calibrate::Statistics& statistics) {
   std::vector<RangeFit> fits;
   for (const quantize::RangeGroup& group : models.groups) {

@@ -43,7 +43,7 @@ struct Suspect {
 };
 
 struct CauseContext {
-  const quantize::ModelPair& models;
+  const quantize::EditablePair& models;
   const Model& quantized;
   const targets::Target* target = nullptr;
   bool fusion = false;
@@ -82,7 +82,7 @@ struct CauseContext {
   void sort_by_isolated_error(std::vector<Suspect>& suspects) const;
 };
 
-std::vector<RangeFit> fit_ranges(const quantize::ModelPair& models,
+std::vector<RangeFit> fit_ranges(const quantize::EditablePair& models,
                                  const calibrate::Statistics& statistics);
 struct Fix {
   std::vector<quantize::EditKind> kinds;

@@ -10,8 +10,8 @@
 #include "core/diagnose/input_findings.h"
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
+#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/lift_whole.h"
 #include "core/run/failures.h"
 #include "core/samples/data_split.h"
 #include "core/search/score.h"
@@ -24,6 +24,8 @@ constexpr size_t kSamplesToScreen = 12;
 /// Five models run on them, and only large differences between the stages matter.
 constexpr size_t kSamplesOfALadder = 32;
 constexpr size_t kSamplesOfAFineLadder = 8;
+/// A difference this small between the float forms cannot explain a bad verdict.
+constexpr double kNegligibleDb = 50;
 
 /// The runtime without its provider: a remedy is judged as ONNX defines it.
 class OnCpu final : public Runtime {
@@ -47,12 +49,12 @@ size_t samples_for_impact(size_t layers, size_t samples, bool seeks_a_cause) {
 }
 
 /// One that only hands on codes repeats the impact of the layer that made them.
-bool repeats_an_encoding(const quantize::PairedLayer& layer, const quantize::ModelPair& models,
+bool repeats_an_encoding(const quantize::PairedLayer& layer, const quantize::EditablePair& models,
                          const NameSet& leaders) {
   const auto is_own = [&](const std::string& name) {
     const Encoding* encoding = models.encoding(name);
     return encoding ? leaders.contains(name) || !encoding->per_tensor()
-                    : models.given.encodings.half.contains(name);
+                    : models.given.encodings.is_float16(name);
   };
   const auto is_encoded = [&](const std::string& name) { return models.encoding(name) != nullptr; };
   return std::ranges::none_of(layer.tensors, is_own) &&
@@ -107,7 +109,7 @@ class Diagnosis {
   }
 
  private:
-  const quantize::ModelPair& models() const { return search_.models(); }
+  const quantize::EditablePair& models() const { return search_.models(); }
 
   LayerResult* row_of(const quantize::PairedLayer& layer) {
     const auto found = rows_.find(layer.name);
@@ -128,9 +130,15 @@ class Diagnosis {
   }
 
   void check_preparation() {
-    constexpr double kSameFunctionDb = 50;
+    if (!models().given.encodings.opaque.empty()) {
+      analysis_.provenance.notes.push_back(std::format(
+          "Quantscope cannot edit the layers that compute on codes with {}. They have no impact "
+          "figure and no remedy, and they stay quantized in every stage of the ladder.",
+          opaque_operators(models().given)));
+      return;
+    }
     const double sqnr_db = analysis_.ladder[1].sqnr_db.value_or(kMaxSqnrDb);
-    if (sqnr_db >= kSameFunctionDb) return;
+    if (sqnr_db >= kNegligibleDb) return;
     analysis_.provenance.notes.push_back(
         std::format("With every quantizer off, the candidate is at {} and not equal to the "
                     "reference. That is no fault of its quantization: a converter changed its "
@@ -147,7 +155,8 @@ class Diagnosis {
     };
     std::vector<size_t> chosen;
     for (size_t at = 0; at < models().layers.size(); ++at) {
-      if (row_of(models().layers[at])) chosen.push_back(at);
+      if (row_of(models().layers[at]) && !models().is_opaque(models().layers[at]))
+        chosen.push_back(at);
     }
     context_.impacts.resize(models().layers.size());
     if (chosen.empty()) return;
@@ -198,9 +207,9 @@ class Diagnosis {
 
 std::optional<std::string> why_not(const DiagnoseRequest& request) {
   const search::Deployment& deployment = request.deployment;
-  if (form_of(deployment.reference.graph) != "float32")
+  if (form_of(deployment.reference.graph) != Form::float32)
     return "the reference is not a float32 model";
-  if (form_of(deployment.quantized.graph) == "float32" && !request.candidate_samples)
+  if (form_of(deployment.quantized.graph) == Form::float32 && !request.candidate_samples)
     return "the candidate is not quantized";
   return std::nullopt;
 }
@@ -255,6 +264,10 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
             ? "each side has its own preprocessing, so no remedy was tried"
             : std::format("no remedy that was tried recovers {} dB without harming an output",
                           search::kLeastGainDb));
+    if (diagnosis && !diagnosis->search().models().given.encodings.opaque.empty()) {
+      analysis.findings_missing +=
+          ", and Quantscope cannot edit " + opaque_operators(diagnosis->search().models().given);
+    }
   }
   if (obstacle && (request.full_impact || calls_for_a_cause(analysis))) {
     auto& remarks = request.full_impact ? analysis.warnings : analysis.provenance.notes;
@@ -263,9 +276,9 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
 }
 
 std::vector<Finding> data_free_findings(const Model& quantized) {
-  if (form_of(quantized.graph) == "float32") return {};
+  if (form_of(quantized.graph) == Form::float32) return {};
   try {
-    const quantize::ModelPair models = quantize::pair_with_itself(lift_whole(quantized));
+    const quantize::EditablePair models = quantize::pair_with_itself(decode_model(quantized));
     return unproven_findings(
         {models, quantized}, {quantized.path},
         "nothing was run: compare the model with its float original on some --data");

@@ -50,7 +50,7 @@ std::optional<Finding> finding_between_sides(const search::SearchContext& search
   const TensorMap expected = bridge.for_candidate(proof.samples().load(0).inputs);
   const TensorMap actual = own_inputs(0);
   std::vector<std::string> args = {"--amend", invocation.quantized};
-  if (form_of(deployment.quantized.graph) == "float32") args.clear();
+  if (form_of(deployment.quantized.graph) == Form::float32) args.clear();
   for (const auto& [name, candidate] : bridge.pairs()) {
     if (expected.at(candidate) == actual.at(candidate)) continue;
     return Finding{

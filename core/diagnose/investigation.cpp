@@ -33,7 +33,7 @@ constexpr size_t kMany = 8;
 constexpr size_t kMostNamed = 10;
 
 quantize::QuantPlan plan_of(const Fix& fix, std::span<const Suspect> suspects,
-                            const quantize::ModelPair& models) {
+                            const quantize::EditablePair& models) {
   quantize::QuantPlan plan;
   for (const quantize::EditKind kind : fix.kinds) {
     if (fix.everywhere) plan.insert({kind});
@@ -74,7 +74,7 @@ struct Candidate {
   quantize::QuantPlan remedy;
 };
 
-Finding finding_of(const Candidate& candidate, const quantize::ModelPair& models,
+Finding finding_of(const Candidate& candidate, const quantize::EditablePair& models,
                    const Invocation& invocation) {
   const Hypothesis& hypothesis = candidate.hypothesis;
   const auto is_everywhere = [](const quantize::PlanEdit& each) {

@@ -1,5 +1,7 @@
 #include "core/diagnose/ladder.h"
 
+#include <ranges>
+
 #include "core/base/error.h"
 #include "core/encodings/write.h"
 
@@ -15,13 +17,13 @@ LadderStage float_stage(const search::Score& any) {
 }
 
 /// With the constants as they are rounded, which in float16 they are already.
-Model with_weights_only(const quantize::ModelPair& models) {
+Model with_weights_only(const quantize::EditablePair& models) {
   Model model = models.exact;
   model.graph.constants = models.given.model.graph.constants;
   return model;
 }
 
-Model with_activations_only(const quantize::ModelPair& models) {
+Model with_activations_only(const quantize::EditablePair& models) {
   EncodedModel model = models.given;
   Graph& graph = model.model.graph;
   graph.constants = models.graph().constants;
@@ -34,7 +36,7 @@ Model with_activations_only(const quantize::ModelPair& models) {
 
 std::vector<LadderStage> measure_ladder(const search::SearchContext& search,
                                         const search::Evaluator& evaluator, bool has_provider) {
-  const quantize::ModelPair& models = search.models();
+  const quantize::EditablePair& models = search.models();
   const search::Deployment& deployment = search.deployment();
   const search::Score prepared = evaluator.score(models.exact);
   std::vector<LadderStage> stages = {float_stage(prepared), stage_of("prepared", prepared)};
@@ -47,8 +49,9 @@ std::vector<LadderStage> measure_ladder(const search::SearchContext& search,
     }
   };
   climb("weights", true, "", [&] { return evaluator.score(with_weights_only(models)); });
-  climb("activations", models.given.encodings.dynamic.empty(),
-        "dynamic products take no float weights",
+  const bool is_static = std::ranges::none_of(models.given.encodings.nodes | std::views::values,
+                                              &Encoding::is_dynamic);
+  climb("activations", is_static, "dynamic products take no float weights",
         [&] { return evaluator.score(with_activations_only(models)); });
   climb("both", true, "", [&] { return evaluator.score(deployment.quantized); });
   climb("target", deployment.target != nullptr, "no --target was given",

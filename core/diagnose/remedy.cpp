@@ -14,7 +14,7 @@ using enum quantize::EditKind;
 
 /// XSlim starts from the float model, and has no 16 bits: it can only leave a node in float.
 void add_xslim_setting(const quantize::PlanEdit& edit, std::string_view cause,
-                       const quantize::ModelPair& models, Json& config) {
+                       const quantize::EditablePair& models, Json& config) {
   const quantize::PairedLayer* layer =
       edit.layer == quantize::PlanEdit::kEverywhere ? nullptr : &models.layers[edit.layer];
   const auto quantization = [&]() -> Json& { return config["quantization_parameters"]; };
@@ -44,7 +44,7 @@ void add_xslim_setting(const quantize::PlanEdit& edit, std::string_view cause,
 }  // namespace
 
 Remedy remedy_for(const quantize::QuantPlan& plan, std::string_view cause,
-                  const quantize::ModelPair& models, const Invocation& invocation) {
+                  const quantize::EditablePair& models, const Invocation& invocation) {
   Remedy remedy{describe(plan, models) + ".", {"--amend", invocation.quantized}};
   remedy.summary[0] = static_cast<char>(std::toupper(remedy.summary[0]));
   if (!invocation.target.empty())

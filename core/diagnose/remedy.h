@@ -16,6 +16,6 @@ struct Invocation {
 
 /// In words, as arguments of `quantize`, and as XSlim's config for the same cause.
 Remedy remedy_for(const quantize::QuantPlan& plan, std::string_view cause,
-                  const quantize::ModelPair& models, const Invocation& invocation);
+                  const quantize::EditablePair& models, const Invocation& invocation);
 
 }  // namespace quantscope::diagnose

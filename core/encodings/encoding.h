@@ -8,7 +8,8 @@
 
 namespace quantscope::inline encodings {
 
-/// How integer codes stand for numbers: value = (code − zero point) · scale.
+/// How numbers are stored: value = (code − zero point) · scale. It has no scales if its type is a
+/// float format, or if it is dynamic.
 struct Encoding {
   ElementType type = ElementType::uint8;
   /// One for the tensor, one for each index along `axis`, or with a `block_size` one for each
@@ -18,6 +19,8 @@ struct Encoding {
   int64_t axis = 1;
   int64_t block_size = 0;
 
+  /// Whether its scale is found as the model runs.
+  bool is_dynamic() const { return scales.empty() && is_integer(type); }
   bool per_tensor() const { return scales.size() == 1; }
   /// Whether it has the right number of scales for a tensor of this shape.
   bool fits(std::span<const int64_t> shape) const;

@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "core/encodings/constants.h"
 #include "core/encodings/quantized_operators.h"
+#include "core/graph/constants.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 

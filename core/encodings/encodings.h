@@ -10,12 +10,17 @@ struct Encodings {
   /// Activations and constants, as all of their readers see them. A constant's codes are those
   /// nearest to its values.
   ByName<Encoding> tensors;
-  /// MatMul nodes that find a uint8 encoding for their first operand as they run.
-  NameSet dynamic;
-  /// Nodes that compute in float16.
-  NameSet half;
+  /// Nodes that convert their operands themselves: all of them to float16, or a MatMul's first to
+  /// dynamic codes.
+  ByName<Encoding> nodes;
   /// Inputs and outputs of the graph that its caller sees as codes.
   NameSet coded_ends;
+  /// Nodes that stay as they were in the quantized model, as no float operator and encoding can
+  /// express them.
+  NameSet opaque;
+
+  bool is_float16(std::string_view node) const;
+  bool is_dynamic(std::string_view node) const;
 };
 
 /// A quantized model, in the form in which it is edited.

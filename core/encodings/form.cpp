@@ -1,11 +1,13 @@
 #include "core/encodings/form.h"
 
+#include <array>
+
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::inline encodings {
 
-std::string form_of(const Graph& graph) {
+Form form_of(const Graph& graph) {
   bool integer_operators = false;
   bool dynamic = false;
   bool activations = false;
@@ -21,18 +23,23 @@ std::string form_of(const Graph& graph) {
     }
     for (const auto& [name, tensor] : part.constants) elements[tensor.type()] += tensor.size();
   });
-  if (integer_operators) return "QOperator";
-  if (dynamic) return "dynamic";
-  if (activations) return "Q/DQ";
-  if (weights) return "weights only";
+  if (integer_operators) return Form::qoperator;
+  if (dynamic) return Form::dynamic;
+  if (activations) return Form::qdq;
+  if (weights) return Form::weights_only;
   const ElementType input =
       graph.inputs.empty() ? ElementType::undefined : graph.element_type(graph.inputs[0]);
-  for (const ElementType half : {ElementType::float16, ElementType::bfloat16}) {
-    if (input == half || elements[half] > elements[ElementType::float32]) {
-      return std::string(name_of(half));
-    }
-  }
-  return "float32";
+  const auto prevails = [&](ElementType half) {
+    return input == half || elements[half] > elements[ElementType::float32];
+  };
+  if (prevails(ElementType::float16)) return Form::float16;
+  return prevails(ElementType::bfloat16) ? Form::bfloat16 : Form::float32;
+}
+
+std::string form_name(Form form) {
+  constexpr std::array kNames = {"float32",   "float16", "bfloat16",    "Q/DQ",
+                                 "QOperator", "dynamic", "weights only"};
+  return kNames[static_cast<size_t>(form)];
 }
 
 }  // namespace quantscope::inline encodings

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "core/graph/graph.h"
 
 namespace quantscope::inline encodings {
 
-/// "float32", "float16", "bfloat16", "Q/DQ", "QOperator", "dynamic" or "weights only".
-std::string form_of(const Graph& graph);
+/// How a model holds its numbers.
+enum class Form : uint8_t { float32, float16, bfloat16, qdq, qoperator, dynamic, weights_only };
+
+Form form_of(const Graph& graph);
+/// As in reports and bundles, such as "Q/DQ".
+std::string form_name(Form form);
 
 }  // namespace quantscope::inline encodings

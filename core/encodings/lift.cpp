@@ -21,11 +21,12 @@ class Lifter {
 
   Lifted run() && {
     result_.encodings = find_encodings(index_);
+    result_.nodes = lift_nodes(index_, result_.encodings);
     result_.graph.inputs = graph_.inputs;
     for (const std::string& input : graph_.inputs) add_activation(input);
-    find_helpers();
+
     for (const Node& node : graph_.nodes) {
-      if (helpers_.contains(&node)) continue;
+      if (lifted(node).kind == LiftedNode::Kind::helper) continue;
       if (is_constant(node)) {
         computed_constants_.insert(node.outputs.begin(), node.outputs.end());
       } else if (re_encodes(node)) {
@@ -41,10 +42,12 @@ class Lifter {
   }
 
  private:
+  const LiftedNode& lifted(const Node& node) const { return result_.nodes[index_.position(node)]; }
+
   /// Whether its first output stands for the same numbers as its first input.
   bool re_encodes(const Node& node) const {
-    if (quantizes(node) || dequantizes(node) || node.op_type.ends_with("QuantizeDequantize") ||
-        node.op_type == "Identity") {
+    if (lifted(node).kind == LiftedNode::Kind::quantizer ||
+        node.op_type.ends_with("QuantizeDequantize") || node.op_type == "Identity") {
       return true;
     }
     if (node.op_type != "Cast") return false;
@@ -66,16 +69,8 @@ class Lifter {
     return found == origins_.end() ? name : found->second;
   }
 
-  void find_helpers() {
-    for (const Node& node : graph_.nodes) {
-      if (const auto quantized = as_quantized_operator(node, index_)) {
-        helpers_.insert(quantized->helpers.begin(), quantized->helpers.end());
-      }
-    }
-  }
-
   void add_operation(const Node& original) {
-    const auto quantized = as_quantized_operator(original, index_);
+    const std::optional<QuantizedOperator>& quantized = lifted(original).quantized;
     Node node = quantized ? quantized->float_node : original;
     // With a fourth input, a FusedConv stands for an Add too.
     if (is_one_of(node.op_type, {"FusedConv", "FusedGemm", "FusedMatMul"}) &&
@@ -181,7 +176,7 @@ class Lifter {
 
   const Graph& graph_;
   GraphIndex index_;
-  std::unordered_set<const Node*> helpers_;
+
   std::unordered_set<std::string> computed_constants_;
   std::unordered_map<std::string, std::string> origins_;
   Lifted result_;

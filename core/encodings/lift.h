@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/encodings/encoding.h"
+#include "core/encodings/lifted_nodes.h"
 #include "core/graph/graph.h"
 
 namespace quantscope::inline encodings {
@@ -22,14 +23,16 @@ struct Stored {
   std::vector<Node> quantizer;
 };
 
-/// A model in any form as the float graph that it stands for, and a table beside it.
+/// A model in any form as the float graph that it stands for, and a table beside it. No weight is
+/// decoded: `Weights` reads one, and `decode_model` all.
 struct Lifted {
   /// Without quantizers and constant subgraphs, and with float operators for quantized ones. An
   /// activation goes by the name of the tensor that its node writes; a weight by that of the tensor
   /// that its node reads, and has a type here but no value.
   Graph graph;
-  ByName<Stored> stored;       ///< for every tensor of `graph`
-  ByName<Encoding> encodings;  ///< for every tensor of the model that holds codes
+  ByName<Stored> stored;          ///< for every tensor of `graph`
+  ByName<Encoding> encodings;     ///< for every tensor of the model that holds codes
+  std::vector<LiftedNode> nodes;  ///< for each node of the model
 };
 
 /// `graph.types` should hold what inference can find.

@@ -1,6 +1,6 @@
 #include "core/encodings/quantized_operators.h"
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::inline encodings {

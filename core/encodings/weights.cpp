@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/run/runner.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"

@@ -30,7 +30,7 @@ class Writer {
       }
     }
     for (Node& node : nodes) {
-      encodings_.dynamic.contains(node.outputs[0]) ? add_dynamic(node) : add(std::move(node));
+      encodings_.is_dynamic(node.outputs[0]) ? add_dynamic(node) : add(std::move(node));
     }
     drop_unused(graph_);
   }
@@ -166,7 +166,11 @@ Model write_encodings(Model model, const Encodings& encodings) {
     opset = std::max(opset, encoding.block_size > 0 ? 21 : oldest_opset_for(encoding.type));
   }
   convert_opset(model, opset);
-  if (!encodings.half.empty()) narrow_to_float16(model, encodings.half);
+  NameSet half;
+  for (const auto& [node, encoding] : encodings.nodes) {
+    if (encoding.type == ElementType::float16) half.insert(node);
+  }
+  if (!half.empty()) narrow_to_float16(model, half);
   Writer(model.graph, encodings).run();
   return model;
 }

@@ -1,1 +1,1 @@
-quantscope_folder(COLD USES tensor LIBRARIES onnx)
+quantscope_folder(COLD USES tensor stats LIBRARIES onnx)

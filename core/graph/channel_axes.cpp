@@ -49,7 +49,7 @@ std::vector<std::optional<size_t>> find_channel_axes(std::span<const Layer> laye
         if (const auto followed = follow_reshape(shapes[input], *axis, shape)) return followed;
       } else if (shapes[input].size() == shape.size()) {
         const bool transposes = layer.op_type() == "Transpose";
-        return transposes ? follow_transpose(*layer.nodes[0], *axis, shape.size()) : *axis;
+        return transposes ? follow_transpose(layer.head(), *axis, shape.size()) : *axis;
       }
     }
     return guess_from_shape(shape);

@@ -82,6 +82,8 @@ struct Graph {
   ByName<ValueType> types;  ///< as far as they are known
 
   const Tensor* constant(std::string_view name) const;
+  /// Where one of its own nodes stands among them.
+  size_t position(const Node& node) const { return &node - nodes.data(); }
   /// `undefined` if it is not known.
   ElementType element_type(std::string_view name) const;
   /// Null if not even the rank is known.

@@ -19,8 +19,7 @@ class GraphIndex {
   const Graph& graph() const { return graph_; }
   /// Null for an input or a constant.
   const Node* producer(const std::string& tensor) const;
-  /// Where one of the graph's nodes stands among them.
-  size_t position(const Node& node) const { return &node - graph_.nodes.data(); }
+  size_t position(const Node& node) const { return graph_.position(node); }
   /// In graph order, each once.
   std::span<const Node* const> readers(const std::string& tensor) const;
   /// The readers that look at more than its shape.

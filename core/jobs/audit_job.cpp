@@ -17,8 +17,8 @@
 #include "core/jobs/quantizing/encodings_file.h"
 #include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/random_inputs.h"
-#include "core/jobs/sentences.h"
 #include "core/jobs/survey_job.h"
+#include "core/samples/remarks.h"
 #include "core/search/import_costs.h"
 #include "core/search/repair.h"
 #include "core/targets/chip_layers.h"
@@ -105,10 +105,10 @@ class AuditJob {
     }
     ByName<std::string> outputs;
     std::vector<std::string> names;
-    for (const targets::ChipLayer& layer : targets::find_chip_layers(on_.imported.model)) {
+    for (const Layer& layer : targets::find_chip_layers(on_.imported.model)) {
       if (!layer.is_quantized) continue;
-      for (const std::string& name : {layer.output, layer.head->label()})
-        names.push_back(outputs.emplace(name, layer.output).first->first);
+      for (const std::string& name : {layer.tensor, layer.head().label()})
+        names.push_back(outputs.emplace(name, layer.tensor).first->first);
     }
     std::vector<std::string> layers;
     for (const std::string& name : request_.wide) {
@@ -151,7 +151,8 @@ class AuditJob {
                                  .inputs = inputs,
                                  .samples = *samples,
                                  .simulator = &on_.chip},
-                                host_);
+                                host_)
+                   .analysis;
     on_.report(analysis);
     TargetRun& run = analysis.target.value();
     run.model_db = evaluator.score(quantized).sqnr_db;

@@ -31,7 +31,7 @@ metrics::TaskChoice task_in(const config::CompareRequest& request) {
 
 }  // namespace
 
-metrics::TaskChoice parse_task(const std::string& text, const metrics::Metric& metric,
+metrics::TaskChoice parse_task(const std::string& text, const metrics::MetricFunction& metric,
                                std::vector<std::string> main_outputs) {
   metrics::TaskChoice choice{.metric = metric, .main_outputs = std::move(main_outputs)};
   if (text == "auto") return choice;

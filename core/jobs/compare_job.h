@@ -14,7 +14,7 @@ namespace quantscope::jobs {
 inline constexpr const char* kDiagnosisIsOff = "--no-diagnosis leaves out the search for one";
 
 /// Throws InputError.
-metrics::TaskChoice parse_task(const std::string& text, const metrics::Metric& metric,
+metrics::TaskChoice parse_task(const std::string& text, const metrics::MetricFunction& metric,
                                std::vector<std::string> main_outputs);
 
 /// Throws InputError for a bad request or file, and Cancelled if the host stops it.

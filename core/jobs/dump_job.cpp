@@ -12,7 +12,6 @@
 #include "core/jobs/json_text.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"
-#include "core/jobs/sentences.h"
 #include "core/run/tap.h"
 #include "core/samples/remarks.h"
 #include "core/samples/sample_order.h"

@@ -37,28 +37,6 @@ std::optional<std::string> samples_as_npz(const Samples& samples) {
 
 }  // namespace
 
-std::vector<InputSpec> inputs_of(const Model& model) {
-  return align::InputBridge(model, model).shared_specs();
-}
-
-std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<InputSpec>& inputs,
-                                     const DataOptions& options) {
-  return open_samples({files, load_tensor}, inputs, options);
-}
-
-std::vector<std::string> idle_image_flags(const DataOptions& options) {
-  std::vector<std::string> warnings;
-  for (const auto* values :
-       {&options.preprocess, &options.normalize, &options.mean, &options.std, &options.color}) {
-    for (const std::string& value : *values) {
-      if (value.starts_with("candidate:"))
-        warnings.push_back("'" + value +
-                           "' has no effect: only 'compare' prepares a candidate's images.");
-    }
-  }
-  return warnings;
-}
-
 std::string shapes_of(const Sample& sample, Inputs inputs) {
   std::vector<std::string> entries;
   for (const InputSpec& input : inputs) {

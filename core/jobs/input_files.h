@@ -5,20 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/graph.h"
 #include "core/jobs/compare_job.h"
+#include "core/run/model_inputs.h"
 #include "core/samples/inputs.h"
 
-// One model's samples, and the files in which they go to other programs or to a later run.
+// The forms in which samples go to other programs or to a later run.
 
 namespace quantscope::jobs {
-
-std::vector<InputSpec> inputs_of(const Model& model);
-std::unique_ptr<Samples> open_inputs(const Files& files, const std::vector<InputSpec>& inputs,
-                                     const DataOptions& options);
-
-/// A warning for each setting that is for a candidate, in a job that feeds one model.
-std::vector<std::string> idle_image_flags(const DataOptions& options);
 
 /// The sample's sizes, as --input-shape takes them.
 std::string shapes_of(const Sample& sample, Inputs inputs);

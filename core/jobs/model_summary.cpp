@@ -4,21 +4,20 @@
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
 #include "core/graph/onnx_file.h"
-#include "core/graph/operators.h"
 
 namespace quantscope::jobs {
 
 ModelSummary summarize_model(const Model& model) {
-  return {std::string(file_name(model.path)), form_of(model.graph), model.producer};
+  return {std::string(file_name(model.path)), form_name(form_of(model.graph)), model.producer};
 }
 
 void refuse_quantized(const Model& model) {
-  const std::string form = form_of(model.graph);
-  if (is_one_of(form, {"float32", "float16"})) return;
-  throw InputError(
-      model.path,
-      form == "bfloat16" ? "it is in bfloat16" : "it is quantized already (" + form + ")",
-      "Give the float32 model that it was made from");
+  const Form form = form_of(model.graph);
+  if (form == Form::float32 || form == Form::float16) return;
+  throw InputError(model.path,
+                   form == Form::bfloat16 ? "it is in bfloat16"
+                                          : "it is quantized already (" + form_name(form) + ")",
+                   "Give the float32 model that it was made from");
 }
 
 ModelSummary summarize_model(const Files& files, const std::string& path) {

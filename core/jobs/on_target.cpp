@@ -5,12 +5,11 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/lift_whole.h"
 #include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/operators.h"
-#include "core/jobs/sentences.h"
 #include "core/samples/remarks.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/obstacles.h"
@@ -20,7 +19,8 @@ namespace quantscope::jobs {
 namespace {
 
 bool has_quantized_activations(const Graph& graph) {
-  return is_one_of(form_of(graph), {"Q/DQ", "QOperator"});
+  const Form form = form_of(graph);
+  return form == Form::qdq || form == Form::qoperator;
 }
 
 bool quantizes_in_subgraphs(const Graph& graph) {
@@ -75,10 +75,10 @@ std::vector<std::string> OnTarget::warnings() const {
     }
     if (!nodes.empty()) sentences.push_back(std::format("{} {}.", what, first_few(nodes)));
   }
-  const bool has_signed_inputs = std::ranges::any_of(
-      targets::find_chip_layers(imported.model), [&](const targets::ChipLayer& layer) {
+  const bool has_signed_inputs =
+      std::ranges::any_of(targets::find_chip_layers(imported.model), [&](const Layer& layer) {
         return layer.is_quantized && layer.linear &&
-               imported.model.encodings.tensors.at(layer.operands[0]).type == ElementType::int8;
+               imported.model.encodings.tensors.at(layer.operands()[0]).type == ElementType::int8;
       });
   if (target.arithmetic.saturates_pairs && has_signed_inputs) {
     sentences.emplace_back(
@@ -121,7 +121,7 @@ EncodedModel lift_for(const targets::Target& target, Model model) {
   if (!has_quantized_activations(model.graph)) {
     throw InputError(model.path,
                      std::format("its form is {}, so it has no scales for a target to import",
-                                 form_of(model.graph)),
+                                 form_name(form_of(model.graph))),
                      "Give a Q/DQ or QOperator model, such as from 'quantscope quantize --target " +
                          target.name + "'");
   }
@@ -130,7 +130,7 @@ EncodedModel lift_for(const targets::Target& target, Model model) {
                      "it has quantized layers within If, Loop or Scan, which no target imports",
                      "Give that network as a model of its own");
   }
-  return lift_whole(std::move(model));
+  return decode_fully(std::move(model));
 }
 
 std::optional<OnTarget> put_on_target(const Model& model, const std::string& name, bool fusion,

@@ -27,9 +27,6 @@ struct Quantization {
 
 /// Throws InputError for a bad request or file, PassFailed, and Cancelled if the host stops it.
 Quantization run_quantize(const config::QuantizeRequest& request, const Host& host);
-/// Likewise, for the model alone. Its warnings are added to `remarks`.
-Model quantized_model(const config::QuantizeRequest& request, const Host& host, Remarks& remarks);
-
 /// Only calibrates, on one shard of the samples. Returns a .qshard file.
 std::string run_calibration_shard(const config::QuantizeRequest& request, Shard shard,
                                   const Host& host);

@@ -7,8 +7,8 @@
 #include "core/base/version.h"
 #include "core/config/pass_config.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/sentences.h"
-#include "core/jobs/verify_passes.h"
+#include "core/passes/verify.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -53,7 +53,7 @@ Transformed run_transform(const config::TransformPlan& plan, const DataOptions& 
   host.progress.report("Reading the model", 0, 0);
   const passes::History history =
       passes::apply_steps(load_document(host.files, plan.model), plan.steps, host);
-  Verification verified = verify(history, data, host);
+  passes::Verification verified = passes::verify(history, data, host);
 
   Transformed result{.failure = verified.failure,
                      .analysis = {.samples = verified.samples,

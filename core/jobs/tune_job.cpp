@@ -7,6 +7,7 @@
 #include "core/base/strings.h"
 #include "core/config/quantize_flags.h"
 #include "core/config/xslim_config.h"
+#include "core/encodings/write.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
@@ -15,6 +16,7 @@
 #include "core/jobs/quantizing/amend_request.h"
 #include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/loadable.h"
+#include "core/jobs/quantizing/make_model.h"
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/jobs/quantizing/random_inputs.h"
 #include "core/search/tuner.h"
@@ -137,17 +139,20 @@ class TuneJob {
     const search::Tuner::Formats allowed = allowed_formats(request_, target_);
     check_amending(start_, remarks_);
     host_.progress.report("Reading the models", 0, 0);
-    const Model original = load_model(host_.files, start_.model);
+    document_ = load_document(host_.files, start_.model);
+    const Model& original = document_.model;
     refuse_quantized(original);
     std::optional<Model> given;
     if (!start_.amend.empty()) given = load_quantized(start_, host_.files);
     const FedModels models{original, given ? &*given : nullptr};
     start_.data = settle_normalization(models, start_.data, host_).required_by(remarks_);
-    const JobSamples data(original, start_.data, start_.most_samples, host_, remarks_);
+    data_ =
+        std::make_shared<JobSamples>(original, start_.data, start_.most_samples, host_, remarks_);
     // Ranges would be fitted to this data, and a good model lost if it is the wrong one.
-    if (const auto contradiction = contradiction_with_encoding(models, data.ranges(), host_.files))
+    if (const auto contradiction =
+            contradiction_with_encoding(models, data_->ranges(), host_.files))
       throw refusal_for(contradiction->gap);
-    const SampleSet& all = data.set();
+    const SampleSet& all = data_->set();
     check_random_inputs(all, start_.data, start_.random_inputs, remarks_);
     if (all.size() < kFewestSamples) {
       throw InputError("--data",
@@ -168,9 +173,7 @@ class TuneJob {
       remarks_.gaps.push_back(gap_of_fitted_samples("most of the samples are copies of one"));
     start_.most_samples = all.size();
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
-    config::QuantizeRequest unamended = start_;
-    unamended.remedies.clear();
-    const Model quantized = given ? std::move(*given) : quantized_model(unamended, host_, remarks_);
+    const Model quantized = given ? std::move(*given) : model_to_start_from();
 
     const Clock::time_point prepared = Clock::now();
     search::SearchContext search(
@@ -190,14 +193,14 @@ class TuneJob {
     tuning.curve = tuner.curve();
 
     const search::TunedModel& best = tuner.best();
-    if (!best.precision_level) report_on_amended(search, best.model, remarks_);
+    if (!best.format) report_on_amended(search, best.model, remarks_);
     remarks_.notes.push_back(std::format(
         "The figures are from {} that the search never saw. It judged by {} others, "
         "and fitted to {}.",
         counted(split.report().size(), "sample"), tuning.search_samples, fitting.size()));
     EncodedModel tuned = best.model;
     if (!target_) keep_loadable(tuned, host_.runtime, remarks_);
-    const QuantizedResult result(std::move(tuned), target_, start_.output);
+    QuantizedResult result(std::move(tuned), target_, start_.output);
     Analysis analysis = result.analyse(original, split.report().as_samples().get(), task_,
                                        start_.fusion, nullptr, remarks_, host_);
     heed_labels(original, start_.data, analysis, host_);
@@ -230,11 +233,11 @@ class TuneJob {
   }
 
   /// The user's request, less what only static quantization has.
-  config::QuantizeRequest at_level(int precision_level) const {
+  config::QuantizeRequest in_format(quantize::Format format) const {
     config::QuantizeRequest request{.model = start_.model,
                                     .data = start_.data,
                                     .most_samples = start_.most_samples,
-                                    .precision_level = precision_level,
+                                    .precision_level = config::precision_level_of(format),
                                     .keep_float = start_.keep_float,
                                     .remedies = start_.remedies,
                                     .set_aside = start_.set_aside};
@@ -242,23 +245,41 @@ class TuneJob {
     request.truncate = start_.truncate;
     request.opset = start_.opset;
     request.simplify = start_.simplify;
-    if (precision_level == config::kDynamicLevel) {
+    if (format == quantize::Format::dynamic) {
       request.weights = start_.weights;
       request.per_tensor = start_.per_tensor;
     }
     return request;
   }
 
-  std::function<Model(int)> quantizer() const {
-    return [this](int precision_level) {
-      Remarks ignored;
-      return quantized_model(at_level(precision_level), host_, ignored);
+  /// From the model and the samples that are open already.
+  EncodedModel make(const config::QuantizeRequest& request,
+                    std::vector<std::string>& warnings) const {
+    QuantizeState state(request, host_);
+    state.given = document_;
+    state.data = data_;
+    EncodedModel model = make_model(state, host_);
+    prepend(warnings, state.remarks.warnings);
+    return model;
+  }
+
+  Model model_to_start_from() {
+    config::QuantizeRequest request = start_;
+    request.remedies.clear();
+    EncodedModel made = make(request, remarks_.warnings);
+    return write_encodings(std::move(made.model), made.encodings);
+  }
+
+  std::function<EncodedModel(quantize::Format)> quantizer() const {
+    return [this](quantize::Format format) {
+      std::vector<std::string> ignored;
+      return make(in_format(format), ignored);
     };
   }
 
   config::QuantizeRequest request_for(const search::TunedModel& best,
-                                      const quantize::ModelPair& models) const {
-    if (best.precision_level) return at_level(*best.precision_level);
+                                      const quantize::EditablePair& models) const {
+    if (best.format) return in_format(*best.format);
     config::QuantizeRequest request = start_;
     request.remedies = quantize::words_for(best.plan, models);
     return request;
@@ -272,6 +293,8 @@ class TuneJob {
   Remarks remarks_;
   metrics::TaskChoice task_;
   std::optional<targets::Target> target_;
+  Document document_;
+  std::shared_ptr<const JobSamples> data_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 

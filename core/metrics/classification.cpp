@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/graph/operators.h"
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::metrics {
@@ -53,7 +53,7 @@ bool has_clear_winner(std::span<const float> row) {
   return least < 0 && top - mean > kDeviations * std::sqrt(std::max(variance, 0.0));
 }
 
-class Top1Agreement final : public Agreement {
+class Top1Agreement final : public Metric {
  public:
   Top1Agreement(size_t output, Hint hint) : hint_(hint) {
     task = Task::classification;
@@ -121,9 +121,10 @@ std::vector<int64_t> top_classes(const Tensor& output) {
   return arg_max(output, class_axis(output.shape()));
 }
 
-Agreements classification_agreements(const TaskEvidence& evidence) {
-  Agreements plain;
-  Agreements possible;
+template <>
+Metrics find_metrics<Task::classification>(const TaskEvidence& evidence) {
+  Metrics plain;
+  Metrics possible;
   for (size_t i = 0; i < evidence.outputs.size(); ++i) {
     const OutputSketch& output = evidence.outputs[i];
     if (class_count(output.tensor).value_or(is_integer(output.tensor.type()) ? 2 : 0) < 2) continue;

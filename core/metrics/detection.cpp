@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/metrics/boxes.h"
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::metrics {
@@ -238,7 +238,7 @@ void read_boxes(const Head& head, std::span<const Tensor> outputs, std::vector<B
   }
 }
 
-class BoxAgreement final : public Agreement {
+class BoxAgreement final : public Metric {
  public:
   explicit BoxAgreement(std::vector<Head> heads) : heads_(std::move(heads)) {
     task = Task::detection;
@@ -270,8 +270,9 @@ class BoxAgreement final : public Agreement {
 
 }  // namespace
 
-Agreements detection_agreements(const TaskEvidence& evidence) {
-  Agreements found;
+template <>
+Metrics find_metrics<Task::detection>(const TaskEvidence& evidence) {
+  Metrics found;
   if (evidence.image_size.empty() && !evidence.named) return found;
   std::vector<Head> heads;
   for (const auto find : {split_head, packed_head}) {

@@ -81,7 +81,7 @@ OutputTally::OutputTally(TaskEvidence evidence, const std::vector<OutputPair>& p
   }
   // Labels still need the classes. The metric comes last, so that its figure is the one to stay.
   if (!task.metric || has_labels) choose_task(evidence, task.named, has_labels);
-  if (task.metric) agreements_.push_back(agreement_by(task.metric, evidence));
+  if (task.metric) metrics_.push_back(metric_by(task.metric, evidence));
 }
 
 void OutputTally::choose_task(TaskEvidence evidence, std::optional<Task> task, bool has_labels) {
@@ -93,13 +93,13 @@ void OutputTally::choose_task(TaskEvidence evidence, std::optional<Task> task, b
   if (has_labels) task = Task::classification;
   if (!task) {
     task_was_guessed_ = true;
-    for (size_t guess = 0; guess < kTasks.size() && agreements_.empty(); ++guess)
-      agreements_ = agreements_for(static_cast<Task>(guess), evidence);
+    for (size_t guess = 0; guess < kTasks.size() && metrics_.empty(); ++guess)
+      metrics_ = metrics_for(static_cast<Task>(guess), evidence);
     return;
   }
   evidence.named = true;
-  agreements_ = agreements_for(*task, evidence);
-  if (!agreements_.empty() || task == Task::none) return;
+  metrics_ = metrics_for(*task, evidence);
+  if (!metrics_.empty() || task == Task::none) return;
   std::vector<std::string> shapes;
   for (const OutputSketch& output : evidence.outputs) {
     shapes.push_back(std::format("'{}' {}", output.name, describe(output.tensor.shape())));
@@ -129,9 +129,9 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
       result.sqnr_db = std::min(*error.sqnr_db, result.sqnr_db.value_or(kMaxSqnrDb));
     }
   }
-  for (const auto& agreement : agreements_) agreement->add(reference, aligned);
-  if (!agreements_.empty() && agreements_[0]->task == Task::classification) {
-    const size_t output = agreements_[0]->outputs[0];
+  for (const auto& metric : metrics_) metric->add(reference, aligned);
+  if (!metrics_.empty() && metrics_[0]->task == Task::classification) {
+    const size_t output = metrics_[0]->outputs[0];
     add_classes(sample, reference[output], aligned[output], result);
   }
   keep_if_among_worst(std::move(result), &sample);
@@ -191,7 +191,7 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
 
 void OutputTally::save(Packer& packer) {
   for (Output& output : outputs_) packer(output);
-  for (const auto& agreement : agreements_) packer(*agreement);
+  for (const auto& metric : metrics_) packer(*metric);
   packer(labelled_, reference_correct_, candidate_correct_, both_correct_, worst_samples_);
 }
 
@@ -203,7 +203,7 @@ void OutputTally::append_saved(Packer& packer) {
     output.identical &= later.identical;
     output.shape_mismatches += later.shape_mismatches;
   }
-  for (const auto& agreement : agreements_) agreement->append_saved(packer);
+  for (const auto& metric : metrics_) metric->append_saved(packer);
   for (uint64_t* count : {&labelled_, &reference_correct_, &candidate_correct_, &both_correct_}) {
     uint64_t more = 0;
     packer(more);
@@ -220,16 +220,16 @@ bool OutputTally::is_main(const std::string& output) const {
 }
 
 void OutputTally::report_agreements(Analysis& analysis) const {
-  const Agreement* first = nullptr;
-  for (const auto& agreement : agreements_) {
-    if (!agreement->is_borne_out()) continue;
-    if (!first) first = agreement.get();
-    for (const size_t index : agreement->outputs) {
+  const Metric* first = nullptr;
+  for (const auto& metric : metrics_) {
+    if (!metric->is_borne_out()) continue;
+    if (!first) first = metric.get();
+    for (const size_t index : metric->outputs) {
       OutputResult& output = analysis.outputs[index];
-      output.task = agreement->task;
-      output.agreement = agreement->value();
+      output.task = metric->task;
+      output.agreement = metric->value();
       if (output.agreement)
-        output.agreement_interval = agreement->scores.interval_around(*output.agreement);
+        output.agreement_interval = metric->scores.interval_around(*output.agreement);
       if (output.task == Task::classification) output.top1_agreement = output.agreement;
     }
   }
@@ -294,7 +294,7 @@ void OutputTally::report(Analysis& analysis) const {
   }
   report_accuracy(analysis);
   analysis.worst_samples = worst_samples_;
-  if (!agreements_.empty() && !agreements_[0]->is_borne_out()) {
+  if (!metrics_.empty() && !metrics_[0]->is_borne_out()) {
     for (SampleResult& sample : analysis.worst_samples)
       sample.reference_class = sample.candidate_class = std::nullopt;
   }

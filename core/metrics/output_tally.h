@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 #include "core/metrics/task_choice.h"
 #include "core/samples/samples.h"
 #include "core/stats/error_tally.h"
@@ -61,7 +61,7 @@ class OutputTally {
   std::vector<std::string> missing_;  ///< from the candidate
   std::vector<std::string> unreadable_;
   TaskChoice choice_;
-  Agreements agreements_;
+  Metrics metrics_;
   bool task_was_guessed_ = false;
   uint64_t labelled_ = 0;
   uint64_t reference_correct_ = 0;

@@ -8,9 +8,9 @@
 namespace quantscope::metrics {
 namespace {
 
-class OwnMetric final : public Agreement {
+class OwnMetric final : public Metric {
  public:
-  OwnMetric(Metric metric, const TaskEvidence& evidence) : metric_(std::move(metric)) {
+  OwnMetric(MetricFunction metric, const TaskEvidence& evidence) : metric_(std::move(metric)) {
     for (const OutputSketch& output : evidence.outputs) {
       outputs.push_back(names_.size());
       names_.push_back(output.name);
@@ -37,13 +37,13 @@ class OwnMetric final : public Agreement {
     return named;
   }
 
-  Metric metric_;
+  MetricFunction metric_;
   std::vector<std::string> names_;
 };
 
 }  // namespace
 
-std::unique_ptr<Agreement> agreement_by(Metric metric, const TaskEvidence& evidence) {
+std::unique_ptr<Metric> metric_by(MetricFunction metric, const TaskEvidence& evidence) {
   return std::make_unique<OwnMetric>(std::move(metric), evidence);
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::metrics {
@@ -23,7 +23,7 @@ std::optional<double> mean_iou(const std::map<int64_t, Overlap>& classes) {
   return sum / static_cast<double>(classes.size());
 }
 
-class MaskAgreement final : public Agreement {
+class MaskAgreement final : public Metric {
  public:
   MaskAgreement(const OutputSketch& output, bool is_named)
       : class_axis_(channels_of(output) > 1 ? output.channel_axis : std::nullopt),
@@ -98,8 +98,9 @@ bool plainly_segments(const OutputSketch& output, const Shape& image_size) {
 
 }  // namespace
 
-Agreements segmentation_agreements(const TaskEvidence& evidence) {
-  Agreements found;
+template <>
+Metrics find_metrics<Task::segmentation>(const TaskEvidence& evidence) {
+  Metrics found;
   for (size_t i = 0; i < evidence.outputs.size(); ++i) {
     const OutputSketch& output = evidence.outputs[i];
     const bool first_possible = evidence.named && found.empty() && output.tensor.rank() >= 2;

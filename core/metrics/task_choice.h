@@ -11,12 +11,13 @@ namespace quantscope::metrics {
 
 /// How far the two sides agree on one sample, from 0 to 1. Both have their outputs under the
 /// reference's names. Calls never overlap, but may come from any worker.
-using Metric = std::function<double(const TensorMap& reference, const TensorMap& candidate)>;
+using MetricFunction =
+    std::function<double(const TensorMap& reference, const TensorMap& candidate)>;
 
 /// What the outputs are judged by. With neither a name nor a metric, the task is guessed.
 struct TaskChoice {
   std::optional<Task> named;
-  Metric metric;
+  MetricFunction metric;
   std::vector<std::string> main_outputs;   ///< if there are none, all but the state
   std::vector<std::string> state_outputs;  ///< whose error shows in the others, a sample later
 };

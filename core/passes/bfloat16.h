@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 
 // Quark rounds to bfloat16 with quantizers of its own. They hold no integer codes, and so have no
 // place in a table of encodings.

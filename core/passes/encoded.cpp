@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/lift_whole.h"
 #include "core/encodings/quantized_operators.h"
 #include "core/encodings/write.h"
 #include "core/graph/edit.h"
@@ -37,7 +37,7 @@ std::optional<EncodedModel> lifted(const PassContext& context) {
     return std::nullopt;
   }
   try {
-    return lift_whole(context.model);
+    return decode_fully(context.model);
   } catch (const InputError& error) {
     context.outcome.decline(error.cause());
     return std::nullopt;
@@ -51,7 +51,7 @@ void tell_of_side_effects(const Encodings& before, const EncodedModel& after, co
     context.outcome.warnings.push_back(std::format(
         "'{}' has another scale than before: change the application that uses it.", end));
   }
-  if (form_of(context.model.graph) == "QOperator")
+  if (form_of(context.model.graph) == Form::qoperator)
     context.outcome.notes.emplace_back("The QOperator model was written as Q/DQ.");
   if (opset_of(written) != opset_of(context.model))
     context.outcome.notes.push_back(

@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "core/encodings/constants.h"
 #include "core/encodings/quantized_operators.h"
+#include "core/graph/constants.h"
 #include "core/graph/edit.h"
 #include "core/tensor/convert.h"
 

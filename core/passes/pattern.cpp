@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/graph/operators.h"
 #include "core/passes/operands.h"
 #include "core/tensor/convert.h"

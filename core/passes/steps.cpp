@@ -106,7 +106,8 @@ bool is_float_model(const Graph& graph) {
   const auto rounds_to_bfloat16 = [](const Node* node) {
     return casts_to(ElementType::bfloat16, *node);
   };
-  return form_of(graph).starts_with("float") &&
+  const Form form = form_of(graph);
+  return (form == Form::float32 || form == Form::float16) &&
          std::ranges::none_of(all_nodes(graph), rounds_to_bfloat16);
 }
 

@@ -29,9 +29,9 @@ std::vector<WeightOperand> weight_operands(const Node& node, const Graph& graph)
 /// By their first outputs: the nodes that were named, and the products whose bias or clamp was.
 NameSet nodes_in_float(const Graph& graph, const NameSet& named) {
   NameSet nodes = named;
-  const auto is_named = [&](size_t at) { return named.contains(graph.nodes[at].outputs[0]); };
-  for (const QuantizedLayer& layer : place_quantizers(graph)) {
-    if (std::ranges::any_of(layer.nodes, is_named)) nodes.insert(layer.head(graph).outputs[0]);
+  const auto is_named = [&](const Node* node) { return named.contains(node->outputs[0]); };
+  for (const Layer& layer : place_quantizers(graph)) {
+    if (std::ranges::any_of(layer.nodes, is_named)) nodes.insert(layer.head().outputs[0]);
   }
   return nodes;
 }
@@ -61,7 +61,7 @@ EncodedModel quantize_dynamically(Model model, const QuantizeContext& context) {
       }
       node.inputs[operand] = copy;
       if (node.is("MatMul") && bits_of(encodings.tensors.at(copy).type) == 8) {
-        encodings.dynamic.insert(node.outputs[0]);
+        encodings.nodes[node.outputs[0]] = {ElementType::uint8};
       }
     }
   }
@@ -71,7 +71,7 @@ EncodedModel quantize_dynamically(Model model, const QuantizeContext& context) {
                              .changed = encodings.tensors.size(),
                              .summary = std::format("encoded {}, and the inputs of {}",
                                                     counted(encodings.tensors.size(), "weight"),
-                                                    counted(encodings.dynamic.size(), "MatMul"))});
+                                                    counted(encodings.nodes.size(), "MatMul"))});
   }
   return {std::move(model), std::move(encodings)};
 }

@@ -74,13 +74,13 @@ EncodedModel convert_to_float16(Model model, const QuantizeContext& context) {
     if (std::ranges::any_of(node.inputs, is_unfit) || std::ranges::any_of(node.outputs, is_unfit)) {
       at_risk.push_back(node.label());
     } else {
-      encodings.half.insert(node.outputs[0]);
+      encodings.nodes[node.outputs[0]] = {ElementType::float16};
     }
   }
 
   context.steps.push_back({.name = "convert_to_float16",
-                           .changed = encodings.half.size(),
-                           .summary = std::format("converted {} of {}", encodings.half.size(),
+                           .changed = encodings.nodes.size(),
+                           .summary = std::format("converted {} of {}", encodings.nodes.size(),
                                                   counted(graph.nodes.size(), "node"))});
   if (!at_risk.empty()) {
     context.remarks.warnings.push_back(

@@ -23,10 +23,10 @@ size_t channels_of_zeros(const LinearLayer& layer, const Graph& graph) {
   return static_cast<size_t>(std::ranges::count(is_dead, true));
 }
 
-void report_dead_weights(const QuantizedLayers& layers, const Graph& graph, Remarks& remarks) {
+void report_dead_weights(const std::vector<Layer>& layers, const Graph& graph, Remarks& remarks) {
   size_t channels = 0;
   std::vector<std::string> weights;
-  for (const QuantizedLayer& layer : layers) {
+  for (const Layer& layer : layers) {
     const size_t dead = layer.linear ? channels_of_zeros(*layer.linear, graph) : 0;
     channels += dead;
     if (dead > 0) weights.push_back(layer.linear->weight_name(graph));
@@ -46,18 +46,17 @@ bool is_finite(const Tensor& constant) {
                              [](float value) { return std::isfinite(value); });
 }
 
-QuantizedLayers without_hazards(QuantizedLayers layers, const Graph& graph,
-                                const calibrate::Statistics& statistics, Remarks& remarks) {
+std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph,
+                                   const calibrate::Statistics& statistics, Remarks& remarks) {
   NameSet masked = calibrate::masked_tensors(graph);
   for (const auto& [name, seen] : statistics.tensors) {
     if (calibrate::shows_a_mask(seen)) masked.insert(name);
   }
   NameSet in_float;
   std::vector<std::string> broken;
-  for (const QuantizedLayer& layer : layers) {
-    const Node& head = layer.head(graph);
-    std::vector<std::string> tensors = layer.outputs;
-    for (const size_t operand : layer.operands) tensors.push_back(head.input(operand));
+  for (const Layer& layer : layers) {
+    std::vector<std::string> tensors(results_of(layer).begin(), results_of(layer).end());
+    tensors.insert(tensors.end(), layer.operands().begin(), layer.operands().end());
     if (layer.linear && !layer.linear->bias_name(graph).empty()) {
       tensors.push_back(layer.linear->bias_name(graph));
     }
@@ -66,7 +65,7 @@ QuantizedLayers without_hazards(QuantizedLayers layers, const Graph& graph,
       const bool is_broken = constant && !masked.contains(name) && !is_finite(*constant);
       if (is_broken) broken.push_back(name);
       if (is_broken || masked.contains(name) || !(constant || statistics.find(name))) {
-        in_float.insert(head.outputs[0]);
+        in_float.insert(layer.head().outputs[0]);
       }
     }
   }
@@ -84,7 +83,7 @@ QuantizedLayers without_hazards(QuantizedLayers layers, const Graph& graph,
     remarks.warnings.push_back("Constants that hold NaN or infinity keep their layers in float: " +
                                first_few(broken) + ".");
   }
-  return without(std::move(layers), graph,
+  return without(std::move(layers),
                  [&](const Node& node) { return in_float.contains(node.outputs[0]); });
 }
 

@@ -32,7 +32,7 @@ bool is_the_rule(const EncodedModel& model, bool of_constants, Test holds) {
 }
 
 /// Weights that were reduced to 7 bits reach the code 63 or 64, and no further.
-void find_seven_bit_layers(ModelPair& models) {
+void find_seven_bit_layers(EditablePair& models) {
   constexpr Range kReach = {62.5, 64.5};
   const Graph& graph = models.given.model.graph;
   bool all_fit = true;
@@ -59,7 +59,7 @@ bool is_centred(const Encoding& encoding) {
   return std::ranges::all_of(encoding.zero_points, [&](float zero) { return zero == middle; });
 }
 
-void infer_scheme(ModelPair& models) {
+void infer_scheme(EditablePair& models) {
   const EncodedModel& model = models.given;
   const auto is_centred_or_unsigned = [](const Encoding& encoding) {
     return encoding.zero_points[0] == 0 || is_centred(encoding);

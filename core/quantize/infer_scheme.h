@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/quantize/model_pair.h"
+#include "core/quantize/editable_pair.h"
 
 namespace quantscope::quantize {
 
@@ -9,6 +9,6 @@ bool is_centred(const Encoding& encoding);
 
 /// Sets the pair's scheme, and each layer's `has_seven_bits`, from the given encodings. A remedy
 /// has to keep to them, as the user's hardware may need them.
-void infer_scheme(ModelPair& models);
+void infer_scheme(EditablePair& models);
 
 }  // namespace quantscope::quantize

@@ -10,7 +10,7 @@ namespace quantscope::quantize {
 /// What stays the same through all steps of a static quantization.
 struct QuantLayout {
   /// The layers must have statistics for all their activations.
-  QuantLayout(const Graph& graph, QuantizedLayers all_layers,
+  QuantLayout(const Graph& graph, std::vector<Layer> all_layers,
               const calibrate::Statistics& statistics, const QuantizeSettings& all_settings)
       : settings(all_settings),
         layers(std::move(all_layers)),
@@ -18,7 +18,7 @@ struct QuantLayout {
         importance(graph, statistics) {}
 
   const QuantizeSettings& settings;
-  QuantizedLayers layers;
+  std::vector<Layer> layers;
   std::vector<RangeGroup> groups;
   calibrate::Importance importance;
 };

@@ -9,7 +9,7 @@
 namespace quantscope::quantize {
 namespace {
 
-std::vector<size_t> layers_called(std::string_view name, const ModelPair& models) {
+std::vector<size_t> layers_called(std::string_view name, const EditablePair& models) {
   const std::vector<PairedLayer>& layers = models.layers;
   const auto matching = [&](std::string PairedLayer::* member) {
     std::vector<size_t> found;
@@ -51,13 +51,17 @@ QuantPlan plan_for(const Scheme& scheme) {
   return plan;
 }
 
+std::string edit_names() {
+  std::vector<std::string> names;
+  for (const EditTraits& traits : kEditTraits) names.emplace_back(traits.name);
+  return join(names);
+}
+
 EditKind kind_in(const std::string& word) {
   const auto found =
       std::ranges::find(kEditTraits, word.substr(0, word.find('=')), &EditTraits::name);
   if (found == kEditTraits.end()) {
-    std::vector<std::string> names;
-    for (const EditTraits& traits : kEditTraits) names.emplace_back(traits.name);
-    throw InputError("--remedy " + word, "there is no such remedy", "Use " + join(names));
+    throw InputError("--remedy " + word, "there is no such remedy", "Use " + edit_names());
   }
   const auto kind = static_cast<EditKind>(found - kEditTraits.begin());
   if (kind == EditKind::settling && word != found->name) {
@@ -66,7 +70,7 @@ EditKind kind_in(const std::string& word) {
   return kind;
 }
 
-QuantPlan parse_plan(std::span<const std::string> words, const ModelPair& models) {
+QuantPlan parse_plan(std::span<const std::string> words, const EditablePair& models) {
   QuantPlan plan;
   for (const std::string& word : words) {
     const EditKind kind = kind_in(word);
@@ -88,7 +92,7 @@ QuantPlan parse_plan(std::span<const std::string> words, const ModelPair& models
   return plan;
 }
 
-std::vector<std::string> words_for(const QuantPlan& plan, const ModelPair& models) {
+std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models) {
   constexpr size_t kFewestToShorten = 3;
   std::vector<std::string> words;
   for (const auto [kind, layer] : plan) {
@@ -108,7 +112,7 @@ std::vector<std::string> words_for(const QuantPlan& plan, const ModelPair& model
   return words;
 }
 
-std::string describe(const QuantPlan& plan, const ModelPair& models) {
+std::string describe(const QuantPlan& plan, const EditablePair& models) {
   std::vector<std::string> clauses;
   for (auto first = plan.begin(); first != plan.end();) {
     const EditKind kind = first->kind;

@@ -20,13 +20,13 @@ namespace {
 
 using enum EditKind;
 
-std::vector<std::string> tensors_to_observe(const ModelPair& models) {
+std::vector<std::string> tensors_to_observe(const EditablePair& models) {
   const Graph& graph = models.graph();
   const std::vector<std::string> own = tensors_to_calibrate(graph);
   NameSet wanted(own.begin(), own.end());
   for (const Node& node : graph.nodes) {
     const std::string& output = node.outputs[0];
-    if (models.given.encodings.half.contains(output)) wanted.insert(output);
+    if (models.given.encodings.is_float16(output)) wanted.insert(output);
     if (node.is("Concat") && models.encoding(output))
       wanted.insert(node.inputs.begin(), node.inputs.end());
   }
@@ -38,7 +38,7 @@ std::vector<std::string> tensors_to_observe(const ModelPair& models) {
 }
 
 bool edits_group(const QuantPlan& plan, EditKind kind, const RangeGroup& group,
-                 const ModelPair& models) {
+                 const EditablePair& models) {
   return plan.contains({kind}) || std::ranges::any_of(group.tensors, [&](const std::string& name) {
            const auto layer = models.layer_of.find(name);
            return layer != models.layer_of.end() && plan.has(kind, layer->second);
@@ -73,8 +73,7 @@ void keep_in_float(const PairedLayer& layer, Draft& draft) {
     encodings.tensors.erase(name);
   for (const std::string& name : layer.tensors) {
     encodings.tensors.erase(name);
-    encodings.half.erase(name);
-    encodings.dynamic.erase(name);
+    encodings.nodes.erase(name);
   }
 }
 
@@ -122,7 +121,7 @@ bool has_same_codes(const EncodedModel& a, const EncodedModel& b, const std::str
 
 }  // namespace
 
-PlanBuilder::PlanBuilder(const ModelPair& models, std::optional<SampleSet> samples,
+PlanBuilder::PlanBuilder(const EditablePair& models, std::optional<SampleSet> samples,
                          const targets::Target* target, const Host& host)
     : models_(models), samples_(std::move(samples)), target_(target), host_(host) {}
 
@@ -171,13 +170,13 @@ Grid PlanBuilder::grid_of_weights(const QuantPlan& plan, size_t at,
 QuantLayout PlanBuilder::inferred_layout(const QuantPlan& plan, QuantizeSettings& settings) {
   const Graph& graph = models_.graph();
   const calibrate::Statistics& seen = statistics();
-  QuantizedLayers layers = place_quantizers(graph);
-  std::erase_if(layers, [&](const QuantizedLayer& placed) {
+  std::vector<Layer> layers = place_quantizers(graph);
+  std::erase_if(layers, [&](const Layer& placed) {
     if (!std::ranges::all_of(activations_of({placed}, graph),
                              [&](auto& name) { return seen.find(name); }))
       return true;
     if (!placed.linear) return false;
-    const auto layer = models_.layer_of.find(placed.head(graph).outputs[0]);
+    const auto layer = models_.layer_of.find(placed.head().outputs[0]);
     const Encoding* weight = models_.encoding(placed.linear->weight_name(graph));
     if (layer == models_.layer_of.end() || !weight || weight->block_size > 0) return true;
     const std::optional<LinearLayer>& own = models_.layers[layer->second].linear;
@@ -464,12 +463,11 @@ EncodedModel PlanBuilder::finish(EncodedModel draft, const QuantPlan& plan) cons
   return targets::settle(std::move(draft), *target_).model;
 }
 
-std::vector<size_t> changed_layers(const ModelPair& models, const EncodedModel& before,
+std::vector<size_t> changed_layers(const EditablePair& models, const EncodedModel& before,
                                    const EncodedModel& after) {
   const auto keeps_tensor = [&](const std::string& name) {
     return is_encoded_alike(before, after, name) &&
-           before.encodings.half.contains(name) == after.encodings.half.contains(name) &&
-           before.encodings.dynamic.contains(name) == after.encodings.dynamic.contains(name);
+           before.encodings.nodes.contains(name) == after.encodings.nodes.contains(name);
   };
   const auto keeps_constant = [&](const std::string& name) {
     return has_same_codes(before, after, name);

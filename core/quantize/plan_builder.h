@@ -25,7 +25,7 @@ class PlanBuilder {
  public:
   /// The samples fit the pair's models; without them, only edits that need no data can be made.
   /// `target` may be null. The pair, the target and the host must outlive the builder.
-  PlanBuilder(const ModelPair& models, std::optional<SampleSet> samples,
+  PlanBuilder(const EditablePair& models, std::optional<SampleSet> samples,
               const targets::Target* target, const Host& host);
 
   /// Of the exact model. They are gathered on first use, unless they were set.
@@ -61,7 +61,7 @@ class PlanBuilder {
   Encoding range_for(const RangeGroup& group, calibrate::RangeRule rule, ElementType codes,
                      const align::Gains& gains) const;
 
-  const ModelPair& models_;
+  const EditablePair& models_;
   std::optional<SampleSet> samples_;
   const targets::Target* target_;
   const Host& host_;
@@ -75,7 +75,7 @@ class PlanBuilder {
 };
 
 /// The layers that compute anything else in a draft than in another, or in the given model.
-std::vector<size_t> changed_layers(const ModelPair& models, const EncodedModel& before,
+std::vector<size_t> changed_layers(const EditablePair& models, const EncodedModel& before,
                                    const EncodedModel& after);
 
 }  // namespace quantscope::quantize

@@ -27,9 +27,9 @@ struct QuantizeContext {
   bool may_equalize = true;
 };
 
-/// Level 3: all weights as codes, and the inputs of matrix products quantized as the model runs.
+/// All weights as codes, and the inputs of matrix products quantized as the model runs.
 EncodedModel quantize_dynamically(Model model, const QuantizeContext& context);
-/// Level 4. It needs samples, on which it finds what would overflow.
+/// It needs samples, on which it finds what would overflow.
 EncodedModel convert_to_float16(Model model, const QuantizeContext& context);
 
 }  // namespace quantscope::quantize

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::quantize {
@@ -62,16 +62,16 @@ double confident_score_in(const std::string& tensor, const GraphIndex& index) {
 
 class Grouper {
  public:
-  Grouper(const Graph& graph, const QuantizedLayers& layers) : graph_(graph), index_(graph) {
+  Grouper(const Graph& graph, const std::vector<Layer>& layers) : graph_(graph), index_(graph) {
     for (const std::string& name : activations_of(layers, graph)) add(name);
-    for (const QuantizedLayer& layer : layers) {
-      if (layer.role != Role::pass_through) continue;
-      const Node& pass_through = layer.head(graph);
-      for (const std::string& output : layer.outputs) join(output, pass_through.input(0));
+    for (const Layer& layer : layers) {
+      if (role_of(layer) != Role::pass_through) continue;
+      const Node& pass_through = layer.head();
+      for (const std::string& output : results_of(layer)) join(output, pass_through.input(0));
       ties_.emplace(&pass_through, pass_through.input(0));
     }
-    for (const QuantizedLayer& layer : layers | std::views::reverse) {
-      if (layer.role == Role::concat) tie_operands(layer.head(graph));
+    for (const Layer& layer : layers | std::views::reverse) {
+      if (role_of(layer) == Role::concat) tie_operands(layer.head());
     }
   }
 
@@ -166,7 +166,7 @@ class Grouper {
 
 }  // namespace
 
-std::vector<RangeGroup> find_range_groups(const Graph& graph, const QuantizedLayers& layers,
+std::vector<RangeGroup> find_range_groups(const Graph& graph, const std::vector<Layer>& layers,
                                           const Grid& grid) {
   return Grouper(graph, layers).finish(grid);
 }

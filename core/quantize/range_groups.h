@@ -25,7 +25,7 @@ struct RangeGroup {
   double confident_score = 0;
 };
 
-std::vector<RangeGroup> find_range_groups(const Graph& graph, const QuantizedLayers& layers,
+std::vector<RangeGroup> find_range_groups(const Graph& graph, const std::vector<Layer>& layers,
                                           const Grid& grid);
 /// Those that a quantized model has: where movers and Concat nodes keep an encoding as it is.
 std::vector<RangeGroup> find_range_groups(const EncodedModel& model, const Grid& grid);

@@ -2,27 +2,18 @@
 
 #include <cmath>
 
-#include "core/align/input_bridge.h"
 #include "core/align/rows.h"
 #include "core/align/weight_scale.h"
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/graph/operators.h"
 #include "core/metrics/output_tally.h"
 #include "core/passes/simplify.h"
 #include "core/run/failures.h"
-#include "core/samples/sample_order.h"
-#include "core/targets/clamps.h"
 
 namespace quantscope::quantize {
 namespace {
 
 constexpr Range kUnbounded = {-INFINITY, INFINITY};
-
-void probe(align::ProbedModel& model, const TensorMap& inputs, const Sample& sample,
-           const Host& host) {
-  blaming(model.model(), sample.name,
-          [&] { model.probe(host.runtime, inputs, {.segment_bytes = host.tensor_memory / 4}); });
-}
 
 /// What the clamps that end in `tensor` leave of its values.
 Range bounds_at(std::string tensor, const GraphIndex& index) {
@@ -37,37 +28,83 @@ Range bounds_at(std::string tensor, const GraphIndex& index) {
   return bounds;
 }
 
+/// Finds the tensors of the candidate's layers in the decoded model.
+class DecodedNames {
+ public:
+  DecodedNames(const align::ProbedModel& candidate, const Graph& decoded) : index_(decoded) {
+    const std::vector<std::string>& origins = candidate.lifted().graph.outputs;
+    for (size_t i = 0; i < origins.size(); ++i) as_output_.emplace(origins[i], decoded.outputs[i]);
+  }
+
+  const GraphIndex& index() const { return index_; }
+
+  /// A node that writes an output through a quantizer writes it directly once that is gone. A
+  /// conversion that decoding added behind the node does not count.
+  std::string result(const std::string& tensor) const {
+    const auto output = as_output_.find(tensor);
+    const std::string& name =
+        index_.producer(tensor) || output == as_output_.end() ? tensor : output->second;
+    const Node* writer = index_.producer(name);
+    const bool is_added = writer && (writer->is("Cast") || writer->is("QuantizeLinear")) &&
+                          index_.producer(writer->input(0));
+    return is_added ? writer->input(0) : name;
+  }
+
+  /// The float32 constant that one of these layers reads as `operand`, or else an empty name.
+  std::string constant(const align::ProbedModel& candidate, std::span<const size_t> layers,
+                       const std::string& operand) const {
+    for (const size_t layer : layers) {
+      if (candidate.layers()[layer].is_input()) continue;
+      const Node& head = candidate.layers()[layer].head();
+      const Node* own = index_.producer(result(head.outputs[0]));
+      const auto place = std::ranges::find(head.inputs, operand);
+      if (!own || own->op_type == "Identity" || place == head.inputs.end()) continue;
+      std::string name = own->input(static_cast<size_t>(place - head.inputs.begin()));
+      for (const Node* node = index_.producer(name);
+           node && (node->is("Identity") || node->is("Cast")); node = index_.producer(name))
+        name = node->input(0);
+      const Tensor* values = index_.graph().constant(name);
+      if (values && values->type() == ElementType::float32) return name;
+    }
+    return "";
+  }
+
+ private:
+  GraphIndex index_;
+  ByName<std::string> as_output_;
+};
+
 /// Returns whether every pair had its constants to give.
-bool take_constants(const align::ProbedModel& reference, const align::ProbedModel& lifted,
-                    const align::Alignment& alignment, TensorMap& constants) {
-  const std::vector<align::Rescaling> rescaling =
-      align::find_rescaling(reference, lifted, alignment, nullptr);
+bool take_constants(const align::ProbedModel& reference, const align::ProbedModel& candidate,
+                    const align::Alignment& alignment, std::span<const align::Rescaling> rescaling,
+                    const DecodedNames& decoded, TensorMap& constants) {
   bool is_complete = true;
   for (size_t at = 0; at < alignment.pairs.size(); ++at) {
     const align::LayerPair& pair = alignment.pairs[at];
     const Layer& head = reference.layers()[pair.reference[0]];
     const bool is_alike = std::ranges::equal(
         pair.reference, pair.candidate, {}, [&](size_t r) { return reference.layers()[r].kind(); },
-        [&](size_t c) { return lifted.layers()[c].kind(); });
+        [&](size_t c) { return candidate.layers()[c].kind(); });
     const bool is_plain =
         is_alike && rescaling[at].gains.empty() && rescaling[at].weight_inputs.empty();
-    const std::vector<std::string> names = align::trained_weights(lifted, pair.candidate);
-    if (!is_plain && (align::is_folded(reference, lifted, pair) ||
-                      head.kind() != lifted.layers()[pair.candidate[0]].kind())) {
+    const std::vector<std::string> names = align::trained_weights(candidate, pair.candidate);
+    if (!is_plain && (align::is_folded(reference, candidate, pair) ||
+                      head.kind() != candidate.layers()[pair.candidate[0]].kind())) {
       is_complete &= names.empty();
       continue;
     }
     const size_t originals = align::trained_weights(reference, pair.reference).size();
     for (size_t i = 0; i < names.size(); ++i) {
-      const std::string& name = lifted.lifted().stored.at(names[i]).name;
-      const Tensor* present = lifted.model().graph.constant(name);
+      const std::string name = decoded.constant(candidate, pair.candidate, names[i]);
+      const Tensor* present = decoded.index().graph().constant(name);
       if (!present) continue;
       if (const std::optional<align::WeightPair> weights =
-              align::pair_weights(reference, lifted, pair, i)) {
+              align::pair_weights(reference, candidate, pair, i)) {
         Tensor values = weights->reference.values();
         if (!is_plain)
           values = align::WeightScale(head, i, values.shape(), rescaling[at]).to_candidate(values);
-        constants.emplace(name, weights->as_candidate(values));
+        values = weights->as_candidate(values);
+        if (values.shape() == present->shape()) constants.emplace(name, std::move(values));
       } else if (i == 1 && originals == 1 && multiplies_matrices(head.op_type())) {
         // A bias that was added to correct the weights' rounding.
         constants.emplace(name, Tensor::zeros(ElementType::float32, present->shape()));
@@ -91,50 +128,47 @@ void take_constants_by_name(const Graph& reference, const Graph& lifted, TensorM
 
 }  // namespace
 
-ReferenceMapping map_to_reference(const Model& reference, const EncodedModel& lifted,
-                                  const Sample& sample, const Host& host) {
-  // Without the clamps that its quantizers stood in for, its values would be like no other's.
-  EncodedModel clamped = lifted;
-  targets::restore_clamps(clamped);
-  const align::InputBridge bridge(reference, clamped.model);
-  const TensorMap inputs = bridge.for_candidate(sample.inputs);
-  align::ProbedModel theirs(reference, sample.inputs);
-  align::ProbedModel ours(std::move(clamped.model), inputs);
-  run_together(host.workers, host.workers.count(),
-               {[&] { probe(theirs, sample.inputs, sample, host); },
-                [&] { probe(ours, inputs, sample, host); }});
-  const align::Alignment alignment = align::align(theirs, ours, bridge.pairs());
-
+ReferenceMapping map_to_reference(const align::ModelPair& pair, const Model& original,
+                                  const EncodedModel& decoded, const Sample& sample,
+                                  const Host& host) {
+  const align::ProbedModel& reference = pair.reference;
+  const align::ProbedModel& candidate = pair.candidate;
   ReferenceMapping mapping;
   std::vector<Unmatched> ignored;
-  mapping.outputs = align::pair_outputs(theirs, ours, alignment, ignored);
-  mapping.task_evidence = align::task_evidence_of(theirs, mapping.outputs);
-  const GraphIndex their_index(theirs.model().graph);
-  const GraphIndex our_index(lifted.model.graph);
-  for (size_t at = 0; at < alignment.pairs.size(); ++at) {
-    const align::LayerPair& pair = alignment.pairs[at];
-    mapping.rows.push_back(align::describe_row(theirs, ours, alignment, at));
-    for (const size_t layer : pair.candidate) {
-      mapping.row_of.emplace(ours.layers()[layer].tensor, at);
-      mapping.row_of.emplace(ours.stored(layer).name, at);
-    }
-    const std::string& tensor = ours.layers()[pair.candidate.back()].tensor;
-    const Range wanted = bounds_at(theirs.layers()[pair.reference.back()].tensor, their_index);
-    const Range present = bounds_at(tensor, our_index);
-    if (our_index.producer(tensor) && (wanted.min > present.min || wanted.max < present.max)) {
+  mapping.outputs = align::pair_outputs(reference, candidate, pair.alignment, ignored);
+  mapping.task_evidence = align::task_evidence_of(reference, mapping.outputs);
+
+  const GraphIndex reference_index(reference.model().graph);
+  const DecodedNames names(candidate, decoded.model.graph);
+  for (size_t at = 0; at < pair.alignment.pairs.size(); ++at) {
+    const align::LayerPair& layers = pair.alignment.pairs[at];
+    mapping.rows.push_back(align::describe_row(reference, candidate, pair.alignment, at));
+    for (const size_t layer : layers.candidate)
+      mapping.row_of.emplace(names.result(candidate.layers()[layer].tensor), at);
+    const std::string tensor = names.result(candidate.layers()[layers.candidate.back()].tensor);
+    if (!names.index().producer(tensor) || decoded.encodings.opaque.contains(tensor)) continue;
+    const Range wanted =
+        bounds_at(reference.layers()[layers.reference.back()].tensor, reference_index);
+    const Range present = bounds_at(tensor, names.index());
+    if (wanted.min > present.min || wanted.max < present.max)
       mapping.clamps.emplace(tensor, wanted);
-    }
   }
 
-  if (!take_constants(theirs, ours, alignment, mapping.constants)) {
+  if (!take_constants(reference, candidate, pair.alignment, pair.rescaling, names,
+                      mapping.constants)) {
     // What the other tool folded, ours does too.
-    Model simple = reference;
-    blaming(reference, "of its constants", [&] { return passes::simplify(simple, host.runtime); });
+    Model simple = original;
+    blaming(simple, "of its constants", [&] { return passes::simplify(simple, host.runtime); });
     align::ProbedModel folded(std::move(simple), sample.inputs);
-    probe(folded, sample.inputs, sample, host);
-    take_constants(folded, ours, align::align(folded, ours, bridge.pairs()), mapping.constants);
+    blaming(folded.model(), sample.name, [&] {
+      folded.probe(host.runtime, sample.inputs, {.segment_bytes = host.tensor_memory / 4});
+    });
+    const align::Alignment alignment = align::align(folded, candidate, pair.inputs);
+    take_constants(folded, candidate, alignment,
+                   align::find_rescaling(folded, candidate, alignment, nullptr), names,
+                   mapping.constants);
   }
-  take_constants_by_name(reference.graph, lifted.model.graph, mapping.constants);
+  take_constants_by_name(reference.model().graph, decoded.model.graph, mapping.constants);
   return mapping;
 }
 

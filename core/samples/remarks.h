@@ -16,6 +16,9 @@ struct Remarks {
   std::string normalization;  ///< see Provenance
 };
 
+/// Puts what is not there yet before the rest.
+void prepend(std::vector<std::string>& sentences, const std::vector<std::string>& more);
+
 /// "a, b, c and 4 more"
 std::string first_few(std::span<const std::string> names);
 /// As people write it: "0.229", "16000".

@@ -1,7 +1,7 @@
 #include "core/search/context.h"
 
 #include "core/align/input_bridge.h"
-#include "core/encodings/lift_whole.h"
+#include "core/encodings/decode_model.h"
 #include "core/search/import_costs.h"
 
 namespace quantscope::search {
@@ -10,8 +10,11 @@ SearchContext::SearchContext(const Deployment& deployment, const SampleSet& samp
                              const Host& host)
     : deployment_(deployment),
       host_(host),
-      models_(
-          quantize::pair_models(deployment.reference, deployment.quantized, samples.load(0), host)),
+      models_(quantize::make_editable(
+          deployment.pair ? *deployment.pair
+                          : *align::pair_models(deployment.reference, deployment.quantized,
+                                                samples.load(0), host),
+          deployment.reference, deployment.quantized, samples.load(0), host)),
       builder_(models_, with_model_inputs(samples), deployment.target, host) {}
 
 SampleSet SearchContext::with_model_inputs(const SampleSet& samples) const {
@@ -29,7 +32,7 @@ Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
 
 Score SearchContext::score_as_given(const Evaluator& evaluator) const {
   return deployment_.target
-             ? evaluator.score(lift_whole(deployment_.quantized))
+             ? evaluator.score(decode_fully(deployment_.quantized))
              : evaluator.score(deployment_.quantized, {.fusion = deployment_.fusion});
 }
 

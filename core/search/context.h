@@ -16,6 +16,7 @@ struct Deployment {
   metrics::TaskChoice task;
   const targets::Target* target = nullptr;
   bool fusion = false;
+  std::shared_ptr<const align::ModelPair> pair;  ///< of the two, if the job has paired them already
 };
 
 /// What a search for remedies starts from: the paired models, and a builder of their plans.
@@ -29,7 +30,7 @@ class SearchContext {
 
   const Deployment& deployment() const { return deployment_; }
   const Host& host() const { return host_; }
-  const quantize::ModelPair& models() const { return models_; }
+  const quantize::EditablePair& models() const { return models_; }
   quantize::PlanBuilder& builder() { return builder_; }
   /// The samples, with the inputs of the paired models.
   SampleSet with_model_inputs(const SampleSet& samples) const;
@@ -44,7 +45,7 @@ class SearchContext {
  private:
   Deployment deployment_;
   const Host& host_;
-  quantize::ModelPair models_;
+  quantize::EditablePair models_;
   quantize::PlanBuilder builder_;
 };
 

@@ -58,7 +58,7 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
   const auto bits = [&](const std::string& tensor) {
     const auto entry = encodings.tensors.find(coded_source(tensor, index, encodings));
     if (entry != encodings.tensors.end()) return bits_of(entry->second.type);
-    return encodings.half.contains(tensor) ? 16 : 32;
+    return encodings.is_float16(tensor) ? 16 : 32;
   };
 
   Cost cost;
@@ -67,13 +67,13 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
     const Node& node = *index.producer(output);
     all += count;
     const bool is_wide = std::max(bits(node.input(0)), bits(node.input(1))) > 8;
-    if (is_wide && !encodings.dynamic.contains(output)) cost.wide_share += count;
+    if (is_wide && !encodings.is_dynamic(output)) cost.wide_share += count;
   }
   if (all > 0) cost.wide_share /= all;
 
   for (const auto& [name, constant] : graph.constants) {
     const auto is_half = [&](const Node* reader) {
-      return encodings.half.contains(reader->outputs[0]);
+      return encodings.is_float16(reader->outputs[0]);
     };
     const bool is_halved = constant.type() == ElementType::float32 &&
                            std::ranges::all_of(index.readers(name), is_half);
@@ -83,10 +83,10 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
   }
 
   NameSet boundaries;
-  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
-    for (const std::string& operand : layer.operands) {
+  for (const Layer& layer : targets::find_chip_layers(model)) {
+    for (const std::string& operand : layer.operands()) {
       const bool is_number = !is_integer(graph.element_type(operand)) && !graph.constant(operand);
-      if (is_number && !operand.empty() && bits(operand) != bits(layer.output))
+      if (is_number && !operand.empty() && bits(operand) != bits(layer.tensor))
         boundaries.insert(operand);
     }
   }

@@ -20,27 +20,43 @@ namespace {
 /// Runs a model for one side's outputs, as numbers and in the order of the pairs.
 class OutputTap {
  public:
-  OutputTap(const Model& model, const std::vector<metrics::OutputPair>& pairs,
-            std::string metrics::OutputPair::* side, const RunOptions& options, const Host& host)
-      : encodings_(find_encodings(GraphIndex(model.graph))) {
-    for (const metrics::OutputPair& pair : pairs) names_.push_back(pair.*side);
-    tap_.emplace(model, names_, options, host);
+  /// `cache` may be null.
+  OutputTap(Model model, const std::vector<metrics::OutputPair>& pairs,
+            std::string metrics::OutputPair::* side, const RunOptions& options, const Host& host,
+            ActivationCache* cache = nullptr)
+      : encodings_(find_encodings(GraphIndex(model.graph))),
+        model_(cache ? cache->prepare(model) : std::move(model)),
+        outputs_(pairs.size()),
+        cache_(cache) {
+    std::vector<std::string> names;
+    for (const metrics::OutputPair& pair : pairs) names.push_back(pair.*side);
+    if (cache) names.insert(names.end(), cache->wanted().begin(), cache->wanted().end());
+    tap_.emplace(model_, std::move(names), options, host);
   }
 
   size_t threads() const { return tap_->threads(); }
 
-  std::vector<Tensor> run(const Sample& sample) const {
+  std::vector<Tensor> run(size_t index, Sample sample) const {
+    if (cache_) cache_->add_inputs(index, sample.inputs);
     std::vector<Tensor> outputs;
+    TensorMap to_keep;
     tap_->run(sample, [&](const std::string& name, const Tensor& tensor) {
+      if (outputs.size() == outputs_) {
+        to_keep.emplace(name, tensor);
+        return;
+      }
       const auto coded = encodings_.find(name);
       outputs.push_back(coded == encodings_.end() ? tensor : dequantize(tensor, coded->second));
     });
+    if (cache_) cache_->keep(index, std::move(to_keep));
     return outputs;
   }
 
  private:
   ByName<Encoding> encodings_;
-  std::vector<std::string> names_;
+  Model model_;
+  size_t outputs_;
+  ActivationCache* cache_;
   std::optional<Tap> tap_;
 };
 
@@ -63,7 +79,7 @@ class Evaluator::ReferenceOutputs {
     }
     const std::shared_ptr<const OutputTap> tap = tap_;
     lock.unlock();
-    std::vector<Tensor> outputs = tap->run(sample);
+    std::vector<Tensor> outputs = tap->run(index, sample);
     uint64_t bytes = 0;
     for (const Tensor& output : outputs) bytes += output.bytes().size();
     lock.lock();
@@ -104,7 +120,8 @@ Evaluator::Evaluator(Criterion criterion, SampleSet samples, std::string stage, 
       samples_(std::move(samples)),
       stage_(std::move(stage)),
       host_(host),
-      expected_(std::make_shared<ReferenceOutputs>(samples_.size(), host.tensor_memory / 4)) {}
+      expected_(std::make_shared<ReferenceOutputs>(samples_.size(), host.tensor_memory / 4)),
+      cache_(std::make_shared<ActivationCache>(samples_.size(), host.tensor_memory / 8)) {}
 
 Evaluator Evaluator::first(size_t samples) const { return {*this, samples_.first(samples)}; }
 
@@ -117,6 +134,7 @@ Evaluator Evaluator::on_target(const targets::Target* target) const {
 Evaluator Evaluator::for_workers() const {
   Evaluator other = *this;
   other.is_for_workers_ = true;
+  other.cache_.reset();
   return other;
 }
 
@@ -130,8 +148,11 @@ Evaluator::Evaluator(const Evaluator& whole, SampleSet front)
 
 Score Evaluator::score(const EncodedModel& model) const {
   const targets::Target* target = criterion_.target;
-  if (!target)
-    return score(write_encodings(model.model, model.encodings), {.fusion = criterion_.fusion});
+  if (!target) {
+    // A cut would keep the runtime from fusing a quantizer with the layer behind it.
+    return run(write_encodings(model.model, model.encodings), {.fusion = criterion_.fusion},
+               nullptr, criterion_.fusion ? nullptr : cache_.get());
+  }
   const EncodedModel held =
       targets::import_model(targets::prepare_for_import(model), *target).model;
   const kernels::Chip chip(target->arithmetic);
@@ -139,11 +160,17 @@ Score Evaluator::score(const EncodedModel& model) const {
 }
 
 Score Evaluator::score(const Model& model, const RunOptions& options, const Feed& feed) const {
+  return run(model, options, feed, nullptr);
+}
+
+Score Evaluator::run(const Model& model, const RunOptions& options, const Feed& feed,
+                     ActivationCache* cache) const {
   const align::InputBridge bridge(criterion_.reference, model);
   // Only where its type is known is a result rounded to float16.
   Model typed = model;
-  if (form_of(model.graph) == "float16") infer_static_types(typed);
-  const OutputTap tap(typed, criterion_.outputs, &metrics::OutputPair::candidate, options, host_);
+  if (form_of(model.graph) == Form::float16) infer_static_types(typed);
+  const OutputTap tap(std::move(typed), criterion_.outputs, &metrics::OutputPair::candidate,
+                      options, host_, cache);
   metrics::OutputTally tally(criterion_.evidence, criterion_.outputs, criterion_.task,
                              !samples_.load(0).labels.empty());
   const CallingThread alone;
@@ -152,8 +179,8 @@ Score Evaluator::score(const Model& model, const RunOptions& options, const Feed
   order.run(workers, std::min(workers.count(), tap.threads()), samples_.size(), [&](size_t index) {
     Sample sample = samples_.load(index);
     const std::vector<Tensor> expected = expected_->get(index, sample, criterion_, host_);
-    sample.inputs = feed ? feed(index) : bridge.for_candidate(sample.inputs);
-    const std::vector<Tensor> actual = tap.run(sample);
+    Sample inputs{sample.name, feed ? feed(index) : bridge.for_candidate(sample.inputs)};
+    const std::vector<Tensor> actual = tap.run(index, std::move(inputs));
     sample.inputs.clear();  // or it would get a thumbnail
     order.enter(index, SampleOrder::kLastStep);
     tally.add(index, sample, expected, actual);

@@ -6,6 +6,7 @@
 
 #include "core/encodings/encodings.h"
 #include "core/metrics/output_tally.h"
+#include "core/run/activation_cache.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_set.h"
 #include "core/search/score.h"
@@ -29,8 +30,9 @@ struct Criterion {
 Criterion criterion_for(const Model& reference, const Sample& sample, metrics::TaskChoice task,
                         const targets::Target* target, const Host& host);
 
-/// Scores candidates on one set of samples, as `compare` would. It keeps as many of the reference's
-/// outputs as a quarter of the host's memory holds, and computes the others again.
+/// Scores candidates on one set of samples, as `compare` would. It keeps the reference's outputs in
+/// a quarter of the host's memory, and candidates' activations in an eighth. What does not fit is
+/// computed again.
 class Evaluator {
  public:
   /// The samples fit the reference. Its progress is reported as `stage`. The host must outlive it.
@@ -52,6 +54,7 @@ class Evaluator {
   // These throw InputError if a model does not run.
 
   /// As it is deployed: imported and computed by the target if there is one, and fused if asked.
+  /// Otherwise, what it shares with earlier models is not run again.
   Score score(const EncodedModel& model) const;
   /// As the options say, whatever the criterion's target is.
   Score score(const Model& model, const RunOptions& options = {}, const Feed& feed = nullptr) const;
@@ -61,11 +64,15 @@ class Evaluator {
 
   Evaluator(const Evaluator& whole, SampleSet front);
 
+  Score run(const Model& model, const RunOptions& options, const Feed& feed,
+            ActivationCache* cache) const;
+
   Criterion criterion_;
   SampleSet samples_;
   std::string stage_;
   const Host& host_;
   std::shared_ptr<ReferenceOutputs> expected_;
+  std::shared_ptr<ActivationCache> cache_;  ///< null for a part of the samples, and for workers
   bool is_for_workers_ = false;
 };
 

@@ -22,8 +22,7 @@ EncodedModel with_ends_only(EncodedModel model) {
   Encodings& encodings = model.encodings;
   std::erase_if(encodings.tensors,
                 [&](const auto& entry) { return !encodings.coded_ends.contains(entry.first); });
-  encodings.dynamic.clear();
-  encodings.half.clear();
+  encodings.nodes.clear();
   return model;
 }
 
@@ -53,8 +52,8 @@ std::vector<std::string> costliest_layers(const targets::Imported& imported) {
     total += own;
   }
   std::vector<std::string> layers;
-  for (const targets::ChipLayer& layer : targets::find_chip_layers(imported.model)) {
-    if (layer.is_quantized && layer.linear) layers.push_back(layer.output);
+  for (const Layer& layer : targets::find_chip_layers(imported.model)) {
+    if (layer.is_quantized && layer.linear) layers.push_back(layer.tensor);
   }
   std::ranges::stable_sort(layers, std::greater(),
                            [&](const std::string& name) { return noise[name]; });

@@ -42,7 +42,7 @@ class Repairer {
     // The other steps feed a float model.
     if (best_db_ >= goal_db_ || !model_.encodings.coded_ends.empty()) return std::move(best_);
 
-    const quantize::ModelPair models = quantize::pair_with_itself(model_);
+    const quantize::EditablePair models = quantize::pair_with_itself(model_);
     Remarks ignored;
     const calibrate::Calibration calibration =
         calibrate::calibrate(models.exact, quantize::tensors_to_calibrate(models.graph()), split_,
@@ -65,7 +65,8 @@ class Repairer {
     best_db_ = sqnr_db;
   }
 
-  void tune_rounding(const quantize::ModelPair& models, const calibrate::Statistics& statistics) {
+  void tune_rounding(const quantize::EditablePair& models,
+                     const calibrate::Statistics& statistics) {
     using enum quantize::EditKind;
     const GraphIndex index(models.graph());
     const auto count =
@@ -84,14 +85,14 @@ class Repairer {
   void quantize_again(Model source, const calibrate::Calibration& calibration) {
     std::set<std::pair<int, int>> widths;
     quantize::QuantizeSettings settings{.finetune_level = 3};
-    for (const targets::ChipLayer& layer : targets::find_chip_layers(model_)) {
-      if (!multiplies_matrices(layer.head->op_type)) continue;
+    for (const Layer& layer : targets::find_chip_layers(model_)) {
+      if (!multiplies_matrices(layer.head().op_type)) continue;
       const auto bits = [&](const std::string& name) {
         return bits_of(model_.encodings.tensors.at(name).type);
       };
-      if (!layer.is_quantized) settings.float_nodes.insert(layer.head->outputs[0]);
+      if (!layer.is_quantized) settings.float_nodes.insert(layer.head().outputs[0]);
       if (layer.is_quantized && layer.linear)
-        widths.emplace(bits(layer.output), bits(layer.operands[1]));
+        widths.emplace(bits(layer.tensor), bits(layer.operands()[1]));
     }
     if (widths.size() != 1) return;
     const auto [activations, weights] = *widths.begin();

@@ -155,8 +155,7 @@ Model with_layer_quantized(Model part, const quantize::PairedLayer& layer,
   for (const std::string& name : names) {
     const Encodings& all = quantized.encodings;
     if (all.tensors.contains(name)) encodings.tensors.emplace(name, all.tensors.at(name));
-    if (all.half.contains(name)) encodings.half.insert(name);
-    if (all.dynamic.contains(name)) encodings.dynamic.insert(name);
+    if (all.nodes.contains(name)) encodings.nodes.emplace(name, all.nodes.at(name));
   }
   return write_encodings(std::move(part), encodings);
 }

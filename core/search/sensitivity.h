@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/quantize/model_pair.h"
+#include "core/quantize/editable_pair.h"
 #include "core/samples/sample_set.h"
 
 namespace quantscope::search {

@@ -11,7 +11,7 @@
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/float_nodes.h"
 #include "core/quantize/hazards.h"
-#include "core/search/precision_levels.h"
+#include "core/search/sensitive_layers.h"
 
 namespace quantscope::search {
 namespace {
@@ -22,8 +22,7 @@ using quantize::QuantPlan;
 
 class StaticQuantizer {
  public:
-  StaticQuantizer(Model model, quantize::QuantizedLayers layers,
-                  const calibrate::Calibration& calibration,
+  StaticQuantizer(Model model, std::vector<Layer> layers, const calibrate::Calibration& calibration,
                   const quantize::QuantizeContext& context, const Evaluator* evaluator)
       : context_(context),
         evaluator_(evaluator),
@@ -152,7 +151,7 @@ class StaticQuantizer {
   }
 
   void report_float_nodes() const {
-    quantize::QuantizedLayers layers;
+    std::vector<Layer> layers;
     for (size_t at = 0; at < layout_.layers.size(); ++at) {
       if (!plan_.has(to_float, at)) layers.push_back(layout_.layers[at]);
     }
@@ -181,7 +180,7 @@ class StaticQuantizer {
   const Evaluator* evaluator_;
   const calibrate::Calibration& calibration_;
   quantize::QuantLayout layout_;
-  quantize::ModelPair models_;
+  quantize::EditablePair models_;
   quantize::PlanBuilder builder_;
   QuantPlan plan_ = quantize::plan_for(context_.settings.scheme);
   Draft draft_;  ///< of the plan
@@ -194,8 +193,8 @@ EncodedModel quantize_statically(Model model, const calibrate::Calibration& cali
                                  const quantize::QuantizeContext& context,
                                  const Evaluator* evaluator) {
   Graph& graph = model.graph;
-  quantize::QuantizedLayers layers = quantize::without(
-      quantize::place_quantizers(graph), graph,
+  std::vector<Layer> layers = quantize::without(
+      quantize::place_quantizers(graph),
       [&](const Node& node) { return context.settings.float_nodes.contains(node.outputs[0]); });
   layers = quantize::without_hazards(std::move(layers), graph, calibration.all, context.remarks);
   if (layers.empty()) return {std::move(model)};

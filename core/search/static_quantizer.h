@@ -5,7 +5,7 @@
 
 namespace quantscope::search {
 
-/// Precision levels 0 to 2, for a simplified float32 model with static types. The evaluator has the
+/// For a simplified float32 model with static types. The evaluator has the
 /// selection's samples. It is null if there is no data, and then no step can be undone.
 EncodedModel quantize_statically(Model model, const calibrate::Calibration& calibration,
                                  const quantize::QuantizeContext& context,

@@ -7,7 +7,6 @@
 #include "core/align/input_bridge.h"
 #include "core/analysis/verdict.h"
 #include "core/base/error.h"
-#include "core/encodings/lift_whole.h"
 #include "core/encodings/write.h"
 #include "core/search/cost.h"
 #include "core/search/upgrades.h"
@@ -22,7 +21,7 @@ using enum quantize::EditKind;
 constexpr double kAffordableShare = 0.15;
 
 bool is_same(const EncodedModel& a, const EncodedModel& b) {
-  return a.encodings.tensors == b.encodings.tensors && a.encodings.half == b.encodings.half &&
+  return a.encodings.tensors == b.encodings.tensors && a.encodings.nodes == b.encodings.nodes &&
          a.model.graph.constants == b.model.graph.constants &&
          std::ranges::equal(a.model.graph.nodes, b.model.graph.nodes, {}, &Node::op_type,
                             &Node::op_type);
@@ -191,13 +190,11 @@ void Tuner::raise_precision(bool is_rounded) {
   upgrade("16 bits", widenings, base);
 }
 
-void Tuner::quantize_anew(const std::string& step, int precision_level) {
+void Tuner::quantize_anew(const std::string& step, quantize::Format format) {
   if (is_done()) return;
   try {
-    TunedModel tried{lift_whole(terms_.quantize_anew(precision_level)), {}, precision_level};
-    tried =
-        record(step, std::format("quantize the float model at precision level {}", precision_level),
-               std::move(tried));
+    const TunedModel tried = record(step, "quantize the float model anew, as a " + step + " model",
+                                    {terms_.quantize_anew(format), {}, format});
     if (curve_.back().cost.wide_share <= terms_.most_wide_share) keep_if_more_accurate(tried);
   } catch (const InputError&) {
     return;  // the model has no such form
@@ -213,8 +210,8 @@ void Tuner::run() {
                           (is_done() || terms_.most_wide_share == 0 || weights_matter());
   if (rounds_now) try_free("rounding", {{rounding}});
   if (!is_done() && terms_.most_wide_share > 0) raise_precision(rounds_now);
-  if (terms_.allowed.dynamic) quantize_anew("dynamic", 3);
-  if (terms_.allowed.float16) quantize_anew("float16", 4);
+  if (terms_.allowed.dynamic) quantize_anew("dynamic", quantize::Format::dynamic);
+  if (terms_.allowed.float16) quantize_anew("float16", quantize::Format::float16);
 }
 
 std::vector<Attempt> Tuner::curve() const {

@@ -14,7 +14,7 @@ namespace quantscope::search {
 struct TunedModel {
   EncodedModel model;
   quantize::QuantPlan plan;
-  std::optional<int> precision_level;  ///< if it was quantized anew at that level instead
+  std::optional<quantize::Format> format;  ///< if it was quantized anew to that instead
   Score score;
   size_t attempt = 0;  ///< its place on the curve
 };
@@ -36,7 +36,7 @@ class Tuner {
     double most_wide_share = 1;
     Formats allowed;
     /// Makes the dynamic or the float16 model.
-    std::function<Model(int precision_level)> quantize_anew;
+    std::function<EncodedModel(quantize::Format)> quantize_anew;
   };
 
   /// Scores the model as given, on the evaluator's samples. Impact is measured on `samples`, which
@@ -67,16 +67,17 @@ class Tuner {
 
   void try_free(const std::string& step, const quantize::QuantPlan& added);
   bool weights_matter();
-  /// Keeps the least of the levels that meets the goal, and returns how many candidate up to it.
+  /// Keeps the least of the levels that meets the goal, and returns the number of levels up to that
+  /// one.
   size_t upgrade(const std::string& step, std::span<const quantize::QuantPlan> levels,
                  const quantize::QuantPlan& base);
   void raise_precision(bool is_rounded);
-  void quantize_anew(const std::string& step, int precision_level);
+  void quantize_anew(const std::string& step, quantize::Format format);
 
   Terms terms_;
   SearchContext& search_;
   const Evaluator& evaluator_;
-  SampleSet samples_;  ///< with the models's inputs
+  SampleSet samples_;  ///< with the models' inputs
   const Host& host_;
   std::vector<Attempt> curve_;
   TunedModel best_;

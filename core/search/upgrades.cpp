@@ -22,7 +22,7 @@ struct Upgrade {
 };
 
 /// The layer that a tensor's encoding belongs to: that of the first tensor to share it.
-ByName<size_t> owners_of_encodings(const quantize::ModelPair& models) {
+ByName<size_t> owners_of_encodings(const quantize::EditablePair& models) {
   ByName<size_t> owners;
   for (const quantize::RangeGroup& group : models.groups) {
     for (const std::string& name : group.tensors)
@@ -31,7 +31,8 @@ ByName<size_t> owners_of_encodings(const quantize::ModelPair& models) {
   return owners;
 }
 
-std::vector<Upgrade> possible_upgrades(quantize::EditKind kind, const quantize::ModelPair& models,
+std::vector<Upgrade> possible_upgrades(quantize::EditKind kind,
+                                       const quantize::EditablePair& models,
                                        const EncodedModel& draft) {
   const ByName<size_t> owners = owners_of_encodings(models);
   std::map<size_t, Upgrade> upgrades;
@@ -61,7 +62,7 @@ std::vector<Upgrade> possible_upgrades(quantize::EditKind kind, const quantize::
   return list;
 }
 
-void measure_noise(quantize::EditKind kind, const quantize::ModelPair& models,
+void measure_noise(quantize::EditKind kind, const quantize::EditablePair& models,
                    const quantize::Draft& draft, const SampleSet& samples, const Host& host,
                    std::vector<Upgrade>& upgrades) {
   std::vector<quantize::PairedLayer> layers;
@@ -82,7 +83,7 @@ std::vector<quantize::QuantPlan> plan_upgrades(quantize::EditKind kind,
                                                const quantize::QuantPlan& present,
                                                const UpgradeLimits& limits, SearchContext& search,
                                                const SampleSet& samples, const Host& host) {
-  const quantize::ModelPair& models = search.models();
+  const quantize::EditablePair& models = search.models();
   const quantize::Draft draft = search.builder().draft(present);
   std::vector<Upgrade> open = possible_upgrades(kind, models, draft.encoded);
   measure_noise(kind, models, draft, samples, host, open);

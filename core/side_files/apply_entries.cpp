@@ -50,13 +50,13 @@ std::optional<Encoding> for_constant(const SideEntry& entry, const std::string& 
 void encode_other_constants(EncodedModel& model, const targets::Target& target) {
   const Graph& graph = model.model.graph;
   ByName<Encoding>& table = model.encodings.tensors;
-  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
-    if (!layer.linear || !table.contains(layer.output)) continue;
-    const targets::CodeRules& rules = target.weights_of(*layer.head);
+  for (const Layer& layer : targets::find_chip_layers(model)) {
+    if (!layer.linear || !table.contains(layer.tensor)) continue;
+    const targets::CodeRules& rules = target.weights_of(layer.head());
     const Grid grid = rules.grid_for(ElementType::int8);
     const bool by_channel = rules.granularity != targets::Granularity::tensor;
     table.emplace(
-        layer.operands[1],
+        layer.operands()[1],
         encoding_for(
             layer.linear->weight(graph),
             by_channel ? std::optional(layer.linear->matrix().output_axis()) : std::nullopt,
@@ -92,13 +92,13 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const targets
   }
 
   Names names(graph);
-  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
-    const auto bias = biases.find(layer.output);
+  for (const Layer& layer : targets::find_chip_layers(model)) {
+    const auto bias = biases.find(layer.tensor);
     if (bias == biases.end() || !layer.linear) continue;
     if (layer.linear->takes_bias() && bias->second->size() == layer.linear->matrix().outputs()) {
       layer.linear->set_bias(graph, *bias->second, names);
     } else {
-      unknown.push_back("the bias of " + layer.output);
+      unknown.push_back("the bias of " + layer.tensor);
     }
   }
   encode_other_constants(model, target);

@@ -142,12 +142,12 @@ SideText write_tidl(const EncodedModel& model) {
   for (const std::string& input : graph.inputs) {
     if (table.contains(input)) add(input, "Data");
   }
-  for (const targets::ChipLayer& layer : targets::find_chip_layers(model)) {
-    if (!table.contains(layer.output)) continue;
-    add(layer.output, layer_type_of(layer.head->op_type));
+  for (const Layer& layer : targets::find_chip_layers(model)) {
+    if (!table.contains(layer.tensor)) continue;
+    add(layer.tensor, layer_type_of(layer.head().op_type));
     if (!layer.linear) continue;
     blocks.back() += tensor_block("weights", targets::bounds_of(layer.linear->weight(graph)),
-                                  encoding_of(layer.operands[1]));
+                                  encoding_of(layer.operands()[1]));
     if (const Tensor* bias = graph.constant(layer.linear->bias_name(graph))) {
       blocks.back() +=
           tensor_block("bias", targets::bounds_of(*bias), nullptr, bias->values<float>());

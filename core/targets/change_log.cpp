@@ -40,15 +40,15 @@ EncodingChangeLog::EncodingChangeLog(EncodedModel& model, const Target& target)
 void EncodingChangeLog::find_layers() {
   layers_ = find_chip_layers(model_);
   layer_of_.clear();
-  for (const ChipLayer& layer : layers_) {
-    for (const std::string& name : layer.head->inputs) {
+  for (const Layer& layer : layers_) {
+    for (const std::string& name : layer.head().inputs) {
       if (graph().constant(name)) layer_of_.emplace(name, &layer);
     }
-    layer_of_.emplace(layer.output, &layer);
-    layer_of_.emplace(layer.head->outputs[0], &layer);
-    const bool is_product = multiplies_matrices(layer.head->op_type);
+    layer_of_.emplace(layer.tensor, &layer);
+    layer_of_.emplace(layer.head().outputs[0], &layer);
+    const bool is_product = multiplies_matrices(layer.head().op_type);
     const std::string& bias =
-        layer.linear ? layer.linear->bias_name(graph()) : layer.head->input(2);
+        layer.linear ? layer.linear->bias_name(graph()) : layer.head().input(2);
     if (is_product && !bias.empty()) layer_of_.emplace(*biases_.insert(bias).first, &layer);
   }
 }
@@ -64,10 +64,10 @@ std::vector<std::string> EncodingChangeLog::tensors() const {
   return names;
 }
 
-const ChipLayer* EncodingChangeLog::weighted_by(const std::string& constant) const {
+const Layer* EncodingChangeLog::weighted_by(const std::string& constant) const {
   const auto found = layer_of_.find(constant);
   if (found == layer_of_.end()) return nullptr;
-  const Node& head = *found->second->head;
+  const Node& head = found->second->head();
   return multiplies_matrices(head.op_type) && head.input(1) == constant ? found->second : nullptr;
 }
 
@@ -158,7 +158,7 @@ std::vector<AuditEntry> EncodingChangeLog::entries() const {
     if (reasons == reasons_.end() || !(has_changed(name) || noted_.contains(name))) continue;
     const auto layer = layer_of_.find(name);
     AuditEntry entry{.tensor = name,
-                     .layer = layer == layer_of_.end() ? name : layer->second->output,
+                     .layer = layer == layer_of_.end() ? name : layer->second->tensor,
                      .role = role_of(name),
                      .rule = join(reasons->second, "; ")};
     const Encoding* from = given_.contains(name) ? &given_.at(name) : nullptr;

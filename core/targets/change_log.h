@@ -17,7 +17,7 @@ class EncodingChangeLog {
 
   const Target& target() const { return target_; }
   Graph& graph() { return model_.model.graph; }
-  const std::vector<ChipLayer>& layers() const { return layers_; }
+  const std::vector<Layer>& layers() const { return layers_; }
   /// Null for a tensor in float.
   const Encoding* find(const std::string& tensor) const;
   const Encoding& at(const std::string& tensor) const {
@@ -26,7 +26,7 @@ class EncodingChangeLog {
   /// The tensors that have an encoding, in graph order.
   std::vector<std::string> tensors() const;
   /// The first layer that has the constant as its weight, or null.
-  const ChipLayer* weighted_by(const std::string& constant) const;
+  const Layer* weighted_by(const std::string& constant) const;
   bool is_bias(const std::string& constant) const { return biases_.contains(constant); }
   /// A constant's values, or what the model's own encoding reaches within the layer's clamp.
   Range range_of(const std::string& tensor) const;
@@ -53,8 +53,8 @@ class EncodingChangeLog {
   EncodedModel& model_;
   const Target& target_;
   ByName<Encoding> given_;
-  std::vector<ChipLayer> layers_;
-  ByName<const ChipLayer*> layer_of_;  ///< of an activation, or the first that reads a constant
+  std::vector<Layer> layers_;
+  ByName<const Layer*> layer_of_;  ///< of an activation, or the first that reads a constant
   NameSet biases_;
   NameSet never_negative_;
   ByName<std::vector<std::string>> reasons_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/encodings/constants.h"
 #include "core/encodings/grid.h"
+#include "core/graph/constants.h"
 #include "core/graph/edit.h"
 #include "core/graph/operators.h"
 #include "core/graph/opset.h"

@@ -15,13 +15,13 @@ namespace quantscope::targets {
 namespace {
 
 /// Rounding to the accumulator's step is routine, so only a bias that saturates is listed.
-void at_accumulator_scale(EncodingChangeLog& change_log, const ChipLayer& layer,
+void at_accumulator_scale(EncodingChangeLog& change_log, const Layer& layer,
                           const std::string& name) {
   Tensor& bias = change_log.graph().constants.at(name);
-  const Encoding& weight = change_log.at(layer.operands[1]);
+  const Encoding& weight = change_log.at(layer.operands()[1]);
   Encoding encoding{ElementType::int32, weight.scales, std::vector<float>(weight.scales.size()),
                     std::ssize(bias.shape()) - 1};
-  for (float& scale : encoding.scales) scale *= change_log.at(layer.operands[0]).scales[0];
+  for (float& scale : encoding.scales) scale *= change_log.at(layer.operands()[0]).scales[0];
   if (weight.block_size > 0 || !encoding.fits(bias.shape())) return;
 
   const int bits = change_log.target().bias_bits(is_wide(change_log, layer));
@@ -41,7 +41,7 @@ void at_accumulator_scale(EncodingChangeLog& change_log, const ChipLayer& layer,
   change_log.set(name, fits ? std::optional(encoding) : std::nullopt);
 }
 
-void at_own_scale(EncodingChangeLog& change_log, const ChipLayer& layer, const std::string& name) {
+void at_own_scale(EncodingChangeLog& change_log, const Layer& layer, const std::string& name) {
   const Target& target = change_log.target();
   const ElementType type =
       integer_type(true, std::min(target.bias_bits(is_wide(change_log, layer)), 32));
@@ -59,7 +59,7 @@ void at_own_scale(EncodingChangeLog& change_log, const ChipLayer& layer, const s
 
 void fit_biases(EncodingChangeLog& change_log) {
   const BiasScale rule = change_log.target().bias_scale;
-  for (const ChipLayer& layer : change_log.layers()) {
+  for (const Layer& layer : change_log.layers()) {
     if (!layer.is_quantized || !layer.linear) continue;
     const std::string& name = layer.linear->bias_name(change_log.graph());
     if (name.empty()) continue;

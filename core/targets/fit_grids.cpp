@@ -73,58 +73,58 @@ void fit(EncodingChangeLog& change_log, const std::string& tensor, const CodeRul
   change_log.change(tensor, std::move(nearest), join(objections, ", and "));
 }
 
-const FixedOutput* fixed_output_of(const Target& target, const ChipLayer& layer) {
+const FixedOutput* fixed_output_of(const Target& target, const Layer& layer) {
   const auto found = std::ranges::find_if(target.fixed_outputs, [&](const FixedOutput& each) {
-    return each.operators.contains(layer.head->op_type);
+    return each.operators.contains(layer.head().op_type);
   });
   return found == target.fixed_outputs.end() ? nullptr : &*found;
 }
 
 /// The range's upper end is one step past the last code.
-void fix_output(EncodingChangeLog& change_log, const ChipLayer& layer, Range range) {
-  const Grid grid = change_log.target().activations.grid_for(change_log.at(layer.output).type);
+void fix_output(EncodingChangeLog& change_log, const Layer& layer, Range range) {
+  const Grid grid = change_log.target().activations.grid_for(change_log.at(layer.tensor).type);
   const double top = range.max - (range.max - range.min) / (grid.steps() + 1);
   change_log.change(
-      layer.output, covering({grid.symmetric && range.min < 0 ? -top : range.min, top}, grid),
-      std::format("a {}'s codes span {} to {}", layer.head->op_type, range.min, range.max));
+      layer.tensor, covering({grid.symmetric && range.min < 0 ? -top : range.min, top}, grid),
+      std::format("a {}'s codes span {} to {}", layer.head().op_type, range.min, range.max));
 }
 
 }  // namespace
 
 void fit_grids(EncodingChangeLog& change_log) {
   const Target& target = change_log.target();
-  for (const ChipLayer& layer : change_log.layers()) {
+  for (const Layer& layer : change_log.layers()) {
     const FixedOutput* fixed = fixed_output_of(target, layer);
-    if (fixed && change_log.find(layer.output)) fix_output(change_log, layer, fixed->range);
+    if (fixed && change_log.find(layer.tensor)) fix_output(change_log, layer, fixed->range);
   }
   for (const std::string& tensor : change_log.tensors()) {
-    const ChipLayer* layer = change_log.weighted_by(tensor);
+    const Layer* layer = change_log.weighted_by(tensor);
     if (!layer) {
       if (!change_log.is_bias(tensor)) fit(change_log, tensor, target.activations, std::nullopt);
     } else if (!layer->linear) {
-      fit(change_log, tensor, target.weights_of(*layer->head), std::nullopt);
+      fit(change_log, tensor, target.weights_of(layer->head()), std::nullopt);
     } else if (target.scales == Derivation::kept || !layer->is_quantized) {
-      fit(change_log, tensor, target.weights_of(*layer->head),
+      fit(change_log, tensor, target.weights_of(layer->head()),
           layer->linear->matrix().output_axis());
     }
   }
 }
 
-bool is_wide(const EncodingChangeLog& change_log, const ChipLayer& layer) {
-  return std::ranges::any_of(layer.operands, [&](const std::string& name) {
+bool is_wide(const EncodingChangeLog& change_log, const Layer& layer) {
+  return std::ranges::any_of(layer.operands(), [&](const std::string& name) {
     return bits_of(change_log.at(name).type) > 8;
   });
 }
 
-bool has_fixed_output(const Target& target, const ChipLayer& layer) {
+bool has_fixed_output(const Target& target, const Layer& layer) {
   return fixed_output_of(target, layer) != nullptr;
 }
 
-ElementType widened_weight_type(const EncodingChangeLog& change_log, const ChipLayer& layer) {
+ElementType widened_weight_type(const EncodingChangeLog& change_log, const Layer& layer) {
   const bool has_wide_tensor =
-      is_wide(change_log, layer) || bits_of(change_log.at(layer.output).type) > 8;
+      is_wide(change_log, layer) || bits_of(change_log.at(layer.tensor).type) > 8;
   return change_log.target()
-      .weights_of(*layer.head)
+      .weights_of(layer.head())
       .grid_for(has_wide_tensor ? ElementType::int16 : ElementType::int8)
       .type;
 }

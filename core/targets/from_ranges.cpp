@@ -26,17 +26,17 @@ constexpr kernels::ByWidth kMostHalvings = {7, 15};
 
 class ProductFitter {
  public:
-  ProductFitter(EncodingChangeLog& change_log, const ChipLayer& layer)
+  ProductFitter(EncodingChangeLog& change_log, const Layer& layer)
       : change_log_(change_log),
         layer_(layer),
         linear_(layer.linear.value()),
-        input_(change_log.at(layer.operands[0])),
-        output_(change_log.at(layer.output)) {}
+        input_(change_log.at(layer.operands()[0])),
+        output_(change_log.at(layer.tensor)) {}
 
   void run() {
     const Target& target = change_log_.target();
     const Tensor& weight = linear_.weight(change_log_.graph());
-    const bool by_channel = target.weights_of(*layer_.head).granularity != Granularity::tensor;
+    const bool by_channel = target.weights_of(layer_.head()).granularity != Granularity::tensor;
     const WeightMatrix& matrix = linear_.matrix();
     encoding_ =
         encoding_for(weight, by_channel ? std::optional(matrix.output_axis()) : std::nullopt,
@@ -49,13 +49,13 @@ class ProductFitter {
         if (value != 0) is_used[channel] = true;
       }
     });
-    const Encoding& given = change_log_.at(layer_.operands[1]);
+    const Encoding& given = change_log_.at(layer_.operands()[1]);
     // Any scale holds a channel of zeros.
     for (size_t i = 0; given.scales.size() == is_used.size() && by_channel && i < is_used.size();
          ++i) {
       if (!is_used[i]) encoding_.scales[i] = given.scales[i];
     }
-    change_log_.change(layer_.operands[1], encoding_,
+    change_log_.change(layer_.operands()[1], encoding_,
                        "each channel's largest weight is put at the last code");
     if (!by_channel) return;
 
@@ -63,7 +63,7 @@ class ProductFitter {
     is_wide_ = bits_of(encoding_.type) > 8;
     adjust(&ProductFitter::within_reach, "a channel's multiplier would be out of range");
     // For a convolution of a quantized model, the importer lets the error stand.
-    if (!is_convolution(layer_.head->op_type))
+    if (!is_convolution(layer_.head().op_type))
       adjust(&ProductFitter::exact, "the multiplier has too few bits for the scales");
     adjust(&ProductFitter::with_room_for_bias, "the bias would saturate");
   }
@@ -75,7 +75,7 @@ class ProductFitter {
       encoding_.scales[channel] =
           static_cast<float>((this->*step)(channel, encoding_.scales[channel]));
     }
-    change_log_.change(layer_.operands[1], encoding_, why);
+    change_log_.change(layer_.operands()[1], encoding_, why);
   }
 
   double ratio_at(double scale) const { return scale_of(input_) * scale / scale_of(output_); }
@@ -109,7 +109,7 @@ class ProductFitter {
   }
 
   EncodingChangeLog& change_log_;
-  const ChipLayer& layer_;
+  const Layer& layer_;
   const LinearLayer& linear_;
   const Encoding& input_;
   const Encoding& output_;
@@ -123,18 +123,18 @@ class ProductFitter {
 
 void derive_from_ranges(EncodingChangeLog& change_log) {
   const Target& target = change_log.target();
-  for (const ChipLayer& layer : change_log.layers()) {
+  for (const Layer& layer : change_log.layers()) {
     if (!layer.is_quantized || has_fixed_output(target, layer)) continue;
-    if (target.tied.contains(layer.head->op_type)) {
+    if (target.tied.contains(layer.head().op_type)) {
       tie_layer(change_log, layer);
       continue;
     }
-    const Encoding& given = change_log.at(layer.output);
-    const Range range = change_log.range_of(layer.output);
+    const Encoding& given = change_log.at(layer.tensor);
+    const Range range = change_log.range_of(layer.tensor);
     const Range reach = bounds_of(given);
     // Rounding the zero point alone moves the ends by up to half a step.
     if (std::max(range.min - reach.min, reach.max - range.max) > scale_of(given) * 0.51) {
-      change_log.change(layer.output, encoding_for(range, target.activations.grid_for(given.type)),
+      change_log.change(layer.tensor, encoding_for(range, target.activations.grid_for(given.type)),
                         "the codes span only what the activation lets through");
     }
     if (layer.linear) ProductFitter(change_log, layer).run();

@@ -32,18 +32,18 @@ kernels::Matrix codes_by_channel(const LinearLayer& linear, const Graph& graph,
 
 }  // namespace
 
-Headroom headroom_of(const ChipLayer& layer, const EncodedModel& model, const Target& target) {
+Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target& target) {
   const Graph& graph = model.model.graph;
   const LinearLayer& linear = layer.linear.value();
   const WeightMatrix& matrix = linear.matrix();
-  const Encoding& input = model.encodings.tensors.at(layer.operands[0]);
-  const Encoding& weight = model.encodings.tensors.at(layer.operands[1]);
+  const Encoding& input = model.encodings.tensors.at(layer.operands()[0]);
+  const Encoding& weight = model.encodings.tensors.at(layer.operands()[1]);
   if (weight.block_size > 0 || (!weight.per_tensor() && weight.scales.size() != matrix.outputs()))
     return {};
   const bool is_wide = std::max(bits_of(input.type), bits_of(weight.type)) > 8;
   const bool has_pairs =
       target.arithmetic.saturates_pairs && weight.type == ElementType::int8 && !is_wide &&
-      !layer.head->is("ConvTranspose") &&
+      !layer.head().is("ConvTranspose") &&
       !(matrix.groups() > 1 && matrix.is_depthwise() && matrix.outputs() == matrix.groups());
   const kernels::Matrix rows = codes_by_channel(linear, graph, weight);
   const std::vector<kernels::ColumnPair> pairs =

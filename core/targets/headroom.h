@@ -17,6 +17,6 @@ struct Headroom {
 };
 
 /// Of a quantized layer that is linear. Empty if its weights have scales for blocks.
-Headroom headroom_of(const ChipLayer& layer, const EncodedModel& model, const Target& target);
+Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target& target);
 
 }  // namespace quantscope::targets

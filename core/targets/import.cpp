@@ -21,10 +21,10 @@ void encode_moved_tensors(EncodedModel& model) {
            !is_one_of(node.op_type, {"Concat", "Pad", "Resize", "Upsample"});
   };
   NameSet wanted;
-  for (const ChipLayer& layer : find_chip_layers(model) | std::views::reverse) {
-    if (table.contains(layer.output) ||
-        (only_moves(*layer.head) && wanted.contains(layer.output))) {
-      wanted.insert(layer.operands.begin(), layer.operands.end());
+  for (const Layer& layer : find_chip_layers(model) | std::views::reverse) {
+    if (table.contains(layer.tensor) ||
+        (only_moves(layer.head()) && wanted.contains(layer.tensor))) {
+      wanted.insert(layer.operands().begin(), layer.operands().end());
     }
   }
   for (const Node& node : graph.nodes) {
@@ -92,8 +92,8 @@ void give_products_own_constants(EncodedModel& model) {
     for (const std::string& name : node.reads()) ++readers[name];
   }
   Names names(graph);
-  for (const ChipLayer& layer : find_chip_layers(model)) {
-    if (!layer.linear || !table.contains(layer.operands[1])) continue;
+  for (const Layer& layer : find_chip_layers(model)) {
+    if (!layer.linear || !table.contains(layer.operands()[1])) continue;
     const LinearLayer& linear = *layer.linear;
     for (const auto& [name_of, own] :
          {std::pair(&LinearLayer::weight_name, &LinearLayer::own_weight),

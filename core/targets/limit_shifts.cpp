@@ -31,15 +31,15 @@ class ShiftLimiter {
   /// Returns whether it moved any position.
   bool run_once() {
     moved_ = false;
-    for (const ChipLayer& layer : change_log_.layers()) {
+    for (const Layer& layer : change_log_.layers()) {
       if (!layer.is_quantized) continue;
-      const Node& node = *layer.head;
+      const Node& node = layer.head();
       if (node.is("Add") || node.is("Sub")) limit_add(layer);
       if (node.is("Mul")) limit_mul(layer);
       if (is_hardened_sigmoid(node) && change_log_.target().hardens_sigmoid)
         limit_hard_sigmoid(layer);
-      if (has_cut_rule(node) && change_log_.graph().constant(layer.operands[1])) {
-        keep_within(limits_.cut, "shift_cut", sum_of(layer) - at(layer.output), layer.operands[1],
+      if (has_cut_rule(node) && change_log_.graph().constant(layer.operands()[1])) {
+        keep_within(limits_.cut, "shift_cut", sum_of(layer) - at(layer.tensor), layer.operands()[1],
                     1);
       }
     }
@@ -47,14 +47,15 @@ class ShiftLimiter {
   }
 
   void limit_biases() {
-    for (const ChipLayer& layer : change_log_.layers()) {
-      const std::string& bias = layer.head->input(2);
+    for (const Layer& layer : change_log_.layers()) {
+      const std::string& bias = layer.head().input(2);
       if (!limits_.bias || !layer.is_quantized || !change_log_.find(bias) ||
-          !has_cut_rule(*layer.head)) {
+          !has_cut_rule(layer.head())) {
         continue;
       }
-      const int cut = sum_of(layer) - at(layer.output);
-      const int least = layer.last->is("LeakyRelu") ? 0 : std::min(0, cut + limits_.bias->least);
+      const int cut = sum_of(layer) - at(layer.tensor);
+      const int least =
+          layer.nodes.back()->is("LeakyRelu") ? 0 : std::min(0, cut + limits_.bias->least);
       keep_within(Interval{least, std::max(least, limits_.bias->most)}, "shift_bias",
                   sum_of(layer) - at(bias), bias, -1);
     }
@@ -62,7 +63,7 @@ class ShiftLimiter {
 
  private:
   int at(const std::string& tensor) const { return position_of(scale_of(change_log_.at(tensor))); }
-  int sum_of(const ChipLayer& layer) const { return at(layer.operands[0]) + at(layer.operands[1]); }
+  int sum_of(const Layer& layer) const { return at(layer.operands()[0]) + at(layer.operands()[1]); }
 
   /// The shift grows by `sign` with the tensor's position.
   void keep_within(std::optional<Interval> limits, const char* name, int shift,
@@ -78,31 +79,31 @@ class ShiftLimiter {
     moved_ = true;
   }
 
-  void limit_add(const ChipLayer& layer) {
-    const auto [coarse, fine] =
-        std::ranges::minmax(layer.operands, {}, [&](const std::string& name) { return at(name); });
+  void limit_add(const Layer& layer) {
+    const auto [coarse, fine] = std::ranges::minmax(
+        layer.operands(), {}, [&](const std::string& name) { return at(name); });
     keep_within(limits_.add_read, "shift_read", at(fine) - at(coarse), fine, 1);
-    if (layer.head->is("Sub")) return;
-    keep_within(limits_.add_write, "shift_write", at(coarse) - at(layer.output), layer.output, -1);
+    if (layer.head().is("Sub")) return;
+    keep_within(limits_.add_write, "shift_write", at(coarse) - at(layer.tensor), layer.tensor, -1);
   }
 
-  void limit_mul(const ChipLayer& layer) {
-    keep_within(limits_.mul_write, "shift_write", sum_of(layer) - at(layer.output), layer.output,
+  void limit_mul(const Layer& layer) {
+    keep_within(limits_.mul_write, "shift_write", sum_of(layer) - at(layer.tensor), layer.tensor,
                 -1);
     for (const size_t side : {0, 1}) {
-      const Node* gate = index_.producer(layer.operands[side]);
+      const Node* gate = index_.producer(layer.operands()[side]);
       if (change_log_.target().hardens_sigmoid && gate && is_hardened_sigmoid(*gate) &&
-          gate->input(0) == layer.operands[1 - side]) {
-        keep_within(kSwishShift, "shift_swish", sum_of(layer) - at(layer.output), layer.output, -1);
+          gate->input(0) == layer.operands()[1 - side]) {
+        keep_within(kSwishShift, "shift_swish", sum_of(layer) - at(layer.tensor), layer.tensor, -1);
       }
     }
   }
 
-  void limit_hard_sigmoid(const ChipLayer& layer) {
-    const std::string& input = layer.operands[0];
+  void limit_hard_sigmoid(const Layer& layer) {
+    const std::string& input = layer.operands()[0];
     keep_within(kHardSigmoidInput, "the position of a HardSigmoid's input", at(input), input, 1);
     keep_within(Interval{7, 14 + at(input)}, "the position of a HardSigmoid's result",
-                at(layer.output), layer.output, 1);
+                at(layer.tensor), layer.tensor, 1);
   }
 
   EncodingChangeLog& change_log_;

@@ -100,7 +100,7 @@ std::optional<std::string> why_unsupported(const Node& node, const Graph& graph,
   return std::nullopt;
 }
 
-void add_sums(const ChipLayer& layer, const EncodedModel& model, const Target& target,
+void add_sums(const Layer& layer, const EncodedModel& model, const Target& target,
               std::vector<Obstacle>& obstacles) {
   const Headroom headroom = headroom_of(layer, model, target);
   const auto channels_above = [](const std::vector<double>& shares) {
@@ -109,26 +109,26 @@ void add_sums(const ChipLayer& layer, const EncodedModel& model, const Target& t
   };
   if (const std::string some = channels_above(headroom.accumulator); !some.empty()) {
     obstacles.push_back(
-        {"overflow", layer.head->label(), layer.head->op_type,
+        {"overflow", layer.head().label(), layer.head().op_type,
          std::format(
              "{}, the accumulator can overflow: it has {} bits, and the worst input needs {}.",
              some, headroom.accumulator_bits,
              headroom.accumulator_bits + ceil_log2(std::ranges::max(headroom.accumulator)))});
   }
   if (const std::string some = channels_above(headroom.pairs); !some.empty()) {
-    obstacles.push_back({"saturation", layer.head->label(), layer.head->op_type,
+    obstacles.push_back({"saturation", layer.head().label(), layer.head().op_type,
                          some + ", two neighbouring weights add up to more than 128, so their "
                                 "products can saturate 16 bits."});
   }
 }
 
 /// A shift that even the rules have left beyond what the chip can do.
-void add_shift(const ChipLayer& layer, const ByName<Encoding>& table, const Target& target,
+void add_shift(const Layer& layer, const ByName<Encoding>& table, const Target& target,
                std::vector<Obstacle>& obstacles) {
   if (target.arithmetic.multiplier_bits == 0) return;
-  const Encoding& weight = table.at(layer.operands[1]);
+  const Encoding& weight = table.at(layer.operands()[1]);
   const double per_weight =
-      scale_of(table.at(layer.output)) / scale_of(table.at(layer.operands[0]));
+      scale_of(table.at(layer.tensor)) / scale_of(table.at(layer.operands()[0]));
   const auto [finest, coarsest] = std::ranges::minmax(weight.scales);
   const bool is_shift = target.arithmetic.multiplier_bits == 1;
   const Interval limits = target.shifts.cut.value_or(
@@ -136,7 +136,7 @@ void add_shift(const ChipLayer& layer, const ByName<Encoding>& table, const Targ
                target.arithmetic.longest_shift(bits_of(weight.type) > 8)});
   for (const int shift : {floor_log2(per_weight / coarsest), ceil_log2(per_weight / finest)}) {
     if (shift >= limits.least && shift <= limits.most) continue;
-    obstacles.push_back({"shift", layer.head->label(), layer.head->op_type,
+    obstacles.push_back({"shift", layer.head().label(), layer.head().op_type,
                          std::format("Its accumulator needs a right shift of {}, outside {} to {}.",
                                      shift, limits.least, limits.most)});
     return;
@@ -164,8 +164,8 @@ std::vector<Obstacle> find_obstacles(const EncodedModel& model, const Target& ta
   for (const Layer& layer : find_layers(graph))
     on_values.insert(layer.nodes.begin(), layer.nodes.end());
 
-  for (const ChipLayer& layer : find_chip_layers(model)) {
-    const Node& node = *layer.head;
+  for (const Layer& layer : find_chip_layers(model)) {
+    const Node& node = layer.head();
     if (on_values.erase(&node) == 0) continue;
     std::optional<std::string> why = why_unsupported(node, graph, target);
     if (!why && !layer.is_quantized && !target.operators.empty() &&

@@ -17,7 +17,7 @@ void derive_from_ranges(EncodingChangeLog& change_log);
 /// Derivation::shift_chain
 void derive_shift_chain(EncodingChangeLog& change_log);
 /// Makes the two sides of a tied layer agree. Returns whether they did not.
-bool tie_layer(EncodingChangeLog& change_log, const ChipLayer& layer);
+bool tie_layer(EncodingChangeLog& change_log, const Layer& layer);
 void tie_scales(EncodingChangeLog& change_log);
 /// Moves fix positions until the shifts between them are within the limits.
 void limit_shifts(EncodingChangeLog& change_log);
@@ -26,11 +26,11 @@ void fit_biases(EncodingChangeLog& change_log);
 void limit_bias_shifts(EncodingChangeLog& change_log);
 
 /// Whether the layer has a 16-bit operand.
-bool is_wide(const EncodingChangeLog& change_log, const ChipLayer& layer);
+bool is_wide(const EncodingChangeLog& change_log, const Layer& layer);
 /// Whether the target gives its result an encoding of its own choice.
-bool has_fixed_output(const Target& target, const ChipLayer& layer);
+bool has_fixed_output(const Target& target, const Layer& layer);
 /// The widest signed type that the target has for a layer's weights, up to the widest of its
 /// tensors.
-ElementType widened_weight_type(const EncodingChangeLog& change_log, const ChipLayer& layer);
+ElementType widened_weight_type(const EncodingChangeLog& change_log, const Layer& layer);
 
 }  // namespace quantscope::targets

@@ -25,16 +25,16 @@ constexpr float kBiasRoom = 1.125F;
 /// quantizer clips there anyway.
 void pin_outputs(EncodedModel& model) {
   ByName<Range> bounds;
-  for (const ChipLayer& layer : find_chip_layers(model)) {
-    if (!layer.is_quantized || layer.is_pinned()) continue;
-    if (!layer.linear && !layer.head->is("GlobalAveragePool") && !layer.head->is("MatMul"))
+  for (const Layer& layer : find_chip_layers(model)) {
+    if (!layer.is_quantized || has_fixed_top(layer)) continue;
+    if (!layer.linear && !layer.head().is("GlobalAveragePool") && !layer.head().is("MatMul"))
       continue;
     const bool is_plain =
         std::isinf(layer.clamp.max) && (layer.clamp.min == 0 || std::isinf(layer.clamp.min));
-    const Encoding& encoding = model.encodings.tensors.at(layer.output);
+    const Encoding& encoding = model.encodings.tensors.at(layer.tensor);
     const double top = static_cast<float>(scale_of(encoding) * (highest_of(encoding.type) + 1));
     const bool has_sign = is_signed_integer(encoding.type) && layer.clamp.min < 0;
-    if (is_plain) bounds.emplace(layer.output, Range{has_sign ? -top : 0, top});
+    if (is_plain) bounds.emplace(layer.tensor, Range{has_sign ? -top : 0, top});
   }
   clamp_tensors(model.model, bounds);
 }
@@ -43,9 +43,9 @@ void pin_outputs(EncodedModel& model) {
 /// from there only beside a bias that dwarfs it.
 void anchor_weights(EncodedModel& model) {
   Graph& graph = model.model.graph;
-  for (const ChipLayer& layer : find_chip_layers(model)) {
+  for (const Layer& layer : find_chip_layers(model)) {
     if (!layer.is_quantized || !layer.linear) continue;
-    const Encoding& encoding = model.encodings.tensors.at(layer.operands[1]);
+    const Encoding& encoding = model.encodings.tensors.at(layer.operands()[1]);
     Tensor codes = to_code_units(layer.linear->weight(graph), encoding);
     const std::span<float> values = codes.writable<float>();
     const auto top = static_cast<float>(highest_of(encoding.type));
@@ -59,15 +59,15 @@ void anchor_weights(EncodedModel& model) {
           }
         });
     for (float* code : largest) *code = *code == 0 ? 0 : std::copysign(top, *code);
-    graph.constants[layer.operands[1]] = dequantize(codes, encoding);
+    graph.constants[layer.operands()[1]] = dequantize(codes, encoding);
   }
 }
 
 /// By how much each of a layer's weight scales has to grow.
-std::vector<double> lack_of_room(const ChipLayer& layer, const EncodedModel& model,
+std::vector<double> lack_of_room(const Layer& layer, const EncodedModel& model,
                                  const Target& target) {
   const Headroom headroom = headroom_of(layer, model, target);
-  std::vector<double> factors(model.encodings.tensors.at(layer.operands[1]).scales.size(), 1);
+  std::vector<double> factors(model.encodings.tensors.at(layer.operands()[1]).scales.size(), 1);
   for (size_t channel = 0; channel < headroom.accumulator.size(); ++channel) {
     double& factor = factors[factors.size() == 1 ? 0 : channel];
     factor = std::max(
@@ -80,10 +80,10 @@ void make_room(EncodedModel& model, const Target& target) {
   // Other targets' weights have no scale to choose.
   if (target.scales != Derivation::kept) return;
   ByName<Encoding>& table = model.encodings.tensors;
-  for (const ChipLayer& layer : find_chip_layers(model)) {
+  for (const Layer& layer : find_chip_layers(model)) {
     if (!layer.is_quantized || !layer.linear) continue;
-    std::vector<float>& scales = table.at(layer.operands[1]).scales;
-    const bool is_power = target.weights_of(*layer.head).power_of_two;
+    std::vector<float>& scales = table.at(layer.operands()[1]).scales;
+    const bool is_power = target.weights_of(layer.head()).power_of_two;
     const auto bias = table.find(layer.linear->bias_name(model.model.graph));
     const bool bias_follows = bias != table.end() && bias->second.type == ElementType::int32 &&
                               bias->second.scales.size() == scales.size();
@@ -96,7 +96,7 @@ void make_room(EncodedModel& model, const Target& target) {
         scales[i] *= static_cast<float>(is_power ? std::exp2(std::ceil(std::log2(factors[i])))
                                                  : factors[i] * 1.001);
         if (bias_follows)
-          bias->second.scales[i] = scales[i] * table.at(layer.operands[0]).scales[0];
+          bias->second.scales[i] = scales[i] * table.at(layer.operands()[0]).scales[0];
       }
     }
   }
@@ -116,7 +116,7 @@ void choose_with_room_for_biases(EncodedModel& model, const Target& target) {
   if (target.scales != Derivation::shift_chain) return choose_for(model, target);
   Graph& graph = model.model.graph;
   TensorMap biases;
-  for (const ChipLayer& layer : find_chip_layers(model)) {
+  for (const Layer& layer : find_chip_layers(model)) {
     if (!layer.is_quantized || !layer.linear) continue;
     const std::string& name = layer.linear->bias_name(graph);
     if (!name.empty()) biases.emplace(name, graph.constants.at(name));

@@ -29,13 +29,13 @@ Encoding widest_of(const EncodingChangeLog& change_log, const std::vector<std::s
 
 }  // namespace
 
-bool tie_layer(EncodingChangeLog& change_log, const ChipLayer& layer) {
+bool tie_layer(EncodingChangeLog& change_log, const Layer& layer) {
   const Target& target = change_log.target();
-  const std::string& op = layer.head->op_type;
+  const std::string& op = layer.head().op_type;
   if (!layer.is_quantized || !target.tied.contains(op)) return false;
-  std::vector<std::string> tensors = layer.operands;
-  tensors.push_back(layer.output);
-  const bool takes_widest = target.tie == Tie::widest || layer.operands.size() > 1;
+  std::vector<std::string> tensors(layer.operands().begin(), layer.operands().end());
+  tensors.push_back(layer.tensor);
+  const bool takes_widest = target.tie == Tie::widest || layer.operands().size() > 1;
   const Encoding shared =
       takes_widest ? widest_of(change_log, tensors) : change_log.at(tensors.front());
   if (!shared.per_tensor()) return false;
@@ -44,7 +44,7 @@ bool tie_layer(EncodingChangeLog& change_log, const ChipLayer& layer) {
     changed = changed || !is_equivalent(change_log.at(name), shared);
     change_log.change(
         name, shared,
-        "both sides of the " + op + " '" + layer.head->label() + "' have one encoding");
+        "both sides of the " + op + " '" + layer.head().label() + "' have one encoding");
   }
   return changed;
 }
@@ -53,7 +53,7 @@ void tie_scales(EncodingChangeLog& change_log) {
   // Each round takes a wider encoding at least one layer further back.
   for (size_t round = 0; round <= change_log.layers().size(); ++round) {
     bool changed = false;
-    for (const ChipLayer& layer : change_log.layers())
+    for (const Layer& layer : change_log.layers())
       changed = tie_layer(change_log, layer) || changed;
     if (!changed) return;
   }

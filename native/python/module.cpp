@@ -108,8 +108,8 @@ nb::tuple run(nb::handle listener, const nb::bytes& command, const nb::dict& opt
   PythonCaller caller(listener);
   const std::string name = from_python(command);
   const config::Values values = values_in(options);
-  const metrics::Metric metric =
-      has_metric ? std::bind_front(&PythonCaller::score, &caller) : metrics::Metric();
+  const metrics::MetricFunction metric =
+      has_metric ? std::bind_front(&PythonCaller::score, &caller) : metrics::MetricFunction();
   return outcome(without_gil([&] { return run_by_name(name, values, metric, caller); }),
                  nb::none());
 }

@@ -194,6 +194,33 @@ def test_new_ranges_keep_the_high_scores_that_the_samples_lack(quantize, bench, 
     assert made.sqnr_db(model, with_objects.samples) > 30
 
 
+def test_an_operator_that_cannot_be_edited_costs_only_its_own_remedies(
+    compare, quantize, bench, rng
+):
+    """ONNX Runtime makes a ConvInteger, and gives the uneven matrix behind it one scale."""
+    graph = """g (float[1, 2, 4, 4] x) => (float[1, 32] features) {
+        maps = Conv(x, k)
+        flat = Flatten(maps)
+        uneven = MatMul(flat, w)
+        features = Mul(uneven, evened)
+    }"""
+    sizes = np.geomspace(1, 1000, 32)
+    weights = {"k": rng.normal(size=(2, 2, 1, 1)), "w": rng.normal(size=(32, 32)) * sizes}
+    mixed = bench(models.parse(graph, evened=1 / sizes, **weights), rng.normal(size=(48, 1, 2, 4, 4)))
+    given = mixed.folder / "given.onnx"
+    ortq.quantize_dynamic(mixed.path, given, weight_type=ortq.QuantType.QUInt8)
+
+    analysis = compare(mixed.path, given, *mixed.data)
+    impacts = {layer["tensor"]: layer["impact"] for layer in analysis["layers"]}
+    assert impacts["maps"] is None
+    assert impacts["uneven"]["sqnr_db"] < 15
+    assert any("ConvInteger" in note for note in analysis["provenance"]["notes"])
+
+    fixed = quantize(mixed.path, *mixed.data, *analysis["findings"][0]["remedy"]["args"])
+    assert {"ConvInteger", "MatMulInteger"} <= {node.op_type for node in fixed.model.graph.node}
+    assert fixed.sqnr_db(mixed.model, mixed.samples) > 30
+
+
 def peak_memory(*arguments):
     process = subprocess.Popen([CLI, *map(str, arguments), "--quiet"], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -21,12 +21,12 @@ Hypothesis suspect_accumulator_saturation(const CauseContext& context) {
   Hypothesis hypothesis{.fixes = {{{seven_bits}}, {{seven_bits}, true}, {{settling}, true}},
                         .shows_in_impact = false};
   const EncodedModel& model = context.models.given;
-  for (const targets::ChipLayer& fused : targets::find_chip_layers(model)) {
-    const auto layer = context.models.layer_of.find(fused.output);
+  for (const Layer& fused : targets::find_chip_layers(model)) {
+    const auto layer = context.models.layer_of.find(fused.tensor);
     if (!fused.is_quantized || !fused.linear || layer == context.models.layer_of.end()) continue;
     // Without a run to show it, only where the runtime is sure to use that instruction.
     if (!context.analysis && !context.target &&
-        context.models.encoding(fused.operands[0])->type != ElementType::uint8)
+        context.models.encoding(fused.operands()[0])->type != ElementType::uint8)
       continue;
     const targets::Headroom headroom = targets::headroom_of(fused, model, target);
     if (headroom.pairs.empty()) continue;

@@ -7,8 +7,8 @@
 
 #include "core/diagnose/causes.h"
 #include "core/diagnose/causes/thresholds.h"
-#include "core/encodings/constants.h"
 #include "core/encodings/quantized_operators.h"
+#include "core/graph/constants.h"
 #include "core/stats/error_sums.h"
 #include "core/stats/kernels.h"
 #include "core/tensor/convert.h"

@@ -3,7 +3,7 @@
 #include <format>
 
 #include "core/diagnose/causes.h"
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 
 namespace quantscope::diagnose {
 

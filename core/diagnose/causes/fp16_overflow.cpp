@@ -24,7 +24,7 @@ std::optional<std::string> misfit(std::string_view subject, double largest) {
 std::optional<std::string> misfit_in(size_t at, const CauseContext& context) {
   const quantize::PairedLayer& layer = context.layer(at);
   const auto is_half = [&](const std::string& name) {
-    return context.models.given.encodings.half.contains(name);
+    return context.models.given.encodings.is_float16(name);
   };
   if (std::ranges::none_of(layer.tensors, is_half)) return std::nullopt;
   for (const std::string& name : layer.tensors) {
@@ -52,7 +52,7 @@ std::optional<std::string> misfit_in(size_t at, const CauseContext& context) {
 
 Hypothesis suspect_fp16_overflow(const CauseContext& context) {
   Hypothesis hypothesis{.fixes = {{{quantize::EditKind::to_float}}}, .shows_in_impact = false};
-  if (context.models.given.encodings.half.empty()) return {};
+  if (context.models.given.encodings.nodes.empty()) return {};
   const std::vector<quantize::Normalization> normalizations =
       quantize::find_normalizations(context.index);
   for (size_t at = 0; at < context.models.layers.size(); ++at) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/dumps/match/dump_alignment.h"
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 
 // Turns a dump's alignment into the rows, notes and map of an analysis.
 

@@ -82,7 +82,7 @@ Inspection inspect_model(const Model& model) {
     return lifted.stored.at(layer.tensor).encoding.has_value();
   });
   const Census census(graph);
-  const std::string form = form_of(graph);
+  const std::string form = form_name(form_of(graph));
   const std::vector<std::string> warnings = model_warnings(graph, lifted);
   const Analysis diagnosis{.findings = diagnose::data_free_findings(model)};
   report::outline::Section ends{.title = "Inputs and outputs",

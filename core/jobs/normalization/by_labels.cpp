@@ -7,7 +7,7 @@
 
 #include "core/diagnose/label_ranks.h"
 #include "core/jobs/normalization/evidence.h"
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 #include "core/run/tap.h"
 #include "core/stats/intervals.h"
 

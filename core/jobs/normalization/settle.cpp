@@ -9,10 +9,10 @@
 #include "core/jobs/normalization/evidence.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/symptoms.h"
-#include "core/jobs/sentences.h"
 #include "core/samples/given_data.h"
 #include "core/samples/images/image_layout.h"
 #include "core/samples/images/preprocessing.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::jobs {
 namespace {

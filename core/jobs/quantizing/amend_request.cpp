@@ -17,7 +17,7 @@ std::vector<std::string> words_without_effect(std::span<const std::string> words
                                               const quantize::QuantPlan& plan,
                                               search::SearchContext& search) {
   using enum quantize::EditKind;
-  const quantize::ModelPair& models = search.models();
+  const quantize::EditablePair& models = search.models();
   const GraphIndex index(models.graph());
   const auto changed_by = [&](quantize::EditKind kind) {
     if (kind != rounding && kind != last_rounding) {
@@ -86,7 +86,7 @@ void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
 
 Model load_quantized(const config::QuantizeRequest& request, const Files& files) {
   Model model = load_model(files, request.amend);
-  if (form_of(model.graph) == "float32") {
+  if (form_of(model.graph) == Form::float32) {
     throw InputError(request.amend, "it is not quantized",
                      "Give the float model first, and then the one that was made from it");
   }
@@ -115,14 +115,14 @@ quantize::QuantPlan plan_in(const config::QuantizeRequest& request, search::Sear
 
 void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,
                        Remarks& remarks) {
-  const quantize::ModelPair& models = search.models();
+  const quantize::EditablePair& models = search.models();
   for (const std::string& end : models.coded_ends) {
     const auto now = amended.encodings.tensors.find(end);
     if (now != amended.encodings.tensors.end() && now->second == *models.encoding(end)) continue;
     remarks.warnings.push_back(std::format(
         "'{}' has another type or scale than before: change the application that uses it.", end));
   }
-  if (form_of(search.deployment().quantized.graph) == "QOperator") {
+  if (form_of(search.deployment().quantized.graph) == Form::qoperator) {
     remarks.notes.emplace_back(
         "The QOperator model was written as Q/DQ, which runtimes fuse into the same kernels.");
   }

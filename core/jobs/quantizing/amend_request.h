@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/jobs/quantize_job.h"
+#include "core/config/quantize_request.h"
 #include "core/search/context.h"
 
 namespace quantscope::jobs {

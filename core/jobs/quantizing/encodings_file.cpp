@@ -5,12 +5,12 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/encodings/lift_whole.h"
+#include "core/encodings/decode_model.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
-#include "core/jobs/sentences.h"
 #include "core/passes/simplify.h"
 #include "core/run/failures.h"
+#include "core/samples/remarks.h"
 #include "core/side_files/float_model.h"
 #include "core/stats/error_sums.h"
 
@@ -58,7 +58,7 @@ EncodedModel with_encodings_from(const std::string& path, const Model& model,
                                  const targets::Target& target, const Host& host,
                                  Remarks& remarks) {
   const side_files::SideEntries entries = side_files::read_side_file(*host.files.open(path), path);
-  EncodedModel result = lift_whole(model);
+  EncodedModel result = decode_fully(model);
   const std::vector<std::string> given = tensors_in_order(result.model.graph);
   if (result.encodings.tensors.empty()) fold_if_file_expects(entries, target, host, result.model);
   infer_static_types(result.model);

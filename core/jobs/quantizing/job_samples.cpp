@@ -7,8 +7,8 @@
 #include "core/base/strings.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/input_checks.h"
-#include "core/jobs/sentences.h"
 #include "core/samples/inputs.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::jobs {
 namespace {

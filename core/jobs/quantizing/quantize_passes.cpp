@@ -13,8 +13,9 @@ PassesAround::PassesAround(const config::QuantizeRequest& request, const Host& h
       passes_(config::read_quantizer_passes(request, host.files)) {}
 
 bool PassesAround::verify_and_report(const passes::History& history, const DataOptions& data) {
-  Verification verified = verify(history, data, host_);
-  if (!verified.failure.empty()) throw PassFailed(verified.failure + " Nothing was written.");
+  passes::Verification verified = passes::verify(history, data, host_);
+  if (!verified.failure.empty())
+    throw passes::PassFailed(verified.failure + " Nothing was written.");
   std::ranges::move(verified.passes, std::back_inserter(steps_));
   std::ranges::move(verified.remarks.notes, std::back_inserter(remarks_.notes));
   std::ranges::move(verified.remarks.warnings, std::back_inserter(remarks_.warnings));

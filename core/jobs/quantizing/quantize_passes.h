@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/config/pass_config.h"
-#include "core/jobs/verify_passes.h"
+#include "core/passes/verify.h"
 
 namespace quantscope::jobs {
 

@@ -7,7 +7,7 @@
 #include "core/encodings/write.h"
 #include "core/graph/onnx_file.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/sentences.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::jobs {
 
@@ -22,23 +22,25 @@ QuantizedResult::QuantizedResult(EncodedModel encoded, const std::optional<targe
 Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
                                   const metrics::TaskChoice& task, bool fusion,
                                   const align::Gains* gains, const Remarks& remarks,
-                                  const Host& host) const {
+                                  const Host& host) {
   Analysis analysis;
   if (samples) {
     const bool is_changed = on_target && !on_target->imported.changes.empty();
     const Model& candidate = is_changed ? on_target->model : written;
     const align::InputBridge inputs(original, candidate);
-    analysis = compare::measure({original,
-                                 candidate,
-                                 inputs,
-                                 *samples,
-                                 nullptr,
-                                 {},
-                                 task,
-                                 fusion,
-                                 gains,
-                                 on_target ? &on_target->chip : nullptr},
-                                host);
+    compare::Measurement measured = compare::measure({original,
+                                                      candidate,
+                                                      inputs,
+                                                      *samples,
+                                                      nullptr,
+                                                      {},
+                                                      task,
+                                                      fusion,
+                                                      gains,
+                                                      on_target ? &on_target->chip : nullptr},
+                                                     host);
+    analysis = std::move(measured.analysis);
+    if (!is_changed) pair = std::move(measured.models);
   }
   if (on_target) on_target->report(analysis);
   Provenance& provenance = analysis.provenance;

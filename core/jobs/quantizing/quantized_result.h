@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/align/channel_factors.h"
+#include "core/align/model_pair.h"
 #include "core/analysis/analysis.h"
 #include "core/io/zip.h"
 #include "core/jobs/on_target.h"
@@ -22,12 +22,13 @@ struct QuantizedResult {
   /// Against the original, and judged. Unmeasured if there are no samples. `gains` may be null.
   Analysis analyse(const Model& original, const Samples* samples, const metrics::TaskChoice& task,
                    bool fusion, const align::Gains* gains, const Remarks& remarks,
-                   const Host& host) const;
+                   const Host& host);
   /// By file name: the model, and its external data if it needs any.
   std::vector<NamedBytes> files() const;
 
   std::optional<OnTarget> on_target;
   Model written;
+  std::shared_ptr<const align::ModelPair> pair;  ///< of the original and `written`, if analysed
 };
 
 }  // namespace quantscope::jobs

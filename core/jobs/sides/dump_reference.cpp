@@ -7,10 +7,10 @@
 #include "core/graph/onnx_file.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/input_checks.h"
-#include "core/jobs/sentences.h"
 #include "core/jobs/sides/dump_samples.h"
 #include "core/run/failures.h"
 #include "core/samples/inputs.h"
+#include "core/samples/remarks.h"
 #include "core/stats/tensor_errors.h"
 
 namespace quantscope::jobs {

@@ -1,10 +1,10 @@
 #include "core/dumps/formats/runs.h"
 #include "core/dumps/replay/dump_rerun.h"
 #include "core/jobs/model_summary.h"
-#include "core/jobs/sentences.h"
 #include "core/jobs/sides/dump_reference.h"
 #include "core/jobs/sides/dump_side.h"
 #include "core/jobs/sides/sides.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::jobs {
 namespace {

@@ -8,10 +8,10 @@
 #include "core/dumps/match/two_dumps/pair_through_model.h"
 #include "core/dumps/replay/dump_rerun.h"
 #include "core/dumps/replay/dump_rows.h"
-#include "core/jobs/sentences.h"
 #include "core/jobs/sides/dump_reference.h"
 #include "core/jobs/sides/dump_side.h"
 #include "core/jobs/sides/sides.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::jobs {
 namespace {

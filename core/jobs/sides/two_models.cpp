@@ -16,8 +16,8 @@
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/on_target.h"
-#include "core/jobs/sentences.h"
 #include "core/jobs/sides/sides.h"
+#include "core/samples/remarks.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/target_file.h"
 
@@ -104,15 +104,19 @@ class TwoModels final : public Sides {
 
   Analysis measure(const metrics::TaskChoice& task) override {
     comparison_.task = with_state_outputs(task);
-    Analysis analysis =
+    auto [analysis, pair] =
         request_.shards_to_merge.empty() ? compare::measure(comparison_, host_) : merged();
-    if (on_target_) on_target_->report(analysis);
+    if (on_target_) {
+      on_target_->report(analysis);
+    } else {
+      pair_ = std::move(pair);
+    }
     if (!candidate_samples_ && state_.empty())
       objection_ =
           objection_from_labels(models_.reference, inputs_.shared_specs(), data_, analysis, host_);
     input_ranges_ = check_samples(models_.reference, *samples_, host_, remarks_);
     explain(analysis);
-    return analysis;
+    return std::move(analysis);
   }
 
   std::string measure_shard(const metrics::TaskChoice& task, Shard shard) override {
@@ -146,7 +150,7 @@ class TwoModels final : public Sides {
                        : compare::with_recorded_state(models_.reference, *samples_, state_, host_);
     diagnose::diagnose(
         {.deployment = {models_.reference, models_.candidate, with_state_outputs(task),
-                        has_target ? &on_target_->target : nullptr, request_.fusion},
+                        has_target ? &on_target_->target : nullptr, request_.fusion, pair_},
          .invocation = {request_.candidate, has_target ? request_.target : "", request_.fusion},
          .samples = stream ? *stream : *samples_,
          .splits_batches = has_open_batch(inputs_of(models_.reference)) &&
@@ -159,8 +163,7 @@ class TwoModels final : public Sides {
     if (stream && !analysis.ladder.empty()) {
       analysis.provenance.notes.emplace_back(
           "Impact, the ladder and the proofs are of single steps from the reference's state, so "
-          "they "
-          "lack the error that builds up over time.");
+          "they lack the error that builds up over time.");
     }
   }
 
@@ -204,7 +207,7 @@ class TwoModels final : public Sides {
     return identity;
   }
 
-  Analysis merged() const {
+  compare::Measurement merged() const {
     const ShardSet set = open_shards(request_.shards_to_merge, host_.files);
     set.identity.refuse_unless_same(identity(), set.shards.front().path, "what merge finds here");
     return compare::merge_shards(comparison_, set.shards, host_);
@@ -253,6 +256,7 @@ class TwoModels final : public Sides {
   std::unique_ptr<Samples> samples_;
   std::unique_ptr<Samples> candidate_samples_;
   compare::Comparison comparison_;
+  std::shared_ptr<const align::ModelPair> pair_;  ///< unless a target changed the candidate
   InputRanges input_ranges_;
   std::optional<LabelObjection> objection_;
   std::optional<compare::ModelRerun> rerun_;

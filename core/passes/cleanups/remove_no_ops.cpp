@@ -2,7 +2,7 @@
 //
 // A Dropout must not be in training mode, nor have its mask read.
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/graph/edit.h"
 #include "core/graph/infer_types.h"
 #include "core/passes/cleanups/cleanups.h"

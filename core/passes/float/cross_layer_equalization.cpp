@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "core/base/strings.h"
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/passes/affine.h"
 #include "core/passes/operands.h"
 #include "core/passes/passes.h"

@@ -4,7 +4,7 @@
 // γ and β must be constants with one value for each channel, and nothing else may read the steps in
 // between.
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/passes/operands.h"
 #include "core/passes/passes.h"
 #include "core/passes/pattern.h"

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 #include "core/passes/operands.h"
 #include "core/passes/passes.h"
 #include "core/passes/pattern.h"

@@ -30,8 +30,8 @@ void optimize(const PassContext& context) {
   Model& model = context.model;
   const auto* runtime = dynamic_cast<const OptimizingRuntime*>(&context.host.runtime);
   if (!runtime) return context.outcome.decline("this build of ONNX Runtime cannot save a graph");
-  if (const std::string form = form_of(model.graph); form != "float32")
-    return context.outcome.decline("it is a " + form +
+  if (const Form form = form_of(model.graph); form != Form::float32)
+    return context.outcome.decline("it is a " + form_name(form) +
                                    " model, whose rounding ONNX Runtime would change");
   Model optimized;
   try {

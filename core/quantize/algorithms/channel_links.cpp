@@ -29,15 +29,15 @@ class Linker {
   Linker(const Graph& graph, const calibrate::Statistics& statistics)
       : graph_(graph), index_(graph), statistics_(statistics) {}
 
-  ChannelLinks run(const QuantizedLayers& layers, const NameSet* only) && {
+  ChannelLinks run(const std::vector<Layer>& layers, const NameSet* only) && {
     std::map<size_t, const LinearLayer*> linear;
     std::set<size_t> bias_adds;
-    for (const QuantizedLayer& layer : layers) {
+    for (const Layer& layer : layers) {
       if (!layer.linear || layer.linear->channel_axis() != 1 ||
           !index_.sole_reader(layer.linear->weight_name(graph_))) {
         continue;
       }
-      linear.emplace(layer.nodes[0], &*layer.linear);
+      linear.emplace(index_.position(layer.linear->node(graph_)), &*layer.linear);
       if (layer.linear->bias_add()) bias_adds.insert(*layer.linear->bias_add());
     }
     for (size_t at = 0; at < graph_.nodes.size(); ++at) {
@@ -189,7 +189,7 @@ std::vector<uint32_t> ChannelLinks::of(const std::string& tensor, size_t channel
   return found == of_tensor.end() ? Links(channels, kFixed) : found->second;
 }
 
-ChannelLinks link_channels(const Graph& graph, const QuantizedLayers& layers,
+ChannelLinks link_channels(const Graph& graph, const std::vector<Layer>& layers,
                            const calibrate::Statistics& statistics, const NameSet* only) {
   return Linker(graph, statistics).run(layers, only);
 }

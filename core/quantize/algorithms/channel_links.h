@@ -23,7 +23,7 @@ struct ChannelLinks {
 };
 
 /// The graph needs static types. With `only`, the links that none of those tensors has are fixed.
-ChannelLinks link_channels(const Graph& graph, const QuantizedLayers& layers,
+ChannelLinks link_channels(const Graph& graph, const std::vector<Layer>& layers,
                            const calibrate::Statistics& statistics, const NameSet* only = nullptr);
 
 }  // namespace quantscope::quantize

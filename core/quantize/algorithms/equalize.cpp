@@ -43,7 +43,7 @@ std::vector<double> deviations_of(const Graph& graph, const QuantLayout& layout,
                                   const ChannelLinks& links,
                                   const calibrate::Statistics& statistics) {
   std::vector<double> deviations(links.count);
-  for (const QuantizedLayer& each : layout.layers) {
+  for (const Layer& each : layout.layers) {
     const calibrate::TensorStatistics* input =
         each.linear ? statistics.of_input(*each.linear, graph) : nullptr;
     if (!input || !links.of_tensor.contains(each.linear->output(graph))) continue;
@@ -261,7 +261,7 @@ std::vector<double> best_gains(const Graph& graph, const QuantLayout& layout,
     }
   }
   std::vector<WeightNoise> weights;
-  for (const QuantizedLayer& layer : layout.layers) {
+  for (const Layer& layer : layout.layers) {
     const calibrate::TensorStatistics* input =
         layer.linear ? statistics.of_input(*layer.linear, graph) : nullptr;
     if (!input) continue;
@@ -308,7 +308,7 @@ Rescaled equalize(const Model& model, const QuantLayout& layout,
   const auto gains_of = [&](const std::string& name) {
     return result.gains.contains(name) ? result.gains.at(name) : std::vector<float>();
   };
-  for (const QuantizedLayer& each : layout.layers) {
+  for (const Layer& each : layout.layers) {
     if (!each.linear) continue;
     const LinearLayer& layer = *each.linear;
     const std::vector<float> outputs = gains_of(layer.output(graph));

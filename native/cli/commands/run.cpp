@@ -4,13 +4,13 @@
 
 #include "core/base/error.h"
 #include "core/config/commands.h"
-#include "core/jobs/verify_passes.h"
+#include "core/passes/verify.h"
 #include "native/cli/commands/commands.h"
 
 namespace quantscope::native {
 
 bool run_by_name(std::string_view command, const config::Values& values,
-                 const metrics::Metric& metric, Caller& caller) {
+                 const metrics::MetricFunction& metric, Caller& caller) {
   config::Arguments arguments = config::read_arguments(command, values);
   const auto run = [&](auto& each) {
     each.common.metric = metric;
@@ -24,7 +24,7 @@ Conclusion conclusion_of(const std::function<bool()>& work) {
     return {work() ? Ending::done : Ending::gate_failed};
   } catch (const InputError& error) {
     return {Ending::bad_input, error.what()};
-  } catch (const jobs::PassFailed& error) {
+  } catch (const passes::PassFailed& error) {
     return {Ending::gate_failed, error.what()};
   } catch (const Cancelled&) {
     return {Ending::interrupted, "interrupted before there was a result."};

@@ -15,7 +15,7 @@ namespace quantscope::native {
 
 /// Returns whether all gates passed. `metric` may be empty.
 bool run_by_name(std::string_view command, const config::Values& values,
-                 const metrics::Metric& metric, Caller& caller);
+                 const metrics::MetricFunction& metric, Caller& caller);
 
 /// The program's exit status.
 enum class Ending : uint8_t { done, gate_failed, bad_input, our_fault, interrupted = 130 };

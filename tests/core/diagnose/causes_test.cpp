@@ -7,6 +7,7 @@
 #include "core/quantize/plan_builder.h"
 #include "core/tensor/convert.h"
 #include "tests/support/made_chain.h"
+#include "tests/support/made_pair.h"
 #include "tests/support/made_samples.h"
 
 namespace quantscope::diagnose {
@@ -21,7 +22,7 @@ class Causes : public testing::Test {
  protected:
   Causes() {
     for (size_t i = 0; i < 3; ++i) encode_layer(chain_, i, int8, true, int8);
-    const quantize::ModelPair models = paired();
+    const quantize::EditablePair models = paired();
     quantize::PlanBuilder builder(models, SampleSet(samples_, false, test_.host), nullptr,
                                   test_.host);
     const EncodedModel calibrated = builder.build({{quantize::EditKind::min_max}});
@@ -32,20 +33,20 @@ class Causes : public testing::Test {
     }
   }
 
-  static size_t layer_called(const std::string& name, const quantize::ModelPair& models) {
+  static size_t layer_called(const std::string& name, const quantize::EditablePair& models) {
     return std::ranges::find(models.layers, name, &quantize::PairedLayer::name) -
            models.layers.begin();
   }
 
   ByName<Encoding>& table() { return chain_.encodings.tensors; }
   Model written() const { return write_encodings(chain_.model, chain_.encodings); }
-  quantize::ModelPair paired() const {
-    return quantize::pair_models(chain_.model, written(), samples_.load(0), test_.host);
+  quantize::EditablePair paired() const {
+    return editable_pair_of(chain_.model, written(), samples_.load(0), test_.host);
   }
 
   /// The layers that a cause suspects, if all have the same impact.
   std::vector<std::string> suspected_by(Hypothesis (*cause)(const CauseContext&)) const {
-    const quantize::ModelPair models = paired();
+    const quantize::EditablePair models = paired();
     const Model quantized = written();
     quantize::PlanBuilder builder(models, SampleSet(samples_, false, test_.host), nullptr,
                                   test_.host);

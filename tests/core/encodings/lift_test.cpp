@@ -77,7 +77,7 @@ constexpr const char* kFloat = R"(g (float[1, 2] x) => (float[1, 2] y)
 Lifted lifted_of(std::string_view text) { return lift(typed_model_of(text).graph); }
 
 TEST(FormOf, NamesEachForm) {
-  const auto form = [](const char* text) { return form_of(model_of(text).graph); };
+  const auto form = [](const char* text) { return form_name(form_of(model_of(text).graph)); };
   EXPECT_EQ(form(kFloat), "float32");
   EXPECT_EQ(form(kHalf), "float16");
   EXPECT_EQ(form(kQdq), "Q/DQ");

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
+#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/lift_whole.h"
 #include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/onnx_file.h"
@@ -30,7 +30,7 @@ Model typed(Model model) {
 
 /// Lifted, written, saved and loaded again.
 Model round_trip(const Model& original, uint64_t most_bytes = UINT64_MAX) {
-  const auto [model, encodings] = lift_whole(original);
+  const auto [model, encodings] = decode_fully(original);
   for (const Node& node : model.graph.nodes) {
     EXPECT_THAT(node.op_type, Not(testing::ContainsRegex("Linear|Integer")));
   }
@@ -71,9 +71,9 @@ TEST(RoundTrip, OfIntegerOperators) {
   })");
 }
 
-TEST(LiftWhole, KeepsTheEncodingOfCodesThatAreMoved) {
+TEST(DecodeModel, KeepsTheEncodingOfCodesThatAreMoved) {
   const EncodedModel lifted =
-      lift_whole(model_of(R"(g (float[1, 1, 2, 2] x) => (float[1, 1, 4, 4] y)
+      decode_fully(model_of(R"(g (float[1, 1, 2, 2] x) => (float[1, 1, 4, 4] y)
     <float s = {0.5}, uint8 z = {100}, float[4] factors = {1, 1, 2, 2}> {
     codes = QuantizeLinear(x, s, z)
     larger = Resize(codes, "", factors)
@@ -120,11 +120,66 @@ TEST(RoundTrip, OfInputsAndOutputsThatAreCodes) {
   })");
 }
 
-TEST(RoundTrip, RefusesWhatTheTableCannotHold) {
-  EXPECT_REFUSED(lift_whole(model_of(R"(g (uint8[2] x, float s) => (float[2] y) {
-                   y = DequantizeLinear(x, s)
-                 })")),
-                 "the scale of 'x' is not constant");
+/// Also checks which operators stay opaque, and that the tensor `editable` is not lost to them.
+void expect_round_trip_around(const char* operators, const char* editable, const char* text) {
+  const Model original = typed(model_of(text));
+  const EncodedModel decoded = decode_model(original);
+  EXPECT_EQ(opaque_operators(decoded), operators);
+  EXPECT_THAT(decoded.encodings.tensors, Contains(Pair(editable, _)));
+  const TensorMap inputs = random_inputs(original, 20);
+  EXPECT_EQ(outputs_of(write_encodings(decoded.model, decoded.encodings), inputs),
+            outputs_of(original, inputs));
+  EXPECT_REFUSED(decode_fully(original), "cannot edit", operators);
+}
+
+TEST(RoundTrip, AroundAScaleThatIsNotConstant) {
+  expect_round_trip_around("DequantizeLinear, DynamicQuantizeLinear", "y",
+                           R"(g (float[8] x) => (float[8] y) <float s = {0.5}, int8 z = {0}> {
+    codes, scale, zero = DynamicQuantizeLinear(x)
+    values = DequantizeLinear(codes, scale, zero)
+    negated = Neg(values)
+    q = QuantizeLinear(negated, s, z)
+    y = DequantizeLinear(q, s, z)
+  })");
+}
+
+TEST(RoundTrip, AroundAnOperatorOnCodesBetweenQuantizedOperators) {
+  expect_round_trip_around("Pad", "w", R"(g (float[4, 2] x) => (float[5, 2] y)
+    <float s = {0.5}, uint8 z = {128}, uint8[2, 2] w = {129, 126, 130, 127}, float ws = {1},
+     int64[4] pads = {1, 0, 0, 0}> {
+    q = QuantizeLinear(x, s, z)
+    first = QLinearMatMul(q, s, z, w, ws, z, s, z)
+    padded = Pad(first, pads)
+    second = QLinearMatMul(padded, s, z, w, ws, z, s, z)
+    y = DequantizeLinear(second, s, z)
+  })");
+}
+
+TEST(RoundTrip, AroundWeightsThatAreTransposedAsCodes) {
+  expect_round_trip_around("DequantizeLinear, Transpose", "x",
+                           R"(g (float[4, 2] x) => (float[4, 2] y)
+    <float s = {0.5}, int8 z = {0}, int8[2, 2] stored = {1, 2, 3, 4}, float[2] ws = {1, 2}> {
+    q = QuantizeLinear(x, s, z)
+    values = DequantizeLinear(q, s, z)
+    turned = Transpose(stored)
+    w = DequantizeLinear<axis = 1>(turned, ws)
+    y = MatMul(values, w)
+  })");
+}
+
+TEST(RoundTrip, AroundADynamicConvolutionThatSharesItsQuantizer) {
+  expect_round_trip_around("ConvInteger", "m", R"(g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y)
+    <uint8[1, 1, 1, 1] k = {3}, int8[2, 2] m = {1, 2, 3, 4}, float ws = {0.25}> {
+    xq, xs, xz = DynamicQuantizeLinear(x)
+    scales = Mul(xs, ws)
+    conv_sums = ConvInteger(xq, k, xz)
+    conv_wide = Cast<to = 1>(conv_sums)
+    conv = Mul(conv_wide, scales)
+    sums = MatMulInteger(xq, m, xz)
+    wide = Cast<to = 1>(sums)
+    product = Mul(wide, scales)
+    y = Add(conv, product)
+  })");
 }
 
 TEST(WriteEncodings, KeepsTheNamesOfInputsAndOutputs) {
@@ -171,7 +226,7 @@ TEST_P(CorpusRoundTrip, ReproducesTheOutputs) {
   const Model written = round_trip(original, /*most_bytes=*/0);
   const TensorMap inputs = random_inputs(original, size);
   // Q/DQ nodes equal integer operators only where the runtime fuses them.
-  const bool fuses = form_of(original.graph) == "QOperator";
+  const bool fuses = form_of(original.graph) == Form::qoperator;
   const RunOptions options{.fusion = fuses, .optimize = fuses};
   EXPECT_EQ(outputs_of(written, inputs, options, SignedFusion()),
             outputs_of(original, inputs, options, SignedFusion()));

@@ -7,6 +7,7 @@
 #include "core/quantize/plan_builder.h"
 #include "core/targets/scales.h"
 #include "tests/support/made_chain.h"
+#include "tests/support/made_pair.h"
 #include "tests/support/made_samples.h"
 #include "tests/support/run_model.h"
 
@@ -26,7 +27,7 @@ struct MixedChain {
   explicit MixedChain(Dice& dice)
       : original(float_chain(kLayers, dice)),
         samples(24, {1, kChainWidth}, dice),
-        models(pair_models(original, quantized(dice), samples.load(0), test.host)),
+        models(editable_pair_of(original, quantized(dice), samples.load(0), test.host)),
         builder(models, SampleSet(samples, false, test.host), nullptr, test.host) {}
 
   Model quantized(Dice& dice) const {
@@ -50,7 +51,7 @@ struct MixedChain {
   TestHost test;
   Model original;
   MadeSamples samples;
-  ModelPair models;
+  EditablePair models;
   PlanBuilder builder;
 };
 

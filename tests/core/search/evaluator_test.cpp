@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "core/encodings/write.h"
+#include "tests/support/made_chain.h"
 #include "tests/support/made_samples.h"
 #include "tests/support/onnx_text.h"
 
@@ -22,10 +24,12 @@ class CountingRuntime final : public Runtime {
   std::string description() const override { return real_runtime().description(); }
   std::unique_ptr<Session> create_session(const SessionRequest& request) const override {
     ++sessions;
+    last_bytes = request.model.size();
     return real_runtime().create_session(request);
   }
 
   mutable size_t sessions = 0;
+  mutable size_t last_bytes = 0;  ///< of the latest session's model
 };
 
 class Evaluating : public testing::Test {
@@ -67,6 +71,35 @@ TEST_F(Evaluating, LoadsTheReferenceOnce) {
   runtime.sessions = 0;
   scoring.first(4).score(scaling("1.0", "3.0"));
   EXPECT_EQ(runtime.sessions, 1);
+}
+
+TEST(Evaluator, RerunsOnlyWhatFollowsAChangeAndGivesTheSameScore) {
+  using enum ElementType;
+  Dice dice(0);
+  const Model chain = float_chain(8, dice);
+  const MadeSamples samples(6, {1, kChainWidth}, dice);
+  const auto with_four_bits_in = [&](size_t changed) {
+    EncodedModel model{chain};
+    for (size_t i = 0; i < 8; ++i) encode_layer(model, i, i == changed ? int4 : int8, true, uint8);
+    return model;
+  };
+  // An eighth of the smaller memory holds two of a sample's nine tensors of codes.
+  for (const uint64_t memory : {1 << 20, 8 * 6 * 2 * int{kChainWidth}}) {
+    const CountingRuntime runtime;
+    const TestHost test(memory, runtime);
+    const Evaluator evaluator(criterion_for(chain, samples.load(0), {}, nullptr, test.host),
+                              SampleSet(samples, false, test.host), "", test.host);
+    std::vector<size_t> bytes;
+    for (const size_t changed : {7, 6, 7, 0, 3, 7, 6}) {
+      const EncodedModel model = with_four_bits_in(changed);
+      const double whole = evaluator.score(write_encodings(model.model, model.encodings)).sqnr_db;
+      EXPECT_EQ(evaluator.score(model).sqnr_db, whole) << changed;
+      bytes.push_back(runtime.last_bytes);
+    }
+    if (memory == 1 << 20) {
+      EXPECT_LT(bytes[2], bytes[0] / 2);
+    }
+  }
 }
 
 Score scored(const std::vector<double>& sqnr_db, std::optional<double> agreement = std::nullopt,

@@ -1,11 +1,11 @@
-#include "core/encodings/constants.h"
+#include "core/graph/constants.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/tensor/convert.h"
 
-namespace quantscope::inline encodings {
+namespace quantscope::inline graph {
 
 std::optional<Tensor> constant_value(const GraphIndex& index, const std::string& name) {
   if (const Tensor* constant = index.graph().constant(name)) return *constant;
@@ -37,4 +37,4 @@ std::optional<Range> clamp_bounds(const Node& clamp, const GraphIndex& index) {
   return Range{std::min(bounds.min, bounds.max), bounds.max};
 }
 
-}  // namespace quantscope::inline encodings
+}  // namespace quantscope::inline graph

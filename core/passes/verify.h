@@ -7,7 +7,7 @@
 #include "core/samples/data_options.h"
 #include "core/samples/remarks.h"
 
-namespace quantscope::jobs {
+namespace quantscope::passes {
 
 /// Rewrites that keep a model's function change the order of sums, and nothing else.
 inline constexpr double kSameFunctionDb = 60;
@@ -31,6 +31,6 @@ class PassFailed : public std::runtime_error {
 /// Compares the outputs before and after each pass, on samples that fit the original. Throws
 /// InputError if `data` is bad, if the original does not run on it, or if the runtime stopped a
 /// pass for no fault of another.
-Verification verify(const passes::History& history, DataOptions data, const Host& host);
+Verification verify(const History& history, DataOptions data, const Host& host);
 
-}  // namespace quantscope::jobs
+}  // namespace quantscope::passes

@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "core/align/output_pairs.h"
+#include "core/align/model_pair.h"
 #include "core/base/host.h"
 #include "core/encodings/encodings.h"
 #include "core/graph/linear_layer.h"
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
+#include "core/metrics/output_tally.h"
 #include "core/quantize/layout.h"
 #include "core/samples/samples.h"
 
@@ -30,9 +31,10 @@ struct PairedLayer {
   std::optional<size_t> dropped_activation;
 };
 
-/// A quantized model beside the float model that it was made from. The two graphs have the same
+/// A ModelPair in the form that plans edit: the quantized model, decoded, and a copy of it with the
+/// float model's values. The two graphs have the same
 /// tensors, and their nodes in the same places.
-struct ModelPair {
+struct EditablePair {
   EncodedModel given;  ///< computes what the quantized model does, but takes and yields numbers
   Model exact;         ///< with the reference's constants and activations, and static types
   NameSet coded_ends;  ///< the inputs and outputs that the quantized model has as codes
@@ -52,20 +54,24 @@ struct ModelPair {
   const Encoding* encoding(std::string_view tensor) const;
   /// Whether anything in the layer is encoded or in float16.
   bool is_quantized(const PairedLayer& layer) const;
+  /// Whether it has an opaque node, which stays quantized in `exact` too.
+  bool is_opaque(const PairedLayer& layer) const;
 };
 
-/// Runs both models on `sample`, which fits the reference. Throws InputError if they do not run, or
-/// if the quantized one cannot be lifted.
-ModelPair pair_models(const Model& reference, const Model& quantized, const Sample& sample,
-                      const Host& host);
+/// The two models are the pair's as they were given: its own copies have one sample's shapes.
+/// `sample` fits the reference. Throws InputError if nothing of the candidate can be edited.
+EditablePair make_editable(const align::ModelPair& pair, const Model& reference,
+                           const Model& quantized, const Sample& sample, const Host& host);
+
 /// For want of a float model, `exact` has the decoded constants, and the layers their own names.
-ModelPair pair_with_itself(EncodedModel quantized);
+EditablePair pair_with_itself(EncodedModel quantized);
 
 /// For a float model with static types. Its encodings have their types and no scales yet: a plan
-/// must include that of `plan_for`. The layers are the layout's, which must outlive the pair.
-ModelPair pair_to_quantize(Model model, const QuantLayout& layout);
+/// must include that of `plan_for`. The model is the one that the layout's layers point into. The
+/// layout must outlive the pair.
+EditablePair pair_to_quantize(Model model, const QuantLayout& layout);
 
 /// The codes that the model's scheme allows a weight with this encoding.
-Grid weight_grid(const ModelPair& models, const Encoding& weight);
+Grid weight_grid(const EditablePair& models, const Encoding& weight);
 
 }  // namespace quantscope::quantize

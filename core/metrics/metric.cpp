@@ -1,6 +1,8 @@
-#include "core/metrics/task.h"
+#include "core/metrics/metric.h"
 
+#include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/base/strings.h"
 #include "core/tensor/convert.h"
@@ -8,13 +10,25 @@
 
 namespace quantscope::metrics {
 
+template <>
+Metrics find_metrics<Task::none>(const TaskEvidence& /*evidence*/) {
+  return {};
+}
+
+Metrics metrics_for(Task task, const TaskEvidence& evidence) {
+  constexpr auto kFinders = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array{&find_metrics<static_cast<Task>(kIndex)>...};
+  }(std::make_index_sequence<kTasks.size()>());
+  return kFinders[static_cast<size_t>(task)](evidence);
+}
+
 bool OutputSketch::is_called(std::initializer_list<std::string_view> words) const {
   const std::string lower = lower_case(name);
   return std::ranges::any_of(words,
                              [&](auto word) { return lower.find(word) != std::string::npos; });
 }
 
-void Agreement::append_saved(Packer& packer) {
+void Metric::append_saved(Packer& packer) {
   std::map<int64_t, Overlap> later_overlaps;
   ScoreTally later_scores;
   std::map<int64_t, uint64_t> later_signs;

@@ -1,4 +1,4 @@
-#include "core/search/precision_levels.h"
+#include "core/search/sensitive_layers.h"
 
 #include <cmath>
 #include <map>
@@ -13,34 +13,35 @@ namespace {
 constexpr size_t kMostMeasured = 64;
 constexpr size_t kSamples = 4;
 
-/// Layers compete within one: the model's, or a region's that sets a level of its own.
+/// Layers compete within one: the model's, or a region's that has a budget of its own.
 struct Pool {
-  int level = 0;
+  quantize::FloatBudget budget;
   std::vector<size_t> layers;
 };
 
-std::vector<Pool> pools_of(const quantize::QuantLayout& layout, const Graph& graph) {
+std::vector<Pool> pools_of(const quantize::QuantLayout& layout) {
   const std::vector<quantize::Region>& regions = layout.settings.regions;
-  std::vector<Pool> pools = {{layout.settings.precision_level}};
+  std::vector<Pool> pools = {{layout.settings.float_budget}};
   for (const quantize::Region& region : regions)
-    pools.push_back({region.precision_level.value_or(0)});
+    pools.push_back({region.float_budget.value_or(quantize::FloatBudget())});
   for (size_t index = 0; index < layout.layers.size(); ++index) {
-    const quantize::QuantizedLayer& layer = layout.layers[index];
+    const Layer& layer = layout.layers[index];
     size_t pool = 0;
     for (size_t i = 0; i < regions.size(); ++i) {
-      if (regions[i].precision_level && regions[i].nodes.contains(layer.head(graph).outputs[0]))
+      if (regions[i].float_budget && regions[i].nodes.contains(layer.head().outputs[0]))
         pool = i + 1;
     }
-    if (layer.role != quantize::Role::pass_through) pools[pool].layers.push_back(index);
+    if (quantize::role_of(layer) != quantize::Role::pass_through)
+      pools[pool].layers.push_back(index);
   }
-  std::erase_if(pools, [](const Pool& pool) { return pool.level == 0; });
+  std::erase_if(pools, [](const Pool& pool) { return pool.budget.share_of_noise == 0; });
   return pools;
 }
 
 /// Noise over signal at the layer itself, from rounding its result and its weights.
-double own_noise(const quantize::QuantizedLayer& layer, const quantize::Rescaled& source,
-                 const Encodings& encodings, const calibrate::Statistics& statistics) {
-  const std::string& output = layer.outputs[0];
+double own_noise(const Layer& layer, const quantize::Rescaled& source, const Encodings& encodings,
+                 const calibrate::Statistics& statistics) {
+  const std::string& output = layer.tensor;
   const calibrate::TensorStatistics& seen = statistics.tensors.at(output);
   double signal = 0;
   for (size_t channel = 0; channel < seen.histograms.size(); ++channel) {
@@ -63,13 +64,13 @@ double own_noise(const quantize::QuantizedLayer& layer, const quantize::Rescaled
 
 }  // namespace
 
-std::vector<size_t> sensitive_layers(const quantize::ModelPair& models,
+std::vector<size_t> sensitive_layers(const quantize::EditablePair& models,
                                      const quantize::Draft& draft,
                                      const calibrate::Statistics& statistics,
                                      const SampleSet& samples, const Host& host) {
   const quantize::QuantLayout& layout = *models.layout;
   std::vector<size_t> chosen;
-  for (const auto& [level, all] : pools_of(layout, models.graph())) {
+  for (const auto& [budget, all] : pools_of(layout)) {
     std::map<size_t, double> noise;
     const auto worst_first = [&](size_t layer) { return -noise.at(layer); };
     std::vector<size_t> layers = all;
@@ -88,9 +89,8 @@ std::vector<size_t> sensitive_layers(const quantize::ModelPair& models,
     for (size_t i = 0; i < layers.size(); ++i) total += noise.at(layers[i]) = noise_of(impacts[i]);
 
     std::ranges::stable_sort(layers, {}, worst_first);
-    layers.resize(
-        std::min(layers.size(), level == 1 ? (all.size() + 9) / 10 : (all.size() + 3) / 4));
-    double left = total * (level == 1 ? 0.5 : 0.9);
+    layers.resize(std::min(layers.size(), (all.size() + budget.one_in - 1) / budget.one_in));
+    double left = total * budget.share_of_noise;
     for (size_t i = 0; i < layers.size() && left > 0; left -= noise.at(layers[i++])) {
       chosen.push_back(layers[i]);
     }

@@ -1,10 +1,10 @@
-#include "core/quantize/model_pair.h"
+#include "core/quantize/editable_pair.h"
 
 #include <cmath>
 #include <ranges>
 #include <utility>
 
-#include "core/encodings/lift_whole.h"
+#include "core/encodings/decode_model.h"
 #include "core/encodings/write.h"
 #include "core/graph/infer_types.h"
 #include "core/graph/layers.h"
@@ -27,8 +27,8 @@ Encoding without_scale(const Grid& grid) {
   return encoding;
 }
 
-ModelPair with_given(EncodedModel quantized) {
-  ModelPair models{std::move(quantized)};
+EditablePair with_given(EncodedModel quantized) {
+  EditablePair models{std::move(quantized)};
   auto& [model, encodings] = models.given;
   models.coded_ends = std::exchange(encodings.coded_ends, {});
   if (const int64_t least = oldest_opset_for(ElementType::int8);
@@ -49,7 +49,7 @@ bool stands_in_for(const Encoding* encoding, Range bounds) {
 
 /// Gives both graphs a node for each of the reference's clamps. Returns the tensors for which the
 /// given model's has to stay what it was, or idle.
-NameSet add_clamps(const ByName<Range>& bounds, ModelPair& models) {
+NameSet add_clamps(const ByName<Range>& bounds, EditablePair& models) {
   auto& [model, encodings] = models.given;
   const Graph before = model.graph;
   const GraphIndex index(before);
@@ -62,9 +62,9 @@ NameSet add_clamps(const ByName<Range>& bounds, ModelPair& models) {
     const std::string tensor = node.outputs[0];
     if (!bounds.contains(tensor)) continue;
     const Node& writer = *index.producer(tensor);
-    if (!clamps(writer.op_type)) {
-      if (encodings.half.contains(tensor)) encodings.half.insert(node.input(0));
-      if (encodings.dynamic.erase(tensor) > 0) encodings.dynamic.insert(node.input(0));
+    if (!clamps(writer.op_type) && encodings.nodes.contains(tensor)) {
+      encodings.nodes[node.input(0)] = encodings.nodes.at(tensor);
+      if (encodings.is_dynamic(tensor)) encodings.nodes.erase(tensor);
     }
     if (stands_in_for(models.encoding(tensor), bounds.at(tensor))) continue;
     dropped.insert(tensor);
@@ -73,7 +73,7 @@ NameSet add_clamps(const ByName<Range>& bounds, ModelPair& models) {
   return dropped;
 }
 
-/// A node that has no row goes with the one that it candidates to, and a mere conversion with the
+/// A node that has no row goes with the one that it feeds, and a mere conversion with the
 /// one that it follows.
 ByName<size_t> rows_of_all_tensors(const Graph& graph, ByName<size_t> rows) {
   const GraphIndex index(graph);
@@ -97,7 +97,7 @@ ByName<size_t> rows_of_all_tensors(const Graph& graph, ByName<size_t> rows) {
 }
 
 void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
-                        ModelPair& models) {
+                        EditablePair& models) {
   const Graph& graph = models.graph();
   for (const LayerResult& row : mapping.rows) {
     models.layers.push_back({row.tensor, row.node, row.op_type, row.inputs});
@@ -123,9 +123,9 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
       return graph.constant(name) && graph.constant(name)->type() == ElementType::float32;
     });
   }
-  for (const targets::ChipLayer& fused : targets::find_chip_layers(models.given)) {
-    PairedLayer* layer = layer_of(fused.head->outputs[0]);
-    if (layer && fused.linear && models.encoding(fused.operands[1])) layer->linear = fused.linear;
+  for (const Layer& fused : targets::find_chip_layers(models.given)) {
+    PairedLayer* layer = layer_of(fused.head().outputs[0]);
+    if (layer && fused.linear && models.encoding(fused.operands()[1])) layer->linear = fused.linear;
   }
   models.groups = find_range_groups({models.exact, models.given.encodings}, {});
   std::erase_if(models.groups,
@@ -135,24 +135,33 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
 
 }  // namespace
 
-const Encoding* ModelPair::encoding(std::string_view tensor) const {
+const Encoding* EditablePair::encoding(std::string_view tensor) const {
   const auto found = given.encodings.tensors.find(tensor);
   return found == given.encodings.tensors.end() ? nullptr : &found->second;
 }
 
-bool ModelPair::is_quantized(const PairedLayer& layer) const {
+bool EditablePair::is_quantized(const PairedLayer& layer) const {
   const auto is_narrow = [&](const std::string& name) {
-    return encoding(name) || given.encodings.half.contains(name);
+    return encoding(name) || given.encodings.is_float16(name);
   };
   return std::ranges::any_of(layer.tensors, is_narrow) ||
          std::ranges::any_of(layer.constants, is_narrow);
 }
 
-ModelPair pair_models(const Model& reference, const Model& quantized, const Sample& sample,
-                      const Host& host) {
-  host.progress.report("Lifting the quantized model", 0, 0);
-  ModelPair models = with_given(lift_whole(quantized));
-  ReferenceMapping mapping = map_to_reference(reference, models.given, sample, host);
+bool EditablePair::is_opaque(const PairedLayer& layer) const {
+  return std::ranges::any_of(layer.tensors, [&](const std::string& name) {
+    return given.encodings.opaque.contains(name);
+  });
+}
+
+EditablePair make_editable(const align::ModelPair& pair, const Model& reference,
+                           const Model& quantized, const Sample& sample, const Host& host) {
+  host.progress.report("Decoding the quantized model", 0, 0);
+  EditablePair models = with_given(decode_model(quantized));
+  if (const Encodings& encodings = models.given.encodings;
+      encodings.tensors.empty() && encodings.nodes.empty() && !encodings.opaque.empty())
+    refuse_opaque(models.given);
+  ReferenceMapping mapping = map_to_reference(pair, reference, models.given, sample, host);
   const NameSet dropped = add_clamps(mapping.clamps, models);
   for (auto& [name, values] : mapping.constants) {
     if (models.graph().constant(name)) models.exact.graph.constants[name] = std::move(values);
@@ -163,8 +172,8 @@ ModelPair pair_models(const Model& reference, const Model& quantized, const Samp
   return models;
 }
 
-ModelPair pair_with_itself(EncodedModel quantized) {
-  ModelPair models = with_given(std::move(quantized));
+EditablePair pair_with_itself(EncodedModel quantized) {
+  EditablePair models = with_given(std::move(quantized));
   models.exact = models.given.model;
   ReferenceMapping own;
   const std::vector<Layer> layers = find_layers(models.graph());
@@ -180,30 +189,31 @@ ModelPair pair_with_itself(EncodedModel quantized) {
   return models;
 }
 
-ModelPair pair_to_quantize(Model model, const QuantLayout& layout) {
-  ModelPair models{.given = {model},
-                   .exact = std::move(model),
-                   .groups = layout.groups,
-                   .settings = layout.settings,
-                   .layout = &layout};
+EditablePair pair_to_quantize(Model model, const QuantLayout& layout) {
+  EditablePair models{.given = {model},
+                      .exact = std::move(model),
+                      .groups = layout.groups,
+                      .settings = layout.settings,
+                      .layout = &layout};
   const Graph& graph = models.graph();
   const Scheme& scheme = layout.settings.scheme;
   ByName<Encoding>& table = models.given.encodings.tensors;
   for (const std::string& name : activations_of(layout.layers, graph))
     table[name] = without_scale(scheme.activations);
-  for (const QuantizedLayer& placed : layout.layers) {
-    const Node& head = placed.head(graph);
-    PairedLayer layer{.name = placed.outputs[0],
+  for (const Layer& placed : layout.layers) {
+    const Node& head = placed.head();
+    PairedLayer layer{.name = placed.tensor,
                       .node = head.label(),
                       .op_type = head.op_type,
-                      .nodes = placed.nodes,
                       .linear = placed.linear};
-    for (const size_t at : placed.nodes)
-      std::ranges::copy(graph.nodes[at].outputs, std::back_inserter(layer.tensors));
+    for (const Node* node : placed.nodes) {
+      layer.nodes.push_back(graph.position(*node));
+      std::ranges::copy(node->outputs, std::back_inserter(layer.tensors));
+    }
     for (const std::string& name : layer.tensors) models.layer_of[name] = models.layers.size();
-    for (const size_t operand : placed.operands) {
+    for (size_t operand = 0; operand < placed.operands().size(); ++operand) {
       if (!graph.constant(head.input(operand))) continue;
-      const bool is_weight = placed.role == Role::product && operand == 1;
+      const bool is_weight = role_of(placed) == Role::product && operand == 1;
       table[layer.constants.emplace_back(head.input(operand))] =
           without_scale(is_weight ? scheme.weights : scheme.activations);
     }
@@ -216,7 +226,7 @@ ModelPair pair_to_quantize(Model model, const QuantLayout& layout) {
   return models;
 }
 
-Grid weight_grid(const ModelPair& models, const Encoding& weight) {
+Grid weight_grid(const EditablePair& models, const Encoding& weight) {
   return {.type = weight.type,
           .symmetric = is_centred(weight),
           .power_of_two = models.settings.scheme.weights.power_of_two};

@@ -1,4 +1,4 @@
-#include "core/jobs/verify_passes.h"
+#include "core/passes/verify.h"
 
 #include <algorithm>
 #include <array>
@@ -7,23 +7,23 @@
 
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
+#include "core/encodings/decode_model.h"
 #include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
-#include "core/encodings/lift_whole.h"
 #include "core/graph/operators.h"
 #include "core/graph/subgraphs.h"
-#include "core/jobs/input_files.h"
-#include "core/jobs/sentences.h"
 #include "core/run/failures.h"
+#include "core/run/model_inputs.h"
 #include "core/run/refusals.h"
 #include "core/run/runner.h"
 #include "core/samples/missing_values.h"
+#include "core/samples/remarks.h"
 #include "core/samples/sample_order.h"
 #include "core/stats/tensor_errors.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
 
-namespace quantscope::jobs {
+namespace quantscope::passes {
 namespace {
 
 /// The outputs of two models are held for all samples at once.
@@ -101,7 +101,7 @@ std::set<std::pair<std::vector<float>, std::vector<float>>> scales_in(const Grap
 
 class Verifier {
  public:
-  Verifier(const passes::History& history, const Host& host) : history_(history), host_(host) {}
+  Verifier(const History& history, const Host& host) : history_(history), host_(host) {}
 
   Verification run(DataOptions data) && {
     const bool has_data = !data.data.empty();
@@ -111,8 +111,8 @@ class Verifier {
       throw explain(*original.error, history_.original, samples_->load(0).name);
     Run before = original;
     for (size_t at = 0; at < history_.revisions.size() && result_.failure.empty(); ++at) {
-      const passes::Revision& revision = history_.revisions[at];
-      const passes::Outcome& outcome = revision.outcome;
+      const Revision& revision = history_.revisions[at];
+      const Outcome& outcome = revision.outcome;
       PassResult& row = result_.passes.emplace_back(revision.pass->full_name(), outcome.changed());
       row.summary = outcome.summary(revision.pass->looks_for);
       std::ranges::copy(outcome.notes, std::back_inserter(result_.remarks.notes));
@@ -250,11 +250,12 @@ class Verifier {
     return before.error || after.error ? std::nullopt : sqnr_between(before.outputs, after.outputs);
   }
 
-  /// A code or a float16 that rounds the other way starts an avalanche, whatever the reason.
+  /// One code or float16 value that rounds the other way changes many later ones, whatever the
+  /// reason.
   bool differs_by_rounding_alone(size_t at) const {
-    const auto unrounded = [](const Model& model) { return lift_whole(model).model; };
+    const auto unrounded = [](const Model& model) { return decode_model(model).model; };
     try {
-      return form_of(model_after(at).graph) != "float32" &&
+      return form_of(model_after(at).graph) != Form::float32 &&
              scales_in(model_after(at).graph) == scales_in(model_after(at + 1).graph) &&
              sqnr_across(at, unrounded) >= kSameFunctionDb;
     } catch (const InputError&) {
@@ -302,9 +303,9 @@ class Verifier {
       return leave_unverified(
           row, "the model does not run on random inputs, so give --data (" + said + ")");
     }
-    const passes::Revision& revision = history_.revisions[at];
-    const bool is_on_purpose = revision.pass->effect == passes::Effect::changes_function ||
-                               revision.outcome.changes_function;
+    const Revision& revision = history_.revisions[at];
+    const bool is_on_purpose =
+        revision.pass->effect == Effect::changes_function || revision.outcome.changes_function;
     row.sqnr_db = sqnr_between(before.outputs, after.outputs);
     if (!is_on_purpose) look_before_sigmoids(at, row);
     if (!row.sqnr_db)
@@ -338,7 +339,7 @@ class Verifier {
     }
   }
 
-  const passes::History& history_;
+  const History& history_;
   const Host& host_;
   std::unique_ptr<Samples> samples_;
   std::string no_samples_;  ///< why
@@ -348,8 +349,8 @@ class Verifier {
 
 }  // namespace
 
-Verification verify(const passes::History& history, DataOptions data, const Host& host) {
+Verification verify(const History& history, DataOptions data, const Host& host) {
   return Verifier(history, host).run(std::move(data));
 }
 
-}  // namespace quantscope::jobs
+}  // namespace quantscope::passes

@@ -45,10 +45,11 @@ struct Overlap {
   void pack(auto& packer) { packer(both, either); }
 };
 
-/// How often two models give the same answer, in the terms of their task.
-class Agreement {
+/// How often two models give the same answer, in the terms of their task. All its state is in the
+/// members below, which merge across shards, and `scores` gives its interval.
+class Metric {
  public:
-  virtual ~Agreement() = default;
+  virtual ~Metric() = default;
 
   /// All outputs of one sample, in the order of the evidence.
   virtual void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) = 0;
@@ -74,22 +75,13 @@ class Agreement {
   std::map<int64_t, uint64_t> signs;
 };
 
-using Agreements = std::vector<std::unique_ptr<Agreement>>;
+using Metrics = std::vector<std::unique_ptr<Metric>>;
 
-// Each gives one for every output, or group of outputs, that fits its task.
-Agreements classification_agreements(const TaskEvidence& evidence);
-Agreements detection_agreements(const TaskEvidence& evidence);
-Agreements segmentation_agreements(const TaskEvidence& evidence);
+/// One for every output, or group of outputs, that fits the task. Each task's file defines its own.
+template <Task task>
+Metrics find_metrics(const TaskEvidence& evidence);
 
-inline Agreements agreements_for(Task task, const TaskEvidence& evidence) {
-  switch (task) {
-    case Task::classification: return classification_agreements(evidence);
-    case Task::detection: return detection_agreements(evidence);
-    case Task::segmentation: return segmentation_agreements(evidence);
-    case Task::none: break;
-  }
-  return {};
-}
+Metrics metrics_for(Task task, const TaskEvidence& evidence);
 
 /// For each position, the index of the greatest value along `axis`; −1 where there is a NaN.
 std::vector<int64_t> arg_max(const Tensor& scores, size_t axis);
