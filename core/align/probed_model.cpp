@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/graph/channel_axes.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/run/unsigned_pairs.h"
 
 namespace quantscope::align {

@@ -15,9 +15,9 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
+#include "core/io/archives/zip.h"
 #include "core/io/limits.h"
 #include "core/io/text.h"
-#include "core/io/zip.h"
 #include "core/tensor/npy.h"
 
 namespace quantscope::inline analysis {

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/analysis/divergence.h"
 #include "core/analysis/encode.h"
-#include "core/analysis/status.h"
+#include "core/analysis/judging/divergence.h"
+#include "core/analysis/judging/status.h"
 
 namespace quantscope::inline analysis {
 namespace {

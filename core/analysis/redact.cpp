@@ -11,8 +11,8 @@
 #include <map>
 #include <set>
 
-#include "core/analysis/divergence.h"
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/divergence.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/base/files.h"
 #include "core/base/strings.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 
 namespace quantscope::inline analysis {
 namespace {

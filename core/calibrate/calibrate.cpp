@@ -1,7 +1,7 @@
 #include "core/calibrate/calibrate.h"
 
 #include "core/base/strings.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/run/segments.h"
 #include "core/run/tap.h"

@@ -9,9 +9,9 @@
 
 #include "core/base/error.h"
 #include "core/base/version.h"
-#include "core/io/deflate.h"
+#include "core/io/archives/deflate.h"
+#include "core/io/archives/zip.h"
 #include "core/io/limits.h"
-#include "core/io/zip.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/npy.h"
 

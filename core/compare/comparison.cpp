@@ -11,7 +11,7 @@
 #include "core/compare/planner.h"
 #include "core/compare/provider_report.h"
 #include "core/compare/tap_effect.h"
-#include "core/io/deflate.h"
+#include "core/io/archives/deflate.h"
 #include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"

@@ -4,7 +4,7 @@
 
 #include "core/align/input_bridge.h"
 #include "core/base/strings.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 
 namespace quantscope::config {
 

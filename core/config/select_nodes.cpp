@@ -4,8 +4,8 @@
 #include "core/base/strings.h"
 #include "core/config/quantize_flags.h"
 #include "core/graph/graph_index.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/operators.h"
-#include "core/graph/opset.h"
 
 namespace quantscope::config {
 namespace {

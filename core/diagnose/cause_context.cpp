@@ -4,7 +4,7 @@
 #include <format>
 #include <set>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/diagnose/ladder.h"
 #include "core/graph/operators.h"
 #include "core/quantize/encode.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <format>
 
-#include "core/analysis/divergence.h"
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/divergence.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/input_transform.h"

@@ -3,7 +3,7 @@
 #include <format>
 #include <stdexcept>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/diagnose/device_findings.h"

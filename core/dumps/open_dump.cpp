@@ -11,7 +11,7 @@
 #include "core/dumps/formats/readers.h"
 #include "core/dumps/formats/run_folders.h"
 #include "core/dumps/formats/tables/side_tables.h"
-#include "core/io/archive.h"
+#include "core/io/archives/archive.h"
 #include "core/samples/remarks.h"
 
 namespace quantscope::dumps {

@@ -4,7 +4,7 @@
 
 #include "core/graph/edit.h"
 #include "core/graph/graph_index.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 

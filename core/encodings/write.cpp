@@ -6,7 +6,7 @@
 
 #include "core/encodings/float16.h"
 #include "core/graph/edit.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::inline encodings {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <format>
 
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/trim_excerpts.h"
-#include "core/analysis/verdict.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/compare/comparison.h"
 #include "core/encodings/write.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/on_target.h"

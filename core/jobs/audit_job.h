@@ -6,7 +6,7 @@
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
 #include "core/config/audit_request.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 
 namespace quantscope::jobs {
 

@@ -2,8 +2,8 @@
 
 #include <new>
 
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/trim_excerpts.h"
-#include "core/analysis/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"

@@ -5,7 +5,7 @@
 
 #include "core/base/files.h"
 #include "core/config/init_request.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 
 namespace quantscope::jobs {
 

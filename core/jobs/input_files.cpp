@@ -5,8 +5,8 @@
 
 #include "core/align/input_bridge.h"
 #include "core/base/strings.h"
-#include "core/graph/onnx_file.h"
-#include "core/io/zip.h"
+#include "core/graph/onnx/onnx_file.h"
+#include "core/io/archives/zip.h"
 #include "core/tensor/npy.h"
 
 namespace quantscope::jobs {

@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/inspect/inspect_parts.h"
 #include "core/jobs/intake/om_model.h"
 #include "core/jobs/json_text.h"

@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 
 namespace quantscope::jobs {
 

@@ -8,7 +8,7 @@
 #include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
 #include "core/encodings/write.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/samples/remarks.h"
 #include "core/targets/chip_layers.h"

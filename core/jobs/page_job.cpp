@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/jobs/json_text.h"
-#include "core/report/html.h"
+#include "core/report/formats/html.h"
 
 namespace quantscope::jobs {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/decode_model.h"
 #include "core/jobs/compare_job.h"

@@ -7,7 +7,7 @@
 #include "core/base/host.h"
 #include "core/config/quantize_request.h"
 #include "core/graph/graph.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "core/metrics/task_choice.h"
 #include "core/samples/remarks.h"
 #include "core/samples/shard.h"

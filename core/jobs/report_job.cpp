@@ -6,13 +6,13 @@
 #include "core/analysis/redact.h"
 #include "core/base/error.h"
 #include "core/graph/operators.h"
-#include "core/report/csv.h"
-#include "core/report/html.h"
-#include "core/report/markdown.h"
-#include "core/report/msprobe_csv.h"
+#include "core/report/formats/csv.h"
+#include "core/report/formats/html.h"
+#include "core/report/formats/markdown.h"
+#include "core/report/formats/msprobe_csv.h"
+#include "core/report/formats/site.h"
+#include "core/report/formats/xslim_report.h"
 #include "core/report/report_files.h"
-#include "core/report/site.h"
-#include "core/report/xslim_report.h"
 
 namespace quantscope::jobs {
 namespace {

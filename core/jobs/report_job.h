@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/base/files.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
+#include "core/report/formats/terminal.h"
 #include "core/report/summary.h"
-#include "core/report/terminal.h"
 
 namespace quantscope::jobs {
 

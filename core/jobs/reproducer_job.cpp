@@ -8,9 +8,9 @@
 #include "core/base/version.h"
 #include "core/dumps/open_dump.h"
 #include "core/encodings/encoding_table.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/sides/sides.h"
-#include "core/report/markdown.h"
+#include "core/report/formats/markdown.h"
 #include "core/run/tap.h"
 #include "core/stats/tensor_errors.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "core/jobs/compare_job.h"
 
 namespace quantscope::jobs {

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/config/pass_config.h"

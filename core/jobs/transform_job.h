@@ -7,7 +7,7 @@
 #include "core/base/host.h"
 #include "core/config/pass_config.h"
 #include "core/config/transform_request.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 
 namespace quantscope::jobs {
 

@@ -3,12 +3,12 @@
 #include <chrono>
 #include <format>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/base/strings.h"
 #include "core/config/quantize_flags.h"
 #include "core/config/xslim_config.h"
 #include "core/encodings/write.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"

@@ -8,7 +8,7 @@
 #include "core/encodings/quantized_operators.h"
 #include "core/encodings/write.h"
 #include "core/graph/edit.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/subgraphs.h"
 #include "core/passes/operands.h"
 

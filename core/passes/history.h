@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/graph/document.h"
+#include "core/graph/onnx/document.h"
 #include "core/passes/steps.h"
 
 namespace quantscope::passes {

@@ -4,7 +4,7 @@
 #include <format>
 
 #include "core/base/strings.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/subgraphs.h"
 
 namespace quantscope::passes {

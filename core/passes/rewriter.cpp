@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::passes {

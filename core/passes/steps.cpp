@@ -6,7 +6,7 @@
 
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/subgraphs.h"
 #include "core/passes/bfloat16.h"
 #include "core/passes/catalogue.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/passes/cleanups/cleanups.h"
 #include "core/passes/operands.h"
 

@@ -6,10 +6,10 @@
 
 #include "core/encodings/decode_model.h"
 #include "core/encodings/write.h"
-#include "core/graph/infer_types.h"
 #include "core/graph/layers.h"
+#include "core/graph/onnx/infer_types.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/operators.h"
-#include "core/graph/opset.h"
 #include "core/quantize/infer_scheme.h"
 #include "core/quantize/reference_mapping.h"
 #include "core/targets/chip_layers.h"

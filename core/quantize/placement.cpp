@@ -85,7 +85,7 @@ class Placer {
 
 /// Moving codes gains nothing if they are then decoded, and a Concat would force one scale on
 /// things as unlike as boxes and scores. Nor is a last average rounded: it is finer than its input.
-void drop_idle_movers(std::vector<Layer>& layers) {
+void drop_idle_pass_throughs(std::vector<Layer>& layers) {
   NameSet read_as_codes;
   const auto is_read = [&](const std::string& name) { return read_as_codes.contains(name); };
   for (Layer& layer : layers | std::views::reverse) {
@@ -110,7 +110,7 @@ std::span<const std::string> results_of(const Layer& layer) {
 
 std::vector<Layer> place_quantizers(const Graph& graph) {
   std::vector<Layer> layers = Placer(graph).run();
-  drop_idle_movers(layers);
+  drop_idle_pass_throughs(layers);
   return layers;
 }
 
@@ -119,7 +119,7 @@ std::vector<Layer> without(std::vector<Layer> layers,
   std::erase_if(layers, [&](const Layer& layer) {
     return std::ranges::any_of(layer.nodes, [&](const Node* node) { return stays_float(*node); });
   });
-  drop_idle_movers(layers);
+  drop_idle_pass_throughs(layers);
   return layers;
 }
 

@@ -27,7 +27,7 @@ struct RangeGroup {
 
 std::vector<RangeGroup> find_range_groups(const Graph& graph, const std::vector<Layer>& layers,
                                           const Grid& grid);
-/// Those that a quantized model has: where movers and Concat nodes keep an encoding as it is.
+/// Those that a quantized model has: where pass-through and Concat nodes keep an encoding as it is.
 std::vector<RangeGroup> find_range_groups(const EncodedModel& model, const Grid& grid);
 
 }  // namespace quantscope::quantize

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <format>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 
 namespace quantscope::report::outline {

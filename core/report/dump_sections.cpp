@@ -4,7 +4,7 @@
 #include <format>
 #include <tuple>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/analysis/audit_summary.h"
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"

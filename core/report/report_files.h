@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 
 namespace quantscope::report {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <format>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"
-#include "core/report/csv.h"
+#include "core/report/formats/csv.h"
 
 namespace quantscope::report {
 namespace {

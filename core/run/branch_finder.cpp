@@ -1,6 +1,6 @@
 #include "core/run/branch_finder.h"
 
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::inline run {

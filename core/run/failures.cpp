@@ -3,7 +3,7 @@
 #include <format>
 
 #include "core/base/strings.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/run/runner.h"
 
 namespace quantscope::inline run {

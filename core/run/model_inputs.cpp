@@ -1,7 +1,7 @@
 #include "core/run/model_inputs.h"
 
 #include "core/graph/graph_index.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::inline run {

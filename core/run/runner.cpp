@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "core/graph/graph_index.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/run/half_precision.h"
 #include "core/run/heavy_weights.h"
 #include "core/run/segments.h"

@@ -6,7 +6,7 @@
 
 #include "core/graph/code_shift.h"
 #include "core/graph/edit.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/graph/subgraphs.h"
 
 namespace quantscope::inline run {

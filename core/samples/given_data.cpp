@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/base/strings.h"
-#include "core/io/zip.h"
-#include "core/io/zips_as_folders.h"
+#include "core/io/archives/zip.h"
+#include "core/io/archives/zips_as_folders.h"
 #include "core/samples/arrays/literal.h"
 #include "core/samples/arrays/raw_files.h"
 #include "core/samples/file_list.h"

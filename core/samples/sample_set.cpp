@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/base/strings.h"
-#include "core/io/deflate.h"
+#include "core/io/archives/deflate.h"
 #include "core/samples/inputs.h"
 #include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"

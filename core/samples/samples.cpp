@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/base/strings.h"
-#include "core/io/zips_as_folders.h"
+#include "core/io/archives/zips_as_folders.h"
 #include "core/samples/arrays/array_source.h"
 #include "core/samples/given_data.h"
 #include "core/samples/images/aipp_source.h"

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/run/runner.h"
 #include "core/targets/chip_layers.h"

@@ -7,7 +7,7 @@
 #include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
 #include "core/encodings/write.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/kernels/chip.h"
 #include "core/run/failures.h"
 #include "core/run/tap.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/analysis/status.h"
+#include "core/analysis/judging/status.h"
 
 namespace quantscope::search {
 namespace {

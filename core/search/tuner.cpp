@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "core/align/input_bridge.h"
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/base/error.h"
 #include "core/encodings/write.h"
 #include "core/search/cost.h"

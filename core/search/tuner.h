@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/analysis/gate.h"
+#include "core/analysis/judging/gate.h"
 #include "core/search/context.h"
 
 namespace quantscope::search {

@@ -6,8 +6,8 @@
 #include "core/encodings/grid.h"
 #include "core/graph/constants.h"
 #include "core/graph/edit.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/operators.h"
-#include "core/graph/opset.h"
 
 namespace quantscope::targets {
 namespace {
@@ -65,7 +65,7 @@ void restore_clamps(EncodedModel& model) {
         known.contains(encoding->first) || clamps(node.op_type))
       continue;
     const Range reach = reach_of(encoding->second);
-    // What a mover or a pool hands on has been clamped before.
+    // What a pass-through node or a pool hands on has been clamped before.
     const bool is_clamped_before = (only_moves || pools(node.op_type) || node.is("ReduceMean")) &&
                                    input != model.encodings.tensors.end() &&
                                    reach_of(input->second).min == 0;

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "core/base/strings.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/io/config.h"
 #include "core/io/text.h"
 

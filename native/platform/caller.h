@@ -7,7 +7,7 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
-#include "core/report/terminal.h"
+#include "core/report/formats/terminal.h"
 
 namespace quantscope::native {
 

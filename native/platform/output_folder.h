@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "native/platform/disk_files.h"
 
 namespace quantscope::native {

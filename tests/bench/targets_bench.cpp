@@ -8,7 +8,7 @@
 #include <format>
 #include <iostream>
 
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/on_target.h"
 #include "core/targets/target_file.h"
 #include "native/platform/disk_files.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/io/archives/deflate.h"
 #include "core/io/byte_order.h"
-#include "core/io/deflate.h"
 
 // Archives, laid out field by field as POSIX, RFC 1952 and PKWARE's APPNOTE say.
 

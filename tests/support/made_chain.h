@@ -4,7 +4,7 @@
 
 #include "core/encodings/encodings.h"
 #include "core/encodings/grid.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "tests/support/dice.h"
 #include "tests/support/onnx_text.h"
 

@@ -5,8 +5,8 @@
 #include <stdexcept>
 
 #include "core/base/strings.h"
-#include "core/graph/infer_types.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/infer_types.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "tests/support/memory_files.h"
 
 namespace quantscope {

@@ -13,9 +13,9 @@
 #include <cmath>
 #include <string>
 
-#include "wasm/viewer/fonts.h"
 #include "wasm/viewer/shown.h"
-#include "wasm/viewer/theme.h"
+#include "wasm/viewer/style/fonts.h"
+#include "wasm/viewer/style/theme.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <format>
 
-#include "wasm/viewer/fonts.h"
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
+#include "wasm/viewer/style/fonts.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

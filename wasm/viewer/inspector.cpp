@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "wasm/viewer/controls.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -7,8 +7,8 @@
 #include "core/analysis/wording.h"
 #include "core/report/cells.h"
 #include "core/tensor/element_type.h"
-#include "wasm/viewer/figure_text.h"
-#include "wasm/viewer/glossary.h"
+#include "wasm/viewer/style/figure_text.h"
+#include "wasm/viewer/style/glossary.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
-#include "wasm/viewer/plane_store.h"
+#include "wasm/viewer/plots/plane_store.h"
 #include "wasm/viewer/settings.h"
 
 namespace quantscope::viewer {

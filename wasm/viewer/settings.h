@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 
 namespace quantscope::viewer {
 

@@ -7,8 +7,8 @@
 
 #include "core/analysis/wording.h"
 #include "core/report/text.h"
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "core/analysis/changes.h"
-#include "wasm/viewer/depth_chart.h"
-#include "wasm/viewer/graph_view.h"
+#include "wasm/viewer/graph/graph_view.h"
 #include "wasm/viewer/inspector.h"
-#include "wasm/viewer/layer_table.h"
 #include "wasm/viewer/metrics.h"
+#include "wasm/viewer/plots/depth_chart.h"
 #include "wasm/viewer/samples_view.h"
 #include "wasm/viewer/side_by_side.h"
+#include "wasm/viewer/table/layer_table.h"
 #include "wasm/viewer/unmatched_view.h"
 
 namespace quantscope::viewer {

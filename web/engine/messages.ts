@@ -54,7 +54,7 @@ export interface NamedFile {
 
 export type Bundle = Uint8Array<ArrayBuffer>;
 
-/** The next two mirror core/jobs/preview_job.h. */
+/** The next two mirror core/jobs/browser/preview_job.h. */
 export interface InputPreview {
   name: string;
   type: string;

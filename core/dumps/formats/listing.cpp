@@ -10,7 +10,7 @@
 #include "core/dumps/formats/loose_file.h"
 #include "core/dumps/formats/runs.h"
 #include "core/dumps/paths.h"
-#include "core/io/archive.h"
+#include "core/io/archives/archive.h"
 #include "core/io/limits.h"
 #include "core/io/natural_order.h"
 

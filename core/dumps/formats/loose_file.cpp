@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/io/byte_order.h"
 #include "core/io/text.h"
 #include "core/samples/data_file.h"

@@ -3,8 +3,8 @@
 #include "core/base/error.h"
 #include "core/dumps/formats/loose_file.h"
 #include "core/dumps/paths.h"
+#include "core/io/archives/zip.h"
 #include "core/io/natural_order.h"
-#include "core/io/zip.h"
 
 namespace quantscope::dumps {
 

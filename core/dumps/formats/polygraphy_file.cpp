@@ -8,8 +8,8 @@
 #include "core/base/error.h"
 #include "core/dumps/formats/json_outline.h"
 #include "core/dumps/formats/loose_file.h"
+#include "core/io/archives/zip.h"
 #include "core/io/limits.h"
-#include "core/io/zip.h"
 
 // Outputs:  {"lst": [[runner, [{"outputs": {name: {"values": {"array": base64}}}}, ...]], ...]}
 // Inputs:   [{name: {"array": base64}}, ...]

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/graph/graph.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 
 namespace quantscope::dumps {
 

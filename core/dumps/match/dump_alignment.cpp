@@ -3,7 +3,7 @@
 #include <cmath>
 #include <format>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/dumps/match/by_place.h"
 #include "core/dumps/match/dump_inputs.h"
 #include "core/dumps/match/operand_refit.h"

@@ -2,7 +2,7 @@
 
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/channel_axes.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/dumps/formats/runs.h"
 #include "core/dumps/match/by_place.h"
 

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/samples/remarks.h"

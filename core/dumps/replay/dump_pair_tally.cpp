@@ -4,7 +4,7 @@
 #include <format>
 #include <numeric>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/base/error.h"
 #include "core/dumps/match/code_fit.h"
 #include "core/dumps/match/two_dumps/headerless.h"

@@ -4,7 +4,7 @@
 #include <format>
 
 #include "core/align/nearest.h"
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/base/strings.h"
 #include "core/graph/operators.h"
 

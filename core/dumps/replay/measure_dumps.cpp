@@ -1,7 +1,7 @@
 #include <format>
 
-#include "core/analysis/divergence.h"
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/divergence.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"

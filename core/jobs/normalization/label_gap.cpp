@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <format>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/wording.h"
 #include "core/jobs/input_files.h"
 

@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/targets/target_file.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/host.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "core/samples/remarks.h"
 #include "core/side_files/side_file.h"
 

@@ -1,8 +1,8 @@
 #include "core/jobs/quantizing/loadable.h"
 
 #include "core/encodings/write.h"
-#include "core/graph/onnx_file.h"
-#include "core/graph/opset.h"
+#include "core/graph/onnx/onnx_file.h"
+#include "core/graph/onnx/opset.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::jobs {

@@ -1,11 +1,11 @@
 #include "core/jobs/quantizing/quantized_result.h"
 
+#include "core/analysis/judging/verdict.h"
 #include "core/analysis/trim_excerpts.h"
-#include "core/analysis/verdict.h"
 #include "core/base/version.h"
 #include "core/compare/comparison.h"
 #include "core/encodings/write.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/samples/remarks.h"
 

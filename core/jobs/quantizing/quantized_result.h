@@ -6,7 +6,7 @@
 
 #include "core/align/model_pair.h"
 #include "core/analysis/analysis.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "core/jobs/on_target.h"
 #include "core/metrics/task_choice.h"
 #include "core/samples/remarks.h"

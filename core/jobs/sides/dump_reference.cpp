@@ -4,7 +4,7 @@
 
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/input_checks.h"
 #include "core/jobs/sides/dump_samples.h"

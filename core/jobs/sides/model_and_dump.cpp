@@ -17,35 +17,35 @@ class ModelAndDump final : public Sides {
     const dumps::DumpMap map = map_in(request, host);
     map_warnings_ = map.warnings;
     progress_.report("Reading the model", 0, 0);
-    yardstick_ = std::make_unique<DumpReference>(request.reference, dump_, request, host);
-    alignment_ = yardstick_->align(dump_, map);
-    require_a_layer(yardstick_->model(), dump_, alignment_);
-    data_ = yardstick_->data_for(dump_, dump_, alignment_);
+    reference_ = std::make_unique<DumpReference>(request.reference, dump_, request, host);
+    alignment_ = reference_->align(dump_, map);
+    require_a_layer(reference_->model(), dump_, alignment_);
+    data_ = reference_->data_for(dump_, dump_, alignment_);
   }
 
   Analysis measure(const metrics::TaskChoice& task) override {
-    const dumps::SteppedModel& model = yardstick_->model();
+    const dumps::SteppedModel& model = reference_->model();
     Analysis analysis = dumps::measure({model, dump_, alignment_, data_, task}, progress_);
     analysis.provenance.reference = summarize_model(model.model());
     analysis.provenance.candidate = dumps::summarize_dump(dump_);
     prepend(analysis.provenance.notes, dump_.notes);
     prepend(analysis.warnings, map_warnings_);
-    yardstick_->explain(data_, dump_, analysis);
+    reference_->explain(data_, dump_, analysis);
     return analysis;
   }
 
   std::optional<metrics::RecomputedLayer> rerun(const std::string& tensor, size_t sample) override {
-    return dumps::rerun({yardstick_->model(), dump_, alignment_, data_}, tensor, sample);
+    return dumps::rerun({reference_->model(), dump_, alignment_, data_}, tensor, sample);
   }
 
   std::optional<compare::LayerCase> cut_out(const std::string& tensor, size_t sample) override {
-    return dumps::cut_out({yardstick_->model(), dump_, alignment_, data_}, tensor, sample);
+    return dumps::cut_out({reference_->model(), dump_, alignment_, data_}, tensor, sample);
   }
 
  private:
   Progress& progress_;
   dumps::Dump dump_;
-  std::unique_ptr<DumpReference> yardstick_;
+  std::unique_ptr<DumpReference> reference_;
   dumps::DumpAlignment alignment_;
   dumps::DumpData data_;
   std::vector<std::string> map_warnings_;

@@ -4,7 +4,7 @@
 #include "core/diagnose/device_findings.h"
 #include "core/diagnose/ladder.h"
 #include "core/dumps/open_dump.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/targets/target_file.h"
 
 namespace quantscope::jobs {

@@ -1,6 +1,6 @@
 #include <format>
 
-#include "core/analysis/divergence.h"
+#include "core/analysis/judging/divergence.h"
 #include "core/base/error.h"
 #include "core/dumps/formats/runs.h"
 #include "core/dumps/match/code_fit.h"
@@ -76,7 +76,7 @@ struct ThroughModel {
   ThroughModel(const dumps::Dump& reference, const dumps::Dump& candidate,
                const dumps::DumpMap& map, const config::CompareRequest& request, const Host& host);
 
-  DumpReference yardstick;
+  DumpReference model_side;
   dumps::DumpAlignment of_reference;
   dumps::DumpAlignment of_candidate;
   std::optional<dumps::DumpData> data;  ///< if the inputs are known, which a replay needs
@@ -85,12 +85,12 @@ struct ThroughModel {
 ThroughModel::ThroughModel(const dumps::Dump& reference, const dumps::Dump& candidate,
                            const dumps::DumpMap& map, const config::CompareRequest& request,
                            const Host& host)
-    : yardstick(request.model, candidate, request, host) {
+    : model_side(request.model, candidate, request, host) {
   const dumps::DumpMap none;
   const auto try_align = [&](const dumps::Dump& dump,
                              const dumps::DumpMap& with) -> std::optional<dumps::DumpAlignment> {
     try {
-      return yardstick.align(dump, with);
+      return model_side.align(dump, with);
     } catch (const dumps::NoInputInDump&) {
       return std::nullopt;
     }
@@ -103,10 +103,10 @@ ThroughModel::ThroughModel(const dumps::Dump& reference, const dumps::Dump& cand
   const bool has_inputs = first || second;
   const TensorMap inputs = first    ? first->inputs
                            : second ? second->inputs
-                                    : yardstick.made_up_inputs();
-  if (!first) first = yardstick.align(reference, none, &inputs);
-  if (!second) second = yardstick.align(candidate, map, &inputs);
-  const dumps::SteppedModel& model = yardstick.model();
+                                    : model_side.made_up_inputs();
+  if (!first) first = model_side.align(reference, none, &inputs);
+  if (!second) second = model_side.align(candidate, map, &inputs);
+  const dumps::SteppedModel& model = model_side.model();
   if (!has_inputs && 4 * std::ranges::count(second->unpaired, kPuzzlingFile, &Unmatched::reason) >
                          std::ssize(candidate.samples[0].tensors)) {
     throw InputError(
@@ -119,8 +119,8 @@ ThroughModel::ThroughModel(const dumps::Dump& reference, const dumps::Dump& cand
   of_reference = std::move(*first);
   of_candidate = std::move(*second);
   if (!has_inputs) return;
-  data = reference_leads ? yardstick.data_for(candidate, reference, of_reference)
-                         : yardstick.data_for(candidate, candidate, of_candidate);
+  data = reference_leads ? model_side.data_for(candidate, reference, of_reference)
+                         : model_side.data_for(candidate, candidate, of_candidate);
 }
 
 class TwoDumps final : public Sides {
@@ -149,7 +149,7 @@ class TwoDumps final : public Sides {
                                                     file_name(model().model().path)));
     if (through_->data && dumps_differ(analysis)) {
       add_replays(analysis, dumps::measure(replays(), progress_));
-      through_->yardstick.explain(*through_->data, candidate_, analysis);
+      through_->model_side.explain(*through_->data, candidate_, analysis);
     }
     return analysis;
   }
@@ -165,7 +165,7 @@ class TwoDumps final : public Sides {
   }
 
  private:
-  const dumps::SteppedModel& model() const { return through_->yardstick.model(); }
+  const dumps::SteppedModel& model() const { return through_->model_side.model(); }
   dumps::DumpComparison replays() const {
     return {model(), candidate_, through_->of_candidate, *through_->data, {Task::none}};
   }

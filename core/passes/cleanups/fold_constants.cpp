@@ -7,7 +7,7 @@
 #include "core/encodings/quantized_operators.h"
 #include "core/graph/branches.h"
 #include "core/graph/edit.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/passes/cleanups/cleanups.h"
 #include "core/passes/operands.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/passes/cleanups/cleanups.h"
 #include "core/passes/operands.h"

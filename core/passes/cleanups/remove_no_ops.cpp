@@ -4,7 +4,7 @@
 
 #include "core/graph/constants.h"
 #include "core/graph/edit.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/passes/cleanups/cleanups.h"
 #include "core/passes/operands.h"
 #include "core/tensor/convert.h"

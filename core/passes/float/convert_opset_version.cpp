@@ -4,7 +4,7 @@
 
 #include <format>
 
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/passes/passes.h"
 
 namespace quantscope::passes {

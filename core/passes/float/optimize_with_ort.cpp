@@ -9,7 +9,7 @@
 #include "core/base/optimizing_runtime.h"
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/graph/subgraphs.h"
 #include "core/passes/passes.h"
 #include "core/run/refusals.h"

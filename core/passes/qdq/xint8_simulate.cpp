@@ -15,7 +15,7 @@
 #include <format>
 #include <numbers>
 
-#include "core/graph/opset.h"
+#include "core/graph/onnx/opset.h"
 #include "core/graph/subgraphs.h"
 #include "core/kernels/averaging.h"
 #include "core/passes/bfloat16.h"

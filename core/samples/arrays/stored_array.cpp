@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/base/strings.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "core/samples/arrays/raw_type.h"
 #include "core/samples/inputs.h"
 #include "core/tensor/convert.h"

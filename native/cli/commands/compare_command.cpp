@@ -8,7 +8,7 @@
 #include "core/dumps/open_dump.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/reproducer_job.h"
-#include "core/report/markdown.h"
+#include "core/report/formats/markdown.h"
 #include "core/report/summary.h"
 #include "core/samples/random/shape_range.h"
 #include "native/cli/commands/commands.h"

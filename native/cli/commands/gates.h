@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/analysis/baseline.h"
-#include "core/analysis/gate.h"
+#include "core/analysis/judging/baseline.h"
+#include "core/analysis/judging/gate.h"
 #include "core/config/common_arguments.h"
 #include "native/platform/caller.h"
 

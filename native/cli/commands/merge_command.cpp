@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/jobs/merge_job.h"
+#include "core/jobs/shards/merge_job.h"
 #include "native/cli/commands/commands.h"
 #include "native/platform/output_folder.h"
 

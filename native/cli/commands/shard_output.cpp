@@ -1,7 +1,7 @@
 #include "native/cli/commands/shard_output.h"
 
 #include "core/base/error.h"
-#include "core/jobs/shard_file.h"
+#include "core/jobs/shards/shard_file.h"
 
 namespace quantscope::native {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/analysis/redact.h"
 #include "core/config/model_inputs.h"
 #include "core/jobs/tune_job.h"
-#include "core/report/csv.h"
+#include "core/report/formats/csv.h"
 #include "core/report/report_files.h"
 #include "native/cli/commands/commands.h"
 #include "native/cli/commands/gates.h"

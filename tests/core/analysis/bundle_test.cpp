@@ -11,7 +11,7 @@
 
 #include "core/analysis/json.h"
 #include "core/base/error.h"
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "tests/core/analysis/example.h"
 
 namespace quantscope {

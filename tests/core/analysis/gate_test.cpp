@@ -1,4 +1,4 @@
-#include "core/analysis/gate.h"
+#include "core/analysis/judging/gate.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

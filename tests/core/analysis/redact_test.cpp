@@ -7,7 +7,7 @@
 
 #include "core/analysis/bundle.h"
 #include "core/analysis/fields.h"
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 #include "tests/core/analysis/example.h"
 
 namespace quantscope {

@@ -1,4 +1,4 @@
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

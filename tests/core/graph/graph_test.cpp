@@ -2,7 +2,7 @@
 
 #include "core/graph/branches.h"
 #include "core/graph/graph_index.h"
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "tests/support/onnx_text.h"
 
 namespace quantscope {

@@ -1,4 +1,4 @@
-#include "core/graph/onnx_file.h"
+#include "core/graph/onnx/onnx_file.h"
 
 #include "core/tensor/convert.h"
 #include "tests/support/expectations.h"

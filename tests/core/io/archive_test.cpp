@@ -1,4 +1,4 @@
-#include "core/io/archive.h"
+#include "core/io/archives/archive.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "tests/support/archives.h"
 #include "tests/support/expectations.h"
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "core/tensor/npy.h"
 #include "tests/support/memory_files.h"
 

@@ -1,4 +1,4 @@
-#include "core/jobs/merge_job.h"
+#include "core/jobs/shards/merge_job.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "core/jobs/recompute_job.h"
+#include "core/jobs/browser/recompute_job.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

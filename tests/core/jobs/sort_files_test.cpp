@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/graph/onnx_file.h"
-#include "core/io/zip.h"
+#include "core/graph/onnx/onnx_file.h"
+#include "core/io/archives/zip.h"
 #include "core/tensor/npy.h"
 #include "tests/support/memory_files.h"
 

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/report/csv.h"
-#include "core/report/html.h"
-#include "core/report/markdown.h"
-#include "core/report/terminal.h"
+#include "core/report/formats/csv.h"
+#include "core/report/formats/html.h"
+#include "core/report/formats/markdown.h"
+#include "core/report/formats/terminal.h"
 #include "tests/core/analysis/example.h"
 
 namespace quantscope::report {

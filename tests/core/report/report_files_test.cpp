@@ -8,9 +8,9 @@
 #include "core/analysis/bundle.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/report/csv.h"
-#include "core/report/html.h"
-#include "core/report/markdown.h"
+#include "core/report/formats/csv.h"
+#include "core/report/formats/html.h"
+#include "core/report/formats/markdown.h"
 #include "tests/core/analysis/example.h"
 
 namespace quantscope::report {

@@ -1,4 +1,4 @@
-#include "core/report/terminal.h"
+#include "core/report/formats/terminal.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "core/graph/infer_types.h"
+#include "core/graph/onnx/infer_types.h"
 #include "core/run/runner.h"
 #include "core/tensor/convert.h"
 #include "tests/support/onnx_text.h"

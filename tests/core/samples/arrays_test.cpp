@@ -1,4 +1,4 @@
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "tests/core/samples/samples_fixture.h"
 
 namespace quantscope {

@@ -1,6 +1,6 @@
 #include <format>
 
-#include "core/io/zip.h"
+#include "core/io/archives/zip.h"
 #include "tests/core/samples/samples_fixture.h"
 
 namespace quantscope {

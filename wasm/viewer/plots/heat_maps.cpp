@@ -5,11 +5,11 @@
 #include <format>
 #include <limits>
 
-#include "wasm/viewer/figure_text.h"
-#include "wasm/viewer/glossary.h"
 #include "wasm/viewer/plots/plot.h"
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
+#include "wasm/viewer/style/figure_text.h"
+#include "wasm/viewer/style/glossary.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

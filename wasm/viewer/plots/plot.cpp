@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/analysis/verdict.h"
+#include "core/analysis/judging/verdict.h"
 
 namespace quantscope::viewer {
 

@@ -1,6 +1,6 @@
 #include "wasm/viewer/plots/channel_plots.h"
+#include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "wasm/viewer/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

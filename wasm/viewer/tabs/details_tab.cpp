@@ -4,9 +4,9 @@
 #include "core/base/strings.h"
 #include "core/report/cells.h"
 #include "wasm/viewer/facts.h"
-#include "wasm/viewer/glossary.h"
+#include "wasm/viewer/style/glossary.h"
+#include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "wasm/viewer/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

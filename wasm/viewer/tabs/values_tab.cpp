@@ -1,14 +1,14 @@
 #include <format>
 
 #include "wasm/viewer/controls.h"
-#include "wasm/viewer/figure_text.h"
-#include "wasm/viewer/fonts.h"
-#include "wasm/viewer/glossary.h"
-#include "wasm/viewer/plane_choice.h"
 #include "wasm/viewer/plots/heat_maps.h"
+#include "wasm/viewer/plots/plane_choice.h"
+#include "wasm/viewer/style/figure_text.h"
+#include "wasm/viewer/style/fonts.h"
+#include "wasm/viewer/style/glossary.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -1,12 +1,12 @@
 #include "core/report/cells.h"
 #include "wasm/viewer/controls.h"
 #include "wasm/viewer/facts.h"
-#include "wasm/viewer/figure_text.h"
-#include "wasm/viewer/glossary.h"
 #include "wasm/viewer/plots/channel_plots.h"
+#include "wasm/viewer/style/figure_text.h"
+#include "wasm/viewer/style/glossary.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "wasm/viewer/theme.h"
-#include "wasm/viewer/widgets.h"
 
 namespace quantscope::viewer {
 namespace {
