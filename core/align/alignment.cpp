@@ -113,6 +113,7 @@ class Aligner {
   };
 
   void add(LayerPair pair) {
+    pair.axes = evidence_.axes(pair.reference.back(), pair.candidate.back());
     for (const size_t r : pair.reference) result_.of_reference[r] = result_.pairs.size();
     for (const size_t c : pair.candidate) result_.of_candidate[c] = result_.pairs.size();
     result_.pairs.push_back(std::move(pair));

@@ -15,6 +15,8 @@ struct LayerPair {
   std::vector<size_t> reference;
   std::vector<size_t> candidate;
   MatchMethod method = MatchMethod::structure;
+  Shape axes;  ///< the order that takes the candidate's tensor to the reference's layout, if it
+               ///< needs one
 };
 
 struct Alignment {

@@ -22,13 +22,35 @@ std::string_view without_suffix(std::string_view name) {
   return name;
 }
 
+double turned_likeness(const Probe& a, const Probe& b) {
+  return a.channel_axis == 1U ? likeness(a.sketch, b.as_channels_first)
+                              : likeness(a.as_channels_first, b.sketch);
+}
+
 }  // namespace
+
+Shape Evidence::axes(size_t r, size_t c) const {
+  const Probe& a = reference_.probe_of(r);
+  const Probe& b = candidate_.probe_of(c);
+  if (a.shape.size() != 4 || b.shape.size() != 4 || reference_.layers()[r].is_input()) return {};
+  const bool is_last = a.channel_axis == 1U && b.channel_axis == 3U;
+  if (!is_last && !(a.channel_axis == 3U && b.channel_axis == 1U)) return {};
+  const Shape& order = is_last ? kToChannelsFirst : kToChannelsLast;
+  const std::optional<Encoding>& encoding = candidate_.stored(c).encoding;
+  if (transposed_shape(b.shape, order) != a.shape || (encoding && !encoding->per_tensor()))
+    return {};
+  // Where both readings fit the shape, the axes of the channels may be wrong guesses.
+  const bool is_closer = turned_likeness(a, b) > likeness(a.sketch, b.sketch);
+  return a.shape != b.shape || is_closer ? order : Shape();
+}
 
 bool Evidence::comparable(size_t r, size_t c) const {
   const Probe& a = reference_.probe_of(r);
   const Probe& b = candidate_.probe_of(c);
   if (!a.is_numeric || !b.is_numeric || a.is_blocked || b.is_blocked) return false;
-  if (a.essential_shape() == b.essential_shape()) return true;
+  if (a.essential_shape() == b.essential_shape() || !axes(r, c).empty()) return true;
+  if (reference_.layers()[r].data_shapes_it && candidate_.layers()[c].data_shapes_it)
+    return a.shape.size() == b.shape.size();
   // A Gemm that stands for a MatMul has the leading axes merged.
   const auto channels_last = [](const Probe& probe) {
     return probe.channel_axis && *probe.channel_axis + 1 == probe.shape.size();
@@ -57,7 +79,9 @@ bool Evidence::same_name(size_t r, size_t c) const {
 }
 
 double Evidence::values(size_t r, size_t c) const {
-  return likeness(reference_.probe_of(r).sketch, candidate_.probe_of(c).sketch);
+  const Probe& a = reference_.probe_of(r);
+  const Probe& b = candidate_.probe_of(c);
+  return axes(r, c).empty() ? likeness(a.sketch, b.sketch) : turned_likeness(a, b);
 }
 
 const Sketch& Evidence::sketch(const ProbedModel& model, Sketches& cache,

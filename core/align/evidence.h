@@ -18,7 +18,10 @@ class Evidence {
   Evidence(const ProbedModel& reference, const ProbedModel& candidate)
       : reference_(reference), candidate_(candidate) {}
 
-  /// Both are tensors of numbers, with their elements in the same order.
+  /// The order of axes that takes the candidate's tensor to the reference's layout, if one has its
+  /// channels first and the other last. Otherwise empty.
+  Shape axes(size_t r, size_t c) const;
+  /// Both are tensors of numbers whose elements correspond, or whose length depends on the data.
   bool comparable(size_t r, size_t c) const;
   bool same_kind(size_t r, size_t c) const;
   /// Their tensors or their nodes have one name, but for a quantizer's suffix.

@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/encodings/encoding_table.h"
+#include "core/encodings/lifting/encoding_table.h"
 #include "core/run/model_inputs.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"

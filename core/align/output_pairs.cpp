@@ -1,5 +1,6 @@
 #include "core/align/output_pairs.h"
 
+#include "core/align/evidence.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/graph/operators.h"
@@ -35,13 +36,19 @@ std::vector<metrics::OutputPair> pair_outputs(const ProbedModel& reference,
                                               const ProbedModel& candidate,
                                               const Alignment& alignment,
                                               std::vector<Unmatched>& unmatched) {
+  const auto axes = [&](const std::string& r, const std::string& c) {
+    const std::optional<size_t> a = reference.layer_behind(r);
+    const std::optional<size_t> b = candidate.layer_behind(c);
+    return a && b ? Evidence(reference, candidate).axes(*a, *b) : Shape();
+  };
   const auto comparable = [&](const std::string& r, const std::string& c) {
     const Tensor& a = reference.probed_outputs().at(r);
     const Tensor& b = candidate.probed_outputs().at(c);
     const std::optional<size_t> layer = reference.layer_behind(r);
     const bool may_differ = layer && reference.layers()[*layer].data_shapes_it;
     return is_numeric(a.type()) && is_numeric(b.type()) &&
-           (same_but_for_ones(a.shape(), b.shape()) || (may_differ && a.rank() == b.rank()));
+           (same_but_for_ones(a.shape(), b.shape()) || (may_differ && a.rank() == b.rank()) ||
+            (a.rank() == 4 && !axes(r, c).empty()));
   };
   const auto same_layer = [&](const std::string& r, const std::string& c) {
     const std::optional<size_t> a = reference.layer_behind(r);
@@ -82,7 +89,8 @@ std::vector<metrics::OutputPair> pair_outputs(const ProbedModel& reference,
   std::vector<metrics::OutputPair> pairs;
   for (const std::string& r : outputs) {
     if (const auto found = partner.find(r); found != partner.end()) {
-      pairs.push_back({r, found->second});
+      const bool has_four_axes = reference.probed_outputs().at(r).rank() == 4;
+      pairs.push_back({r, found->second, has_four_axes ? axes(r, found->second) : Shape()});
     } else {
       leave(Side::reference, reference, r);
     }

@@ -5,6 +5,7 @@
 #include "core/graph/channel_axes.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/run/unsigned_pairs.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::align {
 namespace {
@@ -53,10 +54,14 @@ void ProbedModel::probe(const Runtime& runtime, const TensorMap& sample,
     const Tensor tensor = pass.get(tap);
     drop(pass, layer);
     if (tensor.type() != ElementType::undefined) model_.graph.types[tap].element = tensor.type();
-    probes_.push_back({.shape = tensor.shape(),
-                       .is_numeric = is_numeric(tensor.type()),
-                       .is_blocked = is_blocked(layers_[layer], probes_),
-                       .sketch = Sketch(decode(tap, tensor))});
+    Tensor values = decode(tap, tensor);
+    if (is_numeric(values.type())) values = convert(values, ElementType::float32);
+    probes_.push_back(
+        {.shape = tensor.shape(),
+         .is_numeric = is_numeric(tensor.type()),
+         .is_blocked = is_blocked(layers_[layer], probes_),
+         .sketch = Sketch(values),
+         .as_channels_first = values.rank() == 4 ? Sketch(values, kToChannelsFirst) : Sketch()});
     shapes.push_back(tensor.shape());
   }
   for (const std::string& name : model_.graph.outputs) {

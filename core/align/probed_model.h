@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "core/align/sketch.h"
-#include "core/encodings/isolate.h"
-#include "core/encodings/weights.h"
+#include "core/encodings/lifting/isolate.h"
+#include "core/encodings/lifting/weights.h"
 #include "core/graph/layers.h"
 #include "core/run/runner.h"
 
 namespace quantscope::align {
+
+inline const Shape kToChannelsFirst = {0, 3, 1, 2};
+inline const Shape kToChannelsLast = {0, 2, 3, 1};
 
 /// What one sample showed of a layer's tensor.
 struct Probe {
@@ -20,6 +23,7 @@ struct Probe {
   bool is_blocked = false;  ///< in ONNX Runtime's NCHWc layout, which its shape does not show
   std::optional<size_t> channel_axis;
   Sketch sketch;
+  Sketch as_channels_first;  ///< of a tensor of four axes, taken to be NHWC
 
   /// Without the trailing sizes of 1 that one opset keeps and another drops.
   Shape essential_shape() const;

@@ -9,6 +9,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/tensor/convert.h"
 
@@ -22,15 +23,27 @@ constexpr size_t kFewestSigns = 48;
 /// Fewer values than this have no mean worth removing.
 constexpr size_t kFewestForMean = 8;
 
+/// Where an element of the transposed tensor lies in the tensor itself.
+size_t place_before(size_t place, std::span<const int64_t> shape, std::span<const int64_t> order) {
+  size_t before = 0;
+  for (const int64_t axis : order | std::views::reverse) {
+    const auto size = static_cast<size_t>(shape[axis]);
+    before += place % size * element_count(shape.subspan(axis + 1));
+    place /= size;
+  }
+  return before;
+}
+
 }  // namespace
 
-Sketch::Sketch(const Tensor& tensor) {
+Sketch::Sketch(const Tensor& tensor, std::span<const int64_t> order) {
   if (!is_numeric(tensor.type())) return;
   const Tensor floats = convert(tensor, ElementType::float32);
   const std::span<const float> all = floats.values<float>();
   elements = all.size();
   for (uint64_t i = 0; i < std::min(elements, kSketchSize); ++i) {
-    const float value = all[static_cast<size_t>(i * kStride % elements)];
+    const auto place = static_cast<size_t>(i * kStride % elements);
+    const float value = all[order.empty() ? place : place_before(place, tensor.shape(), order)];
     values.push_back(std::isfinite(value) ? value : 0);
   }
 }

@@ -11,7 +11,8 @@ namespace quantscope::align {
 /// compared; no reported figure comes from one.
 struct Sketch {
   Sketch() = default;
-  explicit Sketch(const Tensor& tensor);
+  /// Of the tensor as `transpose` would give it, if there is an order of axes.
+  explicit Sketch(const Tensor& tensor, std::span<const int64_t> order = {});
 
   size_t elements = 0;        ///< of the whole tensor
   std::vector<float> values;  ///< from the same places in tensors of one size; 0 for non-finite

@@ -13,7 +13,7 @@ Tensor swap_last_axes(const Tensor& tensor) {
   std::vector<int64_t> order(tensor.rank());
   std::iota(order.begin(), order.end(), 0);
   std::swap(order[order.size() - 1], order[order.size() - 2]);
-  return transpose(bits_of(tensor.type()) < 8 ? convert(tensor, ElementType::int8) : tensor, order);
+  return transpose(tensor, order);
 }
 
 bool reads_transposed(const Layer& layer) {
@@ -41,9 +41,7 @@ std::vector<std::string> trained_weights(const ProbedModel& model, std::span<con
       continue;
     }
     for (const std::string& name : layer.constants) {
-      const ElementType type = model.lifted().graph.element_type(name);
-      const bool packed = layer.kind() == "MatMul" && type == ElementType::uint8;
-      if (is_float(type) || packed) names.push_back(name);
+      if (is_float(model.lifted().graph.element_type(name))) names.push_back(name);
     }
   }
   return names;

@@ -168,7 +168,7 @@ class Comparer {
     order_.enter(turn, SampleOrder::kLastStep);
     std::vector<Tensor> reference;
     std::vector<Tensor> candidate;
-    for (const auto& [r, c] : output_pairs_) {
+    for (const auto& [r, c, axes] : output_pairs_) {
       reference.push_back(planned.plan->reference().decode(r, outputs.reference.at(r)));
       candidate.push_back(planned.plan->candidate().decode(c, outputs.candidate.at(c)));
     }

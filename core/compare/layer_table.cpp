@@ -5,10 +5,28 @@
 #include "core/align/rows.h"
 #include "core/base/strings.h"
 #include "core/compare/weight_errors.h"
+#include "core/graph/operators.h"
 #include "core/samples/sample_order.h"
 
 namespace quantscope::compare {
 namespace {
+
+/// `first` is the first layer whose shapes differ. Its size comes from the nearest layer before it
+/// that makes whole numbers.
+std::string where_lengths_part(const std::vector<LayerResult>& layers, size_t first) {
+  const LayerResult& sized = layers[first];
+  NameSet sources(sized.inputs.begin(), sized.inputs.end());
+  for (size_t at = first; at-- > 0 && !filters(sized.op_type);) {
+    const LayerResult& layer = layers[at];
+    if (!sources.contains(layer.tensor) || multiplies_matrices(layer.op_type)) continue;
+    if (is_one_of(layer.op_type, {"Ceil", "Floor", "Round"})) {
+      return std::format("The lengths part at '{}' ({}), which gives '{}' its size.", layer.tensor,
+                         layer.op_type, sized.tensor);
+    }
+    sources.insert(layer.inputs.begin(), layer.inputs.end());
+  }
+  return std::format("The lengths part at '{}' ({}).", sized.tensor, sized.op_type);
+}
 
 void warn_of_gaps(Analysis& analysis) {
   const auto lacks_isolated = [](const LayerResult& layer) { return !layer.isolated; };
@@ -95,9 +113,10 @@ void LayerTable::append_saved(Packer& packer) {
 
 void LayerTable::report(Analysis& analysis) const {
   size_t partial = 0;
+  size_t first_partial = 0;
   for (const metrics::LayerTally& layer : layers_) {
     analysis.layers.push_back(layer.result());
-    if (layer.shape_mismatches() > 0) ++partial;
+    if (layer.shape_mismatches() > 0 && partial++ == 0) first_partial = analysis.layers.size() - 1;
   }
   analysis.weights = weights_;
   std::ranges::copy_if(unmatched_, std::back_inserter(analysis.unmatched), [&](const auto& entry) {
@@ -105,9 +124,9 @@ void LayerTable::report(Analysis& analysis) const {
            !(by_tensor_.contains(entry.name) || weight_names_.contains(entry.name));
   });
   if (partial > 0) {
-    analysis.warnings.push_back(
-        std::format("At {}, the sides' shapes differ in some samples, which the figures leave out.",
-                    counted(partial, "layer")));
+    analysis.warnings.push_back(std::format(
+        "At {}, the sides' shapes differ in some samples, which the figures leave out. {}",
+        counted(partial, "layer"), where_lengths_part(analysis.layers, first_partial)));
   }
   warn_of_gaps(analysis);
 }

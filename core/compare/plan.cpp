@@ -2,6 +2,7 @@
 
 #include "core/run/failures.h"
 #include "core/tensor/convert.h"
+#include "core/tensor/layout.h"
 
 namespace quantscope::compare {
 
@@ -24,8 +25,9 @@ void Plan::choose_rows(const SampleInputs& sample) {
                            (a != b && is_float(a.type()));
       if (!changes || a.shape() != b.shape()) continue;
     }
-    rows_.push_back(
-        {.pair = pair, .reshaped = reference_.probe_of(r).shape != candidate_.probe_of(c).shape});
+    rows_.push_back({.pair = pair,
+                     .reshaped = reference_.probe_of(r).shape != candidate_.probe_of(c).shape &&
+                                 models_->alignment.pairs[pair].axes.empty()});
   }
 }
 
@@ -75,13 +77,13 @@ class Plan::Run {
     metrics::LayerTensors tensors{.reference = reference_at(row)};
     const auto decode = [&](const Tensor& tapped) {
       const Tensor values = plan_.candidate_.decode(tap, tapped);
-      return scaled(row, shaped_like(row, values, tensors.reference), to_reference);
+      return scaled(row, as_reference(row, values, tensors.reference), to_reference);
     };
     tensors.rescaled = scaled(row, tensors.reference, plan_.models_->rescaling[row.pair].gains);
     blaming(plan_.candidate_.model(), sample_.name, [&] {
       tensors.tapped = candidate_.get(tap);
       tensors.candidate = decode(tensors.tapped);
-      tensors.tapped = shaped_like(row, tensors.tapped, tensors.reference);
+      tensors.tapped = as_reference(row, tensors.tapped, tensors.reference);
     });
     if (row.cut) {
       attempt_isolated([&] {
@@ -126,6 +128,11 @@ class Plan::Run {
     return row.reshaped && tensor.size() == other.size() ? tensor.reshaped(other.shape()) : tensor;
   }
 
+  Tensor as_reference(const Row& row, const Tensor& tensor, const Tensor& reference) const {
+    const Shape& axes = layers_of(row).axes;
+    return axes.empty() ? shaped_like(row, tensor, reference) : transpose(tensor, axes);
+  }
+
   Tensor scaled(const Row& row, const Tensor& tensor, const align::Factors& factors) const {
     const align::Probe& probe = plan_.reference_.probe_of(layers_of(row).reference.back());
     if (factors.empty() || !probe.channel_axis) return tensor;
@@ -136,7 +143,10 @@ class Plan::Run {
     const auto feeding = plan_.row_feeding_.find(input);
     if (feeding == plan_.row_feeding_.end()) return sample_.isolated.at(input);
     const Row& row = plan_.rows_[feeding->second];
-    const Tensor values = scaled(row, reference_at(row), plan_.models_->rescaling[row.pair].gains);
+    Tensor values = scaled(row, reference_at(row), plan_.models_->rescaling[row.pair].gains);
+    if (const Shape& axes = layers_of(row).axes; !axes.empty())
+      values = transpose(values, axes == align::kToChannelsFirst ? align::kToChannelsLast
+                                                                 : align::kToChannelsFirst);
     const std::string& tap = plan_.candidate_.stored(layers_of(row).candidate.back()).tap;
     return convert(row.reshaped ? shaped_like(row, values, candidate_.get(tap)) : values,
                    row.cut.value().input_type);

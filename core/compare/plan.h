@@ -8,7 +8,7 @@
 
 #include "core/align/model_pair.h"
 #include "core/base/host.h"
-#include "core/encodings/isolate.h"
+#include "core/encodings/lifting/isolate.h"
 #include "core/metrics/layer_tally.h"
 
 namespace quantscope::compare {

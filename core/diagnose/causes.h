@@ -13,12 +13,15 @@ namespace quantscope::diagnose {
 Hypothesis suspect_accumulator_saturation(const CauseContext& context);
 Hypothesis suspect_backend_fault(const CauseContext& context);
 Hypothesis suspect_bias_overflow(const CauseContext& context);
+Hypothesis suspect_changed_constant(const CauseContext& context);
 Hypothesis suspect_clipping(const CauseContext& context);
 Hypothesis suspect_degenerate_range(const CauseContext& context);
 Hypothesis suspect_diffuse_noise(const CauseContext& context);
 Hypothesis suspect_dropped_activation(const CauseContext& context);
 Hypothesis suspect_fp16_overflow(const CauseContext& context);
+Hypothesis suspect_fp16_precision(const CauseContext& context);
 Hypothesis suspect_input_mismatch(const CauseContext& context);
+Hypothesis suspect_int8_inputs(const CauseContext& context);
 Hypothesis suspect_mask_in_range(const CauseContext& context);
 Hypothesis suspect_needs_more_bits(const CauseContext& context);
 Hypothesis suspect_outlier_channels(const CauseContext& context);
@@ -45,6 +48,7 @@ struct Cause {
 };
 
 inline constexpr std::string_view kInputMismatch = "input-mismatch";
+inline constexpr std::string_view kDifferentWeights = "different-weights";
 inline constexpr std::string_view kBackendFault = "backend-fault";
 
 /// The most specific first: where two explain the same loss, the earlier is reported.
@@ -53,6 +57,9 @@ inline constexpr auto kCauses = std::to_array<Cause>({
     {"target-requantized", suspect_target_requantized},
     {"mask-in-range", suspect_mask_in_range},
     {"fp16-overflow", suspect_fp16_overflow},
+    {kDifferentWeights, suspect_changed_constant},
+    {"fp16-precision", suspect_fp16_precision},
+    {"int8-inputs", suspect_int8_inputs},
     {kInputMismatch, suspect_input_mismatch},
     {"degenerate-range", suspect_degenerate_range},
     {"dropped-activation", suspect_dropped_activation},

@@ -7,11 +7,14 @@
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/diagnose/device_findings.h"
+#include "core/diagnose/different_weights.h"
 #include "core/diagnose/input_findings.h"
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
-#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
+#include "core/encodings/lifting/decode_model.h"
+#include "core/encodings/merged_model.h"
+#include "core/quantize/foreign_weights.h"
 #include "core/run/failures.h"
 #include "core/samples/data_split.h"
 #include "core/search/score.h"
@@ -73,7 +76,7 @@ class Diagnosis {
         fitting_(split_.calibration()),
         search_(request.deployment, fitting_, host),
         proof_(search_.evaluator(split_.report(), "Measuring the stages")),
-        context_{search_.models(), request.deployment.quantized, request.deployment.target,
+        context_{search_.models(), search_.deployment().quantized, request.deployment.target,
                  request.deployment.fusion, true} {
     for (LayerResult& row : analysis.layers) rows_.emplace(row.tensor, &row);
   }
@@ -89,6 +92,13 @@ class Diagnosis {
     check_preparation();
     measure_impact();
     if (!seeks_a_cause_) return;
+    if (auto finding =
+            models().keeps_own_weights()
+                ? finding_of_different_weights(search_, few, analysis_.ladder, request_.invocation)
+                : std::nullopt) {
+      analysis_.findings = {std::move(*finding)};
+      return;
+    }
     if (!request_.has_data) {
       analysis_.findings = unproven_findings(context_, request_.invocation,
                                              "there is no --data to try the remedy on");
@@ -135,6 +145,10 @@ class Diagnosis {
           "Quantscope cannot edit the layers that compute on codes with {}. They have no impact "
           "figure and no remedy, and they stay quantized in every stage of the ladder.",
           opaque_operators(models().given)));
+      return;
+    }
+    if (models().keeps_own_weights()) {
+      analysis_.provenance.notes.push_back(quantize::note_on_own_weights(models()));
       return;
     }
     const double sqnr_db = analysis_.ladder[1].sqnr_db.value_or(kMaxSqnrDb);
@@ -207,8 +221,8 @@ class Diagnosis {
 
 std::optional<std::string> why_not(const DiagnoseRequest& request) {
   const search::Deployment& deployment = request.deployment;
-  if (form_of(deployment.reference.graph) != Form::float32)
-    return "the reference is not a float32 model";
+  if (form_of(deployment.reference.graph) > Form::float16)
+    return "the reference is not a float32 or float16 model";
   if (form_of(deployment.quantized.graph) == Form::float32 && !request.candidate_samples)
     return "the candidate is not quantized";
   return std::nullopt;
@@ -278,9 +292,11 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
 std::vector<Finding> data_free_findings(const Model& quantized) {
   if (form_of(quantized.graph) == Form::float32) return {};
   try {
-    const quantize::EditablePair models = quantize::pair_with_itself(decode_model(quantized));
+    const Node* branching = find_quantized_if(quantized.graph);
+    const Model flat = branching ? along_branch(quantized, *branching, true) : quantized;
+    const quantize::EditablePair models = quantize::pair_with_itself(decode_model(flat));
     return unproven_findings(
-        {models, quantized}, {quantized.path},
+        {models, flat}, {quantized.path},
         "nothing was run: compare the model with its float original on some --data");
   } catch (const InputError&) {
     return {};

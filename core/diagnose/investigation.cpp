@@ -10,7 +10,7 @@
 #include "core/diagnose/causes.h"
 #include "core/diagnose/ladder.h"
 #include "core/diagnose/ranking.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/search/cost.h"
 #include "core/search/score.h"
 

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "core/base/error.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -49,8 +49,10 @@ std::vector<LadderStage> measure_ladder(const search::SearchContext& search,
     }
   };
   climb("weights", true, "", [&] { return evaluator.score(with_weights_only(models)); });
-  const bool is_static = std::ranges::none_of(models.given.encodings.nodes | std::views::values,
-                                              &Encoding::is_dynamic);
+  const Encodings& encodings = models.given.encodings;
+  const bool is_static =
+      std::ranges::none_of(encodings.nodes | std::views::values, &Encoding::is_dynamic) &&
+      std::ranges::none_of(encodings.tensors | std::views::values, &Encoding::rounds_input_to_int8);
   climb("activations", is_static, "dynamic products take no float weights",
         [&] { return evaluator.score(with_activations_only(models)); });
   climb("both", true, "", [&] { return evaluator.score(deployment.quantized); });

@@ -1,6 +1,8 @@
 #include "core/encodings/encoding.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "core/graph/graph.h"
@@ -59,7 +61,52 @@ Tensor transform(const Tensor& tensor, const Encoding& encoding, F f) {
   return result;
 }
 
+/// Reads the polyline through the points (from[i], to[i]) at each value. Beyond its ends, it goes
+/// on straight.
+Tensor interpolated(const Tensor& values, std::span<const float> from, std::span<const float> to) {
+  std::vector<float> all = to_vector<float>(values);
+  for (float& value : all) {
+    const auto next =
+        static_cast<size_t>(std::ranges::upper_bound(from.subspan(1, from.size() - 2), value) -
+                            from.subspan(1).begin() + 1);
+    value =
+        std::lerp(to[next - 1], to[next], (value - from[next - 1]) / (from[next] - from[next - 1]));
+  }
+  return Tensor::of(values.shape(), all);
+}
+
+std::vector<float> codes_of_levels(const Encoding& encoding) {
+  std::vector<float> codes(encoding.levels.size());
+  std::iota(codes.begin(), codes.end(), 0.0F);
+  return codes;
+}
+
+/// The fraction of a zero point, which a float one may have, shifts the grid.
+bool has_whole_zero_points(const Encoding& encoding) {
+  return std::ranges::all_of(encoding.zero_points,
+                             [](float each) { return each == std::rint(each); });
+}
+
 }  // namespace
+
+Range code_range(ElementType type, SpareCodes spare) {
+  return {lowest_of(type) + spare.below, highest_of(type) - spare.above};
+}
+
+double middle_of(Range codes) { return std::floor((codes.min + codes.max + 1) / 2); }
+
+bool is_centred(const Encoding& encoding) {
+  const double middle = middle_of(encoding.codes());
+  return std::ranges::all_of(encoding.zero_points, [&](float zero) { return zero == middle; });
+}
+
+Shape Encoding::scale_shape(std::span<const int64_t> shape) const {
+  if (block_size <= 0) return per_tensor() ? Shape() : Shape{std::ssize(scales)};
+  Shape counts(shape.begin(), shape.end());
+  int64_t& size = counts[resolve_axis(axis, shape.size()).value()];
+  size = static_cast<int64_t>(blocks_in(static_cast<size_t>(size), block_size));
+  return counts;
+}
 
 bool Encoding::fits(std::span<const int64_t> shape) const {
   if (scales.size() != zero_points.size()) return false;
@@ -82,22 +129,34 @@ Tensor dequantize(const Tensor& codes, const Encoding& encoding) {
   const auto value = [](auto code, float scale, float zero_point) {
     return (static_cast<float>(code) - zero_point) * scale;
   };
+  if (!encoding.levels.empty())
+    return transform<float>(interpolated(codes, codes_of_levels(encoding), encoding.levels),
+                            encoding, value);
   if (codes.type() == ElementType::uint8) return transform<uint8_t>(codes, encoding, value);
   if (codes.type() == ElementType::int8) return transform<int8_t>(codes, encoding, value);
   return transform<float>(convert(codes, ElementType::float32), encoding, value);
 }
 
 Tensor nearest_codes(const Tensor& values, const Encoding& encoding) {
-  const auto code = [](float value, float scale, float zero_point) {
-    return std::nearbyint(value / scale) + zero_point;
+  const auto lowest = static_cast<float>(encoding.codes().min);
+  const auto highest = static_cast<float>(encoding.codes().max);
+  if (!encoding.is_uniform() || !has_whole_zero_points(encoding)) {
+    Tensor units = to_code_units(values, encoding);
+    for (float& unit : units.writable<float>()) unit = std::clamp(unit, lowest, highest);
+    return convert(units, encoding.type);
+  }
+  const auto code = [=](float value, float scale, float zero_point) {
+    return std::clamp(std::nearbyint(value / scale) + zero_point, lowest, highest);
   };
   return convert(transform<float>(convert(values, ElementType::float32), encoding, code),
                  encoding.type);
 }
 
 Tensor rounded_to_codes(const Tensor& values, const Encoding& encoding) {
-  const auto lowest = static_cast<float>(lowest_of(encoding.type));
-  const auto highest = static_cast<float>(highest_of(encoding.type));
+  if (!encoding.is_uniform() || !has_whole_zero_points(encoding))
+    return dequantize(nearest_codes(values, encoding), encoding);
+  const auto lowest = static_cast<float>(encoding.codes().min);
+  const auto highest = static_cast<float>(encoding.codes().max);
   const auto rounded = [=](float value, float scale, float zero_point) {
     return std::rint(std::clamp(value / scale, lowest - zero_point, highest - zero_point)) * scale;
   };
@@ -105,9 +164,33 @@ Tensor rounded_to_codes(const Tensor& values, const Encoding& encoding) {
 }
 
 Tensor to_code_units(const Tensor& values, const Encoding& encoding) {
-  return transform<float>(
+  Tensor units = transform<float>(
       convert(values, ElementType::float32), encoding,
       [](float value, float scale, float zero_point) { return value / scale + zero_point; });
+  if (encoding.levels.empty()) return units;
+  return interpolated(units, encoding.levels, codes_of_levels(encoding));
+}
+
+Tensor scales_by_element(const Shape& shape, const Encoding& encoding) {
+  return transform<uint8_t>(Tensor::zeros(ElementType::uint8, shape), encoding,
+                            [](uint8_t, float scale, float) { return scale; });
+}
+
+Tensor zero_points_by_element(const Shape& shape, const Encoding& encoding) {
+  return transform<uint8_t>(Tensor::zeros(ElementType::uint8, shape), encoding,
+                            [](uint8_t, float, float zero_point) { return zero_point; });
+}
+
+Encoding transposed(Encoding encoding, const Shape& shape, std::span<const int64_t> order) {
+  const std::optional<size_t> axis = resolve_axis(encoding.axis, shape.size());
+  if (!axis) return encoding;
+  if (encoding.block_size > 0) {
+    const Shape counts = encoding.scale_shape(shape);
+    for (std::vector<float>* numbers : {&encoding.scales, &encoding.zero_points})
+      *numbers = to_vector<float>(transpose(Tensor::of(counts, *numbers), order));
+  }
+  encoding.axis = std::ranges::find(order, static_cast<int64_t>(*axis)) - order.begin();
+  return encoding;
 }
 
 }  // namespace quantscope::inline encodings

@@ -151,6 +151,12 @@ NameSet widen_to_float32(Model& model) {
   }
   for (Node& node : nodes) {
     const bool was_in_half = std::ranges::any_of(node.inputs, was_half);
+    // Of the runtime's own operators, only the model shows which have a float16 form.
+    const bool is_all_half = node.domain == "com.microsoft" && was_half(node.outputs[0]) &&
+                             !node.op_type.ends_with("uantizeLinear") &&
+                             std::ranges::none_of(node.inputs, [&](auto& name) {
+                               return before.element_type(name) == float32;
+                             });
     redirect_reads(node, inner);
     std::vector<Node> casts;
     for (std::string& name : node.outputs) {
@@ -158,7 +164,7 @@ NameSet widen_to_float32(Model& model) {
       casts.push_back(cast_node(inner[name], name, float16));
       name = casts.back().inputs[0];
     }
-    if (was_in_half && has_float16_form(node, graph)) half.insert(node.outputs[0]);
+    if (was_in_half && (has_float16_form(node, graph) || is_all_half)) half.insert(node.outputs[0]);
     graph.nodes.push_back(std::move(node));
     std::ranges::move(casts, std::back_inserter(graph.nodes));
   }

@@ -33,6 +33,39 @@ Range clipped_range(std::span<const float> values, Range whole, const Grid& grid
   return best;
 }
 
+/// The scale and the zero point with the least squared error, of a few that clip more and more. A
+/// symmetric block has one code more below its middle than above. A negative scale gives that side
+/// to the block's largest value.
+std::pair<float, float> fit_block(std::span<const float> values, const Grid& grid,
+                                  bool may_be_negative) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const auto lowest = static_cast<float>(grid.codes().min);
+  const auto highest = static_cast<float>(grid.codes().max);
+  const auto middle = static_cast<float>(middle_of(grid.codes()));
+  const float low = std::min(least, 0.0F);
+  const float centred = may_be_negative
+                            ? (most > -least ? most : least) / (lowest - middle)
+                            : std::max(most / (highest - middle), least / (lowest - middle));
+  const float whole = grid.symmetric ? centred : (std::max(most, 0.0F) - low) / (highest - lowest);
+  std::pair best(1.0F, middle);
+  if (!std::isnormal(whole)) return best;
+  const float zero_point = grid.symmetric ? middle : lowest - std::rint(low / whole);
+  float least_error = INFINITY;
+  for (int step = 0; step < (bits_of(grid.type) < 8 ? 8 : 1); ++step) {
+    const float scale = whole * (1 - 0.03F * static_cast<float>(step));
+    float error = 0;
+    for (const float value : values) {
+      const float miss = value - scale * std::rint(std::clamp(value / scale, lowest - zero_point,
+                                                              highest - zero_point));
+      error += miss * miss;
+    }
+    if (error >= least_error) continue;
+    least_error = error;
+    best = {scale, zero_point};
+  }
+  return best;
+}
+
 }  // namespace
 
 Encoding encoding_for(Range range, const Grid& grid) {
@@ -41,20 +74,23 @@ Encoding encoding_for(Range range, const Grid& grid) {
   }
   const double low = std::min(range.min, 0.0);
   const double high = std::max(range.max, 0.0);
-  const double middle = (lowest_of(grid.type) + highest_of(grid.type) + 1) / 2;
-  const double top = grid.half_range ? (grid.steps() + 1) / 4 : highest_of(grid.type) - middle;
+  const double middle = middle_of(grid.codes());
+  const double top = grid.half_range ? (grid.steps() + 1) / 4 : grid.codes().max - middle;
   double scale = grid.symmetric ? std::max(-low, high) / top : (high - low) / grid.steps();
   // Nothing but zeros: any scale holds them.
   scale = scale == 0 ? 1 : std::max(scale, kSmallestScale);
   if (grid.power_of_two) scale = std::exp2(std::ceil(std::log2(scale)));
   const double zero_point =
-      grid.symmetric ? middle : lowest_of(grid.type) - std::nearbyint(low / scale);
-  return {grid.type, {static_cast<float>(scale)}, {static_cast<float>(zero_point)}};
+      grid.symmetric ? middle : grid.codes().min - std::nearbyint(low / scale);
+  return {.type = grid.type,
+          .scales = {static_cast<float>(scale)},
+          .zero_points = {static_cast<float>(zero_point)},
+          .spare = grid.spare};
 }
 
 Range reach_of(const Encoding& encoding) {
-  return {(lowest_of(encoding.type) - encoding.zero_points[0]) * encoding.scales[0],
-          (highest_of(encoding.type) - encoding.zero_points[0]) * encoding.scales[0]};
+  return {(encoding.codes().min - encoding.zero_points[0]) * encoding.scales[0],
+          (encoding.codes().max - encoding.zero_points[0]) * encoding.scales[0]};
 }
 
 Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const Grid& grid,
@@ -74,7 +110,8 @@ Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const 
     }
   });
 
-  Encoding encoding{.type = grid.type, .axis = static_cast<int64_t>(axis.value_or(1))};
+  Encoding encoding{
+      .type = grid.type, .axis = static_cast<int64_t>(axis.value_or(1)), .spare = grid.spare};
   // A channel of zeros takes the tensor's own order of scale, which keeps its bias precise.
   const auto size = [](Range range) { return std::max(-range.min, range.max); };
   const Range widest = ranges.empty() ? Range() : std::ranges::max(ranges, {}, size);
@@ -88,9 +125,35 @@ Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const 
   return encoding;
 }
 
+Encoding block_encoding_for(const Tensor& constant, size_t axis, int64_t block_size,
+                            const Grid& grid, bool may_be_negative) {
+  Encoding encoding{.type = grid.type,
+                    .axis = static_cast<int64_t>(axis),
+                    .block_size = block_size,
+                    .spare = grid.spare};
+  const auto layout = ChannelLayout::around(constant.shape(), axis);
+  const std::span<const float> values = constant.values<float>();
+  const auto size = static_cast<size_t>(block_size);
+  std::vector<float> block;
+  for (size_t outer = 0; outer < layout.outer; ++outer) {
+    for (size_t first = 0; first < layout.channels; first += size) {
+      block.resize(std::min(size, layout.channels - first));
+      for (size_t inner = 0; inner < layout.inner; ++inner) {
+        for (size_t i = 0; i < block.size(); ++i)
+          block[i] = values[(outer * layout.channels + first + i) * layout.inner + inner];
+        const auto [scale, zero_point] = fit_block(block, grid, may_be_negative);
+        encoding.scales.push_back(scale);
+        encoding.zero_points.push_back(zero_point);
+      }
+    }
+  }
+  return encoding;
+}
+
 std::vector<RowGrid> row_grids(const Encoding& encoding, size_t rows, const Grid& grid) {
   // Some integer kernels take no −128 among symmetric weights.
-  const double lowest = lowest_of(grid.type) + (grid.symmetric && bits_of(grid.type) >= 8 ? 1 : 0);
+  const double lowest = std::max(
+      grid.codes().min, lowest_of(grid.type) + (grid.symmetric && bits_of(grid.type) >= 8 ? 1 : 0));
   const float most = grid.half_range ? static_cast<float>(grid.steps() + 1) / 4 : INFINITY;
   std::vector<RowGrid> grids;
   for (size_t row = 0; row < rows; ++row) {
@@ -98,7 +161,7 @@ std::vector<RowGrid> row_grids(const Encoding& encoding, size_t rows, const Grid
     const float zero_point = encoding.zero_points[entry];
     grids.push_back({encoding.scales[entry],
                      std::max(static_cast<float>(lowest) - zero_point, -most),
-                     std::min(static_cast<float>(highest_of(grid.type)) - zero_point, most)});
+                     std::min(static_cast<float>(grid.codes().max) - zero_point, most)});
   }
   return grids;
 }

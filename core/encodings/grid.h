@@ -16,8 +16,10 @@ struct Grid {
   bool drops_sign =
       false;  ///< a range without negative values starts at code 0 of an unsigned type
   bool half_range = false;  ///< symmetric codes stay within half of the type's, as ±64 in int8
+  SpareCodes spare;
 
-  double steps() const { return highest_of(type) - lowest_of(type); }
+  Range codes() const { return code_range(type, spare); }
+  double steps() const { return codes().max - codes().min; }
 };
 
 /// The finest encoding on the grid that covers the range and 0.
@@ -31,7 +33,12 @@ Range reach_of(const Encoding& encoding);
 Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const Grid& grid,
                       bool may_clip);
 
-/// The codes of one output channel, counted from its zero point.
+/// Likewise, with a scale for each block along `axis`. Each gives up its largest values where that
+/// makes the error smaller. ONNX wants positive scales, and a packed weight may have any.
+Encoding block_encoding_for(const Tensor& constant, size_t axis, int64_t block_size,
+                            const Grid& grid, bool may_be_negative);
+
+/// The codes of one output channel or one element, counted from its zero point.
 struct RowGrid {
   float scale;
   float lowest;

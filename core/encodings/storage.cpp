@@ -9,8 +9,8 @@ Range limits_of(const Encoding& encoding, double margin) {
   const auto value = [&](double code) {
     return (code - encoding.zero_points[0]) * encoding.scales[0];
   };
-  const double low = value(lowest_of(encoding.type) - margin);
-  const double high = value(highest_of(encoding.type) + margin);
+  const double low = value(encoding.codes().min - margin);
+  const double high = value(encoding.codes().max + margin);
   return {std::min(low, high), std::max(low, high)};
 }
 

@@ -40,6 +40,8 @@ std::vector<std::optional<size_t>> find_channel_axes(std::span<const Layer> laye
   std::vector<std::optional<size_t>> axes;
   const auto axis_of = [&](const Layer& layer, const Shape& shape) -> std::optional<size_t> {
     if (shape.size() < 2) return std::nullopt;
+    if (!layer.is_input() && layer.head().get<int64_t>("channels_last", 0) != 0)
+      return shape.size() - 1;
     const ChannelOrder order = channel_order(layer.op_type());
     if (order != ChannelOrder::as_input) return order == ChannelOrder::first ? 1 : shape.size() - 1;
     for (const size_t input : layer.inputs) {

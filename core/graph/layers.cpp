@@ -1,5 +1,6 @@
 #include "core/graph/layers.h"
 
+#include <ranges>
 #include <unordered_map>
 
 #include "core/graph/constants.h"
@@ -81,6 +82,7 @@ std::vector<Layer> find_layers(const Graph& graph) {
     for (const size_t input : layer.inputs) {
       std::vector<size_t>& readers = layers[input].readers;
       if (readers.empty() || readers.back() != layers.size()) readers.push_back(layers.size());
+      layer.follows_a_product |= layers[input].follows_a_product;
       layer.data_shapes_it |= layers[input].data_shapes_it;
     }
     layer_of.emplace(layer.tensor, layers.size());
@@ -88,6 +90,13 @@ std::vector<Layer> find_layers(const Graph& graph) {
   };
   for (const std::string& input : graph.inputs) add({.tensor = input});
 
+  // A size that is merely passed in is the same on both sides of a comparison.
+  const auto has_predicted_size = [&](const Node& node) {
+    const size_t first = first_size_operand(node.op_type).value_or(node.inputs.size());
+    return std::ranges::any_of(node.inputs | std::views::drop(first), [&](const std::string& name) {
+      return layer_of.contains(name) && layers[layer_of.at(name)].follows_a_product;
+    });
+  };
   std::set<const Node*> folded;
   for (const Node& node : graph.nodes) {
     if (reads_shape_only(node) || folded.contains(&node)) continue;
@@ -109,7 +118,8 @@ std::vector<Layer> find_layers(const Graph& graph) {
       Layer layer = layer_at(node, i, index, {});
       layer.inputs = inputs;
       layer.constants = constants;
-      layer.data_shapes_it = filters(node.op_type);
+      layer.follows_a_product = multiplies_matrices(node.op_type);
+      layer.data_shapes_it = filters(node.op_type) || has_predicted_size(node);
       folded.insert(layer.nodes.begin(), layer.nodes.end());
       add(std::move(layer));
     }

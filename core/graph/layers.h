@@ -29,7 +29,8 @@ struct Layer {
   std::vector<size_t> readers;
   std::vector<std::string> constants;  ///< its constant operands, in their order
   bool is_output = false;
-  bool data_shapes_it = false;  ///< its shape depends on values, as after NonMaxSuppression
+  bool follows_a_product = false;  ///< it or an earlier layer multiplies matrices
+  bool data_shapes_it = false;     ///< its shape depends on values, as after NonMaxSuppression
 
   bool is_input() const { return nodes.empty(); }
   const Node& head() const { return *nodes.front(); }

@@ -36,7 +36,8 @@ struct Traits {
   bool has_bias_operand = false;
   bool is_linear = false;
   bool pools = false;
-  std::string_view canonical;  ///< if it is not `op_type`
+  std::string_view canonical;        ///< if it is not `op_type`
+  std::optional<size_t> sizes_from;  ///< the first operand that gives its output's shape
 };
 
 using enum Family;
@@ -86,7 +87,7 @@ constexpr auto kOperators = std::to_array<Traits>({
     {.op_type = "GlobalMaxPool", .family = selection, .channels = first, .pools = true},
     {.op_type = "NhwcMaxPool", .family = selection, .channels = last},
 
-    {.op_type = "Reshape", .family = reshape},
+    {.op_type = "Reshape", .family = reshape, .sizes_from = 1},
     {.op_type = "Flatten", .family = reshape, .canonical = "Reshape"},
     {.op_type = "Squeeze", .family = reshape, .canonical = "Reshape"},
     {.op_type = "Unsqueeze", .family = reshape, .canonical = "Reshape"},
@@ -99,16 +100,18 @@ constexpr auto kOperators = std::to_array<Traits>({
     {.op_type = "Gather", .family = selection, .trained_operands = 1},
     {.op_type = "GatherElements", .family = selection},
     {.op_type = "GatherND", .family = selection},
-    {.op_type = "Slice", .family = selection},
+    {.op_type = "Slice", .family = selection, .sizes_from = 1},
     {.op_type = "Split", .family = selection},
-    {.op_type = "Expand", .family = selection},
-    {.op_type = "Tile", .family = selection},
-    {.op_type = "Pad", .family = selection},
+    {.op_type = "Expand", .family = selection, .sizes_from = 1},
+    {.op_type = "Tile", .family = selection, .sizes_from = 1},
+    {.op_type = "Pad", .family = selection, .sizes_from = 1},
     {.op_type = "ReduceMax", .family = selection},
     {.op_type = "ReduceMin", .family = selection},
     {.op_type = "Resize", .family = selection},
     {.op_type = "Upsample", .family = selection, .canonical = "Resize"},
 
+    {.op_type = "Range", .sizes_from = 0},
+    {.op_type = "ConstantOfShape", .sizes_from = 0},
     {.op_type = "NonMaxSuppression", .family = filter},
     {.op_type = "NonZero", .family = filter},
     {.op_type = "Unique", .family = filter},
@@ -152,6 +155,9 @@ bool moves_elements(std::string_view op_type) {
 bool clamps(std::string_view op_type) { return is_in(op_type, {clamp}); }
 bool pools(std::string_view op_type) { return traits_of(op_type).pools; }
 bool filters(std::string_view op_type) { return is_in(op_type, {filter}); }
+std::optional<size_t> first_size_operand(std::string_view op_type) {
+  return traits_of(op_type).sizes_from;
+}
 bool is_random(std::string_view op_type) { return is_in(op_type, {Family::random}); }
 bool is_linear(std::string_view op_type) { return traits_of(op_type).is_linear; }
 

@@ -27,6 +27,8 @@ bool clamps(std::string_view op_type);
 bool pools(std::string_view op_type);
 /// The shape of its output depends on its input's values.
 bool filters(std::string_view op_type);
+/// From this operand on, its operands give the shape of its output. Nothing if none does.
+std::optional<size_t> first_size_operand(std::string_view op_type);
 bool is_random(std::string_view op_type);
 /// Its result is a weighted sum of its inputs, plus a bias.
 bool is_linear(std::string_view op_type);

@@ -9,7 +9,7 @@
 #include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/compare/comparison.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/input_checks.h"

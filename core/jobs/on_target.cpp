@@ -5,11 +5,12 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
+#include "core/graph/branches.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
+#include "core/graph/subgraphs.h"
 #include "core/samples/remarks.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/obstacles.h"
@@ -23,12 +24,12 @@ bool has_quantized_activations(const Graph& graph) {
   return form == Form::qdq || form == Form::qoperator;
 }
 
-bool quantizes_in_subgraphs(const Graph& graph) {
-  bool found = false;
-  for_each_graph(graph, [&](const Graph& part) {
-    found = found || (&part != &graph && has_quantized_activations(part));
+/// A simulator is given the branches of an If one at a time, but does not see into a loop.
+bool quantizes_out_of_reach(const Graph& graph, bool takes_branches) {
+  return std::ranges::any_of(all_nodes(graph), [&](const Node* node) {
+    return node->has_subgraphs() && !(takes_branches && is_branching(*node)) &&
+           has_codes(form_of(Graph{.nodes = {*node}}));
   });
-  return found;
 }
 
 std::vector<Obstacle> obstacles_to(EncodedModel model, const targets::Target& target) {
@@ -118,19 +119,21 @@ std::optional<targets::Target> target_to_run(const std::string& name, bool fusio
 }
 
 EncodedModel lift_for(const targets::Target& target, Model model) {
-  if (!has_quantized_activations(model.graph)) {
+  const bool runs_dynamic = target.is_processor() && form_of(model.graph) == Form::dynamic;
+  if (!has_quantized_activations(model.graph) && !runs_dynamic) {
     throw InputError(model.path,
                      std::format("its form is {}, so it has no scales for a target to import",
                                  form_name(form_of(model.graph))),
                      "Give a Q/DQ or QOperator model, such as from 'quantscope quantize --target " +
                          target.name + "'");
   }
-  if (quantizes_in_subgraphs(model.graph)) {
+  if (quantizes_out_of_reach(model.graph, target.is_processor())) {
     throw InputError(model.path,
-                     "it has quantized layers within If, Loop or Scan, which no target imports",
+                     "it has quantized layers within If, Loop or Scan, which " + target.name +
+                         " does not import",
                      "Give that network as a model of its own");
   }
-  return decode_fully(std::move(model));
+  return targets::decode_for(target, std::move(model));
 }
 
 std::optional<OnTarget> put_on_target(const Model& model, const std::string& name, bool fusion,

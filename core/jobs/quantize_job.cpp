@@ -4,7 +4,7 @@
 
 #include "core/analysis/judging/verdict.h"
 #include "core/diagnose/diagnose.h"
-#include "core/encodings/decode_model.h"
+#include "core/encodings/lifting/decode_model.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/normalization/label_gap.h"
 #include "core/jobs/quantizing/encodings_file.h"
@@ -68,7 +68,7 @@ Quantization run_quantize(const config::QuantizeRequest& request, const Host& ho
   // A wrong name is refused before the long part.
   if (!side_file.empty()) side_files::side_format_for(side_file);
   EncodedModel encoded = make_model(state, host);
-  if (!state.target) keep_loadable(encoded, host.runtime, state.remarks);
+  if (!state.target && !state.is_amending()) keep_loadable(encoded, host.runtime, state.remarks);
 
   Quantization made{.statistics = std::move(state.statistics)};
   if (const std::string& path = state.passes.passes().preprocessed_model;

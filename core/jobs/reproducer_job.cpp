@@ -7,7 +7,7 @@
 #include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/dumps/open_dump.h"
-#include "core/encodings/encoding_table.h"
+#include "core/encodings/lifting/encoding_table.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/sides/sides.h"
 #include "core/report/formats/markdown.h"

@@ -7,7 +7,7 @@
 #include "core/base/strings.h"
 #include "core/config/quantize_flags.h"
 #include "core/config/xslim_config.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/compare_job.h"
 #include "core/jobs/model_summary.h"
@@ -79,8 +79,8 @@ search::Tuner::Formats allowed_formats(const config::TuneRequest& request,
     if (word != "float" && word != "dynamic" && word != "float16")
       throw InputError("--allow " + word, "there is no such format",
                        "Use dynamic, float16 or float");
-    // A target without types of its own is a CPU, which computes float layers too.
-    if (target && (word != "float" || !target->activations.types.empty())) {
+
+    if (target && (word != "float" || !target->is_processor())) {
       throw InputError("--allow " + word, target->name + " is simulated in static integers only",
                        "Leave it out, or --target");
     }
@@ -193,13 +193,15 @@ class TuneJob {
     tuning.curve = tuner.curve();
 
     const search::TunedModel& best = tuner.best();
-    if (!best.format) report_on_amended(search, best.model, remarks_);
+
     remarks_.notes.push_back(std::format(
         "The figures are from {} that the search never saw. It judged by {} others, "
         "and fitted to {}.",
         counted(split.report().size(), "sample"), tuning.search_samples, fitting.size()));
-    EncodedModel tuned = best.model;
-    if (!target_) keep_loadable(tuned, host_.runtime, remarks_);
+    EncodedModel tuned = best.format
+                             ? best.model
+                             : finish_amended(search, quantized, best.plan, best.model, remarks_);
+    if (best.format) keep_loadable(tuned, host_.runtime, remarks_);
     QuantizedResult result(std::move(tuned), target_, start_.output);
     Analysis analysis = result.analyse(original, split.report().as_samples().get(), task_,
                                        start_.fusion, nullptr, remarks_, host_);

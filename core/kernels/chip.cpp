@@ -5,7 +5,8 @@
 #include <format>
 
 #include "core/base/strings.h"
-#include "core/encodings/encoding_table.h"
+#include "core/encodings/lifting/encoding_table.h"
+#include "core/graph/branches.h"
 #include "core/graph/edit.h"
 #include "core/graph/layers.h"
 #include "core/graph/operators.h"
@@ -77,6 +78,10 @@ Kernels Chip::kernels_for(const Graph& graph) const {
   const ByName<Encoding> encodings = find_encodings(index);
   Kernels kernels;
   for (const Node& node : graph.nodes) {
+    if (node.is("MatMulInteger") && arithmetic_.saturates_pairs) {
+      if (auto kernel = make_dynamic_product(node, index, arithmetic_))
+        kernels.emplace(node.outputs[0], std::move(*kernel));
+    }
     if (node.op_type != "QuantizeLinear") continue;
     const std::string& codes = node.outputs[0];
     const std::optional<IntegerLayer> layer = layer_before(node, index, encodings);
@@ -102,7 +107,8 @@ std::vector<Node> Chip::runtime_nodes(const Graph& graph) const {
     const Node& node = *layer.nodes.front();
     const bool only_moves =
         moves_elements(node.op_type) && node.get<std::string>("mode", "nearest") != "linear";
-    if (!is_kernel_node(node) && !only_moves && !node.op_type.ends_with("uantizeLinear"))
+    if (!is_kernel_node(node) && !only_moves && !is_branching(node) &&
+        !node.op_type.ends_with("uantizeLinear"))
       nodes.push_back(node);
   }
   return nodes;

@@ -7,6 +7,7 @@
 
 #include "core/kernels/arithmetic.h"
 #include "core/kernels/integer_layer.h"
+#include "core/run/simulator.h"
 
 namespace quantscope::kernels {
 
@@ -22,6 +23,10 @@ Compute make_matrix_product(const IntegerLayer& layer, const Arithmetic& arithme
 Compute make_elementwise(const IntegerLayer& layer, const Arithmetic& arithmetic);
 Compute make_concat(const IntegerLayer& layer, const Arithmetic& arithmetic);
 Compute make_pool(const IntegerLayer& layer, const Arithmetic& arithmetic);
+
+/// For a MatMulInteger of a DynamicQuantizeLinear's codes and constant int8 weights.
+std::optional<Kernel> make_dynamic_product(const Node& node, const GraphIndex& index,
+                                           const Arithmetic& arithmetic);
 
 /// The error for operands whose shapes do not suit the layer.
 RuntimeError misfit(const IntegerLayer& layer, std::span<const Tensor> operands);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 #include "core/metrics/excerpt_tally.h"
 #include "core/metrics/pair_tally.h"
 

@@ -8,6 +8,7 @@
 #include "core/base/strings.h"
 #include "core/metrics/own_metric.h"
 #include "core/samples/images/picture.h"
+#include "core/tensor/layout.h"
 
 namespace quantscope::metrics {
 namespace {
@@ -116,6 +117,10 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
   std::vector<Tensor> aligned(candidate.begin(), candidate.end());
   for (size_t i = 0; i < outputs_.size(); ++i) {
     Output& output = outputs_[i];
+    const Shape& axes = output.names.axes;
+    if (!axes.empty() && axes.size() == aligned[i].rank() &&
+        transposed_shape(aligned[i].shape(), axes) == reference[i].shape())
+      aligned[i] = transpose(aligned[i], axes);
     const bool comparable = same_but_for_ones(reference[i].shape(), aligned[i].shape());
     if (comparable) aligned[i] = aligned[i].reshaped(reference[i].shape());
     output.identical &= reference[i] == aligned[i];

@@ -16,6 +16,7 @@ namespace quantscope::metrics {
 struct OutputPair {
   std::string reference;
   std::string candidate;
+  Shape axes;  ///< the order that takes the candidate's to the reference's layout, if it needs one
 };
 
 /// All that is measured at the outputs: their error, the task's agreement, accuracy, and which

@@ -76,7 +76,7 @@ std::optional<PairTally::Reach> PairTally::reach_of(const Tensor& values) const 
   if (encoding && encoding->per_tensor()) return reach(values, limits_of(*encoding, kHalfStep));
   if (encoding) {
     return reach(to_code_units(values, *encoding),
-                 {lowest_of(encoding->type) - kHalfStep, highest_of(encoding->type) + kHalfStep});
+                 {encoding->codes().min - kHalfStep, encoding->codes().max + kHalfStep});
   }
   constexpr double kRoundsToLargestHalf = 65519.996;
   if (narrowed_to != ElementType::float16) return std::nullopt;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <format>
 
-#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/quantized_operators.h"
-#include "core/encodings/write.h"
+#include "core/encodings/lifting/decode_model.h"
+#include "core/encodings/lifting/quantized_operators.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/edit.h"
 #include "core/graph/onnx/opset.h"
 #include "core/graph/subgraphs.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/constants.h"
 #include "core/graph/edit.h"
 #include "core/tensor/convert.h"

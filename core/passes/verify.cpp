@@ -7,9 +7,9 @@
 
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
-#include "core/encodings/decode_model.h"
-#include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
+#include "core/encodings/lifting/decode_model.h"
+#include "core/encodings/lifting/encoding_table.h"
 #include "core/graph/operators.h"
 #include "core/graph/subgraphs.h"
 #include "core/run/failures.h"

@@ -4,12 +4,13 @@
 #include <ranges>
 #include <utility>
 
-#include "core/encodings/decode_model.h"
-#include "core/encodings/write.h"
+#include "core/encodings/lifting/decode_model.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/layers.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/onnx/opset.h"
 #include "core/graph/operators.h"
+#include "core/quantize/foreign_weights.h"
 #include "core/quantize/infer_scheme.h"
 #include "core/quantize/reference_mapping.h"
 #include "core/targets/chip_layers.h"
@@ -167,6 +168,7 @@ EditablePair make_editable(const align::ModelPair& pair, const Model& reference,
     if (models.graph().constant(name)) models.exact.graph.constants[name] = std::move(values);
   }
   find_paired_layers(mapping, dropped, models);
+  keep_own_weights_if_foreign(models);
   models.outputs = std::move(mapping.outputs);
   models.task_evidence = std::move(mapping.task_evidence);
   return models;
@@ -229,7 +231,8 @@ EditablePair pair_to_quantize(Model model, const QuantLayout& layout) {
 Grid weight_grid(const EditablePair& models, const Encoding& weight) {
   return {.type = weight.type,
           .symmetric = is_centred(weight),
-          .power_of_two = models.settings.scheme.weights.power_of_two};
+          .power_of_two = models.settings.scheme.weights.power_of_two,
+          .spare = weight.spare};
 }
 
 }  // namespace quantscope::quantize

@@ -31,6 +31,13 @@ struct PairedLayer {
   std::optional<size_t> dropped_activation;
 };
 
+/// A layer's weight that is no rounding of the reference's.
+struct ForeignWeight {
+  size_t layer = 0;
+  double sqnr_db = 0;      ///< against the reference's
+  double rounding_db = 0;  ///< what rounding that gives
+};
+
 /// A ModelPair in the form that plans edit: the quantized model, decoded, and a copy of it with the
 /// float model's values. The two graphs have the same
 /// tensors, and their nodes in the same places.
@@ -48,8 +55,14 @@ struct EditablePair {
   /// then, as each tensor keeps its own.
   QuantizeSettings settings;
   const QuantLayout* layout = nullptr;  ///< of a model that is being quantized
+  size_t products = 0;                  ///< the convolutions and matrix products with weights
+  std::vector<ForeignWeight> foreign_weights;  ///< among theirs
 
   const Graph& graph() const { return exact.graph; }
+  /// Whether `exact` has the quantized model's own constants, as most are not the reference's.
+  bool keeps_own_weights() const {
+    return foreign_weights.size() > std::max<size_t>(products / 2, 1);
+  }
   /// Null if the tensor is not encoded.
   const Encoding* encoding(std::string_view tensor) const;
   /// Whether anything in the layer is encoded or in float16.

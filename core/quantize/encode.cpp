@@ -84,6 +84,10 @@ bool encode_bias(const LinearLayer& layer, const Graph& graph, Encodings& encodi
   const auto input = table.find(layer.input(graph));
   const auto weight = table.find(layer.weight_name(graph));
   if (name.empty() || input == table.end() || weight == table.end()) return true;
+  const auto has_one_step = [](const Encoding& each) {
+    return each.is_uniform() && each.block_size == 0;
+  };
+  if (!has_one_step(input->second) || !has_one_step(weight->second)) return true;
 
   Encoding encoding{ElementType::int32, weight->second.scales,
                     std::vector<float>(weight->second.scales.size()),

@@ -54,11 +54,6 @@ void find_seven_bit_layers(EditablePair& models) {
 
 }  // namespace
 
-bool is_centred(const Encoding& encoding) {
-  const double middle = (lowest_of(encoding.type) + highest_of(encoding.type) + 1) / 2;
-  return std::ranges::all_of(encoding.zero_points, [&](float zero) { return zero == middle; });
-}
-
 void infer_scheme(EditablePair& models) {
   const EncodedModel& model = models.given;
   const auto is_centred_or_unsigned = [](const Encoding& encoding) {

@@ -4,9 +4,6 @@
 
 namespace quantscope::quantize {
 
-/// Whether its zero points lie in the middle of the codes, as those of a symmetric scheme do.
-bool is_centred(const Encoding& encoding);
-
 /// Sets the pair's scheme, and each layer's `has_seven_bits`, from the given encodings. A remedy
 /// has to keep to them, as the user's hardware may need them.
 void infer_scheme(EditablePair& models);

@@ -10,6 +10,7 @@
 #include "core/quantize/algorithms/bias_correction.h"
 #include "core/quantize/algorithms/equalize.h"
 #include "core/quantize/algorithms/tune_weights.h"
+#include "core/quantize/block_edits.h"
 #include "core/quantize/encode.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/scales.h"
@@ -150,12 +151,13 @@ void PlanBuilder::set_statistics(const calibrate::Statistics& fitted,
   for_ranges_ = &for_ranges;
 }
 
-Grid PlanBuilder::activation_grid(ElementType codes) const {
+Grid PlanBuilder::activation_grid(const Encoding& like) const {
   const Scheme& scheme = models_.settings.scheme;
-  if (target_ && !scheme.target && !target_->activations.types.empty())
-    return target_->activations.grid_for(codes);
+  if (target_ && !scheme.target && !target_->is_processor())
+    return target_->activations.grid_for(like.type);
+  if (!like.is_uniform() || like.spare != SpareCodes()) return weight_grid(models_, like);
   Grid grid = scheme.activations;
-  grid.type = codes;
+  grid.type = like.type;
   return grid;
 }
 
@@ -205,8 +207,10 @@ const Rescaled& PlanBuilder::equalized(const QuantPlan& whole) {
 }
 
 Encoding PlanBuilder::range_for(const RangeGroup& group, calibrate::RangeRule rule,
-                                ElementType codes, const align::Gains& gains) const {
-  const Grid grid = activation_grid(codes);
+                                const Encoding& like, const align::Gains& gains) const {
+  const Grid grid = activation_grid(like);
+  // A float format's error grows with the value, so clipping gains nothing.
+  if (!like.is_uniform()) rule = {calibrate::Method::minmax};
   const calibrate::Importance* importance = nullptr;
   if (rule.method == calibrate::Method::automatic)
     importance = models_.layout ? &models_.layout->importance : &importance_.value();
@@ -236,7 +240,7 @@ void PlanBuilder::choose_ranges(const QuantPlan& plan, Draft& draft) {
         range_for(group,
                   is_whole ? calibrate::RangeRule{calibrate::Method::minmax}
                            : rule_for(group, models_.graph(), models_.settings),
-                  models_.encoding(group.tensors[0])->type, gains);
+                  *models_.encoding(group.tensors[0]), gains);
     order.enter(index, SampleOrder::kLastStep);
     for (const std::string& name : group.tensors) draft.encoded.encodings.tensors[name] = encoding;
   });
@@ -252,9 +256,9 @@ void PlanBuilder::encode_operands(const PairedLayer& layer, Draft& draft) const 
     const bool is_weight = std::ranges::any_of(layer.nodes, [&](size_t at) {
       return multiplies_matrices(graph.nodes[at].op_type) && graph.nodes[at].input(1) == name;
     });
-    draft.encoded.encodings.tensors[name] = encoding_for(
-        *graph.constant(name), std::nullopt,
-        is_weight ? weight_grid(models_, *given) : activation_grid(given->type), false);
+    draft.encoded.encodings.tensors[name] =
+        encoding_for(*graph.constant(name), std::nullopt,
+                     is_weight ? weight_grid(models_, *given) : activation_grid(*given), false);
   }
 }
 
@@ -265,6 +269,7 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
   for (size_t at = 0; at < models_.layers.size(); ++at) {
     const PairedLayer& layer = models_.layers[at];
     const auto has = [&](auto... kinds) { return (plan.has(kinds, at) || ...); };
+    if (encode_blocks(plan, at, models_, draft.source.model.graph, draft.encoded)) continue;
     if (!layer.linear) {
       if (has(weights)) encode_operands(layer, draft);
       continue;
@@ -278,7 +283,8 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
     const bool was_exact =
         !needs_scales && *graph.constant(name) == *models_.graph().constant(name);
     take_exact_constants(layer, draft);
-    if (!was_exact && (models_.encoding(name)->block_size == 0 || has(per_channel, eight_bits)))
+    if (!was_exact && (models_.encoding(name)->block_size == 0 ||
+                       (has(per_channel) && !models_.encoding(name)->packing)))
       to_encode.push_back(at);
   }
 
@@ -297,13 +303,19 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
     Grid& grid = settings.scheme.weights;
     if (plan.has(eight_bits, at) || plan.has(seven_bits, at))
       grid = {ElementType::int8, true, grid.power_of_two, false, grid.half_range};
+    // ONNX Runtime's ConvInteger takes one zero point for all channels.
+    const Node& node = linear.node(graph);
+    if (node.is("Conv") && models_.given.encodings.is_dynamic(node.outputs[0]) &&
+        !settings.scheme.per_tensor)
+      grid.symmetric = true;
     Encoding own = encode_weight(linear.weight(graph), linear.matrix().output_axis(), settings);
 
     order.enter(index, SampleOrder::kLastStep);
     if (done.insert(name).second) table.at(name) = std::move(own);
     const Encoding* input = encoding_in(draft.encoded, linear.input(graph));
     // Where the user asked for one scale, one large bias must not coarsen all channels.
-    if (input && std::isnormal(input->scales[0]) && !models_.settings.scheme.per_tensor &&
+    if (input && input->is_uniform() && std::isnormal(input->scales[0]) &&
+        !models_.settings.scheme.per_tensor &&
         make_room_for_bias(linear.bias(graph), input->scales[0], grid, table.at(name))) {
       draft.widened_weights.push_back(name);
     }
@@ -321,7 +333,7 @@ void PlanBuilder::adjust_weights(const QuantPlan& plan, Draft& draft) {
       continue;
     const Encoding* encoding = encoding_in(draft.encoded, linear->weight_name(models_.graph()));
     if (!encoding) continue;
-    if (plan.has(balancing, at) && encoding->block_size == 0 &&
+    if (plan.has(balancing, at) && encoding->block_size == 0 && encoding->is_uniform() &&
         balance_kernels(*linear, grid_of_weights(plan, at, *encoding), draft.encoded))
       ++draft.balanced_layers;
     if (plan.has(biases, at) &&
@@ -399,8 +411,8 @@ void PlanBuilder::raise_precision(const QuantPlan& plan, Draft& draft) {
       const bool is_chosen_here = edits_group(plan, ranges, group, models_) ||
                                   draft.source.gains.contains(group.tensors[0]);
       if (is_chosen_here && is_observed(group, statistics())) {
-        encoding = range_for(group, rule_for(group, models_.graph(), models_.settings),
-                             encoding.type, draft.source.gains);
+        encoding = range_for(group, rule_for(group, models_.graph(), models_.settings), encoding,
+                             draft.source.gains);
       }
       for (const std::string& name : group.tensors) encodings.tensors[name] = encoding;
     }
@@ -411,6 +423,7 @@ void PlanBuilder::raise_precision(const QuantPlan& plan, Draft& draft) {
     } else if (plan.has(wide, at)) {
       widen_operands(models_.layers[at], draft);
     }
+    if (plan.has(float_inputs, at)) keep_inputs_in_float(models_.layers[at], encodings);
   }
 }
 

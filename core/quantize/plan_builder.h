@@ -55,10 +55,11 @@ class PlanBuilder {
   void raise_precision(const QuantPlan& plan, Draft& draft);
   void encode_biases(Draft& draft) const;
 
-  Grid activation_grid(ElementType codes) const;
+  /// For codes like these.
+  Grid activation_grid(const Encoding& like) const;
   Grid grid_of_weights(const QuantPlan& plan, size_t at, const Encoding& encoding) const;
   /// `statistics` must have been called.
-  Encoding range_for(const RangeGroup& group, calibrate::RangeRule rule, ElementType codes,
+  Encoding range_for(const RangeGroup& group, calibrate::RangeRule rule, const Encoding& like,
                      const align::Gains& gains) const;
 
   const EditablePair& models_;

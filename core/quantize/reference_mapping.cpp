@@ -59,7 +59,13 @@ class DecodedNames {
       const Node* own = index_.producer(result(head.outputs[0]));
       const auto place = std::ranges::find(head.inputs, operand);
       if (!own || own->op_type == "Identity" || place == head.inputs.end()) continue;
-      std::string name = own->input(static_cast<size_t>(place - head.inputs.begin()));
+      auto position = static_cast<size_t>(place - head.inputs.begin());
+      // Decoding gives a fused product's bias an Add of its own.
+      if (own->is("Add") && head.op_type == "MatMul") {
+        if (position == 1) own = index_.producer(own->input(0));
+        position = 1;
+      }
+      std::string name = own->input(position);
       for (const Node* node = index_.producer(name);
            node && (node->is("Identity") || node->is("Cast")); node = index_.producer(name))
         name = node->input(0);
@@ -103,7 +109,8 @@ bool take_constants(const align::ProbedModel& reference, const align::ProbedMode
         Tensor values = weights->reference.values();
         if (!is_plain)
           values = align::WeightScale(head, i, values.shape(), rescaling[at]).to_candidate(values);
-        values = weights->as_candidate(values);
+        // Decoding turns a quantized LSTM's weights back.
+        if (head.op_type() != "LSTM") values = weights->as_candidate(values);
         if (values.shape() == present->shape()) constants.emplace(name, std::move(values));
       } else if (i == 1 && originals == 1 && multiplies_matrices(head.op_type())) {
         // A bias that was added to correct the weights' rounding.

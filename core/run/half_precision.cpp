@@ -33,7 +33,8 @@ bool computes_in_half(const Scope& scope, const Node& node) {
                 {"Cast", "CastLike", "BitCast", "Identity", "If", "Loop", "Scan", "EyeLike"}) ||
       is_random(node.op_type) || node.op_type.ends_with("uantizeLinear");
   return !names_its_own_types && !reads_shape_only(node) &&
-         std::ranges::any_of(node.inputs, half) && typed(node.outputs[0]) &&
+         std::ranges::any_of(node.inputs, half) && std::ranges::all_of(node.inputs, typed) &&
+         typed(node.outputs[0]) &&
          (node.op_type == "Dropout" || std::ranges::all_of(node.outputs, typed));
 }
 

@@ -4,6 +4,8 @@
 
 #include "core/graph/graph_index.h"
 #include "core/graph/onnx/onnx_file.h"
+#include "core/graph/onnx/opset.h"
+#include "core/run/fixed_noise.h"
 #include "core/run/half_precision.h"
 #include "core/run/heavy_weights.h"
 #include "core/run/segments.h"
@@ -96,6 +98,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
                                  has_integer_products(index.graph()) && saturates_products(runtime);
   for (const auto& outputs : plan_segments(index, computed, options)) {
     Graph part = index.extract(outputs, is_earlier);
+    if (opset_of(model) >= kFirstOpsetWithFixedNoise) part = with_fixed_noise(std::move(part));
     if (!options.on_provider && !has_kernel_nodes(part))
       part = round_after_every_node(std::move(part));
     auto segment = std::make_unique<Segment>();

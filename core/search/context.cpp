@@ -1,21 +1,84 @@
 #include "core/search/context.h"
 
+#include <algorithm>
+
 #include "core/align/input_bridge.h"
-#include "core/encodings/decode_model.h"
+#include "core/base/error.h"
+#include "core/encodings/merged_model.h"
+#include "core/graph/branches.h"
+#include "core/run/runner.h"
 #include "core/search/import_costs.h"
+#include "core/targets/import.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::search {
 
+/// The two models along the branch that the first sample takes.
+struct SearchContext::Branch {
+  Branch(const Deployment& whole, const Node& branching, const TensorMap& inputs, const Host& host)
+      : bridge(whole.reference, whole.quantized),
+        test(host.runtime, whole.quantized, {branching.input(0)}, {}),
+        condition_name(branching.input(0)),
+        condition(condition_for(inputs)),
+        reference(whole.reference),
+        quantized(along_branch(whole.quantized, branching, condition)) {
+    const std::vector<Node>& nodes = whole.reference.graph.nodes;
+    const bool has_one = std::ranges::count_if(nodes, is_branching) == 1;
+    for (const Node& node : nodes) {
+      if (is_branching(node) &&
+          (has_one || node.outputs[0] == branching.outputs[0] || node.label() == branching.label()))
+        reference = along_branch(std::move(reference), node, condition);
+    }
+  }
+
+  bool condition_for(const TensorMap& inputs) const {
+    const TensorMap own = bridge.for_candidate(inputs);
+    return to_vector<int64_t>(Runner::Pass(test, own).get(condition_name)) !=
+           std::vector<int64_t>{0};
+  }
+
+  void check(const SampleSet& samples) const {
+    for (size_t i = 0; i < samples.size(); ++i) {
+      if (condition_for(samples.load(i).inputs) == condition) continue;
+      throw InputError(
+          quantized.path,
+          "the samples take different branches of its If, and a remedy is fitted to one",
+          "Give samples for one branch at a time");
+    }
+  }
+
+  align::InputBridge bridge;
+  Runner test;
+  std::string condition_name;
+  bool condition;
+  Model reference;
+  Model quantized;
+};
+
 SearchContext::SearchContext(const Deployment& deployment, const SampleSet& samples,
                              const Host& host)
-    : deployment_(deployment),
-      host_(host),
+    : host_(host),
+      branch_([&]() -> std::shared_ptr<const Branch> {
+        const Node* branching = find_quantized_if(deployment.quantized.graph);
+        if (!branching) return nullptr;
+        auto branch =
+            std::make_shared<const Branch>(deployment, *branching, samples.load(0).inputs, host);
+        branch->check(samples);
+        return branch;
+      }()),
+      deployment_(branch_ ? Deployment{branch_->reference, branch_->quantized, deployment.task,
+                                       deployment.target, deployment.fusion}
+                          : deployment),
       models_(quantize::make_editable(
-          deployment.pair ? *deployment.pair
-                          : *align::pair_models(deployment.reference, deployment.quantized,
-                                                samples.load(0), host),
-          deployment.reference, deployment.quantized, samples.load(0), host)),
+          deployment_.pair ? *deployment_.pair
+                           : *align::pair_models(deployment_.reference, deployment_.quantized,
+                                                 samples.load(0), host),
+          deployment_.reference, deployment_.quantized, samples.load(0), host)),
       builder_(models_, with_model_inputs(samples), deployment.target, host) {}
+
+std::optional<bool> SearchContext::branch() const {
+  return branch_ ? std::optional(branch_->condition) : std::nullopt;
+}
 
 SampleSet SearchContext::with_model_inputs(const SampleSet& samples) const {
   return samples.converted([bridge = align::InputBridge(deployment_.reference, models_.exact)](
@@ -23,6 +86,7 @@ SampleSet SearchContext::with_model_inputs(const SampleSet& samples) const {
 }
 
 Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
+  if (branch_) branch_->check(samples);
   return {{deployment_.reference, models_.outputs, models_.task_evidence, deployment_.task,
            deployment_.target, deployment_.fusion},
           std::move(samples),
@@ -32,7 +96,7 @@ Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
 
 Score SearchContext::score_as_given(const Evaluator& evaluator) const {
   return deployment_.target
-             ? evaluator.score(decode_fully(deployment_.quantized))
+             ? evaluator.score(targets::decode_for(*deployment_.target, deployment_.quantized))
              : evaluator.score(deployment_.quantized, {.fusion = deployment_.fusion});
 }
 

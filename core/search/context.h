@@ -28,6 +28,7 @@ class SearchContext {
   SearchContext(const SearchContext&) = delete;
   SearchContext& operator=(const SearchContext&) = delete;
 
+  /// Of a merged model, it has the branch that the samples take.
   const Deployment& deployment() const { return deployment_; }
   const Host& host() const { return host_; }
   const quantize::EditablePair& models() const { return models_; }
@@ -41,10 +42,15 @@ class SearchContext {
 
   /// Whether the target, if there is one, can run a model with such an edit.
   bool allows(quantize::EditKind kind) const;
+  /// Which branch of a merged model is edited, by the If's condition.
+  std::optional<bool> branch() const;
 
  private:
-  Deployment deployment_;
+  struct Branch;
+
   const Host& host_;
+  std::shared_ptr<const Branch> branch_;  ///< null unless the model is merged
+  Deployment deployment_;
   quantize::EditablePair models_;
   quantize::PlanBuilder builder_;
 };

@@ -67,7 +67,11 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
     const Node& node = *index.producer(output);
     all += count;
     const bool is_wide = std::max(bits(node.input(0)), bits(node.input(1))) > 8;
-    if (is_wide && !encodings.is_dynamic(output)) cost.wide_share += count;
+    const auto weight = encodings.tensors.find(node.input(1));
+    const bool rounds_input =
+        encodings.is_dynamic(output) ||
+        (weight != encodings.tensors.end() && weight->second.rounds_input_to_int8());
+    if (is_wide && !rounds_input) cost.wide_share += count;
   }
   if (all > 0) cost.wide_share /= all;
 
@@ -80,6 +84,9 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
     cost.bytes += encodings.tensors.contains(name)
                       ? constant.size() * static_cast<size_t>(bits(name)) / 8
                       : constant.bytes().size() / (is_halved ? 2 : 1);
+    if (const auto entry = encodings.tensors.find(name);
+        entry != encodings.tensors.end() && entry->second.block_size > 1)
+      cost.bytes += entry->second.scales.size() * sizeof(float);
   }
 
   NameSet boundaries;

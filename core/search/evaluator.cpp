@@ -4,9 +4,9 @@
 
 #include "core/align/input_bridge.h"
 #include "core/align/output_pairs.h"
-#include "core/encodings/encoding_table.h"
 #include "core/encodings/form.h"
-#include "core/encodings/write.h"
+#include "core/encodings/lifting/encoding_table.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/kernels/chip.h"
 #include "core/run/failures.h"

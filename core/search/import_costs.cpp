@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/strings.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/scales.h"

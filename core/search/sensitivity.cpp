@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "core/base/error.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_order.h"
 #include "core/stats/tensor_errors.h"

@@ -7,7 +7,7 @@
 #include "core/align/input_bridge.h"
 #include "core/analysis/judging/verdict.h"
 #include "core/base/error.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/search/cost.h"
 #include "core/search/upgrades.h"
 
@@ -168,6 +168,12 @@ void Tuner::raise_precision(bool is_rounded) {
     return search_.allows(kind) ? plan_upgrades(kind, base, limits, search_, samples_, host_)
                                 : std::vector<quantize::QuantPlan>();
   };
+  for (const auto& [step, kind] :
+       {std::pair("accuracy level", float_inputs), {"8-bit weights", eight_bits}}) {
+    const quantize::QuantPlan before = best_.plan;
+    upgrade(step, plan(kind, before), before);
+    if (is_done()) return;
+  }
   quantize::QuantPlan base = best_.plan;
   std::vector<quantize::QuantPlan> widenings = plan(wide, base);
   widenings.resize(upgrade("16 bits", widenings, base));

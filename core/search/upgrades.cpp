@@ -31,9 +31,29 @@ ByName<size_t> owners_of_encodings(const quantize::EditablePair& models) {
   return owners;
 }
 
+/// The layers with a weight that `eight_bits` or `float_inputs` would change.
+std::vector<Upgrade> weight_upgrades(quantize::EditKind kind, const quantize::EditablePair& models,
+                                     const EncodedModel& draft) {
+  const auto is_changed = [&](const std::string& name) {
+    const auto entry = draft.encodings.tensors.find(name);
+    if (entry == draft.encodings.tensors.end()) return false;
+    const Encoding& weight = entry->second;
+    return kind == quantize::EditKind::float_inputs
+               ? weight.rounds_input_to_int8()
+               : weight.codes().max - weight.codes().min < INT8_MAX;
+  };
+  std::vector<Upgrade> upgrades;
+  for (size_t at = 0; at < models.layers.size(); ++at) {
+    if (std::ranges::any_of(models.layers[at].constants, is_changed)) upgrades.push_back({at});
+  }
+  return upgrades;
+}
+
 std::vector<Upgrade> possible_upgrades(quantize::EditKind kind,
                                        const quantize::EditablePair& models,
                                        const EncodedModel& draft) {
+  if (kind == quantize::EditKind::eight_bits || kind == quantize::EditKind::float_inputs)
+    return weight_upgrades(kind, models, draft);
   const ByName<size_t> owners = owners_of_encodings(models);
   std::map<size_t, Upgrade> upgrades;
   for (const quantize::RangeGroup& group : models.groups) {
@@ -86,6 +106,7 @@ std::vector<quantize::QuantPlan> plan_upgrades(quantize::EditKind kind,
   const quantize::EditablePair& models = search.models();
   const quantize::Draft draft = search.builder().draft(present);
   std::vector<Upgrade> open = possible_upgrades(kind, models, draft.encoded);
+  if (open.empty()) return {};
   measure_noise(kind, models, draft, samples, host, open);
 
   const TensorMap inputs = samples.load(0).inputs;

@@ -13,7 +13,7 @@ struct UpgradeLimits {
   bool ends_first = false;     ///< what spoils one slice of an output hardly shows in its noise
 };
 
-/// Ever larger sets of edits of one kind, `wide` or `to_float`, on top of `present`. Each is
+/// Ever larger sets of edits of one kind that adds cost, on top of `present`. Each is
 /// expected to leave a dB less noise than the one before. The samples fit the pair.
 std::vector<quantize::QuantPlan> plan_upgrades(quantize::EditKind kind,
                                                const quantize::QuantPlan& present,

@@ -5,6 +5,8 @@
 #include "core/side_files/formats.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/scales.h"
+#include "core/tensor/convert.h"
+#include "core/tensor/layout.h"
 
 namespace quantscope::side_files {
 namespace {
@@ -28,6 +30,22 @@ ByName<std::string> tensors_by_alias(const Graph& graph) {
   return tensors;
 }
 
+/// A file has one scale for all elements of a kernel, and unless it names the axis, lists the
+/// blocks by output channel. ONNX has a scale for each element, in the weight's own order.
+void spread_blocks(const Shape& shape, bool is_by_channel, Encoding& encoding) {
+  const std::optional<size_t> axis = resolve_axis(encoding.axis, shape.size());
+  if (shape.size() < 2 || !axis || *axis > 1) return;
+  const Shape counts = encoding.scale_shape(shape);
+  if (std::ssize(encoding.scales) != counts[0] * counts[1]) return;
+  for (std::vector<float>* numbers : {&encoding.scales, &encoding.zero_points}) {
+    if (is_by_channel && *axis == 0)
+      *numbers =
+          to_vector<float>(transpose(Tensor::of({counts[1], counts[0]}, *numbers), Shape{1, 0}));
+    for (const float number : std::exchange(*numbers, {}))
+      numbers->insert(numbers->end(), element_count(std::span(counts).subspan(2)), number);
+  }
+}
+
 /// Signed if it is symmetric, and along the output channels if the file does not say. Nothing if it
 /// does not fit the constant.
 std::optional<Encoding> for_constant(const SideEntry& entry, const std::string& name,
@@ -38,7 +56,9 @@ std::optional<Encoding> for_constant(const SideEntry& entry, const std::string& 
     const std::span<const Node* const> readers = index.readers(name);
     const auto matrix = readers.empty() ? std::nullopt : WeightMatrix::of(*readers.front(), shape);
     encoding.axis = matrix ? static_cast<int64_t>(matrix->output_axis()) : 0;
+    if (encoding.block_size > 0) encoding.axis = 1 - encoding.axis;
   }
+  if (encoding.block_size > 0) spread_blocks(shape, !entry.has_axis, encoding);
   const int bits = bits_of(encoding.type);
   const Encoding with_sign =
       targets::retyped(encoding, bits == 4 ? ElementType::int4 : integer_type(true, bits));
@@ -47,11 +67,13 @@ std::optional<Encoding> for_constant(const SideEntry& entry, const std::string& 
   return encoding.fits(shape) ? std::optional(encoding) : std::nullopt;
 }
 
-void encode_other_constants(EncodedModel& model, const targets::Target& target) {
+void encode_other_constants(EncodedModel& model, const NameSet& in_float,
+                            const targets::Target& target) {
   const Graph& graph = model.model.graph;
   ByName<Encoding>& table = model.encodings.tensors;
   for (const Layer& layer : targets::find_chip_layers(model)) {
-    if (!layer.linear || !table.contains(layer.tensor)) continue;
+    if (!layer.linear || !table.contains(layer.tensor) || in_float.contains(layer.operands()[1]))
+      continue;
     const targets::CodeRules& rules = target.weights_of(layer.head());
     const Grid grid = rules.grid_for(ElementType::int8);
     const bool by_channel = rules.granularity != targets::Granularity::tensor;
@@ -72,6 +94,7 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const targets
   const ByName<std::string> tensors = tensors_by_alias(graph);
   const GraphIndex index(graph);
   std::vector<std::string> unknown;
+  NameSet in_float;
   ByName<const std::vector<float>*> biases;
   for (const SideEntry& entry : entries) {
     auto found = tensors.find(entry.name);
@@ -88,6 +111,7 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const targets
     }
     if (encoding) model.encodings.tensors[found->second] = std::move(*encoding);
     if (encoding && !entry.bias.empty()) biases[found->second] = &entry.bias;
+    if (!entry.encoding && found != tensors.end()) in_float.insert(found->second);
     if (entry.encoding && !encoding) unknown.push_back(entry.name);
   }
 
@@ -101,7 +125,7 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const targets
       unknown.push_back("the bias of " + layer.tensor);
     }
   }
-  encode_other_constants(model, target);
+  encode_other_constants(model, in_float, target);
   round_constants(model);
   return unknown;
 }

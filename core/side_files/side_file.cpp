@@ -80,6 +80,9 @@ SideEntries entries_of(const EncodedModel& model) {
     if (is_parameter && name.ends_with(kCodesSuffix))
       name.resize(name.size() - kCodesSuffix.size());
     entries.push_back({name, encoding->second, is_parameter, true});
+    if (is_parameter && encoding->second.block_size > 0)
+      entries.back().encoding.value().block_counts =
+          encoding->second.scale_shape(graph.constant(encoding->first)->shape());
   }
   return entries;
 }

@@ -137,7 +137,7 @@ void EncodingChangeLog::round_constants() {
       // Float arithmetic must not decide a tie.
       const double exact = std::nearbyint(code * 0x1p12) * 0x1p-12;
       const double nearest = std::clamp(kernels::rounded(exact, target_.weight_rounding),
-                                        lowest_of(encoding.type), highest_of(encoding.type));
+                                        encoding.codes().min, encoding.codes().max);
       moved += std::abs(nearest - exact) > 0.01 ? 1 : 0;
       saturated += std::abs(nearest - exact) > 1.01 ? 1 : 0;
       code = static_cast<float>(nearest);

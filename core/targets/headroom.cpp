@@ -32,13 +32,23 @@ kernels::Matrix codes_by_channel(const LinearLayer& linear, const Graph& graph,
 
 }  // namespace
 
+bool multiplies_codes(const Layer& layer, const Encodings& encodings) {
+  if (!layer.linear) return false;
+  return layer.is_quantized ||
+         (layer.head().is("MatMul") && encodings.is_dynamic(layer.head().outputs[0]) &&
+          encodings.tensors.contains(layer.operands()[1]));
+}
+
 Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target& target) {
   const Graph& graph = model.model.graph;
   const LinearLayer& linear = layer.linear.value();
   const WeightMatrix& matrix = linear.matrix();
-  const Encoding& input = model.encodings.tensors.at(layer.operands()[0]);
+  const bool is_dynamic = model.encodings.is_dynamic(layer.head().outputs[0]);
+  static const Encoding kDynamicCodes{ElementType::uint8, {1}, {0}};
+  const Encoding& input = is_dynamic ? kDynamicCodes : model.encodings.tensors.at(layer.operands()[0]);
   const Encoding& weight = model.encodings.tensors.at(layer.operands()[1]);
-  if (weight.block_size > 0 || (!weight.per_tensor() && weight.scales.size() != matrix.outputs()))
+  if (!input.is_uniform() || !weight.is_uniform() || weight.block_size > 0 ||
+      (!weight.per_tensor() && weight.scales.size() != matrix.outputs()))
     return {};
   const bool is_wide = std::max(bits_of(input.type), bits_of(weight.type)) > 8;
   const bool has_pairs =
@@ -57,7 +67,7 @@ Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target
   for (size_t channel = 0; channel < rows.rows; ++channel) {
     const std::span<const float> row = rows.row(channel);
     const double offset = bias[channel] / (scale_of(input) * scale_of(weight, channel));
-    const bool joins_sum = target.bias_scale != BiasScale::none;
+    const bool joins_sum = target.bias_scale != BiasScale::none && !is_dynamic;
     Range sum = joins_sum ? Range{offset, offset} : Range();
     for (const float code : row) {
       const double value = code - weight.zero_points[weight.per_tensor() ? 0 : channel];

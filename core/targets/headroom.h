@@ -19,4 +19,7 @@ struct Headroom {
 /// Of a quantized layer that is linear. Empty if its weights have scales for blocks.
 Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target& target);
 
+/// Whether the layer has a headroom: it is a static product, or a dynamic MatMul.
+bool multiplies_codes(const Layer& layer, const Encodings& encodings);
+
 }  // namespace quantscope::targets

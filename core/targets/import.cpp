@@ -1,8 +1,11 @@
 #include "core/targets/import.h"
 
 #include <algorithm>
+#include <format>
 #include <ranges>
 
+#include "core/base/error.h"
+#include "core/encodings/lifting/decode_model.h"
 #include "core/graph/edit.h"
 #include "core/graph/operators.h"
 #include "core/targets/clamps.h"
@@ -104,6 +107,20 @@ void give_products_own_constants(EncodedModel& model) {
       if (table.contains(shared)) table.emplace((linear.*name_of)(graph), table.at(shared));
     }
   }
+}
+
+EncodedModel decode_for(const Target& target, Model model) {
+  if (target.is_processor()) return decode_model(std::move(model));
+  EncodedModel decoded = decode_fully(std::move(model));
+  for (const auto& [name, encoding] : decoded.encodings.tensors) {
+    if (encoding.is_uniform()) continue;
+    throw InputError(
+        decoded.model.path,
+        std::format("'{}' is stored as {}, and {} has only evenly spaced integer codes", name,
+                    encoding.levels.empty() ? name_of(encoding.type) : "NF4 or FP4", target.name),
+        "Quantize the float model with 'quantscope quantize --target " + target.name + "'");
+  }
+  return decoded;
 }
 
 EncodedModel prepare_for_import(EncodedModel model) {

@@ -29,4 +29,7 @@ Imported import_model(EncodedModel model, const Target& target);
 /// or output of codes needs converting.
 void conform(EncodedModel& model, const Target& target);
 
+/// Throws InputError if the model has something that the target's importer cannot be given.
+EncodedModel decode_for(const Target& target, Model model);
+
 }  // namespace quantscope::targets

@@ -177,9 +177,9 @@ std::vector<Obstacle> find_obstacles(const EncodedModel& model, const Target& ta
           {target.rejects_others ? "rejected" : "cpu", node.label(), node.op_type,
            std::format("This {} is {}: {}.", node.op_type,
                        target.rejects_others ? "rejected" : "left to the CPU", *why)});
-    } else if (layer.is_quantized && layer.linear) {
+    } else if (multiplies_codes(layer, model.encodings)) {
       add_sums(layer, model, target, obstacles);
-      add_shift(layer, model.encodings.tensors, target, obstacles);
+      if (layer.is_quantized) add_shift(layer, model.encodings.tensors, target, obstacles);
     }
   }
   return obstacles;

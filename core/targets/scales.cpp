@@ -7,6 +7,7 @@
 namespace quantscope::targets {
 
 Encoding retyped(Encoding encoding, ElementType type) {
+  if (bits_of(type) != bits_of(encoding.type)) encoding.spare = {};
   const auto middle = [](ElementType of) { return (lowest_of(of) + highest_of(of) + 1) / 2; };
   for (float& zero_point : encoding.zero_points) {
     zero_point += static_cast<float>(middle(type) - middle(encoding.type));
@@ -16,6 +17,8 @@ Encoding retyped(Encoding encoding, ElementType type) {
 }
 
 Encoding in_16_bits(Encoding encoding) {
+  if (!encoding.is_uniform() || encoding.spare != SpareCodes())
+    return encoding_for(bounds_of(encoding), {ElementType::uint16});
   const auto finer = static_cast<float>(std::exp2(16 - bits_of(encoding.type)));
   for (float& scale : encoding.scales) scale /= finer;
   for (float& zero_point : encoding.zero_points) zero_point *= finer;
@@ -47,8 +50,11 @@ Range bounds_of(const Tensor& values) {
 Range bounds_of(const Encoding& encoding) {
   Range range;
   for (size_t i = 0; i < encoding.scales.size(); ++i) {
-    const Range own = reach_of({encoding.type, {encoding.scales[i]}, {encoding.zero_points[i]}});
-    range = {std::min(range.min, own.min), std::max(range.max, own.max)};
+    const Range own = reach_of({.type = encoding.type,
+                                .scales = {encoding.scales[i]},
+                                .zero_points = {encoding.zero_points[i]},
+                                .spare = encoding.spare});
+    range = {std::min({range.min, own.min, own.max}), std::max({range.max, own.min, own.max})};
   }
   return range;
 }

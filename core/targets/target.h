@@ -128,6 +128,8 @@ struct Target {
   std::string wide_option;  ///< the vendor's, that names the layers to run in 16 bits
   std::vector<Mode> alternatives;
 
+  /// It has no rules for codes, and runs whatever ONNX Runtime does.
+  bool is_processor() const { return activations.types.empty(); }
   const CodeRules& weights_of(const Node& product) const {
     return product.op_type == "Conv" ? weights : matrix_weights;
   }

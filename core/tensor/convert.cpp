@@ -109,6 +109,34 @@ struct Bfloat16 {
   }
 };
 
+/// Saturates, as QuantizeLinear does. A type without a negative zero has NaN in its place.
+template <ElementType kType, int kMantissaBits, int kBias, bool kHasNegativeZero = true>
+struct Minifloat {
+  using Value = float;
+  static constexpr int kBits = kType == ElementType::float4e2m1 ? 4 : 8;
+  static constexpr int kSign = 1 << (kBits - 1);
+  using Storage = Packed<kBits, false>;
+
+  static float load(const std::byte* data, size_t i) {
+    const int code = Storage::load(data, i);
+    const int exponent = std::max((code & ~kSign) >> kMantissaBits, 1);
+    const int significand = (code & ~kSign) - ((exponent - 1) << kMantissaBits);
+    const float size =
+        std::ldexp(static_cast<float>(significand), exponent - kBias - kMantissaBits);
+    if (size > highest_of(kType) || (!kHasNegativeZero && code == kSign)) return NAN;
+    return (code & kSign) != 0 ? -size : size;
+  }
+  static void store(std::byte* data, size_t i, float value) {
+    if (std::isnan(value)) return Storage::store(data, i, kHasNegativeZero ? kSign - 1 : kSign);
+    const float size = std::min(std::abs(value), static_cast<float>(highest_of(kType)));
+    const int exponent = std::max(std::ilogb(size), 1 - kBias);
+    const int code = static_cast<int>(std::nearbyint(std::ldexp(size, kMantissaBits - exponent))) +
+                     ((exponent + kBias - 1) << kMantissaBits);
+    const bool has_sign = std::signbit(value) && (kHasNegativeZero || code != 0);
+    Storage::store(data, i, code | (has_sign ? kSign : 0));
+  }
+};
+
 template <typename Visit>
 void with_codec(ElementType type, Visit visit) {
   switch (type) {
@@ -129,6 +157,13 @@ void with_codec(ElementType type, Visit visit) {
     case ElementType::int2: return visit(Packed<2, true>());
     case ElementType::uint2: return visit(Packed<2, false>());
     case ElementType::boolean: return visit(Boolean());
+    case ElementType::float8e4m3fn: return visit(Minifloat<ElementType::float8e4m3fn, 3, 7>());
+    case ElementType::float8e4m3fnuz:
+      return visit(Minifloat<ElementType::float8e4m3fnuz, 3, 8, false>());
+    case ElementType::float8e5m2: return visit(Minifloat<ElementType::float8e5m2, 2, 15>());
+    case ElementType::float8e5m2fnuz:
+      return visit(Minifloat<ElementType::float8e5m2fnuz, 2, 16, false>());
+    case ElementType::float4e2m1: return visit(Minifloat<ElementType::float4e2m1, 1, 1>());
     default: throw std::logic_error("cannot convert " + std::string(name_of(type)));
   }
 }

@@ -28,6 +28,18 @@ constexpr auto kTraits = std::to_array<Traits>({
 });
 static_assert(kTraits.size() == static_cast<size_t>(ElementType::int2) + 1);
 
+/// 0 for any other type.
+double largest_minifloat(ElementType type) {
+  switch (type) {
+    case ElementType::float8e4m3fn: return 448;
+    case ElementType::float8e4m3fnuz: return 240;
+    case ElementType::float8e5m2:
+    case ElementType::float8e5m2fnuz: return 57344;
+    case ElementType::float4e2m1: return 6;
+    default: return 0;
+  }
+}
+
 const Traits& traits(ElementType type) { return kTraits.at(static_cast<size_t>(type)); }
 
 }  // namespace
@@ -35,6 +47,15 @@ const Traits& traits(ElementType type) { return kTraits.at(static_cast<size_t>(t
 ElementType element_type_from_onnx(int64_t number) {
   const bool known = number >= 0 && number < std::ssize(kTraits);
   return known ? static_cast<ElementType>(number) : ElementType::undefined;
+}
+
+int to_runtime_number(ElementType type) {
+  if (type == ElementType::float8e8m0) return 0;
+  return static_cast<int>(type) - (type > ElementType::float8e8m0 ? 1 : 0);
+}
+
+ElementType element_type_from_runtime(int64_t number) {
+  return element_type_from_onnx(number + (number >= static_cast<int>(ElementType::float8e8m0)));
 }
 
 ElementType element_type_named(std::string_view name) {
@@ -45,6 +66,7 @@ std::string_view name_of(ElementType type) { return traits(type).name; }
 int bits_of(ElementType type) { return traits(type).bits; }
 
 bool is_float(ElementType type) { return traits(type).family == kFloat; }
+bool is_minifloat(ElementType type) { return largest_minifloat(type) > 0; }
 bool is_signed_integer(ElementType type) { return traits(type).family == kSigned; }
 bool is_integer(ElementType type) {
   return is_signed_integer(type) || traits(type).family == kUnsigned;
@@ -62,8 +84,12 @@ ElementType integer_type(bool is_signed, int64_t bits) {
 }
 
 double lowest_of(ElementType type) {
+  if (is_minifloat(type)) return -largest_minifloat(type);
   return is_signed_integer(type) ? -std::ldexp(1.0, bits_of(type) - 1) : 0.0;
 }
-double highest_of(ElementType type) { return lowest_of(type) + std::ldexp(1.0, bits_of(type)) - 1; }
+double highest_of(ElementType type) {
+  if (is_minifloat(type)) return largest_minifloat(type);
+  return lowest_of(type) + std::ldexp(1.0, bits_of(type)) - 1;
+}
 
 }  // namespace quantscope::inline tensor

@@ -38,6 +38,9 @@ enum class ElementType : uint8_t {
 
 /// `undefined` for a number that this version does not know.
 ElementType element_type_from_onnx(int64_t number);
+/// ONNX Runtime's C API lacks float8e8m0, and so numbers the types after it one lower.
+int to_runtime_number(ElementType type);
+ElementType element_type_from_runtime(int64_t number);
 std::string_view name_of(ElementType type);
 /// `undefined` for a name that `name_of` does not give.
 ElementType element_type_named(std::string_view name);
@@ -46,15 +49,17 @@ int bits_of(ElementType type);
 
 /// float16, bfloat16, float32 or float64.
 bool is_float(ElementType type);
+/// One of the float8 types with a sign, or float4. They serve as codes under a scale.
+bool is_minifloat(ElementType type);
 /// Of any width; not `boolean`.
 bool is_integer(ElementType type);
 bool is_signed_integer(ElementType type);
-/// Whether `convert` can read and write it: a float, an integer or a boolean.
+/// A float, an integer or a boolean. `convert` takes these and the minifloats.
 bool is_numeric(ElementType type);
 
 /// The narrowest of 8, 16, 32 or 64 bits that has so many.
 ElementType integer_type(bool is_signed, int64_t bits);
-/// The extremes of an integer type.
+/// The extremes of an integer type, or the finite ones of a minifloat.
 double lowest_of(ElementType type);
 double highest_of(ElementType type);
 

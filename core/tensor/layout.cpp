@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "core/tensor/convert.h"
+
 namespace quantscope::inline tensor {
 namespace {
 
@@ -24,12 +26,22 @@ T* gather(const T* source, T* target, std::span<const int64_t> shape,
 
 }  // namespace
 
+Shape transposed_shape(std::span<const int64_t> shape, std::span<const int64_t> order) {
+  if (shape.size() != order.size()) throw std::logic_error("cannot transpose " + describe(shape));
+  Shape result;
+  for (const int64_t axis : order) result.push_back(shape[axis]);
+  return result;
+}
+
 Tensor transpose(const Tensor& tensor, std::span<const int64_t> order) {
   if (std::ranges::is_sorted(order)) return tensor;
-  Shape shape;
+  if (const ElementType type = tensor.type(); bits_of(type) > 0 && bits_of(type) < 8) {
+    const ElementType wide = is_integer(type) ? ElementType::int8 : ElementType::float32;
+    return convert(transpose(convert(tensor, wide), order), type);
+  }
+  const Shape shape = transposed_shape(tensor.shape(), order);
   std::vector<size_t> strides;
   for (const int64_t axis : order) {
-    shape.push_back(tensor.shape().at(axis));
     strides.push_back(element_count(std::span(tensor.shape()).subspan(axis + 1)));
   }
   Tensor result = Tensor::allocate(tensor.type(), shape);

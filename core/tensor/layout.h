@@ -8,8 +8,11 @@
 
 namespace quantscope::inline tensor {
 
-/// Axis i of the result is axis `order[i]` of the tensor. For types of 8 bits or more.
+/// Axis i of the result is axis `order[i]` of the tensor.
 Tensor transpose(const Tensor& tensor, std::span<const int64_t> order);
+
+/// The shape that `transpose` gives.
+Shape transposed_shape(std::span<const int64_t> shape, std::span<const int64_t> order);
 
 /// A tensor seen as [outer, channels, inner] around one axis.
 struct ChannelLayout {

@@ -48,7 +48,7 @@ Owned<OrtValue> Api::wrap(const RawTensor& raw) const {
   return create(api_->ReleaseValue, api_->CreateTensorWithDataAsOrtValue, memory.get(),
                 const_cast<std::byte*>(raw.data.get()), Tensor(raw).bytes().size(),
                 raw.shape.data(), raw.shape.size(),
-                static_cast<ONNXTensorElementDataType>(raw.element_type));
+                static_cast<ONNXTensorElementDataType>(to_runtime_number(Tensor(raw).type())));
 }
 
 RawTensor Api::unwrap(const std::shared_ptr<OrtValue>& value) const {
@@ -66,7 +66,9 @@ RawTensor Api::unwrap(const std::shared_ptr<OrtValue>& value) const {
   check(api_->GetDimensions(info.get(), shape.data(), rank));
   void* data = nullptr;
   check(api_->GetTensorMutableData(value.get(), &data));
-  return {type, std::move(shape), {value, static_cast<const std::byte*>(data)}};
+  return {static_cast<int>(element_type_from_runtime(type)),
+          std::move(shape),
+          {value, static_cast<const std::byte*>(data)}};
 }
 
 }  // namespace quantscope::native

@@ -12,7 +12,7 @@
 #include "core/base/error.h"
 #include "core/base/version.h"
 #include "core/config/commands.h"
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/sides/sides.h"

@@ -134,7 +134,7 @@ def test_a_free_remedy_comes_first_and_each_shows_its_cost(compare, quantscope, 
 
 
 def test_no_remedy_is_offered_that_harms_another_output(compare, quantize, bench, rng):
-    """Clipping the rare peaks of `h` would help the output that ignores them, and ruin the other."""
+    """Clipping the rare peaks of `h` would help the output that ignores them and ruin the other."""
     graph = """g (float[1, 32] x) => (float[1, 32] bulk, float[1, 32] peaks) {
         h = MatMul(x, w)
         bounded = Tanh(h)
@@ -206,7 +206,9 @@ def test_an_operator_that_cannot_be_edited_costs_only_its_own_remedies(
     }"""
     sizes = np.geomspace(1, 1000, 32)
     weights = {"k": rng.normal(size=(2, 2, 1, 1)), "w": rng.normal(size=(32, 32)) * sizes}
-    mixed = bench(models.parse(graph, evened=1 / sizes, **weights), rng.normal(size=(48, 1, 2, 4, 4)))
+    mixed = bench(
+        models.parse(graph, evened=1 / sizes, **weights), rng.normal(size=(48, 1, 2, 4, 4))
+    )
     given = mixed.folder / "given.onnx"
     ortq.quantize_dynamic(mixed.path, given, weight_type=ortq.QuantType.QUInt8)
 

@@ -117,3 +117,63 @@ def test_a_faulty_file_is_refused(quantscope, cnn, tmp_path, text, cause):
     done = quantscope("audit", cnn.path, "--encodings", tmp_path / "side.txt")
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def product_with(audit, tmp_path, rng, entries, version):
+    """What an AIMET file makes of one MatMul: its weights as given and as used, and the model."""
+    w = np.float32(rng.uniform(-1, 1, size=(32, 8)))
+    model = models.parse("g (float[n, 32] x) => (float[n, 8] y) { y = MatMul(x, w) }", w=w)
+    sections = {"activation_encodings": entries[:-1], "param_encodings": entries[-1:]}
+    content = {"encodings": entries} if version == "2.0.0" else sections
+    (tmp_path / "m.encodings").write_text(json.dumps({"version": version, **content}))
+    flags = "--encodings", tmp_path / "m.encodings", "--fix", tmp_path / "fixed.onnx"
+    flags += "--write-encodings", tmp_path / "again.encodings"
+    audit(models.save(model, tmp_path / "m.onnx"), "--target", "onnx", *flags)
+    fixed = onnx.load(tmp_path / "fixed.onnx")
+    [name] = [node.input[1] for node in fixed.graph.node if node.op_type == "MatMul"]
+    used = oracle.run(fixed, [{"x": np.zeros((1, 32), "f")}], [name]).get(name) if name != "w" else w
+    return w, np.reshape(used, w.shape), fixed
+
+
+def aimet_entry(name, bits, scale, offset, **more):
+    scales = np.ravel(scale).tolist()
+    entry = {"name": name, "enc_type": "PER_TENSOR", "dtype": "INT", "bw": bits, "scale": scales}
+    return entry | {"is_sym": offset == -(2 ** (bits - 1)), "offset": [offset] * len(scales), **more}
+
+
+def test_widths_that_onnx_has_no_type_for_are_kept(audit, tmp_path, rng):
+    entries = [aimet_entry("x", 4, 0.25, -3), aimet_entry("y", 12, 2**-10, -2048)]
+    entries.append(aimet_entry("w", 6, 2**-6, -32))
+    w, used, fixed = product_with(audit, tmp_path, rng, entries, "1.0.0")
+    np.testing.assert_array_equal(used, np.clip(np.round(w * 64), -32, 31) / 64)
+    x = np.float32(rng.normal(size=(50, 32)) * 2)
+    product = np.clip(np.round(x * 4), -3, 12) / 4 @ used
+    expected = np.clip(np.round(product * 1024), -2048, 2047) / 1024
+    np.testing.assert_allclose(oracle.run(fixed, [{"x": x}])["y"][0], expected, atol=1e-6)
+    again = json.loads((tmp_path / "again.encodings").read_text())
+    assert again["activation_encodings"] + again["param_encodings"] == entries
+
+
+@pytest.mark.parametrize("kind", ["PER_BLOCK", "LPBQ", "2.0.0"])
+def test_blocks_are_kept(audit, tmp_path, rng, kind):
+    multiples, by_channel = rng.integers(8, 16, size=(2, 8)), 2.0 ** rng.integers(-7, -5, size=8)
+    scales = multiples * by_channel
+    in_blocks = aimet_entry("w", 4, scales.T, -8, enc_type="PER_BLOCK", block_size=16)
+    entry = {
+        "PER_BLOCK": in_blocks,
+        "LPBQ": aimet_entry("w", 8, by_channel, -128, enc_type="LPBQ", block_size=16)
+        | {"compressed_bw": 4, "per_block_int_scale": multiples.T.ravel().tolist()},
+        "2.0.0": {"name": "w", "output_dtype": "int4", "y_scale": scales.tolist()}
+        | {"axis": 0, "block_size": 16},
+    }[kind]
+    w, used, _ = product_with(audit, tmp_path, rng, [entry], kind if kind == "2.0.0" else "1.0.0")
+    steps = np.repeat(scales, 16, axis=0)
+    np.testing.assert_allclose(used, np.clip(np.round(w / steps), -8, 7) * steps)
+    assert json.loads((tmp_path / "again.encodings").read_text())["param_encodings"] == [in_blocks]
+
+
+def test_a_weight_in_float_stays_in_float(audit, tmp_path, rng):
+    entries = [aimet_entry(name, 8, 0.05, -128) for name in "xy"]
+    entries.append({"name": "w", "enc_type": "PER_TENSOR", "dtype": "FLOAT", "bw": 16})
+    w, _, fixed = product_with(audit, tmp_path, rng, entries, "1.0.0")
+    np.testing.assert_array_equal(models.constants(fixed)["w"], w)

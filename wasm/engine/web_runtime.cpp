@@ -142,9 +142,10 @@ class WebSession final : public Session {
  private:
   Owned wrap(const RawTensor& tensor, Word data, size_t bytes) const {
     const Owned shape = library_.store(std::vector<Word>(tensor.shape.begin(), tensor.shape.end()));
-    return library_.own_or_throw("_OrtReleaseTensor",
-                                 library_.call("_OrtCreateTensor", tensor.element_type, data, bytes,
-                                               shape.get(), tensor.shape.size(), kOnCpu));
+    return library_.own_or_throw(
+        "_OrtReleaseTensor",
+        library_.call("_OrtCreateTensor", to_runtime_number(Tensor(tensor).type()), data, bytes,
+                      shape.get(), tensor.shape.size(), kOnCpu));
   }
 
   std::vector<RawTensor> take_all(const std::vector<Word>& addresses) const {
@@ -169,7 +170,7 @@ class WebSession final : public Session {
     library_.check(status);
 
     const std::vector<Word> fields = library_.load_words(answer.get(), 4);
-    const ElementType type = element_type_from_onnx(fields[0]);
+    const ElementType type = element_type_from_runtime(fields[0]);
     const Word data = fields[1];
     const Owned sizes = library_.own("_OrtFree", fields[2]);
     // Numbers are lent, but strings are handed over as a copy.

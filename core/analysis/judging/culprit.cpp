@@ -120,6 +120,16 @@ std::optional<std::string> describe_accumulated_error(const Analysis& analysis) 
   return "The paired layers agree: look at what is unmatched.";
 }
 
+/// The layer with the most impact, if it has clearly more than this one.
+const LayerResult* layer_with_more_impact(const LayerResult& layer, const Analysis& analysis) {
+  constexpr double kClearlyMoreDb = 3;
+  const auto impact_db = [](const LayerResult& each) {
+    return each.impact ? each.impact->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
+  };
+  const LayerResult& most = *std::ranges::min_element(analysis.layers, {}, impact_db);
+  return layer.impact && impact_db(most) < impact_db(layer) - kClearlyMoreDb ? &most : nullptr;
+}
+
 bool has_a_proof(const Analysis& analysis) {
   return !analysis.findings.empty() && analysis.findings.front().proof;
 }
@@ -148,7 +158,12 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
     if (sqnr_db >= kMildSqnrDb) return describe_mild(analysis, *layer, sqnr_db);
     std::string text = std::format("Layer {} adds the most error by itself, at {}.",
                                    label_of(*layer), decibels(sqnr_db));
-    if (!has_a_proof(analysis)) text += " " + lead_for(*layer, analysis);
+    if (!has_a_proof(analysis)) {
+      const LayerResult* decisive = layer_with_more_impact(*layer, analysis);
+      if (decisive)
+        text += std::format(" Layer {} has the most impact on the outputs.", label_of(*decisive));
+      text += " " + lead_for(decisive ? *decisive : *layer, analysis);
+    }
     if (analysis.first_divergence && *analysis.first_divergence != layer->tensor) {
       text += std::format(" The first layer to diverge is '{}'.", *analysis.first_divergence);
     }

@@ -23,9 +23,11 @@ Hypothesis suspect_accumulator_saturation(const CauseContext& context) {
   const EncodedModel& model = context.models.given;
   for (const Layer& fused : targets::find_chip_layers(model)) {
     const auto layer = context.models.layer_of.find(fused.tensor);
-    if (!fused.is_quantized || !fused.linear || layer == context.models.layer_of.end()) continue;
+    if (!targets::multiplies_codes(fused, model.encodings) ||
+        layer == context.models.layer_of.end())
+      continue;
     // Without a run to show it, only where the runtime is sure to use that instruction.
-    if (!context.analysis && !context.target &&
+    if (!context.analysis && !context.target && fused.is_quantized &&
         context.models.encoding(fused.operands()[0])->type != ElementType::uint8)
       continue;
     const targets::Headroom headroom = targets::headroom_of(fused, model, target);

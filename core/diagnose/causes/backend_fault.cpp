@@ -7,10 +7,9 @@
 
 #include "core/diagnose/causes.h"
 #include "core/diagnose/causes/thresholds.h"
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/constants.h"
 #include "core/stats/error_sums.h"
-#include "core/stats/kernels.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::diagnose {
@@ -42,27 +41,15 @@ void suspect_misread_codes(const CauseContext& context, Hypothesis& hypothesis) 
 }
 
 void suspect_other_weights(const CauseContext& context, Hypothesis& hypothesis) {
-  const Graph& given = context.models.given.model.graph;
-  size_t layers = 0;
-  for (size_t at = 0; at < context.models.layers.size(); ++at) {
-    const std::optional<LinearLayer>& linear = context.layer(at).linear;
-    if (!linear) continue;
-    ++layers;
-    const Tensor& exact = linear->weight(context.graph());
-    const Tensor nearest =
-        rounded_to_codes(exact, *context.models.encoding(linear->weight_name(given)));
-    const ErrorSums actual =
-        sum_errors(exact.values<float>(), linear->weight(given).values<float>());
-    const ErrorSums least = sum_errors(exact.values<float>(), nearest.values<float>());
-    if (actual.error_energy <= kOtherWeightsFactor * least.error_energy) continue;
+  if (context.models.keeps_own_weights()) return;
+  for (const auto [layer, sqnr_db, rounding_db] : context.models.foreign_weights) {
     hypothesis.suspects.push_back(
-        {at, std::format("Its weights are at {:.1f} dB against the reference's, where rounding "
-                         "them gives {:.1f} dB.",
-                         actual.figures().sqnr_db.value_or(-kMaxSqnrDb),
-                         least.figures().sqnr_db.value_or(-kMaxSqnrDb))});
+        {layer, std::format("Its weights are at {:.1f} dB against the reference's, where rounding "
+                            "them gives {:.1f} dB.",
+                            sqnr_db, rounding_db)});
+    hypothesis.advice =
+        "That puts the reference's weights in their place, so do not if they were fine-tuned.";
   }
-  // In most layers, it is how they were trained or rounded, and not a mistake.
-  if (hypothesis.suspects.size() > std::max<size_t>(layers / 2, 1)) hypothesis.suspects.clear();
 }
 
 }  // namespace

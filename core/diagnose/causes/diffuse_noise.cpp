@@ -30,6 +30,9 @@ Hypothesis suspect_diffuse_noise(const CauseContext& context) {
   }
   if (elements <= kMostWeightsToRound)
     hypothesis.fixes.push_back({{equalization, ranges, rounding}, true});
+  const auto has_blocks = [](const auto& entry) { return entry.second.block_size > 0; };
+  if (std::ranges::any_of(context.models.given.encodings.tensors, has_blocks))
+    hypothesis.fixes.insert(hypothesis.fixes.end(), {{{small_blocks}, true}, {{eight_bits}, true}});
   hypothesis.fixes.push_back({{wide}, true});
   return hypothesis;
 }

@@ -16,13 +16,15 @@ Hypothesis suspect_needs_more_bits(const CauseContext& context) {
   const std::vector<size_t> layers = context.by_impact();
   const size_t few = context.few_layers();
   double covered = 0;
+  bool has_narrow_weights = false;
+  bool has_blocks = false;
   for (size_t i = 0; i < std::min(few, layers.size()) && covered < kShareToCover * total; ++i) {
     const size_t at = layers[i];
     covered += context.impacts[at];
-    const std::optional<LinearLayer>& linear = context.layer(at).linear;
-    if (linear && hypothesis.fixes.size() == 2 &&
-        bits_of(context.models.encoding(linear->weight_name(context.graph()))->type) < 8) {
-      hypothesis.fixes.insert(hypothesis.fixes.begin(), {{eight_bits}});
+    for (const std::string& name : context.layer(at).constants) {
+      const Encoding* weight = context.models.encoding(name);
+      has_narrow_weights |= weight && weight->codes().max - weight->codes().min < INT8_MAX;
+      has_blocks |= weight && weight->block_size > 0;
     }
     hypothesis.suspects.push_back(
         {at,
@@ -31,6 +33,9 @@ Hypothesis suspect_needs_more_bits(const CauseContext& context) {
              context.impact_text(at), percent(context.impacts[at] / total)),
          context.layers_moved_to(at)});
   }
+  if (has_narrow_weights) hypothesis.fixes.insert(hypothesis.fixes.begin(), {{eight_bits}});
+  if (has_blocks)
+    hypothesis.fixes.insert(hypothesis.fixes.begin(), {{{rounding}}, {{small_blocks}}});
   return context.is_concentrated() ? hypothesis : Hypothesis();
 }
 

@@ -37,10 +37,10 @@ inline constexpr float kUnevenWeightFactor = 16;
 /// It costs 2 bits, which is suspected only where a trial can show whether they matter.
 inline constexpr float kUnevenWeightFactorToTry = 4;
 
-// Weights that are not the reference's
+// float16
 
-/// Times the error energy of rounding to nearest. Tuned weights stray by about one step.
-inline constexpr double kOtherWeightsFactor = 16;
+/// Rounding to float16 leaves 66 dB. A layer that leaves the outputs this much noise has lost more.
+inline constexpr double kLostDigitsNoise = 1e-4;
 
 // How the impact is spread
 

@@ -72,14 +72,17 @@ Hypothesis suspect_uneven_weights(const CauseContext& context) {
       known == hypothesis.suspects.end() ? hypothesis.suspects.push_back(std::move(*before))
                                          : known->companions.push_back(at);
     } else if (encoding.per_tensor() && channels.back() > uneven * median) {
+      std::string evidence = std::format(
+          "Its weights have one scale, and the widest channel reaches {:.3g} where the median "
+          "reaches {:.3g}. ",
+          channels.back(), median);
       const auto coarse = std::ranges::count_if(
           channels, [&](float size) { return size < 2 * encoding.scales[0]; });
-      hypothesis.suspects.push_back(
-          {at,
-           std::format(
-               "Its weights have one scale, and the widest channel reaches {:.3g} where the median "
-               "reaches {:.3g}. {} of {} channels are left under 4 codes.",
-               channels.back(), median, coarse, channels.size())});
+      evidence +=
+          coarse > 0
+              ? std::format("{} of {} channels are left under 4 codes.", coarse, channels.size())
+              : std::format("That leaves the median {:.0f} steps.", median / encoding.scales[0]);
+      hypothesis.suspects.push_back({at, std::move(evidence)});
     } else if (const float usual = taps[(taps.size() - 1) / 2];
                taps.back() > kUnevenWeightFactor * usual) {
       has_uneven_taps = true;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/dumps/formats/writer.h"
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 #include "core/graph/layers.h"
 #include "core/tensor/npy.h"
 

@@ -1,6 +1,6 @@
 #include "core/dumps/match/stepped_model.h"
 
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/encodings/isolate.h"
-#include "core/encodings/weights.h"
+#include "core/encodings/lifting/isolate.h"
+#include "core/encodings/lifting/weights.h"
 #include "core/graph/layers.h"
 #include "core/run/runner.h"
 

@@ -26,9 +26,7 @@ void take_types(const onnx::GraphProto& proto, Graph& graph) {
   }
 }
 
-}  // namespace
-
-void infer_types(Model& model, const TensorMap& sample) {
+void infer_once(Model& model, const TensorMap& sample) {
   Model settled = model;
   for (const auto& [name, tensor] : sample) settled.graph.types[name].shape = tensor.shape();
   settled.graph.outputs.clear();
@@ -41,6 +39,31 @@ void infer_types(Model& model, const TensorMap& sample) {
     // What was inferred up to there holds. Whether the model is valid is the runtime's to say.
   }
   take_types(proto.graph(), model.graph);
+}
+
+/// ONNX does not know ONNX Runtime's operators, and float16 converters leave their results without
+/// a type. One that reads float16 yields it. Returns whether any got its type.
+bool type_runtime_results(Graph& graph) {
+  bool has_typed = false;
+  for (const Node& node : graph.nodes) {
+    const bool is_runtime_operator =
+        node.domain == "com.microsoft" || node.is("SimplifiedLayerNormalization");
+    if (!is_runtime_operator || node.op_type.ends_with("uantizeLinear") ||
+        graph.element_type(node.input(0)) != ElementType::float16 ||
+        graph.element_type(node.outputs[0]) != ElementType::undefined)
+      continue;
+    graph.types[node.outputs[0]].element = ElementType::float16;
+    has_typed = true;
+  }
+  return has_typed;
+}
+
+}  // namespace
+
+void infer_types(Model& model, const TensorMap& sample) {
+  do {
+    infer_once(model, sample);
+  } while (type_runtime_results(model.graph));
 }
 
 void infer_static_types(Model& model) {

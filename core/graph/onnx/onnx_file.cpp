@@ -1,6 +1,7 @@
 #include "core/graph/onnx/onnx_file.h"
 
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <onnx/defs/schema.h>
 #include <onnx/inliner/inliner.h>
 
 #include <array>
@@ -105,6 +106,25 @@ void import_what_functions_import(onnx::ModelProto& proto) {
   }
 }
 
+/// The inliner skips a function of another opset, even if its operators are the same in both.
+void adopt_model_opset(onnx::ModelProto& proto) {
+  const auto is_standard = [](const auto& each) { return plain_domain(each.domain()).empty(); };
+  const auto wanted = std::ranges::find_if(proto.opset_import(), is_standard);
+  if (wanted == proto.opset_import().end()) return;
+  for (onnx::FunctionProto& function : *proto.mutable_functions()) {
+    for (onnx::OperatorSetIdProto& own : *function.mutable_opset_import()) {
+      const auto is_alike = [&](const onnx::NodeProto& node) {
+        const auto schema_in = [&](int64_t opset) {
+          return onnx::OpSchemaRegistry::Schema(node.op_type(), static_cast<int>(opset));
+        };
+        return !is_standard(node) || schema_in(own.version()) == schema_in(wanted->version());
+      };
+      if (is_standard(own) && std::ranges::all_of(function.node(), is_alike))
+        own.set_version(wanted->version());
+    }
+  }
+}
+
 struct ExternalPaths {
   void add(const onnx::GraphProto& graph) {
     for (const auto& tensor : graph.initializer()) paths.insert(external_path(tensor, source));
@@ -159,6 +179,7 @@ Document load_document(const Files& files, const std::string& path) {
   if (!proto.functions().empty()) {
     import_what_functions_import(proto);
     try {
+      adopt_model_opset(proto);
       onnx::inliner::InlineLocalFunctions(proto);
     } catch (const std::runtime_error& error) {
       throw InputError(path, std::string("its functions cannot be inlined: ") + error.what(),

@@ -68,6 +68,17 @@ void flatten_for_hardmax(Graph& graph, Names& names) {
   }
 }
 
+/// ONNX Runtime has operators of its own in ONNX's domain. The converter passes them on only if
+/// they are in another one.
+constexpr std::string_view kRuntimeDomain = "quantscope.runtime";
+
+void for_each_node(Graph& graph, const std::function<void(Node&)>& edit) {
+  for (Node& node : graph.nodes) {
+    edit_subgraphs(node, [&](const std::string&, Graph& nested) { for_each_node(nested, edit); });
+    edit(node);
+  }
+}
+
 /// An assertion's message starts with its place in ONNX's sources.
 std::string gist_of(std::string_view message) {
   constexpr std::string_view kLead = "failed: ";
@@ -108,6 +119,13 @@ void convert_opset(Model& model, int64_t opset) {
       Names names(light.graph);
       flatten_for_hardmax(light.graph, names);
     }
+    for_each_node(light.graph, [&](Node& node) {
+      if (!node.domain.empty() ||
+          onnx::OpSchemaRegistry::Schema(node.op_type, static_cast<int>(present)))
+        return;
+      node.domain = kRuntimeDomain;
+      light.opsets.emplace(kRuntimeDomain, 1);
+    });
     TensorMap weights = take_weights(light.graph);
     onnx::ModelProto converted;
     try {
@@ -122,6 +140,9 @@ void convert_opset(Model& model, int64_t opset) {
     Graph graph = from_proto(converted, {.path = model.path}).graph;
     graph.inputs = model.graph.inputs;
     graph.constants.merge(weights);
+    for_each_node(graph, [](Node& node) {
+      if (node.domain == kRuntimeDomain) node.domain.clear();
+    });
     if (present < kResizeOpset && opset >= kResizeOpset) keep_old_sampling(graph);
     // The converter invents symbols for the sizes that it cannot infer.
     for (const std::string& name : graph.outputs) {

@@ -5,7 +5,7 @@
 #include "core/base/strings.h"
 #include "core/diagnose/diagnose.h"
 #include "core/encodings/form.h"
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 #include "core/graph/layers.h"
 #include "core/jobs/inspect/inspect_parts.h"
 #include "core/jobs/inspect/model_warnings.h"

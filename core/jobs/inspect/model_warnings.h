@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 
 namespace quantscope::jobs {
 

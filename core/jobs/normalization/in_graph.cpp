@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/encodings/encoding_table.h"
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/encoding_table.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/operators.h"
 #include "core/jobs/normalization/evidence.h"
 #include "core/targets/scales.h"

@@ -5,8 +5,12 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
+#include "core/encodings/merged_model.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/onnx_file.h"
+#include "core/jobs/quantizing/loadable.h"
 #include "core/quantize/algorithms/tune_weights.h"
+#include "core/quantize/foreign_weights.h"
 #include "core/targets/target_file.h"
 
 namespace quantscope::jobs {
@@ -113,8 +117,9 @@ quantize::QuantPlan plan_in(const config::QuantizeRequest& request, search::Sear
   return plan;
 }
 
-void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,
-                       Remarks& remarks) {
+EncodedModel finish_amended(const search::SearchContext& search, const Model& given,
+                            const quantize::QuantPlan& plan, EncodedModel amended,
+                            Remarks& remarks) {
   const quantize::EditablePair& models = search.models();
   for (const std::string& end : models.coded_ends) {
     const auto now = amended.encodings.tensors.find(end);
@@ -126,6 +131,23 @@ void report_on_amended(const search::SearchContext& search, const EncodedModel& 
     remarks.notes.emplace_back(
         "The QOperator model was written as Q/DQ, which runtimes fuse into the same kernels.");
   }
+  if (models.keeps_own_weights()) remarks.warnings.push_back(quantize::note_on_own_weights(models));
+
+  const Runtime& runtime = search.host().runtime;
+  const bool has_target = search.deployment().target != nullptr;
+  if (!has_target) keep_loadable(amended, runtime, remarks);
+  if (const std::optional<bool> branch = search.branch()) {
+    // Equalized weights suit only the ranges of their own branch.
+    const bool shares_weights = !plan.has_any(quantize::EditKind::equalization);
+    amended = {merge_branches(given, *branch, amended, shares_weights)};
+    remarks.notes.push_back(std::format(
+        "The remedies were fitted to the If's {}-branch, which the samples take. The other {}.",
+        *branch ? "then" : "else",
+        shares_weights ? "got only the new weights that both share" : "is as it was"));
+  }
+  if (!has_target)
+    refuse_unloadable(write_encodings(amended.model, amended.encodings), given, runtime);
+  return amended;
 }
 
 }  // namespace quantscope::jobs

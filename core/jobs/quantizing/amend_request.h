@@ -20,8 +20,10 @@ Model load_quantized(const config::QuantizeRequest& request, const Files& files)
 quantize::QuantPlan plan_in(const config::QuantizeRequest& request, search::SearchContext& search,
                             Remarks& remarks);
 
-/// Tells what a caller of the amended model has to know.
-void report_on_amended(const search::SearchContext& search, const EncodedModel& amended,
-                       Remarks& remarks);
+/// The model to write in place of `given`, from what a plan has built. It loads in ONNX Runtime if
+/// the given one does, unless there is a target. Tells what its caller has to know.
+EncodedModel finish_amended(const search::SearchContext& search, const Model& given,
+                            const quantize::QuantPlan& plan, EncodedModel amended,
+                            Remarks& remarks);
 
 }  // namespace quantscope::jobs

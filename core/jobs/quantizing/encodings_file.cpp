@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/encodings/decode_model.h"
+#include "core/encodings/lifting/decode_model.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/passes/simplify.h"
@@ -92,7 +92,7 @@ EncodedModel with_encodings_from(const std::string& path, const Model& model,
   }
   if (!in_float.empty()) {
     remarks.warnings.push_back(
-        std::format("{} has no range, floats or blocks for these, which stay as they are: {}.",
+        std::format("{} has no range, or floats, for these, which stay as they are: {}.",
                     file_name(path), first_few(in_float)));
   }
   return result;

@@ -1,8 +1,10 @@
 #include "core/jobs/quantizing/loadable.h"
 
-#include "core/encodings/write.h"
+#include "core/base/error.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/graph/onnx/opset.h"
+#include "core/run/failures.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::jobs {
@@ -40,6 +42,17 @@ void keep_loadable(EncodedModel& model, const Runtime& runtime, Remarks& remarks
   remarks.warnings.emplace_back(
       "The 8-bit activations are written as uint8, with the same values: as int8, ONNX Runtime "
       "would not load this model with its default options.");
+}
+
+void refuse_unloadable(const Model& amended, const Model& given, const Runtime& runtime) {
+  try {
+    runtime.create_session(session_request(amended));
+  } catch (const RuntimeError& error) {
+    if (!loads(given, runtime)) return;
+    throw InputError(given.path,
+                     "with these remedies, ONNX Runtime would not load it: " + gist_of(error),
+                     "Use other remedies, such as float in place of 16-bit");
+  }
 }
 
 }  // namespace quantscope::jobs

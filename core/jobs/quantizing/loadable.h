@@ -10,4 +10,7 @@ namespace quantscope::jobs {
 /// activations. Such a model gets uint8 in their place, which holds the same values.
 void keep_loadable(EncodedModel& model, const Runtime& runtime, Remarks& remarks);
 
+/// Throws InputError if ONNX Runtime, with its default options, loads `given` and not `amended`.
+void refuse_unloadable(const Model& amended, const Model& given, const Runtime& runtime);
+
 }  // namespace quantscope::jobs

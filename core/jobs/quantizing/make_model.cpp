@@ -7,7 +7,7 @@
 #include "core/config/quantize_flags.h"
 #include "core/encodings/float16.h"
 #include "core/encodings/form.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/graph/onnx/opset.h"
@@ -145,8 +145,8 @@ class ModelMaker {
         {state_.original, quantized, state_.task, state_.target_or_null(), request_.fusion},
         state_.split.value().calibration(), host_);
     const quantize::QuantPlan plan = plan_in(request_, search, remarks_);
-    EncodedModel amended = search.builder().build(plan);
-    report_on_amended(search, amended, remarks_);
+    EncodedModel amended =
+        finish_amended(search, quantized, plan, search.builder().build(plan), remarks_);
     if (!plan.empty()) {
       state_.steps.push_back(
           {.name = "amend", .changed = plan.size(), .summary = describe(plan, search.models())});

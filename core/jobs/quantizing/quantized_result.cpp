@@ -4,7 +4,7 @@
 #include "core/analysis/trim_excerpts.h"
 #include "core/base/version.h"
 #include "core/compare/comparison.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/model_summary.h"
 #include "core/samples/remarks.h"

@@ -4,7 +4,7 @@
 // Random and custom operators and quantizers stay, as does a node whose result would bloat the
 // file.
 
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/branches.h"
 #include "core/graph/edit.h"
 #include "core/graph/onnx/infer_types.h"

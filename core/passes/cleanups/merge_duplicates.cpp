@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <format>
 
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/edit.h"
 #include "core/graph/operators.h"
 #include "core/passes/cleanups/cleanups.h"

@@ -8,7 +8,7 @@
 #include <format>
 
 #include "core/base/strings.h"
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/edit.h"
 #include "core/graph/graph_index.h"
 #include "core/passes/operands.h"

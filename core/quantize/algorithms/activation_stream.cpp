@@ -1,6 +1,6 @@
 #include "core/quantize/algorithms/activation_stream.h"
 
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/graph_index.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_order.h"

@@ -77,23 +77,26 @@ struct Attempt {
   Vector scales;
 };
 
-/// `targets` has a row for each grid.
+/// `targets` has a row, or an element, for each grid.
 Attempt round_rows(const Matrix& targets, const Matrix& factor, std::span<const RowGrid> grids,
                    float scale_factor) {
   const Index size = targets.cols();
   Attempt attempt{targets, Vector::Zero(targets.rows()), Vector(targets.rows())};
+  const Index per_row = std::ssize(grids) / targets.rows();
   for (Index row = 0; row < targets.rows(); ++row)
-    attempt.scales[row] = grids[row].scale * scale_factor;
+    attempt.scales[row] = grids[row * per_row].scale * scale_factor;
   Matrix errors(targets.rows(), size);
   for (Index end = size; end > 0; end -= kSlice) {
     const Index first = std::max<Index>(end - kSlice, 0);
     Matrix owed = errors.rightCols(size - end) * factor.block(end, first, size - end, end - first);
     for (Index k = end; k-- > first;) {
       for (Index row = 0; row < targets.rows(); ++row) {
-        const float scale = attempt.scales[row];
+        const RowGrid& grid = grids[row * per_row + std::min(k, per_row - 1)];
+        const float scale = grid.scale * scale_factor;
+        const float shift = grid.lowest - std::floor(grid.lowest);  // of a float zero point
         const float moved = targets(row, k) + owed(row, k - first) / factor(k, k);
         const float near =
-            std::nearbyint(std::clamp(moved / scale, grids[row].lowest, grids[row].highest)) *
+            (std::nearbyint(std::clamp(moved / scale, grid.lowest, grid.highest) - shift) + shift) *
             scale;
         attempt.rounded(row, k) = near;
         errors(row, k) = targets(row, k) - near;
@@ -148,7 +151,7 @@ Eigen::PermutationMatrix<Eigen::Dynamic> by_energy(const Columns& patches) {
 
 RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers) {
   using RowMajor = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  const auto rows = static_cast<Index>(problem.rows.size());
+  const auto rows = static_cast<Index>(problem.rows);
   const Index size = std::ssize(problem.weights) / rows;
   const Index count = std::ssize(problem.exact_patches) / size;
   Eigen::Map<Matrix> exact(problem.exact_patches.data(), size, count);
@@ -175,6 +178,12 @@ RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers)
   }
   const Eigen::Map<Matrix>& lost = exact;
   const Matrix weights = stored * order;
+  const Index per_row = std::ssize(problem.grids) / rows;
+  for (Index first = 0; per_row > 1 && first < rows * size; first += size) {
+    const std::vector<RowGrid> row(problem.grids.begin() + first,
+                                   problem.grids.begin() + first + size);
+    for (Index k = 0; k < size; ++k) problem.grids[first + k] = row[order.indices()[k]];
+  }
   Matrix factor = factor_of(noisy, workers);
   const bool has_correlations = factor.size() > 0;
   // That leaves every weight at its nearest code.
@@ -186,7 +195,8 @@ RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers)
     const Matrix missed = weights.middleRows(first, height) * lost.leftCols(drawn.cols());
     Matrix targets = weights.middleRows(first, height);
     if (has_correlations) targets += compensation(missed, drawn, factor);
-    Attempt best = best_attempt(targets, factor, std::span(problem.rows).subspan(first, height),
+    Attempt best = best_attempt(targets, factor,
+                                std::span(problem.grids).subspan(first * per_row, height * per_row),
                                 problem.scale_factors);
     if (problem.may_rescale) {
       match_spread(missed + weights.middleRows(first, height) * drawn, drawn, best);

@@ -9,7 +9,8 @@ namespace quantscope::quantize {
 
 /// Output channels that read the same inputs. Matrices are stored a row or a patch after the other.
 struct RoundingProblem {
-  std::vector<RowGrid> rows;
+  size_t rows = 0;
+  std::vector<RowGrid> grids;  ///< one for each row, or one for each weight
   std::vector<float> weights;
   std::vector<float> exact_patches;  ///< as the float model feeds the layer
   std::vector<float> noisy_patches;  ///< as the quantized model does

@@ -13,6 +13,7 @@
 #include "core/quantize/algorithms/patches.h"
 #include "core/quantize/encode.h"
 #include "core/samples/sample_order.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -33,6 +34,23 @@ void for_each_weight(const WeightMatrix& matrix, Visit visit) {
   matrix.for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
     for (size_t i = 0; i < count; ++i) visit(output, input % width * count + i, offset + i);
   });
+}
+
+/// A row after the other.
+std::vector<RowGrid> element_grids(const LinearLayer& layer, const Graph& graph,
+                                   const Encoding& encoding) {
+  const Shape& shape = layer.weight(graph).shape();
+  const std::vector<float> scales = to_vector<float>(scales_by_element(shape, encoding));
+  const std::vector<float> zero_points = to_vector<float>(zero_points_by_element(shape, encoding));
+  const auto lowest = static_cast<float>(encoding.codes().min);
+  const auto highest = static_cast<float>(encoding.codes().max);
+  const size_t size = weights_per_channel(layer.matrix());
+  std::vector<RowGrid> grids(scales.size());
+  for_each_weight(layer.matrix(), [&](size_t row, size_t at, size_t offset) {
+    grids[row * size + at] = {scales[offset], lowest - zero_points[offset],
+                              highest - zero_points[offset]};
+  });
+  return grids;
 }
 
 struct LayerInputs {
@@ -56,7 +74,10 @@ void tune_layer(const LayerToTune& task, const Graph& source, const LayerInputs&
     by_row[row * size + at] = exact[offset];
   });
   Encoding& encoding = draft.encodings.tensors.at(layer.weight_name(graph));
-  const std::vector<RowGrid> grids = row_grids(encoding, matrix.outputs(), task.grid);
+  const bool has_blocks = encoding.block_size > 0;
+  const std::vector<RowGrid> grids = has_blocks ? element_grids(layer, source, encoding)
+                                                : row_grids(encoding, matrix.outputs(), task.grid);
+  const size_t grids_in_group = grids.size() / matrix.groups();
   std::vector<float> bias = layer.bias(source);
 
   const size_t samples = inputs.exact.size();
@@ -72,12 +93,15 @@ void tune_layer(const LayerToTune& task, const Graph& source, const LayerInputs&
     return all;
   };
 
-  const bool may_rescale = task.may_rescale && !encoding.per_tensor() && !task.grid.power_of_two;
+  const bool has_own_scales = !encoding.per_tensor() && !has_blocks;
+  const bool may_rescale = task.may_rescale && has_own_scales && !task.grid.power_of_two;
   const CallingThread alone;
   SampleOrder().run(workers, workers.count(), matrix.groups(), [&](size_t group) {
     const std::span<float> weights = std::span(by_row).subspan(group * rows * size, rows * size);
-    const std::span<const RowGrid> own = std::span(grids).subspan(group * rows, rows);
-    RoundingProblem problem{{own.begin(), own.end()},
+    const std::span<const RowGrid> own =
+        std::span(grids).subspan(group * grids_in_group, grids_in_group);
+    RoundingProblem problem{rows,
+                            {own.begin(), own.end()},
                             {weights.begin(), weights.end()},
                             gather(false, group),
                             gather(true, group),
@@ -92,7 +116,7 @@ void tune_layer(const LayerToTune& task, const Graph& source, const LayerInputs&
     std::ranges::copy(rounded.weights, weights.begin());
     for (size_t row = 0; row < rows; ++row) {
       bias[group * rows + row] += rounded.bias_shifts[row];
-      if (!encoding.per_tensor()) encoding.scales[group * rows + row] = rounded.scales[row];
+      if (has_own_scales) encoding.scales[group * rows + row] = rounded.scales[row];
     }
   });
 
@@ -111,7 +135,7 @@ void tune_layer(const LayerToTune& task, const Graph& source, const LayerInputs&
 
 bool is_tunable(const LinearLayer& layer, const GraphIndex& index, const Encodings& encodings) {
   const auto encoding = encodings.tensors.find(layer.weight_name(index.graph()));
-  return encoding != encodings.tensors.end() && encoding->second.block_size == 0 &&
+  return encoding != encodings.tensors.end() && encoding->second.is_uniform() &&
          index.sole_reader(encoding->first) && !layer.node(index.graph()).is("ConvTranspose") &&
          weights_per_channel(layer.matrix()) <= kMostWeightsPerChannel;
 }

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/diagnose/ranking.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/quantize/plan_builder.h"
 #include "core/tensor/convert.h"
 #include "tests/support/made_chain.h"
@@ -21,10 +21,9 @@ using testing::IsEmpty;
 class Causes : public testing::Test {
  protected:
   Causes() {
-    for (size_t i = 0; i < 3; ++i) encode_layer(chain_, i, int8, true, int8);
+    for (size_t i = 0; i < 3; ++i) encode_layer(chain, i, int8, true, int8);
     const quantize::EditablePair models = paired();
-    quantize::PlanBuilder builder(models, SampleSet(samples_, false, test_.host), nullptr,
-                                  test_.host);
+    quantize::PlanBuilder builder(models, SampleSet(samples, false, test.host), nullptr, test.host);
     const EncodedModel calibrated = builder.build({{quantize::EditKind::min_max}});
     for (const std::string name : {"y0", "y1", "y2"}) {
       for (const std::string& tensor : models.layers[layer_called(name, models)].tensors) {
@@ -38,18 +37,17 @@ class Causes : public testing::Test {
            models.layers.begin();
   }
 
-  ByName<Encoding>& table() { return chain_.encodings.tensors; }
-  Model written() const { return write_encodings(chain_.model, chain_.encodings); }
+  ByName<Encoding>& table() { return chain.encodings.tensors; }
+  Model written() const { return write_encodings(chain.model, chain.encodings); }
   quantize::EditablePair paired() const {
-    return editable_pair_of(chain_.model, written(), samples_.load(0), test_.host);
+    return editable_pair_of(chain.model, written(), samples.load(0), test.host);
   }
 
   /// The layers that a cause suspects, if all have the same impact.
   std::vector<std::string> suspected_by(Hypothesis (*cause)(const CauseContext&)) const {
     const quantize::EditablePair models = paired();
     const Model quantized = written();
-    quantize::PlanBuilder builder(models, SampleSet(samples_, false, test_.host), nullptr,
-                                  test_.host);
+    quantize::PlanBuilder builder(models, SampleSet(samples, false, test.host), nullptr, test.host);
     CauseContext context{models, quantized, nullptr, false, true};
     context.statistics = &builder.statistics();
     context.fits = fit_ranges(models, *context.statistics);
@@ -60,10 +58,10 @@ class Causes : public testing::Test {
     return names;
   }
 
-  Dice dice_{3};
-  TestHost test_;
-  EncodedModel chain_{float_chain(3, dice_)};
-  MadeSamples samples_{64, {1, kChainWidth}, dice_};
+  Dice dice{3};
+  TestHost test;
+  EncodedModel chain{float_chain(3, dice)};
+  MadeSamples samples{64, {1, kChainWidth}, dice};
 };
 
 TEST_F(Causes, SuspectNothingInAHealthyModel) {
@@ -86,15 +84,15 @@ TEST_F(Causes, FindARangeThatIsTooWide) {
 }
 
 TEST_F(Causes, FindOneLargeChannelUnderOneScale) {
-  std::vector<float> weights = to_vector<float>(chain_.model.graph.constants["w2"]);
+  std::vector<float> weights = to_vector<float>(chain.model.graph.constants["w2"]);
   for (float& weight : std::span(weights).first(kChainWidth)) weight *= 50;
-  chain_.model.graph.constants["w2"] = Tensor::of<float>({kChainWidth, kChainWidth}, weights);
-  encode_layer(chain_, 2, int8, false, int8);
+  chain.model.graph.constants["w2"] = Tensor::of<float>({kChainWidth, kChainWidth}, weights);
+  encode_layer(chain, 2, int8, false, int8);
   EXPECT_THAT(suspected_by(suspect_uneven_weights), ElementsAre("y2"));
 }
 
 TEST_F(Causes, OfferAScaleForEachChannelEvenIfNoneStandsOut) {
-  encode_layer(chain_, 0, int8, false, int8);
+  encode_layer(chain, 0, int8, false, int8);
   EXPECT_THAT(suspected_by(suspect_uneven_weights), IsEmpty());
   EXPECT_THAT(suspected_by(suspect_per_tensor_weights), ElementsAre("y0"));
 }

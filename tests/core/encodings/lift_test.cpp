@@ -1,10 +1,10 @@
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 
 #include <gmock/gmock.h>
 
 #include "core/encodings/form.h"
-#include "core/encodings/isolate.h"
-#include "core/encodings/weights.h"
+#include "core/encodings/lifting/isolate.h"
+#include "core/encodings/lifting/weights.h"
 #include "core/run/runner.h"
 #include "core/tensor/convert.h"
 #include "tests/support/onnx_text.h"

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "core/encodings/decode_model.h"
 #include "core/encodings/form.h"
-#include "core/encodings/write.h"
+#include "core/encodings/lifting/decode_model.h"
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "native/platform/disk_files.h"

@@ -67,7 +67,7 @@ TEST(FeedbackRounding, BeatsTheNearestCodesOnCorrelatedInputs) {
   constexpr size_t kPatches = 3000;
   std::mt19937 random(7);
   std::normal_distribution<float> normal;
-  RoundingProblem problem{.rows = {{0.5F, -8, 7}}};
+  RoundingProblem problem{.rows = 1, .grids = {{0.5F, -8, 7}}};
   while (problem.weights.size() < kSize) problem.weights.push_back(normal(random));
   for (float level = 0; problem.exact_patches.size() < kSize * kPatches;) {
     level = 0.98F * level + 0.2F * normal(random);

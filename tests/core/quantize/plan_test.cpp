@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/error.h"
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "core/quantize/plan_builder.h"
 #include "core/targets/scales.h"
 #include "tests/support/made_chain.h"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/encodings/write.h"
+#include "core/encodings/writing/write.h"
 #include "tests/support/made_chain.h"
 #include "tests/support/made_samples.h"
 #include "tests/support/onnx_text.h"
@@ -35,13 +35,13 @@ class CountingRuntime final : public Runtime {
 class Evaluating : public testing::Test {
  protected:
   Evaluator evaluator(const Host& host, metrics::TaskChoice task = {}) const {
-    return {criterion_for(reference_, samples_.load(0), std::move(task), nullptr, host),
-            SampleSet(samples_, false, host), "", host};
+    return {criterion_for(reference, samples.load(0), std::move(task), nullptr, host),
+            SampleSet(samples, false, host), "", host};
   }
 
-  Dice dice_{0};
-  const Model reference_ = scaling("1.0", "1.0");
-  const MadeSamples samples_{8, {1, 64}, dice_};
+  Dice dice{0};
+  const Model reference = scaling("1.0", "1.0");
+  const MadeSamples samples{8, {1, 64}, dice};
 };
 
 TEST_F(Evaluating, ScoresTheWorstMainOutput) {

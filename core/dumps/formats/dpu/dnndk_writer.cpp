@@ -6,7 +6,7 @@
 
 #include "core/base/strings.h"
 #include "core/dumps/formats/writer.h"
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/code_shift.h"
 #include "core/samples/remarks.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/encodings/encoding.h"
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 
 namespace quantscope::inline encodings {
 

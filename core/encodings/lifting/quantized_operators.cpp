@@ -1,4 +1,4 @@
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 
 #include "core/graph/constants.h"
 #include "core/graph/operators.h"
@@ -28,13 +28,18 @@ class Description {
   Description& triple(size_t data, int64_t axis = -1) {
     return coded(data, data + 1, data + 2, axis);
   }
-  Description& in_blocks_of(int64_t size) {
-    result_.coded.back().block_size = size;
+  Description& by_direction() {
+    result_.coded.back().by_direction = true;
+    return *this;
+  }
+  Description& dynamic() {
+    result_.is_dynamic = true;
     return *this;
   }
   Description& bias(size_t data, size_t input_scale, size_t weight_scale) {
     coded(data, weight_scale, kNone);
     result_.coded.back().second_scale = node_.input(input_scale);
+    result_.coded.back().factor = node_.get("alpha", 1.0F);
     return *this;
   }
   /// The output's zero point follows its scale.
@@ -81,7 +86,7 @@ std::optional<QuantizedOperator> describe_integer(const Node& node, const GraphI
 
   const bool is_conv = node.op_type == "ConvInteger";
   QuantizedOperator result =
-      Description(node, is_conv ? "Conv" : "MatMul").plain(0).plain(1).output();
+      Description(node, is_conv ? "Conv" : "MatMul").dynamic().plain(0).plain(1).output();
   result.float_node.outputs = rescale->outputs;
   result.helpers = {cast, rescale};
   const Node* scales = other_operand(*rescale, cast->outputs[0], index);
@@ -111,31 +116,45 @@ std::optional<QuantizedOperator> as_quantized_operator(const Node& node, const G
     const int64_t axis = node.get<int64_t>("transB", 0) != 0 ? 0 : 1;
     return as("Gemm").triple(0).triple(3, axis).bias(6, 1, 4).output(7);
   }
-  if (op == "DynamicQuantizeMatMul") return as("MatMul").plain(0).triple(1).plain(4).output();
+  if (op == "DynamicQuantizeMatMul")
+    return as("MatMul").dynamic().plain(0).triple(1).plain(4).output();
   if (op == "MatMulIntegerToFloat") {
-    return as("MatMul").coded(0, 2, 4).coded(1, 3, 5).plain(6).output();
+    return as("MatMul").dynamic().coded(0, 2, 4).coded(1, 3, 5).plain(6).output();
   }
-  // Its packed weights are described where they are unpacked.
+  // Packed weights are described where they are unpacked.
   if (op == "MatMulNBits") return as("MatMul").plain(0).plain(1).plain(5).output();
-  if (op == "GatherBlockQuantized") {
-    return as("Gather")
-        .coded(0, 2, 3, node.get<int64_t>("quantize_axis", 1))
-        .in_blocks_of(node.get<int64_t>("block_size", 128))
-        .plain(1)
+  if (op == "MatMulBnb4") return as("MatMul").plain(0).plain(1).output();
+  if (op == "GatherBlockQuantized") return as("Gather").plain(0).plain(1).output();
+  if (op == "QAttention") {
+    return as("Attention")
+        .dynamic()
+        .coded(0, 3, 6)
+        .coded(1, 4, 7)
+        .plain(2)
+        .plain(5)
+        .plain(8)
         .output();
   }
-  if (op == "QAttention") {
-    return as("Attention").coded(0, 3, 6).coded(1, 4, 7).plain(2).plain(5).plain(8).output();
+  if (op == "QEmbedLayerNormalization") {
+    Description embedding = as("EmbedLayerNormalization");
+    embedding.dynamic().plain(0).plain(1);
+    for (size_t table = 2; table < 7; ++table) embedding.coded(table, table + 6, table + 11);
+    return embedding.plain(7).output();
   }
   if (op == "DynamicQuantizeLSTM") {
     Description lstm = as("LSTM");
-    lstm.plain(0).coded(1, 8, 9).coded(2, 10, 11);
+    lstm.dynamic().plain(0).coded(1, 8, 9).by_direction().coded(2, 10, 11).by_direction();
     QuantizedOperator result = lstm.plain(3).plain(4).plain(5).plain(6).plain(7).output();
     // It holds its weights the other way round, which Gemm has a word for.
     result.float_node.attributes.emplace("transB", int64_t{1});
     return result;
   }
   return std::nullopt;
+}
+
+bool reads_dynamic_codes(const Node& node) {
+  return is_one_of(node.op_type,
+                   {"MatMulInteger", "ConvInteger", "MatMulIntegerToFloat", "QAttention"});
 }
 
 bool quantizes(const Node& node) { return node.op_type.ends_with("QuantizeLinear"); }

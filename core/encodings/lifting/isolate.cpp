@@ -1,4 +1,4 @@
-#include "core/encodings/isolate.h"
+#include "core/encodings/lifting/isolate.h"
 
 #include "core/tensor/convert.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/encodings/encoding.h"
-#include "core/encodings/lifted_nodes.h"
+#include "core/encodings/lifting/lifted_nodes.h"
 #include "core/graph/graph.h"
 
 namespace quantscope::inline encodings {

@@ -9,8 +9,9 @@ namespace quantscope::inline encodings {
 /// The oldest opset whose quantizers take codes of this type, with a scale for each channel.
 int64_t oldest_opset_for(ElementType codes);
 
-/// The model in ONNX's own operators: Q/DQ pairs, MatMulInteger and Cast. Its inputs and outputs
-/// stay as they are, and its opset rises if it must. Entries for what the graph lacks are ignored.
+/// The model with Q/DQ pairs, Casts, and the operators of its dynamic nodes and packed weights. Its
+/// inputs and outputs stay as they are, and its opset rises if it must. Entries for what the graph
+/// lacks are ignored.
 Model write_encodings(Model model, const Encodings& encodings);
 
 }  // namespace quantscope::inline encodings

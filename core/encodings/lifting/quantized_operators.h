@@ -19,6 +19,9 @@ struct CodedOperand {
   int64_t block_size = 0;
   /// A bias has the product of two scales, and this is the other.
   std::string second_scale;
+  float factor = 1;  ///< of the scale
+  /// An LSTM's weight, whose scales have the directions as their first axis.
+  bool by_direction = false;
 };
 
 struct QuantizedOperator {
@@ -27,10 +30,15 @@ struct QuantizedOperator {
   std::vector<CodedOperand> coded;
   /// Further nodes that it stands for, such as the Cast and Mul after a MatMulInteger.
   std::vector<const Node*> helpers;
+  /// It multiplies its weights' codes by dynamic codes of its input, or has no static ones at all.
+  bool is_dynamic = false;
 };
 
 /// Nothing for a float operator, a QuantizeLinear or a DequantizeLinear.
 std::optional<QuantizedOperator> as_quantized_operator(const Node& node, const GraphIndex& index);
+
+/// Whether a dynamic operator is given codes, and does not find them itself.
+bool reads_dynamic_codes(const Node& node);
 
 /// QuantizeLinear and its kin from other domains.
 bool quantizes(const Node& node);

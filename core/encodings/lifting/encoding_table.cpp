@@ -1,14 +1,26 @@
-#include "core/encodings/encoding_table.h"
+#include "core/encodings/lifting/encoding_table.h"
 
 #include <ranges>
 
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/constants.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::inline encodings {
 namespace {
+
+bool holds_codes(ElementType type) { return is_integer(type) || is_minifloat(type); }
+
+/// Its scales are [directions] or [directions, gates], and it is [directions, inputs, gates].
+void lay_out_by_direction(const Shape& scales, const Shape* weight, Encoding& encoding) {
+  if (scales.size() < 2) {
+    encoding.axis = 0;
+  } else if (scales[0] > 1 && weight && weight->size() == 3) {
+    encoding.axis = 1;
+    encoding.block_size = (*weight)[1];
+  }
+}
 
 std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& index) {
   const std::optional<Tensor> scale = constant_value(index, operand.scale);
@@ -20,7 +32,7 @@ std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& i
                     .block_size = operand.block_size};
   if (!operand.zero_point.empty()) {
     const std::optional<Tensor> zero_point = constant_value(index, operand.zero_point);
-    if (!zero_point || !is_integer(zero_point->type())) return std::nullopt;
+    if (!zero_point || !holds_codes(zero_point->type())) return std::nullopt;
     encoding.type = zero_point->type();
     encoding.zero_points = to_vector<float>(*zero_point);
   }
@@ -30,7 +42,7 @@ std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& i
   if (!operand.second_scale.empty()) {
     const std::optional<Tensor> factor = constant_value(index, operand.second_scale);
     if (!factor || !is_float(factor->type()) || factor->size() != 1) return std::nullopt;
-    const float value = to_vector<float>(*factor)[0];
+    const float value = to_vector<float>(*factor)[0] * operand.factor;
     for (float& each : encoding.scales) each *= value;
   }
   if (const Node* writer = index.producer(operand.tensor);
@@ -38,7 +50,11 @@ std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& i
     encoding.type = element_type_from_onnx(
         writer->get("output_dtype", static_cast<int64_t>(ElementType::uint8)));
   }
-  if (!is_integer(encoding.type)) return std::nullopt;
+  const Tensor* constant = index.graph().constant(operand.tensor);
+  if (operand.by_direction)
+    lay_out_by_direction(scale->shape(), constant ? &constant->shape() : nullptr, encoding);
+  if (encoding.block_size > 0 && !constant) encoding.block_counts = scale->shape();
+  if (!holds_codes(encoding.type)) return std::nullopt;
   return encoding;
 }
 
@@ -46,9 +62,38 @@ bool passes_codes_on(const Node& node) {
   return moves_elements(node.op_type) || clamps(node.op_type);
 }
 
+/// Exporters put a Cast between a quantizer and its dequantizer, and a Clip to use fewer codes.
+void follow_casts_and_clips(const GraphIndex& index, ByName<Encoding>& table) {
+  for (const Node& node : index.graph().nodes) {
+    if (!node.is("Clip") && !is_idle_cast(node, index.graph())) continue;
+    const auto before = table.find(node.input(0));
+    if (before != table.end()) table.emplace(node.outputs[0], before->second);
+    const auto after = table.find(node.outputs[0]);
+    if (after == table.end()) continue;
+    Encoding& encoding = after->second;
+    Range codes = (before == table.end() ? encoding : before->second).codes();
+    if (const auto bounds = node.is("Clip") ? clamp_bounds(node, index) : std::nullopt)
+      codes = {std::clamp(bounds->min, codes.min, codes.max),
+               std::clamp(bounds->max, codes.min, codes.max)};
+    encoding.spare = {static_cast<int>(codes.min - lowest_of(encoding.type)),
+                      static_cast<int>(highest_of(encoding.type) - codes.max)};
+  }
+}
+
 }  // namespace
 
+bool is_idle_cast(const Node& node, const Graph& graph) {
+  return node.is("Cast") &&
+         graph.element_type(node.input(0)) == element_type_from_onnx(node.get<int64_t>("to", 0));
+}
+
 ByName<Encoding> find_encodings(const GraphIndex& index) {
+  ByName<Encoding> table = find_all_encodings(index);
+  std::erase_if(table, [](const auto& entry) { return !is_integer(entry.second.type); });
+  return table;
+}
+
+ByName<Encoding> find_all_encodings(const GraphIndex& index) {
   const std::vector<Node>& nodes = index.graph().nodes;
   ByName<Encoding> table;
   const auto add = [&](const CodedOperand& operand) {
@@ -82,6 +127,7 @@ ByName<Encoding> find_encodings(const GraphIndex& index) {
     if (passes_codes_on(node)) inherit(node.input(0), node.outputs[0]);
   }
   table.erase("");
+  follow_casts_and_clips(index, table);
   return table;
 }
 

@@ -1,10 +1,11 @@
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/encodings/encoding_table.h"
-#include "core/encodings/quantized_operators.h"
+#include "core/encodings/lifting/encoding_table.h"
+#include "core/encodings/lifting/quantized_operators.h"
+#include "core/encodings/packed_weights.h"
 #include "core/graph/operators.h"
 
 namespace quantscope::inline encodings {
@@ -87,6 +88,9 @@ class Lifter {
       if (is_constant(input)) add_weight(input);
       input = origin(input);
     }
+    if (const auto packed = result_.graph.types.find(packed_weight_of(original));
+        packed != result_.graph.types.end())
+      packed->second.element = ElementType::float32;
     std::ranges::for_each(node.outputs, [&](const auto& output) { add_activation(output); });
     result_.graph.nodes.push_back(std::move(node));
   }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/base/runtime.h"
-#include "core/encodings/lift.h"
+#include "core/encodings/lifting/lift.h"
 #include "core/graph/graph_index.h"
 
 namespace quantscope::inline encodings {
