@@ -33,12 +33,13 @@ def run(
     env: Mapping[str, str] | None = None,
     quiet: bool = False,
     log: Path | None = None,
+    folder: Path = ROOT,
 ) -> str:
-    """Runs a program in the checkout. `quiet` returns its output, and `log` saves it."""
+    """Runs a program in `folder`. `quiet` returns its output, and `log` saves it."""
     words = [str(word) for word in command]
     result = subprocess.run(
         words,
-        cwd=ROOT,
+        cwd=folder,
         env={**os.environ, "ORT_DISABLE_TELEMETRY": "1", **(env or {})},
         capture_output=quiet or log is not None,
         text=True,

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import build
 import package
+import producers
 import toolchain
 from shell import BUILD, announce, run
 
@@ -79,10 +80,11 @@ def sanitized(preset: str) -> None:
 
 
 USUAL = {"native": native, "web": web, "packages": packages}
-# Each of these needs a build of its own.
+# Each of these needs a build or tools of its own.
 ON_REQUEST: dict[str, Callable[[], None]] = {
     "source": source,
     "aarch64": aarch64,
+    "producers": producers.test,
     "asan": lambda: sanitized("asan"),
     "tsan": lambda: sanitized("tsan"),
 }

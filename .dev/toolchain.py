@@ -192,9 +192,13 @@ def python() -> Path:
     return python_environment("python.txt", "the Python packages for tests and lint")
 
 
+def torch() -> Path:
+    return _conda_prefix("torch", "PyTorch")
+
+
 def _on_torch(name: str, what: str) -> Path:
     """A Python with PyTorch and the named pins, which must be complete."""
-    pins, base = PINS / name, _conda_prefix("torch", "PyTorch") / "bin/python"
+    pins, base = PINS / name, torch() / "bin/python"
 
     def install(folder: Path) -> None:
         run(base, "-m", "venv", "--system-site-packages", folder)
@@ -210,6 +214,14 @@ def xslim() -> Path:
 
 def transformers() -> Path:
     return _on_torch("transformers.txt", "Transformers")
+
+
+def producers() -> Path:
+    return _on_torch("producers.txt", "other makers' quantizers")
+
+
+def tensorflow() -> Path:
+    return python_environment("tensorflow.txt", "TensorFlow and tf2onnx") / "python"
 
 
 def node_modules() -> Path:

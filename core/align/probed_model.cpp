@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/encodings/lifting/encoding_table.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/run/unsigned_pairs.h"
@@ -26,6 +27,7 @@ Shape Probe::essential_shape() const {
 
 ProbedModel::ProbedModel(Model model, const TensorMap& sample) : model_(std::move(model)) {
   infer_types(model_, sample);
+  separate_shared_codes(model_.graph);
   lifted_ = lift(model_.graph);
   layers_ = find_layers(lifted_.graph);
 }

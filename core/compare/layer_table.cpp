@@ -69,10 +69,7 @@ void LayerTable::add_weights(const Plan& plan, const Workers& workers) {
   std::vector<WeightErrors> measured(pairs.size());
   std::vector<std::function<void()>> tasks;
   for (size_t pair = 0; pair < pairs.size(); ++pair) {
-    tasks.emplace_back([&, pair] {
-      measured[pair] = measure_weights(plan.reference(), plan.candidate(), pairs[pair],
-                                       plan.models()->rescaling[pair]);
-    });
+    tasks.emplace_back([&, pair] { measured[pair] = measure_weights(*plan.models(), pair); });
   }
   run_together(workers, plan.models()->threads, tasks);
 

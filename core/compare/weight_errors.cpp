@@ -1,5 +1,6 @@
 #include "core/compare/weight_errors.h"
 
+#include "core/align/fused_weights.h"
 #include "core/align/weight_scale.h"
 #include "core/metrics/pair_tally.h"
 
@@ -28,9 +29,19 @@ WeightResult measure(const align::WeightPair& pair, const align::WeightScale& sc
 
 }  // namespace
 
-WeightErrors measure_weights(const align::ProbedModel& reference,
-                             const align::ProbedModel& candidate, const align::LayerPair& layers,
-                             const align::Rescaling& rescaling) {
+WeightErrors measure_weights(const align::ModelPair& models, size_t at) {
+  const align::ProbedModel& reference = models.reference;
+  const align::ProbedModel& candidate = models.candidate;
+  const align::LayerPair& layers = models.alignment.pairs[at];
+  const align::Rescaling& rescaling = models.rescaling[at];
+  WeightErrors errors;
+  for (const auto& fused :
+       align::pair_fused_weights(reference, candidate, models.alignment, layers)) {
+    for (const auto& [owner, pair] : fused.parts)
+      errors.results.push_back(measure(pair, {*owner, 0, pair.reference.stored.shape(), {}}));
+  }
+  if (!errors.results.empty()) return errors;
+
   const Layer& layer = reference.layers()[layers.reference[0]];
   const std::vector<std::string> names = align::trained_weights(reference, layers.reference);
   const bool folded = align::is_folded(reference, candidate, layers);
@@ -38,8 +49,6 @@ WeightErrors measure_weights(const align::ProbedModel& reference,
                                    !(rescaling.gains.empty() && rescaling.weight_inputs.empty());
   const size_t comparable = rescaled_statistics ? 0 : (folded ? 1 : names.size());
   const bool same_kind = layer.kind() == candidate.layers()[layers.candidate[0]].kind();
-
-  WeightErrors errors;
   for (size_t i = 0; i < std::min(comparable, names.size()); ++i) {
     const auto pair =
         same_kind ? align::pair_weights(reference, candidate, layers, i) : std::nullopt;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/align/rescaling.h"
+#include "core/align/model_pair.h"
 #include "core/analysis/analysis.h"
 
 namespace quantscope::compare {
@@ -13,8 +13,6 @@ struct WeightErrors {
 };
 
 /// The error of the weights of one pair of layers.
-WeightErrors measure_weights(const align::ProbedModel& reference,
-                             const align::ProbedModel& candidate, const align::LayerPair& layers,
-                             const align::Rescaling& rescaling);
+WeightErrors measure_weights(const align::ModelPair& models, size_t at);
 
 }  // namespace quantscope::compare

@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <format>
+#include <numeric>
 #include <set>
 
 #include "core/analysis/judging/verdict.h"
+#include "core/diagnose/causes/thresholds.h"
 #include "core/diagnose/ladder.h"
 #include "core/graph/operators.h"
 #include "core/quantize/encode.h"
@@ -85,6 +87,16 @@ bool CauseContext::is_concentrated() const {
   for (size_t i = 0; i < layers.size(); ++i)
     balance += (i < few_layers() ? 1 : -1) * impacts[layers[i]];
   return balance > 0;
+}
+
+bool CauseContext::clips_in_one_place() const {
+  if (fits.empty()) return false;
+  std::vector<double> shares;
+  for (const RangeFit& fit : fits) shares.push_back(fit.clipped);
+  std::ranges::sort(shares);
+  const RangeFit& worst = *std::ranges::max_element(fits, {}, &RangeFit::clipped);
+  return worst.clipped > kLoneClippingFactor * shares[shares.size() / 2] &&
+         impacts[worst.layer] > kLoneClippingImpact * std::reduce(impacts.begin(), impacts.end());
 }
 
 std::string CauseContext::impact_text(size_t layer) const {

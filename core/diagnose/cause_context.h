@@ -76,6 +76,8 @@ struct CauseContext {
   size_t few_layers() const;
   /// Whether few layers have half of all impact.
   bool is_concentrated() const;
+  /// Whether one range clips far more than is usual in this model, and has most of the impact.
+  bool clips_in_one_place() const;
   /// "at 12.3 dB"
   std::string impact_text(size_t layer) const;
   /// By the comparison's figures, which are those of the target or the device.

@@ -16,6 +16,7 @@
 #include "core/jobs/on_target.h"
 #include "core/jobs/quantizing/encodings_file.h"
 #include "core/jobs/quantizing/job_samples.h"
+#include "core/jobs/quantizing/loadable.h"
 #include "core/jobs/quantizing/random_inputs.h"
 #include "core/jobs/survey_job.h"
 #include "core/samples/remarks.h"
@@ -177,7 +178,8 @@ class AuditJob {
   }
 
   void write_fixed() {
-    const targets::Imported& fixed = fixed_.value();
+    targets::Imported& fixed = fixed_.value();
+    keep_loadable(fixed.model, &on_.target, host_.runtime, remarks_);
     Model written = write_encodings(fixed.model.model, fixed.model.encodings);
     written.producer = "quantscope " + std::string(version());
     result_.fixed = model_files(written, std::string(file_name(request_.fix)));

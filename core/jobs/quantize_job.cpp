@@ -68,7 +68,8 @@ Quantization run_quantize(const config::QuantizeRequest& request, const Host& ho
   // A wrong name is refused before the long part.
   if (!side_file.empty()) side_files::side_format_for(side_file);
   EncodedModel encoded = make_model(state, host);
-  if (!state.target && !state.is_amending()) keep_loadable(encoded, host.runtime, state.remarks);
+  if (!state.is_amending())
+    keep_loadable(encoded, state.target ? &*state.target : nullptr, host.runtime, state.remarks);
 
   Quantization made{.statistics = std::move(state.statistics)};
   if (const std::string& path = state.passes.passes().preprocessed_model;

@@ -201,7 +201,7 @@ class TuneJob {
     EncodedModel tuned = best.format
                              ? best.model
                              : finish_amended(search, quantized, best.plan, best.model, remarks_);
-    if (best.format) keep_loadable(tuned, host_.runtime, remarks_);
+    if (best.format) keep_loadable(tuned, nullptr, host_.runtime, remarks_);
     QuantizedResult result(std::move(tuned), target_, start_.output);
     Analysis analysis = result.analyse(original, split.report().as_samples().get(), task_,
                                        start_.fusion, nullptr, remarks_, host_);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/align/fused_weights.h"
 #include "core/align/rows.h"
 #include "core/align/weight_scale.h"
 #include "core/graph/constants.h"
@@ -88,6 +89,10 @@ bool take_constants(const align::ProbedModel& reference, const align::ProbedMode
   for (size_t at = 0; at < alignment.pairs.size(); ++at) {
     const align::LayerPair& pair = alignment.pairs[at];
     const Layer& head = reference.layers()[pair.reference[0]];
+    for (const auto& fused : align::pair_fused_weights(reference, candidate, alignment, pair)) {
+      const std::string name = decoded.constant(candidate, pair.candidate, fused.operand);
+      if (!name.empty()) constants.emplace(name, fused.reference_values());
+    }
     const bool is_alike = std::ranges::equal(
         pair.reference, pair.candidate, {}, [&](size_t r) { return reference.layers()[r].kind(); },
         [&](size_t c) { return candidate.layers()[c].kind(); });

@@ -30,7 +30,9 @@ std::vector<std::string> shared_codes(const Graph& graph, const Graph& other) {
     if (std::ranges::none_of(reads, [&](const auto& name) { return varying.contains(name); }))
       continue;
     varying.insert(node.outputs.begin(), node.outputs.end());
-    if (node.is("QuantizeLinear") && !index.is_output(node.outputs[0]))
+    // The runtime does not hand out codes of float8 or float4.
+    if (node.is("QuantizeLinear") && !is_minifloat(graph.element_type(node.input(2))) &&
+        !index.is_output(node.outputs[0]))
       codes.push_back(node.outputs[0]);
   }
   return codes;

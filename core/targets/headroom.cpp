@@ -45,7 +45,8 @@ Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target
   const WeightMatrix& matrix = linear.matrix();
   const bool is_dynamic = model.encodings.is_dynamic(layer.head().outputs[0]);
   static const Encoding kDynamicCodes{ElementType::uint8, {1}, {0}};
-  const Encoding& input = is_dynamic ? kDynamicCodes : model.encodings.tensors.at(layer.operands()[0]);
+  const Encoding& input =
+      is_dynamic ? kDynamicCodes : model.encodings.tensors.at(layer.operands()[0]);
   const Encoding& weight = model.encodings.tensors.at(layer.operands()[1]);
   if (!input.is_uniform() || !weight.is_uniform() || weight.block_size > 0 ||
       (!weight.per_tensor() && weight.scales.size() != matrix.outputs()))

@@ -240,13 +240,13 @@ class Planter:
         return Case(self.host.model, self.quantize(self.host.model, [sample]))
 
     def diffuse_noise(self):
-        """Every layer's weights are a little off, as after rounding to about 5 bits."""
+        """Every layer's weights are rounded to 4 or 5 bits."""
         quantized, constants = self.sound, models.constants(self.sound)
         changed = {}
         for name, codes in constants.items():
             if name.endswith("_quantized") and codes.dtype == np.int8 and codes.ndim > 1:
-                noise = self.rng.normal(size=codes.shape) * 0.12 * codes.std()
-                changed[name] = np.clip(np.round(codes + noise), -127, 127)
+                factor, scale = self.rng.uniform(12, 20), name.removesuffix("quantized") + "scale"
+                changed |= {name: np.round(codes / factor), scale: constants[scale] * factor}
         return Case(self.host.model, models.with_constants(quantized, **changed))
 
     def backend_fault(self):

@@ -52,7 +52,8 @@ def test_a_constant_that_the_converter_clamped(compare, quantize, bench, rng):
     }"""
     model = models.parse(graph, w=rng.normal(size=(64, 16)) / 100, gain=np.float32(40000))
     work = bench(model, rng.normal(size=(48, 1, 4, 64)))
-    finding = compare(work.path, exports.in_float16(work), *work.data)["findings"][0]
+    given = exports.in_float16(work, max_finite_val=1e4)  # as onnxconverter-common has it
+    finding = compare(work.path, given, *work.data)["findings"][0]
     assert (finding["cause"], finding["tensors"]) == ("different-weights", ["y"])
     assert "it is 1e+04, and there it is 4e+04" in finding["summary"]
     assert sqnr_db(work.path, apply(quantize, work, finding), work.samples) > 55
@@ -97,9 +98,9 @@ def test_a_runtime_operator_in_float16_needs_no_declared_type(compare, bench, rn
     model = models.parse(graph, w1=rng.normal(size=(16, 16)), w2=rng.normal(size=(16, 4)))
     work = bench(model, rng.normal(size=(16, 1, 4, 16)))
     given = exports.in_float16(work)
-    assert compare(work.path, given, *work.data)["outputs"][0]["sqnr_db"] == pytest.approx(
-        sqnr_db(work.path, given, work.samples), abs=6
-    )
+    # The runtime by itself keeps the inner tensors in float32, and so rounds less often.
+    measured = compare(work.path, given, *work.data)["outputs"][0]["sqnr_db"]
+    assert 55 < measured < sqnr_db(work.path, given, work.samples)
 
 
 def test_a_float16_reference_is_diagnosed(compare, bench, rng):
@@ -150,7 +151,9 @@ def test_the_layer_where_the_lengths_part_is_named(compare, bench, rng):
     assert "The lengths part at 'frames' (Ceil)" in warnings
     assert f"different shapes on the two sides in {unlike.sum()} samples" in warnings
     assert analysis["verdict"]["status"] != "fine"
-    expected, actual = (oracle.run(onnx.load(p), work.samples, ["frames"]) for p in (work.path, given))
-    assert models.by_tensor(analysis["layers"])["frames"]["accumulated"]["sqnr_db"] == pytest.approx(
-        oracle.sqnr_db(expected["frames"], actual["frames"]), abs=0.01
+    expected, actual = (
+        oracle.run(onnx.load(p), work.samples, ["frames"]) for p in (work.path, given)
     )
+    assert models.by_tensor(analysis["layers"])["frames"]["accumulated"][
+        "sqnr_db"
+    ] == pytest.approx(oracle.sqnr_db(expected["frames"], actual["frames"]), abs=0.01)

@@ -96,7 +96,7 @@ def test_a_weight_has_the_figure_of_what_the_runtime_multiplies_by(compare, benc
 
 @pytest.mark.parametrize("form", exports.PAIRS)
 def test_a_narrow_range_is_named_and_repaired(compare, quantize, bench, rng, form):
-    work = exports.mlp_bench(bench, rng)
+    work = exports.mlp_bench(bench, rng, 21 if form == "int16" else 19)
     sound = sqnr_db(work.path, exports.PAIRS[form](work, 5), work.samples)
     given = exports.PAIRS[form](work, 0.5)
     finding = compare(work.path, given, *work.data)["findings"][0]
@@ -112,12 +112,23 @@ def test_a_narrow_range_is_named_and_repaired(compare, quantize, bench, rng, for
 
 @pytest.mark.parametrize("form", ["cast", "clip", "float16"])
 def test_a_fixed_model_loads(audit, bench, rng, form, tmp_path):
-    work = exports.mlp_bench(bench, rng)
+    work = exports.mlp_bench(bench, rng, 19)
     audit(exports.PAIRS[form](work, 5), "--target", "tidl-symmetric", "--fix", tmp_path / "f.onnx")
     onnx.checker.check_model(tmp_path / "f.onnx", full_check=True)
     assert oracle.sqnr_db(
         outputs_of(work.path, work.samples), outputs_of(tmp_path / "f.onnx", work.samples, True)
     ) == pytest.approx(32, abs=8)
+
+
+@pytest.mark.parametrize("target", ["onnx", "tidl-symmetric"])
+def test_int8_that_the_optimizer_fails_on(audit, bench, rng, target, tmp_path):
+    given = exports.PAIRS["cast"](exports.mlp_bench(bench, rng, 21), 5)
+    warnings = audit(given, "--target", target, "--fix", tmp_path / "f.onnx")["warnings"]
+    options = onnxruntime.SessionOptions()
+    if target != "onnx":
+        assert "session.qdqisint8allowed set to 1" in " ".join(warnings)
+        options.add_session_config_entry("session.qdqisint8allowed", "1")
+    onnxruntime.InferenceSession(tmp_path / "f.onnx", options)
 
 
 def test_a_chip_takes_no_float8(quantscope, bench, rng):
@@ -276,7 +287,8 @@ def test_a_candidate_with_its_channels_last(compare, bench, rng, channels):
 
 @pytest.mark.parametrize(
     ("middle", "side", "least_db"),
-    [("Pad(a, pads)", 8, 200), ('Resize<mode = "linear">(a, "", twice)', 12, 30)],
+    # On codes, the runtime truncates what a Resize interpolates, and a quantizer rounds it.
+    [("Pad(a, pads)", 8, 200), ('Resize<mode = "linear">(a, "", twice)', 12, 25)],
 )
 def test_operators_on_codes_are_audited(audit, quantize, bench, rng, middle, side, least_db):
     graph = f"""g (float[1, 3, 8, 8] x) => (float[1, 4, {side}, {side}] y) {{

@@ -197,7 +197,7 @@ def test_new_ranges_keep_the_high_scores_that_the_samples_lack(quantize, bench, 
 def test_an_operator_that_cannot_be_edited_costs_only_its_own_remedies(
     compare, quantize, bench, rng
 ):
-    """ONNX Runtime makes a ConvInteger, and gives the uneven matrix behind it one scale."""
+    """A ConvInteger's sums are changed as integers. The uneven matrix behind it has one scale."""
     graph = """g (float[1, 2, 4, 4] x) => (float[1, 32] features) {
         maps = Conv(x, k)
         flat = Flatten(maps)
@@ -211,6 +211,13 @@ def test_an_operator_that_cannot_be_edited_costs_only_its_own_remedies(
     )
     given = mixed.folder / "given.onnx"
     ortq.quantize_dynamic(mixed.path, given, weight_type=ortq.QuantType.QUInt8)
+    model = onnx.load(given)
+    nodes = model.graph.node
+    at = [node.op_type for node in nodes].index("ConvInteger")
+    sums, nodes[at].output[0] = nodes[at].output[0], "raw"
+    nodes.insert(at + 1, onnx.helper.make_node("Add", ["raw", "one"], [sums]))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.int32(1), "one"))
+    models.save(model, given)
 
     analysis = compare(mixed.path, given, *mixed.data)
     impacts = {layer["tensor"]: layer["impact"] for layer in analysis["layers"]}

@@ -146,7 +146,9 @@ class Chain:
 
         def make(x):
             codes = self.add("QuantizeLinear", x, scales, zeros, **attributes)
-            return self.add("Tanh", self.add("DequantizeLinear", codes, scales, zeros, **attributes))
+            return self.add(
+                "Tanh", self.add("DequantizeLinear", codes, scales, zeros, **attributes)
+            )
 
         self.in_float(make)
 

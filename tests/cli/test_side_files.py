@@ -131,14 +131,20 @@ def product_with(audit, tmp_path, rng, entries, version):
     audit(models.save(model, tmp_path / "m.onnx"), "--target", "onnx", *flags)
     fixed = onnx.load(tmp_path / "fixed.onnx")
     [name] = [node.input[1] for node in fixed.graph.node if node.op_type == "MatMul"]
-    used = oracle.run(fixed, [{"x": np.zeros((1, 32), "f")}], [name]).get(name) if name != "w" else w
+    used = (
+        oracle.run(fixed, [{"x": np.zeros((1, 32), "f")}], [name]).get(name) if name != "w" else w
+    )
     return w, np.reshape(used, w.shape), fixed
 
 
 def aimet_entry(name, bits, scale, offset, **more):
     scales = np.ravel(scale).tolist()
     entry = {"name": name, "enc_type": "PER_TENSOR", "dtype": "INT", "bw": bits, "scale": scales}
-    return entry | {"is_sym": offset == -(2 ** (bits - 1)), "offset": [offset] * len(scales), **more}
+    return entry | {
+        "is_sym": offset == -(2 ** (bits - 1)),
+        "offset": [offset] * len(scales),
+        **more,
+    }
 
 
 def test_widths_that_onnx_has_no_type_for_are_kept(audit, tmp_path, rng):

@@ -22,7 +22,8 @@ Hypothesis suspect_clipping(const CauseContext& context) {
                      range_text(fit.reach), range_text(fit.extent), 100 * fit.clipped,
                      fit.clipping_noise / fit.rounding_noise)});
   }
-  if (const size_t count = hypothesis.suspects.size(); context.is_widespread(count)) {
+  if (const size_t count = hypothesis.suspects.size();
+      context.is_widespread(count) && !context.clips_in_one_place()) {
     const auto [least, most] = std::ranges::minmax(shares);
     const bool is_intended = most < kMostIntendedClipping;
     hypothesis.global_evidence = std::format(

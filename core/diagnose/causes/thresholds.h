@@ -24,6 +24,11 @@ inline constexpr double kOtherDataFactor = 4;
 inline constexpr double kAlikeClippingFactor = 4;
 inline constexpr double kMostIntendedClipping = 0.03;
 
+/// Many quantizers clip a little everywhere. One range is at fault by itself if it clips this many
+/// times the median share, and has that share of all impact.
+inline constexpr double kLoneClippingFactor = 10;
+inline constexpr double kLoneClippingImpact = 0.75;
+
 // Things of unlike size under one scale
 
 /// Such a channel leaves the median channel under 5 of 8 bits.

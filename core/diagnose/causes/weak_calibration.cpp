@@ -28,7 +28,9 @@ Hypothesis suspect_weak_calibration(const CauseContext& context) {
   const auto narrow = static_cast<size_t>(std::ranges::count_if(context.fits, &RangeFit::clips));
   const auto off = static_cast<size_t>(std::ranges::count_if(context.fits, is_off));
   // Ranges that are all too wide come from an outlier, which is another cause.
-  if (!context.is_widespread(off) || 4 * narrow < off || clips_on_purpose(context)) return {};
+  if (!context.is_widespread(off) || 4 * narrow < off || clips_on_purpose(context) ||
+      context.clips_in_one_place())
+    return {};
 
   Hypothesis hypothesis{
       .fixes = {{{ranges}, true}, {{min_max}, true}},

@@ -1,5 +1,6 @@
 #include "core/dumps/match/stepped_model.h"
 
+#include "core/encodings/lifting/encoding_table.h"
 #include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/onnx/infer_types.h"
@@ -39,6 +40,7 @@ bool Step::rearranges() const { return graph::rearranges(op_type()); }
 SteppedModel::SteppedModel(const Runtime& runtime, Model model, const RunOptions& options)
     : runtime_(runtime), options_(options), model_(std::move(model)) {
   infer_types(model_, {});
+  separate_shared_codes(model_.graph);
   lifted_ = lift(model_.graph);
   layers_ = find_layers(lifted_.graph);
   for (const Layer& layer : layers_) add_layer(layer);

@@ -33,11 +33,12 @@ void put_channels_first(Graph& graph) {
   for (Node& node : std::exchange(graph.nodes, {})) {
     redirect_reads(node, turned);
     const bool is_pool = node.op_type == "NhwcMaxPool";
-    if (!is_pool && node.get<int64_t>("channels_last", 0) == 0) {
+    const bool has_channels_last = is_pool || node.get<int64_t>("channels_last", 0) != 0;
+    node.attributes.erase("channels_last");
+    if (!has_channels_last) {
       graph.nodes.push_back(std::move(node));
       continue;
     }
-    node.attributes.erase("channels_last");
     if (is_pool) node.op_type = "MaxPool";
     if (is_pool || node.op_type == "QLinearConv") node.domain.clear();
 

@@ -245,6 +245,7 @@ class Decoder {
 
 EncodedModel decode_model(Model model) {
   const bool has_half_scales = has_float16_scales(model.graph);
+  separate_shared_codes(model.graph);
   put_channels_first(model.graph);
   const NameSet half = widen_to_float32(model);
   EncodedModel decoded = Decoder(model, half).run();

@@ -4,6 +4,7 @@
 
 #include "core/encodings/lifting/quantized_operators.h"
 #include "core/graph/constants.h"
+#include "core/graph/edit.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
 
@@ -58,6 +59,12 @@ std::optional<Encoding> resolve(const CodedOperand& operand, const GraphIndex& i
   return encoding;
 }
 
+std::vector<CodedOperand> coded_operands(const Node& node, const GraphIndex& index) {
+  if (const std::optional<CodedOperand> codes = codes_of(node)) return {*codes};
+  std::optional<QuantizedOperator> quantized = as_quantized_operator(node, index);
+  return quantized ? std::move(quantized->coded) : std::vector<CodedOperand>();
+}
+
 bool passes_codes_on(const Node& node) {
   return moves_elements(node.op_type) || clamps(node.op_type);
 }
@@ -87,6 +94,37 @@ bool is_idle_cast(const Node& node, const Graph& graph) {
          graph.element_type(node.input(0)) == element_type_from_onnx(node.get<int64_t>("to", 0));
 }
 
+void separate_shared_codes(Graph& graph) {
+  struct Use {
+    size_t node;
+    std::string codes;
+    Encoding encoding;
+  };
+  std::vector<Use> uses;
+  const GraphIndex index(graph);
+  for (const Node& node : graph.nodes) {
+    for (const CodedOperand& operand : coded_operands(node, index)) {
+      if (!graph.constant(operand.tensor) || index.readers(operand.tensor).size() < 2) continue;
+      if (std::optional<Encoding> encoding = resolve(operand, index))
+        uses.push_back({index.position(node), operand.tensor, std::move(*encoding)});
+    }
+  }
+  if (uses.empty()) return;
+
+  Names names(graph);
+  ByName<std::vector<std::pair<Encoding, std::string>>> copies;
+  for (const auto& [node, codes, encoding] : uses) {
+    auto& known = copies[codes];
+    auto copy = std::ranges::find(known, encoding, [](const auto& each) { return each.first; });
+    if (copy == known.end())
+      copy = known.emplace(copy, encoding, known.empty() ? codes : names.fresh(codes));
+    graph.constants.emplace(copy->second, graph.constants.at(codes));
+    std::vector<std::string>& inputs = graph.nodes[node].inputs;
+    if (const auto place = std::ranges::find(inputs, codes); place != inputs.end())
+      *place = copy->second;
+  }
+}
+
 ByName<Encoding> find_encodings(const GraphIndex& index) {
   ByName<Encoding> table = find_all_encodings(index);
   std::erase_if(table, [](const auto& entry) { return !is_integer(entry.second.type); });
@@ -103,12 +141,8 @@ ByName<Encoding> find_all_encodings(const GraphIndex& index) {
     }
   };
   // Readers first: where they disagree with the writer, theirs is the meaning that takes effect.
-  for (const Node& node : nodes | std::views::reverse) {
-    if (const std::optional<CodedOperand> codes = codes_of(node)) add(*codes);
-    if (const auto quantized = as_quantized_operator(node, index)) {
-      std::ranges::for_each(quantized->coded, add);
-    }
-  }
+  for (const Node& node : nodes | std::views::reverse)
+    std::ranges::for_each(coded_operands(node, index), add);
 
   const auto inherit = [&](const std::string& heir, const std::string& from) {
     const auto known = table.find(from);

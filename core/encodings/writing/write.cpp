@@ -185,11 +185,15 @@ int64_t oldest_opset_for(ElementType codes) {
   return bits_of(codes) == 8 || codes == ElementType::int32 ? 13 : 21;
 }
 
-Model write_encodings(Model model, const Encodings& encodings) {
+int64_t opset_to_write(const Model& model, const Encodings& encodings) {
   int64_t opset = opset_of(model);
   for (const auto& [name, encoding] : encodings.tensors)
     opset = std::max(opset, opset_for(encoding));
-  convert_opset(model, opset);
+  return opset;
+}
+
+Model write_encodings(Model model, const Encodings& encodings) {
+  convert_opset(model, opset_to_write(model, encodings));
   const auto is_half = [&](const auto& entry) { return encodings.is_float16(entry.first); };
   // Inference would stop at the runtime's own operators.
   if (std::ranges::any_of(encodings.nodes, is_half)) infer_static_types(model);

@@ -134,8 +134,8 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
   if (models.keeps_own_weights()) remarks.warnings.push_back(quantize::note_on_own_weights(models));
 
   const Runtime& runtime = search.host().runtime;
-  const bool has_target = search.deployment().target != nullptr;
-  if (!has_target) keep_loadable(amended, runtime, remarks);
+  const targets::Target* target = search.deployment().target;
+  keep_loadable(amended, target, runtime, remarks);
   if (const std::optional<bool> branch = search.branch()) {
     // Equalized weights suit only the ranges of their own branch.
     const bool shares_weights = !plan.has_any(quantize::EditKind::equalization);
@@ -145,8 +145,7 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
         *branch ? "then" : "else",
         shares_weights ? "got only the new weights that both share" : "is as it was"));
   }
-  if (!has_target)
-    refuse_unloadable(write_encodings(amended.model, amended.encodings), given, runtime);
+  if (!target) refuse_unloadable(write_encodings(amended.model, amended.encodings), given, runtime);
   return amended;
 }
 

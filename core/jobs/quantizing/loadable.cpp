@@ -25,7 +25,9 @@ bool loads(const Model& model, const Runtime& runtime) {
 
 }  // namespace
 
-void keep_loadable(EncodedModel& model, const Runtime& runtime, Remarks& remarks) {
+void keep_loadable(EncodedModel& model, const targets::Target* target, const Runtime& runtime,
+                   Remarks& remarks) {
+  if (opset_to_write(model.model, model.encodings) < kFirstAffectedOpset) return;
   Encodings changed = model.encodings;
   for (auto& [name, encoding] : changed.tensors) {
     const bool is_inner_activation =
@@ -34,10 +36,15 @@ void keep_loadable(EncodedModel& model, const Runtime& runtime, Remarks& remarks
       encoding = targets::retyped(encoding, ElementType::uint8);
   }
   if (changed.tensors == model.encodings.tensors) return;
-  const Model written = write_encodings(model.model, model.encodings);
-  if (opset_of(written) < kFirstAffectedOpset || loads(written, runtime) ||
+  if (loads(write_encodings(model.model, model.encodings), runtime) ||
       !loads(write_encodings(model.model, changed), runtime))
     return;
+  if (target && !target->is_processor()) {
+    remarks.warnings.push_back("The activations are int8, for " + target->name +
+                               ". ONNX Runtime loads this model only with its optimizations off, "
+                               "or with the session option session.qdqisint8allowed set to 1.");
+    return;
+  }
   model.encodings = std::move(changed);
   remarks.warnings.emplace_back(
       "The 8-bit activations are written as uint8, with the same values: as int8, ONNX Runtime "

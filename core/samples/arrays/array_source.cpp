@@ -13,6 +13,9 @@
 namespace quantscope::inline samples {
 namespace {
 
+/// No size of a file limits their number.
+constexpr int64_t kMostEmptySamples = 1'000'000;
+
 /// How an array divides into samples.
 struct Division {
   Shape sample_shape;
@@ -45,8 +48,9 @@ Division divide_or_refuse(const Shape& array, const DataFile& file, const InputS
                          ? "Transpose it: arrays are fed as they are"
                          : "Save it in the input's shape, with many samples along a first axis");
   }
+  // A sample may be empty, as a cache is before the first token.
   if (division.samples == 0 || (!array.empty() && array[0] == 0) ||
-      (division.samples > 1 && element_count(division.sample_shape) == 0)) {
+      (division.samples > kMostEmptySamples && element_count(division.sample_shape) == 0)) {
     throw InputError(array_title(file), "the array is empty", "Save at least one sample");
   }
   return division;

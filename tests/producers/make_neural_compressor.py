@@ -1,0 +1,20 @@
+from onnx_neural_compressor import data_reader
+from onnx_neural_compressor.quantization import config, matmul_nbits_quantizer, quantize
+
+import networks
+import results
+
+
+class Reader(results.Reader, data_reader.CalibrationDataReader):
+    pass
+
+
+for name, _, _, made in networks.both():
+    quantize(made.float, made.path("int8"), config.StaticQuantConfig(Reader(made.samples)))
+    if name == "transformer":
+        gptq = matmul_nbits_quantizer.GPTQWeightOnlyQuantConfig(Reader(made.samples))
+        quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(
+            made.float, block_size=32, algo_config=gptq
+        )
+        quantizer.process()
+        made.save("gptq", quantizer.model)
