@@ -1,1 +1,1 @@
-quantscope_folder(USES run stats)
+quantscope_folder(COLD_PARTS lifting writing USES run stats)

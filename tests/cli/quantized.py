@@ -9,10 +9,15 @@ import models
 import oracle
 
 
+# ONNX Runtime defines these in ONNX's own domain, so the checker refuses any model that has one.
+UNKNOWN_TO_THE_CHECKER = {"SimplifiedLayerNormalization"}
+
+
 class Quantized:
     def __init__(self, path, stdout):
-        onnx.checker.check_model(path, full_check=True)
         self.path, self.model, self.analysis = path, onnx.load(path), json.loads(stdout)
+        if UNKNOWN_TO_THE_CHECKER.isdisjoint(node.op_type for node in self.model.graph.node):
+            onnx.checker.check_model(path, full_check=True)
         self.constants = models.constants(self.model)
         self.steps = {step["name"]: step for step in self.analysis["passes"]}
         self.warnings = "\n".join(self.analysis["warnings"])

@@ -1,3 +1,4 @@
+import onnxruntime
 from onnx_neural_compressor import data_reader
 from onnx_neural_compressor.quantization import config, matmul_nbits_quantizer, quantize
 
@@ -13,8 +14,12 @@ for name, _, _, made in networks.both():
     quantize(made.float, made.path("int8"), config.StaticQuantConfig(Reader(made.samples)))
     if name == "transformer":
         gptq = matmul_nbits_quantizer.GPTQWeightOnlyQuantConfig(Reader(made.samples))
+        # The optimizer would turn each MatMul into a Gemm, which this quantizer leaves in float.
         quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(
-            made.float, block_size=32, algo_config=gptq
+            made.float,
+            block_size=32,
+            algo_config=gptq,
+            optimization_level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
         )
         quantizer.process()
         made.save("gptq", quantizer.model)
