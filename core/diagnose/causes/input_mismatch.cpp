@@ -39,10 +39,11 @@ Hypothesis suspect_input_mismatch(const CauseContext& context) {
   const auto unsuitable =
       static_cast<size_t>(std::ranges::count_if(context.fits, std::not_fn(&RangeFit::is_suitable)));
   for (const RangeFit& fit : context.fits) {
-    const LayerResult* row = context.row_of(fit.layer);
+    // Not the reference's range: SmoothQuant scales an input before its quantizer.
+    const calibrate::TensorStatistics* seen = context.seen(fit.group->tensors[0]);
     const std::optional<size_t> input = input_behind(fit.group->tensors[0], context);
-    if (!row || !input || !row->accumulated.reference_range) continue;
-    const Range data = *row->accumulated.reference_range;
+    if (!seen || !input) continue;
+    const Range data = seen->extent();
     const std::optional<std::string> transform = transform_between(fit.reach, data);
     const double ratio = targets::magnitude_of(data) / targets::magnitude_of(fit.reach);
     // By itself, an input's range may be wrong like any other.
