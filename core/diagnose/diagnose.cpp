@@ -142,8 +142,8 @@ class Diagnosis {
   void check_preparation() {
     if (!models().given.encodings.opaque.empty()) {
       analysis_.provenance.notes.push_back(std::format(
-          "Quantscope cannot edit the layers that compute on codes with {}. They have no impact "
-          "figure and no remedy, and they stay quantized in every stage of the ladder.",
+          "Quantscope cannot edit the nodes that compute on codes with {}. Their error is in no "
+          "impact figure and has no remedy, and they stay quantized in every stage of the ladder.",
           opaque_operators(models().given)));
       return;
     }
@@ -169,8 +169,9 @@ class Diagnosis {
     };
     std::vector<size_t> chosen;
     for (size_t at = 0; at < models().layers.size(); ++at) {
-      if (row_of(models().layers[at]) && !models().is_opaque(models().layers[at]))
-        chosen.push_back(at);
+      const quantize::PairedLayer& layer = models().layers[at];
+      // Weights can be edited even if the quantizer before them cannot.
+      if (row_of(layer) && (layer.linear || !models().is_opaque(layer))) chosen.push_back(at);
     }
     context_.impacts.resize(models().layers.size());
     if (chosen.empty()) return;

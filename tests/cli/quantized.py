@@ -8,7 +8,6 @@ import onnx
 import models
 import oracle
 
-
 # ONNX Runtime defines these in ONNX's own domain, so the checker refuses any model that has one.
 UNKNOWN_TO_THE_CHECKER = {"SimplifiedLayerNormalization"}
 

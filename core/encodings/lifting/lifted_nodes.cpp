@@ -98,7 +98,8 @@ LiftedNode lift_node(const Node& node, const GraphIndex& index, const ByName<Enc
             .is_opaque = !operand || !codes.contains(operand->tensor) || !saturates};
   }
   if (extends_quantizer(node, index, codes)) return {.kind = quantizer};
-  if (has_quantized_subgraph(node)) return {.is_opaque = true};
+  // An integer product that comes this far has no scales that are known.
+  if (has_quantized_subgraph(node) || reads_dynamic_codes(node)) return {.is_opaque = true};
   const bool is_harmless = codes_at(node, codes).empty() || reads_shape_only(node) ||
                            constant_value(index, node.outputs[0]) ||
                            keeps_scale(node, index, codes);

@@ -43,7 +43,8 @@ TEST_F(Scales, Aimet05And1LeaveOutFloatsWeightsAndChannels) {
 
 TEST_F(Scales, Aimet2HasTheSignOfOnnxAndScalesOfScales) {
   EXPECT_THAT(from(R"({"version": "2.0.0", "encodings": [
-      {"name": "lpbq", "output_dtype": "int4", "per_block_int_scale": [[1]], "per_channel_float_scale": [1]},
+      {"name": "lpbq", "output_dtype": "int4", "per_block_int_scale": [[1, 2]],
+       "per_channel_float_scale": [1], "axis": 1, "block_size": 16},
       {"name": "x", "output_dtype": "int8", "y_scale": 0.5, "y_zero_point": -5}]})"),
               only_x(int8, 0.5, -5));
   EXPECT_THAT(from(R"({"version": "2.1.0", "encodings": [{"name": "x", "output_dtype": "uint16",

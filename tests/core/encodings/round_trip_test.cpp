@@ -120,6 +120,44 @@ TEST(RoundTrip, OfInputsAndOutputsThatAreCodes) {
   })");
 }
 
+TEST(RoundTrip, OfAPadOnCodesBetweenQuantizedOperators) {
+  expect_same_outputs(R"(g (float[4, 2] x) => (float[5, 2] y)
+    <float s = {0.5}, uint8 z = {128}, uint8[2, 2] w = {129, 126, 130, 127}, float ws = {1},
+     int64[4] pads = {1, 0, 0, 0}> {
+    q = QuantizeLinear(x, s, z)
+    first = QLinearMatMul(q, s, z, w, ws, z, s, z)
+    padded = Pad(first, pads)
+    second = QLinearMatMul(padded, s, z, w, ws, z, s, z)
+    y = DequantizeLinear(second, s, z)
+  })");
+}
+
+TEST(RoundTrip, OfWeightsThatAreTransposedAsCodes) {
+  expect_same_outputs(R"(g (float[4, 2] x) => (float[4, 2] y)
+    <float s = {0.5}, int8 z = {0}, int8[2, 2] stored = {1, 2, 3, 4}, float[2] ws = {1, 2}> {
+    q = QuantizeLinear(x, s, z)
+    values = DequantizeLinear(q, s, z)
+    turned = Transpose(stored)
+    w = DequantizeLinear<axis = 1>(turned, ws)
+    y = MatMul(values, w)
+  })");
+}
+
+TEST(RoundTrip, OfADynamicConvolutionThatSharesItsQuantizer) {
+  expect_same_outputs(R"(g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y)
+    <uint8[1, 1, 1, 1] k = {3}, int8[2, 2] m = {1, 2, 3, 4}, float ws = {0.25}> {
+    xq, xs, xz = DynamicQuantizeLinear(x)
+    scales = Mul(xs, ws)
+    conv_sums = ConvInteger(xq, k, xz)
+    conv_wide = Cast<to = 1>(conv_sums)
+    conv = Mul(conv_wide, scales)
+    sums = MatMulInteger(xq, m, xz)
+    wide = Cast<to = 1>(sums)
+    product = Mul(wide, scales)
+    y = Add(conv, product)
+  })");
+}
+
 /// Also checks which operators stay opaque, and that the tensor `editable` is not lost to them.
 void expect_round_trip_around(const char* operators, const char* editable, const char* text) {
   const Model original = typed(model_of(text));
@@ -144,41 +182,13 @@ TEST(RoundTrip, AroundAScaleThatIsNotConstant) {
 }
 
 TEST(RoundTrip, AroundAnOperatorOnCodesBetweenQuantizedOperators) {
-  expect_round_trip_around("Pad", "w", R"(g (float[4, 2] x) => (float[5, 2] y)
-    <float s = {0.5}, uint8 z = {128}, uint8[2, 2] w = {129, 126, 130, 127}, float ws = {1},
-     int64[4] pads = {1, 0, 0, 0}> {
+  expect_round_trip_around("BitwiseNot", "w", R"(g (float[4, 2] x) => (float[4, 2] y)
+    <float s = {0.5}, uint8 z = {128}, uint8[2, 2] w = {129, 126, 130, 127}, float ws = {1}> {
     q = QuantizeLinear(x, s, z)
     first = QLinearMatMul(q, s, z, w, ws, z, s, z)
-    padded = Pad(first, pads)
-    second = QLinearMatMul(padded, s, z, w, ws, z, s, z)
+    inverted = BitwiseNot(first)
+    second = QLinearMatMul(inverted, s, z, w, ws, z, s, z)
     y = DequantizeLinear(second, s, z)
-  })");
-}
-
-TEST(RoundTrip, AroundWeightsThatAreTransposedAsCodes) {
-  expect_round_trip_around("DequantizeLinear, Transpose", "x",
-                           R"(g (float[4, 2] x) => (float[4, 2] y)
-    <float s = {0.5}, int8 z = {0}, int8[2, 2] stored = {1, 2, 3, 4}, float[2] ws = {1, 2}> {
-    q = QuantizeLinear(x, s, z)
-    values = DequantizeLinear(q, s, z)
-    turned = Transpose(stored)
-    w = DequantizeLinear<axis = 1>(turned, ws)
-    y = MatMul(values, w)
-  })");
-}
-
-TEST(RoundTrip, AroundADynamicConvolutionThatSharesItsQuantizer) {
-  expect_round_trip_around("ConvInteger", "m", R"(g (float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y)
-    <uint8[1, 1, 1, 1] k = {3}, int8[2, 2] m = {1, 2, 3, 4}, float ws = {0.25}> {
-    xq, xs, xz = DynamicQuantizeLinear(x)
-    scales = Mul(xs, ws)
-    conv_sums = ConvInteger(xq, k, xz)
-    conv_wide = Cast<to = 1>(conv_sums)
-    conv = Mul(conv_wide, scales)
-    sums = MatMulInteger(xq, m, xz)
-    wide = Cast<to = 1>(sums)
-    product = Mul(wide, scales)
-    y = Add(conv, product)
   })");
 }
 

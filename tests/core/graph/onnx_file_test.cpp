@@ -132,12 +132,21 @@ TEST(LoadModel, InlinesFunctionsAndImportsWhatTheyImport) {
   EXPECT_THAT(model.opsets, testing::Contains(Pair("com.microsoft", 1)));
 }
 
-TEST(SessionRequest, PassesOnAFunctionOfAnotherOpset) {
+TEST(SessionRequest, InlinesAFunctionWhoseOperatorsAreTheSameInBothOpsets) {
   const Model model = model_of(R"(
     <ir_version: 10, opset_import: ["": 21, "local": 1]>
     g (float x) => (float y) { y = local.Activate(x) }
     <domain: "local", opset_import: ["": 14]>
     Activate (a) => (b) { b = Relu(a) })");
+  EXPECT_THAT(listing(model.graph), ElementsAre("y = Relu(x)"));
+}
+
+TEST(SessionRequest, PassesOnAFunctionWhoseOperatorHasChangedSinceItsOpset) {
+  const Model model = model_of(R"(
+    <ir_version: 10, opset_import: ["": 21, "local": 1]>
+    g (float[2, 3] x) => (float[2, 3] y) { y = local.Activate(x) }
+    <domain: "local", opset_import: ["": 11]>
+    Activate (a) => (b) { b = Softmax(a) })");
   EXPECT_THAT(listing(model.graph), ElementsAre("y = Activate(x)"));
   EXPECT_THAT(round_trip(model).functions, SizeIs(1));
 }
