@@ -214,7 +214,7 @@ class Comparer {
          {&first_->plan->reference(), &first_->plan->candidate()}) {
       if (!side->runner().ran_unoptimized()) continue;
       analysis_.warnings.push_back(
-          std::format("ONNX Runtime loads {} only with its graph optimizations off.",
+          std::format("ONNX Runtime runs {} only with its graph optimizations off.",
                       file_name(side->model().path)));
     }
   }

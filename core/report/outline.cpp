@@ -65,6 +65,7 @@ Section steps(const Analysis& analysis) {
 TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerResult*> rows,
                                     size_t limit) {
   const auto isolated = [](auto& row) { return row.isolated ? error_cell(*row.isolated) : Cell{}; };
+  const auto impact = [](auto& row) { return row.impact ? error_cell(*row.impact) : Cell{}; };
   TableMaker table(std::move(title), std::move(rows), limit);
   table.add("Layer", name, [](auto& row) { return row.tensor; }, kEssential);
   table.add("Op", words, [](auto& row) { return row.op_type; });
@@ -72,8 +73,7 @@ TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerRe
   table.add("Isolated", number, isolated, kEssential);
   table.add(
       "Accumulated", number, [](auto& row) { return error_cell(row.accumulated); }, kEssential);
-  table.add("Impact", number,
-            [](auto& row) { return row.impact ? error_cell(*row.impact) : Cell{}; });
+  table.add("Impact", number, impact, kEssential);
   table.add("Clipped", number, [](auto& row) { return share_cell(row.distribution.clipped); });
   table.add("Codes", number, [](auto& row) { return codes_cell(row.distribution); });
   return table;

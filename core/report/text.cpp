@@ -63,8 +63,20 @@ std::string shortened(std::string_view text, size_t width) {
   if (width == 0) return {};
   const std::vector<Character> all = characters(text);
   const std::string_view head = text.substr(0, fitting_bytes(all, (width - 1) / 2));
-  const size_t tail = fitting_bytes(std::views::reverse(all), width - 1 - display_width(head));
-  return std::format("{}…{}", head, text.substr(text.size() - tail));
+  const size_t head_width = display_width(head);
+  const std::string_view tail =
+      text.substr(text.size() - fitting_bytes(std::views::reverse(all), width - 1 - head_width));
+
+  // In repeated blocks, names differ only in their first number, so the head moves up to it.
+  constexpr std::string_view kDigits = "0123456789";
+  constexpr size_t kLeastHeadToMove = 8;
+  const size_t number_end = text.find_first_not_of(kDigits, text.find_first_of(kDigits));
+  if (head_width < kLeastHeadToMove || number_end <= head.size() ||
+      number_end > text.size() - tail.size())
+    return std::format("{}…{}", head, tail);
+  const std::string_view lead = text.substr(0, number_end);
+  const size_t kept = fitting_bytes(characters(lead) | std::views::reverse, head_width - 1);
+  return std::format("…{}…{}", lead.substr(number_end - kept), tail);
 }
 
 std::vector<std::string> wrapped(std::string_view text, size_t width) {

@@ -170,7 +170,21 @@ std::vector<RawTensor> Runner::run(Segment& segment, std::span<const NamedTensor
   }
   const std::shared_ptr<const Session> session = segment.session;
   lock.unlock();
-  return session->run(inputs, outputs);
+  try {
+    return session->run(inputs, outputs);
+  } catch (const RuntimeError&) {
+    if (options_.on_provider || !options_.optimize || has_kernel_nodes(segment.model.graph)) throw;
+    // The optimizer may break a part of a graph that it leaves sound as a whole. It moves
+    // Transposes through a cubic Resize of unknown shape, whose kernel then refuses the layout.
+    SessionRequest request = session_request(segment.model);
+    request.optimize = false;
+    std::shared_ptr<Session> unoptimized = runtime_.create_session(request);
+    std::vector<RawTensor> results = unoptimized->run(inputs, outputs);
+    if (segment.cut_inputs.empty()) ran_unoptimized_ = true;
+    lock.lock();
+    segment.session = std::move(unoptimized);
+    return results;
+  }
 }
 
 std::optional<Placement> Runner::placement() const {

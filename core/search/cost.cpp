@@ -28,6 +28,13 @@ double multiply_adds_of(const Node& node, const Graph& graph) {
   return elements_of(graph, node.outputs[0]) * static_cast<double>(std::max<int64_t>(length, 0));
 }
 
+/// With their zero points, which blocks mostly leave out. A single scale does not count.
+size_t bytes_of_scales(const Encoding& encoding) {
+  if (encoding.per_tensor()) return 0;
+  const size_t bits = 32 + (encoding.block_size > 1 ? 0 : bits_of(encoding.type));
+  return encoding.scales.size() * bits / 8;
+}
+
 }  // namespace
 
 ByName<double> multiply_adds(Model model, const TensorMap& inputs) {
@@ -84,9 +91,8 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
     cost.bytes += encodings.tensors.contains(name)
                       ? constant.size() * static_cast<size_t>(bits(name)) / 8
                       : constant.bytes().size() / (is_halved ? 2 : 1);
-    if (const auto entry = encodings.tensors.find(name);
-        entry != encodings.tensors.end() && entry->second.block_size > 1)
-      cost.bytes += entry->second.scales.size() * sizeof(float);
+    if (const auto entry = encodings.tensors.find(name); entry != encodings.tensors.end())
+      cost.bytes += bytes_of_scales(entry->second);
   }
 
   NameSet boundaries;

@@ -62,7 +62,14 @@ void add_option(CLI::App& command, const config::Option& option, config::Values&
     added = command.add_option_function<CLI::results_t>(names, keep, help)
                 ->allow_extra_args(traits.is_positional);
   } else {
-    added = command.add_option(names, CLI::callback_t(keep), help);
+    // The flags of two findings can be pasted together, and each names the model.
+    const auto keep_one = [keep, flag = option.flag()](const CLI::results_t& texts) {
+      if (std::ranges::count(texts, texts.front()) < std::ssize(texts))
+        throw CLI::ArgumentMismatch::AtMost(flag, 1, texts.size());
+      return keep({texts.front()});
+    };
+    added = command.add_option(names, CLI::callback_t(keep_one), help);
+    if (!traits.is_positional) added->take_all();
   }
   added->type_name("")->required(traits.is_required)->group(heading_of(option.group));
   if (!traits.is_positional) added->option_text(std::string(option.value_name));

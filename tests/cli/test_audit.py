@@ -282,3 +282,15 @@ def test_what_cannot_be_done_is_refused(quantscope, cnn, twin):
     ]:
         done = quantscope(*arguments)
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_an_audit_says_why_it_is_broken_at_a_high_sqnr(audit, bench, rng):
+    """With one scale for all columns, the smallest one's weights are all rounded to 0."""
+    weights = rng.normal(size=(16, 8)) * [1e-4, *[1] * 7]
+    graph = "g (float[1, 4, 16] x) => (float[1, 4, 8] y) { y = MatMul(x, w) }"
+    uneven = bench(models.parse(graph, w=weights), rng.random((24, 1, 4, 16)))
+    twin = uneven.quantize("twin", per_channel=True)
+    analysis = audit(twin, "--target", "tidl-symmetric", *uneven.data)
+    assert analysis["outputs"][0]["sqnr_db"] > 25
+    assert analysis["verdict"]["status"] == "broken"
+    assert "index 0 on axis 2 of output 'y' has collapsed" in analysis["verdict"]["summary"]

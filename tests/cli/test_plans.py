@@ -85,6 +85,16 @@ def test_seven_bits_for_one_layer_leave_the_others_their_codes(quantize, three, 
     assert largest_codes(quantize(*amend, "--remedy", "round")) == [64, 127, 127]
 
 
+def test_the_flags_of_two_findings_may_each_name_the_model(quantize, quantscope, three, tmp_path):
+    given = three.quantize("given")
+    first, second = (("--amend", given, "--remedy", each) for each in ("per-channel", "biases"))
+    pasted = quantize(three.path, *three.data, *first, *second).model
+    assert pasted == quantize(three.path, *three.data, *first, *second[2:]).model
+    output = "-o", tmp_path / "out.onnx"
+    refused = quantscope("quantize", three.path, *first, "--amend", three.path, *output)
+    assert (refused.returncode, "--amend: At most 1" in refused.stderr) == (2, True)
+
+
 def test_a_remedy_that_changes_nothing_says_so(quantize, three):
     given = three.quantize("per_channel", per_channel=True)
     remedies = "--remedy", "activation", "--remedy", "float=a_node", "--remedy", "per-channel=x"
@@ -124,7 +134,10 @@ def test_a_free_remedy_comes_first_and_each_shows_its_cost(compare, quantscope, 
     per_channel = next(each for each in findings if "per-channel" in str(each["remedy"]["args"]))
     cost = per_channel["cost"]
     assert cost["free"]
-    assert cost["before"]["bytes"] == cost["after"]["bytes"] == 3 * 32 * 32 / 2
+    assert cost["before"]["bytes"] == 3 * 32 * 32 / 2
+    # Each channel gets a float32 scale and a 4-bit zero point.
+    layers = str(per_channel["remedy"]["args"]).count("per-channel=") or 3
+    assert cost["after"]["bytes"] - cost["before"]["bytes"] == layers * 32 * 4.5
     is_free = [each["cost"]["free"] for each in findings]
     assert is_free == sorted(is_free, reverse=True)
     assert (

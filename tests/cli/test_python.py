@@ -286,7 +286,10 @@ def test_keywords_become_flags(compare, demo):
     ("keywords", "phrase"),
     [
         ({"treads": 2}, "^treads: there is no such keyword. The nearest is 'threads'"),
-        ({"per_tensor": False}, "^per_tensor: there is no such keyword"),
+        (
+            {"per_tensor": False},
+            "^per_tensor: there is no such keyword here. It belongs to quantize",
+        ),
         ({"threads": 0}, "^threads=0: it is not a valid count"),
         ({"tolerance": {"sqnr_db": 2}}, "^tolerance: it requires `baseline`"),
         ({"impact": "very"}, "^impact=very: it is neither on nor off"),

@@ -158,12 +158,10 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
     if (sqnr_db >= kMildSqnrDb) return describe_mild(analysis, *layer, sqnr_db);
     std::string text = std::format("Layer {} adds the most error by itself, at {}.",
                                    label_of(*layer), decibels(sqnr_db));
-    if (!has_a_proof(analysis)) {
-      const LayerResult* decisive = layer_with_more_impact(*layer, analysis);
-      if (decisive)
-        text += std::format(" Layer {} has the most impact on the outputs.", label_of(*decisive));
-      text += " " + lead_for(decisive ? *decisive : *layer, analysis);
-    }
+    const LayerResult* decisive = layer_with_more_impact(*layer, analysis);
+    if (decisive)
+      text += std::format(" Layer {} has the most impact on the outputs.", label_of(*decisive));
+    if (!has_a_proof(analysis)) text += " " + lead_for(decisive ? *decisive : *layer, analysis);
     if (analysis.first_divergence && *analysis.first_divergence != layer->tensor) {
       text += std::format(" The first layer to diverge is '{}'.", *analysis.first_divergence);
     }

@@ -215,6 +215,12 @@ Lines comparison_lines(const Analysis& analysis, Status status) {
 std::string summary_of(const Analysis& analysis, Status status) {
   const bool is_comparison = !is_audit(analysis);
   Lines lines = is_comparison ? comparison_lines(analysis, status) : audit_summary(analysis);
+  // An audit's own lines give only the SQNR, which may be high where something else has failed.
+  if (!is_comparison && status > Status::inconclusive &&
+      deciding_output(analysis).reason != Reason::sqnr) {
+    lines.push_back(headline_of(analysis, status));
+    append(lines, figures_of(analysis));
+  }
   for (const Gap& gap : analysis.gaps)
     append(lines, {gap.reason, "To settle it: " + gap.next_step});
   if (is_comparison) {

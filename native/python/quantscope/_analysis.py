@@ -120,6 +120,9 @@ class Analysis:
         names = {node: row["tensor"] for row in layers for node in row["nodes"]}
         names |= {row["tensor"]: row["tensor"] for row in layers}
         if layer not in names:
+            for weight in self._parsed["weights"]:
+                if weight["tensor"] == layer:
+                    raise InputError(f"{layer}: it is a weight. Its layer is '{weight['layer']}'.")
             raise InputError(f"{layer}: there is no such layer. {nearest(layer, names)}")
         if operator.index(sample) < 0:
             raise InputError(f"sample {sample}: there is no such sample. Count the samples from 0.")

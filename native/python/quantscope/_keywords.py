@@ -19,6 +19,7 @@ Values: TypeAlias = dict[str, list[str]]
 
 TABLE = read_table(Path(__file__).with_name("options.json"))
 
+_FUNCTIONS = ("compare", "quantize", "tune", "audit", "transform")
 _INSTEAD = {
     "list": "Run 'quantscope transform --list'",
     "shard": "Give executor= and shards=",
@@ -73,6 +74,10 @@ def _texts(option: Option, value: object) -> list[str]:
 def _option_for(command: str, keyword: str) -> Option:
     option = TABLE[command].find(keyword)
     if option is None:
+        if others := [f"{name}()" for name in _FUNCTIONS if TABLE[name].find(keyword)]:
+            raise InputError(
+                f"{keyword}: there is no such keyword here. It belongs to {', '.join(others)}."
+            )
         known = [each.keyword for each in TABLE[command].keywords()]
         raise InputError(f"{keyword}: there is no such keyword. {nearest(keyword, known)}")
     if not option.in_python and option.name not in ALWAYS:

@@ -36,6 +36,7 @@ TEST(Text, ShortensInTheMiddleBetweenCharacters) {
   EXPECT_EQ(shortened("layer1/conv", 8), "lay…conv");
   EXPECT_EQ(shortened("第一卷积输出", 8), "第…输出");
   EXPECT_EQ(shortened("第一", 1), "…");
+  EXPECT_EQ(shortened("/model/encoder/layer.11/mlp/fc2/MatMul", 21), "…/layer.11…fc2/MatMul");
 }
 
 TEST(Text, WrapsAtSpacesAndSplitsOnlyLongWords) {

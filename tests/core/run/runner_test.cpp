@@ -212,6 +212,18 @@ TEST(Runner, CutsBehindAnOperatorThatInferenceDoesNotKnow) {
               ElementsAre(0, -0.5, -0.75));
 }
 
+TEST(Runner, RunsACubicResizeBetweenTransposesAfterACut) {
+  const Model model = typed_model_of(R"(g (float[32] x) => (float[1, 2, 2, 2] y)
+    <int64[4] grid = {1, 4, 4, 2}, int64[4] halved = {1, 2, 2, 2}> {
+    positions = Reshape(x, grid)
+    planes = Transpose<perm = [0, 3, 1, 2]>(positions)
+    resized = Resize<mode = "cubic">(planes, , , halved)
+    y = Transpose<perm = [0, 2, 3, 1]>(resized)
+  })");
+  EXPECT_THAT(run_cut(model, {"positions", "y"}, std::vector<float>(32, 3)),
+              testing::Each(testing::FloatNear(3, 1e-5)));
+}
+
 TEST(Runner, CutsBetweenTheOutputsOfOneNode) {
   const Model model = typed_model_of(R"(g (float[2] x) => (float[1] y) {
     left, right = Split<num_outputs = 2>(x)
