@@ -55,7 +55,7 @@ quantscope_third_party(onnx
 add_dependencies(onnx onnx_headers)
 target_link_libraries(onnx PUBLIC protobuf_lite)
 # Nearly all of it is operator tables, which run once: optimize for size and for build time.
-target_compile_options(onnx PRIVATE $<IF:$<BOOL:${EMSCRIPTEN}>,-Os,-O1>)
+target_compile_options(onnx PRIVATE $<IF:$<BOOL:${EMSCRIPTEN}>,-Oz,-O1>)
 
 quantscope_require(QUANTSCOPE_LIBDEFLATE_DIR libdeflate.h "libdeflate's sources")
 file(GLOB_RECURSE libdeflate_sources ${QUANTSCOPE_LIBDEFLATE_DIR}/lib/*.c)
