@@ -85,3 +85,39 @@ def layer_errors(reference, candidate, samples, layers):
         isolated = run(candidate, fed, [taps[name]])
         result[name] = expected[name], accumulated[taps[name]], isolated[taps[name]]
     return result
+
+
+# The positions of the codes and the zero points of an integer product's weights.
+_WEIGHT_OPERANDS = {
+    "QLinearConv": (3, 5),
+    "QLinearMatMul": (3, 5),
+    "QGemm": (3, 5),
+    "QAttention": (1, 7),
+    "MatMulInteger": (1, 3),
+    "DynamicQuantizeMatMul": (1, 3),
+    "DynamicQuantizeLSTM": (1, 9, 2, 11),
+}
+
+
+def with_unsigned_weights(model):
+    """The same numbers. Without VNNI, the products of uint8 and int8 codes would saturate."""
+    changed = onnx.ModelProto()
+    changed.CopyFrom(model)
+    signed = {
+        tensor.name: onnx.numpy_helper.to_array(tensor)
+        for tensor in model.graph.initializer
+        if tensor.data_type == onnx.TensorProto.INT8
+    }
+    for at, node in enumerate(changed.graph.node):
+        operands = _WEIGHT_OPERANDS.get(node.op_type, ())
+        is_signed = {i for i, name in enumerate(node.input) if name in signed}
+        # Where the input's zero point is signed too, nothing saturates.
+        if is_signed != set(operands):
+            continue
+        for each in operands:
+            unsigned = np.uint8(np.int16(signed[node.input[each]]) + 128)
+            node.input[each] = f"unsigned_{at}_{each}"
+            changed.graph.initializer.append(
+                onnx.numpy_helper.from_array(unsigned, node.input[each])
+            )
+    return changed

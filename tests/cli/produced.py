@@ -6,6 +6,7 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 import models
+import oracle
 
 PRODUCTS = {"Conv", "MatMul", "Gemm"}
 # The positions of the codes, the scale and the zero point of a weight.
@@ -24,30 +25,9 @@ def session_of(model):
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
-def _with_unsigned_weights(model):
-    """The same numbers. Without VNNI, the products of uint8 and int8 codes would saturate."""
-    changed, stored = onnx.ModelProto(), models.constants(model)
-    changed.CopyFrom(model)
-    for at, node in enumerate(changed.graph.node):
-        if node.op_type == "MatMulInteger":
-            operands = 1, 3
-        elif node.op_type in CODED_OPERANDS:
-            operands = CODED_OPERANDS[node.op_type][::2]
-        else:
-            continue
-        is_signed = [name in stored and stored[name].dtype == np.int8 for name in node.input]
-        if not all(is_signed[each] for each in operands) or is_signed[2]:
-            continue
-        for each in operands:
-            unsigned = np.uint8(np.int16(stored[node.input[each]]) + 128)
-            node.input[each] = f"unsigned_{at}_{each}"
-            changed.graph.initializer.append(numpy_helper.from_array(unsigned, node.input[each]))
-    return changed
-
-
 def run(model, samples):
     """The first output as numbers. Inputs and outputs may be codes, or have their channels last."""
-    session, stored = session_of(_with_unsigned_weights(model)), models.constants(model)
+    session, stored = session_of(oracle.with_unsigned_weights(model)), models.constants(model)
 
     def encoding_at(name):
         """Of the quantizer that is nearest to an input or an output."""

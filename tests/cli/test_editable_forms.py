@@ -1,6 +1,7 @@
 """Every form of quantized model is measured, edited and written back. ONNX Runtime is the judge."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -24,11 +25,13 @@ def bench(tmp_path):
     )
 
 
-def outputs_of(path, samples, optimize=False):
+def outputs_of(model, samples, optimize=False):
+    """Of a model or its file."""
     options = onnxruntime.SessionOptions()
     if not optimize:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(path, options)
+    model = oracle.with_unsigned_weights(onnx.load(model) if isinstance(model, Path) else model)
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     return np.stack([session.run(None, sample)[0] for sample in samples])
 
 
@@ -88,7 +91,7 @@ def test_a_weight_has_the_figure_of_what_the_runtime_multiplies_by(compare, benc
     model = onnx.load(given)
     model.graph.output.insert(0, onnx.ValueInfoProto(name="a"))
     rows = [{"x": each} for each in np.eye(exports.WIDTH, dtype="f").reshape(-1, 1, 4, 64)]
-    used = outputs_of(model.SerializeToString(), rows).reshape(exports.WIDTH, -1)
+    used = outputs_of(model, rows).reshape(exports.WIDTH, -1)
     weights = models.by_tensor(compare(work.path, given, *work.data)["weights"])
     expected = oracle.sqnr_db(models.constants(work.model)["w1"], used)
     assert weights["w1"]["sqnr_db"] == pytest.approx(expected, abs=0.01)

@@ -192,7 +192,11 @@ def test_external_data_and_descriptions_come_through(quantscope, tmp_path, model
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
-        ("n = RandomNormalLike(x) y = Add(n, i)", "random operators"),
+        (
+            "top = ReduceMax(i) logits = Mul(odds, top) m = Multinomial<sample_size = 64>(logits) "
+            "c = Cast<to = 1>(m) y = Squeeze(c)",
+            "random operators",
+        ),
         ("y = Sub(i, i)", "no output has a finite value but 0"),
         ("c = custom.Mystery(k) y = Add(c, i)", "lacks an operator of its input"),
         ("y = Reshape(i, five)", "does not run on random inputs"),
@@ -200,10 +204,18 @@ def test_external_data_and_descriptions_come_through(quantscope, tmp_path, model
 )
 def test_what_cannot_be_verified_says_so(transform, nodes, reason):
     text = f"G (float[N] x) => (float[M] y) {{ i = Identity(x) {nodes} }}"
-    result = transform(parse(text, k=1.0, five=[5]), "simplify")
+    result = transform(parse(text, k=1.0, five=[5], odds=np.ones((1, 8), "f")), "simplify")
     assert result.last["changed"] > 0
     assert "unverified" in result.last["summary"]
     assert reason in result.warnings
+
+
+def test_noise_in_the_graph_does_not_keep_a_pass_from_being_verified(transform):
+    text = (
+        "G (float[8] x) => (float[8] y) { i = Identity(x) n = RandomNormalLike(x) y = Add(n, i) }"
+    )
+    result = transform(parse(text), "simplify")
+    assert (result.last["changed"], result.last["sqnr_db"]) == (1, 200)
 
 
 def test_a_sigmoid_that_flattens_the_outputs_does_not_blind_the_verification(transform):

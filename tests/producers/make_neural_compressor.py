@@ -18,7 +18,7 @@ for name, _, _, made in networks.both():
         quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(
             made.float,
             block_size=32,
-            # It packs the zero points of a matrix with one block in a shape that the runtime refuses.
+            # With one block in a row, it packs zero points in a shape that the runtime refuses.
             is_symmetric=True,
             algo_config=gptq,
             optimization_level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
