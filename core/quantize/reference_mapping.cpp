@@ -81,18 +81,28 @@ class DecodedNames {
   ByName<std::string> as_output_;
 };
 
-/// Returns whether every pair had its constants to give.
-bool take_constants(const align::ProbedModel& reference, const align::ProbedModel& candidate,
-                    const align::Alignment& alignment, std::span<const align::Rescaling> rescaling,
-                    const DecodedNames& decoded, TensorMap& constants) {
-  bool is_complete = true;
-  for (size_t at = 0; at < alignment.pairs.size(); ++at) {
-    const align::LayerPair& pair = alignment.pairs[at];
-    const Layer& head = reference.layers()[pair.reference[0]];
+/// Those of an operator such as Attention, which stands for several of the reference's layers.
+TensorMap fused_constants(const align::ProbedModel& reference, const align::ProbedModel& candidate,
+                          const align::Alignment& alignment, const DecodedNames& decoded) {
+  TensorMap constants;
+  for (const align::LayerPair& pair : alignment.pairs) {
     for (const auto& fused : align::pair_fused_weights(reference, candidate, alignment, pair)) {
       const std::string name = decoded.constant(candidate, pair.candidate, fused.operand);
       if (!name.empty()) constants.emplace(name, fused.reference_values());
     }
+  }
+  return constants;
+}
+
+/// Returns whether every pair had its constants to give.
+bool take_constants(const align::ProbedModel& reference, const align::ProbedModel& candidate,
+                    const align::Alignment& alignment, std::span<const align::Rescaling> rescaling,
+                    const DecodedNames& decoded, TensorMap& constants) {
+  constants.merge(fused_constants(reference, candidate, alignment, decoded));
+  bool is_complete = true;
+  for (size_t at = 0; at < alignment.pairs.size(); ++at) {
+    const align::LayerPair& pair = alignment.pairs[at];
+    const Layer& head = reference.layers()[pair.reference[0]];
     const bool is_alike = std::ranges::equal(
         pair.reference, pair.candidate, {}, [&](size_t r) { return reference.layers()[r].kind(); },
         [&](size_t c) { return candidate.layers()[c].kind(); });

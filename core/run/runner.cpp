@@ -41,6 +41,16 @@ std::vector<SessionSettings> settings_to_try(const RunOptions& options) {
   return {unfused, {false}};
 }
 
+Model model_of_part(Graph part, const Model& whole, const RunOptions& options) {
+  if (opset_of(whole) >= kFirstOpsetWithFixedNoise) part = with_fixed_noise(std::move(part));
+  if (!options.on_provider && !has_kernel_nodes(part))
+    part = round_after_every_node(std::move(part));
+  return {.ir_version = whole.ir_version,
+          .opsets = whole.opsets,
+          .functions = whole.functions,
+          .graph = std::move(part)};
+}
+
 }  // namespace
 
 bool holds_numbers(const Graph& graph, const std::string& name) {
@@ -97,15 +107,8 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   const bool avoids_saturation = !options.on_provider && !options.fusion &&
                                  has_integer_products(index.graph()) && saturates_products(runtime);
   for (const auto& outputs : plan_segments(index, computed, options)) {
-    Graph part = index.extract(outputs, is_earlier);
-    if (opset_of(model) >= kFirstOpsetWithFixedNoise) part = with_fixed_noise(std::move(part));
-    if (!options.on_provider && !has_kernel_nodes(part))
-      part = round_after_every_node(std::move(part));
     auto segment = std::make_unique<Segment>();
-    segment->model = {.ir_version = model.ir_version,
-                      .opsets = model.opsets,
-                      .functions = model.functions,
-                      .graph = std::move(part)};
+    segment->model = model_of_part(index.extract(outputs, is_earlier), model, options);
     if (avoids_saturation && !has_kernel_nodes(segment->model.graph))
       make_weights_unsigned(segment->model);
     for (const std::string& input : segment->model.graph.inputs) {

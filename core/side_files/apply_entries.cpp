@@ -86,6 +86,13 @@ void encode_other_constants(EncodedModel& model, const NameSet& in_float,
   }
 }
 
+/// Vitis AI puts the model's class in front of a name.
+auto find_tensor(const std::string& name, const ByName<std::string>& tensors) {
+  const size_t colons = name.find("::");
+  const bool has_class = !tensors.contains(name) && colons != std::string::npos;
+  return tensors.find(has_class ? name.substr(colons + 2) : name);
+}
+
 }  // namespace
 
 std::vector<std::string> apply_entries(const SideEntries& entries, const targets::Target& target,
@@ -97,12 +104,7 @@ std::vector<std::string> apply_entries(const SideEntries& entries, const targets
   NameSet in_float;
   ByName<const std::vector<float>*> biases;
   for (const SideEntry& entry : entries) {
-    auto found = tensors.find(entry.name);
-    // Vitis AI puts the model's class in front.
-    if (const size_t colons = entry.name.find("::");
-        found == tensors.end() && colons != std::string::npos) {
-      found = tensors.find(entry.name.substr(colons + 2));
-    }
+    const auto found = find_tensor(entry.name, tensors);
     std::optional<Encoding> encoding = found == tensors.end() ? std::nullopt : entry.encoding;
     if (encoding && graph.constant(found->second)) {
       encoding = for_constant(entry, found->second, index);
