@@ -8,7 +8,7 @@ from pathlib import Path
 
 import notices
 import toolchain
-from shell import BUILD, HOME, ROOT, announce, path_with, run
+from shell import BUILD, HOME, ROOT, announce, locked, path_with, run
 
 
 def _environment(*prefixes: Path) -> dict[str, str]:
@@ -58,11 +58,17 @@ def _configure(preset: str, settings: dict[str, object], env: dict[str, str]) ->
     """Starts afresh when a setting changed: CMake keeps stale results of a replaced toolchain."""
     flags = [f"-D{name}={value}" for name, value in settings.items()]
     stamp = BUILD / preset / f"settings-{hashlib.sha256(str(flags).encode()).hexdigest()[:10]}"
-    if not stamp.exists():
-        run("cmake", "--fresh", "--preset", preset, *flags, env=env, quiet=True)
-        for stale in stamp.parent.glob("settings-*"):
-            stale.unlink()
-        stamp.touch()
+    with locked(BUILD / preset):
+        if not stamp.exists():
+            run("cmake", "--fresh", "--preset", preset, *flags, env=env, quiet=True)
+            for stale in stamp.parent.glob("settings-*"):
+                stale.unlink()
+            stamp.touch()
+
+
+def make(preset: str, *targets: str, env: dict[str, str], quiet: bool = False) -> None:
+    with locked(BUILD / preset):
+        run("cmake", "--build", "--preset", preset, "--target", *targets, env=env, quiet=quiet)
 
 
 def native_settings() -> dict[str, object]:
@@ -115,13 +121,13 @@ def configure_web() -> None:
 def native(*targets: str) -> None:
     configure_native()
     announce("Building the native code (the first build takes about half an hour on two cores)")
-    run("cmake", "--build", "--preset", "native", "--target", *targets, env=native_environment())
+    make("native", *targets, env=native_environment())
 
 
 def aarch64(*targets: str) -> None:
     configure_aarch64()
     announce("Cross-building for aarch64 (the first build takes about half an hour on two cores)")
-    run("cmake", "--build", "--preset", "aarch64", "--target", *targets, env=native_environment())
+    make("aarch64", *targets, env=native_environment())
     # This Highway needs GCC 13's support library, which boards with Debian 12 or older lack.
     shutil.copy(toolchain.aarch64_libraries() / "lib/libgcc_s.so.1", BUILD / "aarch64/lib")
 
@@ -145,7 +151,7 @@ def sanitized(preset: str, *targets: str) -> None:
     }
     _configure(preset, settings, sanitizer_environment())
     announce(f"Building for {preset} (the first build takes about half an hour on two cores)")
-    run("cmake", "--build", "--preset", preset, "--target", *targets, env=sanitizer_environment())
+    make(preset, *targets, env=sanitizer_environment())
 
 
 def install(preset: str, folder: Path, *flags: str) -> None:
@@ -163,4 +169,4 @@ def python_package() -> None:
 def web(*targets: str) -> None:
     configure_web()
     announce("Building the page (the first build takes about half an hour on two cores)")
-    run("cmake", "--build", "--preset", "wasm", "--target", *targets, env=web_environment())
+    make("wasm", *targets, env=web_environment())

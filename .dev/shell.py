@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -52,6 +54,15 @@ def run(
         output = f"\n{result.stdout}{result.stderr}" if quiet else ""
         raise StepError(f"{Path(words[0]).name} exited with {result.returncode}{output}")
     return result.stdout or ""
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits until no other `./dev` is writing the folder."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(f".{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def path_with(*folders: Path) -> str:

@@ -52,8 +52,7 @@ def fingerprint(unit: Unit, tool: Path, root: Path) -> str:
 
 def _units_of(preset: str, env: dict[str, str], *extra_flags: str) -> dict[str, Unit]:
     # Brings the list of files up to date too.
-    generated = ("onnx_headers", "ascend_schema")
-    run("cmake", "--build", "--preset", preset, "--target", *generated, env=env, quiet=True)
+    build.make(preset, "onnx_headers", "ascend_schema", env=env, quiet=True)
     folder = BUILD / preset
     units = {}
     for entry in json.loads((folder / "compile_commands.json").read_text()):
@@ -80,7 +79,7 @@ def _units(paths: Sequence[str]) -> list[Unit]:
 
 
 def check() -> None:
-    tool = toolchain.web() / "bin/clang-tidy"
+    tool = toolchain.clang_tidy()
     units = _units(sources("*.cpp"))
     stamps = {unit.path: PASSED / fingerprint(unit, tool, ROOT) for unit in units}
     pending = [unit for unit in units if not stamps[unit.path].exists()]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import importlib.util
 import os
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import sdists
-from shell import HOME, PINS, ROOT, StepError, announce, path_with, run
+from shell import BUILD, HOME, PINS, ROOT, StepError, announce, locked, path_with, run
 
 PIP_INSTALL = "-m pip install -q --disable-pip-version-check --no-warn-script-location".split()
 PIP_QUIET = {"PIP_ROOT_USER_ACTION": "ignore"}
@@ -23,9 +22,7 @@ def provide(pins: Path, what: str, install: Callable[[Path], object]) -> Path:
     """The folder is named after the pins' content, so checkouts with other pins do not collide."""
     folder = HOME / f"{pins.stem}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:10]}"
     complete = folder / ".complete"
-    HOME.mkdir(parents=True, exist_ok=True)
-    with (HOME / f".{folder.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder):
         if not complete.exists():
             announce(f"Installing {what} in {folder}")
             shutil.rmtree(folder, ignore_errors=True)
@@ -86,7 +83,11 @@ def native() -> Path:
 
 
 def web() -> Path:
-    return _conda_prefix("web", "Emscripten, Node.js and the C++ linters")
+    return _conda_prefix("web", "Emscripten, Node.js and clang-format")
+
+
+def clang_tidy() -> Path:
+    return _conda_prefix("tidy", "clang-tidy") / "bin/clang-tidy"
 
 
 def binaryen() -> Path:
@@ -228,10 +229,11 @@ def node_modules() -> Path:
     """Node resolves packages from the checkout, so these alone live inside it."""
     folder, lock = ROOT / "node_modules", ROOT / "package-lock.json"
     installed = folder / ".installed-lock.json"
-    if not installed.exists() or installed.read_bytes() != lock.read_bytes():
-        announce("Installing the page's npm packages")
-        run("npm", "ci", "--ignore-scripts", env={"PATH": path_with(web() / "bin")}, quiet=True)
-        shutil.copy(lock, installed)
+    with locked(BUILD / "node_modules"):
+        if not installed.exists() or installed.read_bytes() != lock.read_bytes():
+            announce("Installing the page's npm packages")
+            run("npm", "ci", "--ignore-scripts", env={"PATH": path_with(web() / "bin")}, quiet=True)
+            shutil.copy(lock, installed)
     return folder
 
 
