@@ -123,6 +123,8 @@ std::optional<std::string> describe_accumulated_error(const Analysis& analysis) 
 /// The layer with the most impact, if it has clearly more than this one.
 const LayerResult* layer_with_more_impact(const LayerResult& layer, const Analysis& analysis) {
   constexpr double kClearlyMoreDb = 3;
+  // Impact is measured as ONNX defines the model, and misses what a target or a device adds.
+  if (analysis.target || analysis.provenance.provider) return nullptr;
   const auto impact_db = [](const LayerResult& each) {
     return each.impact ? each.impact->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
   };
