@@ -29,7 +29,8 @@ struct Proof {
   bool of_slice = false;  ///< the two are of the worst slice, and not of the worst output
   size_t samples = 0;
   std::optional<Change> agreement;
-  std::optional<Change> accuracy;  ///< the candidate's, against the labels
+  std::optional<Change> accuracy;     ///< the candidate's, against the labels
+  std::optional<std::string> output;  ///< the one that the figures are of, if not the worst
 
   double recovered_db() const { return after_db - before_db; }
 };

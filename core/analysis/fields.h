@@ -421,10 +421,11 @@ void fields(Is<Change> auto& change, auto&& visit) {
 }
 
 void fields(Is<Proof> auto& proof, auto&& visit) {
-  auto& [before_db, after_db, of_slice, samples, agreement, accuracy] = proof;
+  auto& [before_db, after_db, of_slice, samples, agreement, accuracy, output] = proof;
   visit("before_db", before_db);
   visit("after_db", after_db);
   visit("of_slice", of_slice);
+  visit("output", output);
   visit("samples", samples);
   visit("agreement", agreement);
   visit("accuracy", accuracy);

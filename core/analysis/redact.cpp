@@ -195,11 +195,6 @@ RemedyCost keep_cost(const RemedyCost& cost) {
   return {keep(cost.before), keep(cost.after), cost.is_free};
 }
 
-Proof keep_proof(const Proof& proof) {
-  return {proof.before_db, proof.after_db,  proof.of_slice,
-          proof.samples,   proof.agreement, proof.accuracy};
-}
-
 LadderStage keep_rung(const LadderStage& rung) {
   return {rung.stage, rung.sqnr_db, rung.agreement, reason_for(rung.missing)};
 }
@@ -411,13 +406,23 @@ class Redactor {
     return kept;
   }
 
+  Proof keep(const Proof& proof) {
+    return {proof.before_db,
+            proof.after_db,
+            proof.of_slice,
+            proof.samples,
+            proof.agreement,
+            proof.accuracy,
+            each_of(proof.output, [this](const std::string& name) { return tensor(name); })};
+  }
+
   Finding keep(const Finding& finding) {
     return {.cause = finding.cause,
             .tensors = tensors(finding.tensors),
             .is_global = finding.is_global,
             .summary = "The evidence is redacted.",
             .remedy = keep_remedy(finding.remedy),
-            .proof = each_of(finding.proof, keep_proof),
+            .proof = each_of(finding.proof, [this](const Proof& proof) { return keep(proof); }),
             .proof_missing = reason_for(finding.proof_missing),
             .cost = each_of(finding.cost, keep_cost)};
   }

@@ -59,7 +59,8 @@ std::string decibels(double sqnr_db) {
 }
 
 std::string describe(const Proof& proof) {
-  return std::format("{} goes from {} to {}", proof.of_slice ? "worst slice" : "output",
+  const std::string name = proof.output ? std::format(" '{}'", *proof.output) : "";
+  return std::format("{}{} goes from {} to {}", proof.of_slice ? "worst slice" : "output", name,
                      proof.before_db == -kMaxSqnrDb ? "NaN or infinity" : decibels(proof.before_db),
                      decibels(proof.after_db));
 }

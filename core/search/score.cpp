@@ -13,6 +13,12 @@ namespace {
 constexpr double kAmpleDb = 40;
 /// The agreement may fall by one sample's answer, which may be a near tie, but within these bounds.
 constexpr Range kAgreementNoise = {0.05, 0.1};
+/// A gain of another output than the worst counts for this share. The verdict does not go by it,
+/// and the best of many outputs gains more by chance.
+constexpr double kWeightOfAnotherOutput = 0.5;
+/// One sample of a few can cost an output several dB, or a detector its only box. A remedy that
+/// gains this much more than it loses is still worth a proof on other samples.
+constexpr double kClearGainDb = 6;
 
 /// Nothing for an output without an error figure, unless its shapes differ and no task judges it.
 std::optional<double> sqnr_of(const OutputResult& output) {
@@ -24,6 +30,26 @@ std::optional<double> sqnr_of(const OutputResult& output) {
 /// Below 0 dB an output is only noise, and more or less of it is no difference.
 double gain_between(double before_db, double after_db) {
   return std::max(after_db, 0.0) - std::max(before_db, 0.0);
+}
+
+double counted_gain(const Proof& proof) {
+  return gain_between(proof.before_db, proof.after_db) *
+         (proof.output ? kWeightOfAnotherOutput : 1);
+}
+
+/// The worst output may be poor for a second reason, and then shows nothing of a right remedy.
+/// So each other output that has diverged can prove it too.
+Proof of_best_output(Proof best, const Score& before, const Score& after) {
+  for (size_t i = 0; i < after.analysis.outputs.size(); ++i) {
+    const OutputResult& now = after.analysis.outputs[i];
+    const std::optional<double> was_db = sqnr_of(before.analysis.outputs[i]);
+    const std::optional<double> now_db = sqnr_of(now);
+    if (!now.is_main || !was_db || !now_db || *was_db >= kDivergentSqnrDb) continue;
+    const Proof other{*was_db,        *now_db,       false,   best.samples,
+                      best.agreement, best.accuracy, now.name};
+    if (counted_gain(other) > std::max(counted_gain(best), 0.0)) best = other;
+  }
+  return best;
 }
 
 Proof compare_scores(const Score& before, const Score& after, bool has_lost_slice) {
@@ -38,7 +64,33 @@ Proof compare_scores(const Score& before, const Score& after, bool has_lost_slic
     proof.after_db = *after.slice_db;
     proof.of_slice = true;
   }
-  return proof;
+  return of_best_output(std::move(proof), before, after);
+}
+
+/// The worst that a remedy does to any main output.
+struct Harm {
+  double loss_db = 0;  ///< infinite for new non-finite values
+  bool loses_agreement = false;
+
+  bool is_beyond_noise() const { return loss_db > kLeastGainDb || loses_agreement; }
+};
+
+Harm harm_between(const Score& before, const Score& after) {
+  const double one_answer = std::clamp(1 / static_cast<double>(after.analysis.samples),
+                                       kAgreementNoise.min, kAgreementNoise.max);
+  Harm harm;
+  for (size_t i = 0; i < after.analysis.outputs.size(); ++i) {
+    const OutputResult& was = before.analysis.outputs[i];
+    const OutputResult& now = after.analysis.outputs[i];
+    if (!now.is_main) continue;
+    if (now.error.new_non_finite > 0 && was.error.new_non_finite == 0) return {INFINITY};
+    const double was_db = std::min(sqnr_of(was).value_or(0), kAmpleDb);
+    harm.loss_db = std::max(harm.loss_db, -gain_between(was_db, sqnr_of(now).value_or(was_db)));
+    // The factor lets a loss of exactly one answer pass, however it was rounded.
+    harm.loses_agreement |=
+        was.agreement && *was.agreement - now.agreement.value_or(1) > 1.001 * one_answer;
+  }
+  return harm;
 }
 
 }  // namespace
@@ -81,31 +133,18 @@ bool has_a_lost_slice(const Analysis& analysis) {
   });
 }
 
-bool does_harm(const Score& before, const Score& after) {
-  const double one_answer = std::clamp(1 / static_cast<double>(after.analysis.samples),
-                                       kAgreementNoise.min, kAgreementNoise.max);
-  for (size_t i = 0; i < after.analysis.outputs.size(); ++i) {
-    const OutputResult& was = before.analysis.outputs[i];
-    const OutputResult& now = after.analysis.outputs[i];
-    if (!now.is_main) continue;
-    if (now.error.new_non_finite > 0 && was.error.new_non_finite == 0) return true;
-    const double was_db = std::min(sqnr_of(was).value_or(0), kAmpleDb);
-    if (gain_between(was_db, sqnr_of(now).value_or(was_db)) < -kLeastGainDb) return true;
-    // The factor lets a loss of exactly one answer pass, however it was rounded.
-    if (was.agreement && *was.agreement - now.agreement.value_or(1) > 1.001 * one_answer)
-      return true;
-  }
-  return false;
-}
-
 std::optional<Proof> proof_of(const Score& before, const Score& after, bool has_lost_slice) {
-  if (gain_of(before, after, has_lost_slice) < kLeastGainDb) return std::nullopt;
-  return compare_scores(before, after, has_lost_slice);
+  Proof proof = compare_scores(before, after, has_lost_slice);
+  if (counted_gain(proof) < kLeastGainDb || harm_between(before, after).is_beyond_noise())
+    return std::nullopt;
+  return proof;
 }
 
 double gain_of(const Score& before, const Score& after, bool has_lost_slice) {
-  const Proof proof = compare_scores(before, after, has_lost_slice);
-  return does_harm(before, after) ? 0 : gain_between(proof.before_db, proof.after_db);
+  const double gain_db = counted_gain(compare_scores(before, after, has_lost_slice));
+  const Harm harm = harm_between(before, after);
+  if (!harm.is_beyond_noise()) return gain_db;
+  return gain_db - harm.loss_db >= kClearGainDb ? gain_db - harm.loss_db : 0;
 }
 
 }  // namespace quantscope::search

@@ -28,14 +28,12 @@ Score score_of(const Analysis& analysis);
 /// Whether an output has a slice that has collapsed, or that is bad while the whole looks good.
 bool has_a_lost_slice(const Analysis& analysis);
 
-/// Whether any main output, or the agreement, is worse by more than chance.
-bool does_harm(const Score& before, const Score& after);
-
-/// What a remedy did to the worst output, on one set of samples. Nothing if it does harm, or if
-/// its gain may be chance. The worst slice counts only if one is lost: otherwise it is mostly
-/// noise.
+/// What a remedy did to the worst output, or to a diverged one that gains over twice as much.
+/// Nothing if its gain may be chance, or if any main output or agreement is worse by more than
+/// chance. The worst slice counts only if one is lost: otherwise it is mostly noise.
 std::optional<Proof> proof_of(const Score& before, const Score& after, bool has_lost_slice = false);
-/// The gain in dB behind such a proof, however small. It is 0 for a remedy that does harm.
+/// The gain in dB by which remedies are chosen for a proof, however small. It is 0 for one that
+/// does harm, unless it gains far more than it loses.
 double gain_of(const Score& before, const Score& after, bool has_lost_slice = false);
 
 }  // namespace quantscope::search

@@ -107,6 +107,7 @@ Score scored(const std::vector<double>& sqnr_db, std::optional<double> agreement
   Analysis analysis{.samples = samples};
   for (const double each : sqnr_db) {
     OutputResult& output = analysis.outputs.emplace_back();
+    output.name = "y" + std::to_string(analysis.outputs.size() - 1);
     output.error.elements = 100;
     output.error.sqnr_db = each;
     output.agreement = agreement;
@@ -122,10 +123,30 @@ TEST(Proof, IsOfTheWorstOutput) {
   EXPECT_FALSE(proof_of(scored({-20}), scored({-2})));
 }
 
+TEST(Proof, IsOfAnotherDivergedOutputIfThatGainsOverTwiceAsMuch) {
+  const Proof proof = proof_of(scored({1, 5, 8}), scored({1.5, 10, 24})).value();
+  EXPECT_EQ(proof.output, "y2");
+  EXPECT_EQ(proof.before_db, 8);
+  EXPECT_EQ(proof.after_db, 24);
+  EXPECT_EQ(proof_of(scored({1, 8}), scored({11, 24})).value().output, std::nullopt);
+  EXPECT_FALSE(proof_of(scored({1, 8}), scored({1, 10})));
+  EXPECT_FALSE(proof_of(scored({6, 8}), scored({3, 24})));
+}
+
 TEST(Proof, IsRefusedIfAnOutputGetsWorse) {
   EXPECT_FALSE(proof_of(scored({10, 30}), scored({20, 25})));
   EXPECT_TRUE(proof_of(scored({10, 30}), scored({20, 29})));
   EXPECT_TRUE(proof_of(scored({10, 90}), scored({20, 45})));
+}
+
+TEST(Gain, IsNothingForAHarmfulRemedyUnlessItFarOutweighsTheLoss) {
+  EXPECT_EQ(gain_of(scored({10, 30}), scored({20, 29})), 10);
+  EXPECT_EQ(gain_of(scored({10, 30}), scored({20, 25})), 0);
+  EXPECT_EQ(gain_of(scored({2, 30}), scored({20, 25})), 13);
+  EXPECT_FALSE(proof_of(scored({2, 30}), scored({20, 25})));
+  EXPECT_EQ(gain_of(scored({10}, 0.96), scored({12}, 0.86)), 0);
+  EXPECT_EQ(gain_of(scored({10}, 0.2), scored({30}, 0)), 20);
+  EXPECT_FALSE(proof_of(scored({10}, 0.2), scored({30}, 0)));
 }
 
 TEST(Proof, IsRefusedIfTheAgreementFallsByMoreThanOneAnswer) {
