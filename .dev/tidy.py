@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -50,12 +51,26 @@ def fingerprint(unit: Unit, tool: Path, root: Path) -> str:
     return hashlib.sha256(json.dumps(state).encode()).hexdigest()
 
 
+def for_each_source(entry: dict[str, str]) -> list[dict[str, str]]:
+    """Splits a unity build's compile command, so that a source which lacks an include fails."""
+    unit = Path(entry["file"])
+    if unit.parent.name != "Unity":
+        return [entry]
+    flags = entry["command"].removesuffix(entry["file"])
+    paths = re.findall(r'^#include "(.+)"', unit.read_text(), re.MULTILINE)
+    return [{**entry, "file": path, "command": flags + shlex.quote(path)} for path in paths]
+
+
 def _units_of(preset: str, env: dict[str, str], *extra_flags: str) -> dict[str, Unit]:
     # Brings the list of files up to date too.
     build.make(preset, "onnx_headers", "ascend_schema", env=env, quiet=True)
-    folder = BUILD / preset
+    built = json.loads((BUILD / preset / "compile_commands.json").read_text())
+    entries = [each for entry in built for each in for_each_source(entry)]
+    folder = BUILD / preset / "tidy"
+    folder.mkdir(exist_ok=True)
+    (folder / "compile_commands.json").write_text(json.dumps(entries))
     units = {}
-    for entry in json.loads((folder / "compile_commands.json").read_text()):
+    for entry in entries:
         path = os.path.relpath(entry["file"], ROOT)
         units[path] = Unit(path, entry["command"], folder, extra_flags)
     return units

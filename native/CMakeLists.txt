@@ -22,6 +22,7 @@ add_library(native_host STATIC ${host_sources}
 target_link_libraries(native_host PUBLIC core::tensor Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(native_host SYSTEM PRIVATE ${QUANTSCOPE_ONNXRUNTIME_INCLUDE})
 add_dependencies(native_host runtime_library)
+quantscope_unity_build(native_host)
 
 # The commands, for the program and for Python.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/commands/*.cpp vendor/*.cpp)
@@ -29,6 +30,7 @@ add_library(native_commands STATIC ${command_sources}
   platform/caller.cpp platform/drafts.cpp platform/interruption.cpp platform/machine.cpp
   platform/output_folder.cpp platform/staged_folder.cpp platform/subprocess.cpp)
 target_link_libraries(native_commands PUBLIC core::jobs native_host)
+quantscope_unity_build(native_commands)
 target_compile_definitions(native_commands PRIVATE QUANTSCOPE_RUNTIME_NAME="${runtime_name}")
 # Hosts have older C++ libraries than the compiler's, and ONNX Runtime must go on using theirs.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT QUANTSCOPE_SANITIZERS)

@@ -9,15 +9,15 @@
 namespace quantscope::inline analysis {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 /// Plain JSON for scripts. The library writes a number that is not finite as null.
 struct PlainDialect {
   JsonDetail detail;
 
-  static Json number(double value) { return value; }
-  static Json text(const std::string& value) { return value; }
-  static Json column(const Column auto& values) { return values; }
+  static OrderedJson number(double value) { return value; }
+  static OrderedJson text(const std::string& value) { return value; }
+  static OrderedJson column(const Column auto& values) { return values; }
 
   template <typename T>
   bool keeps(const T& /*member*/) const {
@@ -28,13 +28,13 @@ struct PlainDialect {
 };
 
 /// How the candidate's tensor was found, and how its codes were turned into values.
-Json match_of(const LayerResult& layer, const PlainDialect& dialect) {
+OrderedJson match_of(const LayerResult& layer, const PlainDialect& dialect) {
   const Storage storage = layer.distribution.storage.value_or(Storage{});
-  Json match = {{"method", name_of(layer.method)},
-                {"layout", nullptr},
-                {"scale", encode<Json>(storage.scale, dialect)},
-                {"zero_point", encode<Json>(storage.zero_point, dialect)}};
-  if (layer.dumped) match.update(encode<Json>(*layer.dumped, dialect));
+  OrderedJson match = {{"method", name_of(layer.method)},
+                       {"layout", nullptr},
+                       {"scale", encode<OrderedJson>(storage.scale, dialect)},
+                       {"zero_point", encode<OrderedJson>(storage.zero_point, dialect)}};
+  if (layer.dumped) match.update(encode<OrderedJson>(*layer.dumped, dialect));
   return match;
 }
 
@@ -42,35 +42,36 @@ Json match_of(const LayerResult& layer, const PlainDialect& dialect) {
 
 std::string to_json(const Analysis& analysis, JsonDetail detail) {
   const PlainDialect dialect{detail};
-  Json json = {{"format", kJsonFormat}};
-  json.update(encode<Json>(analysis, dialect));
+  OrderedJson json = {{"format", kJsonFormat}};
+  json.update(encode<OrderedJson>(analysis, dialect));
   json["verdict"]["headline"] = lines_of(analysis.verdict).front();
   json["faulty_layers"] = count_faulty_layers(analysis);
   json["accuracy_interval"] = nullptr;
   if (analysis.accuracy) {
     for (const std::string part : {"reference", "candidate", "drop"}) {
-      json["accuracy_interval"][part] = Json(json["accuracy"][part + "_interval"]);
+      json["accuracy_interval"][part] = OrderedJson(json["accuracy"][part + "_interval"]);
       json["accuracy"].erase(part + "_interval");
     }
   }
-  for (Json& output : json["outputs"]) {
+  for (OrderedJson& output : json["outputs"]) {
     if (output["worst_slice"].is_object()) output["worst_slice"].erase("counts");
   }
 
   for (size_t i = 0; i < analysis.layers.size(); ++i) {
-    Json& layer = json["layers"][i];
+    OrderedJson& layer = json["layers"][i];
     layer.erase("method");
     layer.erase("dumped");
     layer["match"] = match_of(analysis.layers[i], dialect);
   }
   for (size_t i = 0; i < analysis.findings.size(); ++i) {
-    const Json config = Json::parse(analysis.findings[i].remedy.xslim, nullptr, false);
-    json["findings"][i]["remedy"]["xslim"] = config.is_object() ? config : Json::object();
+    const OrderedJson config =
+        OrderedJson::parse(analysis.findings[i].remedy.xslim, nullptr, false);
+    json["findings"][i]["remedy"]["xslim"] = config.is_object() ? config : OrderedJson::object();
   }
 
   // Indenting would put each of a million channel figures on a line of its own.
   const int indent = detail == JsonDetail::summary ? 2 : -1;
-  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, OrderedJson::error_handler_t::replace);
 }
 
 }  // namespace quantscope::inline analysis

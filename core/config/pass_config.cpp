@@ -13,7 +13,7 @@ namespace {
 
 using Keys = std::vector<std::string>;
 
-ConfigValue parse_config(const std::string& config, const Files& files) {
+ConfigValue parse_pass_config(const std::string& config, const Files& files) {
   if (trim(config).starts_with('{') && files.kind(config) == PathKind::missing)
     return ConfigValue::parse(config, "the config");
   return ConfigValue::parse(read_config(*files.open(config), config), config);
@@ -50,7 +50,7 @@ void warn_of_idle_keys(const ConfigValue& root, Remarks& remarks) {
   }
 }
 
-void append(passes::PassSteps& steps, passes::PassSteps more) {
+void append_steps(passes::PassSteps& steps, passes::PassSteps more) {
   std::ranges::move(more, std::back_inserter(steps));
 }
 
@@ -76,7 +76,7 @@ QuantizerPasses passes_in(const ConfigValue& root) {
 }  // namespace
 
 TransformPlan read_transform_config(const std::string& config, const Files& files) {
-  const ConfigValue root = parse_config(config, files);
+  const ConfigValue root = parse_pass_config(config, files);
   if (!root.is_map()) {
     throw root.error("it is not a ShapeShifter config",
                      "Give it the keys input_model_path, passes and output_model_path");
@@ -111,11 +111,11 @@ QuantizerPasses read_quantizer_passes(const QuantizeRequest& request, const File
       throw InputError("--passes " + source, "there is no such template or file",
                        "'quantscope transform --list' shows the templates");
     }
-    passes = passes_in(parse_config(source, files));
+    passes = passes_in(parse_pass_config(source, files));
   }
   passes.preprocessed_model = saved_path(passes.preprocessed_model, files);
-  append(passes.before, passes::steps_in(request.preprocess_passes, "--preprocess-pass"));
-  append(passes.after, passes::steps_in(request.postprocess_passes, "--postprocess-pass"));
+  append_steps(passes.before, passes::steps_in(request.preprocess_passes, "--preprocess-pass"));
+  append_steps(passes.after, passes::steps_in(request.postprocess_passes, "--postprocess-pass"));
   if (!passes.preprocessed_model.empty() && passes.before.empty())
     throw InputError(source, "it has preprocessed_model_path, but no preprocess_passes",
                      "Add some");

@@ -19,7 +19,7 @@ namespace quantscope::diagnose {
 namespace {
 
 constexpr double kMuchBetterDb = 6;
-constexpr size_t kMostNamed = 10;
+constexpr size_t kMostWeightsNamed = 10;
 
 /// Moves each weight by up to half a step, as rounding does.
 Model with_rounding_noise(const quantize::EditablePair& models) {
@@ -77,7 +77,7 @@ std::optional<Finding> finding_of_different_weights(const search::SearchContext&
                   std::string(quantize::traits_of(quantize::EditKind::to_float).name)}},
       .proof_missing = "a remedy would have to replace the trained weights"};
   for (const quantize::ForeignWeight& each :
-       std::span(foreign).first(std::min(foreign.size(), kMostNamed)))
+       std::span(foreign).first(std::min(foreign.size(), kMostWeightsNamed)))
     finding.tensors.push_back(models.layers[each.layer].name);
   return finding;
 }

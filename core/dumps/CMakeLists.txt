@@ -1,5 +1,3 @@
-quantscope_folder(COLD_PARTS formats USES compare side_files LIBRARIES nlohmann_json::nlohmann_json)
-
 set(schema ${CMAKE_CURRENT_BINARY_DIR}/ascend_dump.pb)
 add_custom_command(
   OUTPUT ${schema}.cc ${schema}.h
@@ -8,4 +6,6 @@ add_custom_command(
   DEPENDS formats/ascend/ascend_dump.proto)
 quantscope_third_party(ascend_schema SOURCES ${schema}.cc INCLUDE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ascend_schema PUBLIC protobuf_lite)
-target_link_libraries(core_dumps PRIVATE ascend_schema)
+
+quantscope_folder(COLD_PARTS formats USES compare side_files
+  LIBRARIES ascend_schema nlohmann_json::nlohmann_json)

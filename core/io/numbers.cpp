@@ -11,7 +11,7 @@
 namespace quantscope::inline io {
 namespace {
 
-constexpr size_t kChunk = 1 << 16;
+constexpr size_t kScannedBytes = 1 << 16;
 /// The largest double takes 316 characters under "%f".
 constexpr size_t kLongestNumber = 400;
 constexpr std::string_view kUtf8ByteOrderMark = "\xEF\xBB\xBF";
@@ -87,8 +87,8 @@ void for_each_number(const File& file, std::string_view name, size_t header_line
   if (has_wide_characters(read_some(file, 0, 64))) {
     scanner.scan(read_text(file, name));
   } else {
-    for (uint64_t offset = 0; offset < file.size(); offset += kChunk) {
-      scanner.scan(read_some(file, offset, kChunk));
+    for (uint64_t offset = 0; offset < file.size(); offset += kScannedBytes) {
+      scanner.scan(read_some(file, offset, kScannedBytes));
     }
   }
   scanner.end_word();

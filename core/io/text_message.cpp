@@ -8,7 +8,7 @@
 namespace quantscope::inline io {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r\n";
+constexpr std::string_view kWhitespace = " \t\r\n";
 constexpr int kDeepest = 32;
 
 class Parser {
@@ -50,7 +50,7 @@ class Parser {
   char peek() {
     for (bool in_comment = false; !rest_.empty(); next()) {
       in_comment = rest_.front() == '#' || (in_comment && rest_.front() != '\n');
-      if (!in_comment && kBlanks.find(rest_.front()) == std::string_view::npos)
+      if (!in_comment && kWhitespace.find(rest_.front()) == std::string_view::npos)
         return rest_.front();
     }
     return 0;

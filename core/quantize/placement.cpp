@@ -9,7 +9,7 @@
 namespace quantscope::quantize {
 namespace {
 
-Role role_of(const Node& node) {
+Role role_of_node(const Node& node) {
   const std::string& op = node.op_type;
   if (multiplies_matrices(op)) return Role::product;
   if (op == "Concat") return Role::concat;
@@ -21,7 +21,7 @@ Role role_of(const Node& node) {
 bool has_integer_kernel(const Node& node, const Graph& graph) {
   const std::string& op = node.op_type;
   return node.domain.empty() &&
-         (role_of(node) != Role::elementwise || pools(op) || clamps(op) ||
+         (role_of_node(node) != Role::elementwise || pools(op) || clamps(op) ||
           (op == "Div" && graph.constant(node.input(1))) ||
           is_one_of(op,
                     {"Add", "Sub", "Mul", "Resize", "ReduceMean", "LeakyRelu", "PRelu", "Sigmoid",
@@ -44,7 +44,8 @@ class Placer {
     for (const Node& node : graph_.nodes) {
       if (settled_.contains(&node) || !has_integer_kernel(node, graph_)) continue;
       // A node that only moves codes has no output stage that could clamp them.
-      const bool moves = role_of(node) == Role::pass_through || role_of(node) == Role::concat;
+      const bool moves =
+          role_of_node(node) == Role::pass_through || role_of_node(node) == Role::concat;
       Layer layer =
           layer_at(node, 0, index_,
                    {.bias = true, .is_encoded = [&](const auto& /*name*/) { return moves; }});
@@ -64,14 +65,14 @@ class Placer {
       any_coded |= is_coded;
       all_could_be &= is_coded || graph_.constant(name) || inputs_.contains(name);
     }
-    return role_of(layer.head()) == Role::product || (any_coded && all_could_be);
+    return role_of_node(layer.head()) == Role::product || (any_coded && all_could_be);
   }
 
   void add(Layer layer) {
     settled_.insert(layer.nodes.begin(), layer.nodes.end());
     for (const std::string& name : results_of(layer)) coded_.insert(name);
     // What a product reads is there as codes for others too, as a skip connection needs it.
-    if (role_of(layer.head()) == Role::product) coded_.insert(layer.head().input(0));
+    if (role_of_node(layer.head()) == Role::product) coded_.insert(layer.head().input(0));
     layers_.push_back(std::move(layer));
   }
 
@@ -89,7 +90,7 @@ void drop_idle_pass_throughs(std::vector<Layer>& layers) {
   NameSet read_as_codes;
   const auto is_read = [&](const std::string& name) { return read_as_codes.contains(name); };
   for (Layer& layer : layers | std::views::reverse) {
-    const Role role = role_of(layer.head());
+    const Role role = role_of_node(layer.head());
     const bool moves = role == Role::pass_through || role == Role::concat || pools(layer.op_type());
     if (moves && std::ranges::none_of(results_of(layer), is_read)) {
       layer.nodes.clear();
@@ -102,7 +103,7 @@ void drop_idle_pass_throughs(std::vector<Layer>& layers) {
 
 }  // namespace
 
-Role role_of(const Layer& layer) { return role_of(layer.head()); }
+Role role_of(const Layer& layer) { return role_of_node(layer.head()); }
 
 std::span<const std::string> results_of(const Layer& layer) {
   return layer.head().is("Split") ? std::span(layer.head().outputs) : std::span(&layer.tensor, 1);

@@ -21,7 +21,7 @@ using nlohmann::json;
 constexpr int kLargestPosition = 126;
 
 /// From [bits, position].
-std::optional<Encoding> encoding_of(const json& pair) {
+std::optional<Encoding> encoding_of_pair(const json& pair) {
   if (pair.is_null() || pair.at(1).is_null()) return std::nullopt;
   const auto bits = pair.at(0).get<double>();
   const auto position = pair.at(1).get<double>();
@@ -36,9 +36,9 @@ QuantInfo::Positions positions_in(const json& root, const char* section) {
   for (const auto& [name, entry] : root.at(section).get_ref<const json::object_t&>()) {
     auto& encodings = positions[name];
     if (entry.is_array() && !entry.empty() && entry.front().is_number()) {
-      encodings.push_back(encoding_of(entry));  // as before version 3.5
+      encodings.push_back(encoding_of_pair(entry));  // as before version 3.5
     } else {
-      for (const json& pair : entry) encodings.push_back(encoding_of(pair));
+      for (const json& pair : entry) encodings.push_back(encoding_of_pair(pair));
     }
   }
   return positions;

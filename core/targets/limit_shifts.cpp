@@ -16,7 +16,7 @@ namespace quantscope::targets {
 namespace {
 
 /// AMD's tool stops here too, whether or not the rules agree by then.
-constexpr int kMostRounds = 5;
+constexpr int kMostShiftRounds = 5;
 constexpr Interval kHardSigmoidInput = {0, 15};
 constexpr Interval kSwishShift = {0, 15};
 
@@ -119,7 +119,8 @@ void limit_shifts(EncodingChangeLog& change_log) {
       change_log.target().scales != Derivation::kept)
     return;
   ShiftLimiter limiter(change_log);
-  for (int round = 0; round < kMostRounds && limiter.run_once(); ++round) tie_scales(change_log);
+  for (int round = 0; round < kMostShiftRounds && limiter.run_once(); ++round)
+    tie_scales(change_log);
 }
 
 void limit_bias_shifts(EncodingChangeLog& change_log) { ShiftLimiter(change_log).limit_biases(); }

@@ -82,7 +82,8 @@ void for_each_element(const DeviceLayout& layout, Copy copy) {
 }
 
 template <size_t Width>
-void copy_elements(const DeviceLayout& layout, const std::byte* from, std::byte* to, bool restore) {
+void copy_by_layout(const DeviceLayout& layout, const std::byte* from, std::byte* to,
+                    bool restore) {
   for_each_element(layout, [=](size_t index, size_t offset) {
     std::memcpy(to + (restore ? index : offset) * Width, from + (restore ? offset : index) * Width,
                 Width);
@@ -93,10 +94,10 @@ Tensor rearranged(const DeviceLayout& layout, const Tensor& source, Tensor resul
   const std::byte* from = source.bytes().data();
   std::byte* to = result.writable().data();
   switch (bits_of(source.type())) {
-    case 8: copy_elements<1>(layout, from, to, restore); break;
-    case 16: copy_elements<2>(layout, from, to, restore); break;
-    case 32: copy_elements<4>(layout, from, to, restore); break;
-    case 64: copy_elements<8>(layout, from, to, restore); break;
+    case 8: copy_by_layout<1>(layout, from, to, restore); break;
+    case 16: copy_by_layout<2>(layout, from, to, restore); break;
+    case 32: copy_by_layout<4>(layout, from, to, restore); break;
+    case 64: copy_by_layout<8>(layout, from, to, restore); break;
     default: throw std::invalid_argument("no layout for " + std::string(name_of(source.type())));
   }
   return result;

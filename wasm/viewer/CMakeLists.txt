@@ -16,3 +16,4 @@ quantscope_module(viewer
   LIBRARIES core::report imgui
   SETTINGS ENVIRONMENT=web MIN_WEBGL_VERSION=2 MAX_WEBGL_VERSION=2)
 target_compile_options(viewer PRIVATE -Os)
+quantscope_unity_build(viewer)

@@ -15,13 +15,13 @@
 namespace quantscope::dumps {
 namespace {
 
-struct Point {
+struct GainPoint {
   double expected;
   double device;
 };
 
 /// Through the origin, by least squares in which points far off the line weigh little.
-double slope_of(const std::vector<Point>& points, double unit) {
+double slope_of(const std::vector<GainPoint>& points, double unit) {
   double slope = 0;
   double spread = std::numeric_limits<double>::infinity();
   std::vector<double> offs(points.size());
@@ -34,7 +34,7 @@ double slope_of(const std::vector<Point>& points, double unit) {
       xy += x * y / (1 + off * off);
     }
     slope = xy / xx;
-    std::ranges::transform(points, offs.begin(), [&](const Point& point) {
+    std::ranges::transform(points, offs.begin(), [&](const GainPoint& point) {
       return std::abs(point.device - slope * point.expected);
     });
     const auto median = offs.begin() + std::ssize(offs) / 2;
@@ -63,14 +63,14 @@ ChannelGains fit_channel_gains(const Tensor& expected, const Tensor& device, siz
   const size_t count = layout.outer * layout.inner;
   std::vector<float> gains;
   std::vector<bool> is_zero;
-  std::vector<Point> points;
+  std::vector<GainPoint> points;
   for (size_t channel = 0; channel < layout.channels; ++channel) {
     points.clear();
     // An odd stride does not alias with rows.
     for (size_t i = 0; i < count; i += count / kMostPointsPerChannel | 1) {
       const size_t at =
           (i / layout.inner * layout.channels + channel) * layout.inner + i % layout.inner;
-      const Point point{from.values<float>()[at], to.values<float>()[at]};
+      const GainPoint point{from.values<float>()[at], to.values<float>()[at]};
       const double margin = grid.step / 2;
       const bool is_clipped =
           count > 1 && point.device != 0 &&

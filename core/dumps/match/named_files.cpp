@@ -3,8 +3,11 @@
 #include "core/dumps/match/thresholds.h"
 
 namespace quantscope::dumps {
+namespace {
 
 using Kind = NameClaim::Kind;
+
+}  // namespace
 
 NamedFiles::NamedFiles(const Pairing& pairing, const std::vector<Expected>& reference_run)
     : pairing_(pairing) {

@@ -24,9 +24,9 @@ MapEntry map_entry_of(const LayerResult& row) {
           .basis = row.dumped->basis};
 }
 
-class DumpComparer {
+class TwoDumpComparer {
  public:
-  DumpComparer(const Dump& reference, const Dump& candidate, const DumpPairs& pairs)
+  TwoDumpComparer(const Dump& reference, const Dump& candidate, const DumpPairs& pairs)
       : reference_(reference),
         candidate_(candidate),
         pairs_(pairs),
@@ -253,7 +253,7 @@ ModelSummary summarize_dump(const Dump& dump) {
 
 Analysis measure_dumps(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
                        const metrics::TaskChoice& task, Progress& progress) {
-  return DumpComparer(reference, candidate, pairs).run(task, progress);
+  return TwoDumpComparer(reference, candidate, pairs).run(task, progress);
 }
 
 }  // namespace quantscope::dumps

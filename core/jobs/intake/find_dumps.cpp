@@ -42,11 +42,9 @@ std::vector<Entry> entries_of(const Entry& folder) {
   return entries;
 }
 
-bool is_image(const std::string& path) { return kind_of_file(path) == FileKind::image; }
-
 /// As opposed to an archive, or another file of many tensors.
 bool is_one_array(const std::string& path) {
-  return kind_of_file(path) != FileKind::npz && names_data(path) && !is_image(path);
+  return kind_of_file(path) != FileKind::npz && names_data(path) && !names_image(path);
 }
 
 bool holds_inputs(const Entry& entry) {
@@ -54,7 +52,7 @@ bool holds_inputs(const Entry& entry) {
   const std::string name = lower_case(file_stem(entry.path));
   return name == "data" ||
          std::ranges::any_of(kStarts, [&](auto start) { return name.starts_with(start); }) ||
-         2 * std::ranges::count_if(entry.files, is_image) > std::ssize(entry.files);
+         2 * std::ranges::count_if(entry.files, names_image) > std::ssize(entry.files);
 }
 
 bool is_called_reference(const FoundDump& dump) {
@@ -131,7 +129,7 @@ class DumpFinder {
         dumps.push_back(std::move(*dump));
       } else if (!entry.is_file() && entry.models() > 0) {
         std::ranges::move(dumps_in(entry), std::back_inserter(dumps));
-      } else if (entry.is_file() && !names_model(entry.path) && !is_image(entry.path) &&
+      } else if (entry.is_file() && !names_model(entry.path) && !names_image(entry.path) &&
                  !names_map(entry.path)) {
         loose.files.push_back(entry.path);
       }
@@ -169,6 +167,7 @@ class DumpFinder {
 }  // namespace
 
 bool names_model(std::string_view path) { return extension(path) == ".onnx"; }
+bool names_image(std::string_view path) { return kind_of_file(path) == FileKind::image; }
 
 bool names_map(std::string_view path) {
   const std::string name = lower_case(file_name(path));

@@ -18,6 +18,7 @@ struct FoundDump {
 };
 
 bool names_model(std::string_view path);
+bool names_image(std::string_view path);
 /// "map.csv", or "map (1).csv" after a second download. "mapping.csv" is a vendor's.
 bool names_map(std::string_view path);
 

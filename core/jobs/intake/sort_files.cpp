@@ -38,7 +38,6 @@ bool is_hidden(const std::string& path) {
   });
 }
 
-bool is_image(const std::string& path) { return kind_of_file(path) == FileKind::image; }
 bool is_text(const std::string& path) { return kind_of_file(path) == FileKind::list; }
 
 bool is_called_labels(const std::string& path) {
@@ -284,7 +283,7 @@ class Sorter {
     for (const NameOf name_of : {itself, NameOf(parent_folder), nameless}) {
       groups.clear();
       for (const std::string& path : samples) {
-        groups[{std::string(name_of(path)), is_image(path)}].push_back(path);
+        groups[{std::string(name_of(path)), names_image(path)}].push_back(path);
       }
       if (groups.size() <= kMostDataGroups) break;
     }
@@ -310,7 +309,7 @@ class Sorter {
   /// --data would report those as skipped, though another group has them.
   bool holds_other_kind(const std::string& folder, bool images) const {
     return std::ranges::any_of(files_.list(folder), [&](const std::string& name) {
-      return names_data(name) && is_image(name) != images;
+      return names_data(name) && names_image(name) != images;
     });
   }
 
@@ -334,7 +333,7 @@ class Sorter {
     return take([&](const std::string& path) {
       if (extension(path) != ".zip") return false;
       const Paths samples = samples_in(path);
-      return !samples.empty() && is_image(samples.front()) == of_images &&
+      return !samples.empty() && names_image(samples.front()) == of_images &&
              !(of_images && holds_tensors(path, samples));
     });
   }
@@ -349,7 +348,7 @@ class Sorter {
     for (const std::string& zip : zips) {
       const Paths samples = samples_in(zip);
       sorted_.data.push_back(
-          {zip, counted_samples(samples.size(), is_image(samples.front())), {zip}, {zip}});
+          {zip, counted_samples(samples.size(), names_image(samples.front())), {zip}, {zip}});
     }
   }
 

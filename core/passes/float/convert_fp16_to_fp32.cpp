@@ -113,7 +113,7 @@ void widen_regions(const ConfigValue& regions, const PassContext& context) {
                 {"widened", "node"});
 }
 
-Rewrite prepare(const ConfigValue& options) {
+Rewrite prepare_fp32_conversion(const ConfigValue& options) {
   const ConfigValue* regions = options.find(kRegions);
   if (!regions || regions->items().empty()) return widen_all;
   for (const ConfigValue& region : regions->items()) {
@@ -131,7 +131,7 @@ Pass convert_fp16_to_fp32() {
           .looks_for = "tensor in float16",
           .effect = Effect::changes_function,
           .other_options = {{kRegions, "[]"}},
-          .prepare = prepare};
+          .prepare = prepare_fp32_conversion};
 }
 
 }  // namespace quantscope::passes

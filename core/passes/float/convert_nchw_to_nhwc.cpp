@@ -17,7 +17,7 @@
 namespace quantscope::passes {
 namespace {
 
-constexpr auto kOption = "convert_nchw_to_nhwc";
+constexpr auto kLayoutOption = "convert_nchw_to_nhwc";
 using Axes = std::vector<int64_t>;
 
 ValueType channels_last(ValueType type) {
@@ -116,12 +116,12 @@ void convert(const ConfigValue& option, const PassContext& context) {
 }  // namespace
 
 Pass convert_nchw_to_nhwc() {
-  return {.name = kOption,
+  return {.name = kLayoutOption,
           .summary = "Makes all inputs and outputs NHWC, or those that are listed.",
           .looks_for = "input or output",
-          .main_option = {{kOption, "true"}},
+          .main_option = {{kLayoutOption, "true"}},
           .prepare = [](const ConfigValue& options) -> Rewrite {
-            return std::bind_front(convert, options.at(kOption));
+            return std::bind_front(convert, options.at(kLayoutOption));
           }};
 }
 

@@ -10,7 +10,7 @@
 namespace quantscope::passes {
 namespace {
 
-Rewrite prepare(const ConfigValue& options) {
+Rewrite prepare_opset_conversion(const ConfigValue& options) {
   const ConfigValue& option = options.at("target_opset_version");
   const int64_t target = option.integer();
   if (target < 1 || target > newest_opset()) {
@@ -31,7 +31,7 @@ Pass convert_opset_version() {
   return {.name = "convert_opset_version",
           .summary = "Converts the model to another opset.",
           .main_option = {{"target_opset_version", "21"}},
-          .prepare = prepare};
+          .prepare = prepare_opset_conversion};
 }
 
 }  // namespace quantscope::passes

@@ -269,7 +269,7 @@ Settings settings_in(const ConfigValue& options) {
   return settings;
 }
 
-Rewrite prepare(const ConfigValue& options) {
+Rewrite prepare_equalization(const ConfigValue& options) {
   return [settings = settings_in(options)](const PassContext& context) {
     context.outcome.warnings = settings.warnings;
     for (const Words* names : {&settings.included, &settings.excluded}) {
@@ -297,7 +297,7 @@ Pass cross_layer_equalization() {
                             {"cle_scale_append_bias", "true"},
                             {"cle_total_layer_diff_threshold", "2e-7"}},
           .is_on_by_default = true,
-          .prepare = prepare};
+          .prepare = prepare_equalization};
 }
 
 }  // namespace quantscope::passes

@@ -19,7 +19,7 @@
 namespace quantscope::passes {
 namespace {
 
-constexpr auto kOption = "input_output_name_shapes";
+constexpr auto kShapesOption = "input_output_name_shapes";
 
 Shape shape_in(const ConfigValue& sizes) {
   Shape shape;
@@ -117,8 +117,8 @@ void fix(const ConfigValue& listed, const PassContext& context) {
   }
 }
 
-Rewrite prepare(const ConfigValue& options) {
-  const ConfigValue& listed = options.at(kOption);
+Rewrite prepare_fixed_shapes(const ConfigValue& options) {
+  const ConfigValue& listed = options.at(kShapesOption);
   for (const std::string& name : listed.keys()) shape_in(listed.at(name));
   return std::bind_front(fix, listed);
 }
@@ -129,8 +129,8 @@ Pass fix_shapes() {
   return {.name = "fix_shapes",
           .summary = "Gives inputs and outputs fixed sizes.",
           .looks_for = "other sizes than those listed",
-          .main_option = {{kOption, "{input: [1, 3, 224, 224]}"}},
-          .prepare = prepare};
+          .main_option = {{kShapesOption, "{input: [1, 3, 224, 224]}"}},
+          .prepare = prepare_fixed_shapes};
 }
 
 }  // namespace quantscope::passes

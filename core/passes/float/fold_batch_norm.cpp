@@ -28,7 +28,7 @@ std::string why_it_stays(const Node& norm, const GraphIndex& index) {
              : "its channels or values do not suit the layer before it";
 }
 
-void fold(const PassContext& context) {
+void fold_norms(const PassContext& context) {
   Graph& graph = context.model.graph;
   read_constants_directly(graph);
   ByName<std::string> labels;
@@ -55,7 +55,7 @@ Pass fold_batch_norm() {
   return {.name = "fold_batch_norm",
           .summary = "Folds BatchNormalization into the Conv, ConvTranspose or Gemm before it.",
           .looks_for = "BatchNormalization",
-          .prepare = always(in_every_graph(fold))};
+          .prepare = always(in_every_graph(fold_norms))};
 }
 
 }  // namespace quantscope::passes

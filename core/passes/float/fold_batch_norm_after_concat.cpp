@@ -40,7 +40,7 @@ std::variant<Shares, std::string> shares_of(const Node& norm, const Node& concat
   return shares;
 }
 
-void fold(const PassContext& context) {
+void fold_norms_after_concats(const PassContext& context) {
   Graph& graph = context.model.graph;
   read_constants_directly(graph);
   const Graph before = graph;
@@ -72,7 +72,7 @@ Pass fold_batch_norm_after_concat() {
       .name = "fold_batch_norm_after_concat",
       .summary = "Folds a BatchNormalization that follows a Concat into the layers before that.",
       .looks_for = "BatchNormalization after a Concat",
-      .prepare = always(in_every_graph(fold))};
+      .prepare = always(in_every_graph(fold_norms_after_concats))};
 }
 
 }  // namespace quantscope::passes

@@ -115,7 +115,7 @@ const std::string* dividend_of(const Node& div, const GraphIndex& index) {
   return feeds_a_product ? &div.input(0) : nullptr;
 }
 
-void fold(const PassContext& context) {
+void fold_divisions(const PassContext& context) {
   Graph& graph = context.model.graph;
   read_constants_directly(graph);
   const Graph before = graph;
@@ -152,7 +152,7 @@ Pass fold_div_into_matmul() {
   return {.name = "fold_div_into_matmul",
           .summary = "Folds attention's division by a constant into the projection before it.",
           .looks_for = "Div by one constant before or after a MatMul",
-          .prepare = always(in_every_graph(fold))};
+          .prepare = always(in_every_graph(fold_divisions))};
 }
 
 }  // namespace quantscope::passes

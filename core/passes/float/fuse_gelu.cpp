@@ -11,7 +11,7 @@
 namespace quantscope::passes {
 namespace {
 
-std::vector<Pattern> all_forms() {
+std::vector<Pattern> gelu_forms() {
   using std::numbers::sqrt2;
   std::vector<Pattern> forms;
   for (const Pattern& scaled : {op("Div", {"x", sqrt2}), op("Mul", {"x", 1 / sqrt2})}) {
@@ -23,8 +23,8 @@ std::vector<Pattern> all_forms() {
   return forms;
 }
 
-void fuse(const Node& last, Rewriter& rewriter) {
-  static const std::vector<Pattern> kForms = all_forms();
+void fuse_gelu_at(const Node& last, Rewriter& rewriter) {
+  static const std::vector<Pattern> kForms = gelu_forms();
   if (const std::optional<Occurrence> found = match_to_fuse(kForms, last, rewriter))
     rewriter.finish("Gelu", {(*found)["x"]});
 }
@@ -35,7 +35,7 @@ Pass fuse_gelu() {
   return {.name = "fuse_gelu",
           .summary = "Fuses the formula of GELU, with its Erf, into one Gelu.",
           .looks_for = "0.5 * x * (1 + erf(x / sqrt 2))",
-          .prepare = always(from_opset(20, each_node({"made", "Gelu node"}, fuse)))};
+          .prepare = always(from_opset(20, each_node({"made", "Gelu node"}, fuse_gelu_at)))};
 }
 
 }  // namespace quantscope::passes

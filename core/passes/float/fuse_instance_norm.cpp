@@ -13,7 +13,7 @@
 namespace quantscope::passes {
 namespace {
 
-std::vector<Pattern> all_forms() {
+std::vector<Pattern> instance_norm_forms() {
   const Pattern mean = op("GlobalAveragePool", {"x"});
   const Pattern centred = op("Sub", {"x", mean});
   std::vector<Pattern> forms;
@@ -40,8 +40,8 @@ std::optional<Tensor> per_channel(const std::string& name, const Shape* input,
   return fits && is_for_each ? std::optional(value->reshaped({channels})) : std::nullopt;
 }
 
-void fuse(const Node& last, Rewriter& rewriter) {
-  static const std::vector<Pattern> kForms = all_forms();
+void fuse_instance_norm_at(const Node& last, Rewriter& rewriter) {
+  static const std::vector<Pattern> kForms = instance_norm_forms();
   const std::optional<Occurrence> found = match_to_fuse(kForms, last, rewriter);
   if (!found) return;
   const GraphIndex& index = rewriter.index();
@@ -60,10 +60,11 @@ void fuse(const Node& last, Rewriter& rewriter) {
 }  // namespace
 
 Pass fuse_instance_norm() {
-  return {.name = "fuse_instance_norm",
-          .summary = "Fuses a normalization by two global pools into one InstanceNormalization.",
-          .looks_for = "normalization by two GlobalAveragePool nodes",
-          .prepare = always(each_node({"made", "InstanceNormalization node"}, fuse))};
+  return {
+      .name = "fuse_instance_norm",
+      .summary = "Fuses a normalization by two global pools into one InstanceNormalization.",
+      .looks_for = "normalization by two GlobalAveragePool nodes",
+      .prepare = always(each_node({"made", "InstanceNormalization node"}, fuse_instance_norm_at))};
 }
 
 }  // namespace quantscope::passes

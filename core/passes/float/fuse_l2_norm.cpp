@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kLargestEpsilon = 1.001e-10;
 
-void fuse(const Node& last, Rewriter& rewriter) {
+void fuse_l2_norm_at(const Node& last, Rewriter& rewriter) {
   static const Pattern kLength =
       op("Sqrt", {op("Max", {op("ReduceSum", {op("Mul", {"x", "x"})}).named("sum"), "epsilon"})});
   static const std::vector<Pattern> kForms = {op("Mul", {"x", op("Reciprocal", {kLength})}),
@@ -36,7 +36,7 @@ Pass fuse_l2_norm() {
   return {.name = "fuse_l2_norm",
           .summary = "Fuses a division by a vector's length into one LpNormalization.",
           .looks_for = "x / sqrt(max(sum(x * x), epsilon))",
-          .prepare = always(each_node({"made", "LpNormalization node"}, fuse))};
+          .prepare = always(each_node({"made", "LpNormalization node"}, fuse_l2_norm_at))};
 }
 
 }  // namespace quantscope::passes

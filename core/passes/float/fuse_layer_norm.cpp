@@ -17,7 +17,7 @@ namespace quantscope::passes {
 namespace {
 
 /// The longest first.
-std::vector<Pattern> all_forms() {
+std::vector<Pattern> layer_norm_forms() {
   const Pattern centred = op("Sub", {"x", op("ReduceMean", {"x"}).named("mean")});
   std::vector<Pattern> plain;
   for (const Pattern& square : {op("Pow", {centred, 2.0}), op("Mul", {centred, centred})}) {
@@ -84,7 +84,7 @@ std::optional<Norm> norm_in(const Pattern& form, const Node& last, const GraphIn
 }
 
 const std::vector<Pattern>& forms() {
-  static const std::vector<Pattern> kForms = all_forms();
+  static const std::vector<Pattern> kForms = layer_norm_forms();
   return kForms;
 }
 
@@ -95,7 +95,7 @@ std::optional<Norm> norm_ending_in(const Node& last, const GraphIndex& index) {
   return std::nullopt;
 }
 
-void fuse(const Node& last, Rewriter& rewriter) {
+void fuse_layer_norm_at(const Node& last, Rewriter& rewriter) {
   const GraphIndex& index = rewriter.index();
   const std::optional<Norm> norm = norm_ending_in(last, index);
   if (!norm) {
@@ -132,7 +132,8 @@ Pass fuse_layer_norm() {
   return {.name = "fuse_layer_norm",
           .summary = "Fuses a mean, a variance, a scale and a shift into one LayerNormalization.",
           .looks_for = "(x - mean) / sqrt(variance + epsilon)",
-          .prepare = always(from_opset(17, each_node({"made", "LayerNormalization node"}, fuse)))};
+          .prepare = always(
+              from_opset(17, each_node({"made", "LayerNormalization node"}, fuse_layer_norm_at)))};
 }
 
 }  // namespace quantscope::passes

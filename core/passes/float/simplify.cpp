@@ -115,7 +115,7 @@ void clean_every_graph(const std::vector<Cleanup>& cleanups, const PassContext& 
       std::format("went from {} to {} ({})", counted(nodes, "node"), left, join(kinds)), count);
 }
 
-Rewrite prepare(const ConfigValue& options) {
+Rewrite prepare_simplification(const ConfigValue& options) {
   const ConfigValue* forwarded = options.find("simplify_Options");
   const Words idle = forwarded ? check_keys(*forwarded) : Words();
   const Words skipped = forwarded ? words_to_skip(*forwarded) : Words();
@@ -140,7 +140,7 @@ Pass simplify() {
       .summary = "Folds constants, shapes, scales and BatchNormalization, and drops idle nodes.",
       .looks_for = "node to spare",
       .other_options = {{"simplify_Options", "{}"}},
-      .prepare = prepare};
+      .prepare = prepare_simplification};
 }
 
 }  // namespace quantscope::passes

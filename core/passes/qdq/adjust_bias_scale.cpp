@@ -23,7 +23,7 @@ Encoding accumulator_of(const Encoding& input, const Encoding& weight, const Ten
 }
 
 /// Returns why it did not, or nothing.
-std::optional<std::string> adjust(Node& node, const EncodedContext& edited) {
+std::optional<std::string> adjust_bias_of(Node& node, const EncodedContext& edited) {
   const Encoding* input = edited.find(node.input(0));
   const Encoding* weight = edited.find(node.input(1));
   const Encoding* given = edited.find(node.input(2));
@@ -50,7 +50,7 @@ void adjust_all(const EncodedContext& edited) {
   Outcome& outcome = edited.context.outcome;
   for (Node& node : edited.graph().nodes) {
     if (!multiplies_matrices(node.op_type) || node.input(2).empty()) continue;
-    const std::optional<std::string> why_not = adjust(node, edited);
+    const std::optional<std::string> why_not = adjust_bias_of(node, edited);
     why_not ? outcome.left(node.label(), *why_not)
             : outcome.did({"adjusted", "bias scale"}, node.label());
   }

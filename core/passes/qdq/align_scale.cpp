@@ -16,7 +16,7 @@
 namespace quantscope::passes {
 namespace {
 
-constexpr auto kOption = "align_scale";
+constexpr auto kAlignOption = "align_scale";
 constexpr size_t kMostRounds = 5;
 
 /// In the order of a round.
@@ -97,8 +97,8 @@ void align_all(const std::vector<std::string>& operators, const EncodedContext& 
   }
 }
 
-Rewrite prepare(const ConfigValue& options) {
-  const ConfigValue& option = options.at(kOption);
+Rewrite prepare_alignment(const ConfigValue& options) {
+  const ConfigValue& option = options.at(kAlignOption);
   std::vector<std::string> operators = all_operators();
   const std::string choices = "Give some of " + join(operators);
   if (option.is_flag()) throw option.error("it names no operator", choices);
@@ -116,13 +116,13 @@ Rewrite prepare(const ConfigValue& options) {
 
 Pass align_scale() {
   return {
-      .name = kOption,
+      .name = kAlignOption,
       .summary = "Gives both sides of a Concat, pool, Pad, Slice, Transpose or Reshape one scale.",
       .looks_for = "node of the listed types",
       .stage = Stage::quantized_model,
       .effect = Effect::changes_function,
-      .main_option = {{kOption, "[Concat, MaxPool]"}},
-      .prepare = prepare};
+      .main_option = {{kAlignOption, "[Concat, MaxPool]"}},
+      .prepare = prepare_alignment};
 }
 
 }  // namespace quantscope::passes

@@ -58,7 +58,7 @@ void constrain_all(const Settings& settings, const EncodedContext& edited) {
   }
 }
 
-Rewrite prepare(const ConfigValue& options) {
+Rewrite prepare_constraint(const ConfigValue& options) {
   Settings settings;
   if (const ConfigValue* least = options.find("min_w_scale")) {
     settings.least_scale = least->number();
@@ -88,7 +88,7 @@ Pass constrain_per_channel_weight_scale() {
                             {"adaptive_min_w_scale", "false"},
                             {"maxmin_scale_ratio", "1e6"},
                             {"adjust_bias", "true"}},
-          .prepare = prepare};
+          .prepare = prepare_constraint};
 }
 
 }  // namespace quantscope::passes

@@ -11,7 +11,7 @@
 namespace quantscope::passes {
 namespace {
 
-constexpr auto kOption = "remove_qdq_between_op_types";
+constexpr auto kOpTypesOption = "remove_qdq_between_op_types";
 using Pairs = std::set<std::pair<std::string, std::string>>;
 
 void remove_all(const Pairs& pairs, const EncodedContext& edited) {
@@ -34,9 +34,9 @@ void remove_all(const Pairs& pairs, const EncodedContext& edited) {
   drop_identities(edited.graph(), removed);
 }
 
-Rewrite prepare(const ConfigValue& options) {
+Rewrite prepare_removal(const ConfigValue& options) {
   Pairs pairs;
-  for (const ConfigValue& pair : options.at(kOption).items()) {
+  for (const ConfigValue& pair : options.at(kOpTypesOption).items()) {
     if (!pair.is_list() || pair.items().size() != 2)
       throw pair.error("it is not a pair of operators",
                        "Write the option as [[Conv, Relu], [Add, Relu]]");
@@ -49,13 +49,13 @@ Rewrite prepare(const ConfigValue& options) {
 }  // namespace
 
 Pass remove_qdq_between_op_types() {
-  return {.name = kOption,
+  return {.name = kOpTypesOption,
           .summary = "Removes the Q/DQ pair between two operators.",
           .looks_for = "Q/DQ pair between the listed operators",
           .stage = Stage::quantized_model,
           .effect = Effect::changes_function,
-          .main_option = {{kOption, "[[Conv, Relu]]"}},
-          .prepare = prepare};
+          .main_option = {{kOpTypesOption, "[[Conv, Relu]]"}},
+          .prepare = prepare_removal};
 }
 
 }  // namespace quantscope::passes

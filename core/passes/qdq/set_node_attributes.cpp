@@ -12,7 +12,7 @@
 namespace quantscope::passes {
 namespace {
 
-constexpr auto kOption = "node_attribute_updates";
+constexpr auto kUpdatesOption = "node_attribute_updates";
 
 bool is_float(const ConfigValue& value) { return value.is_number() && !value.is_integer(); }
 float float_in(const ConfigValue& value) { return static_cast<float>(value.number()); }
@@ -76,8 +76,8 @@ void update_all(const ConfigValue& updates, const PassContext& context) {
   }
 }
 
-Rewrite prepare(const ConfigValue& options) {
-  const ConfigValue& updates = options.at(kOption);
+Rewrite prepare_updates(const ConfigValue& options) {
+  const ConfigValue& updates = options.at(kUpdatesOption);
   std::vector<std::string> nodes;
   for (const ConfigValue& each : updates.items()) {
     each.allow_only(std::vector<std::string>{"node_name", "attributes"});
@@ -98,9 +98,9 @@ Pass set_node_attributes() {
           .looks_for = "node of the listed names",
           .stage = Stage::quantized_model,
           .effect = Effect::changes_function,
-          .main_option = {{kOption, "[{node_name: pool, attributes: {ceil_mode: 1}}]"}},
+          .main_option = {{kUpdatesOption, "[{node_name: pool, attributes: {ceil_mode: 1}}]"}},
           .takes_any_model = true,
-          .prepare = prepare};
+          .prepare = prepare_updates};
 }
 
 }  // namespace quantscope::passes

@@ -17,7 +17,7 @@ using outline::Content;
 using outline::Section;
 using outline::Tone;
 
-constexpr outline::Limits kLimits = {.layers = 10, .others = 5};
+constexpr outline::Limits kHtmlLimits = {.layers = 10, .others = 5};
 
 std::string escaped(std::string_view text) {
   std::string result;
@@ -59,7 +59,7 @@ std::string content_of(const Cell& cell) {
   return std::format(R"(<a href="{}">{}</a>)", escaped(cell.link), escaped(cell.text));
 }
 
-std::string table(const Section& section) {
+std::string html_table(const Section& section) {
   std::string headings;
   std::vector<std::string> rows(section.rows());
   for (const Column& column : section.columns) {
@@ -84,7 +84,7 @@ std::string list(const Section& section) {
   return html + "</ul>\n";
 }
 
-std::string cards(const Section& section) {
+std::string html_cards(const Section& section) {
   std::string html = "<div class=\"qs-cards\">\n";
   for (const outline::Card& card : section.cards) {
     html += std::format(
@@ -101,8 +101,8 @@ std::string cards(const Section& section) {
 }
 
 std::string body_of(const Section& section) {
-  if (!section.cards.empty()) return cards(section);
-  return section.rows() > 0 ? table(section) : list(section);
+  if (!section.cards.empty()) return html_cards(section);
+  return section.rows() > 0 ? html_table(section) : list(section);
 }
 
 std::string aside(std::string_view text) {
@@ -156,7 +156,7 @@ std::string document(std::string_view subject, const std::string& body) {
 }  // namespace
 
 std::string html_report(const Analysis& analysis) {
-  return fragment(verdict(analysis), outline::sections_of(analysis, kLimits));
+  return fragment(verdict(analysis), outline::sections_of(analysis, kHtmlLimits));
 }
 
 std::string html_document(const Analysis& analysis) {

@@ -13,8 +13,8 @@ namespace {
 using outline::Column;
 using outline::Section;
 
-constexpr outline::Limits kLimits = {.layers = 15, .others = 10};
-constexpr size_t kBarWidth = 6;
+constexpr outline::Limits kMarkdownLimits = {.layers = 15, .others = 10};
+constexpr size_t kMarkdownBarWidth = 6;
 
 bool ends_in_a_word(std::string_view text) {
   if (text.empty()) return false;
@@ -38,7 +38,7 @@ bool is_markup(std::string_view before, char letter, std::string_view after) {
   }
 }
 
-std::string table(const Section& section) {
+std::string markdown_table(const Section& section) {
   std::vector<std::string> lines(2 + section.rows(), "|");
   for (const Column& column : section.columns) {
     lines[0] += " " + markdown_text(column.heading) + " |";
@@ -51,7 +51,7 @@ std::string table(const Section& section) {
     lines[0] += " |";
     lines[1] += " :-- |";
     for (size_t row = 0; row < section.rows(); ++row) {
-      lines[2 + row] += " " + block_bar(column.cells[row].bar, kBarWidth) + " |";
+      lines[2 + row] += " " + block_bar(column.cells[row].bar, kMarkdownBarWidth) + " |";
     }
   }
   return join(lines, "\n") + "\n";
@@ -63,7 +63,7 @@ std::string code(std::string_view raw) {
   return text.find_first_of("`<>&|#") == std::string::npos ? "`" + text + "`" : markdown_text(text);
 }
 
-std::string cards(const Section& section) {
+std::string markdown_cards(const Section& section) {
   std::vector<std::string> parts;
   for (const outline::Card& card : section.cards) {
     std::string& text =
@@ -86,9 +86,9 @@ std::string blocks(std::span<const Section> sections) {
   for (const Section& section : sections) {
     if (section.appendix) continue;
     text += "\n## " + markdown_text(section.title) + "\n\n";
-    if (section.rows() > 0) text += table(section);
+    if (section.rows() > 0) text += markdown_table(section);
     for (const std::string& item : section.items) text += "- " + markdown_text(item) + "\n";
-    text += cards(section);
+    text += markdown_cards(section);
     if (!section.footnote.empty()) text += "\n" + markdown_text(section.footnote) + "\n";
   }
   return text;
@@ -117,7 +117,7 @@ std::string markdown_report(const Analysis& analysis) {
   std::vector<std::string> lines = lines_of(analysis.verdict);
   for (std::string& line : lines) line = markdown_text(line);
   return heading(outline::subject_of(analysis)) + "\n**" + outline::headline_of(analysis) + ".** " +
-         join(lines, "\n\n") + "\n" + blocks(outline::sections_of(analysis, kLimits));
+         join(lines, "\n\n") + "\n" + blocks(outline::sections_of(analysis, kMarkdownLimits));
 }
 
 std::string markdown_report(std::string_view subject, std::span<const Section> sections) {

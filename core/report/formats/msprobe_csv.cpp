@@ -22,7 +22,7 @@ constexpr auto kAbsent = "NaN";
 /// In place of the name on the side that lacks the tensor.
 constexpr auto kNobody = "*";
 
-struct Row {
+struct MsprobeRow {
   std::string op_type = kAbsent;
   std::string candidate = kNobody;
   std::string candidate_type = kAbsent;
@@ -65,7 +65,7 @@ std::vector<std::string> metric_cells(const SampleMetrics& m) {
           decimal(m.mean_relative)};
 }
 
-bool is_precision_error(const Row& row) {
+bool is_precision_error(const MsprobeRow& row) {
   if (!row.metrics || row.op_type == "Data" || std::isnan(row.metrics->cosine)) return false;
   const SampleMetrics& m = *row.metrics;
   return m.cosine < 0.99 || m.relative_distance > 0.05 || m.kl_divergence > 0.005 || m.rmse > 1 ||
@@ -84,7 +84,7 @@ std::string stored_type(const LayerResult& layer) {
   return layer.distribution.storage ? layer.distribution.storage->type : "float32";
 }
 
-Row row_of(const LayerResult& layer, const Analysis& analysis) {
+MsprobeRow row_of(const LayerResult& layer, const Analysis& analysis) {
   std::string shape = describe(layer.distribution.shape);
   std::erase(shape, ' ');
   return {.op_type = layer.op_type == "Input" ? "Data" : layer.op_type,
@@ -97,13 +97,13 @@ Row row_of(const LayerResult& layer, const Analysis& analysis) {
           .is_output = std::ranges::count(analysis.outputs, layer.tensor, &OutputResult::name) > 0};
 }
 
-Row row_of(const Unmatched& unmatched) {
-  Row row{.failure = unmatched.reason};
+MsprobeRow row_of(const Unmatched& unmatched) {
+  MsprobeRow row{.failure = unmatched.reason};
   (unmatched.side == Side::reference ? row.reference : row.candidate) = unmatched.name;
   return row;
 }
 
-std::string line(size_t index, const Row& row) {
+std::string line(size_t index, const MsprobeRow& row) {
   const auto answer = [](bool yes) { return yes ? "YES" : "NO"; };
   const std::vector<std::string> cells = {
       std::to_string(index),

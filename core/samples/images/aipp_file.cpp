@@ -20,7 +20,7 @@ constexpr int kLargestCoefficient = 32767;
 constexpr double kLargestHalf = 65504;
 
 /// In the order of `Aipp::Format`. The file may also give their numbers, from 1.
-constexpr auto kFormats =
+constexpr auto kAippFormats =
     std::to_array<std::string_view>({"YUV420SP_U8", "XRGB8888_U8", "RGB888_U8", "YUV400_U8"});
 
 /// The keys of one block, each of which is taken once. What is left over is unknown.
@@ -126,16 +126,16 @@ void refuse_what_is_not_emulated(Block& block) {
 
 void read_format(Block& block, Aipp& aipp) {
   const std::string name = block.text("input_format");
-  const auto position = std::ranges::find(kFormats, name) - kFormats.begin();
+  const auto position = std::ranges::find(kAippFormats, name) - kAippFormats.begin();
   const int64_t number = parse_integer(name).value_or(position + 1);
-  if (number < 1 || number > std::ssize(kFormats)) {
+  if (number < 1 || number > std::ssize(kAippFormats)) {
     throw InputError(
         block.path(),
         name.empty() ? "it has no input_format" : "input_format " + name + " cannot be emulated",
         "Use YUV420SP_U8, XRGB8888_U8, RGB888_U8 or YUV400_U8");
   }
   aipp.format = static_cast<Aipp::Format>(number - 1);
-  aipp.format_name = kFormats[number - 1];
+  aipp.format_name = kAippFormats[number - 1];
   aipp.swap = block.is_on("rbuv_swap_switch");
   // It says at which end of a pixel the unused byte lies, and changes no colour.
   if (block.is_on("ax_swap_switch") && aipp.format != Aipp::Format::xrgb8888) {

@@ -14,7 +14,7 @@ namespace quantscope::inline samples {
 namespace {
 
 using Pixel = std::array<int, 3>;
-constexpr int64_t kLevels = 256;
+constexpr int64_t kAippLevels = 256;
 constexpr int kNarrowBlack = 16;
 
 /// One image of a tensor [batch, channels, height, width]. A grey one has its level three times.
@@ -96,7 +96,7 @@ Extent extent_of(const Aipp& aipp, const InputSpec& input, const ImageLayout& la
   return extent;
 }
 
-ImageLayout layout_for(const Aipp& aipp, const InputSpec& input) {
+ImageLayout aipp_layout_for(const Aipp& aipp, const InputSpec& input) {
   const std::optional<ImageLayout> layout = image_layout(input);
   if (!layout || !is_numeric(input.type) ||
       (aipp.format == Aipp::Format::yuv400 && layout->channels != 1)) {
@@ -107,10 +107,10 @@ ImageLayout layout_for(const Aipp& aipp, const InputSpec& input) {
 }
 
 /// [channel, level]: what each level becomes, in float16 as on the chip; then the padding's value.
-std::vector<float> level_table(const Aipp& aipp, const InputSpec& input, int64_t channels) {
+std::vector<float> aipp_level_table(const Aipp& aipp, const InputSpec& input, int64_t channels) {
   std::vector<double> values;
   for (int64_t channel = 0; channel < channels; ++channel) {
-    for (int level = 0; level < kLevels; ++level) {
+    for (int level = 0; level < kAippLevels; ++level) {
       values.push_back((level - aipp.offset[channel]) * aipp.factor[channel]);
     }
   }
@@ -126,10 +126,10 @@ class AippSource final : public Source {
              const Preprocessing& host, Remarks& remarks)
       : aipp_(aipp),
         type_(input.type),
-        layout_(layout_for(aipp, input)),
+        layout_(aipp_layout_for(aipp, input)),
         across_(extent_of(aipp, input, layout_, true)),
         down_(extent_of(aipp, input, layout_, false)),
-        levels_(level_table(aipp, input, layout_.channels)),
+        levels_(aipp_level_table(aipp, input, layout_.channels)),
         swaps_(aipp.swap != host.bgr) {
     const int64_t channels = aipp.format == Aipp::Format::yuv400 ? 1 : 3;
     const InputSpec frames{
@@ -171,7 +171,7 @@ class AippSource final : public Source {
         float* to = &values[(line * padded.width + pad.left) * channels];
         for (size_t x = 0; x < kept.width; ++x) {
           const Pixel pixel = colour_at(frame, across_.start + x, down_.start + y);
-          for (size_t c = 0; c < channels; ++c) *to++ = levels_[c * kLevels + pixel[c]];
+          for (size_t c = 0; c < channels; ++c) *to++ = levels_[c * kAippLevels + pixel[c]];
         }
       }
     }

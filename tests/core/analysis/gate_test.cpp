@@ -10,7 +10,6 @@ namespace quantscope {
 namespace {
 
 using testing::HasSubstr;
-using testing::Optional;
 using testing::ThrowsMessage;
 
 const Analysis kTwoOutputs{.outputs = {output_at("good", 40, 0.9), output_at("poor", 20)},
@@ -47,16 +46,17 @@ TEST(Gate, CountsAccuracyInExactPoints) {
 
 TEST(Gate, FailsOnAFigureThatDoesNotExist) {
   const Analysis bare{.outputs = {output_at("y", 40)}};
-  EXPECT_THAT(Gate("accuracy_drop>1").failure(bare), Optional(HasSubstr("--labels")));
-  EXPECT_THAT(Gate("agreement<0").failure(bare), Optional(HasSubstr("--task")));
-  EXPECT_THAT(Gate("cosine<0").failure(bare), Optional(HasSubstr("'y' has no such figure")));
-  EXPECT_THAT(Gate("sqnr_db<0").failure({}), Optional(HasSubstr("no output")));
+  EXPECT_THAT(Gate("accuracy_drop>1").failure(bare), testing::Optional(HasSubstr("--labels")));
+  EXPECT_THAT(Gate("agreement<0").failure(bare), testing::Optional(HasSubstr("--task")));
+  EXPECT_THAT(Gate("cosine<0").failure(bare),
+              testing::Optional(HasSubstr("'y' has no such figure")));
+  EXPECT_THAT(Gate("sqnr_db<0").failure({}), testing::Optional(HasSubstr("no output")));
 }
 
 TEST(Gate, FailsOnNewNonFiniteValuesHoweverGoodTheRest) {
   Analysis analysis{.outputs = {output_at("y", 90)}};
   analysis.outputs[0].error.new_non_finite = 1;
-  EXPECT_THAT(Gate("sqnr_db<20").failure(analysis), Optional(HasSubstr("NaN")));
+  EXPECT_THAT(Gate("sqnr_db<20").failure(analysis), testing::Optional(HasSubstr("NaN")));
 }
 
 TEST(Gate, SaysWhatIsWrongWithAnExpression) {

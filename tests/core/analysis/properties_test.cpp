@@ -74,7 +74,7 @@ std::vector<std::string> spelled(const Analysis& analysis) {
   return words;
 }
 
-Analysis read(std::string bytes) {
+Analysis bundle_in(std::string bytes) {
   return read_bundle(file_in_memory(std::move(bytes)), "a.qscope");
 }
 
@@ -82,7 +82,7 @@ TEST(Property, ABundleKeepsEveryValue) {
   for_seeds(200, [](Dice& dice) {
     Analysis analysis;
     fill(analysis, dice);
-    EXPECT_EQ(spelled(read(write_bundle(analysis))), spelled(analysis));
+    EXPECT_EQ(spelled(bundle_in(write_bundle(analysis))), spelled(analysis));
   });
 }
 
@@ -94,7 +94,7 @@ TEST(Property, ADamagedBundleIsRefusedOrUnharmed) {
     std::string bytes = write_bundle(analysis);
     bytes[dice.below(bytes.size())] ^= static_cast<char>(dice.between(1, 255));
     try {
-      EXPECT_EQ(spelled(read(bytes)), spelled(analysis));
+      EXPECT_EQ(spelled(bundle_in(bytes)), spelled(analysis));
     } catch (const InputError&) {
       ++refused;
     }

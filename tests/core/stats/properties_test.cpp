@@ -5,11 +5,11 @@
 namespace quantscope {
 namespace {
 
-using Pairs = std::vector<std::pair<Tensor, Tensor>>;
+using TensorPairs = std::vector<std::pair<Tensor, Tensor>>;
 
 /// Their ranges jump from one to the next, so that histograms must widen, and some hold NaN.
-Pairs random_pairs(Dice& dice, const Shape& shape) {
-  Pairs pairs(1 + dice.below(40));
+TensorPairs random_pairs(Dice& dice, const Shape& shape) {
+  TensorPairs pairs(1 + dice.below(40));
   for (auto& [reference, candidate] : pairs) {
     const float level = dice.one_in(3) ? dice.magnitude() : 0;
     reference = dice.floats(shape, level, dice.magnitude());
@@ -40,7 +40,7 @@ TEST(Property, TalliesCutAnywhereMergeToTheLastBit) {
   for_seeds(200, [](Dice& dice) {
     const Shape shape = dice.shape(1, 4, 7);
     const ErrorTally blank(dice.below(shape.size()), ErrorTally::Histograms::yes);
-    const Pairs pairs = random_pairs(dice, shape);
+    const TensorPairs pairs = random_pairs(dice, shape);
     ErrorTally whole = blank;
     ErrorTally merged = blank;
     ErrorTally part = blank;

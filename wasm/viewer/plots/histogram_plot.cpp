@@ -50,7 +50,7 @@ struct Outline {
 };
 
 /// The values that either side reaches, with a margin.
-Range extent_of(const Histograms& histograms) {
+Range extent_of_bins(const Histograms& histograms) {
   Range extent = {std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()};
   for (const Bins* bins : {&histograms.reference, &histograms.candidate}) {
     if (bins->counts.empty()) continue;
@@ -149,7 +149,7 @@ void HistogramPlot::draw(Scene& scene, const Histograms& histograms,
             : "There is no histogram: the samples were left out, or no value is finite.");
   }
   const Storage stored = storage.value_or(Storage{});
-  Range extent = extent_of(histograms);
+  Range extent = extent_of_bins(histograms);
   // A limit far outside would squeeze the values into a line, and is told in words anyway.
   if (const double length = extent.max - extent.min;
       stored.limits && stored.limits->max - stored.limits->min < 3 * length) {

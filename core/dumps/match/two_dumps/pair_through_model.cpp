@@ -7,7 +7,7 @@
 namespace quantscope::dumps {
 namespace {
 
-DumpReading reading_of(const StepFile& file) {
+DumpReading reading_of_step(const StepFile& file) {
   return {file.dumped->key, file.reading.type, file.reading.layout, file.reading.encoding};
 }
 
@@ -49,8 +49,9 @@ DumpPairs pair_through_model(const SteppedModel& model, const DumpAlignment& ref
     if (!rows.is_row(step)) continue;
     const StepFile& first = reference.files[step].value();
     const StepFile& second = candidate.files[step].value();
-    DumpPair& pair = result.pairs.emplace_back(rows.describe(step, candidate), reading_of(first),
-                                               reading_of(second), candidate.channel_axes[step]);
+    DumpPair& pair =
+        result.pairs.emplace_back(rows.describe(step, candidate), reading_of_step(first),
+                                  reading_of_step(second), candidate.channel_axes[step]);
     DumpMatch& match = pair.row.dumped.value();
     match.confidence = std::min(match.confidence, first.described.confidence);
     steps.push_back(step);
