@@ -120,13 +120,13 @@ def configure_web() -> None:
 
 def native(*targets: str) -> None:
     configure_native()
-    announce("Building the native code (the first build takes about half an hour on two cores)")
+    announce("Building the native code (the first build takes 10 to 15 minutes on two cores)")
     make("native", *targets, env=native_environment())
 
 
 def aarch64(*targets: str) -> None:
     configure_aarch64()
-    announce("Cross-building for aarch64 (the first build takes about half an hour on two cores)")
+    announce("Cross-building for aarch64 (the first build takes 10 to 15 minutes on two cores)")
     make("aarch64", *targets, env=native_environment())
     # This Highway needs GCC 13's support library, which boards with Debian 12 or older lack.
     shutil.copy(toolchain.aarch64_libraries() / "lib/libgcc_s.so.1", BUILD / "aarch64/lib")
@@ -150,7 +150,7 @@ def sanitized(preset: str, *targets: str) -> None:
         "QUANTSCOPE_WARNINGS_AS_ERRORS": "OFF",
     }
     _configure(preset, settings, sanitizer_environment())
-    announce(f"Building for {preset} (the first build takes about half an hour on two cores)")
+    announce(f"Building for {preset} (the first build takes 10 to 15 minutes on two cores)")
     make(preset, *targets, env=sanitizer_environment())
 
 
@@ -168,5 +168,5 @@ def python_package() -> None:
 
 def web(*targets: str) -> None:
     configure_web()
-    announce("Building the page (the first build takes about half an hour on two cores)")
+    announce("Building the page (the first build takes 10 to 15 minutes on two cores)")
     make("wasm", *targets, env=web_environment())

@@ -99,3 +99,16 @@ def test_two_headers_may_not_define_one_type():
     assert list(includes.repeated_types(headers)) == []
     headers["c.h"] = "class Match final : public Base {"
     assert list(includes.repeated_types(headers)) == ["c.h: a.h defines a type Match too"]
+
+
+def test_tidy_checks_each_source_of_a_unity_build_alone(tmp_path):
+    unit = tmp_path / "Unity" / "unity_io_cxx.cxx"
+    unit.parent.mkdir()
+    unit.write_text('/* generated */\n#include "/src/a.cpp"\n\n#include "/my src/b.cpp"\n')
+    entry = {"directory": "/build", "file": str(unit), "command": f"g++ -O2 -c {unit}"}
+    assert tidy.for_each_source(entry) == [
+        {"directory": "/build", "file": "/src/a.cpp", "command": "g++ -O2 -c /src/a.cpp"},
+        {"directory": "/build", "file": "/my src/b.cpp", "command": "g++ -O2 -c '/my src/b.cpp'"},
+    ]
+    plain = {"directory": "/build", "file": "/src/c.cpp", "command": "g++ -c /src/c.cpp"}
+    assert tidy.for_each_source(plain) == [plain]
