@@ -101,7 +101,8 @@ const std::set<std::string> kNeverFromSamples = {"audit.layer",
                                                  "weights.storage.granularity",
                                                  "weights.storage.type"};
 
-const std::set<std::string> kNamedByTheReference = {"findings.tensors",
+const std::set<std::string> kNamedByTheReference = {"findings.proof.output",
+                                                    "findings.tensors",
                                                     "first_divergence",
                                                     "layers.inputs",
                                                     "layers.node",
