@@ -4,12 +4,15 @@
 
 #include "core/calibrate/range_search.h"
 #include "core/encodings/grid.h"
+#include "core/targets/headroom.h"
 
 namespace quantscope::quantize {
 namespace {
 
 /// Half of what 32 bits hold: the rest is for the products that are added to the bias.
 constexpr double kLargestBiasCode = 0x1p30;
+/// Both weights of a pair may round up on the new scale, and then it takes another turn.
+constexpr int kTurnsForPairs = 4;
 
 }  // namespace
 
@@ -66,6 +69,20 @@ bool make_room_for_bias(const std::vector<float>& bias, double input_scale, cons
     widened = true;
   }
   return widened;
+}
+
+void make_room_for_pairs(const LinearLayer& layer, const Graph& graph, const Grid& grid,
+                         Encoding& weight) {
+  if (!grid.symmetric) return;
+  for (int turn = 0; turn < kTurnsForPairs; ++turn) {
+    const std::vector<double> headroom = targets::pair_headroom(layer, graph, weight);
+    const double most = std::ranges::max(headroom);
+    if (most <= 1) return;
+    for (size_t channel = 0; channel < weight.scales.size(); ++channel) {
+      const double factor = weight.per_tensor() ? most : headroom[channel];
+      if (factor > 1) weight.scales[channel] *= grid.power_of_two ? 2 : static_cast<float>(factor);
+    }
+  }
 }
 
 Encoding encode_weight(const Tensor& weight, size_t output_axis, const QuantizeSettings& settings) {

@@ -18,6 +18,11 @@ calibrate::Density density_of(const RangeGroup& group, const align::Gains& gains
 bool make_room_for_bias(const std::vector<float>& bias, double input_scale, const Grid& grid,
                         Encoding& weight);
 
+/// Coarsens symmetric int8 weights until no input can saturate a pair on x86 without VNNI. Few
+/// pairs hold two large weights, so that costs far less than 7 bits for all.
+void make_room_for_pairs(const LinearLayer& layer, const Graph& graph, const Grid& grid,
+                         Encoding& weight);
+
 /// The rule of the last region that touches the group, or else the model's.
 calibrate::RangeRule rule_for(const RangeGroup& group, const Graph& graph,
                               const QuantizeSettings& settings);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "core/targets/headroom.h"
 #include "core/targets/scales.h"
 
 namespace quantscope::quantize {
@@ -31,8 +32,19 @@ bool is_the_rule(const EncodedModel& model, bool of_constants, Test holds) {
   return all > 0 && 10 * fitting >= 9 * all;
 }
 
-/// Weights that were reduced to 7 bits reach the code 63 or 64, and no further.
-void find_seven_bit_layers(EditablePair& models) {
+/// Whether the largest pair of weights is at x86's limit, give or take what tuning moves them by.
+/// Under one scale, a layer whose codes fill the type may be so by chance.
+bool has_pairs_at_the_limit(const LinearLayer& linear, const Graph& graph, const Encoding& encoding,
+                            double largest_code) {
+  constexpr Range kLimit = {0.97, 1.05};
+  if (encoding.block_size > 0 || (encoding.per_tensor() && largest_code > 126.5)) return false;
+  const double most = std::ranges::max(targets::pair_headroom(linear, graph, encoding));
+  return most >= kLimit.min && most <= kLimit.max;
+}
+
+/// Those that were narrowed against saturation. Weights that were reduced to 7 bits reach the code
+/// 63 or 64, and no further.
+void find_narrowed_layers(EditablePair& models) {
   constexpr Range kReach = {62.5, 64.5};
   const Graph& graph = models.given.model.graph;
   bool all_fit = true;
@@ -48,6 +60,7 @@ void find_seven_bit_layers(EditablePair& models) {
     any_reaches |= reaches;
     // A power of two may leave half of the codes unused by chance.
     layer.has_seven_bits = reaches && !models.settings.scheme.weights.power_of_two;
+    layer.has_safe_pairs = !fits && has_pairs_at_the_limit(*layer.linear, graph, encoding, largest);
   }
   for (PairedLayer& layer : models.layers) layer.has_seven_bits |= all_fit && any_reaches;
 }
@@ -66,7 +79,7 @@ void infer_scheme(EditablePair& models) {
                         .power_of_two = is_the_rule(model, false, has_powers_of_two),
                         .drops_sign = symmetric && !is_the_rule(model, false, is_centred)};
   scheme.weights.power_of_two = is_the_rule(model, true, has_powers_of_two);
-  find_seven_bit_layers(models);
+  find_narrowed_layers(models);
 }
 
 }  // namespace quantscope::quantize

@@ -4,8 +4,8 @@
 
 namespace quantscope::quantize {
 
-/// Sets the pair's scheme, and each layer's `has_seven_bits`, from the given encodings. A remedy
-/// has to keep to them, as the user's hardware may need them.
+/// Sets the pair's scheme, and how each layer was narrowed against saturation, from the given
+/// encodings. A remedy has to keep to them, as the user's hardware may need them.
 void infer_scheme(EditablePair& models);
 
 }  // namespace quantscope::quantize

@@ -46,6 +46,10 @@ bool edits_group(const QuantPlan& plan, EditKind kind, const RangeGroup& group,
          });
 }
 
+bool has_safe_pairs(const QuantPlan& plan, size_t at, const EditablePair& models) {
+  return plan.has(safe_pairs, at) || models.layers[at].has_safe_pairs;
+}
+
 bool is_observed(const RangeGroup& group, const calibrate::Statistics& statistics) {
   return std::ranges::all_of(group.deciders, [&](auto& name) { return statistics.find(name); });
 }
@@ -275,7 +279,7 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
       continue;
     }
     const std::string& name = layer.linear->weight_name(graph);
-    const bool needs_scales = has(weights, per_channel, eight_bits, seven_bits) ||
+    const bool needs_scales = has(weights, per_channel, eight_bits, seven_bits, safe_pairs) ||
                               gains.contains(layer.linear->input(graph)) ||
                               gains.contains(layer.linear->output(graph));
     if (!needs_scales && !has(balancing, biases, rounding, last_rounding)) continue;
@@ -309,6 +313,7 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
         !settings.scheme.per_tensor)
       grid.symmetric = true;
     Encoding own = encode_weight(linear.weight(graph), linear.matrix().output_axis(), settings);
+    if (has_safe_pairs(plan, at, models_)) make_room_for_pairs(linear, graph, grid, own);
 
     order.enter(index, SampleOrder::kLastStep);
     if (done.insert(name).second) table.at(name) = std::move(own);
@@ -354,7 +359,9 @@ void PlanBuilder::round_weights(const QuantPlan& plan, EditKind kind, Draft& dra
     Grid grid =
         grid_of_weights(plan, at, *encoding_in(draft.encoded, linear->weight_name(index.graph())));
     grid.power_of_two |= target && target->weights.power_of_two;
-    layers.push_back({&*linear, grid, !target || target->scales == targets::Derivation::kept});
+    const bool may_rescale = (!target || target->scales == targets::Derivation::kept) &&
+                             !has_safe_pairs(plan, at, models_);
+    layers.push_back({&*linear, grid, may_rescale});
   }
   if (layers.empty()) return;
 

@@ -25,6 +25,8 @@ struct QuantizeContext {
   align::Gains& gains;
   /// Not if the encodings have to fit the float model's own channels, as those of a side file do.
   bool may_equalize = true;
+  /// No target or side file names a chip, so the model must not saturate on x86 without VNNI.
+  bool is_for_any_processor = false;
 };
 
 /// All weights as codes, and the inputs of matrix products quantized as the model runs.

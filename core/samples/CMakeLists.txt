@@ -1,1 +1,1 @@
-quantscope_folder(USES analysis LIBRARIES wuffs webp tiff)
+quantscope_folder(COLD_PARTS labels random USES analysis LIBRARIES wuffs webp tiff)

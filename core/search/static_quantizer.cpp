@@ -11,6 +11,7 @@
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/float_nodes.h"
 #include "core/quantize/hazards.h"
+#include "core/search/saturation.h"
 #include "core/search/sensitive_layers.h"
 
 namespace quantscope::search {
@@ -104,6 +105,29 @@ class StaticQuantizer {
                 {{equalization}});
     }
     if (evaluator_) keep_sensitive_in_float();
+    if (evaluator_ && context_.is_for_any_processor) avoid_saturation();
+  }
+
+  /// It stays whatever the score is, which is of exact arithmetic and cannot show the gain.
+  void avoid_saturation() {
+    context_.host.progress.report("Looking for saturation", 0, 0);
+    const std::vector<size_t> layers =
+        saturating_layers(models_, builder_.finish(draft_.encoded, plan_), *evaluator_);
+    if (layers.empty()) return;
+    QuantPlan edits;
+    edits.add(safe_pairs, layers);
+    best_.reset();
+    attempt({"avoid_saturation", "coarsened the weights of", constant(layers.size())}, edits);
+    context_.remarks.notes.push_back(std::format(
+        "These layers got coarser weights, as they would saturate on x86 without VNNI: {}. For "
+        "other processors alone, --target onnx leaves that out.",
+        first_few(names_of(layers))));
+  }
+
+  std::vector<std::string> names_of(const std::vector<size_t>& layers) const {
+    std::vector<std::string> names;
+    for (const size_t layer : layers) names.push_back(models_.layers[layer].name);
+    return names;
   }
 
   size_t count_rescaled(const Draft& draft) const {
@@ -121,10 +145,8 @@ class StaticQuantizer {
         !attempt({"keep_sensitive_in_float", "kept", constant(layers.size()), "layer", " in float"},
                  edits))
       return;
-    std::vector<std::string> names;
-    for (const size_t layer : layers) names.push_back(models_.layers[layer].name);
-    context_.remarks.notes.push_back("Kept in float, the most sensitive first: " + join(names) +
-                                     ".");
+    context_.remarks.notes.push_back(
+        "Kept in float, the most sensitive first: " + join(names_of(layers)) + ".");
   }
 
   /// Level 3 tunes all layers. Level 2, and level 3 if that does not help, tune the worst third.

@@ -32,6 +32,26 @@ kernels::Matrix codes_by_channel(const LinearLayer& linear, const Graph& graph,
 
 }  // namespace
 
+std::vector<double> pair_headroom(const LinearLayer& linear, const Graph& graph,
+                                  const Encoding& weight) {
+  const WeightMatrix& matrix = linear.matrix();
+  std::vector<double> headroom(matrix.outputs());
+  if (weight.type != ElementType::int8 || linear.node(graph).is("ConvTranspose") ||
+      (matrix.groups() > 1 && matrix.is_depthwise() && matrix.outputs() == matrix.groups()))
+    return headroom;
+  const kernels::Matrix rows = codes_by_channel(linear, graph, weight);
+  const std::vector<kernels::ColumnPair> pairs =
+      kernels::column_pairs(rows.columns, matrix.kernel_size());
+  for (size_t channel = 0; channel < rows.rows; ++channel) {
+    const std::span<const float> row = rows.row(channel);
+    float largest = 0;
+    for (const auto [first, second] : pairs)
+      largest = std::max(largest, std::abs(row[first] + row[second]));
+    headroom[channel] = largest / kernels::kLargestSafePair;
+  }
+  return headroom;
+}
+
 bool multiplies_codes(const Layer& layer, const Encodings& encodings) {
   if (!layer.linear) return false;
   return layer.is_quantized ||
@@ -52,19 +72,15 @@ Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target
       (!weight.per_tensor() && weight.scales.size() != matrix.outputs()))
     return {};
   const bool is_wide = std::max(bits_of(input.type), bits_of(weight.type)) > 8;
-  const bool has_pairs =
-      target.arithmetic.saturates_pairs && weight.type == ElementType::int8 && !is_wide &&
-      !layer.head().is("ConvTranspose") &&
-      !(matrix.groups() > 1 && matrix.is_depthwise() && matrix.outputs() == matrix.groups());
   const kernels::Matrix rows = codes_by_channel(linear, graph, weight);
-  const std::vector<kernels::ColumnPair> pairs =
-      has_pairs ? kernels::column_pairs(rows.columns, matrix.kernel_size())
-                : std::vector<kernels::ColumnPair>();
   const std::vector<float> bias = linear.bias(graph);
   const double lowest = lowest_of(input.type) - input.zero_points[0];
   const double highest = highest_of(input.type) - input.zero_points[0];
 
-  Headroom headroom{.accumulator_bits = target.arithmetic.accumulator_bits(is_wide)};
+  Headroom headroom{.pairs = target.arithmetic.saturates_pairs && !is_wide
+                                 ? pair_headroom(linear, graph, weight)
+                                 : std::vector<double>(rows.rows),
+                    .accumulator_bits = target.arithmetic.accumulator_bits(is_wide)};
   for (size_t channel = 0; channel < rows.rows; ++channel) {
     const std::span<const float> row = rows.row(channel);
     const double offset = bias[channel] / (scale_of(input) * scale_of(weight, channel));
@@ -75,11 +91,7 @@ Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target
       sum = {sum.min + std::min(value * lowest, value * highest),
              sum.max + std::max(value * lowest, value * highest)};
     }
-    float pair = 0;
-    for (const auto [first, second] : pairs)
-      pair = std::max(pair, std::abs(row[first] + row[second]));
     headroom.accumulator.push_back(magnitude_of(sum) / std::exp2(headroom.accumulator_bits - 1));
-    headroom.pairs.push_back(pair / kernels::kLargestSafePair);
     headroom.bias.push_back(target.bias_scale == BiasScale::accumulator
                                 ? std::abs(offset) / std::exp2(target.bias_bits(is_wide) - 1)
                                 : 0);

@@ -19,6 +19,10 @@ struct Headroom {
 /// Of a quantized layer that is linear. Empty if its weights have scales for blocks.
 Headroom headroom_of(const Layer& layer, const EncodedModel& model, const Target& target);
 
+/// The `pairs` of a layer with 8-bit inputs on x86 without VNNI. Zeros if it multiplies no pairs.
+std::vector<double> pair_headroom(const LinearLayer& linear, const Graph& graph,
+                                  const Encoding& weight);
+
 /// Whether the layer has a headroom: it is a static product, or a dynamic MatMul.
 bool multiplies_codes(const Layer& layer, const Encodings& encodings);
 

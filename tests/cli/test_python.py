@@ -251,7 +251,9 @@ def test_encodings_go_by_the_references_names():
 
 def test_a_made_models_tensors_and_encodings(cnn, tmp_path, monkeypatch):
     monkeypatch.chdir(cnn.folder)
-    result = qs.quantize("float.onnx", "samples.npy", finetune_level=0, no_diagnosis=True)
+    result = qs.quantize(
+        "float.onnx", "samples.npy", finetune_level=0, target="onnx", no_diagnosis=True
+    )
     monkeypatch.chdir(tmp_path)
     logits, encodings = result.tensors("logits", 5), result.encodings()
     np.testing.assert_allclose(logits.reference, outputs(cnn.path, cnn.samples)[5], atol=1e-5)

@@ -108,8 +108,9 @@ def test_order_batch_size_and_threads_change_nothing(quantize, tmp_path, rng):
 
 def test_saved_statistics_serve_another_method(quantize, quantize_refusal, cnn, encoder, tmp_path):
     saved = quantize(cnn.path, *cnn.data).path.with_suffix(".qstats").rename(tmp_path / "s.qstats")
-    expected = quantize(cnn.path, *cnn.data, "--method", "kl", *PLAIN).path.read_bytes()
-    result = quantize(cnn.path, "--statistics", saved, "--method", "kl", *PLAIN)
+    flags = "--method", "kl", "--target", "onnx", *PLAIN  # saturation is measured only with data
+    expected = quantize(cnn.path, *cnn.data, *flags).path.read_bytes()
+    result = quantize(cnn.path, "--statistics", saved, *flags)
     assert result.path.read_bytes() == expected
     assert "not measured" in result.warnings
 

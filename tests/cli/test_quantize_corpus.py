@@ -17,7 +17,7 @@ MODELS = {
     "float/super_resolution": ("--std 255", 30),
     "float/vittrack": ("--mean 115 --std 58", 10),
     "float/yolox_nano": ("--preprocess letterbox --color bgr --normalize none", 6),
-    "float/yunet": ("--color bgr --normalize none", 15),
+    "float/yunet": ("--color bgr --normalize none", 12),
     "derived/efficientnet_lite0": ("--preprocess crop --mean 127 --std 128", 18),
     "derived/squeezenet_fp32": ("--preprocess crop --color bgr --mean 104,117,123", 15),
     "quantized/squeezenet_fp16": ("--preprocess crop --color bgr --mean 104,117,123", 15),

@@ -295,7 +295,7 @@ class ModelMaker {
     if (!state_.data) {
       remarks_.warnings.emplace_back(
           "Without --data, channels were not equalized, no step was checked and the result was not "
-          "measured.");
+          "measured. It may saturate on x86 without VNNI.");
     }
     state_.saved_checksums = saved->sample_checksums;
     return std::move(*saved);
@@ -305,9 +305,15 @@ class ModelMaker {
     if (settings_.format == quantize::Format::float32) return {std::move(model)};
     const size_t earlier_warnings = remarks_.warnings.size();
     quantize::report_subgraphs(model.graph, remarks_);
-    const quantize::QuantizeContext context{
-        settings_, host_,        state_.split ? &*state_.split : nullptr, state_.steps,
-        remarks_,  state_.gains, request_.encodings_to_write.empty()};
+    const bool has_side_file = !request_.encodings_to_write.empty();
+    const quantize::QuantizeContext context{settings_,
+                                            host_,
+                                            state_.split ? &*state_.split : nullptr,
+                                            state_.steps,
+                                            remarks_,
+                                            state_.gains,
+                                            !has_side_file,
+                                            request_.target.empty() && !has_side_file};
     EncodedModel encoded;
     if (state_.is_static()) {
       const calibrate::Calibration calibration = calibration_for(model, std::move(saved));

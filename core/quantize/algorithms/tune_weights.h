@@ -11,7 +11,7 @@ namespace quantscope::quantize {
 struct LayerToTune {
   const LinearLayer* linear;
   Grid grid;                ///< of its weights
-  bool may_rescale = true;  ///< or else a target derives the scales
+  bool may_rescale = true;  ///< not if a target derives the scales, or saturation set them
 };
 
 /// Whether `tune_weights` takes the layer: its weights are its own, not too many for a channel, and
