@@ -266,6 +266,25 @@ void PlanBuilder::encode_operands(const PairedLayer& layer, Draft& draft) const 
   }
 }
 
+QuantizeSettings PlanBuilder::settings_for_weights(const QuantPlan& plan, size_t at) const {
+  const Graph& graph = models_.graph();
+  const LinearLayer& linear = models_.layers[at].linear.value();
+  const Encoding& given = *models_.encoding(linear.weight_name(graph));
+  QuantizeSettings settings{
+      .scheme = {.weights = grid_of_weights(plan, at, given),
+                 .per_tensor = given.per_tensor() && !plan.has(per_channel, at)},
+      .ranges = models_.settings.ranges};
+  Grid& grid = settings.scheme.weights;
+  if (plan.has(eight_bits, at) || plan.has(seven_bits, at))
+    grid = {ElementType::int8, true, grid.power_of_two, false, grid.half_range};
+  // ONNX Runtime's ConvInteger takes one zero point for all channels.
+  const Node& node = linear.node(graph);
+  if (node.is("Conv") && models_.given.encodings.is_dynamic(node.outputs[0]) &&
+      !settings.scheme.per_tensor)
+    grid.symmetric = true;
+  return settings;
+}
+
 void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
   const Graph& graph = draft.encoded.model.graph;
   const align::Gains& gains = draft.source.gains;
@@ -299,19 +318,8 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
     const size_t at = to_encode[index];
     const LinearLayer& linear = models_.layers[at].linear.value();
     const std::string& name = linear.weight_name(graph);
-    const Encoding& given = *models_.encoding(name);
-    QuantizeSettings settings{
-        .scheme = {.weights = grid_of_weights(plan, at, given),
-                   .per_tensor = given.per_tensor() && !plan.has(per_channel, at)},
-        .ranges = models_.settings.ranges};
-    Grid& grid = settings.scheme.weights;
-    if (plan.has(eight_bits, at) || plan.has(seven_bits, at))
-      grid = {ElementType::int8, true, grid.power_of_two, false, grid.half_range};
-    // ONNX Runtime's ConvInteger takes one zero point for all channels.
-    const Node& node = linear.node(graph);
-    if (node.is("Conv") && models_.given.encodings.is_dynamic(node.outputs[0]) &&
-        !settings.scheme.per_tensor)
-      grid.symmetric = true;
+    const QuantizeSettings settings = settings_for_weights(plan, at);
+    const Grid& grid = settings.scheme.weights;
     Encoding own = encode_weight(linear.weight(graph), linear.matrix().output_axis(), settings);
     if (has_safe_pairs(plan, at, models_)) make_room_for_pairs(linear, graph, grid, own);
 

@@ -49,6 +49,7 @@ class PlanBuilder {
   QuantLayout inferred_layout(const QuantPlan& plan, QuantizeSettings& settings);
   void choose_ranges(const QuantPlan& plan, Draft& draft);
   void encode_operands(const PairedLayer& layer, Draft& draft) const;
+  QuantizeSettings settings_for_weights(const QuantPlan& plan, size_t at) const;
   void encode_weights(const QuantPlan& plan, Draft& draft) const;
   void adjust_weights(const QuantPlan& plan, Draft& draft);
   void round_weights(const QuantPlan& plan, EditKind kind, Draft& draft);

@@ -202,7 +202,8 @@ def test_equalization_undoes_uneven_channels(quantize, cnn, rng):
         spread_b=old["spread_b"] * gains,
         mixed_w=old["mixed_w"] / gains.reshape(1, 16, 1, 1),
     )
-    arguments = cnn.save("uneven-for-quantize", uneven), *cnn.data, "--per-tensor"
+    flags = "--per-tensor", "--target", "onnx"  # no weights are coarsened against saturation
+    arguments = cnn.save("uneven-for-quantize", uneven), *cnn.data, *flags
     result = quantize(*arguments)
     steps = result.steps
     assert steps["equalize"]["sqnr_db"] > steps["correct_biases"]["sqnr_db"] + 6
