@@ -126,7 +126,7 @@ def native(*targets: str) -> None:
 
 def aarch64(*targets: str) -> None:
     configure_aarch64()
-    announce("Cross-building for aarch64 (the first build takes 10 to 15 minutes on two cores)")
+    announce("Cross-building for aarch64 (the first build takes up to half an hour on two cores)")
     make("aarch64", *targets, env=native_environment())
     # This Highway needs GCC 13's support library, which boards with Debian 12 or older lack.
     shutil.copy(toolchain.aarch64_libraries() / "lib/libgcc_s.so.1", BUILD / "aarch64/lib")
@@ -150,7 +150,7 @@ def sanitized(preset: str, *targets: str) -> None:
         "QUANTSCOPE_WARNINGS_AS_ERRORS": "OFF",
     }
     _configure(preset, settings, sanitizer_environment())
-    announce(f"Building for {preset} (the first build takes 10 to 15 minutes on two cores)")
+    announce(f"Building for {preset} (the first build takes up to half an hour on two cores)")
     make(preset, *targets, env=sanitizer_environment())
 
 

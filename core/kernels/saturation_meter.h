@@ -8,7 +8,7 @@
 namespace quantscope::kernels {
 
 /// Computes each product of a Q/DQ graph twice, exactly and as x86 without VNNI does, and passes on
-/// the exact result. So a layer's figure holds nothing of the layers before it.
+/// the exact result. So saturation in earlier layers does not affect a layer's figure.
 class SaturationMeter final : public Simulator {
  public:
   Kernels kernels_for(const Graph& graph) const override;

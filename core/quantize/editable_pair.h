@@ -27,7 +27,7 @@ struct PairedLayer {
   std::vector<std::string> constants;  ///< those in float32 that they read
   std::optional<LinearLayer> linear;   ///< if its weights are encoded
   bool has_seven_bits = false;  ///< its int8 weights stay within ±64, against saturation on x86
-  bool has_safe_pairs = false;  ///< or they were coarsened just enough for that
+  bool has_safe_pairs = false;  ///< its scales are so large that no pair saturates on x86
   /// The position of a clamp that the reference has, and that no encoding stands in for.
   std::optional<size_t> dropped_activation;
 };

@@ -11,8 +11,8 @@ namespace {
 
 /// Half of what 32 bits hold: the rest is for the products that are added to the bias.
 constexpr double kLargestBiasCode = 0x1p30;
-/// Both weights of a pair may round up on the new scale, and then it takes another turn.
-constexpr int kTurnsForPairs = 4;
+/// Both weights of a pair may round up on the new scale, which must then grow again.
+constexpr int kMostRescalings = 4;
 
 }  // namespace
 
@@ -74,7 +74,7 @@ bool make_room_for_bias(const std::vector<float>& bias, double input_scale, cons
 void make_room_for_pairs(const LinearLayer& layer, const Graph& graph, const Grid& grid,
                          Encoding& weight) {
   if (!grid.symmetric) return;
-  for (int turn = 0; turn < kTurnsForPairs; ++turn) {
+  for (int attempt = 0; attempt < kMostRescalings; ++attempt) {
     const std::vector<double> headroom = targets::pair_headroom(layer, graph, weight);
     const double most = std::ranges::max(headroom);
     if (most <= 1) return;

@@ -32,8 +32,8 @@ bool is_the_rule(const EncodedModel& model, bool of_constants, Test holds) {
   return all > 0 && 10 * fitting >= 9 * all;
 }
 
-/// Whether the largest pair of weights is at x86's limit, give or take what tuning moves them by.
-/// Under one scale, a layer whose codes fill the type may be so by chance.
+/// Whether the largest sum of two neighbouring codes is close to x86's limit; tuned rounding moves
+/// it a little. A per-tensor weight that reaches the code 127 was not narrowed, whatever its sums.
 bool has_pairs_at_the_limit(const LinearLayer& linear, const Graph& graph, const Encoding& encoding,
                             double largest_code) {
   constexpr Range kLimit = {0.97, 1.05};
@@ -42,8 +42,8 @@ bool has_pairs_at_the_limit(const LinearLayer& linear, const Graph& graph, const
   return most >= kLimit.min && most <= kLimit.max;
 }
 
-/// Those that were narrowed against saturation. Weights that were reduced to 7 bits reach the code
-/// 63 or 64, and no further.
+/// Marks the layers whose weights were narrowed to avoid saturation. Weights that were reduced to
+/// 7 bits reach the code 63 or 64, and no further.
 void find_narrowed_layers(EditablePair& models) {
   constexpr Range kReach = {62.5, 64.5};
   const Graph& graph = models.given.model.graph;

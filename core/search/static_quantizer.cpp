@@ -108,7 +108,7 @@ class StaticQuantizer {
     if (evaluator_ && context_.is_for_any_processor) avoid_saturation();
   }
 
-  /// It stays whatever the score is, which is of exact arithmetic and cannot show the gain.
+  /// This step is never undone: the score uses exact arithmetic, so it cannot show the gain.
   void avoid_saturation() {
     context_.host.progress.report("Looking for saturation", 0, 0);
     const std::vector<size_t> layers =
@@ -120,7 +120,7 @@ class StaticQuantizer {
     attempt({"avoid_saturation", "coarsened the weights of", constant(layers.size())}, edits);
     context_.remarks.notes.push_back(std::format(
         "These layers got coarser weights, as they would saturate on x86 without VNNI: {}. For "
-        "other processors alone, --target onnx leaves that out.",
+        "a model that will not run there, add --target onnx to keep the finer weights.",
         first_few(names_of(layers))));
   }
 
