@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/compare/layer_table.h"
+#include "core/compare/loop_bodies.h"
 #include "core/compare/planner.h"
 #include "core/compare/provider_report.h"
 #include "core/compare/tap_effect.h"
@@ -99,6 +100,7 @@ class Comparer {
     add_warnings();
     const std::shared_ptr<align::ModelPair>& models = first_->plan->models();
     models->close_sessions();
+    add_loop_bodies(setup_, host_, analysis_);
     return {std::move(analysis_), first_route_ == Route() ? models : nullptr};
   }
 

@@ -11,6 +11,7 @@
 #include "core/diagnose/input_findings.h"
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
+#include "core/diagnose/ranking.h"
 #include "core/encodings/form.h"
 #include "core/encodings/lifting/decode_model.h"
 #include "core/encodings/merged_model.h"
@@ -66,30 +67,40 @@ bool repeats_an_encoding(const quantize::PairedLayer& layer, const quantize::Edi
 
 class Diagnosis {
  public:
-  Diagnosis(const DiagnoseRequest& request, Analysis& analysis, const Host& host)
+  Diagnosis(const DiagnoseRequest& request, const search::Deployment& part, DataSplit split,
+            Analysis& analysis, const Host& host)
       : request_(request),
         analysis_(analysis),
         host_(host),
         seeks_a_cause_(calls_for_a_cause(analysis)),
-        split_(
-            SampleSet{request.samples, request.splits_batches && !request.candidate_samples, host}),
+        split_(std::move(split)),
         fitting_(split_.calibration()),
-        search_(request.deployment, fitting_, host),
+        search_(part, fitting_, host),
         proof_(search_.evaluator(split_.report(), "Measuring the stages")),
         context_{search_.models(), search_.deployment().quantized, request.deployment.target,
                  request.deployment.fusion, true} {
     for (LayerResult& row : analysis.layers) rows_.emplace(row.tensor, &row);
+    // A fault that shows in only a few samples must show in those that remedies are tried on.
+    std::vector<size_t> failing;
+    for (const SampleResult& sample : analysis.worst_samples) {
+      if (sample.non_finite > 0) failing.push_back(sample.index);
+    }
+    trials_.emplace(fitting_.led_by(failing));
   }
 
   const search::SearchContext& search() const { return search_; }
 
-  void run(bool has_provider) {
+  /// With other parts still quantized, the ladder of one would say nothing.
+  void run(bool has_provider, bool is_only_part) {
     if (request_.candidate_samples) return compare_inputs();
     const search::Evaluator few =
         proof_.first(seeks_a_cause_ ? kSamplesOfALadder : kSamplesOfAFineLadder);
-    analysis_.ladder = measure_ladder(search_, few, has_provider);
-    analysis_.ladder_samples = few.samples().size();
-    check_preparation();
+    if (is_only_part) {
+      analysis_.ladder = measure_ladder(search_, few, has_provider);
+      analysis_.ladder_samples = few.samples().size();
+      check_preparation();
+    }
+    invocation_.names_layers = !is_only_part;
     measure_impact();
     if (!seeks_a_cause_) return;
     if (auto finding =
@@ -100,8 +111,8 @@ class Diagnosis {
       return;
     }
     if (!request_.has_data) {
-      analysis_.findings = unproven_findings(context_, request_.invocation,
-                                             "there is no --data to try the remedy on");
+      analysis_.findings =
+          unproven_findings(context_, invocation_, "there is no --data to try the remedy on");
       return;
     }
     context_.analysis = &analysis_;
@@ -109,9 +120,9 @@ class Diagnosis {
     context_.statistics = &search_.builder().statistics();
     context_.fits = fit_ranges(models(), *context_.statistics);
     const search::Evaluator screen =
-        search_.evaluator(fitting_.first(kSamplesToScreen), "Trying remedies");
+        search_.evaluator(trials_->first(kSamplesToScreen), "Trying remedies");
     proof_.set_stage("Trying remedies");
-    analysis_.findings = investigate(context_, search_, screen, proof_, request_.invocation);
+    analysis_.findings = investigate(context_, search_, screen, proof_, invocation_);
     if (!split_.has_own_report() && !analysis_.findings.empty()) {
       analysis_.warnings.emplace_back(
           "With only one distinct sample, the remedies were proved on what they were fitted to.");
@@ -196,7 +207,7 @@ class Diagnosis {
       return;
     }
     const SampleSet samples =
-        search_.with_model_inputs(request_.full_impact ? split_.all() : fitting_.first(count));
+        search_.with_model_inputs(request_.full_impact ? split_.all() : trials_->first(count));
     std::vector<quantize::PairedLayer> layers;
     for (const size_t at : chosen) layers.push_back(models().layers[at]);
     const auto impacts =
@@ -214,11 +225,32 @@ class Diagnosis {
   bool seeks_a_cause_;
   DataSplit split_;
   SampleSet fitting_;
+  std::optional<SampleSet> trials_;  ///< the same, in the order in which they are tried
+  Invocation invocation_ = request_.invocation;
   search::SearchContext search_;
   search::Evaluator proof_;
   CauseContext context_;
   ByName<LayerResult*> rows_;
 };
+
+/// `diagnosis` is left with the last part's.
+void diagnose_parts(const DiagnoseRequest& request, Analysis& analysis, const Host& host,
+                    bool has_provider, std::optional<Diagnosis>& diagnosis) {
+  const DataSplit split(
+      SampleSet{request.samples, request.splits_batches && !request.candidate_samples, host});
+  const std::vector<search::Deployment> parts =
+      request.candidate_samples
+          ? std::vector{request.deployment}
+          : search::editable_parts(request.deployment, split.calibration(), host);
+  std::vector<Finding> all;
+  for (const search::Deployment& part : parts) {
+    diagnosis.emplace(request, part, split, analysis, host).run(has_provider, parts.size() == 1);
+    std::ranges::move(std::exchange(analysis.findings, {}), std::back_inserter(all));
+  }
+  if (std::ranges::all_of(all, [](const Finding& each) { return each.proof && each.cost; }))
+    rank_by_gain_for_cost(all);
+  analysis.findings = std::move(all);
+}
 
 std::optional<std::string> why_not(const DiagnoseRequest& request) {
   const search::Deployment& deployment = request.deployment;
@@ -250,12 +282,13 @@ void diagnose(const DiagnoseRequest& request, Analysis& analysis, const Host& ho
   std::vector<Finding>& findings = analysis.findings;
   try {
     if (!obstacle)
-      diagnosis.emplace(request, analysis, on_cpu).run(host.runtime.provider().has_value());
+      diagnose_parts(request, analysis, on_cpu, host.runtime.provider().has_value(), diagnosis);
     if (const std::optional<BetterInput>& better = request.better_input) {
       // Ranges that do not suit the wrong data are no fault of the model's.
-      findings = {finding_from_labels(*better, request.samples,
-                                      diagnosis ? &diagnosis->search() : nullptr,
-                                      request.invocation, on_cpu)};
+      findings = {finding_from_labels(
+          *better, request.samples,
+          diagnosis && !diagnosis->search().nested() ? &diagnosis->search() : nullptr,
+          request.invocation, on_cpu)};
     }
   } catch (const InputError& error) {
     obstacle = error.cause();

@@ -50,7 +50,7 @@ quantize::QuantPlan plan_of(const Fix& fix, std::span<const Suspect> suspects,
 }
 
 bool widens_everything(const Fix& fix) {
-  return fix.everywhere && fix.kinds == std::vector{quantize::EditKind::wide};
+  return fix.everywhere && std::ranges::count(fix.kinds, quantize::EditKind::wide) > 0;
 }
 
 bool rounds_everything(const Fix& fix) {
@@ -244,7 +244,7 @@ class Investigation {
   /// A free remedy leaves the operators as they are, so its latencies would differ only by chance.
   RemedyCost cost_of(const quantize::QuantPlan& remedy, const EncodedModel& model) {
     const Model& reference = search_.deployment().reference;
-    const TensorMap inputs = proof_.samples().load(0).inputs;
+    const TensorMap inputs = search_.inputs_of_part(proof_.samples()).load(0).inputs;
     const auto inputs_for = [&](const Model& each) {
       return align::InputBridge(reference, each).for_candidate(inputs);
     };

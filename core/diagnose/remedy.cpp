@@ -50,7 +50,7 @@ Remedy remedy_for(const quantize::QuantPlan& plan, std::string_view cause,
   if (!invocation.target.empty())
     remedy.args.insert(remedy.args.end(), {"--target", invocation.target});
   if (invocation.fusion) remedy.args.insert(remedy.args.end(), {"--fusion", "on"});
-  for (const std::string& word : quantize::words_for(plan, models))
+  for (const std::string& word : quantize::words_for(plan, models, invocation.names_layers))
     remedy.args.insert(remedy.args.end(), {"--remedy", word});
 
   Json config = Json::object();

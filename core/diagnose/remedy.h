@@ -12,6 +12,8 @@ struct Invocation {
   std::string quantized;  ///< the path of the model to amend
   std::string target;
   bool fusion = false;
+  /// In a model of several parts, an edit without a layer would change the other parts too.
+  bool names_layers = false;
 };
 
 /// In words, as arguments of `quantize`, and as XSlim's config for the same cause.

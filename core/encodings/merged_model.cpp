@@ -36,34 +36,14 @@ void take_weights(const EncodedModel& before, const EncodedModel& amended, Encod
   }
 }
 
-/// A nested graph may not reuse the names of the graph around it.
-void rename_results(Graph& graph, const NameSet& wanted, const char* suffix, Names& names) {
-  ByName<std::string> renamed;
-  for (Node& node : graph.nodes) {
-    redirect_reads(node, renamed);
-    for (std::string& output : node.outputs) {
-      if (!wanted.contains(output)) continue;
-      const std::string fresh = names.fresh(output + suffix);
-      if (graph.types.contains(output)) graph.types[fresh] = graph.types.extract(output).mapped();
-      output = renamed[output] = fresh;
-    }
-  }
-  for (std::string& output : graph.outputs) {
-    if (renamed.contains(output)) output = renamed.at(output);
-  }
-}
-
 /// Under new names, as the branches may compute the same tensors. Returns that of its result.
 std::string add_condition(Graph condition, Names& names, Graph& outer) {
   const std::vector<std::string> all = tensors_in_order(condition);
-  rename_results(condition, {all.begin(), all.end()}, "_of_condition", names);
-  ByName<std::string> renamed;
-  for (const auto& [name, value] : condition.constants)
-    outer.constants[renamed[name] = names.fresh(name + "_of_condition")] = value;
-  for (Node& node : condition.nodes)
-    redirect_reads(outer.nodes.emplace_back(std::move(node)), renamed);
-  const std::string& result = condition.outputs[0];
-  return renamed.contains(result) ? renamed.at(result) : result;
+  rename_definitions(condition, {all.begin(), all.end()},
+                     [&](const std::string& name) { return names.fresh(name + "_of_condition"); });
+  outer.constants.merge(condition.constants);
+  std::ranges::move(condition.nodes, std::back_inserter(outer.nodes));
+  return condition.outputs[0];
 }
 
 }  // namespace
@@ -122,7 +102,10 @@ Model merge_branches(const Model& given, bool condition, const EncodedModel& ame
             outer.outputs};
   for (const bool is_then : {true, false}) {
     Graph& branch = is_then == condition ? taken : other.graph;
-    rename_results(branch, outputs, is_then ? "_then" : "_else", names);
+    // A nested graph may not reuse the names of the graph around it.
+    rename_definitions(branch, outputs, [&](const std::string& name) {
+      return names.fresh(name + (is_then ? "_then" : "_else"));
+    });
     for (const std::string& input : std::exchange(branch.inputs, {})) branch.types.erase(input);
     node.attributes[is_then ? "then_branch" : "else_branch"] =
         std::make_shared<const Graph>(std::move(branch));

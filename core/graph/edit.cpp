@@ -41,6 +41,28 @@ void redirect_reads(Node& node, const ByName<std::string>& old_to_new) {
   });
 }
 
+void rename_definitions(Graph& graph, const NameSet& names,
+                        const std::function<std::string(const std::string&)>& new_name) {
+  ByName<std::string> renamed;
+  const auto rename = [&](const std::string& name) {
+    const std::string& fresh = renamed[name] = new_name(name);
+    if (auto type = graph.types.extract(name)) graph.types[fresh] = std::move(type.mapped());
+    return fresh;
+  };
+  for (const std::string& name : names) {
+    if (auto entry = graph.constants.extract(name)) graph.constants[rename(name)] = entry.mapped();
+  }
+  for (Node& node : graph.nodes) {
+    redirect_reads(node, renamed);
+    for (std::string& output : node.outputs) {
+      if (!output.empty() && names.contains(output)) output = rename(output);
+    }
+  }
+  for (std::string& output : graph.outputs) {
+    if (renamed.contains(output)) output = renamed.at(output);
+  }
+}
+
 ByName<std::string> drop_identities(Graph& graph, const NameSet& tensors) {
   const NameSet outputs(graph.outputs.begin(), graph.outputs.end());
   ByName<std::string> replaced;

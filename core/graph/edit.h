@@ -23,6 +23,10 @@ class Names {
 /// Makes the node, and the graphs nested in it, read the new tensors in place of the old.
 void redirect_reads(Node& node, const ByName<std::string>& old_to_new);
 
+/// Gives a new name to each constant and each node's result that is among `names`.
+void rename_definitions(Graph& graph, const NameSet& names,
+                        const std::function<std::string(const std::string&)>& new_name);
+
 /// Drops the Identity nodes that write `tensors`. Outputs of the graph keep their names, for which
 /// a few such nodes have to stay. Returns each name that is gone, with the one that replaces it.
 ByName<std::string> drop_identities(Graph& graph, const NameSet& tensors);

@@ -46,21 +46,12 @@ class Detached {
   void rename_what_is_new(Names& names) {
     Graph& graph = model.graph;
     const NameSet old = defined_in(nested_);
-    ByName<std::string> renamed;
-    for (const std::string& name : defined_in(graph)) {
-      const bool is_as_borrowed = borrowed_.contains(name) && graph.constant(name) &&
-                                  *graph.constant(name) == borrowed_.at(name);
-      if (!old.contains(name) && !is_as_borrowed) renamed.emplace(name, names.fresh(name));
-    }
-    for (Node& node : graph.nodes) {
-      redirect_reads(node, renamed);
-      for (std::string& name : node.outputs) {
-        if (renamed.contains(name)) name = renamed.at(name);
-      }
-    }
-    for (const auto& [from, to] : renamed) {
-      if (auto entry = graph.constants.extract(from)) graph.constants.emplace(to, entry.mapped());
-    }
+    NameSet added = defined_in(graph);
+    std::erase_if(added, [&](const std::string& name) {
+      return old.contains(name) || (borrowed_.contains(name) && graph.constant(name) &&
+                                    *graph.constant(name) == borrowed_.at(name));
+    });
+    rename_definitions(graph, added, [&](const std::string& name) { return names.fresh(name); });
   }
 
   Graph reattached() && {

@@ -136,7 +136,7 @@ class TuneJob {
 
   Tuned run() && {
     check(request_);
-    const search::Tuner::Formats allowed = allowed_formats(request_, target_);
+    allowed_ = allowed_formats(request_, target_);
     check_amending(start_, remarks_);
     host_.progress.report("Reading the models", 0, 0);
     document_ = load_document(host_.files, start_.model);
@@ -175,49 +175,69 @@ class TuneJob {
     if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
     const Model quantized = given ? std::move(*given) : model_to_start_from();
 
-    const Clock::time_point prepared = Clock::now();
-    search::SearchContext search(
-        {original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_);
     // Even that selection is too small to show an agreement, so fitted samples join it.
-    const search::Evaluator evaluator =
-        search.evaluator(split.calibration().first(kMostToJudge), "Measuring");
-    quantize::QuantPlan fixed = plan_in(start_, search, remarks_);
-    if (target_) fixed.insert({quantize::EditKind::settling});
-    const Gate goal = goal_for(request_.goal, search.score_as_given(evaluator));
-    search::Tuner tuner({goal, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
-                        search, evaluator, fitting, host_);
-    // The report takes about as long as measuring the start did.
-    Tuning tuning{.goal = goal.expression(),
-                  .stopped = run_search(tuner, Clock::now() - prepared),
-                  .search_samples = evaluator.samples().size()};
-    tuning.curve = tuner.curve();
-
-    const search::TunedModel& best = tuner.best();
-
-    remarks_.notes.push_back(std::format(
-        "The figures are from {} that the search never saw. It judged by {} others, "
-        "and fitted to {}.",
-        counted(split.report().size(), "sample"), tuning.search_samples, fitting.size()));
-    EncodedModel tuned = best.format
-                             ? best.model
-                             : finish_amended(search, quantized, best.plan, best.model, remarks_);
-    if (best.format) keep_loadable(tuned, nullptr, host_.runtime, remarks_);
+    const SampleSet judging = split.calibration().first(kMostToJudge);
+    RemedyWords words(start_);
+    recipe_ = start_;
+    recipe_.remedies.clear();
+    EncodedModel tuned = amend_parts(
+        {original, quantized, task_, target_ ? &*target_ : nullptr, start_.fusion}, fitting, host_,
+        [&](search::SearchContext& search, const Model& present, size_t part, size_t parts) {
+          return tune_part(search, present, words.plan_for(search, part + 1 == parts, remarks_),
+                           parts == 1, judging, fitting);
+        });
+    remarks_.notes.push_back(
+        std::format("The figures are from {} that the search never saw. It judged by {} others, "
+                    "and fitted to {}.",
+                    counted(split.report().size(), "sample"), judging.size(), fitting.size()));
     QuantizedResult result(std::move(tuned), target_, start_.output);
     Analysis analysis = result.analyse(original, split.report().as_samples().get(), task_,
                                        start_.fusion, nullptr, remarks_, host_);
     heed_labels(original, start_.data, analysis, host_);
-    tuning.figure = goal.value_in(analysis);
-    tuning.met = tuning.figure && goal.holds_for(*tuning.figure) &&
-                 measured_status(analysis) != Status::broken;
-    analysis.tuning = std::move(tuning);
+    tuning_.figure = goal_->value_in(analysis);
+    tuning_.met = tuning_.figure && goal_->holds_for(*tuning_.figure) &&
+                  measured_status(analysis) != Status::broken;
+    analysis.tuning = std::move(tuning_);
     analysis.findings_missing = "tune tries remedies without looking for one, which compare does";
     judge(analysis);
-    const config::QuantizeRequest recipe = request_for(best, search.models());
-    return {result.files(), config::write_config(request_.redact ? without_paths(recipe) : recipe),
+    return {result.files(),
+            config::write_config(request_.redact ? without_paths(recipe_) : recipe_),
             std::move(analysis)};
   }
 
  private:
+  /// Adds to the curve and to the recipe.
+  EncodedModel tune_part(search::SearchContext& search, const Model& given,
+                         quantize::QuantPlan fixed, bool is_only_part, const SampleSet& judging,
+                         const SampleSet& fitting) {
+    const Clock::time_point prepared = Clock::now();
+    const search::Evaluator evaluator = search.evaluator(judging, "Measuring");
+    if (target_) fixed.insert({quantize::EditKind::settling});
+    if (!goal_) goal_ = goal_for(request_.goal, search.score_as_given(evaluator));
+    // Quantizing anew would leave a nested graph in float.
+    const search::Tuner::Formats allowed =
+        is_only_part && !search.nested() ? allowed_ : search::Tuner::Formats{allowed_.float_layers};
+    search::Tuner tuner({*goal_, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
+                        search, evaluator, fitting, host_);
+    tuning_.goal = goal_->expression();
+    tuning_.search_samples = judging.size();
+    // The report takes about as long as measuring the start did.
+    if (tuning_.stopped.empty()) tuning_.stopped = run_search(tuner, Clock::now() - prepared);
+    for (Attempt& earlier : tuning_.curve) earlier.chosen = false;
+    std::ranges::move(tuner.curve(), std::back_inserter(tuning_.curve));
+
+    const search::TunedModel& best = tuner.best();
+    if (best.format) {
+      recipe_ = in_format(*best.format);
+      EncodedModel anew = best.model;
+      keep_loadable(anew, nullptr, host_.runtime, remarks_);
+      return anew;
+    }
+    std::ranges::move(quantize::words_for(best.plan, search.models(), !is_only_part),
+                      std::back_inserter(recipe_.remedies));
+    return finish_amended(search, given, best.plan, best.model, remarks_);
+  }
+
   /// Returns why it ended early, if it did.
   std::string run_search(search::Tuner& tuner, Clock::duration reserve) {
     if (request_.seconds)
@@ -279,14 +299,6 @@ class TuneJob {
     };
   }
 
-  config::QuantizeRequest request_for(const search::TunedModel& best,
-                                      const quantize::EditablePair& models) const {
-    if (best.format) return in_format(*best.format);
-    config::QuantizeRequest request = start_;
-    request.remedies = quantize::words_for(best.plan, models);
-    return request;
-  }
-
   const config::TuneRequest& request_;
   config::QuantizeRequest start_;
   Clock::time_point began_ = Clock::now();
@@ -295,6 +307,10 @@ class TuneJob {
   Remarks remarks_;
   metrics::TaskChoice task_;
   std::optional<targets::Target> target_;
+  search::Tuner::Formats allowed_;
+  std::optional<Gate> goal_;
+  Tuning tuning_;
+  config::QuantizeRequest recipe_;  ///< which makes the result again
   Document document_;
   std::shared_ptr<const JobSamples> data_;
 };

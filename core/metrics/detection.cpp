@@ -118,8 +118,10 @@ bool holds_corners(const Table& boxes) {
 
 std::optional<Head> packed_head(const TaskEvidence& evidence, size_t output) {
   const Tensor& tensor = evidence.outputs[output].tensor;
-  const bool transposed = tensor.rank() == 3 && tensor.shape()[2] > tensor.shape()[1] &&
-                          tensor.shape()[2] >= static_cast<int64_t>(kFewestRawRows);
+  const bool transposed =
+      tensor.rank() == 3 && tensor.shape()[2] > tensor.shape()[1] &&
+      (tensor.shape()[2] >= static_cast<int64_t>(kFewestRawRows) ||
+       (evidence.named && Table(tensor, true).all(kBoxColumns, tensor.shape()[1], is_probability)));
   const Table table(tensor, transposed);
   if (!is_float(tensor.type()) || table.images == 0 || table.columns <= kBoxColumns) return {};
 

@@ -92,11 +92,25 @@ QuantPlan parse_plan(std::span<const std::string> words, const EditablePair& mod
   return plan;
 }
 
-std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models) {
+bool applies_to(const std::string& word, const EditablePair& models) {
+  const size_t equals = word.find('=');
+  return equals == std::string::npos || !layers_called(word.substr(equals + 1), models).empty();
+}
+
+std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models,
+                                   bool names_layers) {
   constexpr size_t kFewestToShorten = 3;
   std::vector<std::string> words;
   for (const auto [kind, layer] : plan) {
     std::string word(traits_of(kind).name);
+    if (names_layers) {
+      for (size_t at = 0; at < models.layers.size(); ++at) {
+        if ((layer == at || layer == PlanEdit::kEverywhere) &&
+            models.is_quantized(models.layers[at]))
+          words.push_back(word + "=" + models.layers[at].name);
+      }
+      continue;
+    }
     if (layer != PlanEdit::kEverywhere) {
       if (plan.contains({kind})) continue;
       const PairedLayer& own = models.layers[layer];

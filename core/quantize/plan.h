@@ -47,10 +47,14 @@ QuantPlan plan_for(const Scheme& scheme);
 
 /// Each word is KIND, KIND=LAYER or KIND=OP_TYPE. Throws InputError.
 QuantPlan parse_plan(std::span<const std::string> words, const EditablePair& models);
+/// Whether the word names no layer, or one that this model has.
+bool applies_to(const std::string& word, const EditablePair& models);
 /// Throws InputError for a word of no known kind.
 EditKind kind_in(const std::string& word);
-/// The inverse of `parse_plan`, with an operator's name where all its layers are meant.
-std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models);
+/// The inverse of `parse_plan`, with an operator's name where all its layers are meant. With
+/// `names_layers`, each word names one layer.
+std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models,
+                                   bool names_layers = false);
 /// "calibrate 'conv3' anew, and correct the biases of all layers"
 std::string describe(const QuantPlan& plan, const EditablePair& models);
 

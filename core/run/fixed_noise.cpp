@@ -54,10 +54,18 @@ void add_look_up(const Node& node, Graph& graph) {
 
   const bool has_input = !node.input(0).empty();
   const Shape sizes = node.get<Shape>("shape", {});
-  const std::string shape = has_input ? add("Shape", {node.input(0)})
-                                      : constant("shape", Tensor::of({std::ssize(sizes)}, sizes));
-  const std::string count = has_input ? add("Size", {node.input(0)})
-                                      : whole("count", static_cast<int64_t>(element_count(sizes)));
+  const auto list = [&](const char* role, const Shape& values) {
+    return constant(role, Tensor::of({std::ssize(values)}, values));
+  };
+  std::string shape = has_input ? add("Shape", {node.input(0)}) : list("shape", sizes);
+  const bool picks_classes = node.op_type == "Multinomial";
+  if (picks_classes) {  // [rows, draws, 1], to stand against [rows, 1, classes]
+    shape = add("Concat", {add("Gather", {shape, list("first", {0})}),
+                           list("rest", {node.get<int64_t>("sample_size", 1), 1})});
+    graph.nodes.back().attributes.emplace("axis", int64_t{0});
+  }
+  const std::string count = add("ReduceProd", {shape});
+  graph.nodes.back().attributes.emplace("keepdims", int64_t{0});
   const std::string start = whole("start", start_for(node.label()));
   const std::string places = add("Range", {start, add("Add", {start, count}), whole("step", 1)});
   const bool is_normal = node.op_type.starts_with("RandomNormal");
@@ -65,17 +73,27 @@ void add_look_up(const Node& node, Graph& graph) {
   std::string values = add(
       "Reshape", {add("Gather", {table, add("Mod", {places, whole("period", kDraws)})}), shape});
 
+  const auto in_float = [&](const std::string& tensor) {
+    graph.nodes.push_back(
+        cast_node(tensor, tensor + "#float#" + node.outputs[0], ElementType::float32));
+    return graph.nodes.back().outputs[0];
+  };
   if (node.op_type == "Bernoulli") {
-    const std::string chances = node.outputs[0] + "#chances";
-    graph.nodes.push_back(cast_node(node.input(0), chances, ElementType::float32));
-    values = add("Less", {values, chances});
+    values = add("Less", {values, in_float(node.input(0))});
+  } else if (picks_classes) {  // the first class whose cumulative probability exceeds the draw
+    const std::string sums =
+        add("CumSum", {add("Softmax", {in_float(node.input(0))}), whole("axis", 1)});
+    const std::string rows = add("Reshape", {sums, list("rows", {0, 1, -1})});
+    values = add("ArgMax", {in_float(add("Less", {values, rows}))});
+    graph.nodes.back().attributes = {{"axis", int64_t{2}}, {"keepdims", int64_t{0}}};
   } else {
     const float offset = node.get(is_normal ? "mean" : "low", 0.0F);
     const float factor = is_normal ? node.get("scale", 1.0F) : node.get("high", 1.0F) - offset;
     values = add("Mul", {values, constant("factor", Tensor::of<float>({}, {factor}))});
     values = add("Add", {values, constant("offset", Tensor::of<float>({}, {offset}))});
   }
-  ElementType type = element_type_from_onnx(node.get<int64_t>("dtype", 0));
+  ElementType type = element_type_from_onnx(
+      node.get<int64_t>("dtype", picks_classes ? static_cast<int64_t>(ElementType::int32) : 0));
   if (type == ElementType::undefined) type = graph.element_type(node.input(0));
   if (type == ElementType::undefined) type = ElementType::float32;
   graph.nodes.push_back(cast_node(values, node.outputs[0], type));
@@ -88,7 +106,7 @@ Graph with_fixed_noise(Graph graph) {
     edit_subgraphs(node, [](const std::string&, Graph& nested) {
       nested = with_fixed_noise(std::move(nested));
     });
-    if (node.domain.empty() && is_random(node.op_type) && node.op_type != "Multinomial") {
+    if (node.domain.empty() && is_random(node.op_type)) {
       add_look_up(node, graph);
     } else {
       graph.nodes.push_back(std::move(node));

@@ -11,6 +11,7 @@
 #include "core/samples/inputs.h"
 #include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"
+#include "core/tensor/layout.h"
 
 namespace quantscope::inline samples {
 namespace {
@@ -30,9 +31,8 @@ Sample row_of(Sample batch, std::optional<int64_t> row) {
   if (!row) return batch;
   for (auto& [name, tensor] : batch.inputs) {
     Shape shape = tensor.shape();
-    const size_t bytes = tensor.bytes().size() / static_cast<size_t>(std::exchange(shape[0], 1));
-    tensor = Tensor::from_bytes(tensor.type(), shape,
-                                std::string(tensor.chars().substr(*row * bytes, bytes)));
+    shape[0] = 1;
+    tensor = element_of(tensor, static_cast<size_t>(*row)).reshaped(shape);
   }
   batch.name += std::format("[{}]", *row);
   if (!batch.labels.empty()) batch.labels = {batch.labels.at(*row)};
@@ -140,6 +140,14 @@ SampleSet SampleSet::part(size_t first, size_t end) const {
   SampleSet result = *this;
   const std::span<const Entry> entries = std::span(entries_).subspan(first, end - first);
   result.entries_.assign(entries.begin(), entries.end());
+  return result;
+}
+
+SampleSet SampleSet::led_by(std::span<const size_t> origins) const {
+  SampleSet result = *this;
+  std::ranges::stable_partition(result.entries_, [&](const Entry& entry) {
+    return std::ranges::count(origins, entry.index) > 0;
+  });
   return result;
 }
 

@@ -40,6 +40,8 @@ class SampleSet {
   SampleSet part(size_t first, size_t end) const;
   /// The first `count`, or all if there are fewer.
   SampleSet first(size_t count) const { return part(0, std::min(count, size())); }
+  /// The same samples, beginning with those that have one of these origins.
+  SampleSet led_by(std::span<const size_t> origins) const;
   /// The same samples, with other inputs made of theirs.
   SampleSet converted(std::function<TensorMap(const TensorMap&)> convert) const;
 

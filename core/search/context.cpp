@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/align/input_bridge.h"
+#include "core/align/output_pairs.h"
 #include "core/base/error.h"
+#include "core/encodings/form.h"
 #include "core/encodings/merged_model.h"
 #include "core/graph/branches.h"
 #include "core/run/runner.h"
@@ -55,6 +57,47 @@ struct SearchContext::Branch {
   Model quantized;
 };
 
+struct SearchContext::Nested {
+  Nested(const Deployment& whole, const Sample& sample, const Host& host)
+      : pair(whole.reference, whole.quantized, whole.part.value()), criterion{whole.reference} {
+    const auto models = whole.pair
+                            ? whole.pair
+                            : align::pair_models(whole.reference, whole.quantized, sample, host);
+    std::vector<Unmatched> ignored;
+    criterion.outputs =
+        align::pair_outputs(models->reference, models->candidate, models->alignment, ignored);
+    criterion.evidence = align::task_evidence_of(models->reference, criterion.outputs);
+    criterion.task = whole.task;
+    criterion.fusion = whole.fusion;
+    criterion.in_whole = [this](Model part) { return pair.in_whole(std::move(part)); };
+  }
+
+  compare::NestedPair pair;
+  Criterion criterion;
+  std::vector<std::unique_ptr<Samples>> recordings;  ///< to which sets of samples refer
+};
+
+std::vector<Deployment> editable_parts(const Deployment& whole, const SampleSet& samples,
+                                       const Host& host) {
+  const Graph& graph = whole.quantized.graph;
+  const std::vector<compare::NestedPlace> places = compare::quantized_places(graph);
+  if (places.empty() || whole.target || find_quantized_if(graph)) return {whole};
+  std::vector<Deployment> parts;
+  Graph main = graph;
+  std::erase_if(main.nodes, std::mem_fn(&Node::has_subgraphs));
+  if (form_of(main) != Form::float32) parts.push_back(whole);
+  for (const compare::NestedPlace& place : places) {
+    try {
+      const compare::NestedPair pair(whole.reference, whole.quantized, place);
+      if (pair.record(*samples.as_samples(), host)->size() > 0)
+        parts.emplace_back(whole).part = place;
+    } catch (const InputError&) {
+      continue;  // its node stays opaque, which the main graph's notes say
+    }
+  }
+  return parts.empty() ? std::vector{whole} : parts;
+}
+
 SearchContext::SearchContext(const Deployment& deployment, const SampleSet& samples,
                              const Host& host)
     : host_(host),
@@ -66,26 +109,59 @@ SearchContext::SearchContext(const Deployment& deployment, const SampleSet& samp
         branch->check(samples);
         return branch;
       }()),
-      deployment_(branch_ ? Deployment{branch_->reference, branch_->quantized, deployment.task,
-                                       deployment.target, deployment.fusion}
-                          : deployment),
-      models_(quantize::make_editable(
-          deployment_.pair ? *deployment_.pair
-                           : *align::pair_models(deployment_.reference, deployment_.quantized,
-                                                 samples.load(0), host),
-          deployment_.reference, deployment_.quantized, samples.load(0), host)),
+      nested_(deployment.part ? std::make_shared<Nested>(deployment, samples.load(0), host)
+                              : nullptr),
+      deployment_([&]() -> Deployment {
+        if (nested_) {
+          return {nested_->pair.reference(),
+                  nested_->pair.candidate(),
+                  {.named = Task::none},
+                  nullptr,
+                  deployment.fusion};
+        }
+        if (!branch_) return deployment;
+        return {branch_->reference, branch_->quantized, deployment.task, deployment.target,
+                deployment.fusion};
+      }()),
+      models_([&] {
+        const Sample sample = inputs_of_part(samples).load(0);
+        return quantize::make_editable(
+            deployment_.pair
+                ? *deployment_.pair
+                : *align::pair_models(deployment_.reference, deployment_.quantized, sample, host),
+            deployment_.reference, deployment_.quantized, sample, host);
+      }()),
       builder_(models_, with_model_inputs(samples), deployment.target, host) {}
+
+const compare::NestedPair* SearchContext::nested() const {
+  return nested_ ? &nested_->pair : nullptr;
+}
+
+SampleSet SearchContext::inputs_of_part(const SampleSet& samples) const {
+  if (!nested_) return samples;
+  const Samples& steps =
+      *nested_->recordings.emplace_back(nested_->pair.record(*samples.as_samples(), host_));
+  if (steps.size() == 0) {
+    throw InputError(deployment_.quantized.path,
+                     "too few of the samples reach its quantized subgraph",
+                     "Give more samples that do");
+  }
+  return {steps, false, host_};
+}
 
 std::optional<bool> SearchContext::branch() const {
   return branch_ ? std::optional(branch_->condition) : std::nullopt;
 }
 
 SampleSet SearchContext::with_model_inputs(const SampleSet& samples) const {
-  return samples.converted([bridge = align::InputBridge(deployment_.reference, models_.exact)](
-                               const TensorMap& inputs) { return bridge.for_candidate(inputs); });
+  return inputs_of_part(samples).converted(
+      [bridge = align::InputBridge(deployment_.reference, models_.exact)](const TensorMap& inputs) {
+        return bridge.for_candidate(inputs);
+      });
 }
 
 Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
+  if (nested_) return {nested_->criterion, std::move(samples), std::move(stage), host_};
   if (branch_) branch_->check(samples);
   return {{deployment_.reference, models_.outputs, models_.task_evidence, deployment_.task,
            deployment_.target, deployment_.fusion},

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/compare/nested_pair.h"
 #include "core/metrics/task_choice.h"
 #include "core/quantize/plan_builder.h"
 #include "core/search/evaluator.h"
@@ -17,7 +18,13 @@ struct Deployment {
   const targets::Target* target = nullptr;
   bool fusion = false;
   std::shared_ptr<const align::ModelPair> pair;  ///< of the two, if the job has paired them already
+  std::optional<compare::NestedPlace> part;      ///< the graph to edit, if not the main one
 };
+
+/// The deployment once for each graph that has something to edit and that the samples reach.
+/// A merged model is one part, as is a model without quantized subgraphs.
+std::vector<Deployment> editable_parts(const Deployment& whole, const SampleSet& samples,
+                                       const Host& host);
 
 /// What a search for remedies starts from: the paired models, and a builder of their plans.
 class SearchContext {
@@ -28,13 +35,17 @@ class SearchContext {
   SearchContext(const SearchContext&) = delete;
   SearchContext& operator=(const SearchContext&) = delete;
 
-  /// Of a merged model, it has the branch that the samples take.
+  /// Of the part that is edited: a nested graph, or the branch of a merged model that the samples
+  /// take.
   const Deployment& deployment() const { return deployment_; }
   const Host& host() const { return host_; }
   const quantize::EditablePair& models() const { return models_; }
   quantize::PlanBuilder& builder() { return builder_; }
-  /// The samples, with the inputs of the paired models.
+  /// What the part's reference is fed on these samples.
+  SampleSet inputs_of_part(const SampleSet& samples) const;
+  /// Likewise, as the paired models take it.
   SampleSet with_model_inputs(const SampleSet& samples) const;
+  /// It takes models of the part, and judges the whole model's outputs.
   Evaluator evaluator(SampleSet samples, std::string stage) const;
 
   /// As it is deployed. Throws InputError.
@@ -44,12 +55,16 @@ class SearchContext {
   bool allows(quantize::EditKind kind) const;
   /// Which branch of a merged model is edited, by the If's condition.
   std::optional<bool> branch() const;
+  /// Null unless a nested graph is edited.
+  const compare::NestedPair* nested() const;
 
  private:
   struct Branch;
+  struct Nested;
 
   const Host& host_;
   std::shared_ptr<const Branch> branch_;  ///< null unless the model is merged
+  std::shared_ptr<Nested> nested_;
   Deployment deployment_;
   quantize::EditablePair models_;
   quantize::PlanBuilder builder_;

@@ -165,10 +165,10 @@ Score Evaluator::score(const Model& model, const RunOptions& options, const Feed
 
 Score Evaluator::run(const Model& model, const RunOptions& options, const Feed& feed,
                      ActivationCache* cache) const {
-  const align::InputBridge bridge(criterion_.reference, model);
+  Model typed = criterion_.in_whole ? criterion_.in_whole(model) : model;
+  const align::InputBridge bridge(criterion_.reference, typed);
   // Only where its type is known is a result rounded to float16.
-  Model typed = model;
-  if (form_of(model.graph) == Form::float16) infer_static_types(typed);
+  if (form_of(typed.graph) == Form::float16) infer_static_types(typed);
   const OutputTap tap(std::move(typed), criterion_.outputs, &metrics::OutputPair::candidate,
                       options, host_, cache);
   metrics::OutputTally tally(criterion_.evidence, criterion_.outputs, criterion_.task,

@@ -23,6 +23,8 @@ struct Criterion {
   metrics::TaskChoice task;
   const targets::Target* target = nullptr;
   bool fusion = false;
+  /// If the candidates are only a part of the model, this gives the whole.
+  std::function<Model(Model)> in_whole;
 };
 
 /// For candidates whose outputs have the reference's names. Runs the reference on the sample, and

@@ -38,6 +38,7 @@ Tuner::Tuner(Terms terms, SearchContext& search, const Evaluator& evaluator,
       search_(search),
       evaluator_(evaluator),
       samples_(search.with_model_inputs(samples)),
+      timed_inputs_(search.inputs_of_part(evaluator.samples()).load(0).inputs),
       host_(host) {
   const std::string summary =
       terms_.fixed.empty() ? "the model to start from" : describe(terms_.fixed, search.models());
@@ -72,8 +73,7 @@ Tuner::Standing Tuner::standing_of(const Score& score) const {
 TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried) {
   tried.score = evaluator_.score(tried.model);
   const auto inputs_for = [&](const Model& model) {
-    return align::InputBridge(search_.deployment().reference, model)
-        .for_candidate(evaluator_.samples().load(0).inputs);
+    return align::InputBridge(search_.deployment().reference, model).for_candidate(timed_inputs_);
   };
   const Model written = write_encodings(tried.model.model, tried.model.encodings);
   Cost cost = cost_of(tried.model, inputs_for(tried.model.model));

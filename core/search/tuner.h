@@ -77,7 +77,8 @@ class Tuner {
   Terms terms_;
   SearchContext& search_;
   const Evaluator& evaluator_;
-  SampleSet samples_;  ///< with the models' inputs
+  SampleSet samples_;       ///< with the models' inputs
+  TensorMap timed_inputs_;  ///< on which costs are measured
   const Host& host_;
   std::vector<Attempt> curve_;
   TunedModel best_;

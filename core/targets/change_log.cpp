@@ -131,13 +131,14 @@ void EncodingChangeLog::round_constants() {
     if (!has_changed(name)) continue;
     const Encoding& encoding = at(name);
     Tensor codes = to_code_units(constant, encoding);
+    const Range limits = encoding.codes();
     size_t moved = 0;
     size_t saturated = 0;
     for (float& code : codes.writable<float>()) {
       // Float arithmetic must not decide a tie.
       const double exact = std::nearbyint(code * 0x1p12) * 0x1p-12;
-      const double nearest = std::clamp(kernels::rounded(exact, target_.weight_rounding),
-                                        encoding.codes().min, encoding.codes().max);
+      const double nearest =
+          std::clamp(kernels::rounded(exact, target_.weight_rounding), limits.min, limits.max);
       moved += std::abs(nearest - exact) > 0.01 ? 1 : 0;
       saturated += std::abs(nearest - exact) > 1.01 ? 1 : 0;
       code = static_cast<float>(nearest);

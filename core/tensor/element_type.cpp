@@ -83,13 +83,21 @@ ElementType integer_type(bool is_signed, int64_t bits) {
   return is_signed ? int64 : uint64;
 }
 
+namespace {
+
+double half_of_the_codes(ElementType type) {
+  return static_cast<double>(uint64_t{1} << std::clamp(bits_of(type) - 1, 0, 63));
+}
+
+}  // namespace
+
 double lowest_of(ElementType type) {
   if (is_minifloat(type)) return -largest_minifloat(type);
-  return is_signed_integer(type) ? -std::ldexp(1.0, bits_of(type) - 1) : 0.0;
+  return is_signed_integer(type) ? -half_of_the_codes(type) : 0.0;
 }
 double highest_of(ElementType type) {
   if (is_minifloat(type)) return largest_minifloat(type);
-  return lowest_of(type) + std::ldexp(1.0, bits_of(type)) - 1;
+  return lowest_of(type) + 2 * half_of_the_codes(type) - 1;
 }
 
 }  // namespace quantscope::inline tensor

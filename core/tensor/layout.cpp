@@ -58,6 +58,12 @@ Tensor transpose(const Tensor& tensor, std::span<const int64_t> order) {
   }
 }
 
+Tensor element_of(const Tensor& tensor, size_t index) {
+  const size_t bytes = tensor.bytes().size() / static_cast<size_t>(tensor.shape()[0]);
+  return Tensor::from_bytes(tensor.type(), {tensor.shape().begin() + 1, tensor.shape().end()},
+                            std::string(tensor.chars().substr(index * bytes, bytes)));
+}
+
 ChannelLayout ChannelLayout::around(std::span<const int64_t> shape, std::optional<size_t> axis) {
   if (!axis || *axis >= shape.size()) return {.inner = element_count(shape)};
   return {.outer = element_count(shape.first(*axis)),

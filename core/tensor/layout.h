@@ -14,6 +14,9 @@ Tensor transpose(const Tensor& tensor, std::span<const int64_t> order);
 /// The shape that `transpose` gives.
 Shape transposed_shape(std::span<const int64_t> shape, std::span<const int64_t> order);
 
+/// One entry along the first axis, without that axis. The elements have 8 bits or more.
+Tensor element_of(const Tensor& tensor, size_t index);
+
 /// A tensor seen as [outer, channels, inner] around one axis.
 struct ChannelLayout {
   size_t outer = 1;

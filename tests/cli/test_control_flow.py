@@ -133,3 +133,17 @@ def test_shapes_that_depend_on_values(compare, tmp_path):
     )
     assert any("different shapes on the two sides in 1 sample" in w for w in analysis["warnings"])
     assert analysis["verdict"]["status"] == "degraded"
+
+
+def test_both_sides_pick_the_same_classes_at_random(compare, tmp_path):
+    graph = """g (float[1, 4] x) => (int32[1, 4000] y) {
+        logits = Mul(x, factor)
+        y = Multinomial<sample_size = 4000>(logits)
+    }"""
+    paths = pair(tmp_path, graph, {"factor": 1.0}, {"factor": 1.0})
+    analysis = compare(*paths, *data(tmp_path, np.log(np.float32([[1, 1, 1, 5]]))), "--detail")
+    assert analysis["verdict"]["status"] == "identical"
+    counts = [
+        n for n in by_tensor(analysis["layers"])["y"]["histograms"]["reference"]["counts"] if n
+    ]
+    assert np.divide(counts, 4000) == pytest.approx([1 / 8, 1 / 8, 1 / 8, 5 / 8], abs=0.02)

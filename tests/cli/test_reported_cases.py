@@ -364,3 +364,55 @@ def test_noisy_features_with_wide_margins_are_fine(compare, bench, rng):
     analysis = compare(net.path, net.quantize("q", op_types_to_quantize=["Add"]), *net.data)
     assert models.by_tensor(analysis["layers"])["features"]["accumulated"]["noise_to_signal"] > 0.1
     assert (analysis["verdict"]["status"], analysis["findings"]) == ("fine", [])
+
+
+@pytest.mark.parametrize("task", [[], ["--task", "detection"]])
+def test_scores_beside_boxes_that_came_through_one_channel(compare, tmp_path, task):
+    """YOLOv8 sums its box bins with a convolution that has one output channel."""
+    rng = np.random.default_rng(0)
+    model = models.parse(
+        """net (float[1, 3, 8, 8] x) => (float[1, 12, 64] y) {
+            bins = Conv(x, to_bins)
+            stacked = Reshape(bins, by_side)
+            sums = Conv(stacked, weigh)
+            boxes = Reshape(sums, as_boxes)
+            logits = Conv(x, to_classes)
+            rows = Reshape(logits, as_scores)
+            scores = Sigmoid(rows)
+            y = Concat<axis = 1>(boxes, scores)
+        }""",
+        to_bins=rng.uniform(size=(16, 3, 1, 1)),
+        by_side=[1, 4, 4, 64],
+        weigh=np.full((1, 4, 1, 1), 100.0),
+        as_boxes=[1, 4, 64],
+        to_classes=rng.normal(size=(8, 3, 1, 1)),
+        as_scores=[1, 8, 64],
+    )
+    batch = np.float32(rng.uniform(size=(48, 1, 3, 8, 8)))
+    np.save(tmp_path / "x.npy", batch)
+    path = models.save(model, tmp_path / "float.onnx")
+    twin = models.quantize(path, tmp_path / "twin.onnx", [{"x": x} for x in batch])
+    analysis = compare(path, twin, "--data", tmp_path / "x.npy", *task)
+    assert analysis["verdict"]["status"] == "broken"
+    assert analysis["outputs"][0]["worst_slice"]["axis"] == 1
+    assert analysis["findings"][0]["cause"] == "shared-scale"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_overflow_in_few_samples_is_named(compare, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    model = models.parse(
+        """net (float[1, 8] x) => (float[1, 8] y) {
+            large = MatMul(x, w)
+            y = MatMul(large, back)
+        }""",
+        w=np.eye(8) * 1000,
+        back=rng.normal(size=(8, 8)) / 1000,
+    )
+    batch = np.float32(rng.uniform(1, 2, size=(100, 1, 8)))
+    batch[rng.choice(100, 10, replace=False)] *= 80
+    np.save(tmp_path / "x.npy", batch)
+    path = models.save(model, tmp_path / "float.onnx")
+    twin = models.save(convert_float_to_float16(model, keep_io_types=True), tmp_path / "half.onnx")
+    finding = compare(path, twin, "--data", tmp_path / "x.npy")["findings"][0]
+    assert (finding["cause"], finding["tensors"][0]) == ("fp16-overflow", "large")

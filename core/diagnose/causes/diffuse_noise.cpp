@@ -33,7 +33,16 @@ Hypothesis suspect_diffuse_noise(const CauseContext& context) {
   const auto has_blocks = [](const auto& entry) { return entry.second.block_size > 0; };
   if (std::ranges::any_of(context.models.given.encodings.tensors, has_blocks))
     hypothesis.fixes.insert(hypothesis.fixes.end(), {{{small_blocks}, true}, {{eight_bits}, true}});
-  hypothesis.fixes.push_back({{wide}, true});
+  // Under one scale for all channels, the weights' noise would hide what wider activations gain.
+  const bool has_one_scale = std::ranges::any_of(layers, [&](size_t at) {
+    const std::optional<LinearLayer>& linear = context.layer(at).linear;
+    return linear && linear->matrix().outputs() > 1 &&
+           context.models.encoding(linear->weight_name(context.graph()))->per_tensor();
+  });
+  const bool is_static = !context.fits.empty();
+  hypothesis.fixes.push_back(has_one_scale && is_static && !context.target
+                                 ? Fix{{per_channel, wide}, true}
+                                 : Fix{{wide}, true});
   return hypothesis;
 }
 

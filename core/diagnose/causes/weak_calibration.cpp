@@ -36,9 +36,11 @@ Hypothesis suspect_weak_calibration(const CauseContext& context) {
       .fixes = {{{ranges}, true}, {{min_max}, true}},
       .global_evidence = std::format(
           "Of {} ranges, {} clip these samples and {} reach twice as far as they do. The "
-          "calibration saw too few samples, or other ones.",
-          context.fits.size(), narrow, off - narrow),
-      .advice = "Calibrate on 100 or more real samples."};
+          "calibration saw too few samples, or other ones{}.",
+          context.fits.size(), narrow, off - narrow,
+          off == narrow ? ", or its method cuts off rare peaks, as entropy calibration can" : ""),
+      .advice = off == narrow ? "In your own tool, use min/max on 100 or more real samples."
+                              : "Calibrate on 100 or more real samples."};
   for (const RangeFit& fit : context.fits) {
     if (is_off(fit)) hypothesis.suspects.push_back({fit.layer});
   }

@@ -101,7 +101,7 @@ bool InputEncoding::follows_from(Range data, double tolerance) const {
   if (!is_symmetric && (data.min < -tolerance) != (reach.min < 0)) return false;
   const double ratio = targets::magnitude_of(reach) / targets::magnitude_of(data);
   return is_power_of_two ? ratio > 0.5 && ratio <= 2 + tolerance
-                         : std::abs(ratio - 1) < 2 * tolerance;
+                         : std::abs(ratio - 1) < 1.5 * tolerance;
 }
 
 std::optional<InputEncoding> input_encoding(const Model& quantized, const std::string& input) {

@@ -50,6 +50,24 @@ std::vector<std::string> words_without_effect(std::span<const std::string> words
   return idle;
 }
 
+/// A few layers may have been fine-tuned, and a remedy encodes the float model's weights anew.
+void warn_of_replaced_weights(const quantize::EditablePair& models, const EncodedModel& amended,
+                              Remarks& remarks) {
+  std::vector<std::string> names;
+  for (const quantize::ForeignWeight& foreign : models.foreign_weights) {
+    const auto is_replaced = [&](const std::string& name) {
+      const Tensor* now = amended.model.graph.constant(name);
+      return now && now->rank() > 1 && *now != models.given.model.graph.constants.at(name);
+    };
+    const quantize::PairedLayer& layer = models.layers[foreign.layer];
+    if (std::ranges::any_of(layer.constants, is_replaced)) names.push_back("'" + layer.name + "'");
+  }
+  if (names.empty()) return;
+  remarks.warnings.push_back(std::format(
+      "The weights of {} were no rounding of the float model's, which have now replaced them.",
+      first_few(names)));
+}
+
 }  // namespace
 
 void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
@@ -97,24 +115,52 @@ Model load_quantized(const config::QuantizeRequest& request, const Files& files)
   return model;
 }
 
-quantize::QuantPlan plan_in(const config::QuantizeRequest& request, search::SearchContext& search,
-                            Remarks& remarks) {
-  std::vector<std::string> words = request.remedies;
-  if (!request.amend.empty()) {
-    for (const std::string& name : request.keep_float)
-      words.push_back(std::string(quantize::traits_of(quantize::EditKind::to_float).name) + "=" +
-                      name);
+RemedyWords::RemedyWords(const config::QuantizeRequest& request)
+    : target_(request.target), words_(request.remedies) {
+  if (request.amend.empty()) return;
+  for (const std::string& name : request.keep_float) {
+    words_.push_back(std::string(quantize::traits_of(quantize::EditKind::to_float).name) + "=" +
+                     name);
   }
-  for (const std::string& word : words) {
+}
+
+quantize::QuantPlan RemedyWords::plan_for(search::SearchContext& search, bool is_last_part,
+                                          Remarks& remarks) {
+  std::vector<std::string> own;
+  for (const std::string& word : words_) {
     if (!search.allows(quantize::kind_in(word))) {
-      throw InputError("--remedy " + word, request.target + " cannot run the result",
+      throw InputError("--remedy " + word, target_ + " cannot run the result",
                        "Leave it out, or --target");
     }
+    // Parsing refuses a word that no part has taken.
+    if (quantize::applies_to(word, search.models()) || (is_last_part && !taken_.contains(word)))
+      own.push_back(word);
   }
-  quantize::QuantPlan plan = quantize::parse_plan(words, search.models());
-  for (const std::string& word : words_without_effect(words, plan, search))
-    remarks.warnings.push_back(std::format("The remedy '{}' changes nothing in this model.", word));
+  quantize::QuantPlan plan = quantize::parse_plan(own, search.models());
+  const std::vector<std::string> idle = words_without_effect(own, plan, search);
+  for (const std::string& word : own) taken_[word] |= std::ranges::count(idle, word) == 0;
+  for (const auto& [word, has_effect] : taken_) {
+    if (is_last_part && !has_effect)
+      remarks.warnings.push_back(
+          std::format("The remedy '{}' changes nothing in this model.", word));
+  }
   return plan;
+}
+
+EncodedModel amend_parts(
+    const search::Deployment& whole, const SampleSet& samples, const Host& host,
+    const std::function<EncodedModel(search::SearchContext&, const Model& given, size_t part,
+                                     size_t parts)>& amend) {
+  const std::vector<search::Deployment> parts = search::editable_parts(whole, samples, host);
+  EncodedModel result{whole.quantized};
+  for (size_t at = 0; at < parts.size(); ++at) {
+    const Model given = at == 0 ? whole.quantized : write_encodings(result.model, result.encodings);
+    search::SearchContext search(
+        {whole.reference, given, whole.task, whole.target, whole.fusion, nullptr, parts[at].part},
+        samples, host);
+    result = amend(search, given, at, parts.size());
+  }
+  return result;
 }
 
 EncodedModel finish_amended(const search::SearchContext& search, const Model& given,
@@ -131,7 +177,11 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
     remarks.notes.emplace_back(
         "The QOperator model was written as Q/DQ, which runtimes fuse into the same kernels.");
   }
-  if (models.keeps_own_weights()) remarks.warnings.push_back(quantize::note_on_own_weights(models));
+  if (models.keeps_own_weights()) {
+    remarks.warnings.push_back(quantize::note_on_own_weights(models));
+  } else {
+    warn_of_replaced_weights(models, amended, remarks);
+  }
 
   const Runtime& runtime = search.host().runtime;
   const targets::Target* target = search.deployment().target;
@@ -145,6 +195,8 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
         *branch ? "then" : "else",
         shares_weights ? "got only the new weights that both share" : "is as it was"));
   }
+  if (const compare::NestedPair* nested = search.nested())
+    amended = {nested->in_whole(write_encodings(std::move(amended.model), amended.encodings))};
   if (!target) refuse_unloadable(write_encodings(amended.model, amended.encodings), given, runtime);
   return amended;
 }

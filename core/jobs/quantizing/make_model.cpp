@@ -141,17 +141,19 @@ class ModelMaker {
   }
 
   EncodedModel amend(const Model& quantized) {
-    search::SearchContext search(
+    RemedyWords words(request_);
+    return amend_parts(
         {state_.original, quantized, state_.task, state_.target_or_null(), request_.fusion},
-        state_.split.value().calibration(), host_);
-    const quantize::QuantPlan plan = plan_in(request_, search, remarks_);
-    EncodedModel amended =
-        finish_amended(search, quantized, plan, search.builder().build(plan), remarks_);
-    if (!plan.empty()) {
-      state_.steps.push_back(
-          {.name = "amend", .changed = plan.size(), .summary = describe(plan, search.models())});
-    }
-    return amended;
+        state_.split.value().calibration(), host_,
+        [&](search::SearchContext& search, const Model& given, size_t part, size_t parts) {
+          const quantize::QuantPlan plan = words.plan_for(search, part + 1 == parts, remarks_);
+          if (!plan.empty()) {
+            state_.steps.push_back({.name = "amend",
+                                    .changed = plan.size(),
+                                    .summary = describe(plan, search.models())});
+          }
+          return finish_amended(search, given, plan, search.builder().build(plan), remarks_);
+        });
   }
 
   void check_inputs() {

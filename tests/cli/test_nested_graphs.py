@@ -1,0 +1,149 @@
+"""Quantizers inside Loop, Scan and several Ifs, with their weights in the outer graph."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import models
+import oracle
+from models import by_tensor
+
+FLOAT_CELL = """
+    mixed{n} = MatMul({x}, w{n})
+    {y} = Tanh(mixed{n})
+"""
+QUANTIZED_CELL = """
+    in_codes{n} = QuantizeLinear({x}, in_scale, zero)
+    in{n} = DequantizeLinear(in_codes{n}, in_scale, zero)
+    weights{n} = DequantizeLinear(codes{n}, w_scale, zero)
+    mixed{n} = MatMul(in{n}, weights{n})
+    mixed_codes{n} = QuantizeLinear(mixed{n}, scale{n}, zero)
+    rounded{n} = DequantizeLinear(mixed_codes{n}, scale{n}, zero)
+    {y} = Tanh(rounded{n})
+"""
+# In each, cell 1 is the one that the faulty twin clips.
+GRAPHS = {
+    "Loop": (
+        """g (float[1, 16] x) => (float[1, 16] y) {{
+            y = Loop(three, , x) <body = step (int64 i, bool go, float[1, 16] before)
+                                           => (bool again, float[1, 16] after) {{
+                again = Identity(go)
+                sum = Add(before, x)
+                {0}
+            }}>
+        }}""",
+        [(1, "sum", "after")],
+    ),
+    "Scan after a quantized layer": (
+        """g (float[1, 16] x) => (float[1, 16] y) {{
+            {0}
+            steps = Mul(first, ramp)
+            y = Scan(x, steps) <num_scan_inputs = 1, body = step (float[1, 16] before, float[16] row)
+                                                                  => (float[1, 16] after) {{
+                sum = Add(before, row)
+                {1}
+            }}>
+        }}""",
+        [(0, "x", "first"), (1, "sum", "after")],
+    ),
+    "two Ifs": (
+        """g (float[1, 16] x) => (float[1, 16] y) {{
+            total = ReduceSum<keepdims = 0>(x)
+            usual = Greater(total, low)
+            first = If(usual) <then_branch = a () => (float[1, 16] a_out) {{ {0} }},
+                               else_branch = b () => (float[1, 16] b_out) {{ b_out = Neg(x) }}>
+            y = If(usual) <then_branch = c () => (float[1, 16] c_out) {{ {1} }},
+                           else_branch = d () => (float[1, 16] d_out) {{ d_out = Neg(first) }}>
+        }}""",
+        [(0, "x", "a_out"), (1, "first", "c_out")],
+    ),
+}
+
+
+class Nested:
+    def __init__(self, folder, kind):
+        rng = np.random.default_rng(0)
+        self.folder, (self.graph, self.cells) = folder, GRAPHS[kind]
+        self.weights = {n: rng.normal(size=(16, 16)) / 5 for n in (0, 1)}
+        self.reference = self.parse(FLOAT_CELL, **{f"w{n}": w for n, w in self.weights.items()})
+        self.path = models.save(self.reference, folder / "float.onnx")
+        batch = np.float32(rng.uniform(-1, 1, size=(64, 1, 16)))
+        np.save(folder / "x.npy", batch)
+        self.data = "--data", folder / "x.npy"
+        self.unseen = [{"x": x} for x in np.float32(rng.uniform(-1, 1, size=(32, 1, 16)))]
+
+    def parse(self, cell, **constants):
+        cells = [cell.format(n=n, x=x, y=y) for n, x, y in self.cells]
+        ramp = np.linspace(0.5, 1, 4)[:, None]
+        text = self.graph.format(*cells)
+        constants |= {"three": 3, "ramp": ramp, "low": -3.0}
+        return models.parse(text, **{k: v for k, v in constants.items() if k in text})
+
+    def twin(self, reach):
+        codes = {f"codes{n}": np.int8(np.round(w * 160)) for n, w in self.weights.items()}
+        scales = {"in_scale": 2 / 127, "w_scale": 1 / 160, "scale0": 3 / 127, "scale1": reach / 127}
+        model = self.parse(QUANTIZED_CELL, zero=np.int8(0), **codes, **scales)
+        return models.save(model, self.folder / "twin.onnx")
+
+    def true_db(self, path, reference=None):
+        """As ONNX defines the model, on samples that Quantscope never saw."""
+        onnx.checker.check_model(path, full_check=True)
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        files = reference or self.path, path
+        sessions = [onnxruntime.InferenceSession(each, options) for each in files]
+        return oracle.sqnr_db(*([each.run(None, x) for x in self.unseen] for each in sessions))
+
+
+@pytest.fixture(params=GRAPHS)
+def nested(request, tmp_path):
+    return Nested(tmp_path, request.param)
+
+
+def test_inner_weights_have_their_figures(compare, nested):
+    analysis = compare(nested.path, nested.twin(3), *nested.data)
+    exact = nested.weights[1]
+    expected = oracle.sqnr_db(exact, np.round(exact * 160) / 160)
+    assert by_tensor(analysis["weights"])["w1"]["sqnr_db"] == pytest.approx(expected, abs=0.01)
+    assert (analysis["verdict"]["status"], analysis["findings"]) == ("fine", [])
+
+
+def test_an_inner_fault_is_named_and_repaired(compare, quantize, nested):
+    twin = nested.twin(0.2)
+    analysis = compare(nested.path, twin, *nested.data)
+    finding = analysis["findings"][0]
+    assert (finding["cause"], finding["tensors"]) == ("clipping", ["mixed1"])
+    assert by_tensor(analysis["layers"])["mixed1"]["impact"]["sqnr_db"] < 10
+    repaired = quantize(nested.path, *nested.data, *finding["remedy"]["args"])
+    assert nested.true_db(twin) < 12
+    assert nested.true_db(repaired.path) > 25
+    assert repaired.analysis["outputs"][0]["sqnr_db"] == pytest.approx(
+        finding["proof"]["after_db"], abs=0.01
+    )
+
+
+def test_amending_without_a_remedy_changes_no_output(quantize, nested):
+    twin = nested.twin(0.2)
+    written = quantize(nested.path, *nested.data, "--amend", twin)
+    assert nested.true_db(written.path, twin) > 100
+
+
+def test_tuning_reaches_inside_and_its_config_repeats_it(quantscope, quantize, nested):
+    out = nested.folder / "tuned.onnx"
+    goal = "--goal", "sqnr_db>=25"
+    result = quantscope(
+        "tune", nested.path, nested.twin(0.2), *nested.data, *goal, "-o", out, "--json"
+    )
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["tuning"]["met"]
+    again = quantize("-c", nested.folder / "tuned_config.json")
+    assert nested.true_db(again.path) == pytest.approx(nested.true_db(out), abs=0.01)
+    assert nested.true_db(out) > 24
+
+
+def test_a_remedy_for_no_layer_of_any_part_is_refused(quantize_refusal, nested):
+    words = "--amend", nested.twin(3), "--remedy", "float=mixed7"
+    assert "no such layer" in quantize_refusal(nested.path, *nested.data, *words)
