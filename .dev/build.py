@@ -34,6 +34,7 @@ def web_environment() -> dict[str, str]:
 
 def _shared_settings() -> dict[str, object]:
     sources, images = toolchain.core_sources(), toolchain.image_sources()
+    language = toolchain.language_sources()
     return {
         "CMAKE_C_COMPILER_LAUNCHER": "ccache",
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
@@ -46,6 +47,9 @@ def _shared_settings() -> dict[str, object]:
         "QUANTSCOPE_WEBP_DIR": images / "libwebp",
         "QUANTSCOPE_TIFF_DIR": images / "libtiff",
         "QUANTSCOPE_ZLIB_DIR": images / "zlib",
+        "QUANTSCOPE_PCRE2_DIR": language / "pcre2",
+        "QUANTSCOPE_UTF8PROC_DIR": language / "utf8proc",
+        "QUANTSCOPE_MINIAUDIO_DIR": language / "miniaudio",
         "QUANTSCOPE_MINIZ_DIR": toolchain.zip_sources(),
         "QUANTSCOPE_RAPIDJSON_DIR": toolchain.rapidjson(),
         "QUANTSCOPE_YAML_DIR": toolchain.yaml_sources(),

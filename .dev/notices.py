@@ -15,6 +15,7 @@ STATEMENTS = {
     "gcc-runtime": "The program holds GCC's C++ library, and for aarch64 comes with its libgcc_s. "
     "Both are under the GNU GPL 3 with the GCC Runtime Library Exception 3.1. Their source is at "
     "https://gcc.gnu.org.",
+    "miniaudio": "Copyright David Reid. Used under the MIT No Attribution licence.",
     "wuffs": "Copyright 2017 The Wuffs Authors. Used under the Apache License 2.0, as in "
     "../../LICENSE.",
 }
@@ -40,10 +41,12 @@ def _patterns() -> dict[str, tuple[Path, list[str]]]:
         "nlohmann-json": of_package("native", "nlohmann_json"),
         "onnx": (wheels, ["onnx-*.dist-info/licenses/*"]),
         "onnxruntime": (wheels, ["onnxruntime/LICENSE", "onnxruntime/ThirdPartyNotices.txt"]),
+        "pcre2": (toolchain.language_sources(), ["pcre2/LICENCE.md"]),
         "protobuf": of_package("native", "libprotobuf"),
         "rapidjson": of_package("rapidjson", "rapidjson"),
         # conda-forge's package of the font lacks it.
         "roboto": (toolchain.node_modules(), ["@fontsource/roboto/LICENSE"]),
+        "utf8proc": of_package("utf8proc", "libutf8proc"),
         "yaml-cpp": (toolchain.yaml_sources(), ["LICENSE"]),
         "zlib": (toolchain.image_sources(), ["zlib/LICENSE"]),
     }

@@ -173,6 +173,15 @@ def image_sources() -> Path:
     return _sources("image-sources.txt", "the sources of libwebp, libtiff and zlib", wanted)
 
 
+def language_sources() -> Path:
+    wanted = {
+        "pcre2": "src/libpcre2",
+        "utf8proc": "libtcod/src/vendor/utf8proc",
+        "miniaudio": "miniaudio",
+    }
+    return _sources("language-sources.txt", "the sources of PCRE2, utf8proc and miniaudio", wanted)
+
+
 def viewer_sources() -> Path:
     wanted = {"imgui": "external/imgui/imgui", "implot": "external/implot/implot"}
     return _sources("viewer-sources.txt", "the sources of Dear ImGui and ImPlot", wanted)

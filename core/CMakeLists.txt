@@ -59,7 +59,7 @@ endfunction()
 
 # Lowest first: a folder includes only those before it, which `./dev lint` checks.
 foreach(folder
-    base io tensor stats analysis report graph samples run encodings kernels targets side_files passes
-    metrics align compare dumps calibrate quantize search diagnose config jobs)
+    base io tensor stats analysis report graph tokenizer samples run encodings kernels targets
+    side_files passes metrics align compare dumps calibrate quantize search diagnose config jobs)
   add_subdirectory(${folder})
 endforeach()

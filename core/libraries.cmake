@@ -158,6 +158,43 @@ quantscope_third_party(yaml
 target_compile_options(yaml PRIVATE -Os -include cstdint)
 set_target_properties(yaml PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+# For the patterns of tokenizers: UTF-8 with Unicode's properties, and no JIT.
+quantscope_require(QUANTSCOPE_PCRE2_DIR src/pcre2.h.generic "PCRE2's sources")
+set(pcre2_generated ${CMAKE_CURRENT_BINARY_DIR}/pcre2)
+foreach(file config.h.generic pcre2.h.generic pcre2_chartables.c.dist)
+  cmake_path(REMOVE_EXTENSION file LAST_ONLY OUTPUT_VARIABLE name)
+  configure_file(${QUANTSCOPE_PCRE2_DIR}/src/${file} ${pcre2_generated}/${name} COPYONLY)
+endforeach()
+file(GLOB pcre2_sources ${QUANTSCOPE_PCRE2_DIR}/src/pcre2_*.c)
+list(FILTER pcre2_sources EXCLUDE REGEX
+  "_(convert|dfa_match|dftables|fuzzsupport|jit_test|serialize|substitute)\\.c$")
+quantscope_third_party(pcre2
+  SOURCES ${pcre2_sources} ${pcre2_generated}/pcre2_chartables.c
+  INCLUDE ${pcre2_generated}
+  DEFINE PCRE2_CODE_UNIT_WIDTH=8 PCRE2_STATIC)
+target_include_directories(pcre2 PRIVATE ${QUANTSCOPE_PCRE2_DIR}/src)
+target_compile_definitions(pcre2 PRIVATE HAVE_CONFIG_H SUPPORT_UNICODE)
+target_compile_options(pcre2 PRIVATE -Os)
+
+quantscope_require(QUANTSCOPE_UTF8PROC_DIR utf8proc.c "utf8proc's sources")
+quantscope_third_party(utf8proc
+  SOURCES ${QUANTSCOPE_UTF8PROC_DIR}/utf8proc.c
+  INCLUDE ${QUANTSCOPE_UTF8PROC_DIR}
+  DEFINE UTF8PROC_STATIC)
+
+# For its WAV and FLAC decoders alone.
+quantscope_require(QUANTSCOPE_MINIAUDIO_DIR miniaudio.h "the folder with miniaudio.h")
+configure_file(${QUANTSCOPE_MINIAUDIO_DIR}/miniaudio.h miniaudio/miniaudio.c COPYONLY)
+set(miniaudio_left_out
+  DEVICE_IO ENCODING ENGINE GENERATION MP3 NODE_GRAPH RESOURCE_MANAGER RUNTIME_LINKING THREADING)
+list(TRANSFORM miniaudio_left_out PREPEND MA_NO_)
+quantscope_third_party(miniaudio
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/miniaudio/miniaudio.c
+  INCLUDE ${QUANTSCOPE_MINIAUDIO_DIR}
+  DEFINE ${miniaudio_left_out})
+target_compile_definitions(miniaudio PRIVATE MINIAUDIO_IMPLEMENTATION)
+target_compile_options(miniaudio PRIVATE -Os)
+
 quantscope_require(QUANTSCOPE_EIGEN_DIR Eigen/Core "Eigen's headers")
 add_library(eigen INTERFACE)
 target_include_directories(eigen SYSTEM INTERFACE ${QUANTSCOPE_EIGEN_DIR})

@@ -4,6 +4,8 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/graph/operators.h"
+#include "core/run/model_inputs.h"
+#include "core/samples/text/token_inputs.h"
 
 namespace quantscope::align {
 namespace {
@@ -104,6 +106,11 @@ metrics::TaskEvidence task_evidence_of(const ProbedModel& model,
   metrics::TaskEvidence evidence;
   for (size_t i = 0; i < model.layers().size() && model.layers()[i].is_input(); ++i) {
     evidence.add_input(model.probe_of(i).shape, model.probe_of(i).channel_axis);
+  }
+  const std::vector<InputSpec> inputs = inputs_of(model.model());
+  if (const InputSpec* ids = token_input(inputs)) {
+    evidence.takes_tokens = true;
+    evidence.vocabulary = ids->index_limit;
   }
   for (const metrics::OutputPair& pair : pairs)
     evidence.outputs.push_back(sketch_of(model, pair.reference));

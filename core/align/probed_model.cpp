@@ -7,6 +7,7 @@
 #include "core/graph/onnx/infer_types.h"
 #include "core/run/unsigned_pairs.h"
 #include "core/tensor/convert.h"
+#include "core/graph/transformer/structure.h"
 
 namespace quantscope::align {
 namespace {
@@ -30,6 +31,7 @@ ProbedModel::ProbedModel(Model model, const TensorMap& sample) : model_(std::mov
   separate_shared_codes(model_.graph);
   lifted_ = lift(model_.graph);
   layers_ = find_layers(lifted_.graph);
+  find_structure(layers_, lifted_.graph, model_.graph);
 }
 
 std::vector<std::string> ProbedModel::wanted() const {

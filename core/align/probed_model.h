@@ -53,7 +53,8 @@ class ProbedModel {
   /// The layer whose tensor an output of the model is, if it is a layer's.
   std::optional<size_t> layer_behind(const std::string& output) const;
 
-  /// Wants the tap of every layer, and the model's outputs.
+  /// The tap of every layer, and the model's outputs.
+  std::vector<std::string> wanted() const;
   const Runner& runner() const { return *runner_; }
   const Weights& weights() const { return *weights_; }
   const Probe& probe_of(size_t layer) const { return probes_[layer]; }
@@ -68,7 +69,6 @@ class ProbedModel {
   Tensor decode(const std::string& name, const Tensor& tensor) const;
 
  private:
-  std::vector<std::string> wanted() const;
 
   Model model_;
   Lifted lifted_;

@@ -11,6 +11,7 @@
 #include "core/analysis/tasks.h"
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
+#include "core/analysis/language.h"
 
 namespace quantscope::inline analysis {
 
@@ -138,6 +139,9 @@ struct LayerResult {
   Excerpts isolated_excerpts;
   /// Of the worst output, with only this layer's weights and output quantizer in force.
   std::optional<ErrorFigures> impact;
+  std::optional<size_t> block;      ///< among the model's repeated blocks
+  std::optional<std::string> role;  ///< within that block
+  bool is_auxiliary = false;        ///< it only computes with masks, positions or token ids
 };
 
 struct WeightResult {
@@ -168,6 +172,7 @@ struct OutputResult {
   std::optional<double> agreement;          ///< the task's own: top-1, matched boxes or mean IoU
   std::optional<Range> agreement_interval;  ///< 95%
   bool is_main = true;                      ///< it counts for the verdict
+  LanguageFigures language;
 };
 
 struct SampleResult {
@@ -326,6 +331,9 @@ struct Analysis {
   std::optional<Tuning> tuning;
   std::vector<Gap> gaps;
   std::string findings_missing;  ///< why there are none, if the verdict calls for a cause
+  std::vector<Example> examples;
+  std::vector<ImpactShare> impact_by_role;   ///< the largest first
+  std::vector<ImpactShare> impact_by_block;  ///< in the blocks' order
 };
 
 }  // namespace quantscope::inline analysis

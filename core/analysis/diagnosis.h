@@ -31,6 +31,10 @@ struct Proof {
   std::optional<Change> agreement;
   std::optional<Change> accuracy;     ///< the candidate's, against the labels
   std::optional<std::string> output;  ///< the one that the figures are of, if not the worst
+  // The figures of a task that has its own. The two in dB then stand for one of these.
+  std::optional<Change> kl;
+  std::optional<Change> pooled_cosine;
+  std::optional<Change> wer;
 
   double recovered_db() const { return after_db - before_db; }
 };
@@ -58,6 +62,13 @@ struct Finding {
   std::optional<Proof> proof;
   std::string proof_missing;  ///< why there is none
   std::optional<RemedyCost> cost;
+};
+
+/// What the layers of one role or block add to the outputs' error.
+struct ImpactShare {
+  std::string name;
+  uint64_t layers = 0;
+  double share = 0;  ///< of all layers' impact
 };
 
 /// The outputs at one stage on the way from the float model to the device.

@@ -13,12 +13,9 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
+#include "core/analysis/language_fields.h"
 
 namespace quantscope::inline analysis {
-
-/// `U`, whether const (to be written) or not (to be read).
-template <typename T, typename U>
-concept Is = std::same_as<std::remove_const_t<T>, U>;
 
 template <typename T>
 concept Optional = Is<T, std::optional<typename T::value_type>>;
@@ -218,7 +215,7 @@ void fields(Is<Excerpts> auto& excerpts, auto&& visit) {
 void fields(Is<LayerResult> auto& layer, auto&& visit) {
   auto& [tensor, node, nodes, op_type, inputs, candidate_tensor, method, accumulated, isolated,
          isolated_missing, distribution, dumped, replay, code_differences, first_sample,
-         accumulated_excerpts, isolated_excerpts, impact] = layer;
+         accumulated_excerpts, isolated_excerpts, impact, block, role, is_auxiliary] = layer;
   visit("tensor", tensor);
   visit("node", node);
   visit("nodes", nodes);
@@ -237,6 +234,9 @@ void fields(Is<LayerResult> auto& layer, auto&& visit) {
   visit("accumulated_excerpts", accumulated_excerpts);
   visit("isolated_excerpts", isolated_excerpts);
   visit("impact", impact);
+  visit("block", block);
+  visit("role", role);
+  visit("auxiliary", is_auxiliary);
 }
 
 void fields(Is<WeightResult> auto& weight, auto&& visit) {
@@ -259,7 +259,7 @@ void fields(Is<Slice> auto& slice, auto&& visit) {
 
 void fields(Is<OutputResult> auto& output, auto&& visit) {
   auto& [name, candidate_name, error, identical, worst_slice, task, top1_agreement, agreement,
-         agreement_interval, is_main] = output;
+         agreement_interval, is_main, language] = output;
   visit("name", name);
   visit("candidate_name", candidate_name);
   fields(error, visit);
@@ -270,6 +270,7 @@ void fields(Is<OutputResult> auto& output, auto&& visit) {
   visit("agreement", agreement);
   visit("agreement_interval", agreement_interval);
   visit("main", is_main);
+  fields(language, visit);
 }
 
 void fields(Is<SampleResult> auto& sample, auto&& visit) {
@@ -421,7 +422,7 @@ void fields(Is<Change> auto& change, auto&& visit) {
 }
 
 void fields(Is<Proof> auto& proof, auto&& visit) {
-  auto& [before_db, after_db, of_slice, samples, agreement, accuracy, output] = proof;
+  auto& [before_db, after_db, of_slice, samples, agreement, accuracy, output, kl, pooled_cosine, wer] = proof;
   visit("before_db", before_db);
   visit("after_db", after_db);
   visit("of_slice", of_slice);
@@ -429,6 +430,9 @@ void fields(Is<Proof> auto& proof, auto&& visit) {
   visit("samples", samples);
   visit("agreement", agreement);
   visit("accuracy", accuracy);
+  visit("kl", kl);
+  visit("pooled_cosine", pooled_cosine);
+  visit("wer", wer);
 }
 
 void fields(Is<Cost> auto& cost, auto&& visit) {
@@ -456,6 +460,13 @@ void fields(Is<Finding> auto& finding, auto&& visit) {
   visit("proof", proof);
   visit("proof_missing", proof_missing);
   visit("cost", cost);
+}
+
+void fields(Is<ImpactShare> auto& part, auto&& visit) {
+  auto& [name, layers, share] = part;
+  visit("name", name);
+  visit("layers", layers);
+  visit("share", share);
 }
 
 void fields(Is<LadderStage> auto& rung, auto&& visit) {
@@ -490,7 +501,7 @@ void fields(Is<Tuning> auto& tuning, auto&& visit) {
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
          worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder,
-         ladder_samples, impact_samples, tuning, gaps, findings_missing] = analysis;
+         ladder_samples, impact_samples, tuning, gaps, findings_missing, examples, impact_by_role, impact_by_block] = analysis;
   visit("verdict", verdict);
   visit("gaps", gaps);
   visit("samples", samples);
@@ -512,7 +523,10 @@ void fields(Is<Analysis> auto& analysis, auto&& visit) {
   visit("ladder", ladder);
   visit("ladder_samples", ladder_samples);
   visit("impact_samples", impact_samples);
+  visit("impact_by_role", impact_by_role);
+  visit("impact_by_block", impact_by_block);
   visit("tuning", tuning);
+  visit("examples", examples);
 }
 
 }  // namespace quantscope::inline analysis

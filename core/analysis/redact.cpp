@@ -279,7 +279,9 @@ class Redactor {
                   .impact_samples = whole_.impact_samples,
                   .tuning = each_of(whole_.tuning, keep_tuning),
                   .gaps = each_of(whole_.gaps, keep_gap),
-                  .findings_missing = reason_for(whole_.findings_missing)};
+                  .findings_missing = reason_for(whole_.findings_missing),
+ .impact_by_role = whole_.impact_by_role,
+ .impact_by_block = whole_.impact_by_block};
     if (whole_.first_divergence) kept.first_divergence = tensor(*whole_.first_divergence);
     if (!whole_.warnings.empty())
       kept.warnings = {"The run had warnings. They are redacted, as they may name samples."};
@@ -330,7 +332,8 @@ class Redactor {
             .top1_agreement = output.top1_agreement,
             .agreement = output.agreement,
             .agreement_interval = output.agreement_interval,
-            .is_main = output.is_main};
+            .is_main = output.is_main,
+            .language = output.language};
   }
 
   LayerResult keep(const LayerResult& layer) {
@@ -348,7 +351,10 @@ class Redactor {
                      .dumped = each_of(layer.dumped, keep_reading),
                      .replay = each_of(layer.replay, keep_replay),
                      .code_differences = each_of(layer.code_differences, keep_counts),
-                     .impact = each_of(layer.impact, keep_ratios)};
+                     .impact = each_of(layer.impact, keep_ratios),
+ .block = layer.block,
+ .role = layer.role,
+ .is_auxiliary = layer.is_auxiliary};
     if (layer.dumped) kept.dumped->reference_file = file_numbers_(layer.dumped->reference_file);
     return kept;
   }
@@ -413,7 +419,8 @@ class Redactor {
             proof.samples,
             proof.agreement,
             proof.accuracy,
-            each_of(proof.output, [this](const std::string& name) { return tensor(name); })};
+            each_of(proof.output, [this](const std::string& name) { return tensor(name); }),
+ proof.kl, proof.pooled_cosine, proof.wer};
   }
 
   Finding keep(const Finding& finding) {

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 
@@ -53,12 +54,27 @@ std::string label_of(const LayerResult& layer) {
                      layer.op_type.empty() ? "" : " (" + layer.op_type + ")");
 }
 
+std::string name_of(const WeightResult& weight) {
+  const std::string& name = weight.tensor;
+  const bool is_numbered = name.starts_with("onnx::") || name.starts_with("val_") ||
+                           name.find_first_not_of("0123456789") == std::string::npos;
+  if (!is_numbered || weight.layer.empty()) return name;
+  return weight.layer + (weight.distribution.shape.size() > 1 ? " weight" : " bias");
+}
+
 std::string decibels(double sqnr_db) {
   const std::string text = std::format("{:.1f} dB", sqnr_db);
   return text == "-0.0 dB" ? "0.0 dB" : text;
 }
 
 std::string describe(const Proof& proof) {
+  const auto change = [](const char* figure, Change of, auto text) {
+    return std::format("{} goes from {} to {}", figure, text(of.before), text(of.after));
+  };
+  if (proof.wer && proof.kl)
+    return change("word error rate", *proof.wer, percent) + ", and the " + change("KL divergence", *proof.kl, kl_text);
+  if (proof.kl) return change("KL divergence", *proof.kl, kl_text);
+  if (proof.pooled_cosine) return change("pooled cosine", *proof.pooled_cosine, cosine_text);
   const std::string name = proof.output ? std::format(" '{}'", *proof.output) : "";
   return std::format("{}{} goes from {} to {}", proof.of_slice ? "worst slice" : "output", name,
                      proof.before_db == -kMaxSqnrDb ? "NaN or infinity" : decibels(proof.before_db),

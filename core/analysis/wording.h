@@ -22,6 +22,8 @@ std::vector<std::string> lines_of(const Verdict& verdict);
 
 /// "'relu_3' (Conv)"
 std::string label_of(const LayerResult& layer);
+/// Its own name, or its layer's if the exporter only numbered it.
+std::string name_of(const WeightResult& weight);
 /// "12.3 dB"
 std::string decibels(double sqnr_db);
 /// "worst output goes from 3.1 dB to 27.9 dB"

@@ -7,6 +7,10 @@
 #include "core/run/tap.h"
 #include "core/samples/sample_order.h"
 
+#include <algorithm>
+#include "core/run/padding.h"
+#include "core/graph/transformer/masks.h"
+
 namespace quantscope::calibrate {
 namespace {
 
@@ -28,6 +32,7 @@ PartialCalibration observe(const Model& model, const std::vector<std::string>& t
   const Tap tap(sized, tensors,
                 {.segment_bytes = kHandySegment, .on_provider = provider.has_value()}, host);
 
+  const Padding padding(tap.runner(), tensors);
   PartialCalibration result;
   ByName<size_t> steps;
   for (const std::string& name : tensors) {
@@ -43,8 +48,15 @@ PartialCalibration observe(const Model& model, const std::vector<std::string>& t
   order.run(host.workers, tap.threads(), count, [&](size_t turn) {
     const size_t index = (first + turn + held_out) % samples.size();
     Observations& seen = index < held_out ? result.held_out : result.fitted;
-    tap.run(samples.load(index), [&](const std::string& name, const Tensor& tensor) {
-      if (tensor.type() != ElementType::float32 || tensor.size() == 0) return;
+    const Sample sample = samples.load(index);
+    const Padding::Filter real_part = padding.in(sample.inputs);
+    tap.run(sample, [&](const std::string& name, const Tensor& whole) {
+      if (whole.type() != ElementType::float32) return;
+      Tensor tensor = real_part(name, whole);
+      // Masked scores stay in, as it is by them that a mask is found and kept out of 8 bits.
+      if (tensor.size() < whole.size() && std::ranges::min(whole.values<float>()) <= kMildestMask)
+        tensor = whole;
+      if (tensor.size() == 0) return;
       order.enter(turn, steps.at(name));
       seen.tensors.at(name).add(first + turn, tensor);
       order.leave(turn);

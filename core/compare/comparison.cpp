@@ -16,6 +16,7 @@
 #include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
+#include "core/compare/generation.h"
 
 namespace quantscope::compare {
 namespace {
@@ -98,9 +99,11 @@ class Comparer {
       report_provider(*provider, *first_->plan, analysis_);
     }
     add_warnings();
-    const std::shared_ptr<align::ModelPair>& models = first_->plan->models();
+    const std::shared_ptr<align::ModelPair> models = first_->plan->models();
+    plans_.clear();
     models->close_sessions();
     add_loop_bodies(setup_, host_, analysis_);
+    add_generation(setup_, host_, analysis_);
     return {std::move(analysis_), first_route_ == Route() ? models : nullptr};
   }
 
@@ -120,7 +123,7 @@ class Comparer {
     output_pairs_ = align::pair_outputs(plan.reference(), plan.candidate(),
                                         plan.models()->alignment, analysis_.unmatched);
     outputs_ =
-        align::tally_for(plan.reference(), output_pairs_, setup_.task, !sample.labels.empty());
+        align::tally_for(plan.reference(), output_pairs_, setup_.task, sample.needs_classes());
     if (is_shard_) return;
     if (auto warning = check_untouched(host_.runtime, plan, output_pairs_, inputs)) {
       analysis_.warnings.push_back(std::move(*warning));
@@ -130,7 +133,7 @@ class Comparer {
   /// Only while no other sample is tallied.
   Planned& plan_for(size_t index, const Route& route, const SampleInputs& inputs) {
     if (const auto known = plans_.find(route); known != plans_.end()) return known->second;
-    std::unique_ptr<Plan> plan = planner_.plan(route, inputs);
+    std::unique_ptr<Plan> plan = planner_.plan(route, inputs, setup_.joins_steps);
     if (plans_.empty()) {
       first_route_ = route;
       host_.progress.report("Comparing weights", 0, 0);
@@ -167,13 +170,14 @@ class Comparer {
           if (in_step) order_.leave(turn);
         });
 
-    order_.enter(turn, SampleOrder::kLastStep);
+    const Padding::Filter real_part = planned.plan->padding().in(inputs.reference);
     std::vector<Tensor> reference;
     std::vector<Tensor> candidate;
     for (const auto& [r, c, axes] : output_pairs_) {
-      reference.push_back(planned.plan->reference().decode(r, outputs.reference.at(r)));
-      candidate.push_back(planned.plan->candidate().decode(c, outputs.candidate.at(c)));
+      reference.push_back(real_part(r, planned.plan->reference().decode(r, outputs.reference.at(r))));
+      candidate.push_back(real_part(r, planned.plan->candidate().decode(c, outputs.candidate.at(c))));
     }
+    order_.enter(turn, SampleOrder::kLastStep);
     outputs_->add(index, sample, reference, candidate);
     carry_state(outputs);
     if (disagrees) ++log_.on_other_branches;

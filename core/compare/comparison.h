@@ -32,6 +32,7 @@ struct Comparison {
   const align::Gains* known_gains =
       nullptr;                           ///< by the candidate's tensors; otherwise they are fitted
   const Simulator* simulator = nullptr;  ///< for the candidate
+  bool joins_steps = true;               ///< a spelled-out operator of a transformer is one row
 };
 
 struct Measurement {

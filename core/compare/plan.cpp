@@ -3,18 +3,23 @@
 #include "core/run/failures.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
+#include "core/align/rows.h"
+#include "core/graph/transformer/masks.h"
 
 namespace quantscope::compare {
 
 Plan::Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample,
-           const Runtime& runtime)
-    : models_(std::move(models)), reference_(models_->reference), candidate_(models_->candidate) {
+           bool joins_steps, const Runtime& runtime)
+    : models_(std::move(models)), reference_(models_->reference), candidate_(models_->candidate),
+      joins_steps_(joins_steps), padding_(reference_.runner(), reference_.wanted()),
+      masked_(masked_tensors(reference_.model().graph)) {
   choose_rows(sample);
   cut_candidate(runtime);
 }
 
 void Plan::choose_rows(const SampleInputs& sample) {
   for (size_t pair = 0; pair < models_->alignment.pairs.size(); ++pair) {
+    if (joins_steps_ && align::pair_of_row(reference_, models_->alignment, pair) != pair) continue;
     const size_t r = models_->alignment.pairs[pair].reference.back();
     const size_t c = models_->alignment.pairs[pair].candidate.back();
     if (reference_.layers()[r].is_input()) {
@@ -59,6 +64,7 @@ class Plan::Run {
   Run(const Plan& plan, const SampleInputs& sample)
       : plan_(plan),
         sample_(sample),
+        real_part_(plan.padding_.in(sample.reference)),
         reference_(plan.reference_.runner(), sample.reference),
         candidate_(plan.candidate_.runner(), sample.candidate),
         isolated_(*plan.isolated_, [this](const std::string& input) { return feed(input); }) {
@@ -97,6 +103,7 @@ class Plan::Run {
     }
     plan_.reference_.drop(reference_, layers_of(row).reference.back());
     plan_.candidate_.drop(candidate_, c);
+    leave_out_masked(layers_of(row).reference.back(), tensors);
     return tensors;
   }
 
@@ -107,6 +114,26 @@ class Plan::Run {
  private:
   const align::LayerPair& layers_of(const Row& row) const {
     return plan_.models_->alignment.pairs[row.pair];
+  }
+
+  void leave_out_masked(size_t layer, metrics::LayerTensors& tensors) const {
+    const auto apply = [&](const auto& filter) {
+      const Shape shape = tensors.reference.shape();
+      for (Tensor* each : {&tensors.reference, &tensors.rescaled, &tensors.tapped, &tensors.candidate,
+                           tensors.isolated ? &*tensors.isolated : nullptr}) {
+        if (each && each->shape() == shape) *each = filter(*each);
+      }
+    };
+    const std::string& tap = plan_.reference_.stored(layer).tap;
+    if (tensors.candidate.shape() != tensors.reference.shape()) return;
+    apply([&](const Tensor& tensor) { return real_part_(tap, tensor); });
+    if (!plan_.masked_.contains(tap) || plan_.reference_.layers()[layer].is_auxiliary) return;
+    const std::vector<float> scores = to_vector<float>(tensors.reference);
+    std::vector<bool> keeps(scores.size());
+    for (size_t i = 0; i < scores.size(); ++i) keeps[i] = !(scores[i] <= kMildestMask);
+    if (std::ranges::count(keeps, false) == 0) return;
+    const std::optional<size_t> axis = plan_.reference_.probe_of(layer).channel_axis;
+    apply([&](const Tensor& tensor) { return kept_elements(tensor, keeps, axis); });
   }
 
   void drop_all_but_rows(const align::ProbedModel& model, Runner::Pass& pass,
@@ -173,6 +200,7 @@ class Plan::Run {
 
   const Plan& plan_;
   const SampleInputs& sample_;
+  Padding::Filter real_part_;
   Runner::Pass reference_;
   Runner::Pass candidate_;
   Runner::Pass isolated_;

@@ -10,6 +10,7 @@
 #include "core/base/host.h"
 #include "core/encodings/lifting/isolate.h"
 #include "core/metrics/layer_tally.h"
+#include "core/run/padding.h"
 
 namespace quantscope::compare {
 
@@ -35,16 +36,19 @@ class Plan {
   };
 
   /// `sample` is the one that the models were paired on.
-  Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample,
+  Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample, bool joins_steps,
        const Runtime& runtime);
 
   const std::shared_ptr<align::ModelPair>& models() const { return models_; }
   const align::ProbedModel& reference() const { return reference_; }
   const align::ProbedModel& candidate() const { return candidate_; }
   const std::vector<Row>& rows() const { return rows_; }
+  bool joins_steps() const { return joins_steps_; }
   const Runner& isolated_runner() const { return *isolated_; }
+  /// Of the reference's tensors.
+  const Padding& padding() const { return padding_; }
 
-  /// Calls `visit` for each row in order. Threads may run different samples at once.
+  /// Calls `visit` for each row in order, with neither padding nor masked scores. Threads may run different samples at once.
   SampleOutputs run(
       const SampleInputs& sample,
       const std::function<void(size_t row, const metrics::LayerTensors&)>& visit) const;
@@ -58,6 +62,9 @@ class Plan {
   std::shared_ptr<align::ModelPair> models_;
   const align::ProbedModel& reference_;
   const align::ProbedModel& candidate_;
+  bool joins_steps_;
+  Padding padding_;
+  NameSet masked_;  ///< the reference's tensors that an attention mask may reach
   std::vector<Row> rows_;
   std::unique_ptr<Runner> isolated_;
   ByName<size_t> row_feeding_;  ///< for each input of the cut graph

@@ -39,7 +39,7 @@ std::pair<Route, bool> Planner::route_of(const SampleInputs& inputs) const {
   return {{std::move(reference), std::move(candidate)}, disagreements > 0};
 }
 
-std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inputs) const {
+std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inputs, bool joins_steps) const {
   const auto along = [](Model model, const Branches& branches) {
     model.graph = inline_branches(std::move(model.graph), branches);
     return model;
@@ -50,7 +50,7 @@ std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inpu
   auto models = std::make_shared<align::ModelPair>(
       along(setup_.reference, route.first), along(setup_.candidate, route.second),
       setup_.inputs.pairs(), inputs, options, setup_.known_gains, host_);
-  return std::make_unique<Plan>(std::move(models), inputs, host_.runtime);
+  return std::make_unique<Plan>(std::move(models), inputs, joins_steps, host_.runtime);
 }
 
 }  // namespace quantscope::compare

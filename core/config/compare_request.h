@@ -21,6 +21,7 @@ struct CompareRequest {
   std::string target;              ///< that runs the candidate
   bool impact = false;             ///< of every layer, on every sample
   bool diagnose = true;
+  bool inner_tensors = false;
   std::vector<std::string> shards_to_merge;  ///< in place of running the samples
 
   // For dumps.
@@ -34,7 +35,7 @@ inline Options options_of(CompareRequest& request) {
   Options options;
   add(options, Group::general, {
       {"reference", &request.reference, "REFERENCE",
-       "The original model, or a dump: a folder, archive or file of tensors",
+       "The original model, a speech model's folder, or a dump of tensors",
        {.path = Path::read, .is_positional = true}},
       {"candidate", &request.candidate, "CANDIDATE",
        "Its quantized or converted version, or a dump. Optional with --run",
@@ -53,7 +54,10 @@ inline Options options_of(CompareRequest& request) {
   add(options, Group::results, {
       {"impact", &request.impact, "",
        "Measure every layer's impact on all samples, and not just on a few",
-       {.label = "Measure each layer's impact on all samples"}}});
+       {.label = "Measure each layer's impact on all samples"}},
+      {"inner-tensors", &request.inner_tensors, "",
+       "In a transformer, give a row to each step of a bias, norm or GELU",
+       {.label = "Show the steps of norms and GELUs"}}});
   add_diagnosis(options, request.diagnose);
   add_fusion(options, request.fusion);
   add(options, Group::dumps, {

@@ -10,8 +10,8 @@ namespace quantscope::config {
 void add_data(Options& options, DataOptions& data) {
   add(options, Group::data, {
       {"data", &data.data, "[INPUT=]PATH",
-       "A folder, zip, list file, image, npy, npz, pb or bin[:TYPE]; or INPUT=NUMBER. Inputs "
-       "without data get random values",
+       "A folder, zip, list file, image, text, recording, npy, npz, pb or bin[:TYPE]; or "
+       "INPUT=NUMBER. Inputs without data get random values",
        {.path = Path::read}}});
   add(options, Group::images, {
       {"preprocess", &data.preprocess, "MODE",
@@ -40,7 +40,17 @@ void add_data(Options& options, DataOptions& data) {
       {"samples", &data.samples, "N",
        "Use the first N samples, or N from all over a tree of classes",
        {.default_value = "all", .least = 1, .label = "Samples", .is_basic = true}},
-      {"seed", &data.seed, "N", "For random inputs", {.least = 0, .label = "Random seed"}}});
+      {"seed", &data.seed, "N", "For random inputs", {.least = 0, .label = "Random seed"}},
+      {"tokenizer", &data.tokenizer, "FILE", "A tokenizer.json, for text",
+       {.default_value = "the one beside the model", .path = Path::read}},
+      {"sequence-length", &data.sequence_length, "N",
+       "The tokens of a language model's chunk, or the most of a sentence",
+       {.default_value = "128 or 512", .least = 1, .label = "Tokens"}},
+      {"sample-rate", &data.sample_rate, "HZ", "The rate that the model takes its audio at",
+       {.default_value = "as the config says, or 16000", .least = 1000, .most = 400'000,
+        .label = "Audio rate"}},
+      {"hop", &data.hop, "N", "From one frame of audio to the next",
+       {.default_value = "a frame's length", .least = 1, .label = "Audio hop"}}});
 }
 
 void add_labels(Options& options, DataOptions& data) {
@@ -60,12 +70,15 @@ void add_random_inputs(Options& options, bool& is_allowed) {
 void add_task(Options& options, std::string& task, std::vector<std::string>& main_outputs,
               std::string_view excludes) {
   add(options, Group::results, {
-      {"task", &task, "TASK", "classification, detection, segmentation or regression",
+      {"task", &task, "TASK", 
+       "classification, detection, segmentation, language-model, embedding, token-classification, "
+       "transcription or regression",
        {.default_value = "guessed",
-        .choices = {{"classification"}, {"detection"}, {"segmentation"}, {"regression"}},
+        .choices = {{"classification"}, {"detection"}, {"segmentation"}, {"language-model"},
+                    {"embedding"}, {"token-classification"}, {"transcription"}, {"regression"}},
         .excludes = excludes, .not_in = kConfig, .label = "Task"}},
       {"main-output", &main_outputs, "NAME", "An output that decides the verdict",
-       {.default_value = "all but carried state", .excludes = excludes, .not_in = kConfig,
+       {.default_value = "all but caches and state", .excludes = excludes, .not_in = kConfig,
         .label = "Outputs"}}});
 }
 

@@ -12,6 +12,7 @@
 #include "core/graph/graph_index.h"
 #include "core/quantize/plan.h"
 #include "core/targets/target.h"
+#include "core/diagnose/token_peaks.h"
 
 namespace quantscope::diagnose {
 
@@ -55,6 +56,7 @@ struct CauseContext {
   const calibrate::Statistics* statistics = nullptr;
   std::vector<RangeFit> fits;
   std::vector<double> impacts;  ///< by layer, as noise over signal; 0 if not measured
+  ByName<TokenPeaks> token_peaks;
 
   const Graph& graph() const { return models.graph(); }
   const quantize::PairedLayer& layer(size_t at) const { return models.layers[at]; }

@@ -30,6 +30,7 @@ Hypothesis suspect_per_tensor_weights(const CauseContext& context);
 Hypothesis suspect_sensitive_op(const CauseContext& context);
 Hypothesis suspect_shared_scale(const CauseContext& context);
 Hypothesis suspect_target_requantized(const CauseContext& context);
+Hypothesis suspect_token_outliers(const CauseContext& context);
 Hypothesis suspect_uneven_weights(const CauseContext& context);
 Hypothesis suspect_wasted_range(const CauseContext& context);
 Hypothesis suspect_weak_calibration(const CauseContext& context);
@@ -68,6 +69,7 @@ inline constexpr auto kCauses = std::to_array<Cause>({
     {"weak-calibration", suspect_weak_calibration},
     {"clipping", suspect_clipping},
     {"wasted-range", suspect_wasted_range},
+    {"token-outliers", suspect_token_outliers},
     {"outlier-range", suspect_outlier_range},
     {"uneven-weights", suspect_uneven_weights},
     {"outlier-channels", suspect_outlier_channels},

@@ -20,6 +20,7 @@
 #include "core/samples/data_split.h"
 #include "core/search/score.h"
 #include "core/search/sensitivity.h"
+#include "core/diagnose/impact_shares.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -65,6 +66,13 @@ bool repeats_an_encoding(const quantize::PairedLayer& layer, const quantize::Edi
          std::ranges::none_of(layer.constants, is_encoded) && !layer.dropped_activation;
 }
 
+bool is_as_in_float(const quantize::PairedLayer& layer, const quantize::EditablePair& models) {
+  const auto is_exact = [&](const std::string& name) {
+    return models.graph().constants.at(name) == models.given.model.graph.constants.at(name);
+  };
+  return !models.is_quantized(layer) && !layer.dropped_activation && std::ranges::all_of(layer.constants, is_exact);
+}
+
 class Diagnosis {
  public:
   Diagnosis(const DiagnoseRequest& request, const search::Deployment& part, DataSplit split,
@@ -102,6 +110,7 @@ class Diagnosis {
     }
     invocation_.names_layers = !is_only_part;
     measure_impact();
+    if (is_only_part) add_impact_shares(models().layers, context_.impacts, analysis_);
     if (!seeks_a_cause_) return;
     if (auto finding =
             models().keeps_own_weights()
@@ -119,10 +128,11 @@ class Diagnosis {
     context_.rows = {rows_.begin(), rows_.end()};
     context_.statistics = &search_.builder().statistics();
     context_.fits = fit_ranges(models(), *context_.statistics);
+    context_.token_peaks = find_token_peaks(models(), search_.with_model_inputs(*trials_), host_);
     const search::Evaluator screen =
         search_.evaluator(trials_->first(kSamplesToScreen), "Trying remedies");
     proof_.set_stage("Trying remedies");
-    analysis_.findings = investigate(context_, search_, screen, proof_, invocation_);
+    analysis_.findings = investigate(context_, search_, screen, proof_.transcribing(), invocation_);
     if (!split_.has_own_report() && !analysis_.findings.empty()) {
       analysis_.warnings.emplace_back(
           "With only one distinct sample, the remedies were proved on what they were fitted to.");
@@ -182,14 +192,19 @@ class Diagnosis {
     for (size_t at = 0; at < models().layers.size(); ++at) {
       const quantize::PairedLayer& layer = models().layers[at];
       // Weights can be edited even if the quantizer before them cannot.
-      if (row_of(layer) && (layer.linear || !models().is_opaque(layer))) chosen.push_back(at);
+      if (!row_of(layer) || (!layer.linear && models().is_opaque(layer))) continue;
+      if (is_as_in_float(layer, models())) {
+        row_of(layer)->impact = {.sqnr_db = kMaxSqnrDb, .noise_to_signal = 0};
+      } else {
+        chosen.push_back(at);
+      }
     }
     context_.impacts.resize(models().layers.size());
     if (chosen.empty()) return;
     if (seeks_a_cause_ && !request_.full_impact && chosen.size() > kMostLayers) {
       std::ranges::stable_sort(chosen, {}, [&](size_t at) {
         const LayerResult& row = *row_of(models().layers[at]);
-        return std::pair(repeats(at),
+        return std::tuple(repeats(at), models().layers[at].role != "head",
                          row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
       });
       chosen.resize(kMostLayers);
@@ -204,6 +219,7 @@ class Diagnosis {
       analysis_.provenance.notes.emplace_back(
           "Impact was left out, as it would take longer than the comparison. --impact measures "
           "it.");
+      for (LayerResult& row : analysis_.layers) row.impact.reset();
       return;
     }
     const SampleSet samples =
@@ -211,7 +227,7 @@ class Diagnosis {
     std::vector<quantize::PairedLayer> layers;
     for (const size_t at : chosen) layers.push_back(models().layers[at]);
     const auto impacts =
-        search::measure_impacts(models().exact, models().given, layers, samples, host_);
+        search::measure_impacts(models().exact, models().given, layers, search_.criterion(), samples, host_);
     analysis_.impact_samples = samples.size();
     for (size_t i = 0; i < chosen.size(); ++i) {
       row_of(layers[i])->impact = impacts[i];

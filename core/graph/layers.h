@@ -32,6 +32,14 @@ struct Layer {
   bool follows_a_product = false;  ///< it or an earlier layer multiplies matrices
   bool data_shapes_it = false;     ///< its shape depends on values, as after NonMaxSuppression
 
+  // Its place in the model's structure, which only `find_structure` fills in.
+  std::optional<size_t> block;  ///< among the repeated blocks
+  std::string role;             ///< within that block
+  /// If it is a step of a product with its bias, or of a spelled-out norm or GELU: the last step.
+  std::optional<size_t> last_step;
+  std::string_view whole_op_type;  ///< the one operator that those steps stand for
+  bool is_auxiliary = false;       ///< it only computes with masks, positions or token ids
+
   bool is_input() const { return nodes.empty(); }
   const Node& head() const { return *nodes.front(); }
   /// The inputs of its first node that an integer kernel takes as codes. The bias is not one.

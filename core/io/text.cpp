@@ -75,6 +75,16 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
+std::string from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  bytes.resize(wuffs_base__base_64__decode({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()},
+                                           {const_cast<uint8_t*>(bytes_of(text)), text.size()},
+                                           /*src_closed=*/true,
+                                           WUFFS_BASE__BASE_64__DECODE_ALLOW_PADDING)
+                   .num_dst);
+  return bytes;
+}
+
 bool has_wide_characters(std::string_view start) {
   rapidjson::MemoryStream memory(start.data(), start.size());
   return UnicodeStream(memory).GetType() != rapidjson::kUTF8;

@@ -29,6 +29,8 @@ Character first_character(std::string_view text);
 
 /// With padding, and without line breaks.
 std::string to_base64(std::string_view bytes);
+/// As many bytes as decode.
+std::string from_base64(std::string_view text);
 
 /// Whether a text that starts with these bytes is UTF-16 or UTF-32, and so cannot be scanned as it
 /// is.

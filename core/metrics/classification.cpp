@@ -5,6 +5,10 @@
 #include "core/graph/operators.h"
 #include "core/metrics/metric.h"
 #include "core/tensor/convert.h"
+#include "core/samples/text/language.h"
+#include "core/samples/text/token_inputs.h"
+#include "core/base/strings.h"
+
 
 namespace quantscope::metrics {
 namespace {
@@ -55,12 +59,12 @@ bool has_clear_winner(std::span<const float> row) {
 
 class Top1Agreement final : public Metric {
  public:
-  Top1Agreement(size_t output, Hint hint) : hint_(hint) {
-    task = Task::classification;
+  Top1Agreement(Task own, size_t output, Hint hint) : hint_(hint) {
+    task = own;
     outputs = {output};
   }
 
-  void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
+  void add(const Sample& sample, std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
     const std::vector<int64_t> expected = top_classes(reference[outputs[0]]);
     std::vector<int64_t> actual = top_classes(candidate[outputs[0]]);
     actual.resize(expected.size(), -1);
@@ -74,6 +78,7 @@ class Top1Agreement final : public Metric {
     overlaps[0].both += rows.both;
     overlaps[0].either += rows.either;
     if (hint_ != Hint::certain) note_signs(reference[outputs[0]], expected);
+    if (!sample.text.empty() && rows.both < rows.either) note_change(sample, expected, actual);
   }
 
   bool is_borne_out() const override {
@@ -94,6 +99,22 @@ class Top1Agreement final : public Metric {
   /// Its rows are then independent trials, unlike the tokens of a sentence.
   static bool is_batch(const Tensor& output) {
     return output.rank() <= 1 || (class_count(output) && class_axis(output.shape()) == 1);
+  }
+
+  void note_change(const Sample& sample, const std::vector<int64_t>& expected,
+                   const std::vector<int64_t>& actual) {
+    const Language& language = *sample.language;
+    const std::vector<int64_t> ids = real_tokens(sample.inputs)[0];
+    std::vector<std::string> before;
+    std::vector<std::string> after;
+    for (size_t i = 0; i < expected.size(); ++i) {
+      if (expected[i] == actual[i]) continue;
+      const bool is_of_token = task == Task::token_classification && i < ids.size();
+      const std::string token = is_of_token ? language.name_of_token(ids[i]) + " " : "";
+      before.push_back(token + language.name_of_class(expected[i]));
+      after.push_back(token + language.name_of_class(actual[i]));
+    }
+    keep({kClass, sample.name, sample.text, join(before), join(after), static_cast<double>(before.size())});
   }
 
   void note_signs(const Tensor& logits, const std::vector<int64_t>& winners) {
@@ -122,6 +143,19 @@ std::vector<int64_t> top_classes(const Tensor& output) {
 }
 
 template <>
+Metrics find_metrics<Task::token_classification>(const TaskEvidence& evidence) {
+  Metrics found;
+  for (size_t i = 0; i < evidence.outputs.size() && evidence.takes_tokens; ++i) {
+    const OutputSketch& output = evidence.outputs[i];
+    const bool is_likely = output.is_called({"logit"}) || output.op_type.ends_with("Softmax");
+    if (output.tensor.rank() == 3 && class_count(output.tensor) > 1 &&
+        (is_likely || (evidence.named && found.empty())))
+      found.push_back(std::make_unique<Top1Agreement>(Task::token_classification, i, Hint::certain));
+  }
+  return found;
+}
+
+template <>
 Metrics find_metrics<Task::classification>(const TaskEvidence& evidence) {
   Metrics plain;
   Metrics possible;
@@ -130,7 +164,7 @@ Metrics find_metrics<Task::classification>(const TaskEvidence& evidence) {
     if (class_count(output.tensor).value_or(is_integer(output.tensor.type()) ? 2 : 0) < 2) continue;
     const Hint hint = hint_of(output, evidence.outputs.size());
     (hint == Hint::none ? possible : plain)
-        .push_back(std::make_unique<Top1Agreement>(i, evidence.named ? Hint::certain : hint));
+        .push_back(std::make_unique<Top1Agreement>(Task::classification, i, evidence.named ? Hint::certain : hint));
   }
   if (!plain.empty() || !evidence.named || possible.empty()) return plain;
   possible.resize(1);

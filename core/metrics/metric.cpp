@@ -7,6 +7,9 @@
 #include "core/base/strings.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
+#include "core/analysis/language_fields.h"
+
+#include <algorithm>
 
 namespace quantscope::metrics {
 
@@ -15,11 +18,15 @@ Metrics find_metrics<Task::none>(const TaskEvidence& /*evidence*/) {
   return {};
 }
 
-Metrics metrics_for(Task task, const TaskEvidence& evidence) {
+Metrics metrics_for(std::optional<Task> named, TaskEvidence evidence) {
   constexpr auto kFinders = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
     return std::array{&find_metrics<static_cast<Task>(kIndex)>...};
   }(std::make_index_sequence<kTasks.size()>());
-  return kFinders[static_cast<size_t>(task)](evidence);
+  evidence.named = named.has_value();
+  if (named) return kFinders[static_cast<size_t>(*named)](evidence);
+  Metrics found;
+  for (size_t guess = 0; guess < kFinders.size() && found.empty(); ++guess) found = kFinders[guess](evidence);
+  return found;
 }
 
 bool OutputSketch::is_called(std::initializer_list<std::string_view> words) const {
@@ -28,11 +35,29 @@ bool OutputSketch::is_called(std::initializer_list<std::string_view> words) cons
                              [&](auto word) { return lower.find(word) != std::string::npos; });
 }
 
+void Metric::report(OutputResult& output) const {
+  output.task = task;
+  output.agreement = value();
+  if (output.agreement) output.agreement_interval = scores.interval_around(*output.agreement);
+  if (task == Task::classification) output.top1_agreement = output.agreement;
+}
+
+void Metric::keep(Example example) {
+  constexpr size_t kMostExamples = 10;
+  const auto place = std::ranges::upper_bound(examples, example.difference, std::greater(), &Example::difference);
+  examples.insert(place, std::move(example));
+  if (examples.size() > kMostExamples) examples.pop_back();
+}
+
+void Metric::save(Packer& packer) { packer(overlaps, scores, signs, examples); }
+
 void Metric::append_saved(Packer& packer) {
   std::map<int64_t, Overlap> later_overlaps;
   ScoreTally later_scores;
   std::map<int64_t, uint64_t> later_signs;
-  packer(later_overlaps, later_scores, later_signs);
+  std::vector<Example> later_examples;
+  packer(later_overlaps, later_scores, later_signs, later_examples);
+  for (Example& example : later_examples) keep(std::move(example));
   for (const auto& [label, more] : later_overlaps) {
     overlaps[label].both += more.both;
     overlaps[label].either += more.either;

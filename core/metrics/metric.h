@@ -10,6 +10,7 @@
 #include "core/analysis/analysis.h"
 #include "core/io/packer.h"
 #include "core/stats/intervals.h"
+#include "core/samples/samples.h"
 
 namespace quantscope::metrics {
 
@@ -30,6 +31,8 @@ struct OutputSketch {
 struct TaskEvidence {
   std::vector<OutputSketch> outputs;
   Shape image_size;    ///< height and width of the first image input, or empty
+  bool takes_tokens = false;
+  std::optional<int64_t> vocabulary;  ///< the rows of its embedding table
   bool named = false;  ///< the user named the task, so it need not be plain
 
   /// For each of the model's inputs, in their order.
@@ -45,14 +48,14 @@ struct Overlap {
   void pack(auto& packer) { packer(both, either); }
 };
 
-/// How often two models give the same answer, in the terms of their task. All its state is in the
-/// members below, which merge across shards, and `scores` gives its interval.
+/// How often two models give the same answer, in the terms of their task. The members below merge
+/// across shards, and `scores` gives its interval.
 class Metric {
  public:
   virtual ~Metric() = default;
 
-  /// All outputs of one sample, in the order of the evidence.
-  virtual void add(std::span<const Tensor> reference, std::span<const Tensor> candidate) = 0;
+  /// All outputs of one sample, in the order of the evidence and without padding.
+  virtual void add(const Sample& sample, std::span<const Tensor> reference, std::span<const Tensor> candidate) = 0;
   /// From 0 to 1. Nothing if the samples held nothing to agree on.
   virtual std::optional<double> value() const {
     const auto all = overlaps.find(0);
@@ -63,8 +66,16 @@ class Metric {
   /// Whether the values of all samples bear out a task that the graph only suggests.
   virtual bool is_borne_out() const { return true; }
 
-  void pack(auto& packer) { packer(overlaps, scores, signs); }
-  void append_saved(Packer& packer);
+  /// Once, after the last sample.
+  virtual void finish() {}
+  /// For each output that it reads. One with figures of its own adds them.
+  virtual void report(OutputResult& output) const;
+  // One with state of its own adds it to these two.
+  virtual void save(Packer& packer);
+  virtual void append_saved(Packer& packer);
+
+  /// Keeps the few that differ most, and among equals the first.
+  void keep(Example example);
 
   Task task = Task::none;
   std::vector<size_t> outputs;  ///< those that it reads
@@ -73,6 +84,7 @@ class Metric {
   ScoreTally scores;
   /// Counts of what `is_borne_out` goes by, under keys of each task's own.
   std::map<int64_t, uint64_t> signs;
+  std::vector<Example> examples;
 };
 
 using Metrics = std::vector<std::unique_ptr<Metric>>;
@@ -81,7 +93,8 @@ using Metrics = std::vector<std::unique_ptr<Metric>>;
 template <Task task>
 Metrics find_metrics(const TaskEvidence& evidence);
 
-Metrics metrics_for(Task task, const TaskEvidence& evidence);
+/// Those of the named task, or else of the first task that the outputs suggest.
+Metrics metrics_for(std::optional<Task> named, TaskEvidence evidence);
 
 /// For each position, the index of the greatest value along `axis`; −1 where there is a NaN.
 std::vector<int64_t> arg_max(const Tensor& scores, size_t axis);

@@ -9,6 +9,7 @@
 #include "core/metrics/own_metric.h"
 #include "core/samples/images/picture.h"
 #include "core/tensor/layout.h"
+#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::metrics {
 namespace {
@@ -59,13 +60,23 @@ std::optional<Slice> worst_slice(const ErrorTally& error, bool is_softmax, bool 
 
 }  // namespace
 
+TaskChoice with_caches_as_state(TaskChoice task, const std::vector<OutputPair>& pairs) {
+  // An encoder that only fills the caches has nothing else to be judged by.
+  if (std::ranges::all_of(pairs, is_cache_output, &OutputPair::reference)) return task;
+  for (const OutputPair& pair : pairs) {
+    if (is_cache_output(pair.reference)) task.state_outputs.push_back(pair.reference);
+  }
+  return task;
+}
+
 void OutputTally::add_unpaired(const std::string& name, ElementType type) {
+  if (is_cache_output(name)) choice_.state_outputs.push_back(name);
   (is_numeric(type) ? missing_ : unreadable_).push_back(name);
 }
 
 OutputTally::OutputTally(TaskEvidence evidence, const std::vector<OutputPair>& pairs,
                          const TaskChoice& task, bool has_labels)
-    : choice_(task) {
+    : choice_(with_caches_as_state(task, pairs)) {
   for (size_t i = 0; i < pairs.size(); ++i) {
     const OutputSketch& sketch = evidence.outputs[i];
     outputs_.push_back({.names = pairs[i],
@@ -85,29 +96,23 @@ OutputTally::OutputTally(TaskEvidence evidence, const std::vector<OutputPair>& p
   if (task.metric) metrics_.push_back(metric_by(task.metric, evidence));
 }
 
-void OutputTally::choose_task(TaskEvidence evidence, std::optional<Task> task, bool has_labels) {
+void OutputTally::choose_task(const TaskEvidence& evidence, std::optional<Task> task, bool has_labels) {
   if (has_labels && task.value_or(Task::classification) != Task::classification) {
     throw InputError("--labels",
                      std::format("labels are classes, but --task is {}", name_of(*task)),
                      "Leave one of them out");
   }
   if (has_labels) task = Task::classification;
-  if (!task) {
-    task_was_guessed_ = true;
-    for (size_t guess = 0; guess < kTasks.size() && metrics_.empty(); ++guess)
-      metrics_ = metrics_for(static_cast<Task>(guess), evidence);
-    return;
-  }
-  evidence.named = true;
-  metrics_ = metrics_for(*task, evidence);
-  if (!metrics_.empty() || task == Task::none) return;
+  task_was_guessed_ = !task;
+  metrics_ = metrics_for(task, evidence);
+  if (!metrics_.empty() || task.value_or(Task::none) == Task::none) return;
   std::vector<std::string> shapes;
   for (const OutputSketch& output : evidence.outputs) {
     shapes.push_back(std::format("'{}' {}", output.name, describe(output.tensor.shape())));
   }
   throw InputError(
       has_labels ? "--labels" : "--task",
-      std::format("no output ({}) is in a known form for {}", join(shapes), name_of(*task)),
+      std::format("no output ({}) is in a known form for {}", join(shapes), name_of(task.value_or(Task::none))),
       "Leave it out, to judge by the outputs' error alone");
 }
 
@@ -130,12 +135,15 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
     }
     const ErrorFigures error = output.error.add(reference[i], aligned[i], index).figures();
     result.non_finite += error.new_non_finite;
-    if (error.sqnr_db && is_main(output.names.reference)) {
+    if (error.sqnr_db && choice_.is_main(output.names.reference)) {
       result.sqnr_db = std::min(*error.sqnr_db, result.sqnr_db.value_or(kMaxSqnrDb));
     }
   }
-  for (const auto& metric : metrics_) metric->add(reference, aligned);
-  if (!metrics_.empty() && metrics_[0]->task == Task::classification) {
+  for (const auto& metric : metrics_) metric->add(sample, reference, aligned);
+  if (!metrics_.empty() && metrics_[0]->task == Task::token_classification) {
+    const size_t output = metrics_[0]->outputs[0];
+    add_labels(sample, top_classes(reference[output]), top_classes(aligned[output]), reference[output]);
+  } else if (!metrics_.empty() && metrics_[0]->task == Task::classification) {
     const size_t output = metrics_[0]->outputs[0];
     add_classes(sample, reference[output], aligned[output], result);
   }
@@ -162,7 +170,13 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
     if (actual[0] >= 0) result.candidate_class = actual[0];
     if (sample.labels.size() == 1) result.label = sample.labels[0];
   }
-  if (sample.labels.empty()) return;
+  add_labels(sample, expected, actual, reference);
+}
+
+void OutputTally::add_labels(const Sample& sample, const std::vector<int64_t>& expected,
+                             const std::vector<int64_t>& actual, const Tensor& reference) {
+  if (sample.labels.empty() || (sample.labels_are_optional && sample.labels.size() != expected.size()))
+    return;
   if (sample.labels.size() > std::min(expected.size(), actual.size()) ||
       (sample.labels.size() == 1 && expected.size() > 1 && reference.rank() > 2)) {
     throw InputError(
@@ -181,8 +195,9 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
   }
   for (size_t row = 0; row < sample.labels.size(); ++row) {
     const int64_t label = sample.labels[row];
+    if (label < 0 && sample.labels_are_optional) continue;
     if (const auto classes = class_count(reference); classes && label >= *classes) {
-      throw InputError("--labels",
+      throw InputError(sample.labels_are_optional ? "--data" : "--labels",
                        std::format("the sample '{}' has class {}, but the model has only {}",
                                    sample.name, label, *classes),
                        "Number the classes from 0, as the model's output does");
@@ -196,7 +211,7 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
 
 void OutputTally::save(Packer& packer) {
   for (Output& output : outputs_) packer(output);
-  for (const auto& metric : metrics_) packer(*metric);
+  for (const auto& metric : metrics_) metric->save(packer);
   packer(labelled_, reference_correct_, candidate_correct_, both_correct_, worst_samples_);
 }
 
@@ -219,25 +234,15 @@ void OutputTally::append_saved(Packer& packer) {
   for (SampleResult& sample : worst) keep_if_among_worst(std::move(sample), nullptr);
 }
 
-bool OutputTally::is_main(const std::string& output) const {
-  if (choice_.main_outputs.empty()) return std::ranges::count(choice_.state_outputs, output) == 0;
-  return std::ranges::count(choice_.main_outputs, output) > 0;
-}
-
-void OutputTally::report_agreements(Analysis& analysis) const {
+void OutputTally::report_agreements(Analysis& analysis) {
   const Metric* first = nullptr;
   for (const auto& metric : metrics_) {
+    metric->finish();
     if (!metric->is_borne_out()) continue;
     if (!first) first = metric.get();
-    for (const size_t index : metric->outputs) {
-      OutputResult& output = analysis.outputs[index];
-      output.task = metric->task;
-      output.agreement = metric->value();
-      if (output.agreement)
-        output.agreement_interval = metric->scores.interval_around(*output.agreement);
-      if (output.task == Task::classification) output.top1_agreement = output.agreement;
-    }
+    for (const size_t index : metric->outputs) metric->report(analysis.outputs[index]);
   }
+  if (first) analysis.examples = first->examples;
   if (task_was_guessed_) {
     analysis.provenance.notes.push_back(
         first ? std::format("The task was guessed to be {}. If it is not, compare with --task.",
@@ -245,7 +250,7 @@ void OutputTally::report_agreements(Analysis& analysis) const {
               : "Neither the graph nor the values show a task, so the outputs are judged by their "
                 "error. --task names one.");
   }
-  if (first && !first->value()) {
+  if (first && !first->value() && first->task != Task::embedding) {
     analysis.warnings.push_back(
         std::format("Neither model finds anything in these samples, so there is no {}.",
                     agreement_name(first->task)));
@@ -263,7 +268,7 @@ void OutputTally::report_accuracy(Analysis& analysis) const {
                                        candidate_correct_ - both_correct_, labelled_)};
 }
 
-void OutputTally::report(Analysis& analysis) const {
+void OutputTally::report(Analysis& analysis) {
   for (const Output& output : outputs_) {
     analysis.outputs.emplace_back(output.names.reference, output.names.candidate).identical =
         output.identical;
@@ -274,8 +279,12 @@ void OutputTally::report(Analysis& analysis) const {
     OutputResult& result = analysis.outputs[i];
     if (output.shape_mismatches == 0) {
       result.error = output.error.figures();
-      result.worst_slice = worst_slice(output.error, output.is_softmax,
-                                       output.is_vector || result.task == Task::classification);
+      // One feature or one token's logit is no result of its own.
+      if (!language_db(result.language)) {
+        result.worst_slice = worst_slice(output.error, output.is_softmax,
+                                         output.is_vector || result.task == Task::classification ||
+                                             result.task == Task::token_classification);
+      }
       continue;
     }
     // A figure over the other samples would leave out just those that went wrong.
@@ -288,11 +297,11 @@ void OutputTally::report(Analysis& analysis) const {
     analysis.outputs.push_back({.name = name});
     analysis.warnings.push_back(std::format("The candidate has no output like '{}'.", name));
   }
-  for (OutputResult& output : analysis.outputs) output.is_main = is_main(output.name);
+  for (OutputResult& output : analysis.outputs) output.is_main = choice_.is_main(output.name);
   for (const std::string& name : unreadable_) {
     analysis.warnings.push_back(
         std::format("The output '{}' is not a tensor of numbers, so it has no figures.", name));
-    if (!is_main(name)) continue;
+    if (!choice_.is_main(name)) continue;
     analysis.gaps.push_back(
         {kUnreadOutput, std::format("The output '{}' was not compared.", name),
          "If the other outputs carry the same result, name them with --main-output."});

@@ -19,6 +19,9 @@ struct OutputPair {
   Shape axes;  ///< the order that takes the candidate's to the reference's layout, if it needs one
 };
 
+/// The choice, with a decoder's caches among the outputs that the verdict leaves out.
+TaskChoice with_caches_as_state(TaskChoice task, const std::vector<OutputPair>& pairs);
+
 /// All that is measured at the outputs: their error, the task's agreement, accuracy, and which
 /// samples fare worst.
 class OutputTally {
@@ -29,13 +32,14 @@ class OutputTally {
 
   /// An output of the reference that has no counterpart.
   void add_unpaired(const std::string& name, ElementType type);
-  /// The decoded outputs of one sample, in the order of the pairs.
+  /// The decoded outputs of one sample, in the order of the pairs and without padding.
   void add(size_t index, const Sample& sample, std::span<const Tensor> reference,
            std::span<const Tensor> candidate);
   /// As in LayerTable.
   void save(Packer& packer);
   void append_saved(Packer& packer);
-  void report(Analysis& analysis) const;
+  /// Once, after the last sample.
+  void report(Analysis& analysis);
 
  private:
   struct Output {
@@ -49,14 +53,16 @@ class OutputTally {
     void pack(Packer& packer) { packer(error, identical, shape_mismatches); }
   };
 
-  void choose_task(TaskEvidence evidence, std::optional<Task> task, bool has_labels);
-  bool is_main(const std::string& output) const;
-  void report_agreements(Analysis& analysis) const;
+  void choose_task(const TaskEvidence& evidence, std::optional<Task> task, bool has_labels);
+  void report_agreements(Analysis& analysis);
   void report_accuracy(Analysis& analysis) const;
   /// `sample`, if there is one, gives it its thumbnail.
   void keep_if_among_worst(SampleResult result, const Sample* sample);
   void add_classes(const Sample& sample, const Tensor& reference, const Tensor& candidate,
                    SampleResult& result);
+  /// `expected` and `actual` are the top classes of `reference` and of its counterpart.
+  void add_labels(const Sample& sample, const std::vector<int64_t>& expected,
+                  const std::vector<int64_t>& actual, const Tensor& reference);
 
   std::vector<Output> outputs_;
   std::vector<std::string> missing_;  ///< from the candidate

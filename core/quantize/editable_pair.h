@@ -21,6 +21,9 @@ struct PairedLayer {
   std::string node;  ///< and its first node there
   std::string op_type;
   std::vector<std::string> inputs;  ///< the layers that feed it there
+  std::optional<size_t> block;
+  /// Within its block. Around the blocks, there are an "embedding" and a "head".
+  std::string role;
 
   std::vector<size_t> nodes;           ///< by position
   std::vector<std::string> tensors;    ///< those that they write, or the input that it is

@@ -3,10 +3,10 @@
 
 #include "core/base/strings.h"
 #include "core/calibrate/calibrate.h"
-#include "core/calibrate/masks.h"
 #include "core/encodings/float16.h"
 #include "core/quantize/normalizations.h"
 #include "core/quantize/quantizer.h"
+#include "core/graph/transformer/masks.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -34,7 +34,7 @@ NameSet tensors_that_do_not_fit(const Model& model, const QuantizeContext& conte
            (index.readers(name).empty() && !index.is_output(name));
   });
 
-  NameSet unfit = calibrate::masked_tensors(graph);
+  NameSet unfit = masked_tensors(graph);
   const calibrate::Statistics seen = calibrate::gather_statistics(
       model, tensors, {}, context.split->calibration(), context.host, context.remarks);
   for (const auto& [name, statistics] : seen.tensors) {

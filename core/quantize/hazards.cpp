@@ -8,6 +8,7 @@
 #include "core/encodings/grid.h"
 #include "core/graph/operators.h"
 #include "core/tensor/layout.h"
+#include "core/graph/transformer/masks.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -48,7 +49,7 @@ bool is_finite(const Tensor& constant) {
 
 std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph,
                                    const calibrate::Statistics& statistics, Remarks& remarks) {
-  NameSet masked = calibrate::masked_tensors(graph);
+  NameSet masked = masked_tensors(graph);
   for (const auto& [name, seen] : statistics.tensors) {
     if (calibrate::shows_a_mask(seen)) masked.insert(name);
   }

@@ -5,28 +5,9 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/quantize/layer_names.h"
 
 namespace quantscope::quantize {
-namespace {
-
-std::vector<size_t> layers_called(std::string_view name, const EditablePair& models) {
-  const std::vector<PairedLayer>& layers = models.layers;
-  const auto matching = [&](std::string PairedLayer::* member) {
-    std::vector<size_t> found;
-    for (size_t layer = 0; layer < layers.size(); ++layer) {
-      if (layers[layer].*member == name) found.push_back(layer);
-    }
-    return found;
-  };
-  for (const auto member : {&PairedLayer::name, &PairedLayer::node, &PairedLayer::op_type}) {
-    if (std::vector<size_t> found = matching(member); !found.empty()) return found;
-  }
-  const auto own = models.layer_of.find(name);
-  return own == models.layer_of.end() ? std::vector<size_t>() : std::vector{own->second};
-}
-
-}  // namespace
-
 bool QuantPlan::has_any(EditKind kind) const {
   const auto first = lower_bound({kind, 0});
   return first != end() && first->kind == kind;
@@ -83,8 +64,8 @@ QuantPlan parse_plan(std::span<const std::string> words, const EditablePair& mod
     if (layers.empty()) {
       std::vector<std::string> known;
       for (const PairedLayer& layer : models.layers)
-        known.insert(known.end(), {layer.name, layer.node, layer.op_type});
-      throw InputError("--remedy " + word, "the model has no such layer or operator",
+        known.insert(known.end(), {layer.name, layer.node, layer.op_type, layer.role});
+      throw InputError("--remedy " + word, "the model has no such layer, operator or role",
                        std::format("The nearest is '{}'", closest_word(name, known)));
     }
     plan.add(kind, layers);
@@ -99,29 +80,21 @@ bool applies_to(const std::string& word, const EditablePair& models) {
 
 std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models,
                                    bool names_layers) {
-  constexpr size_t kFewestToShorten = 3;
   std::vector<std::string> words;
-  for (const auto [kind, layer] : plan) {
-    std::string word(traits_of(kind).name);
-    if (names_layers) {
-      for (size_t at = 0; at < models.layers.size(); ++at) {
-        if ((layer == at || layer == PlanEdit::kEverywhere) &&
-            models.is_quantized(models.layers[at]))
-          words.push_back(word + "=" + models.layers[at].name);
-      }
+  for (auto first = plan.begin(); first != plan.end(); first = plan.upper_bound({first->kind})) {
+    const std::string kind(traits_of(first->kind).name);
+    const bool is_everywhere = plan.contains({first->kind});
+    if (is_everywhere && !names_layers) {
+      words.push_back(kind);
       continue;
     }
-    if (layer != PlanEdit::kEverywhere) {
-      if (plan.contains({kind})) continue;
-      const PairedLayer& own = models.layers[layer];
-      const std::vector<size_t> kin = layers_called(own.op_type, models);
-      const bool has_all =
-          kin.size() >= kFewestToShorten &&
-          std::ranges::all_of(kin, [&](size_t each) { return plan.has(kind, each); });
-      if (has_all && layer != kin.front()) continue;
-      word += "=" + (has_all ? own.op_type : own.name);
+    std::set<size_t> layers;
+    for (size_t at = 0; at < models.layers.size(); ++at) {
+      if (is_everywhere ? models.is_quantized(models.layers[at]) : plan.contains({first->kind, at})) layers.insert(at);
     }
-    words.push_back(std::move(word));
+    std::vector<std::string> names = names_layers ? std::vector<std::string>() : names_for(std::exchange(layers, {}), models);
+    for (const size_t at : layers) names.push_back(models.layers[at].name);
+    for (const std::string& name : names) words.push_back(std::format("{}={}", kind, name));
   }
   return words;
 }

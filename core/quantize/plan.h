@@ -45,13 +45,13 @@ class QuantPlan : public std::set<PlanEdit> {
 /// What gives the model of `pair_to_quantize` its first encodings.
 QuantPlan plan_for(const Scheme& scheme);
 
-/// Each word is KIND, KIND=LAYER or KIND=OP_TYPE. Throws InputError.
+/// Each word is KIND, or KIND=NAME with a name as `layers_called` takes it. Throws InputError.
 QuantPlan parse_plan(std::span<const std::string> words, const EditablePair& models);
 /// Whether the word names no layer, or one that this model has.
 bool applies_to(const std::string& word, const EditablePair& models);
 /// Throws InputError for a word of no known kind.
 EditKind kind_in(const std::string& word);
-/// The inverse of `parse_plan`, with an operator's name where all its layers are meant. With
+/// The inverse of `parse_plan`, with an operator or a role where that is shorter. With
 /// `names_layers`, each word names one layer.
 std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& models,
                                    bool names_layers = false);

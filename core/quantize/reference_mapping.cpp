@@ -162,11 +162,18 @@ ReferenceMapping map_to_reference(const align::ModelPair& pair, const Model& ori
 
   const GraphIndex reference_index(reference.model().graph);
   const DecodedNames names(candidate, decoded.model.graph);
-  for (size_t at = 0; at < pair.alignment.pairs.size(); ++at) {
+  std::vector<size_t> row_at(pair.alignment.pairs.size());
+  for (size_t at = 0; at < row_at.size(); ++at) {
+    if (align::pair_of_row(reference, pair.alignment, at) != at) continue;
+    row_at[at] = mapping.rows.size();
+    mapping.rows.push_back(align::describe_row(reference, candidate, pair.alignment, at, true));
+  }
+  for (size_t at = 0; at < row_at.size(); ++at) {
     const align::LayerPair& layers = pair.alignment.pairs[at];
-    mapping.rows.push_back(align::describe_row(reference, candidate, pair.alignment, at));
-    for (const size_t layer : layers.candidate)
-      mapping.row_of.emplace(names.result(candidate.layers()[layer].tensor), at);
+    for (const size_t layer : layers.candidate) {
+      mapping.row_of.emplace(names.result(candidate.layers()[layer].tensor),
+                             row_at[align::pair_of_row(reference, pair.alignment, at)]);
+    }
     const std::string tensor = names.result(candidate.layers()[layers.candidate.back()].tensor);
     if (!names.index().producer(tensor) || decoded.encodings.opaque.contains(tensor)) continue;
     const Range wanted =

@@ -6,6 +6,9 @@
 #include "core/base/strings.h"
 #include "core/report/cells.h"
 #include "core/report/table_maker.h"
+#include "core/report/language_sections.h"
+
+#include <cmath>
 
 namespace quantscope::report::outline {
 namespace {
@@ -63,8 +66,13 @@ Card card_of(const Finding& finding) {
             .text = finding.summary,
             .facts = {{"Remedy", finding.remedy.summary}, {"Proof", proof_text(finding)}}};
   if (const std::optional<Proof>& proof = finding.proof) {
-    card.tag += proof->before_db == -kMaxSqnrDb ? ", makes the outputs finite"
-                                                : ", recovers " + decibels(proof->recovered_db());
+    if (proof->before_db == -kMaxSqnrDb) {
+      card.tag += ", makes the outputs finite";
+    } else if (proof->kl || proof->pooled_cosine) {
+      card.tag += std::format(", removes {} of the loss", percent(1 - std::pow(10, -proof->recovered_db() / 10)));
+    } else {
+      card.tag += ", recovers " + decibels(proof->recovered_db());
+    }
   }
   if (finding.cost) card.facts.push_back({"Cost", cost_text(*finding.cost)});
   std::vector<std::string> words;
@@ -98,13 +106,13 @@ Section ladder(const Analysis& analysis) {
   std::vector<const LadderStage*> rungs = in_order(analysis.ladder);
   std::erase_if(rungs, [](const LadderStage* rung) { return !rung->sqnr_db; });
   if (rungs.size() <= 2) return {};
-  const auto error = [](const LadderStage& rung) {
-    return error_cell(
+  const auto error = [&](const LadderStage& rung) {
+    return score_cell(analysis,
         {.sqnr_db = rung.sqnr_db, .new_non_finite = rung.sqnr_db == -kMaxSqnrDb ? 1U : 0U});
   };
   TableMaker table("Where the accuracy goes", std::move(rungs), SIZE_MAX);
   table.add("Stage", words, meaning_of, kEssential);
-  table.add("SQNR", number, error, kEssential);
+  table.add(score_heading(analysis), number, error, kEssential);
   table.add("Agreement", number,
             [](auto& rung) { return rung.agreement ? percent(*rung.agreement) : ""; });
   return table.finish(std::format("The worst output at each stage, over {}.",
@@ -122,7 +130,9 @@ Section tuning_curve(const Analysis& analysis) {
   };
   TableMaker table("Accuracy against cost", in_order(tuning.curve), SIZE_MAX);
   table.add("Step", words, [](auto& row) { return row.step; }, kEssential);
-  table.add("SQNR", number, [](auto& row) { return sqnr_cell(row.sqnr_db); }, kEssential);
+  table.add(score_heading(analysis), number, [&](auto& row) {
+    return Cell{score_cell(analysis, {.sqnr_db = row.sqnr_db}).text, sqnr_cell(row.sqnr_db).tone};
+  }, kEssential);
   if (!tuning.goal.starts_with("sqnr_db")) {
     table.add(
         "Goal's figure", number,

@@ -14,6 +14,7 @@
 #include "core/report/dump_sections.h"
 #include "core/report/table_maker.h"
 #include "core/report/target_sections.h"
+#include "core/report/language_sections.h"
 
 namespace quantscope::report::outline {
 namespace {
@@ -34,7 +35,10 @@ Section outputs(const Analysis& analysis, size_t limit) {
   const auto scored = std::ranges::find_if(all, [](auto& row) { return row.task != Task::none; });
   const Task task = scored == all.end() ? Task::none : scored->task;
 
-  TableMaker table("Outputs", rank_outputs(analysis), limit);
+  std::vector<const OutputResult*> rows = rank_outputs(analysis);
+  const size_t caches = std::erase_if(
+      rows, [](const OutputResult* row) { return !row->is_main && row->name.starts_with("present"); });
+  TableMaker table("Outputs", rows, limit);
   table.add("Output", name, [](auto& row) { return row.name; }, kEssential);
   table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
   table.add(capitalized(agreement_name(task)), number, agreement_cell);
@@ -44,9 +48,10 @@ Section outputs(const Analysis& analysis, size_t limit) {
   table.add("Cosine", number, [](auto& row) { return cosine_cell(row.error.cosine); });
   table.add("Max error", number, [](auto& row) { return number_cell(row.error.max_abs); });
   std::vector<std::string> others;
-  for (const OutputResult& output : all) {
-    if (!output.is_main) others.push_back("'" + output.name + "'");
+  for (const OutputResult* output : rows) {
+    if (!output->is_main) others.push_back("'" + output->name + "'");
   }
+  if (caches > 0) others.push_back(counted(caches, "cache"));
   return table.finish(others.empty() ? "" : "The verdict leaves out " + join(others) + ".");
 }
 
@@ -57,18 +62,24 @@ Section steps(const Analysis& analysis) {
   };
   TableMaker table("Steps", in_order(analysis.passes), SIZE_MAX);
   table.add("Step", words, [](auto& row) { return row.name; }, kEssential);
-  table.add("SQNR", number, [](auto& row) { return sqnr_cell(row.sqnr_db); }, kEssential);
+  // Only the steps of simplification are measured in SQNR for every task.
+  table.add(score_heading(analysis) == "SQNR" ? "SQNR" : "Score", number,
+            [](auto& row) { return sqnr_cell(row.sqnr_db); }, kEssential);
   table.add("What it did", name, outcome, kEssential);
   return table.finish();
 }
 
 TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerResult*> rows,
-                                    size_t limit) {
+                                    const Analysis& analysis, size_t limit) {
   const auto isolated = [](auto& row) { return row.isolated ? error_cell(*row.isolated) : Cell{}; };
-  const auto impact = [](auto& row) { return row.impact ? error_cell(*row.impact) : Cell{}; };
+  const auto impact = [&](auto& row) { return row.impact ? score_cell(analysis, *row.impact) : Cell{}; };
+  const auto place = [](const LayerResult& row) {
+    return row.role && row.block ? std::format("{}:{}", *row.role, *row.block) : "";
+  };
   TableMaker table(std::move(title), std::move(rows), limit);
   table.add("Layer", name, [](auto& row) { return row.tensor; }, kEssential);
   table.add("Op", words, [](auto& row) { return row.op_type; });
+  table.add("Role", words, place);
   table.add("Replay", number, [](auto& row) { return replay_cell(row.replay); }, kEssential);
   table.add("Isolated", number, isolated, kEssential);
   table.add(
@@ -95,7 +106,8 @@ std::string legend_of_layers(const Analysis& analysis) {
                 : "A layer's accumulated error is the SQNR";
   legend += " of the whole model up to it. ";
   if (any(&LayerResult::impact)) {
-    legend += std::format("Impact is that of the outputs with only this layer quantized, over {}. ",
+    legend += std::format("Impact is the outputs' {} with only this layer quantized, over {}. ",
+                          score_heading(analysis) == "Pooled cosine" ? "pooled cosine" : score_heading(analysis),
                           counted(analysis.impact_samples, "sample"));
   }
   return legend + "A longer bar means more error.";
@@ -103,16 +115,17 @@ std::string legend_of_layers(const Analysis& analysis) {
 
 Section worst_layers(const Analysis& analysis, size_t limit) {
   std::vector<const LayerResult*> rows = rank_layers(analysis);
+  std::erase_if(rows, [](const LayerResult* row) { return row->is_auxiliary; });
   const auto flawless = [](const LayerResult* row) {
     return exact(row->accumulated) && (!row->isolated || exact(*row->isolated));
   };
   if (std::ranges::all_of(rows, flawless)) return {};
-  return layer_table("Worst layers", std::move(rows), limit).finish(legend_of_layers(analysis));
+  return layer_table("Worst layers", std::move(rows), analysis, limit).finish(legend_of_layers(analysis));
 }
 
 Section all_layers(const Analysis& analysis) {
   const std::string title = counted(analysis.layers.size(), "layer") + " in graph order";
-  return layer_table(title, in_order(analysis.layers), SIZE_MAX).appendix();
+  return layer_table(title, in_order(analysis.layers), analysis, SIZE_MAX).appendix();
 }
 
 Cell worst_channel_cell(const WeightResult& weight) {
@@ -134,7 +147,7 @@ Section worst_weights(const Analysis& analysis, size_t limit) {
   if (has_corrected_biases)
     std::erase_if(weights, [](auto* row) { return row->distribution.shape.size() == 1; });
   TableMaker table("Worst weights", std::move(weights), limit);
-  table.add("Weight", name, [](auto& row) { return row.tensor; }, kEssential);
+  table.add("Weight", name, [](auto& row) { return name_of(row); }, kEssential);
   table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
   table.add("Median channel", number, [](auto& row) { return sqnr_cell(median_channel_db(row)); });
   table.add("Stored as", words, [](auto& row) { return storage_cell(row.distribution.storage); });
@@ -254,9 +267,12 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       of_audit(worst_changes(analysis, limits.layers)),
       of_audit(all_changes(analysis)),
       of_audit(obstacles(analysis, limits.others)),
+      language_figures(analysis),
       outputs(analysis, limits.layers),
       steps(analysis),
       ladder(analysis),
+      impact_by_role(analysis, limits.others),
+      impact_by_block(analysis, limits.others),
       faulty_layers(analysis, limits.others),
       differing_codes(analysis, limits.layers),
       worst_layers(analysis, limits.layers),
@@ -273,6 +289,9 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       all_pairs(analysis),
       all_unmatched(analysis),
   };
+  const std::vector<Section> shown = examples(analysis, limits.others);
+  const auto is_outputs = [](const Section& each) { return each.title.starts_with("Outputs"); };
+  sections.insert(std::ranges::find_if(sections, is_outputs), shown.begin(), shown.end());
   std::erase_if(sections, [](const Section& section) {
     return section.rows() + section.items.size() + section.cards.size() == 0;
   });

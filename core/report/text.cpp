@@ -79,6 +79,27 @@ std::string shortened(std::string_view text, size_t width) {
   return std::format("…{}…{}", lead.substr(number_end - kept), tail);
 }
 
+std::vector<std::string> shortened_apart(const std::vector<std::string>& names, size_t width) {
+  std::vector<std::string> texts;
+  for (const std::string& name : names) texts.push_back(shortened(name, width));
+  const std::vector<std::string> plain = texts;
+  for (size_t i = 0; i < names.size() && width > 2; ++i) {
+    // How far it reads like any name that is shortened as it is.
+    std::optional<size_t> alike;
+    for (size_t other = 0; texts[i] != names[i] && other < names.size(); ++other) {
+      if (names[other] == names[i] || plain[other] != plain[i]) continue;
+      const auto same = static_cast<size_t>(std::ranges::mismatch(names[i], names[other]).in1 - names[i].begin());
+      alike = std::max(same, alike.value_or(0));
+    }
+    if (!alike) continue;
+    const std::string_view lead = std::string_view(names[i]).substr(0, names[i].find_first_of("/. ", *alike + 1));
+    const size_t kept = fitting_bytes(characters(lead) | std::views::reverse, width - 2);
+    texts[i] = std::format("{}{}{}", kept < lead.size() ? "…" : "", lead.substr(lead.size() - kept),
+                           lead.size() < names[i].size() ? "…" : "");
+  }
+  return texts;
+}
+
 std::vector<std::string> wrapped(std::string_view text, size_t width) {
   std::vector<std::string> lines;
   for (const std::string_view word : split(text, ' ')) {

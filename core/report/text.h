@@ -15,6 +15,8 @@ std::string printable(std::string_view text);
 size_t display_width(std::string_view text);
 /// With an ellipsis for its middle, as names differ at their ends.
 std::string shortened(std::string_view text, size_t width);
+/// Likewise for a column of names. Those that would read alike keep the part in which they differ.
+std::vector<std::string> shortened_apart(const std::vector<std::string>& names, size_t width);
 /// Breaks at spaces, and inside a word only if that is wider than a line.
 std::vector<std::string> wrapped(std::string_view text, size_t width);
 

@@ -3,6 +3,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/graph/operators.h"
+#include "core/samples/text/token_inputs.h"
 
 namespace quantscope::inline run {
 namespace {
@@ -48,7 +49,20 @@ std::vector<InputSpec> inputs_of(const Model& model) {
                      .type = element,
                      .shape = type.shape,
                      .size_names = type.size_names,
-                     .index_limit = is_integer(element) ? index_limit(index, name) : std::nullopt});
+                     .index_limit = is_integer(element) ? index_limit(index, name) : std::nullopt,
+                     .model = model.path});
+  }
+  if (const InputSpec* ids = token_input(specs)) {
+    InputSpec& own = specs[ids - specs.data()];
+    for (const std::string& output : model.graph.outputs) {
+      const Shape* shape = model.graph.shape(output);
+      if (!shape || !scores_the_vocabulary(output, *shape, own.index_limit)) continue;
+      own.predicts_tokens = true;
+      // In a merged decoder, the embedding table is within the branches.
+      if (!own.index_limit) own.index_limit = shape->back();
+    }
+    own.predicts_tokens |= std::ranges::count(specs, InputRole::cache, &InputSpec::role) > 0 &&
+                           std::ranges::count(model.graph.outputs, "logits") > 0;
   }
   return specs;
 }

@@ -1,1 +1,3 @@
-quantscope_folder(COLD_PARTS labels random USES analysis LIBRARIES wuffs webp tiff)
+quantscope_folder(COLD_PARTS labels random text
+  USES analysis graph tokenizer
+  LIBRARIES wuffs webp tiff miniaudio eigen nlohmann_json::nlohmann_json)

@@ -14,6 +14,9 @@ struct Extension {
 };
 
 constexpr auto kExtensions = std::to_array<Extension>({
+    {".wav", FileKind::audio},
+    {".flac", FileKind::audio},
+    {".jsonl", FileKind::list},
     {".npy", FileKind::npy},
     {".npz", FileKind::npz},
     {".pb", FileKind::pb},

@@ -10,11 +10,11 @@
 
 namespace quantscope::inline samples {
 
-enum class FileKind : uint8_t { image, npy, npz, pb, raw, list, other };
+enum class FileKind : uint8_t { image, audio, npy, npz, pb, raw, list, other };
 
 /// By its extension. An image may be of a format that is refused once it is opened.
 FileKind kind_of_file(std::string_view path);
-/// Whether the extension is that of an image or an array.
+/// Whether the extension is that of an image, a recording or an array.
 bool names_data(std::string_view path);
 /// The file's name without its extension.
 std::string_view file_stem(std::string_view path);
@@ -45,7 +45,7 @@ struct DataFile {
 };
 
 inline constexpr std::string_view kDataFormats =
-    "JPEG, PNG, BMP, WebP, TIFF, npy, npz, pb, bin or raw";
+    "JPEG, PNG, BMP, WebP, TIFF, WAV, FLAC, npy, npz, pb, bin or raw";
 
 /// `wanted` of the indices below `count`, evenly spaced from 0 on; all, if there are fewer.
 std::vector<size_t> spread_indices(size_t count, size_t wanted);

@@ -22,6 +22,10 @@ struct DataOptions {
   std::optional<int64_t> samples;
   std::optional<uint64_t> seed;
   std::string aipp;  ///< a static AIPP file, through which the candidate gets its images
+  std::string tokenizer;
+  std::optional<int64_t> sequence_length;
+  std::optional<int64_t> sample_rate;
+  std::optional<int64_t> hop;  ///< between the starts of audio frames
   /// In a config file, images without a mean or a deviation are meant as they are stored.
   bool is_from_config = false;
 

@@ -13,6 +13,11 @@
 #include "core/samples/folder.h"
 #include "core/samples/images/image_layout.h"
 
+#include <array>
+#include "core/samples/audio/audio_source.h"
+#include "core/samples/text/text_file.h"
+#include "core/samples/text/token_inputs.h"
+
 namespace quantscope::inline samples {
 namespace {
 
@@ -108,6 +113,9 @@ class Router {
     if (files_.kind(path) == PathKind::folder) return files_in_folder(files_, path, remarks_);
     if (names_data(path)) return {{.path = path, .name = std::string(file_name(path))}};
     if (kind_of_file(path) == FileKind::list) {
+      const InputSpec* ids = flag.input ? flag.input : token_input(inputs_);
+      if (ids && ids->role() == InputRole::token_ids && holds_text(files_, path))
+        return {{.path = path, .name = std::string(file_name(path)), .input = ids}};
       const auto columns = flag.input != nullptr ? std::vector{flag.input} : open_inputs_;
       return files_in_list(files_, path, inputs_, columns, remarks_);
     }
@@ -145,8 +153,10 @@ class Router {
   void add(DataFile file, const DataFlag& flag) {
     if (file.input == nullptr) file.input = &guess_input(file, flag);
     GivenData& data = given_[file.input];
-    const bool is_image = file.kind() == FileKind::image;
-    if (!data.origins.empty() && (data.files.empty() || data.has_images() != is_image)) {
+    const auto is_mixed = [&](FileKind kind) { return data.has(kind) != (file.kind() == kind); };
+    if (!data.origins.empty() &&
+        (data.files.empty() ||
+         std::ranges::any_of(std::array{FileKind::image, FileKind::audio, FileKind::list}, is_mixed))) {
       throw conflict(*file.input, file.path);
     }
     if (data.origins.empty() || data.origins.back() != flag.value) {
@@ -161,6 +171,8 @@ class Router {
     if (fitting.size() > 1 && file.kind() == FileKind::image) {
       std::erase_if(fitting, [](const InputSpec* input) { return !image_layout(*input); });
     }
+    if (fitting.size() > 1 && file.kind() == FileKind::audio)
+      std::erase_if(fitting, [](const InputSpec* input) { return !may_take_audio(*input); });
     if (fitting.size() == 1) return *fitting.front();
     const InputSpec* namesake = find_input(inputs_, file_name(parent_folder(file.path)));
     if (std::ranges::count(fitting, namesake) > 0) return *namesake;
@@ -170,7 +182,7 @@ class Router {
 
   /// As in attention_mask.npy, or by position, as in the input_1.pb of ONNX's test data.
   const InputSpec* input_in_file_name(const DataFile& file) const {
-    if (file.kind() == FileKind::image) return nullptr;
+    if (file.kind() == FileKind::image || file.kind() == FileKind::audio) return nullptr;
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (file_name(file.path) == "input_" + std::to_string(i) + ".pb") return &inputs_[i];
     }

@@ -8,12 +8,12 @@
 namespace quantscope::inline samples {
 namespace {
 
-Shape parse_sizes(std::string_view text, std::string_view subject) {
+Shape parse_sizes(std::string_view text, bool may_be_empty, std::string_view subject) {
   Shape shape;
   if (trim(text).empty()) return shape;
   for (const std::string_view part : split(text, ',')) {
-    const int64_t size = trim(part) == "?" ? kDynamic : parse_integer(part).value_or(0);
-    if (size < 1 && size != kDynamic) {
+    const int64_t size = trim(part) == "?" ? kDynamic : parse_integer(part).value_or(-2);
+    if (size < (may_be_empty ? 0 : 1) && size != kDynamic) {
       throw InputError(subject, "'" + std::string(part) + "' is not a size",
                        "Write positive numbers, as in 'name:1,3,224,224;other:1,8'");
     }
@@ -127,7 +127,8 @@ std::vector<InputSpec> with_input_shapes(Inputs inputs, std::string_view flag) {
     const InputSpec* found = find_input(inputs, name);
     if (found == nullptr) throw no_such_input(subject, name, inputs);
     InputSpec& input = shaped[found - inputs.data()];
-    input.shape = merged(input, parse_sizes(entry.substr(colon + 1), subject), subject);
+    const bool may_be_empty = input.is_state || input.role() == InputRole::cache;
+    input.shape = merged(input, parse_sizes(entry.substr(colon + 1), may_be_empty, subject), subject);
   }
   spread_sizes_by_symbol(shaped);
   return shaped;

@@ -13,9 +13,13 @@
 #include "core/samples/images/preprocessing.h"
 #include "core/samples/labels/labels.h"
 #include "core/samples/random/generated_inputs.h"
+#include "core/samples/audio/audio_source.h"
+#include "core/samples/text/text_source.h"
+#include "core/samples/text/token_inputs.h"
 
 // The --data flags are resolved into files for each input (given_data.h), which become a Source of
-// images or of arrays. A sample is one tensor from each source, completed by GeneratedInputs.
+// images, audio, text or arrays. A sample is one tensor from each source, completed by
+// GeneratedInputs and by what follows from its token ids.
 
 namespace quantscope::inline samples {
 namespace {
@@ -38,8 +42,10 @@ class InputSamples final : public Samples {
       : files_(context.files), inputs_(with_input_shapes(inputs, options.input_shape)) {
     GivenByInput given = find_given_data(files_, inputs_, options.data, remarks_);
     for (auto& [input, data] : given) data.most_samples = options.samples;
+    open_language_for(given, options);
     open_sources({files_, context.read_tensor_proto, context.side}, given, options);
-    generated_ = {inputs_, given, load_files(0), options.seed.value_or(0), remarks_};
+    generated_ = {inputs_, given, load_files(0).inputs, options.seed.value_or(0), fills_token_inputs_,
+                  remarks_};
     if (options.seed && !generated_.any_random()) {
       remarks_.warnings.emplace_back("--seed has no effect: no input is random.");
     }
@@ -54,10 +60,16 @@ class InputSamples final : public Samples {
 
   Sample load(size_t index) const override {
     const size_t place = index % used_.size();
-    Sample sample{
-        .name = name_of_sample(index), .inputs = load_files(used_[place]), .is_bgr = is_bgr_};
+    Sample sample = load_files(used_[place]);
+    sample.name = name_of_sample(index);
+    sample.is_bgr = is_bgr_;
+    sample.language = language_;
     generated_.complete(index, sample.inputs);
-    if (!labels_.classes.empty()) sample.labels = labels_.classes[place];
+    if (fills_token_inputs_) complete_token_inputs(inputs_, language_->config, sample.inputs);
+    if (!labels_.classes.empty()) {
+      sample.labels = labels_.classes[place];
+      sample.labels_are_optional = false;
+    }
     sample.sorted_classes = labels_.sorted_classes;
     return sample;
   }
@@ -72,6 +84,27 @@ class InputSamples final : public Samples {
     std::string input;
     std::unique_ptr<Source> source;
   };
+
+  void open_language_for(const GivenByInput& given, const DataOptions& options) {
+    const auto any = [&](FileKind kind) {
+      return std::ranges::any_of(given, [&](const auto& entry) { return entry.second.has(kind); });
+    };
+    const InputSpec* ids = token_input(inputs_);
+    const auto refuse_if = [](bool is_idle, const char* flag, const char* cause) {
+      if (is_idle) throw InputError(flag, cause, "Leave it out");
+    };
+    refuse_if(!options.tokenizer.empty() && !ids, "--tokenizer", "the model takes no token ids");
+    refuse_if(options.sequence_length && !any(FileKind::list), "--sequence-length",
+              "it cuts text, and --data gives none");
+    refuse_if((options.sample_rate || options.hop) && !any(FileKind::audio),
+              options.hop ? "--hop" : "--sample-rate", "it is for audio, and --data gives none");
+    if (!ids) return;
+    language_ = open_language(files_, *ids, options.tokenizer, any(FileKind::list));
+    fills_token_inputs_ =
+        any(FileKind::list) || std::ranges::any_of(inputs_, [](const InputSpec& input) {
+          return input.role() == InputRole::cache && !input.is_state;
+        });
+  }
 
   void open_sources(const SampleContext& context, const GivenByInput& given,
                     const DataOptions& options) {
@@ -94,6 +127,12 @@ class InputSamples final : public Samples {
         const Preprocessing how = flags.resolve(context.side, *input);
         is_bgr_ |= how.bgr;
         feeds_.push_back({input->name, open_images(context.files, *input, data, how, remarks_)});
+      } else if (data.has_text()) {
+        feeds_.push_back({input->name, open_text(context.files, inputs_, *input, data, *language_,
+                                                 options, remarks_)});
+      } else if (data.has(FileKind::audio)) {
+        feeds_.push_back(
+            {input->name, open_audio(context.files, inputs_, *input, data, options, remarks_)});
       } else if (!data.files.empty()) {
         feeds_.push_back({input->name, open_arrays(context, *input, data, remarks_)});
       }
@@ -147,12 +186,13 @@ class InputSamples final : public Samples {
     labels_ = label_samples(files_, path, *data, *feeds_.front().source, used_, remarks_);
   }
 
-  TensorMap load_files(size_t index) const {
-    TensorMap tensors;
-    for (const auto& [input, source] : feeds_) {
-      tensors[input] = source->load(index % source->size());
-    }
-    return tensors;
+  Sample load_files(size_t index) const {
+    Sample sample;
+    // An input's own data goes before what comes with another's.
+    for (const auto& [input, source] : feeds_) source->accompany(index % source->size(), sample);
+    for (const auto& [input, source] : feeds_)
+      sample.inputs[input] = source->load(index % source->size());
+    return sample;
   }
 
   std::string name_of_sample(size_t index) const {
@@ -164,6 +204,8 @@ class InputSamples final : public Samples {
   ZipsAsFolders files_;
   std::vector<InputSpec> inputs_;
   Remarks remarks_;
+  std::shared_ptr<const Language> language_;
+  bool fills_token_inputs_ = false;
   /// The longest first: it names the samples, and labels refer to it.
   std::vector<Feed> feeds_;
   std::vector<std::string> image_inputs_;

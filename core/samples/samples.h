@@ -11,6 +11,7 @@
 #include "core/base/files.h"
 #include "core/samples/data_options.h"
 #include "core/tensor/tensor.h"
+#include "core/graph/transformer/input_roles.h"
 
 namespace quantscope::inline samples {
 
@@ -24,7 +25,13 @@ struct InputSpec {
   std::vector<std::string> size_names;  ///< per axis, the symbol of a dynamic size, or empty
   std::optional<int64_t> index_limit;   ///< its values index a table with this many rows
   bool is_state = false;                ///< zeros unless data is given; see --state
+  std::string model;                    ///< the model's path, beside which its configs lie
+  bool predicts_tokens = false;         ///< they are the token ids of a language model
+
+  InputRole role() const { return role_of_input(name, type, shape ? shape->size() : 0); }
 };
+
+struct Language;
 
 struct Sample {
   std::string name;  ///< "cat.jpg", "inputs.npy[3]", "random 3"
@@ -35,6 +42,14 @@ struct Sample {
   /// If the labels are places among sorted folder names, how many names there are; otherwise 0.
   /// They are the model's classes only if it has as many.
   int64_t sorted_classes = 0;
+  /// The labels came along with a text, and serve only if the model turns out to be a classifier.
+  /// Those of tokens are one for each, and negative where there is none.
+  bool labels_are_optional = false;
+  std::string text;                          ///< a sentence, or the reference's transcript
+  std::shared_ptr<const Language> language;  ///< null unless the model takes token ids
+  std::optional<size_t> prompt_length;       ///< of the tokens before a transcript
+
+  bool needs_classes() const { return !labels.empty() && !labels_are_optional; }
 };
 
 /// The samples of a run, each loaded when asked for, by any thread and in any order.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/tensor/tensor.h"
+#include "core/samples/samples.h"
 
 namespace quantscope::inline samples {
 
@@ -16,6 +16,9 @@ class Source {
   virtual size_t size() const = 0;
   /// Of the input's type and shape.
   virtual Tensor load(size_t index) const = 0;
+
+  /// Adds what comes with the tensor, such as a sentence's mask and label.
+  virtual void accompany(size_t /*index*/, Sample& /*sample*/) const {}
 
   /// "cat.jpg", "inputs.npy[3]"
   virtual std::string name(size_t index) const = 0;

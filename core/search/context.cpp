@@ -163,11 +163,12 @@ SampleSet SearchContext::with_model_inputs(const SampleSet& samples) const {
 Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
   if (nested_) return {nested_->criterion, std::move(samples), std::move(stage), host_};
   if (branch_) branch_->check(samples);
-  return {{deployment_.reference, models_.outputs, models_.task_evidence, deployment_.task,
-           deployment_.target, deployment_.fusion},
-          std::move(samples),
-          std::move(stage),
-          host_};
+  return {criterion(), std::move(samples), std::move(stage), host_};
+}
+
+Criterion SearchContext::criterion() const {
+  return {deployment_.reference, models_.outputs,   models_.task_evidence,
+          deployment_.task,      deployment_.target, deployment_.fusion};
 }
 
 Score SearchContext::score_as_given(const Evaluator& evaluator) const {

@@ -48,6 +48,9 @@ class SearchContext {
   /// It takes models of the part, and judges the whole model's outputs.
   Evaluator evaluator(SampleSet samples, std::string stage) const;
 
+  /// Of the part's own outputs, for impact.
+  Criterion criterion() const;
+
   /// As it is deployed. Throws InputError.
   Score score_as_given(const Evaluator& evaluator) const;
 

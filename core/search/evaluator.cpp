@@ -13,6 +13,7 @@
 #include "core/run/tap.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/import.h"
+#include "core/run/padding.h"
 
 namespace quantscope::search {
 namespace {
@@ -60,13 +61,27 @@ class OutputTap {
   std::optional<Tap> tap_;
 };
 
+/// They count for no score, and would take memory for every sample.
+Criterion without_caches(Criterion criterion) {
+  const metrics::TaskChoice task = metrics::with_caches_as_state(criterion.task, criterion.outputs);
+  for (size_t i = criterion.outputs.size(); i-- > 0 && !task.metric;) {
+    const std::string& name = criterion.outputs[i].reference;
+    if (!is_cache_output(name) || task.is_main(name)) continue;
+    criterion.outputs.erase(criterion.outputs.begin() + static_cast<ptrdiff_t>(i));
+    criterion.evidence.outputs.erase(criterion.evidence.outputs.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return criterion;
+}
+
 }  // namespace
 
 /// Threads may share it. The reference's session ends once all outputs are kept.
 class Evaluator::ReferenceOutputs {
  public:
-  ReferenceOutputs(size_t samples, uint64_t room)
-      : kept_(samples), missing_(samples), room_(room) {}
+  ReferenceOutputs(const Model& reference, size_t samples, uint64_t room, const Runtime& runtime)
+      : padding_(reference, runtime), kept_(samples), missing_(samples), room_(room) {}
+
+  const Padding& padding() const { return padding_; }
 
   std::vector<Tensor> get(size_t index, const Sample& sample, const Criterion& criterion,
                           const Host& host) {
@@ -92,6 +107,7 @@ class Evaluator::ReferenceOutputs {
   }
 
  private:
+  Padding padding_;
   std::mutex mutex_;
   std::vector<std::optional<std::vector<Tensor>>> kept_;  ///< by sample, in the order of the pairs
   size_t missing_;
@@ -116,11 +132,11 @@ Criterion criterion_for(const Model& reference, const Sample& sample, metrics::T
 }
 
 Evaluator::Evaluator(Criterion criterion, SampleSet samples, std::string stage, const Host& host)
-    : criterion_(std::move(criterion)),
+    : criterion_(without_caches(std::move(criterion))),
       samples_(std::move(samples)),
       stage_(std::move(stage)),
       host_(host),
-      expected_(std::make_shared<ReferenceOutputs>(samples_.size(), host.tensor_memory / 4)),
+      expected_(std::make_shared<ReferenceOutputs>(criterion_.reference, samples_.size(), host.tensor_memory / 4, host.runtime)),
       cache_(std::make_shared<ActivationCache>(samples_.size(), host.tensor_memory / 8)) {}
 
 Evaluator Evaluator::first(size_t samples) const { return {*this, samples_.first(samples)}; }
@@ -128,6 +144,12 @@ Evaluator Evaluator::first(size_t samples) const { return {*this, samples_.first
 Evaluator Evaluator::on_target(const targets::Target* target) const {
   Evaluator other = *this;
   other.criterion_.target = target;
+  return other;
+}
+
+Evaluator Evaluator::transcribing() const {
+  Evaluator other = *this;
+  other.transcribes_ = true;
   return other;
 }
 
@@ -169,25 +191,31 @@ Score Evaluator::run(const Model& model, const RunOptions& options, const Feed& 
   const align::InputBridge bridge(criterion_.reference, typed);
   // Only where its type is known is a result rounded to float16.
   if (form_of(typed.graph) == Form::float16) infer_static_types(typed);
-  const OutputTap tap(std::move(typed), criterion_.outputs, &metrics::OutputPair::candidate,
+  const OutputTap tap(typed, criterion_.outputs, &metrics::OutputPair::candidate,
                       options, host_, cache);
   metrics::OutputTally tally(criterion_.evidence, criterion_.outputs, criterion_.task,
-                             !samples_.load(0).labels.empty());
+                             samples_.load(0).needs_classes());
   const CallingThread alone;
   const Workers& workers = is_for_workers_ ? alone : host_.workers;
   SampleOrder order;
   order.run(workers, std::min(workers.count(), tap.threads()), samples_.size(), [&](size_t index) {
     Sample sample = samples_.load(index);
-    const std::vector<Tensor> expected = expected_->get(index, sample, criterion_, host_);
+    std::vector<Tensor> expected = expected_->get(index, sample, criterion_, host_);
     Sample inputs{sample.name, feed ? feed(index) : bridge.for_candidate(sample.inputs)};
-    const std::vector<Tensor> actual = tap.run(index, std::move(inputs));
-    sample.inputs.clear();  // or it would get a thumbnail
+    std::vector<Tensor> actual = tap.run(index, std::move(inputs));
+    const Padding::Filter real_part = expected_->padding().in(sample.inputs);
+    for (size_t i = 0; i < actual.size(); ++i) {
+      for (Tensor* output : {&expected[i], &actual[i]}) *output = real_part(criterion_.outputs[i].reference, *output);
+    }
+    // An image would get a thumbnail.
+    std::erase_if(sample.inputs, [](const auto& input) { return input.second.rank() > 2; });
     order.enter(index, SampleOrder::kLastStep);
     tally.add(index, sample, expected, actual);
     if (!is_for_workers_) host_.progress.report(stage_, 0, 0);
   });
   Analysis analysis{.samples = samples_.size()};
   tally.report(analysis);
+  if (transcribes_ && criterion_.task.transcribe) criterion_.task.transcribe(typed, *samples_.as_samples(), analysis);
   return score_of(analysis);
 }
 

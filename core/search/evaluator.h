@@ -47,6 +47,8 @@ class Evaluator {
   // These share the reference's outputs with this one.
   Evaluator first(size_t samples) const;
   Evaluator on_target(const targets::Target* target) const;
+  /// One that also lets a speech model transcribe the samples, which takes several times as long.
+  Evaluator transcribing() const;
   /// For use by several workers at once: each scores on its own thread, and reports no progress.
   Evaluator for_workers() const;
 
@@ -76,6 +78,7 @@ class Evaluator {
   std::shared_ptr<ReferenceOutputs> expected_;
   std::shared_ptr<ActivationCache> cache_;  ///< null for a part of the samples, and for workers
   bool is_for_workers_ = false;
+  bool transcribes_ = false;
 };
 
 }  // namespace quantscope::search

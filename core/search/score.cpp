@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/analysis/judging/status.h"
+#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::search {
 namespace {
@@ -23,6 +24,7 @@ constexpr double kClearGainDb = 6;
 /// Nothing for an output without an error figure, unless its shapes differ and no task judges it.
 std::optional<double> sqnr_of(const OutputResult& output) {
   if (output.error.new_non_finite > 0) return -kMaxSqnrDb;
+  if (const std::optional<double> own = language_db(output.language)) return own;
   if (output.error.elements == 0 && !output.identical && !output.agreement) return 0;
   return output.error.sqnr_db;
 }
@@ -64,7 +66,16 @@ Proof compare_scores(const Score& before, const Score& after, bool has_lost_slic
     proof.after_db = *after.slice_db;
     proof.of_slice = true;
   }
-  return of_best_output(std::move(proof), before, after);
+  proof = of_best_output(std::move(proof), before, after);
+  const LanguageFigures was = figures_for_db(before.analysis, proof.before_db);
+  const LanguageFigures now = figures_for_db(after.analysis, proof.after_db);
+  const auto change = [&](std::optional<double> from, std::optional<double> to) {
+    return from && to && proof.before_db > -kMaxSqnrDb ? std::optional(Change{*from, *to}) : std::nullopt;
+  };
+  proof.kl = change(was.kl, now.kl);
+  proof.pooled_cosine = change(was.pooled_cosine, now.pooled_cosine);
+  proof.wer = change(before.wer, after.wer);
+  return proof;
 }
 
 /// The worst that a remedy does to any main output.
@@ -78,7 +89,7 @@ struct Harm {
 Harm harm_between(const Score& before, const Score& after) {
   const double one_answer = std::clamp(1 / static_cast<double>(after.analysis.samples),
                                        kAgreementNoise.min, kAgreementNoise.max);
-  Harm harm;
+  Harm harm{.loses_agreement = before.wer && after.wer > *before.wer + kFineWer};
   for (size_t i = 0; i < after.analysis.outputs.size(); ++i) {
     const OutputResult& was = before.analysis.outputs[i];
     const OutputResult& now = after.analysis.outputs[i];
@@ -118,6 +129,7 @@ Score score_of(const Analysis& analysis) {
     score.sqnr_db = std::min(score.sqnr_db, sqnr_of(output).value_or(kMaxSqnrDb));
     if (output.worst_slice) lower(score.slice_db, output.worst_slice->sqnr_db);
     if (output.agreement) lower(score.agreement, *output.agreement);
+    if (output.language.wer) score.wer = output.language.wer;
   }
   // Where the number of boxes differs, no output has an error figure.
   if (score.sqnr_db == kMaxSqnrDb && !all_have_figures) score.sqnr_db = 0;
@@ -127,7 +139,7 @@ Score score_of(const Analysis& analysis) {
 bool has_a_lost_slice(const Analysis& analysis) {
   return std::ranges::any_of(analysis.outputs, [](const OutputResult& output) {
     const std::optional<Slice>& slice = output.worst_slice;
-    return slice && slice->counts &&
+    return output.is_main && slice && slice->counts &&
            (slice->collapsed ||
             (slice->sqnr_db < kFineSqnrDb && output.error.sqnr_db >= kFineSqnrDb));
   });

@@ -14,9 +14,10 @@ inline constexpr double kLeastGainDb = 1.5;
 /// A model's main outputs against the reference's. Each figure is that of the worst output.
 struct Score {
   Analysis analysis;            ///< with the outputs and the accuracy alone
-  double sqnr_db = kMaxSqnrDb;  ///< the lowest that there is if one has new non-finite values
+  double sqnr_db = kMaxSqnrDb;  ///< or its `language_db`; the lowest there is for new non-finite values
   std::optional<double> slice_db;
   std::optional<double> agreement;
+  std::optional<double> wer;
 
   /// By the worst output's SQNR. The agreement and the other outputs break a tie.
   bool is_at_least(const Score& other) const;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/quantize/plan_builder.h"
+#include "core/search/evaluator.h"
 
 namespace quantscope::search {
 
@@ -11,6 +12,6 @@ namespace quantscope::search {
 std::vector<size_t> sensitive_layers(const quantize::EditablePair& models,
                                      const quantize::Draft& draft,
                                      const calibrate::Statistics& statistics,
-                                     const SampleSet& samples, const Host& host);
+                                     const Evaluator& evaluator, const Host& host);
 
 }  // namespace quantscope::search

@@ -11,7 +11,6 @@
 #include "core/encodings/writing/write.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_order.h"
-#include "core/stats/tensor_errors.h"
 
 namespace quantscope::search {
 namespace {
@@ -163,14 +162,15 @@ Model with_layer_quantized(Model part, const quantize::PairedLayer& layer,
 class ImpactMeter {
  public:
   ImpactMeter(const Model& exact, const EncodedModel& quantized,
-              std::span<const quantize::PairedLayer> layers, const Host& host)
+              std::span<const quantize::PairedLayer> layers, const Criterion& criterion, const Host& host)
       : quantized_(quantized),
         layers_(layers),
         host_(host),
         segments_(exact, host.runtime),
-        starting_in_(segments_.size()),
-        sums_(layers.size(), ByName<ErrorSums>()) {
+        padding_(exact, host.runtime),
+        starting_in_(segments_.size()) {
     for (size_t layer = 0; layer < layers.size(); ++layer) {
+      errors_.emplace_back(criterion);
       starting_in_[segments_.around(layers[layer]).first].push_back(layer);
     }
   }
@@ -179,18 +179,15 @@ class ImpactMeter {
     const size_t size = batch_size(samples.load(0).inputs);
     total_ = layers_.size() * ((samples.size() + size - 1) / size);
     for (size_t first = 0; first < samples.size(); first += size) {
-      std::vector<TensorMap> batch;
+      std::vector<Sample> batch;
       for (size_t at = first; at < std::min(first + size, samples.size()); ++at) {
-        batch.push_back(samples.load(at).inputs);
+        batch.push_back(samples.load(at));
       }
-      measure(std::move(batch));
+      measure(batch);
     }
     std::vector<std::optional<ErrorFigures>> impacts(layers_.size());
     for (size_t layer = 0; layer < layers_.size(); ++layer) {
-      for (const auto& [output, sums] : sums_[layer].value_or(ByName<ErrorSums>())) {
-        if (!impacts[layer] || noise_of(sums.figures()) > noise_of(impacts[layer]))
-          impacts[layer] = sums.figures();
-      }
+      if (const std::optional<OutputError>& error = errors_[layer]) impacts[layer] = error->worst();
     }
     return impacts;
   }
@@ -210,7 +207,9 @@ class ImpactMeter {
         std::clamp<uint64_t>(host_.tensor_memory / (4 * most), 1, kLargestBatch));
   }
 
-  void measure(std::vector<TensorMap> batch) {
+  void measure(std::span<const Sample> samples) {
+    std::vector<TensorMap> batch;
+    for (const Sample& sample : samples) batch.push_back(sample.inputs);
     const auto advance = [&](std::span<TensorMap> all, size_t first, size_t end) {
       SampleOrder().run(host_.workers, host_.workers.count(), all.size(),
                         [&](size_t index) { segments_.run(first, end, all[index]); });
@@ -221,7 +220,7 @@ class ImpactMeter {
       const std::vector<size_t>& layers = starting_in_[segment];
       SampleOrder order;
       order.run(host_.workers, host_.workers.count(), layers.size(), [&](size_t index) {
-        attempt(layers[index], batch, expected);
+        attempt(layers[index], samples, batch, expected);
         order.enter(index, SampleOrder::kLastStep);
         host_.progress.report("Measuring each layer's impact", ++done_, total_);
       });
@@ -229,10 +228,10 @@ class ImpactMeter {
     }
   }
 
-  void attempt(size_t layer, std::span<const TensorMap> batch,
+  void attempt(size_t layer, std::span<const Sample> samples, std::span<const TensorMap> batch,
                std::span<const TensorMap> expected) {
-    std::optional<ByName<ErrorSums>>& sums = sums_[layer];
-    if (!sums) return;
+    std::optional<OutputError>& error = errors_[layer];
+    if (!error) return;
     const auto [first, last] = segments_.around(layers_[layer]);
     try {
       const Model part = with_layer_quantized(segments_.model_of(first, last, batch[0]),
@@ -242,13 +241,10 @@ class ImpactMeter {
         TensorMap values = batch[index];
         segments_.advance(runner, part.graph, last + 1, values);
         segments_.run(last + 1, segments_.size(), values);
-        for (const auto& [name, tensor] : expected[index]) {
-          if (is_numeric(tensor.type()))
-            (*sums)[name].merge(errors_between(tensor, values.at(name)));
-        }
+        error->add(samples[index], padding_.in(samples[index].inputs), expected[index], values);
       }
     } catch (const RuntimeError&) {
-      sums.reset();
+      error.reset();
     }
   }
 
@@ -256,8 +252,9 @@ class ImpactMeter {
   std::span<const quantize::PairedLayer> layers_;
   const Host& host_;
   Segments segments_;
+  Padding padding_;
   std::vector<std::vector<size_t>> starting_in_;        ///< the layers, by segment
-  std::vector<std::optional<ByName<ErrorSums>>> sums_;  ///< by layer and output
+  std::vector<std::optional<OutputError>> errors_;  ///< by layer
   size_t done_ = 0;
   size_t total_ = 0;
 };
@@ -266,17 +263,10 @@ class ImpactMeter {
 
 std::vector<std::optional<ErrorFigures>> measure_impacts(
     const Model& exact, const EncodedModel& quantized,
-    std::span<const quantize::PairedLayer> layers, const SampleSet& samples, const Host& host) {
+    std::span<const quantize::PairedLayer> layers, const Criterion& criterion, const SampleSet& samples, const Host& host) {
   if (layers.empty() || exact.graph.nodes.empty())
     return std::vector<std::optional<ErrorFigures>>(layers.size());
-  return ImpactMeter(exact, quantized, layers, host).run(samples);
-}
-
-double noise_of(const std::optional<ErrorFigures>& impact) {
-  constexpr double kMost = 4;
-  if (!impact) return 0;
-  return impact->new_non_finite > 0 ? 2 * kMost
-                                    : std::min(impact->noise_to_signal.value_or(0), kMost);
+  return ImpactMeter(exact, quantized, layers, criterion, host).run(samples);
 }
 
 }  // namespace quantscope::search

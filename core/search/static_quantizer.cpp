@@ -138,7 +138,7 @@ class StaticQuantizer {
 
   void keep_sensitive_in_float() {
     const std::vector<size_t> layers = sensitive_layers(models_, draft_, calibration_.fitted,
-                                                        evaluator_->samples(), context_.host);
+                                                        *evaluator_, context_.host);
     QuantPlan edits;
     edits.add(to_float, layers);
     if (layers.empty() ||

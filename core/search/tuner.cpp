@@ -65,7 +65,8 @@ Tuner::Standing Tuner::standing_of(const Score& score) const {
   // The margin is 1 dB, or half of the answers that the goal allows to differ.
   double stricter = 1 - 2 * expected_shortfall(score.sqnr_db);
   if (goal.figure() == "sqnr_db") stricter = *value - 1;
-  if (goal.figure() == "cosine") stricter = 1 - (1 - *value) * 1.25;
+  if (goal.figure().ends_with("cosine") || goal.figure() == "perplexity_ratio") stricter = 1 - (1 - *value) * 1.25;
+  if (goal.figure() == "kl" || goal.figure() == "wer") stricter = *value * 1.25;
   if (goal.figure() == "accuracy_drop") stricter = 2 * expected_shortfall(score.sqnr_db);
   return goal.holds_for(stricter) ? Standing::met_with_room : Standing::met;
 }
@@ -104,7 +105,7 @@ void Tuner::keep(TunedModel tried) {
 
 void Tuner::keep_if_more_accurate(const TunedModel& tried) {
   const auto rank = [&](const Score& score) {
-    const double sign = terms_.goal.figure() == "accuracy_drop" ? -1 : 1;
+    const double sign = terms_.goal.is_of_a_loss() ? -1 : 1;
     const std::optional<double> value = terms_.goal.value_in(score.analysis);
     return std::tuple(!is_broken(score), value ? sign * *value : -INFINITY, score.sqnr_db);
   };

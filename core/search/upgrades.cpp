@@ -82,9 +82,10 @@ std::vector<Upgrade> possible_upgrades(quantize::EditKind kind,
   return list;
 }
 
-void measure_noise(quantize::EditKind kind, const quantize::EditablePair& models,
+void measure_noise(quantize::EditKind kind, const SearchContext& search,
                    const quantize::Draft& draft, const SampleSet& samples, const Host& host,
                    std::vector<Upgrade>& upgrades) {
+  const quantize::EditablePair& models = search.models();
   std::vector<quantize::PairedLayer> layers;
   for (const Upgrade& upgrade : upgrades) {
     quantize::PairedLayer& layer = layers.emplace_back(models.layers[upgrade.layer]);
@@ -93,7 +94,7 @@ void measure_noise(quantize::EditKind kind, const quantize::EditablePair& models
   const size_t count = std::min(
       std::clamp<size_t>(2048 / std::max<size_t>(layers.size(), 1), 3, 16), samples.size());
   const auto impacts =
-      measure_impacts(draft.source.model, draft.encoded, layers, samples.part(0, count), host);
+      measure_impacts(draft.source.model, draft.encoded, layers, search.criterion(), samples.part(0, count), host);
   for (size_t i = 0; i < upgrades.size(); ++i) upgrades[i].noise = noise_of(impacts[i]);
 }
 
@@ -107,7 +108,7 @@ std::vector<quantize::QuantPlan> plan_upgrades(quantize::EditKind kind,
   const quantize::Draft draft = search.builder().draft(present);
   std::vector<Upgrade> open = possible_upgrades(kind, models, draft.encoded);
   if (open.empty()) return {};
-  measure_noise(kind, models, draft, samples, host, open);
+  measure_noise(kind, search, draft, samples, host, open);
 
   const TensorMap inputs = samples.load(0).inputs;
   ByName<double> unpaid = multiply_adds(models.exact, inputs);

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <array>
+
+#include <numeric>
+
 namespace quantscope::inline stats {
 namespace {
 
@@ -16,6 +20,14 @@ constexpr double kFixedPointOne = 1 << 24;
 double lower_bound(double mean, double top, double trials) {
   top = std::clamp(top, mean, 1.0);
   return mean > 0 ? top * wilson_interval(mean / top, trials).min : 0;
+}
+
+/// The like of kZ for Student's distribution, by Cornish and Fisher's series where that converges.
+double student_factor(size_t freedom) {
+  constexpr std::array kFirst = {12.706, 4.303, 3.182, 2.776};
+  if (freedom <= kFirst.size()) return kFirst[freedom - 1];
+  const auto n = static_cast<double>(freedom);
+  return kZ + 2.3723 / n + 2.8225 / (n * n) + 2.5558 / (n * n * n);
 }
 
 }  // namespace
@@ -62,6 +74,36 @@ Range ScoreTally::interval_around(double pooled) const {
   const double top_score = mean > 0 ? mean_square / mean : 1;
   const double top_lack = mean < 1 ? (1 - 2 * mean + mean_square) / (1 - mean) : 1;
   return {lower_bound(pooled, top_score, trials), 1 - lower_bound(1 - pooled, top_lack, trials)};
+}
+
+void MeanTally::add(double sum, uint64_t answers) {
+  if (answers == 0) return;
+  sums_.push_back(sum);
+  answers_.push_back(answers);
+}
+
+void MeanTally::append(const MeanTally& later) {
+  for (size_t i = 0; i < std::min(later.sums_.size(), later.answers_.size()); ++i)
+    add(later.sums_[i], later.answers_[i]);
+}
+
+uint64_t MeanTally::answers() const { return std::reduce(answers_.begin(), answers_.end()); }
+
+std::optional<double> MeanTally::mean() const {
+  if (sums_.empty()) return std::nullopt;
+  return std::accumulate(sums_.begin(), sums_.end(), 0.0) / static_cast<double>(answers());
+}
+
+std::optional<Range> MeanTally::interval(Range limits) const {
+  if (sums_.size() < 2) return std::nullopt;
+  const double centre = mean().value_or(0);
+  double squares = 0;
+  for (size_t i = 0; i < sums_.size(); ++i)
+    squares += std::pow(sums_[i] - centre * static_cast<double>(answers_[i]), 2);
+  const auto groups = static_cast<double>(sums_.size());
+  const double reach = student_factor(sums_.size() - 1) * std::sqrt(squares * groups / (groups - 1)) /
+                       static_cast<double>(answers());
+  return Range{std::max(centre - reach, limits.min), std::min(centre + reach, limits.max)};
 }
 
 }  // namespace quantscope::inline stats

@@ -1,10 +1,14 @@
-// 95% confidence intervals of shares, such as agreement and accuracy.
+// 95% confidence intervals of shares and means.
 
 #pragma once
 
 #include <cstdint>
 
 #include "core/stats/figures.h"
+
+#include <optional>
+
+#include <vector>
 
 namespace quantscope::inline stats {
 
@@ -33,6 +37,27 @@ class ScoreTally {
   uint64_t squared_weights_ = 0;
   uint64_t scores_ = 0;
   uint64_t squared_scores_ = 0;
+};
+
+/// A mean over answers that come in groups, as tokens come in chunks. The answers of a group are
+/// alike, so it is the groups that are independent trials.
+class MeanTally {
+ public:
+  /// Of one group.
+  void add(double sum, uint64_t answers);
+  void append(const MeanTally& later);
+  void pack(auto& packer) { packer(sums_, answers_); }
+
+  uint64_t answers() const;
+  /// Nothing without answers.
+  std::optional<double> mean() const;
+  /// By Student's t, within `limits`. Nothing for fewer than two groups.
+  std::optional<Range> interval(Range limits) const;
+
+ private:
+  // For each group, so that the result does not depend on how the samples are sharded.
+  std::vector<double> sums_;
+  std::vector<uint64_t> answers_;
 };
 
 }  // namespace quantscope::inline stats

@@ -8,6 +8,7 @@
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 namespace {
@@ -81,6 +82,15 @@ void Baseline::add_losses(const OutputResult& before, const OutputResult& now,
     add("the SQNR is no longer measured");
   } else if (was && falls(std::min(*was, kLosslessDb), *is, sqnr_db_)) {
     add(std::format("the SQNR falls from {} to {}", decibels(*was), decibels(*is)));
+  }
+  // The task's own figure may grow as much as the noise does within the tolerance of the SQNR.
+  if (const auto was = language_db(before.language), is = language_db(now.language);
+      was && (!is || falls(std::min(*was, kLosslessDb), *is, sqnr_db_))) {
+    add(is ? std::format("{}; in the baseline, {}", language_clauses(now)[0], language_clauses(before)[0])
+           : std::format("the {} is no longer measured", deciding_figure(before.language)));
+  } else if (before.language.wer && falls(now.language.wer.value_or(1), *before.language.wer, agreement_)) {
+    add(std::format("the word error rate rises from {} to {}", percent(*before.language.wer),
+                    percent(now.language.wer.value_or(1))));
   }
   if (!before.agreement) return;
   const std::string_view figure = agreement_name(before.task);

@@ -126,7 +126,7 @@ const LayerResult* layer_with_more_impact(const LayerResult& layer, const Analys
   // Impact is measured as ONNX defines the model, and misses what a target or a device adds.
   if (analysis.target || analysis.provenance.provider) return nullptr;
   const auto impact_db = [](const LayerResult& each) {
-    return each.impact ? each.impact->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
+    return each.impact && !each.is_auxiliary ? each.impact->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
   };
   const LayerResult& most = *std::ranges::min_element(analysis.layers, {}, impact_db);
   return layer.impact && impact_db(most) < impact_db(layer) - kClearlyMoreDb ? &most : nullptr;
@@ -153,8 +153,8 @@ std::optional<std::string> describe_culprit(const Analysis& analysis) {
   for (const OutputResult& output : analysis.outputs) {
     if (auto text = describe_collapse(analysis, output)) return text;
   }
-  for (const LayerResult* layer : rank_layers(analysis)) {
-    if (!layer->isolated) continue;
+  for (const LayerResult* layer : rank_by_own_error(analysis)) {
+    if (!layer->isolated || layer->is_auxiliary) continue;
     const double sqnr_db = layer->isolated->sqnr_db.value_or(kMaxSqnrDb);
     if (sqnr_db >= kMaxSqnrDb) continue;
     if (sqnr_db >= kMildSqnrDb) return describe_mild(analysis, *layer, sqnr_db);

@@ -11,6 +11,8 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
+#include <functional>
+
 namespace quantscope::inline analysis {
 namespace {
 
@@ -49,6 +51,24 @@ Reading worst_agreement(const Analysis& analysis) {
   return worst;
 }
 
+/// `Worse` says which of two values is the worse one.
+template <auto kRead, typename Worse>
+Reading worst_of_task(const Analysis& analysis) {
+  Reading worst{.remark = "no output has this figure; name the model's task with --task"};
+  for (const OutputResult& output : analysis.outputs) {
+    const std::optional<double> value = std::invoke(kRead, output.language);
+    if (!output.is_main || !value) continue;
+    const std::string subject = "output '" + output.name + "'";
+    if (output.error.new_non_finite > 0) return {.remark = subject + " has new NaN or infinity"};
+    if (!worst.value || Worse()(*value, *worst.value)) worst = {value, subject};
+  }
+  return worst;
+}
+
+std::optional<double> perplexity_ratio(const LanguageFigures& figures) {
+  return figures.perplexity ? std::optional(figures.perplexity->ratio) : std::nullopt;
+}
+
 Reading accuracy_drop(const Analysis& analysis) {
   if (!analysis.accuracy) return {.remark = "accuracy was not measured; pass --labels"};
   // Rounded, or 76% less 75% would be a little over one point.
@@ -65,6 +85,7 @@ Reading faulty_layers(const Analysis& analysis) {
 struct Figure {
   std::string_view name;
   Reading (*read)(const Analysis&);
+  bool is_a_loss = false;  ///< less of it is better
 };
 
 constexpr std::array kFigures = {
@@ -72,8 +93,12 @@ constexpr std::array kFigures = {
     Figure{"cosine", worst_error<&ErrorFigures::cosine>},
     Figure{"top1_agreement", worst_agreement<&OutputResult::top1_agreement>},
     Figure{"agreement", worst_agreement<&OutputResult::agreement>},
-    Figure{"accuracy_drop", accuracy_drop},
-    Figure{"faulty_layers", faulty_layers},
+    Figure{"accuracy_drop", accuracy_drop, true},
+    Figure{"faulty_layers", faulty_layers, true},
+    Figure{"kl", worst_of_task<&LanguageFigures::kl, std::greater<>>, true},
+    Figure{"perplexity_ratio", worst_of_task<perplexity_ratio, std::greater<>>, true},
+    Figure{"pooled_cosine", worst_of_task<&LanguageFigures::pooled_cosine, std::less<>>},
+    Figure{"wer", worst_of_task<&LanguageFigures::wer, std::greater<>>, true},
 };
 
 const Figure* find_figure(std::string_view name) {
@@ -145,9 +170,9 @@ Gate::Gate(std::string_view expression, std::string_view flag) : expression_(tri
   limit_ = *limit;
 }
 
-bool Gate::favours_accuracy() const {
-  return relation_.starts_with('<') == (figure_ == "accuracy_drop");
-}
+bool Gate::is_of_a_loss() const { return find_figure(figure_)->is_a_loss; }
+
+bool Gate::favours_accuracy() const { return relation_.starts_with('<') == is_of_a_loss(); }
 
 std::optional<double> Gate::value_in(const Analysis& analysis) const {
   return find_figure(figure_)->read(analysis).value;

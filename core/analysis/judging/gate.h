@@ -19,6 +19,8 @@ class Gate {
   double limit() const { return limit_; }
   /// Whether it holds for the more accurate models, as a goal does.
   bool favours_accuracy() const;
+  /// Whether less of its figure is better.
+  bool is_of_a_loss() const;
 
   /// The worst output's. Nothing if the analysis has no such figure.
   std::optional<double> value_in(const Analysis& analysis) const;

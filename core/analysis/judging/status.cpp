@@ -8,6 +8,7 @@
 #include "core/analysis/judging/divergence.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
+#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 namespace {
@@ -102,6 +103,8 @@ OutputStatus status_of(const OutputResult& output) {
   if (output.candidate_name.empty() && output.error.elements == 0)
     return {&output, degraded, Reason::missing};
   if (output.error.new_non_finite > 0) return {&output, broken, Reason::non_finite};
+  if (const std::optional<Status> status = status_by_language(output))
+    return {&output, *status, Reason::language};
   return output.agreement ? by_agreement(output, *output.agreement) : by_error(output);
 }
 
@@ -128,7 +131,7 @@ Status measured_status(const Analysis& analysis) {
   if (has_faulty_layer(analysis)) return std::max(worst.status, degraded);
   if (worst.status == identical && dumps_differ(analysis)) return fine;
   // Only now do a layer's NaN and infinity count: a mask that overflows before Softmax is harmless.
-  const bool has_task = worst.output && worst.output->agreement;
+  const bool has_task = worst.output && (worst.output->agreement || worst.reason == Reason::language);
   if (worst.status == degraded && !has_task && first_non_finite_layer(analysis)) return broken;
   return worst.status;
 }
@@ -137,6 +140,12 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   if (has_faulty_layer(analysis)) return std::nullopt;
   const OutputStatus worst = deciding_output(analysis);
   const std::string samples = counted(analysis.samples, "sample");
+  if (worst.status == inconclusive && worst.reason == Reason::language) {
+    return Gap{kFewSamples,
+               std::format("With only {}, the {} may lie on either side of its threshold.", samples,
+                           deciding_figure(worst.output->language)),
+               std::format("Compare on {} samples or more.", std::max<size_t>(8, 4 * analysis.samples))};
+  }
   if (worst.status == inconclusive && worst.reason == Reason::agreement) {
     return Gap{
         kFewSamples,
@@ -146,7 +155,8 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   }
   if (worst.status != fine || is_lossless(analysis)) return std::nullopt;
   for (const OutputResult& output : analysis.outputs) {
-    if (!output.is_main || output.task == Task::none || output.agreement) continue;
+    if (!output.is_main || output.task == Task::none || output.agreement || status_by_language(output))
+      continue;
     return Gap{kFewSamples,
                std::format("Neither side finds anything in {}, so there is no {}.", samples,
                            agreement_name(output.task)),
@@ -155,7 +165,8 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   // A dump is usually of one inference, and its verdict is of the device on that input.
   const ModelSummary& candidate = analysis.provenance.candidate;
   const auto has_margin = [](const OutputResult& output) {
-    return !output.is_main || output.error.sqnr_db >= kConvincingSqnrDb;
+    return !output.is_main || output.error.sqnr_db >= kConvincingSqnrDb ||
+           language_db(output.language) >= kConvincingSqnrDb;
   };
   const size_t needed =
       std::ranges::all_of(analysis.outputs, has_margin) ? kFewestSamples : kFewestWithoutMargin;

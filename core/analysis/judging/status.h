@@ -34,7 +34,8 @@ enum class Reason : uint8_t {
   collapse,
   slice,
   sqnr,
-  agreement
+  agreement,
+  language
 };
 
 struct OutputStatus {

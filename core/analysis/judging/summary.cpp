@@ -10,6 +10,7 @@
 #include "core/analysis/judging/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
+#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 namespace {
@@ -43,6 +44,7 @@ std::string output_headline(const OutputStatus& worst, size_t samples) {
       return std::format("Part of output '{}' has become constant.", output.name);
     case Reason::slice: return std::format("Part of output '{}' has lost accuracy.", output.name);
     case Reason::agreement: return answers_headline(output, worst.status);
+    case Reason::language: return language_headline(output, worst.status);
     case Reason::sqnr: break;
   }
   if (worst.status == Status::fine) return "The candidate is close to the reference.";
@@ -98,6 +100,7 @@ Lines figures_of(const Analysis& analysis) {
     clauses.push_back(slice_of(*worst.output) + " is at only " +
                       decibels(worst.output->worst_slice->sqnr_db));
   }
+  if (worst.reason == Reason::language) clauses = language_clauses(*worst.output);
   const auto lowest = [&](auto figure) {
     const OutputResult* found = nullptr;
     for (const OutputResult& output : analysis.outputs) {
@@ -113,7 +116,7 @@ Lines figures_of(const Analysis& analysis) {
   }
   // An SQNR over just the finite values would flatter an output that has lost the others.
   const OutputResult* noisiest = lowest([](auto& each) { return each.error.sqnr_db; });
-  if (noisiest && worst.reason != Reason::non_finite) {
+  if (noisiest && worst.reason != Reason::non_finite && worst.reason != Reason::language) {
     const std::string subject = analysis.outputs.size() == 1
                                     ? std::format("output '{}'", noisiest->name)
                                     : std::format("the worst output, '{}',", noisiest->name);

@@ -11,6 +11,13 @@
 #include "core/analysis/judging/divergence.h"
 #include "core/analysis/judging/summary.h"
 
+#include <set>
+
+#include <functional>
+
+#include <tuple>
+#include "core/analysis/judging/status.h"
+
 namespace quantscope::inline analysis {
 namespace {
 
@@ -49,6 +56,17 @@ bool repeats_its_input(const LayerResult& layer, const LayerResult& input) {
              input.isolated->sqnr_db.value_or(kAbsent) - kSameDb;
 }
 
+std::set<const LayerResult*> layers_that_repeat(const Analysis& analysis) {
+  std::map<std::string_view, const LayerResult*> by_tensor;
+  for (const LayerResult& layer : analysis.layers) by_tensor.emplace(layer.tensor, &layer);
+  std::set<const LayerResult*> repeating;
+  for (const LayerResult& layer : analysis.layers) {
+    const auto input = layer.inputs.empty() ? by_tensor.end() : by_tensor.find(layer.inputs[0]);
+    if (input != by_tensor.end() && repeats_its_input(layer, *input->second)) repeating.insert(&layer);
+  }
+  return repeating;
+}
+
 }  // namespace
 
 void judge(Analysis& analysis) {
@@ -73,15 +91,27 @@ void judge(Analysis& analysis) {
   analysis.verdict = {status, summary_of(analysis, status)};
 }
 
-std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
+std::vector<const LayerResult*> rank_by_own_error(const Analysis& analysis) {
   std::vector<const LayerResult*> order = ranked(analysis.layers, [](const LayerResult& layer) {
     return rank_of(layer.isolated.value_or(layer.accumulated));
   });
-  std::map<std::string_view, const LayerResult*> by_tensor;
-  for (const LayerResult& layer : analysis.layers) by_tensor.emplace(layer.tensor, &layer);
-  std::ranges::stable_partition(order, [&](const LayerResult* layer) {
-    const auto input = layer->inputs.empty() ? by_tensor.end() : by_tensor.find(layer->inputs[0]);
-    return input == by_tensor.end() || !repeats_its_input(*layer, *input->second);
+  const std::set<const LayerResult*> repeating = layers_that_repeat(analysis);
+  std::ranges::stable_partition(order, [&](auto* layer) { return !repeating.contains(layer); });
+  std::ranges::stable_partition(order, std::logical_not(), &LayerResult::is_auxiliary);
+  return order;
+}
+
+std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
+  std::vector<const LayerResult*> order = rank_by_own_error(analysis);
+  // Impact is measured as ONNX defines the model, and on few samples. So it misses what a target
+  // or a device adds, and a rare overflow.
+  if (analysis.target || analysis.provenance.provider || analysis.provenance.fusion) return order;
+  const std::set<const LayerResult*> repeating = layers_that_repeat(analysis);
+  std::ranges::stable_sort(order, {}, [&](const LayerResult* layer) {
+    const bool is_ranked = !layer->is_auxiliary && !repeating.contains(layer);
+    const Rank impact = rank_of(layer->impact.value_or(ErrorFigures()));
+    const bool is_finite = impact.finite && rank_of(layer->isolated.value_or(ErrorFigures())).finite;
+    return std::tuple(!is_ranked, is_finite, std::min(impact.sqnr_db, kLosslessDb));
   });
   return order;
 }
@@ -114,7 +144,10 @@ std::vector<const WeightResult*> rank_weights(const Analysis& analysis) {
 }
 
 std::vector<const OutputResult*> rank_outputs(const Analysis& analysis) {
-  return ranked(analysis.outputs, [](const OutputResult& output) { return rank_of(output.error); });
+  std::vector<const OutputResult*> order =
+      ranked(analysis.outputs, [](const OutputResult& output) { return rank_of(output.error); });
+  std::ranges::stable_partition(order, &OutputResult::is_main);
+  return order;
 }
 
 }  // namespace quantscope::inline analysis

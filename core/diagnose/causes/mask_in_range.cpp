@@ -5,12 +5,13 @@
 
 #include "core/calibrate/masks.h"
 #include "core/diagnose/causes.h"
+#include "core/graph/transformer/masks.h"
 
 namespace quantscope::diagnose {
 
 Hypothesis suspect_mask_in_range(const CauseContext& context) {
   Hypothesis hypothesis{.fixes = {{{quantize::EditKind::to_float}}}};
-  const NameSet masked = calibrate::masked_tensors(context.graph());
+  const NameSet masked = masked_tensors(context.graph());
   std::vector<size_t> carriers;
   for (const quantize::RangeGroup& group : context.models.groups) {
     const std::string& tensor = group.tensors[0];

@@ -6,6 +6,8 @@
 #include "core/diagnose/causes.h"
 #include "core/quantize/normalizations.h"
 
+#include <algorithm>
+
 namespace quantscope::diagnose {
 
 Hypothesis suspect_sensitive_op(const CauseContext& context) {
@@ -14,7 +16,9 @@ Hypothesis suspect_sensitive_op(const CauseContext& context) {
   if (context.impacts.empty()) return {};
   const auto suspect = [&](const Node& node, std::string_view what) {
     const auto layer = context.models.layer_of.find(node.outputs[0]);
-    if (layer == context.models.layer_of.end() || context.impacts[layer->second] == 0) return;
+    if (layer == context.models.layer_of.end() || context.impacts[layer->second] == 0 ||
+        std::ranges::count(hypothesis.suspects, layer->second, &Suspect::layer) > 0)
+      return;
     hypothesis.suspects.push_back(
         {layer->second,
          std::format("It is {}, and quantizing it alone leaves the outputs {}.", what,

@@ -33,6 +33,8 @@ inline constexpr double kLoneClippingImpact = 0.75;
 
 /// Such a channel leaves the median channel under 5 of 8 bits.
 inline constexpr float kOutlierChannelFactor = 10;
+/// Such a token leaves the median token 4 of 8 bits.
+inline constexpr float kOutlierTokenFactor = 16;
 /// Fewer have no meaningful median.
 inline constexpr size_t kFewestChannels = 4;
 /// Between the operands of a Concat or Add. Those of ordinary residual sums differ by less.

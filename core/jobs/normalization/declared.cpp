@@ -13,6 +13,7 @@
 #include "core/io/text.h"
 #include "core/jobs/normalization/evidence.h"
 #include "core/samples/images/framing.h"
+#include "core/samples/model_config.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -277,16 +278,9 @@ std::optional<FramingEvidence> framing_in_metadata(const Model& model) {
 }  // namespace
 
 std::optional<std::string> preprocessor_config_of(const std::string& model, const Files& files) {
-  std::vector<std::string_view> folders = {parent_folder(model)};
-  // Models on the Hugging Face Hub lie in a folder "onnx", and their config above it.
-  if (file_name(folders[0]) == "onnx") folders.push_back(parent_folder(folders[0]));
-  for (const std::string_view name : {kTransformersConfig, kTimmConfig}) {
-    for (const std::string_view folder : folders) {
-      std::string path = join_path(folder, name);
-      if (files.kind(path) != PathKind::file) continue;
-      if (name != kTimmConfig || is_timm_config(path, files)) return path;
-    }
-  }
+  if (auto path = file_beside(files, model, kTransformersConfig)) return path;
+  if (auto path = file_beside(files, model, kTimmConfig); path && is_timm_config(*path, files))
+    return path;
   return std::nullopt;
 }
 

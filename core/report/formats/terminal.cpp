@@ -173,14 +173,18 @@ class Screen {
     std::string headings;
     for (const Slot& slot : slots) headings += drawn({slot.column->heading}, slot, kDim);
     line(headings);
-    for (size_t row = 0; row < table.rows(); ++row) {
-      std::string cells;
-      for (const Slot& slot : slots) {
-        const Cell& cell = slot.column->cells[row];
-        cells += drawn(cell, slot, colour_of(cell.tone));
+    std::vector<std::string> rows(table.rows());
+    for (const Slot& slot : slots) {
+      std::vector<std::string> texts;
+      for (const Cell& cell : slot.column->cells) texts.push_back(printable(cell.text));
+      texts = shortened_apart(texts, slot.text_width);
+      for (size_t row = 0; row < rows.size(); ++row) {
+        Cell cell = slot.column->cells[row];
+        cell.text = texts[row];
+        rows[row] += drawn(cell, slot, colour_of(cell.tone));
       }
-      line(cells);
     }
+    for (const std::string& row : rows) line(row);
   }
 
   size_t width_;

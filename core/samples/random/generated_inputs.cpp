@@ -5,11 +5,12 @@
 #include <string>
 
 #include "core/samples/arrays/literal.h"
+#include "core/samples/text/token_inputs.h"
 
 namespace quantscope::inline samples {
 
 GeneratedInputs::GeneratedInputs(Inputs inputs, const GivenByInput& given,
-                                 const TensorMap& first_sample, uint64_t seed, Remarks& remarks)
+                                 const TensorMap& first_sample, uint64_t seed, bool leaves_token_inputs, Remarks& remarks)
     : inputs_(inputs), seed_(seed) {
   TensorMap fillers;
   for (const auto& [input, data] : given) {
@@ -21,7 +22,9 @@ GeneratedInputs::GeneratedInputs(Inputs inputs, const GivenByInput& given,
 
   std::vector<const InputSpec*> left;
   for (const InputSpec& input : inputs) {
-    if (!first_sample.contains(input.name) && !lists_.contains(input.name)) left.push_back(&input);
+    const bool is_fed = first_sample.contains(input.name) || lists_.contains(input.name) ||
+                        (leaves_token_inputs && follows_tokens(input));
+    if (!is_fed || fillers.contains(input.name)) left.push_back(&input);
   }
   // A state's sizes follow those of the inputs that it accompanies.
   std::ranges::stable_partition(left, [](const InputSpec* input) { return !input->is_state; });

@@ -14,9 +14,10 @@ namespace quantscope::inline samples {
 class GeneratedInputs {
  public:
   GeneratedInputs() = default;
-  /// `first_sample` holds the other inputs. `inputs` must outlive this object.
+  /// `first_sample` holds the other inputs. `inputs` must outlive this object. With
+  /// `leaves_token_inputs`, it leaves those to its caller that follow from the token ids.
   GeneratedInputs(Inputs inputs, const GivenByInput& given, const TensorMap& first_sample,
-                  uint64_t seed, Remarks& remarks);
+                  uint64_t seed, bool leaves_token_inputs, Remarks& remarks);
 
   bool any_random() const;
   std::vector<std::string> random_inputs() const;

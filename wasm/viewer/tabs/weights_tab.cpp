@@ -7,6 +7,7 @@
 #include "wasm/viewer/style/theme.h"
 #include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
+#include "core/analysis/wording.h"
 
 namespace quantscope::viewer {
 namespace {
@@ -39,7 +40,7 @@ class WeightsTab final : public View {
               : "This layer has no weights, or none that both sides hold in the same form.");
     const auto name_at = [&](size_t index) {
       const WeightResult& weight = *weights[index];
-      return weight.tensor + (weight.error.sqnr_db ? " · " + sqnr_text(weight.error) : "");
+      return name_of(weight) + (weight.error.sqnr_db ? " · " + sqnr_text(weight.error) : "");
     };
     const auto chosen =
         picker(scene, "weight", ImGui::GetContentRegionAvail().x, weights.size(), index_, name_at);
