@@ -5,9 +5,9 @@
 #include "core/encodings/lifting/encoding_table.h"
 #include "core/graph/channel_axes.h"
 #include "core/graph/onnx/infer_types.h"
+#include "core/graph/transformer/structure.h"
 #include "core/run/unsigned_pairs.h"
 #include "core/tensor/convert.h"
-#include "core/graph/transformer/structure.h"
 
 namespace quantscope::align {
 namespace {

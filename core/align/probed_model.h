@@ -69,7 +69,6 @@ class ProbedModel {
   Tensor decode(const std::string& name, const Tensor& tensor) const;
 
  private:
-
   Model model_;
   Lifted lifted_;
   std::vector<Layer> layers_;

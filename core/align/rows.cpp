@@ -1,11 +1,10 @@
 #include "core/align/rows.h"
 
 #include <format>
+#include <set>
 
 #include "core/align/nearest.h"
 #include "core/analysis/wording.h"
-
-#include <set>
 
 namespace quantscope::align {
 namespace {
@@ -22,7 +21,8 @@ std::vector<size_t> nearest_pairs(const std::vector<Layer>& layers, const PairOf
 }
 
 /// A pair's layers, after the other steps of the operator that the first of them is a part of.
-std::vector<size_t> with_earlier_steps(const std::vector<size_t>& chain, const std::vector<Layer>& layers) {
+std::vector<size_t> with_earlier_steps(const std::vector<size_t>& chain,
+                                       const std::vector<Layer>& layers) {
   const std::optional<size_t> last = layers[chain[0]].last_step;
   std::set<size_t> all(chain.begin(), chain.end());
   if (!last || !all.contains(*last)) return chain;
@@ -44,7 +44,8 @@ const std::string& row_name(const ProbedModel& reference, const LayerPair& pair)
 }
 
 size_t pair_of_row(const ProbedModel& reference, const Alignment& alignment, size_t pair) {
-  const std::optional<size_t> last = reference.layers()[alignment.pairs[pair].reference.back()].last_step;
+  const std::optional<size_t> last =
+      reference.layers()[alignment.pairs[pair].reference.back()].last_step;
   return last ? alignment.of_reference[*last].value_or(pair) : pair;
 }
 
@@ -73,8 +74,8 @@ LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candid
     for (const Node* node : reference.layers()[index].nodes) row.nodes.push_back(node->label());
     for (const Node& node : reference.stored(index).quantizer) row.nodes.push_back(node.label());
   }
-  for (const size_t input : nearest_pairs(reference.layers(), alignment.of_reference,
-                                          steps[0], &Layer::inputs, SIZE_MAX)) {
+  for (const size_t input : nearest_pairs(reference.layers(), alignment.of_reference, steps[0],
+                                          &Layer::inputs, SIZE_MAX)) {
     row.inputs.push_back(row_name(reference, alignment.pairs[input]));
   }
   row.distribution.shape = reference.probe_of(layers.reference.back()).shape;

@@ -16,7 +16,8 @@ const std::string& row_name(const ProbedModel& reference, const LayerPair& pair)
 /// the pair itself.
 size_t pair_of_row(const ProbedModel& reference, const Alignment& alignment, size_t pair);
 
-/// A pair's row, without measurements. With `joins_steps`, it is that of all the steps that it ends.
+/// A pair's row, without measurements. With `joins_steps`, it is that of all the steps that it
+/// ends.
 LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candidate,
                          const Alignment& alignment, size_t pair, bool joins_steps);
 

@@ -8,10 +8,10 @@
 #include "core/analysis/diagnosis.h"
 #include "core/analysis/excerpts.h"
 #include "core/analysis/gaps.h"
+#include "core/analysis/language.h"
 #include "core/analysis/tasks.h"
 #include "core/stats/figures.h"
 #include "core/tensor/tensor.h"
-#include "core/analysis/language.h"
 
 namespace quantscope::inline analysis {
 

@@ -422,7 +422,8 @@ void fields(Is<Change> auto& change, auto&& visit) {
 }
 
 void fields(Is<Proof> auto& proof, auto&& visit) {
-  auto& [before_db, after_db, of_slice, samples, agreement, accuracy, output, kl, pooled_cosine, wer] = proof;
+  auto& [before_db, after_db, of_slice, samples, agreement, accuracy, output, kl, pooled_cosine,
+         wer] = proof;
   visit("before_db", before_db);
   visit("after_db", after_db);
   visit("of_slice", of_slice);
@@ -501,7 +502,8 @@ void fields(Is<Tuning> auto& tuning, auto&& visit) {
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
          worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder,
-         ladder_samples, impact_samples, tuning, gaps, findings_missing, examples, impact_by_role, impact_by_block] = analysis;
+         ladder_samples, impact_samples, tuning, gaps, findings_missing, examples, impact_by_role,
+         impact_by_block] = analysis;
   visit("verdict", verdict);
   visit("gaps", gaps);
   visit("samples", samples);

@@ -21,7 +21,8 @@ void fields(Is<KlTail> auto& tail, auto&& visit) {
 }
 
 void fields(Is<Perplexity> auto& perplexity, auto&& visit) {
-  auto& [reference, candidate, ratio, reference_interval, candidate_interval, ratio_interval] = perplexity;
+  auto& [reference, candidate, ratio, reference_interval, candidate_interval, ratio_interval] =
+      perplexity;
   visit("reference", reference);
   visit("candidate", candidate);
   visit("ratio", ratio);
@@ -40,7 +41,8 @@ void fields(Is<Stepwise> auto& steps, auto&& visit) {
 }
 
 void fields(Is<LanguageFigures> auto& figures, auto&& visit) {
-  auto& [kl, kl_interval, kl_tail, perplexity, stepwise, pooled_cosine, pooled_cosine_interval, wer, wer_interval, wer_of_encoder, wer_of_decoder] = figures;
+  auto& [kl, kl_interval, kl_tail, perplexity, stepwise, pooled_cosine, pooled_cosine_interval, wer,
+         wer_interval, wer_of_encoder, wer_of_decoder] = figures;
   visit("kl", kl);
   visit("kl_interval", kl_interval);
   visit("kl_tail", kl_tail);

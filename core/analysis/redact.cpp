@@ -280,8 +280,8 @@ class Redactor {
                   .tuning = each_of(whole_.tuning, keep_tuning),
                   .gaps = each_of(whole_.gaps, keep_gap),
                   .findings_missing = reason_for(whole_.findings_missing),
- .impact_by_role = whole_.impact_by_role,
- .impact_by_block = whole_.impact_by_block};
+                  .impact_by_role = whole_.impact_by_role,
+                  .impact_by_block = whole_.impact_by_block};
     if (whole_.first_divergence) kept.first_divergence = tensor(*whole_.first_divergence);
     if (!whole_.warnings.empty())
       kept.warnings = {"The run had warnings. They are redacted, as they may name samples."};
@@ -352,9 +352,9 @@ class Redactor {
                      .replay = each_of(layer.replay, keep_replay),
                      .code_differences = each_of(layer.code_differences, keep_counts),
                      .impact = each_of(layer.impact, keep_ratios),
- .block = layer.block,
- .role = layer.role,
- .is_auxiliary = layer.is_auxiliary};
+                     .block = layer.block,
+                     .role = layer.role,
+                     .is_auxiliary = layer.is_auxiliary};
     if (layer.dumped) kept.dumped->reference_file = file_numbers_(layer.dumped->reference_file);
     return kept;
   }
@@ -420,7 +420,9 @@ class Redactor {
             proof.agreement,
             proof.accuracy,
             each_of(proof.output, [this](const std::string& name) { return tensor(name); }),
- proof.kl, proof.pooled_cosine, proof.wer};
+            proof.kl,
+            proof.pooled_cosine,
+            proof.wer};
   }
 
   Finding keep(const Finding& finding) {

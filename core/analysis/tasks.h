@@ -7,7 +7,16 @@
 namespace quantscope::inline analysis {
 
 /// Where the task is guessed, the first that fits the outputs is taken.
-enum class Task : uint8_t { none, language_model, token_classification, detection, segmentation, classification, embedding, transcription };
+enum class Task : uint8_t {
+  none,
+  language_model,
+  token_classification,
+  detection,
+  segmentation,
+  classification,
+  embedding,
+  transcription
+};
 
 struct TaskWords {
   std::string_view name;      ///< in --task, JSON and bundles, so it never changes

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "core/base/strings.h"
 #include "core/analysis/judging/language_status.h"
+#include "core/base/strings.h"
 
 namespace quantscope::inline analysis {
 
@@ -72,7 +72,8 @@ std::string describe(const Proof& proof) {
     return std::format("{} goes from {} to {}", figure, text(of.before), text(of.after));
   };
   if (proof.wer && proof.kl)
-    return change("word error rate", *proof.wer, percent) + ", and the " + change("KL divergence", *proof.kl, kl_text);
+    return change("word error rate", *proof.wer, percent) + ", and the " +
+           change("KL divergence", *proof.kl, kl_text);
   if (proof.kl) return change("KL divergence", *proof.kl, kl_text);
   if (proof.pooled_cosine) return change("pooled cosine", *proof.pooled_cosine, cosine_text);
   const std::string name = proof.output ? std::format(" '{}'", *proof.output) : "";

@@ -1,15 +1,15 @@
 #include "core/calibrate/calibrate.h"
 
+#include <algorithm>
+
 #include "core/base/strings.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
+#include "core/graph/transformer/masks.h"
+#include "core/run/padding.h"
 #include "core/run/segments.h"
 #include "core/run/tap.h"
 #include "core/samples/sample_order.h"
-
-#include <algorithm>
-#include "core/run/padding.h"
-#include "core/graph/transformer/masks.h"
 
 namespace quantscope::calibrate {
 namespace {

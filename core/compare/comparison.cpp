@@ -7,6 +7,7 @@
 #include "core/align/output_pairs.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/compare/generation.h"
 #include "core/compare/layer_table.h"
 #include "core/compare/loop_bodies.h"
 #include "core/compare/planner.h"
@@ -16,7 +17,6 @@
 #include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
-#include "core/compare/generation.h"
 
 namespace quantscope::compare {
 namespace {
@@ -174,8 +174,10 @@ class Comparer {
     std::vector<Tensor> reference;
     std::vector<Tensor> candidate;
     for (const auto& [r, c, axes] : output_pairs_) {
-      reference.push_back(real_part(r, planned.plan->reference().decode(r, outputs.reference.at(r))));
-      candidate.push_back(real_part(r, planned.plan->candidate().decode(c, outputs.candidate.at(c))));
+      reference.push_back(
+          real_part(r, planned.plan->reference().decode(r, outputs.reference.at(r))));
+      candidate.push_back(
+          real_part(r, planned.plan->candidate().decode(c, outputs.candidate.at(c))));
     }
     order_.enter(turn, SampleOrder::kLastStep);
     outputs_->add(index, sample, reference, candidate);

@@ -36,7 +36,8 @@ std::span<const int64_t> prompt_of(const Tokens& chunk) {
   return std::span(chunk).first(std::min(chunk.size() / 2, kLongestPrompt));
 }
 
-Generated generate(const TokenDecoder& decoder, std::span<const Tokens> chunks, const ModelConfig& config) {
+Generated generate(const TokenDecoder& decoder, std::span<const Tokens> chunks,
+                   const ModelConfig& config) {
   Generated result;
   for (const Tokens& chunk : decoder.has_cache() ? chunks : chunks.first(0)) {
     TokenDecoder::Sequence sequence(decoder);
@@ -49,15 +50,18 @@ Generated generate(const TokenDecoder& decoder, std::span<const Tokens> chunks, 
   TokenDecoder::Sequence sequence(decoder);
   Tokens& tokens = result.continuation;
   const size_t most = std::min(kContinuedTokens, chunks[0].size() - prompt_of(chunks[0]).size());
-  while (tokens.size() < most && (tokens.empty() || std::ranges::count(config.end_tokens, tokens.back()) == 0))
-    tokens.push_back(top_token(sequence.feed(tokens.empty() ? prompt_of(chunks[0]) : std::span(tokens).last(1))));
+  while (tokens.size() < most &&
+         (tokens.empty() || std::ranges::count(config.end_tokens, tokens.back()) == 0))
+    tokens.push_back(top_token(
+        sequence.feed(tokens.empty() ? prompt_of(chunks[0]) : std::span(tokens).last(1))));
   return result;
 }
 
 std::optional<Stepwise> compare_steps(const Generated& reference, const Generated& candidate) {
   MeanTally kl;
   MeanTally agreement;
-  for (size_t chunk = 0; chunk < std::min(reference.logits.size(), candidate.logits.size()); ++chunk) {
+  for (size_t chunk = 0; chunk < std::min(reference.logits.size(), candidate.logits.size());
+       ++chunk) {
     const size_t steps = reference.logits[chunk].size();
     double sum = 0;
     double same = 0;
@@ -75,7 +79,8 @@ std::optional<Stepwise> compare_steps(const Generated& reference, const Generate
                   wilson_interval(share, static_cast<double>(kl.answers())), kl.answers()};
 }
 
-void run_both(const Comparison& comparison, const Host& host, OutputResult& output, Analysis& analysis) {
+void run_both(const Comparison& comparison, const Host& host, OutputResult& output,
+              Analysis& analysis) {
   const Sample first = comparison.samples.load(0);
   std::vector<Tokens> chunks;
   for (const size_t index : spread_indices(comparison.samples.size(), kSteppedChunks))
@@ -87,24 +92,31 @@ void run_both(const Comparison& comparison, const Host& host, OutputResult& outp
   Generated candidate;
   const auto run = [&](const Model& model, const std::string& logits, const Simulator* simulator) {
     const RunOptions options{.fusion = comparison.fusion, .simulator = simulator};
-    return generate({model, logits, language.config, options, host.runtime}, chunks, language.config);
+    return generate({model, logits, language.config, options, host.runtime}, chunks,
+                    language.config);
   };
   host.progress.report("Generating", 0, 0);
   run_together(host.workers, host.workers.count(),
                {[&] { reference = run(comparison.reference, output.name, nullptr); },
-                [&] { candidate = run(comparison.candidate, output.candidate_name, comparison.simulator); }});
+                [&] {
+                  candidate =
+                      run(comparison.candidate, output.candidate_name, comparison.simulator);
+                }});
   output.language.stepwise = compare_steps(reference, candidate);
   const auto parting = std::ranges::mismatch(reference.continuation, candidate.continuation).in1;
   analysis.examples.push_back({kContinuation, first.name, language.text_of(prompt_of(chunks[0])),
-                               language.text_of(reference.continuation), language.text_of(candidate.continuation),
+                               language.text_of(reference.continuation),
+                               language.text_of(candidate.continuation),
                                static_cast<double>(parting - reference.continuation.begin())});
 }
 
 }  // namespace
 
 void add_generation(const Comparison& comparison, const Host& host, Analysis& analysis) {
-  const auto output = std::ranges::find(analysis.outputs, Task::language_model, &OutputResult::task);
-  if (output == analysis.outputs.end() || !output->language.perplexity || !comparison.samples.load(0).language)
+  const auto output =
+      std::ranges::find(analysis.outputs, Task::language_model, &OutputResult::task);
+  if (output == analysis.outputs.end() || !output->language.perplexity ||
+      !comparison.samples.load(0).language)
     return;
   const auto skip = [&](const std::string& why) {
     analysis.provenance.notes.push_back("The models were not run a token at a time: " + why + ".");

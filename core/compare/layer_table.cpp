@@ -45,8 +45,8 @@ std::vector<metrics::LayerTally*> LayerTable::add(const Plan& plan) {
   std::vector<metrics::LayerTally*> tallies;
   auto place = layers_.begin();
   for (const Plan::Row& row : plan.rows()) {
-    LayerResult described =
-        align::describe_row(plan.reference(), plan.candidate(), plan.models()->alignment, row.pair, plan.joins_steps());
+    LayerResult described = align::describe_row(
+        plan.reference(), plan.candidate(), plan.models()->alignment, row.pair, plan.joins_steps());
     described.distribution.rescaled = plan.models()->rescaling[row.pair].gains.range();
     const auto [entry, is_new] = by_tensor_.try_emplace(described.tensor);
     if (is_new) {
@@ -76,7 +76,9 @@ void LayerTable::add_weights(const Plan& plan, const Workers& workers) {
   for (size_t pair = 0; pair < pairs.size(); ++pair) {
     for (WeightResult& weight : measured[pair].results) {
       if (!weight_names_.insert(weight.tensor).second) continue;
-      const size_t row = plan.joins_steps() ? align::pair_of_row(plan.reference(), plan.models()->alignment, pair) : pair;
+      const size_t row = plan.joins_steps()
+                             ? align::pair_of_row(plan.reference(), plan.models()->alignment, pair)
+                             : pair;
       weight.layer = plan.reference().stored(pairs[row].reference.back()).name;
       weights_.push_back(std::move(weight));
     }

@@ -1,17 +1,20 @@
 #include "core/compare/plan.h"
 
+#include "core/align/rows.h"
+#include "core/graph/transformer/masks.h"
 #include "core/run/failures.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
-#include "core/align/rows.h"
-#include "core/graph/transformer/masks.h"
 
 namespace quantscope::compare {
 
-Plan::Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample,
-           bool joins_steps, const Runtime& runtime)
-    : models_(std::move(models)), reference_(models_->reference), candidate_(models_->candidate),
-      joins_steps_(joins_steps), padding_(reference_.runner(), reference_.wanted()),
+Plan::Plan(std::shared_ptr<align::ModelPair> models, const SampleInputs& sample, bool joins_steps,
+           const Runtime& runtime)
+    : models_(std::move(models)),
+      reference_(models_->reference),
+      candidate_(models_->candidate),
+      joins_steps_(joins_steps),
+      padding_(reference_.runner(), reference_.wanted()),
       masked_(masked_tensors(reference_.model().graph)) {
   choose_rows(sample);
   cut_candidate(runtime);
@@ -119,8 +122,8 @@ class Plan::Run {
   void leave_out_masked(size_t layer, metrics::LayerTensors& tensors) const {
     const auto apply = [&](const auto& filter) {
       const Shape shape = tensors.reference.shape();
-      for (Tensor* each : {&tensors.reference, &tensors.rescaled, &tensors.tapped, &tensors.candidate,
-                           tensors.isolated ? &*tensors.isolated : nullptr}) {
+      for (Tensor* each : {&tensors.reference, &tensors.rescaled, &tensors.tapped,
+                           &tensors.candidate, tensors.isolated ? &*tensors.isolated : nullptr}) {
         if (each && each->shape() == shape) *each = filter(*each);
       }
     };

@@ -48,7 +48,8 @@ class Plan {
   /// Of the reference's tensors.
   const Padding& padding() const { return padding_; }
 
-  /// Calls `visit` for each row in order, with neither padding nor masked scores. Threads may run different samples at once.
+  /// Calls `visit` for each row in order, with neither padding nor masked scores. Threads may run
+  /// different samples at once.
   SampleOutputs run(
       const SampleInputs& sample,
       const std::function<void(size_t row, const metrics::LayerTensors&)>& visit) const;

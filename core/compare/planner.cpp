@@ -39,7 +39,8 @@ std::pair<Route, bool> Planner::route_of(const SampleInputs& inputs) const {
   return {{std::move(reference), std::move(candidate)}, disagreements > 0};
 }
 
-std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inputs, bool joins_steps) const {
+std::unique_ptr<Plan> Planner::plan(const Route& route, const SampleInputs& inputs,
+                                    bool joins_steps) const {
   const auto along = [](Model model, const Branches& branches) {
     model.graph = inline_branches(std::move(model.graph), branches);
     return model;

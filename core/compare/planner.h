@@ -22,7 +22,8 @@ class Planner {
   /// An If on which the models disagree stays closed: its branches have nothing to compare. The
   /// flag tells if there was one.
   std::pair<Route, bool> route_of(const SampleInputs& inputs) const;
-  std::unique_ptr<Plan> plan(const Route& route, const SampleInputs& inputs, bool joins_steps) const;
+  std::unique_ptr<Plan> plan(const Route& route, const SampleInputs& inputs,
+                             bool joins_steps) const;
 
  private:
   const Comparison& setup_;

@@ -22,9 +22,11 @@ std::optional<metrics::RecomputedLayer> ModelRerun::rerun(const std::string& ten
   const auto is_wanted = [&](const Plan::Row& row) {
     return align::row_name(plan->reference(), plan->models()->alignment.pairs[row.pair]) == tensor;
   };
-  if (!plan || plan->joins_steps() != setup_.joins_steps) plan = planner_.plan(route, inputs, setup_.joins_steps);
+  if (!plan || plan->joins_steps() != setup_.joins_steps)
+    plan = planner_.plan(route, inputs, setup_.joins_steps);
   // It may be one of a layer's inner tensors.
-  if (setup_.joins_steps && std::ranges::none_of(plan->rows(), is_wanted)) plan = planner_.plan(route, inputs, false);
+  if (setup_.joins_steps && std::ranges::none_of(plan->rows(), is_wanted))
+    plan = planner_.plan(route, inputs, false);
 
   std::optional<metrics::RecomputedLayer> found;
   plan->run(inputs, [&](size_t row, const metrics::LayerTensors& tensors) {
@@ -52,7 +54,8 @@ std::optional<LayerCase> ModelRerun::cut_out(const std::string& tensor, size_t i
     const std::string& tap = candidate.stored(layer).tap;
     const std::optional<size_t> own = plan.models()->alignment.of_candidate[layer];
     const bool is_a_step = own && plan.joins_steps() &&
-                           &plan.models()->alignment.pairs[align::pair_of_row(plan.reference(), plan.models()->alignment, *own)] == &pair;
+                           &plan.models()->alignment.pairs[align::pair_of_row(
+                               plan.reference(), plan.models()->alignment, *own)] == &pair;
     if (std::ranges::count(pair.candidate, layer) == 0 && !is_a_step) known[tap] = pass.get(tap);
   }
   const Stored& stored = candidate.stored(pair.candidate.back());

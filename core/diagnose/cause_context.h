@@ -9,10 +9,10 @@
 
 #include "core/analysis/analysis.h"
 #include "core/calibrate/statistics.h"
+#include "core/diagnose/token_peaks.h"
 #include "core/graph/graph_index.h"
 #include "core/quantize/plan.h"
 #include "core/targets/target.h"
-#include "core/diagnose/token_peaks.h"
 
 namespace quantscope::diagnose {
 

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/diagnose/device_findings.h"
 #include "core/diagnose/different_weights.h"
+#include "core/diagnose/impact_shares.h"
 #include "core/diagnose/input_findings.h"
 #include "core/diagnose/investigation.h"
 #include "core/diagnose/ladder.h"
@@ -20,7 +21,6 @@
 #include "core/samples/data_split.h"
 #include "core/search/score.h"
 #include "core/search/sensitivity.h"
-#include "core/diagnose/impact_shares.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -70,7 +70,8 @@ bool is_as_in_float(const quantize::PairedLayer& layer, const quantize::Editable
   const auto is_exact = [&](const std::string& name) {
     return models.graph().constants.at(name) == models.given.model.graph.constants.at(name);
   };
-  return !models.is_quantized(layer) && !layer.dropped_activation && std::ranges::all_of(layer.constants, is_exact);
+  return !models.is_quantized(layer) && !layer.dropped_activation &&
+         std::ranges::all_of(layer.constants, is_exact);
 }
 
 class Diagnosis {
@@ -205,7 +206,7 @@ class Diagnosis {
       std::ranges::stable_sort(chosen, {}, [&](size_t at) {
         const LayerResult& row = *row_of(models().layers[at]);
         return std::tuple(repeats(at), models().layers[at].role != "head",
-                         row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
+                          row.isolated.value_or(row.accumulated).sqnr_db.value_or(-kMaxSqnrDb));
       });
       chosen.resize(kMostLayers);
       analysis_.provenance.notes.push_back(
@@ -226,8 +227,8 @@ class Diagnosis {
         search_.with_model_inputs(request_.full_impact ? split_.all() : trials_->first(count));
     std::vector<quantize::PairedLayer> layers;
     for (const size_t at : chosen) layers.push_back(models().layers[at]);
-    const auto impacts =
-        search::measure_impacts(models().exact, models().given, layers, search_.criterion(), samples, host_);
+    const auto impacts = search::measure_impacts(models().exact, models().given, layers,
+                                                 search_.criterion(), samples, host_);
     analysis_.impact_samples = samples.size();
     for (size_t i = 0; i < chosen.size(); ++i) {
       row_of(layers[i])->impact = impacts[i];

@@ -8,7 +8,7 @@
 namespace quantscope::diagnose {
 
 /// Sums the layers' impacts by role and by block, if the model has blocks.
-void add_impact_shares(std::span<const quantize::PairedLayer> layers, std::span<const double> impacts,
-                       Analysis& analysis);
+void add_impact_shares(std::span<const quantize::PairedLayer> layers,
+                       std::span<const double> impacts, Analysis& analysis);
 
 }  // namespace quantscope::diagnose

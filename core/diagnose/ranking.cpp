@@ -22,7 +22,12 @@ double price_of(const RemedyCost& cost) {
 void rank_by_gain_for_cost(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
     const RemedyCost& cost = finding.cost.value();
-    const double gain_db = finding.proof.value().recovered_db();
+    const Proof& proof = finding.proof.value();
+    // Of two remedies that remove as much noise, the one that restores more answers is the better.
+    constexpr double kDbPerAgreement = 10;
+    const Change agreement = proof.agreement.value_or(Change());
+    const double gain_db =
+        proof.recovered_db() + kDbPerAgreement * (agreement.after - agreement.before);
     return std::pair(cost.is_free, cost.is_free ? gain_db : gain_db / price_of(cost));
   });
 }

@@ -6,10 +6,10 @@
 #include "core/diagnose/causes/thresholds.h"
 #include "core/graph/transformer/masks.h"
 #include "core/run/padding.h"
+#include "core/run/segments.h"
 #include "core/run/tap.h"
 #include "core/samples/text/language.h"
 #include "core/samples/text/token_inputs.h"
-#include "core/run/segments.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -31,16 +31,19 @@ std::vector<std::string> rounded_activations(const quantize::EditablePair& model
     if (models.given.encodings.is_dynamic(node.outputs[0])) wanted.insert(node.input(0));
   }
   std::vector<std::string> tensors = tensors_in_order(models.graph());
-  std::erase_if(tensors, [&](const std::string& name) { return !wanted.contains(name) || masked.contains(name); });
+  std::erase_if(tensors, [&](const std::string& name) {
+    return !wanted.contains(name) || masked.contains(name);
+  });
   return tensors;
 }
 
 /// Only from a tensor of tokens by features.
-void add_peaks(const Tensor& tensor, const std::vector<std::vector<int64_t>>& rows, std::vector<Peak>& peaks) {
+void add_peaks(const Tensor& tensor, const std::vector<std::vector<int64_t>>& rows,
+               std::vector<Peak>& peaks) {
   size_t tokens = 0;
   for (const std::vector<int64_t>& row : rows) tokens += row.size();
-  if (tensor.type() != ElementType::float32 || tensor.rank() < 2 || tensor.rank() > 3 || tensor.size() == 0 ||
-      tensor.size() != tokens * tensor.shape().back())
+  if (tensor.type() != ElementType::float32 || tensor.rank() < 2 || tensor.rank() > 3 ||
+      tensor.size() == 0 || tensor.size() != tokens * tensor.shape().back())
     return;
   std::span<const float> rest = tensor.values<float>();
   for (const std::vector<int64_t>& row : rows) {
@@ -58,7 +61,8 @@ TokenPeaks summarize(std::vector<Peak> peaks, const Language& language) {
     if (!(peak.magnitude > kOutlierTokenFactor * found.usual)) break;
     ++found.count;
     const bool is_special = language.tokenizer && language.tokenizer->is_special(peak.id);
-    std::string name = peak.is_first && !is_special ? "the first token" : language.name_of_token(peak.id);
+    std::string name =
+        peak.is_first && !is_special ? "the first token" : language.name_of_token(peak.id);
     if (found.tokens.size() < kMostTokensNamed && std::ranges::count(found.tokens, name) == 0)
       found.tokens.push_back(std::move(name));
   }
@@ -70,7 +74,8 @@ TokenPeaks summarize(std::vector<Peak> peaks, const Language& language) {
 ByName<TokenPeaks> find_token_peaks(const quantize::EditablePair& models, const SampleSet& samples,
                                     const Host& host) {
   const std::shared_ptr<const Language> language = samples.load(0).language;
-  const std::vector<std::string> tensors = language ? rounded_activations(models) : std::vector<std::string>();
+  const std::vector<std::string> tensors =
+      language ? rounded_activations(models) : std::vector<std::string>();
   if (tensors.empty()) return {};
   const Tap tap(models.exact, tensors, {.segment_bytes = kHandySegment}, host);
   const Padding padding(tap.runner(), tensors);

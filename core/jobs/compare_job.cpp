@@ -50,10 +50,8 @@ Analysis run_compare(const config::CompareRequest& request, const Host& host) {
   analysis.provenance.fusion = request.fusion;
   if (!request.diagnose) analysis.findings_missing = kDiagnosisIsOff;
   judge(analysis);
-  trim_excerpts(analysis);
-  if (!request.diagnose) return analysis;
   try {
-    sides->diagnose(task, analysis);
+    if (request.diagnose) sides->diagnose(task, analysis);
   } catch (const std::bad_alloc&) {
     // It holds more models at once than the comparison, which stands without it.
     analysis.warnings.emplace_back(
@@ -62,6 +60,7 @@ Analysis run_compare(const config::CompareRequest& request, const Host& host) {
     analysis.findings_missing = "the diagnosis ran out of memory";
   }
   judge(analysis);
+  trim_excerpts(analysis);
   return analysis;
 }
 

@@ -49,7 +49,8 @@ Analysis analyse(QuantizedResult& result, QuantizeState& state, const Host& host
     diagnose::diagnose(
         {.deployment = {state.original, result.written, state.task, state.target_or_null(),
                         request.fusion, result.pair},
-         .invocation = {request.output, state.target ? request.target : "", request.fusion},
+         .invocation = {state.speech ? std::string(parent_folder(request.output)) : request.output,
+                        state.target ? request.target : "", request.fusion},
          .samples = *all,
          .has_data = !request.data.data.empty()},
         analysis, host);
@@ -87,7 +88,7 @@ Quantization run_quantize(const config::QuantizeRequest& request, const Host& ho
   encoded = {};
   made.analysis = analyse(result, state, host);
   if (post) result.written = post->result;
-  made.model = result.files();
+  made.model = state.speech ? state.speech->files_of(result.written) : result.files();
   return made;
 }
 

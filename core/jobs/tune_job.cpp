@@ -3,6 +3,7 @@
 #include <chrono>
 #include <format>
 
+#include "core/analysis/judging/language_status.h"
 #include "core/analysis/judging/verdict.h"
 #include "core/base/strings.h"
 #include "core/config/quantize_flags.h"
@@ -95,21 +96,33 @@ search::Tuner::Formats allowed_formats(const config::TuneRequest& request,
 /// Rebuilt from what may stay. The user gives the data and its preprocessing again.
 config::QuantizeRequest without_paths(config::QuantizeRequest request) {
   const DataOptions& data = request.data;
-  request.data = {.input_shape = data.input_shape, .samples = data.samples, .seed = data.seed};
+  request.data = {.input_shape = data.input_shape,
+                  .samples = data.samples,
+                  .seed = data.seed,
+                  .sequence_length = data.sequence_length,
+                  .sample_rate = data.sample_rate,
+                  .hop = data.hop};
   for (std::string* path : {&request.model, &request.amend, &request.target})
     *path = std::string(file_name(*path));
   return request;
 }
 
+/// The threshold of a fine verdict, on the figure that decides it.
+std::string default_goal(const search::Score& start) {
+  if (start.wer) return std::format("wer<={}", kFineWer);
+  const LanguageFigures own = figures_for_db(start.analysis, 0);
+  if (own.kl) return std::format("kl<={}", kFineKl);
+  if (own.pooled_cosine) return std::format("pooled_cosine>={}", kFinePooledCosine);
+  const auto is_covered = [](const OutputResult& output) {
+    return !output.is_main || output.agreement;
+  };
+  return std::ranges::all_of(start.analysis.outputs, is_covered)
+             ? std::format("agreement>={}", kFineAgreement)
+             : std::format("sqnr_db>={}", kFineSqnrDb);
+}
+
 Gate goal_for(const std::string& expression, const search::Score& start) {
-  if (expression.empty()) {
-    const auto is_covered = [](const OutputResult& output) {
-      return !output.is_main || output.agreement;
-    };
-    return Gate(std::ranges::all_of(start.analysis.outputs, is_covered)
-                    ? std::format("agreement>={}", kFineAgreement)
-                    : std::format("sqnr_db>={}", kFineSqnrDb));
-  }
+  if (expression.empty()) return Gate(default_goal(start));
   Gate goal(expression, "--goal");
   const bool is_of_error = goal.figure() == "sqnr_db" || goal.figure() == "cosine";
   if (!is_of_error && !goal.value_in(start.analysis)) {
@@ -139,15 +152,17 @@ class TuneJob {
     allowed_ = allowed_formats(request_, target_);
     check_amending(start_, remarks_);
     host_.progress.report("Reading the models", 0, 0);
-    document_ = load_document(host_.files, start_.model);
+    speech_ = open_speech(start_, host_, remarks_);
+    if (speech_) task_ = speech_->task(std::move(task_));
+    document_ = speech_ ? Document{speech_->reference()} : load_document(host_.files, start_.model);
     const Model& original = document_.model;
     refuse_quantized(original);
     std::optional<Model> given;
-    if (!start_.amend.empty()) given = load_quantized(start_, host_.files);
+    if (!start_.amend.empty()) given = load_quantized(start_, speech_.get(), host_.files);
     const FedModels models{original, given ? &*given : nullptr};
     start_.data = settle_normalization(models, start_.data, host_).required_by(remarks_);
-    data_ =
-        std::make_shared<JobSamples>(original, start_.data, start_.most_samples, host_, remarks_);
+    data_ = std::make_shared<JobSamples>(original, start_.data, start_.most_samples, host_,
+                                         remarks_, speech_.get());
     // Ranges would be fitted to this data, and a good model lost if it is the wrong one.
     if (const auto contradiction =
             contradiction_with_encoding(models, data_->ranges(), host_.files))
@@ -200,7 +215,7 @@ class TuneJob {
     analysis.tuning = std::move(tuning_);
     analysis.findings_missing = "tune tries remedies without looking for one, which compare does";
     judge(analysis);
-    return {result.files(),
+    return {speech_ ? speech_->files_of(result.written) : result.files(),
             config::write_config(request_.redact ? without_paths(recipe_) : recipe_),
             std::move(analysis)};
   }
@@ -211,12 +226,15 @@ class TuneJob {
                          quantize::QuantPlan fixed, bool is_only_part, const SampleSet& judging,
                          const SampleSet& fitting) {
     const Clock::time_point prepared = Clock::now();
-    const search::Evaluator evaluator = search.evaluator(judging, "Measuring");
+    const search::Evaluator plain = search.evaluator(judging, "Measuring");
+    const bool counts_words = request_.goal.empty() || Gate(request_.goal).figure() == "wer";
+    const search::Evaluator evaluator = counts_words ? plain.transcribing() : plain;
     if (target_) fixed.insert({quantize::EditKind::settling});
     if (!goal_) goal_ = goal_for(request_.goal, search.score_as_given(evaluator));
     // Quantizing anew would leave a nested graph in float.
-    const search::Tuner::Formats allowed =
-        is_only_part && !search.nested() ? allowed_ : search::Tuner::Formats{allowed_.float_layers};
+    const search::Tuner::Formats allowed = is_only_part && !search.nested() && !speech_
+                                               ? allowed_
+                                               : search::Tuner::Formats{allowed_.float_layers};
     search::Tuner tuner({*goal_, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
                         search, evaluator, fitting, host_);
     tuning_.goal = goal_->expression();
@@ -305,6 +323,7 @@ class TuneJob {
   Alarm alarm_;
   Host host_;
   Remarks remarks_;
+  std::unique_ptr<SpeechPair> speech_;
   metrics::TaskChoice task_;
   std::optional<targets::Target> target_;
   search::Tuner::Formats allowed_;

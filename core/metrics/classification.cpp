@@ -2,13 +2,12 @@
 
 #include <cmath>
 
+#include "core/base/strings.h"
 #include "core/graph/operators.h"
 #include "core/metrics/metric.h"
-#include "core/tensor/convert.h"
 #include "core/samples/text/language.h"
 #include "core/samples/text/token_inputs.h"
-#include "core/base/strings.h"
-
+#include "core/tensor/convert.h"
 
 namespace quantscope::metrics {
 namespace {
@@ -64,7 +63,8 @@ class Top1Agreement final : public Metric {
     outputs = {output};
   }
 
-  void add(const Sample& sample, std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
+  void add(const Sample& sample, std::span<const Tensor> reference,
+           std::span<const Tensor> candidate) override {
     const std::vector<int64_t> expected = top_classes(reference[outputs[0]]);
     std::vector<int64_t> actual = top_classes(candidate[outputs[0]]);
     actual.resize(expected.size(), -1);
@@ -114,7 +114,8 @@ class Top1Agreement final : public Metric {
       before.push_back(token + language.name_of_class(expected[i]));
       after.push_back(token + language.name_of_class(actual[i]));
     }
-    keep({kClass, sample.name, sample.text, join(before), join(after), static_cast<double>(before.size())});
+    keep({kClass, sample.name, sample.text, join(before), join(after),
+          static_cast<double>(before.size())});
   }
 
   void note_signs(const Tensor& logits, const std::vector<int64_t>& winners) {
@@ -150,7 +151,8 @@ Metrics find_metrics<Task::token_classification>(const TaskEvidence& evidence) {
     const bool is_likely = output.is_called({"logit"}) || output.op_type.ends_with("Softmax");
     if (output.tensor.rank() == 3 && class_count(output.tensor) > 1 &&
         (is_likely || (evidence.named && found.empty())))
-      found.push_back(std::make_unique<Top1Agreement>(Task::token_classification, i, Hint::certain));
+      found.push_back(
+          std::make_unique<Top1Agreement>(Task::token_classification, i, Hint::certain));
   }
   return found;
 }
@@ -164,7 +166,8 @@ Metrics find_metrics<Task::classification>(const TaskEvidence& evidence) {
     if (class_count(output.tensor).value_or(is_integer(output.tensor.type()) ? 2 : 0) < 2) continue;
     const Hint hint = hint_of(output, evidence.outputs.size());
     (hint == Hint::none ? possible : plain)
-        .push_back(std::make_unique<Top1Agreement>(Task::classification, i, evidence.named ? Hint::certain : hint));
+        .push_back(std::make_unique<Top1Agreement>(Task::classification, i,
+                                                   evidence.named ? Hint::certain : hint));
   }
   if (!plain.empty() || !evidence.named || possible.empty()) return plain;
   possible.resize(1);

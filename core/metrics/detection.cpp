@@ -251,7 +251,8 @@ class BoxAgreement final : public Metric {
     }
   }
 
-  void add(const Sample& /*sample*/, std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
+  void add(const Sample& /*sample*/, std::span<const Tensor> reference,
+           std::span<const Tensor> candidate) override {
     const std::vector<Box> expected = detections(reference);
     const std::vector<Box> actual = detections(candidate);
     const Overlap boxes{2 * count_matches(expected, actual), expected.size() + actual.size()};

@@ -4,13 +4,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/metrics/metric.h"
 #include "core/samples/text/language.h"
 #include "core/samples/text/token_inputs.h"
 #include "core/tensor/convert.h"
-
-#include <utility>
 
 namespace quantscope::metrics {
 namespace {
@@ -53,7 +52,8 @@ std::vector<Embedding> embeddings_in(const Tensor& output, const Sample& sample)
   std::span<const float> rest = values;
   for (const size_t length : lengths) {
     const std::span<const float> tokens = rest.first(std::min(length * width, rest.size()));
-    if (!tokens.empty()) embeddings.push_back(pooled(takes_first ? tokens.first(width) : tokens, width));
+    if (!tokens.empty())
+      embeddings.push_back(pooled(takes_first ? tokens.first(width) : tokens, width));
     rest = rest.subspan(tokens.size());
   }
   return embeddings;
@@ -86,7 +86,8 @@ class PooledCosine final : public Metric {
     for (size_t row = 0; row < expected.size(); ++row) {
       // From the distance, which keeps its digits where the cosine is nearly 1.
       double squares = 0;
-      for (size_t i = 0; i < actual[row].size(); ++i) squares += std::pow(actual[row][i] - expected[row][i], 2);
+      for (size_t i = 0; i < actual[row].size(); ++i)
+        squares += std::pow(actual[row][i] - expected[row][i], 2);
       const bool is_lost = dot(actual[row], actual[row]) == 0 && squares > 0;
       cosines_.add(is_lost ? 0 : 1 - squares / 2, 1);
       remember(sample.name, sample.text, std::move(expected[row]), std::move(actual[row]));
@@ -100,12 +101,14 @@ class PooledCosine final : public Metric {
     for (size_t query = 0; count > 0 && query < names_.size(); ++query) {
       std::vector<size_t> lost = neighbours_of(query, reference_, count);
       std::vector<size_t> gained = neighbours_of(query, candidate_, count);
-      const Overlap kept{std::erase_if(lost, [&](size_t each) { return std::erase(gained, each) > 0; }), count};
+      const Overlap kept{
+          std::erase_if(lost, [&](size_t each) { return std::erase(gained, each) > 0; }), count};
       overlaps[0].both += kept.both;
       overlaps[0].either += count;
       scores.add(kept.share());
       if (!lost.empty())
-        keep({kNeighbour, names_[query], texts_[query], called(lost[0]), called(gained[0]), 1 - kept.share()});
+        keep({kNeighbour, names_[query], texts_[query], called(lost[0]), called(gained[0]),
+              1 - kept.share()});
     }
   }
 
@@ -129,9 +132,11 @@ class PooledCosine final : public Metric {
   }
 
  private:
-  void remember(const std::string& name, const std::string& text, Embedding reference, Embedding candidate) {
+  void remember(const std::string& name, const std::string& text, Embedding reference,
+                Embedding candidate) {
     const size_t width = reference_.empty() ? reference.size() : reference_[0].size();
-    if (names_.size() == kMostToSearch || reference.size() != width || candidate.size() != width) return;
+    if (names_.size() == kMostToSearch || reference.size() != width || candidate.size() != width)
+      return;
     names_.push_back(name);
     texts_.push_back(text);
     reference_.push_back(std::move(reference));
@@ -155,10 +160,13 @@ Metrics find_metrics<Task::embedding>(const TaskEvidence& evidence) {
   for (size_t i = 0; i < evidence.outputs.size(); ++i) {
     const OutputSketch& output = evidence.outputs[i];
     const Tensor& tensor = output.tensor;
-    if (!is_float(tensor.type()) || tensor.rank() < 2 || std::cmp_less_equal(tensor.size(), tensor.shape()[0]))
+    if (!is_float(tensor.type()) || tensor.rank() < 2 ||
+        std::cmp_less_equal(tensor.size(), tensor.shape()[0]))
       continue;
-    const bool is_called_so = tensor.rank() <= 3 && output.is_called({"last_hidden_state", "embed", "pooler"});
-    if (is_called_so && (evidence.takes_tokens || evidence.named)) plain.push_back(std::make_unique<PooledCosine>(i));
+    const bool is_called_so =
+        tensor.rank() <= 3 && output.is_called({"last_hidden_state", "embed", "pooler"});
+    if (is_called_so && (evidence.takes_tokens || evidence.named))
+      plain.push_back(std::make_unique<PooledCosine>(i));
     if (evidence.named && possible.empty()) possible.push_back(std::make_unique<PooledCosine>(i));
   }
   return plain.empty() ? std::move(possible) : std::move(plain);

@@ -1,5 +1,6 @@
-// As llama.cpp's perplexity tool defines them, on the second half of each chunk, so that every scored
-// token has context. With p the reference's distribution, q the candidate's and y the next token:
+// As llama.cpp's perplexity tool defines them, on the second half of each chunk, so that every
+// scored token has context. With p the reference's distribution, q the candidate's and y the next
+// token:
 //
 //   KL = mean(Σ p · ln(p / q))      perplexity = exp(mean(−ln q(y)))
 //
@@ -53,7 +54,8 @@ class TokenDivergence final : public Metric {
     for (const std::vector<int64_t>& ids : rows) {
       const size_t size = ids.size() * width;
       add_chunk({sample, has_all ? std::span(ids) : std::span<const int64_t>(), ids.size(), width,
-                 expected.values<float>().subspan(start, size), actual.values<float>().subspan(start, size)});
+                 expected.values<float>().subspan(start, size),
+                 actual.values<float>().subspan(start, size)});
       start += size;
     }
   }
@@ -67,12 +69,13 @@ class TokenDivergence final : public Metric {
     figures.kl_tail = {percentile(0.99), percentile(0.999), largest_};
     if (reference_surprise_.answers() == 0) return;
     const auto exp_of = [](const MeanTally& tally) { return std::exp(tally.mean().value_or(0)); };
-    figures.perplexity = {exp_of(reference_surprise_),
-                          exp_of(candidate_surprise_),
-                          exp_of(added_surprise_),
-                          exponentiated(reference_surprise_.interval({0, kLargestSurprise})),
-                          exponentiated(candidate_surprise_.interval({0, kLargestSurprise})),
-                          exponentiated(added_surprise_.interval({-kLargestSurprise, kLargestSurprise}))};
+    figures.perplexity = {
+        exp_of(reference_surprise_),
+        exp_of(candidate_surprise_),
+        exp_of(added_surprise_),
+        exponentiated(reference_surprise_.interval({0, kLargestSurprise})),
+        exponentiated(candidate_surprise_.interval({0, kLargestSurprise})),
+        exponentiated(added_surprise_.interval({-kLargestSurprise, kLargestSurprise}))};
   }
 
   void save(Packer& packer) override {
@@ -119,7 +122,8 @@ class TokenDivergence final : public Metric {
     double candidate_surprise = 0;
     Overlap tops{.either = end - first};
     for (size_t at = first; at < end; ++at) {
-      const std::span<const float> expected = chunk.reference.subspan(at * chunk.width, chunk.width);
+      const std::span<const float> expected =
+          chunk.reference.subspan(at * chunk.width, chunk.width);
       const std::span<const float> actual = chunk.candidate.subspan(at * chunk.width, chunk.width);
       const NextToken next(expected, actual);
       kl += next.kl;
@@ -153,18 +157,21 @@ class TokenDivergence final : public Metric {
     if (!language || chunk.ids.empty() || next.kl == 0) return;
     const auto choice = [&](std::span<const float> logits, NextToken::Side side) {
       return std::format("{} at {}", language->name_of_token(side.top),
-                         percent(std::exp(-surprise(logits.subspan(at * chunk.width, chunk.width), side, side.top))));
+                         percent(std::exp(-surprise(logits.subspan(at * chunk.width, chunk.width),
+                                                    side, side.top))));
     };
     keep({kNextToken, chunk.sample.name,
           language->text_of(chunk.ids.first(at + 1).last(std::min(at + 1, kTokensOfContext))),
-          choice(chunk.reference, next.reference), choice(chunk.candidate, next.candidate), next.kl});
+          choice(chunk.reference, next.reference), choice(chunk.candidate, next.candidate),
+          next.kl});
   }
 
   /// Between the two nearest tokens, as NumPy's default.
   double percentile(double share) const {
     const auto value_at = [&](uint64_t rank) {
       for (const auto& [bin, count] : kl_bins_) {
-        if (rank < count) return std::min(std::exp(static_cast<double>(bin) / kBinsPerNat), largest_);
+        if (rank < count)
+          return std::min(std::exp(static_cast<double>(bin) / kBinsPerNat), largest_);
         rank -= count;
       }
       return largest_;
@@ -186,10 +193,11 @@ Metrics for_logits(Task task, const TaskEvidence& evidence) {
   Metrics found;
   for (size_t i = 0; i < evidence.outputs.size() && evidence.takes_tokens; ++i) {
     const OutputSketch& output = evidence.outputs[i];
-    const bool may_be_logits = is_float(output.tensor.type()) && output.tensor.rank() == 3 &&
-                               output.op_type != "Softmax";
-    if (may_be_logits && (scores_the_vocabulary(output.name, output.tensor.shape(), evidence.vocabulary) ||
-                          (evidence.named && found.empty())))
+    const bool may_be_logits =
+        is_float(output.tensor.type()) && output.tensor.rank() == 3 && output.op_type != "Softmax";
+    if (may_be_logits &&
+        (scores_the_vocabulary(output.name, output.tensor.shape(), evidence.vocabulary) ||
+         (evidence.named && found.empty())))
       found.push_back(std::make_unique<TokenDivergence>(task, i));
   }
   return found;

@@ -1,15 +1,14 @@
 #include "core/metrics/metric.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
 
+#include "core/analysis/language_fields.h"
 #include "core/base/strings.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
-#include "core/analysis/language_fields.h"
-
-#include <algorithm>
 
 namespace quantscope::metrics {
 
@@ -25,7 +24,8 @@ Metrics metrics_for(std::optional<Task> named, TaskEvidence evidence) {
   evidence.named = named.has_value();
   if (named) return kFinders[static_cast<size_t>(*named)](evidence);
   Metrics found;
-  for (size_t guess = 0; guess < kFinders.size() && found.empty(); ++guess) found = kFinders[guess](evidence);
+  for (size_t guess = 0; guess < kFinders.size() && found.empty(); ++guess)
+    found = kFinders[guess](evidence);
   return found;
 }
 
@@ -44,7 +44,8 @@ void Metric::report(OutputResult& output) const {
 
 void Metric::keep(Example example) {
   constexpr size_t kMostExamples = 10;
-  const auto place = std::ranges::upper_bound(examples, example.difference, std::greater(), &Example::difference);
+  const auto place =
+      std::ranges::upper_bound(examples, example.difference, std::greater(), &Example::difference);
   examples.insert(place, std::move(example));
   if (examples.size() > kMostExamples) examples.pop_back();
 }

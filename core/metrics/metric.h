@@ -9,8 +9,8 @@
 
 #include "core/analysis/analysis.h"
 #include "core/io/packer.h"
-#include "core/stats/intervals.h"
 #include "core/samples/samples.h"
+#include "core/stats/intervals.h"
 
 namespace quantscope::metrics {
 
@@ -30,10 +30,10 @@ struct OutputSketch {
 /// What tells which task a model has.
 struct TaskEvidence {
   std::vector<OutputSketch> outputs;
-  Shape image_size;    ///< height and width of the first image input, or empty
+  Shape image_size;  ///< height and width of the first image input, or empty
   bool takes_tokens = false;
   std::optional<int64_t> vocabulary;  ///< the rows of its embedding table
-  bool named = false;  ///< the user named the task, so it need not be plain
+  bool named = false;                 ///< the user named the task, so it need not be plain
 
   /// For each of the model's inputs, in their order.
   void add_input(const Shape& shape, std::optional<size_t> channel_axis);
@@ -55,7 +55,8 @@ class Metric {
   virtual ~Metric() = default;
 
   /// All outputs of one sample, in the order of the evidence and without padding.
-  virtual void add(const Sample& sample, std::span<const Tensor> reference, std::span<const Tensor> candidate) = 0;
+  virtual void add(const Sample& sample, std::span<const Tensor> reference,
+                   std::span<const Tensor> candidate) = 0;
   /// From 0 to 1. Nothing if the samples held nothing to agree on.
   virtual std::optional<double> value() const {
     const auto all = overlaps.find(0);

@@ -13,7 +13,8 @@ constexpr double kLargestKl = 100;
 
 }  // namespace
 
-NextToken::NextToken(std::span<const float> reference_logits, std::span<const float> candidate_logits) {
+NextToken::NextToken(std::span<const float> reference_logits,
+                     std::span<const float> candidate_logits) {
   reference.top = std::ranges::max_element(reference_logits) - reference_logits.begin();
   candidate.top = std::ranges::max_element(candidate_logits) - candidate_logits.begin();
   const double reference_peak = reference_logits[reference.top];

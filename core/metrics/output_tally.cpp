@@ -3,13 +3,13 @@
 #include <format>
 
 #include "core/analysis/fields.h"
+#include "core/analysis/judging/language_status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/metrics/own_metric.h"
 #include "core/samples/images/picture.h"
 #include "core/tensor/layout.h"
-#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::metrics {
 namespace {
@@ -96,7 +96,8 @@ OutputTally::OutputTally(TaskEvidence evidence, const std::vector<OutputPair>& p
   if (task.metric) metrics_.push_back(metric_by(task.metric, evidence));
 }
 
-void OutputTally::choose_task(const TaskEvidence& evidence, std::optional<Task> task, bool has_labels) {
+void OutputTally::choose_task(const TaskEvidence& evidence, std::optional<Task> task,
+                              bool has_labels) {
   if (has_labels && task.value_or(Task::classification) != Task::classification) {
     throw InputError("--labels",
                      std::format("labels are classes, but --task is {}", name_of(*task)),
@@ -110,10 +111,10 @@ void OutputTally::choose_task(const TaskEvidence& evidence, std::optional<Task> 
   for (const OutputSketch& output : evidence.outputs) {
     shapes.push_back(std::format("'{}' {}", output.name, describe(output.tensor.shape())));
   }
-  throw InputError(
-      has_labels ? "--labels" : "--task",
-      std::format("no output ({}) is in a known form for {}", join(shapes), name_of(task.value_or(Task::none))),
-      "Leave it out, to judge by the outputs' error alone");
+  throw InputError(has_labels ? "--labels" : "--task",
+                   std::format("no output ({}) is in a known form for {}", join(shapes),
+                               name_of(task.value_or(Task::none))),
+                   "Leave it out, to judge by the outputs' error alone");
 }
 
 void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor> reference,
@@ -142,7 +143,8 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
   for (const auto& metric : metrics_) metric->add(sample, reference, aligned);
   if (!metrics_.empty() && metrics_[0]->task == Task::token_classification) {
     const size_t output = metrics_[0]->outputs[0];
-    add_labels(sample, top_classes(reference[output]), top_classes(aligned[output]), reference[output]);
+    add_labels(sample, top_classes(reference[output]), top_classes(aligned[output]),
+               reference[output]);
   } else if (!metrics_.empty() && metrics_[0]->task == Task::classification) {
     const size_t output = metrics_[0]->outputs[0];
     add_classes(sample, reference[output], aligned[output], result);
@@ -175,7 +177,8 @@ void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
 
 void OutputTally::add_labels(const Sample& sample, const std::vector<int64_t>& expected,
                              const std::vector<int64_t>& actual, const Tensor& reference) {
-  if (sample.labels.empty() || (sample.labels_are_optional && sample.labels.size() != expected.size()))
+  if (sample.labels.empty() ||
+      (sample.labels_are_optional && sample.labels.size() != expected.size()))
     return;
   if (sample.labels.size() > std::min(expected.size(), actual.size()) ||
       (sample.labels.size() == 1 && expected.size() > 1 && reference.rank() > 2)) {

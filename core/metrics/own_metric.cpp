@@ -17,7 +17,8 @@ class OwnMetric final : public Metric {
     }
   }
 
-  void add(const Sample& /*sample*/, std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
+  void add(const Sample& /*sample*/, std::span<const Tensor> reference,
+           std::span<const Tensor> candidate) override {
     const double score = metric_(by_name(reference), by_name(candidate));
     if (std::isnan(score) || score < 0 || score > 1) {
       throw InputError("metric", std::format("it returned {}", score),

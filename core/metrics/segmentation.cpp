@@ -30,7 +30,8 @@ class MaskAgreement final : public Metric {
         threshold_(output.holds_probabilities() ? 0.5F : 0.0F),
         may_be_an_image_(!is_named && output.op_type == "Sigmoid") {}
 
-  void add(const Sample& /*sample*/, std::span<const Tensor> reference, std::span<const Tensor> candidate) override {
+  void add(const Sample& /*sample*/, std::span<const Tensor> reference,
+           std::span<const Tensor> candidate) override {
     const std::vector<int64_t> expected = classes_in(reference[outputs[0]]);
     std::vector<int64_t> actual = classes_in(candidate[outputs[0]]);
     actual.resize(expected.size(), -1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -8,8 +9,6 @@
 #include "core/analysis/analysis.h"
 #include "core/graph/graph.h"
 #include "core/samples/samples.h"
-
-#include <algorithm>
 
 namespace quantscope::metrics {
 
@@ -25,7 +24,8 @@ struct TaskChoice {
   std::vector<std::string> main_outputs;   ///< if there are none, all but the state and the caches
   std::vector<std::string> state_outputs;  ///< whose error shows in the others, a sample later
   /// For a speech model: adds the word error rate of an edited candidate to its outputs.
-  std::function<void(const Model& candidate, const Samples& samples, Analysis& analysis)> transcribe;
+  std::function<void(const Model& candidate, const Samples& samples, Analysis& analysis)>
+      transcribe;
 
   bool is_main(const std::string& output) const {
     if (!main_outputs.empty()) return std::ranges::count(main_outputs, output) > 0;

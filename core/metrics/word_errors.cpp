@@ -25,18 +25,23 @@ struct ChangedRun {
   size_t candidate_first;
   size_t candidate_end;
 
-  size_t edits() const { return std::max(reference_end - reference_first, candidate_end - candidate_first); }
+  size_t edits() const {
+    return std::max(reference_end - reference_first, candidate_end - candidate_first);
+  }
 };
 
 /// Along one cheapest alignment, by Levenshtein's distance, from the last to the first.
 std::vector<ChangedRun> changed_runs(WordList reference, WordList candidate) {
-  std::vector<std::vector<size_t>> cost(reference.size() + 1, std::vector<size_t>(candidate.size() + 1));
+  std::vector<std::vector<size_t>> cost(reference.size() + 1,
+                                        std::vector<size_t>(candidate.size() + 1));
   const auto diagonal = [&](size_t r, size_t c) {
     return cost[r - 1][c - 1] + (reference[r - 1] == candidate[c - 1] ? 0 : 1);
   };
   for (size_t r = 0; r <= reference.size(); ++r) {
     for (size_t c = 0; c <= candidate.size(); ++c)
-      cost[r][c] = r == 0 || c == 0 ? r + c : std::min({diagonal(r, c), cost[r - 1][c] + 1, cost[r][c - 1] + 1});
+      cost[r][c] = r == 0 || c == 0
+                       ? r + c
+                       : std::min({diagonal(r, c), cost[r - 1][c] + 1, cost[r][c - 1] + 1});
   }
   std::vector<ChangedRun> runs;
   for (size_t r = reference.size(), c = candidate.size(); r + c > 0;) {
@@ -62,21 +67,26 @@ std::string phrase_of(WordList words, size_t first, size_t end) {
 
 }  // namespace
 
-void WordErrors::add(const std::string& sample, const std::string& reference, const std::string& candidate) {
+void WordErrors::add(const std::string& sample, const std::string& reference,
+                     const std::string& candidate) {
   const std::vector<std::string> expected = tokenizer::words_of(reference);
   const std::vector<std::string> actual = tokenizer::words_of(candidate);
   std::vector<size_t> edits(expected.size() / kWordsPerTrial + 1);
   for (const ChangedRun& run : changed_runs(expected, actual) | std::views::reverse) {
-    edits[std::min(run.reference_first, std::max<size_t>(expected.size(), 1) - 1) / kWordsPerTrial] += run.edits();
+    edits[std::min(run.reference_first, std::max<size_t>(expected.size(), 1) - 1) /
+          kWordsPerTrial] += run.edits();
     const size_t context = std::min(run.reference_first, kWordsOfContext);
-    runs_.push_back({kWords, sample, join(WordList(expected).subspan(run.reference_first - context, context), " "),
+    runs_.push_back({kWords, sample,
+                     join(WordList(expected).subspan(run.reference_first - context, context), " "),
                      phrase_of(expected, run.reference_first, run.reference_end),
-                     phrase_of(actual, run.candidate_first, run.candidate_end), static_cast<double>(run.edits())});
+                     phrase_of(actual, run.candidate_first, run.candidate_end),
+                     static_cast<double>(run.edits())});
   }
   for (size_t trial = 0; trial < edits.size(); ++trial) {
     const size_t words = std::min(kWordsPerTrial, expected.size() - trial * kWordsPerTrial);
     // Words that are made up where the reference hears none count too.
-    errors_.add(static_cast<double>(edits[trial]), edits[trial] > 0 ? std::max<size_t>(words, 1) : words);
+    errors_.add(static_cast<double>(edits[trial]),
+                edits[trial] > 0 ? std::max<size_t>(words, 1) : words);
   }
   std::ranges::stable_sort(runs_, std::greater(), &Example::difference);
   runs_.resize(std::min(runs_.size(), kMostRuns));
@@ -85,7 +95,8 @@ void WordErrors::add(const std::string& sample, const std::string& reference, co
 Range WordErrors::interval() const {
   // Without any error, the trials do not scatter. Wilson's interval still allows for rare ones.
   const double mean = rate().value_or(0);
-  const Range by_words = wilson_interval(std::min(mean, 1.0), static_cast<double>(errors_.answers()));
+  const Range by_words =
+      wilson_interval(std::min(mean, 1.0), static_cast<double>(errors_.answers()));
   const Range by_trials = errors_.interval({0, INFINITY}).value_or(by_words);
   return {std::min(by_words.min, by_trials.min), std::max({by_words.max, by_trials.max, mean})};
 }

@@ -98,9 +98,12 @@ ByName<size_t> rows_of_all_tensors(const Graph& graph, ByName<size_t> rows) {
 }
 
 void name_outer_roles(std::vector<PairedLayer>& layers) {
-  if (std::ranges::none_of(layers, [](const PairedLayer& layer) { return layer.block.has_value(); })) return;
+  if (std::ranges::none_of(layers,
+                           [](const PairedLayer& layer) { return layer.block.has_value(); }))
+    return;
   for (PairedLayer& layer : layers) {
-    if (!layer.block && layer.op_type == "Gather" && !layer.constants.empty()) layer.role = "embedding";
+    if (!layer.block && layer.op_type == "Gather" && !layer.constants.empty())
+      layer.role = "embedding";
   }
   for (auto layer = layers.rbegin(); !layer->block; ++layer) {
     if (multiplies_matrices(layer->op_type)) layer->role = "head";
@@ -111,7 +114,8 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
                         EditablePair& models) {
   const Graph& graph = models.graph();
   for (const LayerResult& row : mapping.rows) {
-    models.layers.push_back({row.tensor, row.node, row.op_type, row.inputs, row.block, row.role.value_or("")});
+    models.layers.push_back(
+        {row.tensor, row.node, row.op_type, row.inputs, row.block, row.role.value_or("")});
   }
   models.layer_of = rows_of_all_tensors(graph, mapping.row_of);
   const auto layer_of = [&](const std::string& tensor) {

@@ -4,9 +4,9 @@
 #include "core/base/strings.h"
 #include "core/calibrate/calibrate.h"
 #include "core/encodings/float16.h"
+#include "core/graph/transformer/masks.h"
 #include "core/quantize/normalizations.h"
 #include "core/quantize/quantizer.h"
-#include "core/graph/transformer/masks.h"
 
 namespace quantscope::quantize {
 namespace {

@@ -7,8 +7,8 @@
 #include "core/calibrate/masks.h"
 #include "core/encodings/grid.h"
 #include "core/graph/operators.h"
-#include "core/tensor/layout.h"
 #include "core/graph/transformer/masks.h"
+#include "core/tensor/layout.h"
 
 namespace quantscope::quantize {
 namespace {

@@ -58,12 +58,15 @@ std::vector<size_t> layers_called(std::string_view name, const EditablePair& mod
   };
   if (name.empty()) return {};
   for (const auto member : {&PairedLayer::name, &PairedLayer::node, &PairedLayer::op_type}) {
-    if (auto found = those([&](auto& layer) { return layer.*member == name; }); !found.empty()) return found;
+    if (auto found = those([&](auto& layer) { return layer.*member == name; }); !found.empty())
+      return found;
   }
-  if (const auto own = models.layer_of.find(name); own != models.layer_of.end()) return {own->second};
+  if (const auto own = models.layer_of.find(name); own != models.layer_of.end())
+    return {own->second};
   const size_t colon = name.rfind(':');
   return those([&](const PairedLayer& layer) {
-    if (colon != std::string_view::npos && layer.block && fits_pattern(layer.role, name.substr(0, colon)) &&
+    if (colon != std::string_view::npos && layer.block &&
+        fits_pattern(layer.role, name.substr(0, colon)) &&
         lists_block(name.substr(colon + 1), *layer.block))
       return true;
     return std::ranges::any_of(std::array{&layer.role, &layer.name, &layer.node},

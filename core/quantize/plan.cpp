@@ -90,9 +90,11 @@ std::vector<std::string> words_for(const QuantPlan& plan, const EditablePair& mo
     }
     std::set<size_t> layers;
     for (size_t at = 0; at < models.layers.size(); ++at) {
-      if (is_everywhere ? models.is_quantized(models.layers[at]) : plan.contains({first->kind, at})) layers.insert(at);
+      if (is_everywhere ? models.is_quantized(models.layers[at]) : plan.contains({first->kind, at}))
+        layers.insert(at);
     }
-    std::vector<std::string> names = names_layers ? std::vector<std::string>() : names_for(std::exchange(layers, {}), models);
+    std::vector<std::string> names =
+        names_layers ? std::vector<std::string>() : names_for(std::exchange(layers, {}), models);
     for (const size_t at : layers) names.push_back(models.layers[at].name);
     for (const std::string& name : names) words.push_back(std::format("{}={}", kind, name));
   }

@@ -1,14 +1,13 @@
 #include "core/report/diagnosis_sections.h"
 
+#include <cmath>
 #include <format>
 
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"
-#include "core/report/table_maker.h"
 #include "core/report/language_sections.h"
-
-#include <cmath>
+#include "core/report/table_maker.h"
 
 namespace quantscope::report::outline {
 namespace {
@@ -69,7 +68,8 @@ Card card_of(const Finding& finding) {
     if (proof->before_db == -kMaxSqnrDb) {
       card.tag += ", makes the outputs finite";
     } else if (proof->kl || proof->pooled_cosine) {
-      card.tag += std::format(", removes {} of the loss", percent(1 - std::pow(10, -proof->recovered_db() / 10)));
+      card.tag += std::format(", removes {} of the loss",
+                              percent(1 - std::pow(10, -proof->recovered_db() / 10)));
     } else {
       card.tag += ", recovers " + decibels(proof->recovered_db());
     }
@@ -107,8 +107,8 @@ Section ladder(const Analysis& analysis) {
   std::erase_if(rungs, [](const LadderStage* rung) { return !rung->sqnr_db; });
   if (rungs.size() <= 2) return {};
   const auto error = [&](const LadderStage& rung) {
-    return score_cell(analysis,
-        {.sqnr_db = rung.sqnr_db, .new_non_finite = rung.sqnr_db == -kMaxSqnrDb ? 1U : 0U});
+    return score_cell(analysis, {.sqnr_db = rung.sqnr_db,
+                                 .new_non_finite = rung.sqnr_db == -kMaxSqnrDb ? 1U : 0U});
   };
   TableMaker table("Where the accuracy goes", std::move(rungs), SIZE_MAX);
   table.add("Stage", words, meaning_of, kEssential);
@@ -130,9 +130,13 @@ Section tuning_curve(const Analysis& analysis) {
   };
   TableMaker table("Accuracy against cost", in_order(tuning.curve), SIZE_MAX);
   table.add("Step", words, [](auto& row) { return row.step; }, kEssential);
-  table.add(score_heading(analysis), number, [&](auto& row) {
-    return Cell{score_cell(analysis, {.sqnr_db = row.sqnr_db}).text, sqnr_cell(row.sqnr_db).tone};
-  }, kEssential);
+  table.add(
+      score_heading(analysis), number,
+      [&](auto& row) {
+        return Cell{score_cell(analysis, {.sqnr_db = row.sqnr_db}).text,
+                    sqnr_cell(row.sqnr_db).tone};
+      },
+      kEssential);
   if (!tuning.goal.starts_with("sqnr_db")) {
     table.add(
         "Goal's figure", number,

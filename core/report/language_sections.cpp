@@ -56,8 +56,10 @@ Section language_figures(const Analysis& analysis) {
   const OutputResult* output = deciding_output(analysis).output;
   if (!output || !status_by_language(*output)) return {};
   const LanguageFigures& figures = output->language;
-  Section table{.title = std::format("Figures of '{}'", output->name),
-                .columns = {{"Figure", Content::words, true}, {"Value", Content::number, true}, {"95% interval"}}};
+  Section table{
+      .title = std::format("Figures of '{}'", output->name),
+      .columns = {
+          {"Figure", Content::words, true}, {"Value", Content::number, true}, {"95% interval"}}};
   using Text = std::string (*)(double);
   const Text plain = [](double value) { return std::format("{:.4g}", value); };
   const auto add = [&](std::string name, std::optional<double> value, Text text,
@@ -77,15 +79,19 @@ Section language_figures(const Analysis& analysis) {
     add("KL divergence, maximum", tail->max, kl_text);
   }
   if (const std::optional<Perplexity>& perplexity = figures.perplexity) {
-    add("perplexity of the reference", perplexity->reference, plain, perplexity->reference_interval);
-    add("perplexity of the candidate", perplexity->candidate, plain, perplexity->candidate_interval);
+    add("perplexity of the reference", perplexity->reference, plain,
+        perplexity->reference_interval);
+    add("perplexity of the candidate", perplexity->candidate, plain,
+        perplexity->candidate_interval);
     add("their ratio", perplexity->ratio, plain, perplexity->ratio_interval);
   }
-  add(std::string(agreement_name(output->task)), output->agreement, percent, output->agreement_interval);
+  add(std::string(agreement_name(output->task)), output->agreement, percent,
+      output->agreement_interval);
   if (const std::optional<Stepwise>& steps = figures.stepwise) {
     add("step by step: KL divergence", steps->kl, kl_text, steps->kl_interval);
     add("step by step: top-token agreement", steps->agreement, percent, steps->agreement_interval);
-    table.footnote = std::format("Step by step, each side ran {} tokens on its own cache.", steps->tokens);
+    table.footnote =
+        std::format("Step by step, each side ran {} tokens on its own cache.", steps->tokens);
   }
   return table;
 }

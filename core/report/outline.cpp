@@ -12,9 +12,9 @@
 #include "core/report/cells.h"
 #include "core/report/diagnosis_sections.h"
 #include "core/report/dump_sections.h"
+#include "core/report/language_sections.h"
 #include "core/report/table_maker.h"
 #include "core/report/target_sections.h"
-#include "core/report/language_sections.h"
 
 namespace quantscope::report::outline {
 namespace {
@@ -36,8 +36,9 @@ Section outputs(const Analysis& analysis, size_t limit) {
   const Task task = scored == all.end() ? Task::none : scored->task;
 
   std::vector<const OutputResult*> rows = rank_outputs(analysis);
-  const size_t caches = std::erase_if(
-      rows, [](const OutputResult* row) { return !row->is_main && row->name.starts_with("present"); });
+  const size_t caches = std::erase_if(rows, [](const OutputResult* row) {
+    return !row->is_main && row->name.starts_with("present");
+  });
   TableMaker table("Outputs", rows, limit);
   table.add("Output", name, [](auto& row) { return row.name; }, kEssential);
   table.add("SQNR", number, [](auto& row) { return error_cell(row.error); }, kEssential);
@@ -63,8 +64,9 @@ Section steps(const Analysis& analysis) {
   TableMaker table("Steps", in_order(analysis.passes), SIZE_MAX);
   table.add("Step", words, [](auto& row) { return row.name; }, kEssential);
   // Only the steps of simplification are measured in SQNR for every task.
-  table.add(score_heading(analysis) == "SQNR" ? "SQNR" : "Score", number,
-            [](auto& row) { return sqnr_cell(row.sqnr_db); }, kEssential);
+  table.add(
+      score_heading(analysis) == "SQNR" ? "SQNR" : "Score", number,
+      [](auto& row) { return sqnr_cell(row.sqnr_db); }, kEssential);
   table.add("What it did", name, outcome, kEssential);
   return table.finish();
 }
@@ -72,7 +74,9 @@ Section steps(const Analysis& analysis) {
 TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerResult*> rows,
                                     const Analysis& analysis, size_t limit) {
   const auto isolated = [](auto& row) { return row.isolated ? error_cell(*row.isolated) : Cell{}; };
-  const auto impact = [&](auto& row) { return row.impact ? score_cell(analysis, *row.impact) : Cell{}; };
+  const auto impact = [&](auto& row) {
+    return row.impact ? score_cell(analysis, *row.impact) : Cell{};
+  };
   const auto place = [](const LayerResult& row) {
     return row.role && row.block ? std::format("{}:{}", *row.role, *row.block) : "";
   };
@@ -106,9 +110,10 @@ std::string legend_of_layers(const Analysis& analysis) {
                 : "A layer's accumulated error is the SQNR";
   legend += " of the whole model up to it. ";
   if (any(&LayerResult::impact)) {
-    legend += std::format("Impact is the outputs' {} with only this layer quantized, over {}. ",
-                          score_heading(analysis) == "Pooled cosine" ? "pooled cosine" : score_heading(analysis),
-                          counted(analysis.impact_samples, "sample"));
+    legend += std::format(
+        "Impact is the outputs' {} with only this layer quantized, over {}. ",
+        score_heading(analysis) == "Pooled cosine" ? "pooled cosine" : score_heading(analysis),
+        counted(analysis.impact_samples, "sample"));
   }
   return legend + "A longer bar means more error.";
 }
@@ -120,7 +125,8 @@ Section worst_layers(const Analysis& analysis, size_t limit) {
     return exact(row->accumulated) && (!row->isolated || exact(*row->isolated));
   };
   if (std::ranges::all_of(rows, flawless)) return {};
-  return layer_table("Worst layers", std::move(rows), analysis, limit).finish(legend_of_layers(analysis));
+  return layer_table("Worst layers", std::move(rows), analysis, limit)
+      .finish(legend_of_layers(analysis));
 }
 
 Section all_layers(const Analysis& analysis) {

@@ -88,11 +88,13 @@ std::vector<std::string> shortened_apart(const std::vector<std::string>& names, 
     std::optional<size_t> alike;
     for (size_t other = 0; texts[i] != names[i] && other < names.size(); ++other) {
       if (names[other] == names[i] || plain[other] != plain[i]) continue;
-      const auto same = static_cast<size_t>(std::ranges::mismatch(names[i], names[other]).in1 - names[i].begin());
+      const auto same =
+          static_cast<size_t>(std::ranges::mismatch(names[i], names[other]).in1 - names[i].begin());
       alike = std::max(same, alike.value_or(0));
     }
     if (!alike) continue;
-    const std::string_view lead = std::string_view(names[i]).substr(0, names[i].find_first_of("/. ", *alike + 1));
+    const std::string_view lead =
+        std::string_view(names[i]).substr(0, names[i].find_first_of("/. ", *alike + 1));
     const size_t kept = fitting_bytes(characters(lead) | std::views::reverse, width - 2);
     texts[i] = std::format("{}{}{}", kept < lead.size() ? "…" : "", lead.substr(lead.size() - kept),
                            lead.size() < names[i].size() ? "…" : "");

@@ -38,7 +38,8 @@ bool TokenDecoder::can_run(const Model& model, size_t other_inputs) {
 std::vector<float> TokenDecoder::Sequence::feed(std::span<const int64_t> tokens) {
   const bool is_first = tokens_.empty();
   tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
-  const std::vector<int64_t> fed = decoder_.has_cache() ? std::vector(tokens.begin(), tokens.end()) : tokens_;
+  const std::vector<int64_t> fed =
+      decoder_.has_cache() ? std::vector(tokens.begin(), tokens.end()) : tokens_;
   const InputSpec& ids = *token_input(decoder_.inputs_);
   TensorMap inputs = inputs_;
   inputs[ids.name] = convert(Tensor::of({1, std::ssize(fed)}, fed), ids.type);
@@ -46,7 +47,8 @@ std::vector<float> TokenDecoder::Sequence::feed(std::span<const int64_t> tokens)
   return blaming(decoder_.model_, std::format("with {} tokens", tokens_.size()), [&] {
     Runner::Pass pass(*decoder_.runner_, inputs);
     for (const std::string& cache : decoder_.caches_) {
-      if (is_first || !is_cross_attention_cache(cache)) inputs_[cache] = pass.get(output_for_cache(cache));
+      if (is_first || !is_cross_attention_cache(cache))
+        inputs_[cache] = pass.get(output_for_cache(cache));
     }
     const Tensor logits = convert(pass.get(decoder_.logits_), ElementType::float32);
     const std::span<const float> last = logits.values<float>().last(logits.shape().back());

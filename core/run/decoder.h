@@ -16,7 +16,7 @@ class TokenDecoder {
  public:
   /// The model and the config must outlive it.
   TokenDecoder(const Model& model, std::string logits, const ModelConfig& config,
-          const RunOptions& options, const Runtime& runtime);
+               const RunOptions& options, const Runtime& runtime);
 
   /// Whether it takes any number of tokens, and needs no more than so many other inputs.
   static bool can_run(const Model& model, size_t other_inputs = 0);

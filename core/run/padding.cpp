@@ -1,8 +1,8 @@
-// Sizes do not tell which axes of a tensor count tokens: 64 tokens meet heads of size 64. So the model
-// runs twice with the last third of its tokens masked, and with other ids there in the second run.
-// Along an axis of tokens, the share of elements that change differs between the masked positions and
-// the others. Along any other axis it is the same. If the mask hides nothing, everything changes, and
-// no axis is found.
+// Sizes do not tell which axes of a tensor count tokens: 64 tokens meet heads of size 64. So the
+// model runs twice with the last third of its tokens masked, and with other ids there in the second
+// run. Along an axis of tokens, the share of elements that change differs between the masked
+// positions and the others. Along any other axis it is the same. If the mask hides nothing,
+// everything changes, and no axis is found.
 
 #include "core/run/padding.h"
 
@@ -10,10 +10,10 @@
 #include <array>
 #include <cmath>
 
+#include "core/graph/transformer/masks.h"
 #include "core/samples/text/token_inputs.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
-#include "core/graph/transformer/masks.h"
 
 namespace quantscope::inline run {
 namespace {
@@ -48,7 +48,8 @@ std::vector<size_t> axes_that_differ(const Tensor& first, const Tensor& second, 
   const std::vector<float> a = to_vector<float>(first);
   const std::vector<float> b = to_vector<float>(second);
   float largest = 0;
-  for (const float value : a) largest = std::max(largest, value > kMildestMask ? std::abs(value) : 0);
+  for (const float value : a)
+    largest = std::max(largest, value > kMildestMask ? std::abs(value) : 0);
   std::vector<size_t> axes;
   for (size_t axis = 0; axis < first.rank(); ++axis) {
     if (first.shape()[axis] != ids[1] && first.shape()[axis] != ids[0] * ids[1]) continue;
@@ -115,7 +116,8 @@ struct PaddedBatch {
         const size_t in_rows = axis == 0 ? at % length * rows + row
                                          : (row * kept.outer + outer) * length + at % length;
         if (is_real[at])
-          bytes += tensor.chars().substr((is_flat ? outer * rows * length + at : in_rows) * run, run);
+          bytes +=
+              tensor.chars().substr((is_flat ? outer * rows * length + at : in_rows) * run, run);
       }
     }
     return Tensor::from_bytes(tensor.type(), std::move(shape), std::move(bytes));
@@ -189,7 +191,8 @@ Tensor kept_elements(const Tensor& tensor, const std::vector<bool>& keeps,
     bytes += all.substr(start * size, (end - start) * size);
   }
   Shape shape(std::max<size_t>(whole.rank(), 2), 1);
-  shape[shape.size() - (channel_axis == shape.size() - 1 ? 2 : 1)] = std::ssize(bytes) / static_cast<int64_t>(size);
+  shape[shape.size() - (channel_axis == shape.size() - 1 ? 2 : 1)] =
+      std::ssize(bytes) / static_cast<int64_t>(size);
   return Tensor::from_bytes(whole.type(), std::move(shape), std::move(bytes));
 }
 

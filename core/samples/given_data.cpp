@@ -1,6 +1,7 @@
 #include "core/samples/given_data.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -9,12 +10,10 @@
 #include "core/io/archives/zips_as_folders.h"
 #include "core/samples/arrays/literal.h"
 #include "core/samples/arrays/raw_files.h"
+#include "core/samples/audio/audio_source.h"
 #include "core/samples/file_list.h"
 #include "core/samples/folder.h"
 #include "core/samples/images/image_layout.h"
-
-#include <array>
-#include "core/samples/audio/audio_source.h"
 #include "core/samples/text/text_file.h"
 #include "core/samples/text/token_inputs.h"
 
@@ -156,7 +155,8 @@ class Router {
     const auto is_mixed = [&](FileKind kind) { return data.has(kind) != (file.kind() == kind); };
     if (!data.origins.empty() &&
         (data.files.empty() ||
-         std::ranges::any_of(std::array{FileKind::image, FileKind::audio, FileKind::list}, is_mixed))) {
+         std::ranges::any_of(std::array{FileKind::image, FileKind::audio, FileKind::list},
+                             is_mixed))) {
       throw conflict(*file.input, file.path);
     }
     if (data.origins.empty() || data.origins.back() != flag.value) {

@@ -128,7 +128,8 @@ std::vector<InputSpec> with_input_shapes(Inputs inputs, std::string_view flag) {
     if (found == nullptr) throw no_such_input(subject, name, inputs);
     InputSpec& input = shaped[found - inputs.data()];
     const bool may_be_empty = input.is_state || input.role() == InputRole::cache;
-    input.shape = merged(input, parse_sizes(entry.substr(colon + 1), may_be_empty, subject), subject);
+    input.shape =
+        merged(input, parse_sizes(entry.substr(colon + 1), may_be_empty, subject), subject);
   }
   spread_sizes_by_symbol(shaped);
   return shaped;

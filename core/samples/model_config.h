@@ -1,4 +1,5 @@
-// The JSON files that Transformers, Sentence Transformers and onnxruntime-genai keep beside a model.
+// The JSON files that Transformers, Sentence Transformers and onnxruntime-genai keep beside a
+// model.
 
 #pragma once
 
@@ -12,8 +13,8 @@
 
 namespace quantscope::inline samples {
 
-/// The path of such a file, in the model's folder or, for one named "onnx", above it. `model` may be
-/// a folder itself.
+/// The path of such a file, in the model's folder or, for one named "onnx", above it. `model` may
+/// be a folder itself.
 std::optional<std::string> file_beside(const Files& files, const std::string& model,
                                        std::string_view name);
 /// Whether a file of this name is one that `file_beside` is asked for.

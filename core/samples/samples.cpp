@@ -7,13 +7,13 @@
 #include "core/base/strings.h"
 #include "core/io/archives/zips_as_folders.h"
 #include "core/samples/arrays/array_source.h"
+#include "core/samples/audio/audio_source.h"
 #include "core/samples/given_data.h"
 #include "core/samples/images/aipp_source.h"
 #include "core/samples/images/image_source.h"
 #include "core/samples/images/preprocessing.h"
 #include "core/samples/labels/labels.h"
 #include "core/samples/random/generated_inputs.h"
-#include "core/samples/audio/audio_source.h"
 #include "core/samples/text/text_source.h"
 #include "core/samples/text/token_inputs.h"
 
@@ -44,8 +44,9 @@ class InputSamples final : public Samples {
     for (auto& [input, data] : given) data.most_samples = options.samples;
     open_language_for(given, options);
     open_sources({files_, context.read_tensor_proto, context.side}, given, options);
-    generated_ = {inputs_, given, load_files(0).inputs, options.seed.value_or(0), fills_token_inputs_,
-                  remarks_};
+    generated_ = {
+        inputs_, given, load_files(0).inputs, options.seed.value_or(0), fills_token_inputs_,
+        remarks_};
     if (options.seed && !generated_.any_random()) {
       remarks_.warnings.emplace_back("--seed has no effect: no input is random.");
     }

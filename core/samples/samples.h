@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/base/files.h"
+#include "core/graph/transformer/input_roles.h"
 #include "core/samples/data_options.h"
 #include "core/tensor/tensor.h"
-#include "core/graph/transformer/input_roles.h"
 
 namespace quantscope::inline samples {
 

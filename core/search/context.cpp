@@ -167,7 +167,7 @@ Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
 }
 
 Criterion SearchContext::criterion() const {
-  return {deployment_.reference, models_.outputs,   models_.task_evidence,
+  return {deployment_.reference, models_.outputs,    models_.task_evidence,
           deployment_.task,      deployment_.target, deployment_.fusion};
 }
 
@@ -185,6 +185,8 @@ bool SearchContext::allows(quantize::EditKind kind) const {
     case quantize::EditKind::per_channel:
       return !target || target->weights.granularity != targets::Granularity::tensor;
     case quantize::EditKind::to_float: return !target || !target->rejects_others;
+    // The steps on a speech model's cache take the new weights, but not what they were folded into.
+    case quantize::EditKind::equalization: return !deployment_.task.transcribe;
     default: return true;
   }
 }

@@ -10,10 +10,10 @@
 #include "core/graph/onnx/infer_types.h"
 #include "core/kernels/chip.h"
 #include "core/run/failures.h"
+#include "core/run/padding.h"
 #include "core/run/tap.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/import.h"
-#include "core/run/padding.h"
 
 namespace quantscope::search {
 namespace {
@@ -68,7 +68,8 @@ Criterion without_caches(Criterion criterion) {
     const std::string& name = criterion.outputs[i].reference;
     if (!is_cache_output(name) || task.is_main(name)) continue;
     criterion.outputs.erase(criterion.outputs.begin() + static_cast<ptrdiff_t>(i));
-    criterion.evidence.outputs.erase(criterion.evidence.outputs.begin() + static_cast<ptrdiff_t>(i));
+    criterion.evidence.outputs.erase(criterion.evidence.outputs.begin() +
+                                     static_cast<ptrdiff_t>(i));
   }
   return criterion;
 }
@@ -136,7 +137,8 @@ Evaluator::Evaluator(Criterion criterion, SampleSet samples, std::string stage, 
       samples_(std::move(samples)),
       stage_(std::move(stage)),
       host_(host),
-      expected_(std::make_shared<ReferenceOutputs>(criterion_.reference, samples_.size(), host.tensor_memory / 4, host.runtime)),
+      expected_(std::make_shared<ReferenceOutputs>(criterion_.reference, samples_.size(),
+                                                   host.tensor_memory / 4, host.runtime)),
       cache_(std::make_shared<ActivationCache>(samples_.size(), host.tensor_memory / 8)) {}
 
 Evaluator Evaluator::first(size_t samples) const { return {*this, samples_.first(samples)}; }
@@ -191,8 +193,8 @@ Score Evaluator::run(const Model& model, const RunOptions& options, const Feed& 
   const align::InputBridge bridge(criterion_.reference, typed);
   // Only where its type is known is a result rounded to float16.
   if (form_of(typed.graph) == Form::float16) infer_static_types(typed);
-  const OutputTap tap(typed, criterion_.outputs, &metrics::OutputPair::candidate,
-                      options, host_, cache);
+  const OutputTap tap(typed, criterion_.outputs, &metrics::OutputPair::candidate, options, host_,
+                      cache);
   metrics::OutputTally tally(criterion_.evidence, criterion_.outputs, criterion_.task,
                              samples_.load(0).needs_classes());
   const CallingThread alone;
@@ -205,7 +207,8 @@ Score Evaluator::run(const Model& model, const RunOptions& options, const Feed& 
     std::vector<Tensor> actual = tap.run(index, std::move(inputs));
     const Padding::Filter real_part = expected_->padding().in(sample.inputs);
     for (size_t i = 0; i < actual.size(); ++i) {
-      for (Tensor* output : {&expected[i], &actual[i]}) *output = real_part(criterion_.outputs[i].reference, *output);
+      for (Tensor* output : {&expected[i], &actual[i]})
+        *output = real_part(criterion_.outputs[i].reference, *output);
     }
     // An image would get a thumbnail.
     std::erase_if(sample.inputs, [](const auto& input) { return input.second.rank() > 2; });
@@ -215,7 +218,8 @@ Score Evaluator::run(const Model& model, const RunOptions& options, const Feed& 
   });
   Analysis analysis{.samples = samples_.size()};
   tally.report(analysis);
-  if (transcribes_ && criterion_.task.transcribe) criterion_.task.transcribe(typed, *samples_.as_samples(), analysis);
+  if (transcribes_ && criterion_.task.transcribe)
+    criterion_.task.transcribe(typed, *samples_.as_samples(), analysis);
   return score_of(analysis);
 }
 

@@ -44,11 +44,14 @@ std::optional<ErrorFigures> OutputError::worst() const {
     metric->report(result);
     ErrorFigures& own = figures[metric->outputs[0]];
     own.sqnr_db = language_db(result.language);
-    if (own.sqnr_db) own.noise_to_signal = *own.sqnr_db < kMaxSqnrDb ? std::pow(10, -*own.sqnr_db / 10) : 0;
+    if (own.sqnr_db)
+      own.noise_to_signal = *own.sqnr_db < kMaxSqnrDb ? std::pow(10, -*own.sqnr_db / 10) : 0;
   }
-  std::erase_if(figures, [](const ErrorFigures& each) { return each.elements + each.non_finite == 0; });
+  std::erase_if(figures,
+                [](const ErrorFigures& each) { return each.elements + each.non_finite == 0; });
   if (figures.empty()) return std::nullopt;
-  return *std::ranges::max_element(figures, {}, [](const ErrorFigures& each) { return noise_of(each); });
+  return *std::ranges::max_element(figures, {},
+                                   [](const ErrorFigures& each) { return noise_of(each); });
 }
 
 double noise_of(const std::optional<ErrorFigures>& impact) {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/analysis/judging/status.h"
 #include "core/analysis/judging/language_status.h"
+#include "core/analysis/judging/status.h"
 
 namespace quantscope::search {
 namespace {
@@ -70,7 +70,8 @@ Proof compare_scores(const Score& before, const Score& after, bool has_lost_slic
   const LanguageFigures was = figures_for_db(before.analysis, proof.before_db);
   const LanguageFigures now = figures_for_db(after.analysis, proof.after_db);
   const auto change = [&](std::optional<double> from, std::optional<double> to) {
-    return from && to && proof.before_db > -kMaxSqnrDb ? std::optional(Change{*from, *to}) : std::nullopt;
+    return from && to && proof.before_db > -kMaxSqnrDb ? std::optional(Change{*from, *to})
+                                                       : std::nullopt;
   };
   proof.kl = change(was.kl, now.kl);
   proof.pooled_cosine = change(was.pooled_cosine, now.pooled_cosine);

@@ -13,8 +13,9 @@ inline constexpr double kLeastGainDb = 1.5;
 
 /// A model's main outputs against the reference's. Each figure is that of the worst output.
 struct Score {
-  Analysis analysis;            ///< with the outputs and the accuracy alone
-  double sqnr_db = kMaxSqnrDb;  ///< or its `language_db`; the lowest there is for new non-finite values
+  Analysis analysis;  ///< with the outputs and the accuracy alone
+  double sqnr_db =
+      kMaxSqnrDb;  ///< or its `language_db`; the lowest there is for new non-finite values
   std::optional<double> slice_db;
   std::optional<double> agreement;
   std::optional<double> wer;

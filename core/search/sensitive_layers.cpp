@@ -84,7 +84,8 @@ std::vector<size_t> sensitive_layers(const quantize::EditablePair& models,
     std::vector<quantize::PairedLayer> measured;
     for (const size_t layer : layers) measured.push_back(models.layers[layer]);
     const auto impacts =
-        measure_impacts(draft.source.model, draft.encoded, measured, evaluator.criterion(), evaluator.samples().first(kSamples), host);
+        measure_impacts(draft.source.model, draft.encoded, measured, evaluator.criterion(),
+                        evaluator.samples().first(kSamples), host);
     double total = 0;
     for (size_t i = 0; i < layers.size(); ++i) total += noise.at(layers[i]) = noise_of(impacts[i]);
 

@@ -162,7 +162,8 @@ Model with_layer_quantized(Model part, const quantize::PairedLayer& layer,
 class ImpactMeter {
  public:
   ImpactMeter(const Model& exact, const EncodedModel& quantized,
-              std::span<const quantize::PairedLayer> layers, const Criterion& criterion, const Host& host)
+              std::span<const quantize::PairedLayer> layers, const Criterion& criterion,
+              const Host& host)
       : quantized_(quantized),
         layers_(layers),
         host_(host),
@@ -253,7 +254,7 @@ class ImpactMeter {
   const Host& host_;
   Segments segments_;
   Padding padding_;
-  std::vector<std::vector<size_t>> starting_in_;        ///< the layers, by segment
+  std::vector<std::vector<size_t>> starting_in_;    ///< the layers, by segment
   std::vector<std::optional<OutputError>> errors_;  ///< by layer
   size_t done_ = 0;
   size_t total_ = 0;
@@ -263,7 +264,8 @@ class ImpactMeter {
 
 std::vector<std::optional<ErrorFigures>> measure_impacts(
     const Model& exact, const EncodedModel& quantized,
-    std::span<const quantize::PairedLayer> layers, const Criterion& criterion, const SampleSet& samples, const Host& host) {
+    std::span<const quantize::PairedLayer> layers, const Criterion& criterion,
+    const SampleSet& samples, const Host& host) {
   if (layers.empty() || exact.graph.nodes.empty())
     return std::vector<std::optional<ErrorFigures>>(layers.size());
   return ImpactMeter(exact, quantized, layers, criterion, host).run(samples);

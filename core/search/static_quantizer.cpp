@@ -137,8 +137,8 @@ class StaticQuantizer {
   }
 
   void keep_sensitive_in_float() {
-    const std::vector<size_t> layers = sensitive_layers(models_, draft_, calibration_.fitted,
-                                                        *evaluator_, context_.host);
+    const std::vector<size_t> layers =
+        sensitive_layers(models_, draft_, calibration_.fitted, *evaluator_, context_.host);
     QuantPlan edits;
     edits.add(to_float, layers);
     if (layers.empty() ||

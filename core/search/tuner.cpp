@@ -65,7 +65,8 @@ Tuner::Standing Tuner::standing_of(const Score& score) const {
   // The margin is 1 dB, or half of the answers that the goal allows to differ.
   double stricter = 1 - 2 * expected_shortfall(score.sqnr_db);
   if (goal.figure() == "sqnr_db") stricter = *value - 1;
-  if (goal.figure().ends_with("cosine") || goal.figure() == "perplexity_ratio") stricter = 1 - (1 - *value) * 1.25;
+  if (goal.figure().ends_with("cosine") || goal.figure() == "perplexity_ratio")
+    stricter = 1 - (1 - *value) * 1.25;
   if (goal.figure() == "kl" || goal.figure() == "wer") stricter = *value * 1.25;
   if (goal.figure() == "accuracy_drop") stricter = 2 * expected_shortfall(score.sqnr_db);
   return goal.holds_for(stricter) ? Standing::met_with_room : Standing::met;

@@ -93,8 +93,8 @@ void measure_noise(quantize::EditKind kind, const SearchContext& search,
   }
   const size_t count = std::min(
       std::clamp<size_t>(2048 / std::max<size_t>(layers.size(), 1), 3, 16), samples.size());
-  const auto impacts =
-      measure_impacts(draft.source.model, draft.encoded, layers, search.criterion(), samples.part(0, count), host);
+  const auto impacts = measure_impacts(draft.source.model, draft.encoded, layers,
+                                       search.criterion(), samples.part(0, count), host);
   for (size_t i = 0; i < upgrades.size(); ++i) upgrades[i].noise = noise_of(impacts[i]);
 }
 

@@ -1,10 +1,8 @@
 #include "core/stats/intervals.h"
 
 #include <algorithm>
-#include <cmath>
-
 #include <array>
-
+#include <cmath>
 #include <numeric>
 
 namespace quantscope::inline stats {
@@ -101,8 +99,8 @@ std::optional<Range> MeanTally::interval(Range limits) const {
   for (size_t i = 0; i < sums_.size(); ++i)
     squares += std::pow(sums_[i] - centre * static_cast<double>(answers_[i]), 2);
   const auto groups = static_cast<double>(sums_.size());
-  const double reach = student_factor(sums_.size() - 1) * std::sqrt(squares * groups / (groups - 1)) /
-                       static_cast<double>(answers());
+  const double reach = student_factor(sums_.size() - 1) *
+                       std::sqrt(squares * groups / (groups - 1)) / static_cast<double>(answers());
   return Range{std::max(centre - reach, limits.min), std::min(centre + reach, limits.max)};
 }
 

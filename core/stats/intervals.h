@@ -3,12 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "core/stats/figures.h"
-
-#include <optional>
-
-#include <vector>
 
 namespace quantscope::inline stats {
 

@@ -38,8 +38,8 @@ Normalizer bert_normalizer(const Json& section) {
         R"([\x{4E00}-\x{9FFF}\x{3400}-\x{4DBF}\x{20000}-\x{2A6DF}\x{2A700}-\x{2B81F})"
         R"(\x{2B920}-\x{2CEAF}\x{F900}-\x{FAFF}\x{2F800}-\x{2FA1F}])");
     steps.emplace_back([ideograph](std::string_view text) {
-      return ideograph.replace(text,
-                               [](std::string_view match) { return " " + std::string(match) + " "; });
+      return ideograph.replace(
+          text, [](std::string_view match) { return " " + std::string(match) + " "; });
     });
   }
   const bool lowers = section.value("lowercase", true);

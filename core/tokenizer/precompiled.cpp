@@ -54,7 +54,8 @@ class ReplacementTable {
 }  // namespace
 
 Normalizer precompiled_normalizer(std::string_view table) {
-  return [replacements = ReplacementTable(table), grapheme = Regex(R"(\X)")](std::string_view text) {
+  return [replacements = ReplacementTable(table),
+          grapheme = Regex(R"(\X)")](std::string_view text) {
     std::string result = grapheme.replace(text, [&](std::string_view cluster) {
       constexpr size_t kLongestWholeCluster = 5;
       if (auto whole = replacements.find(cluster); whole && cluster.size() <= kLongestWholeCluster)

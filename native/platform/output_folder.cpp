@@ -78,6 +78,15 @@ bool OutputFolder::lies_in(const fs::path& other) const {
   return same_file(folder, other);
 }
 
+std::string OutputFolder::paths_of_models(const std::vector<NamedBytes>& files) const {
+  std::vector<std::string> paths;
+  for (const NamedBytes& file : files) {
+    if (extension(file.name) == ".onnx")
+      paths.push_back(path_ == "." ? file.name : (path_ / file.name).string());
+  }
+  return join(paths, " and ");
+}
+
 void OutputFolder::refuse_inputs(std::string_view name, const DiskFiles& inputs) const {
   const std::string target = path_ / name;
   if (inputs.was_opened(target)) {

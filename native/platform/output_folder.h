@@ -24,6 +24,8 @@ class OutputFolder {
   void refuse_inputs(std::string_view name, const DiskFiles& inputs) const;
   /// Each file appears whole or not at all, and none replaces a file that was read as input.
   void write(const std::vector<NamedBytes>& files, const DiskFiles& inputs) const;
+  /// For a message: where the ONNX files among these go. A speech model has two.
+  std::string paths_of_models(const std::vector<NamedBytes>& files) const;
 
  private:
   std::filesystem::path path_;

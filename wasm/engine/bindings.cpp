@@ -176,7 +176,7 @@ val sort(const val& dropped, double most_model_bytes) {
                    {"data", to_js(sorted.data)},
                    {"labels", val(sorted.labels)},
                    {"classFolders", val(sorted.class_folders)},
-                   {"preprocessorConfig", val(sorted.preprocessor_config)},
+                   {"configs", val::array(sorted.configs)},
                    {"unused", to_js(sorted.unused)}});
   });
 }

@@ -40,7 +40,7 @@ export interface SortedFiles {
   data: DataGroup[];
   labels: string;
   classFolders: string;
-  preprocessorConfig: string;
+  configs: string[];
   unused: UnusedFile[];
 }
 

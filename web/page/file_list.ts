@@ -75,7 +75,7 @@ export class FileList {
       ...this.#dataRows(sorted),
       ...this.#fileRows("Labels", [sorted.labels]),
       ...this.#classFolderRows(sorted),
-      ...this.#fileRows("Preprocessing", [sorted.preprocessorConfig]),
+      ...this.#fileRows("Preprocessing", sorted.configs),
       ...this.#unusedRows(sorted),
     );
   }

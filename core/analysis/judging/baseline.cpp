@@ -4,11 +4,11 @@
 #include <format>
 #include <map>
 
+#include "core/analysis/judging/language_status.h"
 #include "core/analysis/judging/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 namespace {
@@ -86,9 +86,11 @@ void Baseline::add_losses(const OutputResult& before, const OutputResult& now,
   // The task's own figure may grow as much as the noise does within the tolerance of the SQNR.
   if (const auto was = language_db(before.language), is = language_db(now.language);
       was && (!is || falls(std::min(*was, kLosslessDb), *is, sqnr_db_))) {
-    add(is ? std::format("{}; in the baseline, {}", language_clauses(now)[0], language_clauses(before)[0])
+    add(is ? std::format("{}; in the baseline, {}", language_clauses(now)[0],
+                         language_clauses(before)[0])
            : std::format("the {} is no longer measured", deciding_figure(before.language)));
-  } else if (before.language.wer && falls(now.language.wer.value_or(1), *before.language.wer, agreement_)) {
+  } else if (before.language.wer &&
+             falls(now.language.wer.value_or(1), *before.language.wer, agreement_)) {
     add(std::format("the word error rate rises from {} to {}", percent(*before.language.wer),
                     percent(now.language.wer.value_or(1))));
   }

@@ -126,7 +126,8 @@ const LayerResult* layer_with_more_impact(const LayerResult& layer, const Analys
   // Impact is measured as ONNX defines the model, and misses what a target or a device adds.
   if (analysis.target || analysis.provenance.provider) return nullptr;
   const auto impact_db = [](const LayerResult& each) {
-    return each.impact && !each.is_auxiliary ? each.impact->sqnr_db.value_or(kMaxSqnrDb) : kMaxSqnrDb;
+    return each.impact && !each.is_auxiliary ? each.impact->sqnr_db.value_or(kMaxSqnrDb)
+                                             : kMaxSqnrDb;
   };
   const LayerResult& most = *std::ranges::min_element(analysis.layers, {}, impact_db);
   return layer.impact && impact_db(most) < impact_db(layer) - kClearlyMoreDb ? &most : nullptr;

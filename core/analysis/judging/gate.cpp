@@ -4,14 +4,13 @@
 #include <array>
 #include <cmath>
 #include <format>
+#include <functional>
 
 #include "core/analysis/judging/divergence.h"
 #include "core/analysis/judging/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
-
-#include <functional>
 
 namespace quantscope::inline analysis {
 namespace {

@@ -51,7 +51,8 @@ Status by_tokens(const OutputResult& output, double kl) {
 Status by_embeddings(const OutputResult& output, double cosine) {
   std::optional<Range> lack = output.language.pooled_cosine_interval;
   if (lack) lack = Range{1 - lack->max, 1 - lack->min};
-  const Status status = by_thresholds(1 - cosine, lack, 1 - kFinePooledCosine, 1 - kBrokenPooledCosine);
+  const Status status =
+      by_thresholds(1 - cosine, lack, 1 - kFinePooledCosine, 1 - kBrokenPooledCosine);
   const bool loses_neighbours = cosine < kCosineBeyondDoubt && output.agreement_interval &&
                                 output.agreement_interval->max < kLeastRecall;
   return loses_neighbours ? std::max(status, Status::degraded) : status;
@@ -86,7 +87,8 @@ std::string_view deciding_figure(const LanguageFigures& figures) {
 
 std::string language_headline(const OutputResult& output, Status status) {
   const LanguageFigures& figures = output.language;
-  if (figures.wer) return std::format("The transcripts differ in {} of the words.", percent(*figures.wer));
+  if (figures.wer)
+    return std::format("The transcripts differ in {} of the words.", percent(*figures.wer));
   if (figures.pooled_cosine) {
     return status == Status::fine ? "The embeddings are close to the reference's."
                                   : "The embeddings have moved away from the reference's.";
@@ -103,28 +105,33 @@ std::vector<std::string> language_clauses(const OutputResult& output) {
   const LanguageFigures& figures = output.language;
   std::vector<std::string> clauses;
   if (figures.wer)
-    clauses.push_back("the word error rate is " + with_interval(*figures.wer, figures.wer_interval, percent));
+    clauses.push_back("the word error rate is " +
+                      with_interval(*figures.wer, figures.wer_interval, percent));
   if (figures.wer_of_encoder && figures.wer_of_decoder && figures.wer > 0) {
     clauses.push_back(std::format("the encoder alone causes {} and the decoder alone {}",
-                                  percent(*figures.wer_of_encoder), percent(*figures.wer_of_decoder)));
+                                  percent(*figures.wer_of_encoder),
+                                  percent(*figures.wer_of_decoder)));
   }
   if (figures.kl)
-    clauses.push_back("the KL divergence is " + with_interval(*figures.kl, figures.kl_interval, kl_text));
+    clauses.push_back("the KL divergence is " +
+                      with_interval(*figures.kl, figures.kl_interval, kl_text));
   if (figures.stepwise) clauses.push_back("step by step it is " + kl_text(figures.stepwise->kl));
   if (figures.perplexity) {
     clauses.push_back(std::format("the perplexity goes from {:.4g} to {:.4g}",
                                   figures.perplexity->reference, figures.perplexity->candidate));
   }
   if (figures.pooled_cosine) {
-    clauses.push_back("the pooled cosine is " +
-                      with_interval(*figures.pooled_cosine, figures.pooled_cosine_interval, cosine_text));
+    clauses.push_back("the pooled cosine is " + with_interval(*figures.pooled_cosine,
+                                                              figures.pooled_cosine_interval,
+                                                              cosine_text));
   }
   return clauses;
 }
 
 std::optional<double> language_db(const LanguageFigures& figures) {
   if (!figures.kl && !figures.pooled_cosine) return std::nullopt;
-  const double noise = figures.kl ? *figures.kl / kKlOfGuessing : 2 * (1 - figures.pooled_cosine.value_or(1));
+  const double noise =
+      figures.kl ? *figures.kl / kKlOfGuessing : 2 * (1 - figures.pooled_cosine.value_or(1));
   return noise > 0 ? std::min(-10 * std::log10(noise), kMaxSqnrDb) : kMaxSqnrDb;
 }
 
@@ -132,12 +139,14 @@ LanguageFigures figures_for_db(const Analysis& analysis, double decibels) {
   const double noise = decibels >= kMaxSqnrDb ? 0 : std::pow(10, -decibels / 10);
   // With outputs of several kinds, the number may be of any of them.
   const auto all_have = [&](std::optional<double> LanguageFigures::* figure) {
-    return !analysis.outputs.empty() && std::ranges::all_of(analysis.outputs, [&](const OutputResult& output) {
-      return !output.is_main || output.language.*figure;
-    });
+    return !analysis.outputs.empty() &&
+           std::ranges::all_of(analysis.outputs, [&](const OutputResult& output) {
+             return !output.is_main || output.language.*figure;
+           });
   };
   if (all_have(&LanguageFigures::kl)) return {.kl = noise * kKlOfGuessing};
-  if (all_have(&LanguageFigures::pooled_cosine)) return {.pooled_cosine = std::max(1 - noise / 2, -1.0)};
+  if (all_have(&LanguageFigures::pooled_cosine))
+    return {.pooled_cosine = std::max(1 - noise / 2, -1.0)};
   return {};
 }
 

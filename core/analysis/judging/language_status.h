@@ -30,7 +30,8 @@ std::vector<std::string> language_clauses(const OutputResult& output);
 
 /// 10·log10(10 / KL), or the SQNR of the normalized embeddings.
 std::optional<double> language_db(const LanguageFigures& figures);
-/// The figure of the analysis's main output that such a number stands for, if it has one. Else empty.
+/// The figure of the analysis's main output that such a number stands for, if it has one. Else
+/// empty.
 LanguageFigures figures_for_db(const Analysis& analysis, double decibels);
 
 /// "0.0312", "0.9871", with the digits that tell.

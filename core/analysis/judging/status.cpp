@@ -6,9 +6,9 @@
 
 #include "core/analysis/judging/culprit.h"
 #include "core/analysis/judging/divergence.h"
+#include "core/analysis/judging/language_status.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
-#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 namespace {
@@ -131,7 +131,8 @@ Status measured_status(const Analysis& analysis) {
   if (has_faulty_layer(analysis)) return std::max(worst.status, degraded);
   if (worst.status == identical && dumps_differ(analysis)) return fine;
   // Only now do a layer's NaN and infinity count: a mask that overflows before Softmax is harmless.
-  const bool has_task = worst.output && (worst.output->agreement || worst.reason == Reason::language);
+  const bool has_task =
+      worst.output && (worst.output->agreement || worst.reason == Reason::language);
   if (worst.status == degraded && !has_task && first_non_finite_layer(analysis)) return broken;
   return worst.status;
 }
@@ -141,10 +142,11 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   const OutputStatus worst = deciding_output(analysis);
   const std::string samples = counted(analysis.samples, "sample");
   if (worst.status == inconclusive && worst.reason == Reason::language) {
-    return Gap{kFewSamples,
-               std::format("With only {}, the {} may lie on either side of its threshold.", samples,
-                           deciding_figure(worst.output->language)),
-               std::format("Compare on {} samples or more.", std::max<size_t>(8, 4 * analysis.samples))};
+    return Gap{
+        kFewSamples,
+        std::format("With only {}, the {} may lie on either side of its threshold.", samples,
+                    deciding_figure(worst.output->language)),
+        std::format("Compare on {} samples or more.", std::max<size_t>(8, 4 * analysis.samples))};
   }
   if (worst.status == inconclusive && worst.reason == Reason::agreement) {
     return Gap{
@@ -155,7 +157,8 @@ std::optional<Gap> sampling_gap(const Analysis& analysis) {
   }
   if (worst.status != fine || is_lossless(analysis)) return std::nullopt;
   for (const OutputResult& output : analysis.outputs) {
-    if (!output.is_main || output.task == Task::none || output.agreement || status_by_language(output))
+    if (!output.is_main || output.task == Task::none || output.agreement ||
+        status_by_language(output))
       continue;
     return Gap{kFewSamples,
                std::format("Neither side finds anything in {}, so there is no {}.", samples,

@@ -7,10 +7,10 @@
 #include "core/analysis/audit_summary.h"
 #include "core/analysis/judging/culprit.h"
 #include "core/analysis/judging/divergence.h"
+#include "core/analysis/judging/language_status.h"
 #include "core/analysis/judging/status.h"
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
-#include "core/analysis/judging/language_status.h"
 
 namespace quantscope::inline analysis {
 namespace {

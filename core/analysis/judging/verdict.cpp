@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <map>
 #include <ranges>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "core/analysis/judging/divergence.h"
-#include "core/analysis/judging/summary.h"
-
-#include <set>
-
-#include <functional>
-
-#include <tuple>
 #include "core/analysis/judging/status.h"
+#include "core/analysis/judging/summary.h"
 
 namespace quantscope::inline analysis {
 namespace {
@@ -62,7 +59,8 @@ std::set<const LayerResult*> layers_that_repeat(const Analysis& analysis) {
   std::set<const LayerResult*> repeating;
   for (const LayerResult& layer : analysis.layers) {
     const auto input = layer.inputs.empty() ? by_tensor.end() : by_tensor.find(layer.inputs[0]);
-    if (input != by_tensor.end() && repeats_its_input(layer, *input->second)) repeating.insert(&layer);
+    if (input != by_tensor.end() && repeats_its_input(layer, *input->second))
+      repeating.insert(&layer);
   }
   return repeating;
 }
@@ -110,7 +108,8 @@ std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
   std::ranges::stable_sort(order, {}, [&](const LayerResult* layer) {
     const bool is_ranked = !layer->is_auxiliary && !repeating.contains(layer);
     const Rank impact = rank_of(layer->impact.value_or(ErrorFigures()));
-    const bool is_finite = impact.finite && rank_of(layer->isolated.value_or(ErrorFigures())).finite;
+    const bool is_finite =
+        impact.finite && rank_of(layer->isolated.value_or(ErrorFigures())).finite;
     return std::tuple(!is_ranked, is_finite, std::min(impact.sqnr_db, kLosslessDb));
   });
   return order;

@@ -1,12 +1,11 @@
 // A Softmax yields many values far below one step, and a normalization divides by what it has
 // squared. Both lose much in 8 bits, whatever their range.
 
+#include <algorithm>
 #include <format>
 
 #include "core/diagnose/causes.h"
 #include "core/quantize/normalizations.h"
-
-#include <algorithm>
 
 namespace quantscope::diagnose {
 

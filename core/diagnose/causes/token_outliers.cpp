@@ -18,14 +18,16 @@ Hypothesis suspect_token_outliers(const CauseContext& context) {
       const Node& node = context.graph().nodes[position];
       const bool is_dynamic = models.given.encodings.is_dynamic(node.outputs[0]);
       const auto found = context.token_peaks.find(is_dynamic ? node.input(0) : node.outputs[0]);
-      if (found == context.token_peaks.end() || !(is_dynamic || models.encoding(found->first))) continue;
+      if (found == context.token_peaks.end() || !(is_dynamic || models.encoding(found->first)))
+        continue;
       const TokenPeaks& peaks = found->second;
       hypothesis.suspects.push_back(
           {at,
-           std::format("Its {} reaches {:.3g} at {} of {} tokens, among them {}, and {:.3g} at the median "
-                       "token. Those few set the step for all.",
-                       is_dynamic ? "input" : "result", peaks.largest, peaks.count, peaks.all,
-                       join(peaks.tokens, " and "), peaks.usual),
+           std::format(
+               "Its {} reaches {:.3g} at {} of {} tokens, among them {}, and {:.3g} at the median "
+               "token. Those few set the step for all.",
+               is_dynamic ? "input" : "result", peaks.largest, peaks.count, peaks.all,
+               join(peaks.tokens, " and "), peaks.usual),
            is_dynamic ? std::vector<size_t>() : context.layers_moved_to(at)});
       break;
     }

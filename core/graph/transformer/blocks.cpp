@@ -1,5 +1,5 @@
-// The layers with weights are sorted into levels, by how many more of them lie on the longest way to
-// an output. A level is described by the shapes of its weights. Where these descriptions repeat
+// The layers with weights are sorted into levels, by how many more of them lie on the longest way
+// to an output. A level is described by the shapes of its weights. Where these descriptions repeat
 // with some period, each period is a block. Every other layer goes with the latest level before it.
 
 #include <algorithm>
@@ -18,7 +18,8 @@ constexpr size_t kLongestPeriod = 32;
 std::vector<size_t> levels_of(const std::vector<Layer>& layers, const Graph& lifted) {
   std::vector<size_t> height(layers.size());
   for (size_t at = layers.size(); at-- > 0;) {
-    for (const size_t reader : layers[at].readers) height[at] = std::max(height[at], height[reader]);
+    for (const size_t reader : layers[at].readers)
+      height[at] = std::max(height[at], height[reader]);
     if (weight_shape_of(layers[at], lifted)) ++height[at];
   }
   const size_t top = layers.empty() ? 0 : std::ranges::max(height);

@@ -9,7 +9,8 @@ namespace {
 
 bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
   const std::string lower = lower_case(name);
-  return std::ranges::any_of(words, [&](auto word) { return lower.find(word) != std::string::npos; });
+  return std::ranges::any_of(words,
+                             [&](auto word) { return lower.find(word) != std::string::npos; });
 }
 
 }  // namespace
@@ -44,6 +45,8 @@ std::string output_for_cache(std::string_view input) {
   return "present" + std::string(input.substr(prefix.size()));
 }
 
-bool is_cross_attention_cache(std::string_view name) { return mentions(name, {"encoder", "cross"}); }
+bool is_cross_attention_cache(std::string_view name) {
+  return mentions(name, {"encoder", "cross"});
+}
 
 }  // namespace quantscope::inline graph

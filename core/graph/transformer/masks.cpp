@@ -33,11 +33,15 @@ NameSet scaled_masks(const Graph& graph) {
   NameSet scaled;
   for (const Node& node : graph.nodes) {
     const auto is_of_mask = [&](const std::string& name) { return of_mask.contains(name); };
-    const auto is_known = [&](const std::string& name) { return is_of_mask(name) || graph.constant(name); };
-    if (std::ranges::none_of(node.inputs, is_of_mask) || !std::ranges::all_of(node.inputs, is_known))
+    const auto is_known = [&](const std::string& name) {
+      return is_of_mask(name) || graph.constant(name);
+    };
+    if (std::ranges::none_of(node.inputs, is_of_mask) ||
+        !std::ranges::all_of(node.inputs, is_known))
       continue;
     of_mask.insert(node.outputs[0]);
-    if (node.is("Mul") && std::ranges::any_of(node.inputs, is_large)) scaled.insert(node.outputs[0]);
+    if (node.is("Mul") && std::ranges::any_of(node.inputs, is_large))
+      scaled.insert(node.outputs[0]);
   }
   return scaled;
 }

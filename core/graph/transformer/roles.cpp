@@ -28,8 +28,8 @@ class RoleNamer {
       if (is_attention(at, layers_)) name_attention(at, attentions++ == 0 ? "" : "cross_");
     }
     if (attentions > 0) name_feed_forward(members);
-    const size_t last_weights =
-        *std::ranges::find_if(members.rbegin(), members.rend() - 1, [&](size_t at) { return has_weights(at); });
+    const size_t last_weights = *std::ranges::find_if(members.rbegin(), members.rend() - 1,
+                                                      [&](size_t at) { return has_weights(at); });
     Counts counts;
     std::vector<std::pair<size_t, size_t>> numbers;
     for (const size_t at : members) {
@@ -103,7 +103,8 @@ class RoleNamer {
     for (const size_t operand : operands) {
       if (const auto source = product_along(operand, &Layer::inputs)) sources.push_back(*source);
     }
-    if (std::set(sources.begin(), sources.end()).size() == 1) return name(sources[0], prefix + "qkv");
+    if (std::set(sources.begin(), sources.end()).size() == 1)
+      return name(sources[0], prefix + "qkv");
     constexpr std::array kOperands = {"query", "key", "value"};
     for (size_t i = 0; i < std::min(sources.size(), kOperands.size()); ++i)
       name(sources[i], prefix + kOperands[i]);
@@ -128,6 +129,10 @@ class RoleNamer {
   std::string plain_role(size_t at) const {
     const Layer& layer = layers_[at];
     if (is_normalization(layer)) return "norm";
+    if (layer.op_type() == "Add" && !layer.last_step && layer.inputs.size() == 2) {
+      const auto is_mask = [&](size_t input) { return layers_[input].is_auxiliary; };
+      return std::ranges::any_of(layer.inputs, is_mask) ? "mask" : "residual";
+    }
     return lower_case(layer.last_step ? layer.whole_op_type : layer.op_type());
   }
 

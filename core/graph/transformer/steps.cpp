@@ -39,9 +39,10 @@ Steps steps_between(size_t entry, size_t exit, const std::vector<Layer>& layers)
     open.insert(open.end(), layers[at].inputs.begin(), layers[at].inputs.end());
   }
   const auto is_inner = [&](size_t at) {
-    return at == exit || (!layers[at].is_output &&
-                          std::ranges::all_of(layers[at].readers,
-                                              [&](size_t reader) { return steps.contains(reader); }));
+    return at == exit ||
+           (!layers[at].is_output && std::ranges::all_of(layers[at].readers, [&](size_t reader) {
+             return steps.contains(reader);
+           }));
   };
   return std::ranges::all_of(steps, is_inner) ? steps : Steps();
 }

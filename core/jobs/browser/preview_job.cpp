@@ -6,6 +6,7 @@
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/settle.h"
+#include "core/jobs/speech/speech_folder.h"
 #include "core/samples/images/picture.h"
 #include "core/stats/error_tally.h"
 
@@ -30,7 +31,10 @@ std::vector<ValueSpan> spans_of(const Tensor& tensor) {
 }  // namespace
 
 Preview run_preview(const Files& files, const config::CompareRequest& request) {
-  const Model model = load_model(files, request.reference);
+  const Model model =
+      load_model(files, is_speech_folder(files, request.reference)
+                            ? speech_files_in(files, request.reference, false).encoder
+                            : request.reference);
   const bool has_twin = !request.candidate.empty() && !dumps::is_dump(files, request.candidate);
   const Model twin = has_twin ? load_model(files, request.candidate) : model;
   const SettledData settled = settle_normalization({model, &twin}, request.data, files);

@@ -10,6 +10,7 @@
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
 #include "core/samples/data_file.h"
+#include "core/samples/model_config.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -42,9 +43,13 @@ std::vector<Entry> entries_of(const Entry& folder) {
   return entries;
 }
 
+bool names_media(std::string_view path) {
+  return names_image(path) || kind_of_file(path) == FileKind::audio;
+}
+
 /// As opposed to an archive, or another file of many tensors.
 bool is_one_array(const std::string& path) {
-  return kind_of_file(path) != FileKind::npz && names_data(path) && !names_image(path);
+  return kind_of_file(path) != FileKind::npz && names_data(path) && !names_media(path);
 }
 
 bool holds_inputs(const Entry& entry) {
@@ -52,7 +57,7 @@ bool holds_inputs(const Entry& entry) {
   const std::string name = lower_case(file_stem(entry.path));
   return name == "data" ||
          std::ranges::any_of(kStarts, [&](auto start) { return name.starts_with(start); }) ||
-         2 * std::ranges::count_if(entry.files, names_image) > std::ssize(entry.files);
+         2 * std::ranges::count_if(entry.files, names_media) > std::ssize(entry.files);
 }
 
 bool is_called_reference(const FoundDump& dump) {
@@ -129,8 +134,8 @@ class DumpFinder {
         dumps.push_back(std::move(*dump));
       } else if (!entry.is_file() && entry.models() > 0) {
         std::ranges::move(dumps_in(entry), std::back_inserter(dumps));
-      } else if (entry.is_file() && !names_model(entry.path) && !names_image(entry.path) &&
-                 !names_map(entry.path)) {
+      } else if (entry.is_file() && !names_model(entry.path) && !names_media(entry.path) &&
+                 !names_model_config(entry.path) && !names_map(entry.path)) {
         loose.files.push_back(entry.path);
       }
     }

@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
+#include "core/graph/onnx/onnx_file.h"
 #include "core/io/archives/zips_as_folders.h"
 #include "core/io/natural_order.h"
 #include "core/io/table.h"
@@ -17,12 +18,17 @@
 #include "core/jobs/intake/find_dumps.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/evidence.h"
+#include "core/jobs/speech/speech_folder.h"
+#include "core/run/model_inputs.h"
 #include "core/samples/data_file.h"
 #include "core/samples/folder.h"
 #include "core/samples/labels/class_folders.h"
 #include "core/samples/labels/label_file.h"
+#include "core/samples/model_config.h"
+#include "core/samples/text/token_inputs.h"
 #include "core/side_files/side_file.h"
 #include "core/targets/target_file.h"
+#include "core/graph/operators.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -50,8 +56,14 @@ bool names_chip_file(const std::string& path) {
   return kExtensions.contains(extension(path));
 }
 
-std::string counted_samples(size_t count, bool images) {
-  return counted(count, images ? "image" : "array file");
+bool names_old_tokenizer(const std::string& path) {
+  return is_one_of(file_name(path), {"vocab.txt", "vocab.json", "merges.txt"});
+}
+
+std::string counted_samples(const Paths& samples) {
+  const FileKind kind = kind_of_file(samples.front());
+  if (kind == FileKind::audio) return counted(samples.size(), "recording");
+  return counted(samples.size(), kind == FileKind::image ? "image" : "array file");
 }
 
 constexpr const char* kUnread = "too large to read";
@@ -79,15 +91,18 @@ class Sorter {
       const std::set members(dump.files.begin(), dump.files.end());
       take([&](const std::string& path) { return members.contains(path); });
     }
-    choose_models(read_models(take(names_model)));
+    std::vector<Comparand> models = read_speech_folders();
+    std::ranges::move(read_models(take(names_model)), std::back_inserter(models));
+    choose_models(std::move(models));
     if (!dumps.empty()) choose_dumps(dumps);
     if (dumps.size() > 1) {
       set_aside(zips, "two dumps need no inputs");
       set_aside(left_, "two dumps need no inputs");
       return std::move(sorted_);
     }
-    choose_preprocessor_config();
+    choose_configs();
     choose_chip_files();
+    group_texts();
     choose_labels();
     const Paths lists = take([&](const std::string& path) { return lists_samples(path); });
     const Paths samples = take(names_data);
@@ -120,6 +135,39 @@ class Sorter {
     return files_.kind(path) == PathKind::file ? files_.open(path)->size() : 0;
   }
 
+  std::string form_at(const std::string& path) {
+    const Model model = load_model(files_, path);
+    for (const std::string& input : model.graph.inputs) {
+      const Shape* shape = model.graph.shape(input);
+      if (shape && role_of_input(input, model.graph.element_type(input), shape->size()) ==
+                       InputRole::token_ids)
+        takes_tokens_.insert(path);
+    }
+    return summarize_model(model).form;
+  }
+
+  /// Each counts as one model, of the coarser form of its two.
+  std::vector<Comparand> read_speech_folders() {
+    std::vector<Comparand> models;
+    for (const std::string& path : Paths(left_)) {
+      const std::string folder(parent_folder(path));
+      if (folder.empty() || !names_model(path) || std::ranges::count(left_, path) == 0 ||
+          !is_speech_folder(files_, folder))
+        continue;
+      const std::vector<Comparand> parts = read_models(take([&](const std::string& each) {
+        return names_model(each) && parent_folder(each) == folder;
+      }));
+      if (parts.empty()) continue;
+      Comparand& whole = models.emplace_back(folder, std::ranges::max(parts, {}, coarseness).form);
+      for (const Comparand& part : parts) {
+        whole.weights.push_back(part.path);
+        whole.weights.insert(whole.weights.end(), part.weights.begin(), part.weights.end());
+        whole.bytes += part.bytes;
+      }
+    }
+    return models;
+  }
+
   std::vector<Comparand> read_models(const Paths& paths) {
     std::vector<Comparand> models;
     for (const std::string& path : paths) {
@@ -130,7 +178,7 @@ class Sorter {
         for (const std::string& file : weights) bytes += bytes_of(file);
         const bool fits = bytes <= most_model_bytes_;
         models.push_back({.path = path,
-                          .form = fits ? summarize_model(files_, path).form : kUnread,
+                          .form = fits ? form_at(path) : kUnread,
                           .weights = weights,
                           .bytes = bytes});
       } catch (const InputError& error) {
@@ -192,14 +240,31 @@ class Sorter {
     }
   }
 
-  void choose_preprocessor_config() {
+  void choose_configs() {
     if (!sorted_.reference) return;
-    sorted_.preprocessor_config =
-        preprocessor_config_of(sorted_.reference->path, files_).value_or("");
-    if (sorted_.preprocessor_config.empty() && sorted_.candidate)
-      sorted_.preprocessor_config =
-          preprocessor_config_of(sorted_.candidate->path, files_).value_or("");
-    take([&](const std::string& path) { return path == sorted_.preprocessor_config; });
+    const std::string& model = sorted_.reference->path;
+    const std::optional<std::string> of_twin =
+        sorted_.candidate && !preprocessor_config_of(model, files_)
+            ? preprocessor_config_of(sorted_.candidate->path, files_)
+            : std::nullopt;
+    sorted_.configs = take([&](const std::string& path) {
+      return path == of_twin ||
+             (names_model_config(path) && file_beside(files_, model, file_name(path)) == path);
+    });
+    set_aside(take(names_model_config), "it is not beside the reference");
+    set_aside(take(names_old_tokenizer), "tokenizer.json takes its place");
+  }
+
+  /// For a model that takes tokens, a text file is data, and brings its own labels.
+  void group_texts() {
+    if (!sorted_.reference || !takes_tokens_.contains(sorted_.reference->path)) return;
+    const auto is_prose = [&](const std::string& path) {
+      return is_text(path) && !extension(path).empty() && !lists_samples(path) &&
+             !is_called_labels(path);
+    };
+    if (std::ranges::any_of(left_, names_data)) return;
+    for (const std::string& path : take(is_prose))
+      sorted_.data.push_back({path, "text", {path}, {path}});
   }
 
   void choose_chip_files() {
@@ -299,10 +364,10 @@ class Sorter {
         std::ranges::all_of(found, [&](const std::string& path) { return rest.erase(path) > 0; });
     if (found.empty() || !all_belong || 10 * rest.size() > found.size() ||
         holds_other_kind(folder, images)) {
-      sorted_.data.push_back({name, counted_samples(members.size(), images), members, members});
+      sorted_.data.push_back({name, counted_samples(members), members, members});
       return;
     }
-    sorted_.data.push_back({folder, counted_samples(found.size(), images), found, {folder}});
+    sorted_.data.push_back({folder, counted_samples(found), found, {folder}});
     set_aside({rest.begin(), rest.end()}, "it lies beside the folders of samples");
   }
 
@@ -347,8 +412,7 @@ class Sorter {
   void group_zips(const Paths& zips) {
     for (const std::string& zip : zips) {
       const Paths samples = samples_in(zip);
-      sorted_.data.push_back(
-          {zip, counted_samples(samples.size(), names_image(samples.front())), {zip}, {zip}});
+      sorted_.data.push_back({zip, counted_samples(samples), {zip}, {zip}});
     }
   }
 
@@ -387,6 +451,7 @@ class Sorter {
   uint64_t most_model_bytes_;
   Paths left_;
   std::set<std::string> weights_;
+  std::set<std::string> takes_tokens_;
   SortedFiles sorted_;
 };
 

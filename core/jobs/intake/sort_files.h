@@ -14,10 +14,11 @@ namespace quantscope::jobs {
 /// A model or a dump.
 struct Comparand {
   std::string path;
-  std::string form;                  ///< as in ModelSummary; of a dump, also its size
-  std::vector<std::string> weights;  ///< the paths of a model's external data
-  std::vector<std::string> dumped;   ///< those of a dump's files; none for a model
-  uint64_t bytes = 0;                ///< of a model and its weights on disk
+  std::string form;  ///< as in ModelSummary; of a dump, also its size
+  std::vector<std::string>
+      weights;  ///< the paths of a model's external data, or of a speech model's files
+  std::vector<std::string> dumped;  ///< those of a dump's files; none for a model
+  uint64_t bytes = 0;               ///< of a model and its weights on disk
 };
 
 /// Data files that feed one input, or that say themselves which they feed.
@@ -47,7 +48,8 @@ struct SortedFiles {
   std::string labels;
   /// A tree of samples whose folders may be classes. Only the user knows whether they are labels.
   std::string class_folders;
-  std::string preprocessor_config;  ///< which the jobs find by themselves, beside a model
+  /// Tokenizers and the like, which the jobs find by themselves beside a model.
+  std::vector<std::string> configs;
   std::vector<UnusedFile> unused;
 };
 

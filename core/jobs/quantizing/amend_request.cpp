@@ -106,8 +106,19 @@ void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
                                          file_name(request.amend), join(idle)));
 }
 
-Model load_quantized(const config::QuantizeRequest& request, const Files& files) {
-  Model model = load_model(files, request.amend);
+std::unique_ptr<SpeechPair> open_speech(const config::QuantizeRequest& request, const Host& host,
+                                        Remarks& remarks) {
+  auto speech = SpeechPair::open(request.model, request.amend, request.fusion, host, remarks);
+  if (speech && !(request.target.empty() && request.encodings_to_write.empty())) {
+    throw InputError(request.target.empty() ? request.encodings_to_write : "--target",
+                     "it is for single models, and these are folders", "Leave it out");
+  }
+  return speech;
+}
+
+Model load_quantized(const config::QuantizeRequest& request, const SpeechPair* speech,
+                     const Files& files) {
+  Model model = speech ? speech->candidate() : load_model(files, request.amend);
   if (form_of(model.graph) == Form::float32) {
     throw InputError(request.amend, "it is not quantized",
                      "Give the float model first, and then the one that was made from it");
@@ -129,8 +140,10 @@ quantize::QuantPlan RemedyWords::plan_for(search::SearchContext& search, bool is
   std::vector<std::string> own;
   for (const std::string& word : words_) {
     if (!search.allows(quantize::kind_in(word))) {
-      throw InputError("--remedy " + word, target_ + " cannot run the result",
-                       "Leave it out, or --target");
+      throw InputError(
+          "--remedy " + word,
+          (target_.empty() ? "a speech model's decoder" : target_) + " cannot run the result",
+          target_.empty() ? "Leave it out" : "Leave it out, or --target");
     }
     // Parsing refuses a word that no part has taken.
     if (quantize::applies_to(word, search.models()) || (is_last_part && !taken_.contains(word)))

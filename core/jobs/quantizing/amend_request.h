@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/config/quantize_request.h"
+#include "core/jobs/speech/speech_pair.h"
 #include "core/search/context.h"
 
 namespace quantscope::jobs {
@@ -13,8 +14,13 @@ namespace quantscope::jobs {
 /// that have no say in a model which is quantized already.
 void check_amending(const config::QuantizeRequest& request, Remarks& remarks);
 
+/// Null unless the request amends a speech model's folder.
+std::unique_ptr<SpeechPair> open_speech(const config::QuantizeRequest& request, const Host& host,
+                                        Remarks& remarks);
+
 /// The model of `amend`.
-Model load_quantized(const config::QuantizeRequest& request, const Files& files);
+Model load_quantized(const config::QuantizeRequest& request, const SpeechPair* speech,
+                     const Files& files);
 
 /// Those of `--remedy`, and of `--keep-float` with `--amend`.
 class RemedyWords {

@@ -7,6 +7,7 @@
 #include "core/base/strings.h"
 #include "core/jobs/input_files.h"
 #include "core/jobs/normalization/input_checks.h"
+#include "core/jobs/speech/speech_pair.h"
 #include "core/samples/inputs.h"
 #include "core/samples/remarks.h"
 
@@ -33,8 +34,10 @@ std::unique_ptr<Samples> open_samples_of(const Model& model, DataOptions data,
 }  // namespace
 
 JobSamples::JobSamples(const Model& model, const DataOptions& options,
-                       std::optional<int64_t> most_samples, const Host& host, Remarks& remarks)
-    : samples_(open_samples_of(model, options, most_samples, host.files, remarks)),
+                       std::optional<int64_t> most_samples, const Host& host, Remarks& remarks,
+                       const SpeechPair* speech)
+    : samples_(speech ? speech->open_samples(options)
+                      : open_samples_of(model, options, most_samples, host.files, remarks)),
       set_(*samples_, has_open_batch(inputs_of(model)), host) {
   prepend(remarks.notes, samples_->notes());
   prepend(remarks.warnings, samples_->warnings());

@@ -10,12 +10,14 @@
 
 namespace quantscope::jobs {
 
+class SpeechPair;
+
 /// The samples of a job that fits a model to them, opened and checked.
 class JobSamples {
  public:
   /// Unlike --samples, `most_samples` is content with fewer.
   JobSamples(const Model& model, const DataOptions& options, std::optional<int64_t> most_samples,
-             const Host& host, Remarks& remarks);
+             const Host& host, Remarks& remarks, const SpeechPair* speech = nullptr);
 
   const InputRanges& ranges() const { return ranges_; }
   const SampleSet& set() const { return set_; }

@@ -55,7 +55,7 @@ class ModelMaker {
     host_.progress.report("Reading the model", 0, 0);
     read_model();
     if (!request_.amend.empty()) {
-      const Model quantized = load_quantized(request_, host_.files);
+      const Model quantized = load_quantized(request_, state_.speech.get(), host_.files);
       open_data(true, &quantized);
       check_inputs();
       return amend(quantized);
@@ -97,6 +97,7 @@ class ModelMaker {
   }
 
   void read_model() {
+    if (state_.speech) state_.given = {state_.speech->reference()};
     if (!state_.given) state_.given = load_document(host_.files, request_.model);
     state_.original = state_.given->model;
     if (settings_.format != quantize::Format::float32) refuse_quantized(state_.original);
@@ -196,7 +197,8 @@ class ModelMaker {
     try {
       if (!state_.data) {
         state_.data = std::make_shared<JobSamples>(state_.original, state_.data_options,
-                                                   request_.most_samples, host_, remarks_);
+                                                   request_.most_samples, host_, remarks_,
+                                                   state_.speech.get());
       }
       const SampleSet selection = state_.split.emplace(split_of(state_.data->set())).selection();
       // Whether the model runs on them shows here.
@@ -367,6 +369,8 @@ QuantizeState::QuantizeState(const config::QuantizeRequest& asked, const Host& h
                                    : quantize::QuantizeSettings()),
       passes(asked, host, steps, remarks) {
   check_amending(asked, remarks);
+  speech = open_speech(asked, host, remarks);
+  if (speech) task = speech->task(std::move(task));
 }
 
 bool QuantizeState::calibrates() const {

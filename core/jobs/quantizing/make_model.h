@@ -7,6 +7,7 @@
 #include "core/encodings/encodings.h"
 #include "core/jobs/quantizing/job_samples.h"
 #include "core/jobs/quantizing/quantize_passes.h"
+#include "core/jobs/speech/speech_pair.h"
 #include "core/quantize/settings.h"
 
 // From a request to its model, for `quantize` and `tune`. These throw InputError and PassFailed.
@@ -27,6 +28,7 @@ struct QuantizeState {
 
   const config::QuantizeRequest& request;
   Remarks remarks;
+  std::unique_ptr<SpeechPair> speech;
   metrics::TaskChoice task;
   std::optional<targets::Target> target;
   quantize::QuantizeSettings settings;

@@ -40,6 +40,7 @@ Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
                                                       on_target ? &on_target->chip : nullptr},
                                                      host);
     analysis = std::move(measured.analysis);
+    if (task.transcribe) task.transcribe(candidate, *samples, analysis);
     if (!is_changed) pair = std::move(measured.models);
   }
   if (on_target) on_target->report(analysis);

@@ -5,6 +5,7 @@
 #include "core/diagnose/ladder.h"
 #include "core/dumps/open_dump.h"
 #include "core/graph/onnx/onnx_file.h"
+#include "core/jobs/speech/speech_folder.h"
 #include "core/targets/target_file.h"
 
 namespace quantscope::jobs {
@@ -25,6 +26,8 @@ void refuse_idle_flags(const config::CompareRequest& request, bool reference_is_
             "a dump's samples come with the state that the device had");
   refuse_if(request.impact && candidate_is_dump, "--impact",
             "it turns a model's quantizers on and off, but the candidate is a dump");
+  refuse_if(request.inner_tensors && candidate_is_dump, "--inner-tensors",
+            "a dump's tensors are all compared");
   refuse_if(request.impact && !request.diagnose, "--impact",
             "it is part of what --no-diagnosis leaves out");
   refuse_if(host.runtime.provider() && candidate_is_dump, "--provider",
@@ -53,8 +56,15 @@ void Sides::diagnose(const metrics::TaskChoice& /*task*/, Analysis& analysis) {
 }
 
 std::unique_ptr<Sides> open_sides(const config::CompareRequest& request, const Host& host) {
-  const bool reference_is_dump = dumps::is_dump(host.files, request.reference);
-  const bool candidate_is_dump = dumps::is_dump(host.files, request.candidate);
+  const bool is_speech = is_speech_folder(host.files, request.reference) ||
+                         is_speech_folder(host.files, request.candidate);
+  const bool reference_is_dump = !is_speech && dumps::is_dump(host.files, request.reference);
+  const bool candidate_is_dump = !is_speech && dumps::is_dump(host.files, request.candidate);
+  if (is_speech && !(request.state.empty() && request.target.empty())) {
+    throw InputError(request.state.empty() ? "--target" : "--state",
+                     "it is for single models, and the sides are folders",
+                     "Leave it out, or compare the encoders' files");
+  }
   if (reference_is_dump && !candidate_is_dump) {
     // Whatever is wrong with the candidate's path comes first.
     load_model(host.files, request.candidate);

@@ -17,6 +17,7 @@
 #include "core/jobs/on_target.h"
 #include "core/jobs/shards/merge_job.h"
 #include "core/jobs/sides/sides.h"
+#include "core/jobs/speech/speech_pair.h"
 #include "core/samples/remarks.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/target_file.h"
@@ -29,7 +30,9 @@ struct Models {
   Model candidate;
 };
 
-Models load_models(const config::CompareRequest& request, const Host& host) {
+Models load_models(const config::CompareRequest& request, const SpeechPair* speech,
+                   const Host& host) {
+  if (speech) return {speech->reference(), speech->candidate()};
   host.progress.report("Reading the models", 0, 0);
   Models models;
   run_together(host.workers, host.workers.count(),
@@ -82,7 +85,9 @@ class TwoModels final : public Sides {
   TwoModels(const config::CompareRequest& request, const Host& host)
       : request_(request),
         host_(host),
-        models_(load_models(request, host)),
+        speech_(
+            SpeechPair::open(request.reference, request.candidate, request.fusion, host, remarks_)),
+        models_(load_models(request, speech_.get(), host)),
         on_target_(put_on_target(models_.candidate, request.target, request.fusion, host)),
         state_(parse_state(request, models_.reference)),
         inputs_(models_.reference, models_.candidate),
@@ -100,12 +105,14 @@ class TwoModels final : public Sides {
                     {},
                     request.fusion,
                     nullptr,
-                    on_target_ ? &on_target_->chip : nullptr} {}
+                    on_target_ ? &on_target_->chip : nullptr,
+                    !request.inner_tensors} {}
 
   Analysis measure(const metrics::TaskChoice& task) override {
-    comparison_.task = with_state_outputs(task);
+    comparison_.task = completed(task);
     auto [analysis, pair] =
         request_.shards_to_merge.empty() ? compare::measure(comparison_, host_) : merged();
+    if (speech_) speech_->add_word_errors(*samples_, analysis);
     if (on_target_) {
       on_target_->report(analysis);
     } else {
@@ -120,12 +127,13 @@ class TwoModels final : public Sides {
   }
 
   std::string measure_shard(const metrics::TaskChoice& task, Shard shard) override {
+    if (speech_) throw InputError("--shard", "transcripts are compared in one run", "Leave it out");
     comparison_.task = task;
     return write_shard(identity(), shard, compare::measure_shard(comparison_, shard, host_));
   }
 
   Workload workload() const override {
-    if (!state_.empty()) return {};
+    if (!state_.empty() || speech_) return {};
     return {samples_->size(),
             align::ProbedModel(models_.reference, samples_->load(0).inputs).tensor_bytes()};
   }
@@ -149,7 +157,7 @@ class TwoModels final : public Sides {
         state_.empty() ? nullptr
                        : compare::with_recorded_state(models_.reference, *samples_, state_, host_);
     diagnose::diagnose(
-        {.deployment = {models_.reference, models_.candidate, with_state_outputs(task),
+        {.deployment = {models_.reference, models_.candidate, completed(task),
                         has_target ? &on_target_->target : nullptr, request_.fusion, pair_},
          .invocation = {request_.candidate, has_target ? request_.target : "", request_.fusion},
          .samples = stream ? *stream : *samples_,
@@ -170,7 +178,8 @@ class TwoModels final : public Sides {
  private:
   FedModels fed_models() const { return {models_.reference, &models_.candidate}; }
 
-  metrics::TaskChoice with_state_outputs(metrics::TaskChoice task) const {
+  metrics::TaskChoice completed(metrics::TaskChoice task) const {
+    if (speech_) return speech_->task(std::move(task));
     for (const compare::StateLink& link : state_) task.state_outputs.push_back(link.output);
     if (task.state_outputs.size() == models_.reference.graph.outputs.size())
       task.state_outputs.clear();
@@ -214,6 +223,7 @@ class TwoModels final : public Sides {
   }
 
   std::unique_ptr<Samples> open(Side side, std::vector<InputSpec> specs) const {
+    if (speech_) return speech_->open_samples(data_);
     return open_samples({host_.files, load_tensor, name_of(side)},
                         with_state(std::move(specs), state_), data_);
   }
@@ -247,11 +257,12 @@ class TwoModels final : public Sides {
 
   const config::CompareRequest& request_;
   const Host& host_;
+  Remarks remarks_;
+  std::unique_ptr<SpeechPair> speech_;
   Models models_;
   std::optional<OnTarget> on_target_;
   std::vector<compare::StateLink> state_;
   align::InputBridge inputs_;
-  Remarks remarks_;
   DataOptions data_;  ///< the request's, with the normalization settled
   std::unique_ptr<Samples> samples_;
   std::unique_ptr<Samples> candidate_samples_;

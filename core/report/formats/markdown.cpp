@@ -66,9 +66,9 @@ std::string code(std::string_view raw) {
 std::string markdown_cards(const Section& section) {
   std::vector<std::string> parts;
   for (const outline::Card& card : section.cards) {
-    std::string& text =
-        parts.emplace_back("### " + markdown_text(card.title + " (" + card.tag + ")") + "\n\n" +
-                           markdown_text(card.text) + "\n\n");
+    std::string& text = parts.emplace_back(
+        "### " + markdown_text(card.title + (card.tag.empty() ? "" : " (" + card.tag + ")")) +
+        "\n\n" + markdown_text(card.text) + "\n\n");
     for (const auto& fact : card.facts) {
       text += "- **" + fact.label + ":** " +
               (fact.is_code ? code(fact.text) : markdown_text(fact.text)) + "\n";

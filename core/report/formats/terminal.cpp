@@ -139,12 +139,13 @@ class Screen {
 
   void card(const outline::Card& card) {
     constexpr size_t kLongestCode = 600;
-    line(std::string(kGap) + styled(printable(card.title), kBold) + " " +
-         styled("(" + printable(card.tag) + ")", kDim));
+    line(std::string(kGap) + styled(printable(card.title), kBold) +
+         (card.tag.empty() ? "" : " " + styled("(" + printable(card.tag) + ")", kDim)));
     paragraph(card.text, "    ");
+    size_t longest_label = 6;
+    for (const auto& fact : card.facts) longest_label = std::max(longest_label, fact.label.size());
     for (const auto& [label, text, is_code] : card.facts) {
-      std::string lead = "    " + label + ":";
-      lead.resize(12, ' ');
+      const std::string lead = std::format("    {:{}}", label + ":", longest_label + 2);
       if (!is_code) {
         paragraph(text, lead);
       } else {

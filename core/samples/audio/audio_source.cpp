@@ -11,8 +11,8 @@
 #include "core/samples/audio/log_mel.h"
 #include "core/samples/audio/resample.h"
 #include "core/samples/model_config.h"
-#include "core/tensor/convert.h"
 #include "core/stats/figures.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::inline samples {
 namespace {
@@ -58,10 +58,14 @@ class AudioSource final : public Source {
     for (size_t file = 0; file < recordings_.size(); ++file) add_stretches(file);
     remarks.notes.push_back(std::format(
         "Input '{}': {} from {} at {} Hz{}{}{}.", input.name,
-        data.counted_in_use(stretches_.size(), 1, mel_ ? "window" : is_fixed_ ? "frame" : "clip"),
+        data.counted_in_use(stretches_.size(), 1,
+                            mel_        ? "window"
+                            : is_fixed_ ? "frame"
+                                        : "clip"),
         counted(recordings_.size(), "recording"), rate_,
         options.sample_rate || config_.sample_rate || mel_ ? "" : " (--sample-rate sets another)",
-        mel_ ? ", as Whisper's log-mel features" : "", config_.standardizes ? ", standardized" : ""));
+        mel_ ? ", as Whisper's log-mel features" : "",
+        config_.standardizes ? ", standardized" : ""));
   }
 
   size_t size() const override { return stretches_.size(); }
@@ -72,7 +76,8 @@ class AudioSource final : public Source {
     // Frames that overlap begin with context, which is silence before the recording starts.
     const size_t silence = length_ - hop_ - std::min(length_ - hop_, start);
     const size_t first = start + silence - (length_ - hop_);
-    const auto heard = std::span(*audio).subspan(first, std::min(length_ - silence, audio->size() - first));
+    const auto heard =
+        std::span(*audio).subspan(first, std::min(length_ - silence, audio->size() - first));
     std::vector<float> values(silence);
     values.insert(values.end(), heard.begin(), heard.end());
     if (config_.standardizes) standardize(values);
@@ -123,23 +128,27 @@ class AudioSource final : public Source {
     if (mel_) length_ = mel_->frames * mel_->hop;
     hop_ = static_cast<size_t>(options.hop.value_or(static_cast<int64_t>(length_)));
     if (options.hop && (mel_ || !is_fixed_ || hop_ > length_)) {
-      throw InputError(std::format("--hop {}", hop_), "it is for frames of a waveform of that length or more",
+      throw InputError(std::format("--hop {}", hop_),
+                       "it is for frames of a waveform of that length or more",
                        "Leave it out, or give their length with --input-shape");
     }
     check_rate(rate_, config_.path.empty() ? "--sample-rate" : config_.path);
     if (mel_ && (mel_->window >= length_ || length_ > 10 * kLongestSeconds * rate_))
-      throw InputError(config_.path, "its n_fft and hop_length do not fit the model", "Export it again");
+      throw InputError(config_.path, "its n_fft and hop_length do not fit the model",
+                       "Export it again");
   }
 
   static void check_rate(int64_t rate, const std::string& subject) {
     if (const auto hertz = static_cast<double>(rate);
         hertz < kPlausibleRates.min || hertz > kPlausibleRates.max)
-      throw InputError(subject, std::format("{} Hz is no rate of audio", rate), "Use one such as 16000");
+      throw InputError(subject, std::format("{} Hz is no rate of audio", rate),
+                       "Use one such as 16000");
   }
 
   void add_stretches(size_t file) {
     const size_t size = recording(file)->size();
-    // A last stretch of under a tenth of a second holds no word, and may be too short for the model.
+    // A last stretch of under a tenth of a second holds no word, and may be too short for the
+    // model.
     const size_t shortest = std::min<size_t>(rate_ / 10, hop_);
     for (size_t start = 0; start == 0 || start + shortest <= size; start += hop_)
       stretches_.emplace_back(file, start);
@@ -179,7 +188,8 @@ class AudioSource final : public Source {
 
 bool may_take_audio(const InputSpec& input) {
   return is_float(input.type) && input.role() == InputRole::data && input.shape &&
-         (is_shaped_like_a_waveform(*input.shape) || (input.shape->size() == 3 && (*input.shape)[0] <= 1));
+         (is_shaped_like_a_waveform(*input.shape) ||
+          (input.shape->size() == 3 && (*input.shape)[0] <= 1));
 }
 
 std::unique_ptr<Source> open_audio(const Files& files, Inputs inputs, const InputSpec& input,

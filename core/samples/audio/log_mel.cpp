@@ -1,5 +1,5 @@
-// Frames under a periodic Hann window, centred by reflection; their power spectra; triangular filters
-// of equal area on Slaney's mel scale up to 8 kHz; and then
+// Frames under a periodic Hann window, centred by reflection; their power spectra; triangular
+// filters of equal area on Slaney's mel scale up to 8 kHz; and then
 //
 //   (max(log10(x), the clip's maximum − 8) + 4) / 4
 
@@ -31,7 +31,8 @@ std::vector<MelFilter> mel_filters(const MelSettings& settings) {
   const double log_step = std::log(6.4) / 27;
   const double top_mel = kBendMel + std::log(kTopHertz / kBendHertz) / log_step;
   const auto corner = [&](size_t index) {
-    const double mel = top_mel * static_cast<double>(index) / static_cast<double>(settings.bands + 1);
+    const double mel =
+        top_mel * static_cast<double>(index) / static_cast<double>(settings.bands + 1);
     return kBendHertz * (mel < kBendMel ? mel / kBendMel : std::exp((mel - kBendMel) * log_step));
   };
   std::vector<MelFilter> filters(settings.bands);
@@ -57,7 +58,8 @@ std::vector<float> log_mel(std::span<const float> audio, const MelSettings& sett
   std::vector<double> window(settings.window);
   for (size_t i = 0; i < window.size(); ++i) {
     window[i] = std::pow(
-        std::sin(std::numbers::pi * static_cast<double>(i) / static_cast<double>(window.size())), 2);
+        std::sin(std::numbers::pi * static_cast<double>(i) / static_cast<double>(window.size())),
+        2);
   }
   Eigen::FFT<double> transform;
   std::vector<double> frame(window.size());
@@ -66,14 +68,16 @@ std::vector<float> log_mel(std::span<const float> audio, const MelSettings& sett
   const int64_t last = std::ssize(audio) - 1;
   for (size_t time = 0; time < settings.frames; ++time) {
     for (size_t i = 0; i < frame.size(); ++i) {
-      const int64_t at = std::abs(static_cast<int64_t>(time * settings.hop + i) - std::ssize(frame) / 2);
+      const int64_t at =
+          std::abs(static_cast<int64_t>(time * settings.hop + i) - std::ssize(frame) / 2);
       frame[i] = window[i] * audio[last - std::abs(last - at)];
     }
     transform.fwd(spectrum, frame);
     for (size_t band = 0; band < settings.bands; ++band) {
       double power = 0;
       size_t bin = filters[band].first_bin;
-      for (const double weight : filters[band].weights) power += weight * std::norm(spectrum[bin++]);
+      for (const double weight : filters[band].weights)
+        power += weight * std::norm(spectrum[bin++]);
       features[band * settings.frames + time] =
           static_cast<float>(std::log10(std::max(power, kLeastPower)));
     }

@@ -10,7 +10,8 @@
 namespace quantscope::inline samples {
 
 GeneratedInputs::GeneratedInputs(Inputs inputs, const GivenByInput& given,
-                                 const TensorMap& first_sample, uint64_t seed, bool leaves_token_inputs, Remarks& remarks)
+                                 const TensorMap& first_sample, uint64_t seed,
+                                 bool leaves_token_inputs, Remarks& remarks)
     : inputs_(inputs), seed_(seed) {
   TensorMap fillers;
   for (const auto& [input, data] : given) {

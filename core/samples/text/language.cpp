@@ -12,9 +12,11 @@ namespace {
 /// Embedding tables are padded to a round size, and tokenizers have a few tokens in reserve.
 constexpr int64_t kMostSpareTokens = 1024;
 
-void load_tokenizer(const Files& files, const InputSpec& ids, std::string path, Language& language) {
+void load_tokenizer(const Files& files, const InputSpec& ids, std::string path,
+                    Language& language) {
   if (path.empty()) path = file_beside(files, ids.model, "tokenizer.json").value_or("");
-  if (files.kind(path) == PathKind::folder && !path.empty()) path = join_path(path, "tokenizer.json");
+  if (files.kind(path) == PathKind::folder && !path.empty())
+    path = join_path(path, "tokenizer.json");
   if (path.empty()) {
     throw InputError(ids.model, "there is no tokenizer.json beside it, so it cannot be given text",
                      "Name one with --tokenizer");
@@ -23,8 +25,8 @@ void load_tokenizer(const Files& files, const InputSpec& ids, std::string path, 
   const auto size = static_cast<int64_t>(loaded->size());
   if (ids.index_limit && std::abs(*ids.index_limit - size) > kMostSpareTokens) {
     throw InputError(path,
-                     std::format("it does not fit the model: it has {} tokens, and the model {}", size,
-                                 *ids.index_limit),
+                     std::format("it does not fit the model: it has {} tokens, and the model {}",
+                                 size, *ids.index_limit),
                      "Name the model's own tokenizer.json with --tokenizer");
   }
   language.tokenizer = std::move(loaded);

@@ -23,14 +23,15 @@ namespace {
 
 bool names_a_text(std::string_view heading) {
   return is_one_of(lower_case(heading),
-                   {"text", "sentence", "sentence1", "sentence2", "text1", "text2", "text_a", "text_b",
-                    "text_pair", "question", "question1", "question2", "context", "query", "passage",
-                    "premise", "hypothesis", "content", "review"});
+                   {"text", "sentence", "sentence1", "sentence2", "text1", "text2", "text_a",
+                    "text_b", "text_pair", "question", "question1", "question2", "context", "query",
+                    "passage", "premise", "hypothesis", "content", "review"});
 }
 
 bool names_a_label(std::string_view heading) {
-  return is_one_of(lower_case(heading), {"label", "labels", "class", "category", "sentiment", "target",
-                                         "gold_label", "is_duplicate", "ner_tags", "tags"});
+  return is_one_of(lower_case(heading),
+                   {"label", "labels", "class", "category", "sentiment", "target", "gold_label",
+                    "is_duplicate", "ner_tags", "tags"});
 }
 
 struct Columns {
@@ -122,7 +123,8 @@ TextRecord record_of_json(std::string_view line, const std::string& subject) {
   if (row.is_string()) return {.text = row.get<std::string>()};
   const auto texts_in = [](const Json& value) {
     std::vector<std::string> texts;
-    for (const Json& each : value) texts.push_back(each.is_string() ? each.get<std::string>() : each.dump());
+    for (const Json& each : value)
+      texts.push_back(each.is_string() ? each.get<std::string>() : each.dump());
     return texts;
   };
   TextRecord record;
@@ -134,9 +136,9 @@ TextRecord record_of_json(std::string_view line, const std::string& subject) {
   }
   if (!record.words.empty()) sentences = {join(record.words, " ")};
   if (sentences.empty() || sentences.size() > 2) {
-    throw InputError(subject,
-                     row.is_discarded() ? "it is not JSON" : "it is not clear which member is the text",
-                     "Write an object on each line, with text, or sentence1 and sentence2, or tokens");
+    throw InputError(
+        subject, row.is_discarded() ? "it is not JSON" : "it is not clear which member is the text",
+        "Write an object on each line, with text, or sentence1 and sentence2, or tokens");
   }
   record.text = sentences[0];
   if (sentences.size() > 1) record.second = sentences[1];
@@ -150,7 +152,12 @@ bool holds_text(const Files& files, const std::string& path) {
   if (extension(path) == ".jsonl") return true;
   if (!is_one_of(extension(path), {".txt", ".tsv", ".csv"})) return false;
   std::string start = read_text_start(*files.open(path), kBytesToLookAt);
-  std::ranges::replace_if(start, [](char letter) { return std::string_view("\t,;\"'\r").find(letter) != std::string_view::npos; }, ' ');
+  std::ranges::replace_if(
+      start,
+      [](char letter) {
+        return std::string_view("\t,;\"'\r").find(letter) != std::string_view::npos;
+      },
+      ' ');
   size_t lines = 0;
   size_t naming_files = 0;
   for (const std::string_view line : split(start, '\n')) {

@@ -15,7 +15,8 @@ namespace {
 
 using tokenizer::Ids;
 
-/// 2,000 scored tokens give a KL divergence to about a tenth of itself, and a text may have millions.
+/// 2,000 scored tokens give a KL divergence to about a tenth of itself, and a text may have
+/// millions.
 constexpr size_t kUsualChunkLength = 128;
 constexpr size_t kUsualChunks = 32;
 /// Its second half must hold a token and the one that follows it.
@@ -45,24 +46,28 @@ class TextSource final : public Source {
 
   void read(const Files& files, const GivenData& data, const DataOptions& options) {
     const bool has_chunks = input_.predicts_tokens && !language_.config.is_masked_model;
-    const size_t length = length_for(options, has_chunks ? kUsualChunkLength : kUsualLongestSentence);
+    const size_t length =
+        length_for(options, has_chunks ? kUsualChunkLength : kUsualLongestSentence);
     for (const DataFile& file : data.files)
       has_chunks ? add_chunks(files, file, length) : add_sentences(files, file, length);
     const size_t all = rows_.size();
     if (has_chunks && !options.samples) rows_.resize(std::min(all, kUsualChunks * batch_));
     if (size() == 0) {
-      throw InputError(data.origins[0],
-                       has_chunks ? std::format("it is too short for one chunk of {} tokens", length)
-                                  : std::format("the model takes {} sentences at a time", batch_),
-                       has_chunks ? "Give more text, or a lower --sequence-length" : "Give more text");
+      throw InputError(
+          data.origins[0],
+          has_chunks ? std::format("it is too short for one chunk of {} tokens", length)
+                     : std::format("the model takes {} sentences at a time", batch_),
+          has_chunks ? "Give more text, or a lower --sequence-length" : "Give more text");
     }
     check_ids();
     std::string note = std::format(
         "Input '{}': {} from {}, tokenized by {}.", input_.name,
-        has_chunks ? std::format("{} of {} tokens", data.counted_in_use(all, batch_, "chunk"), length)
-                   : data.counted_in_use(all, batch_, "text"),
+        has_chunks
+            ? std::format("{} of {} tokens", data.counted_in_use(all, batch_, "chunk"), length)
+            : data.counted_in_use(all, batch_, "text"),
         first_few(data.origins), language_.tokenizer_path);
-    if (rows_.size() < all) note += std::format(" The first {} are used; --samples takes more.", rows_.size());
+    if (rows_.size() < all)
+      note += std::format(" The first {} are used; --samples takes more.", rows_.size());
     if (cut_ > 0) note += std::format(" {} had to be cut to {} tokens.", cut_, length);
     if (rows_.size() % batch_ > 0)
       note += std::format(" The last {} fill no batch of {}.", rows_.size() % batch_, batch_);
@@ -114,13 +119,15 @@ class TextSource final : public Source {
       values.resize(length, pad);
       all.insert(all.end(), values.begin(), values.end());
     }
-    return convert(Tensor::of({static_cast<int64_t>(batch_), static_cast<int64_t>(length)}, all), type);
+    return convert(Tensor::of({static_cast<int64_t>(batch_), static_cast<int64_t>(length)}, all),
+                   type);
   }
 
   size_t length_for(const DataOptions& options, size_t usual) const {
-    const size_t most = fixed_length_ > 0
-                            ? fixed_length_
-                            : static_cast<size_t>(language_.config.most_positions.value_or(INT32_MAX));
+    const size_t most =
+        fixed_length_ > 0
+            ? fixed_length_
+            : static_cast<size_t>(language_.config.most_positions.value_or(INT32_MAX));
     if (!options.sequence_length) return fixed_length_ > 0 ? most : std::min(usual, most);
     if (std::cmp_less(*options.sequence_length, kShortestChunk) ||
         std::cmp_greater(*options.sequence_length, most)) {
@@ -159,7 +166,8 @@ class TextSource final : public Source {
       std::vector<int64_t> classes;
       for (const std::string& label : record.labels) {
         const std::optional<int64_t> known = class_called(label);
-        if (!known && !unknown_label) unknown_label = std::format("'{}' on line {}", label, record.line);
+        if (!known && !unknown_label)
+          unknown_label = std::format("'{}' on line {}", label, record.line);
         classes.push_back(known.value_or(kNoLabel));
       }
       rows_.push_back(row_of(record, std::move(classes), length));
@@ -213,11 +221,12 @@ class TextSource final : public Source {
       if (row.ids.empty()) throw InputError(row.name, "it has no tokens", "Remove that line");
       const int64_t highest = std::ranges::max(row.ids);
       if (highest < input_.index_limit.value_or(INT64_MAX)) continue;
-      throw InputError(language_.tokenizer_path,
-                       std::format("it does not fit the model: it gives {} the id {}, and the model "
-                                   "has {} tokens",
-                                   row.name, highest, input_.index_limit.value_or(0)),
-                       "Name the model's own tokenizer.json with --tokenizer");
+      throw InputError(
+          language_.tokenizer_path,
+          std::format("it does not fit the model: it gives {} the id {}, and the model "
+                      "has {} tokens",
+                      row.name, highest, input_.index_limit.value_or(0)),
+          "Name the model's own tokenizer.json with --tokenizer");
     }
   }
 

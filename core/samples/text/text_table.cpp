@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "core/base/error.h"
-#include "core/base/strings.h"
 #include "core/base/files.h"
+#include "core/base/strings.h"
 
 namespace quantscope::inline samples {
 namespace {
@@ -52,7 +52,8 @@ std::vector<TableRow> split_rows(std::string_view rest, char separator) {
 std::pair<size_t, size_t> usual_width(const std::vector<TableRow>& rows) {
   std::map<size_t, size_t> counts = {{1, 0}};
   for (const TableRow& row : rows) ++counts[row.cells.size()];
-  return *std::ranges::max_element(counts, {}, [](auto each) { return std::pair(each.second, each.first); });
+  return *std::ranges::max_element(counts, {},
+                                   [](auto each) { return std::pair(each.second, each.first); });
 }
 
 /// The separator that splits most rows alike. Without one, each line is a cell.
@@ -85,10 +86,10 @@ std::vector<TableRow> read_text_table(std::string_view text, const std::string& 
   for (TableRow& row : rows) {
     while (row.cells.size() > width && row.cells.back().empty()) row.cells.pop_back();
     if (row.cells.size() == width) continue;
-    throw InputError(std::format("{}, line {}", path, row.line),
-                     std::format("it has {}, and most rows have {}",
-                                 counted(row.cells.size(), "cell"), width),
-                     "Put a text that holds the separator in double quotes, or give a txt file");
+    throw InputError(
+        std::format("{}, line {}", path, row.line),
+        std::format("it has {}, and most rows have {}", counted(row.cells.size(), "cell"), width),
+        "Put a text that holds the separator in double quotes, or give a txt file");
   }
   return rows;
 }

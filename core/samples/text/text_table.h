@@ -1,5 +1,5 @@
-// Tables whose cells are sentences. Unlike in a list of files, a row may start with #, an apostrophe
-// quotes nothing, and a cell may have several lines.
+// Tables whose cells are sentences. Unlike in a list of files, a row may start with #, an
+// apostrophe quotes nothing, and a cell may have several lines.
 
 #pragma once
 

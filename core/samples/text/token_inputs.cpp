@@ -29,8 +29,8 @@ Tensor empty_cache(const InputSpec& input, int64_t rows, const ModelConfig& conf
 int64_t past_length_in(const TensorMap& sample) {
   for (const auto& [name, tensor] : sample) {
     // Hybrid models also carry the states of convolutions, which have three axes.
-    if (role_of_input(name, tensor.type(), tensor.rank()) == InputRole::cache && tensor.rank() > 3 &&
-        !is_cross_attention_cache(name))
+    if (role_of_input(name, tensor.type(), tensor.rank()) == InputRole::cache &&
+        tensor.rank() > 3 && !is_cross_attention_cache(name))
       return tensor.shape()[tensor.rank() - 2];
   }
   return 0;
@@ -98,7 +98,8 @@ void complete_token_inputs(Inputs inputs, const ModelConfig& config, TensorMap& 
   const Tensor mask = full_mask(sample, ids, past_length_in(sample), is_past_real);
   for (const InputSpec& input : inputs) {
     const InputRole role = input.role();
-    if (!follows_tokens(input) || (sample.contains(input.name) && role != InputRole::attention_mask))
+    if (!follows_tokens(input) ||
+        (sample.contains(input.name) && role != InputRole::attention_mask))
       continue;
     Tensor value = Tensor::zeros(ElementType::int64, ids);
     if (role == InputRole::attention_mask) value = mask;

@@ -19,12 +19,12 @@ bool follows_tokens(const InputSpec& input);
 bool scores_the_vocabulary(std::string_view output, const Shape& shape,
                            std::optional<int64_t> vocabulary);
 
-/// Adds each such input that the sample lacks. A cache is empty, or zeros that the mask hides if its
-/// length is fixed. Throws InputError if a size cannot be known.
+/// Adds each such input that the sample lacks. A cache is empty, or zeros that the mask hides if
+/// its length is fixed. Throws InputError if a size cannot be known.
 void complete_token_inputs(Inputs inputs, const ModelConfig& config, TensorMap& sample);
 
-/// For each position of the token ids, whether the attention mask lets it count. Empty if the inputs
-/// have no such ids and mask.
+/// For each position of the token ids, whether the attention mask lets it count. Empty if the
+/// inputs have no such ids and mask.
 std::vector<bool> real_positions(const TensorMap& inputs);
 /// Each row's token ids, without its padding.
 std::vector<std::vector<int64_t>> real_tokens(const TensorMap& inputs);

@@ -32,7 +32,8 @@ fs::path output_path(const config::QuantizeArguments& arguments, const config::X
     return *given;
   const fs::path folder = given.value_or(config.output_folder);
   if (!config.output_prefix.empty()) return folder / (config.output_prefix + ".onnx");
-  const std::string stem(file_stem(config.request.model));
+  const bool is_folder = files.kind(config.request.model) == PathKind::folder;
+  const std::string stem(is_folder ? "model" : file_stem(config.request.model));
   const bool keeps_name =
       arguments.has_input_flag && !same_file(folder / (stem + ".onnx"), config.request.model);
   return folder / (stem + (keeps_name ? ".onnx" : ".q.onnx"));
@@ -138,6 +139,7 @@ bool run_command(const config::QuantizeArguments& arguments, Caller& caller) {
     analysis = redacted(analysis);
     result.statistics.clear();  // they are the samples' ranges and histograms
   }
+  const std::string models = folder.paths_of_models(result.model);
   const std::vector<NamedBytes> written =
       files_of(std::move(result), analysis, output.stem(), arguments.config.has_value(), caller);
   const bool replaces_a_model = files.kind(output) == PathKind::file;
@@ -150,7 +152,7 @@ bool run_command(const config::QuantizeArguments& arguments, Caller& caller) {
   if (!common.quiet) {
     const bool has_report = analysis.verdict.status != Status::unmeasured;
     caller.tell(
-        "Wrote " + output.string() +
+        "Wrote " + models +
         (has_report ? ". Open " + (output.parent_path() / written.back().name).string() : ""));
   }
   return gates.pass(analysis, caller);

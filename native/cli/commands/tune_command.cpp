@@ -42,6 +42,7 @@ bool run_command(const config::TuneArguments& arguments, Caller& caller) {
   const std::string text = report::terminal_report(result.analysis, caller.style());
   const Analysis analysis = common.redact ? redacted(result.analysis) : std::move(result.analysis);
   const std::string bundle = write_bundle(analysis);
+  const std::string models = folder.paths_of_models(result.model);
   std::vector<NamedBytes> written = std::move(result.model);
   written.push_back({stem + "_config.json", result.config});
   written.push_back({stem + "_curve.csv", report::curve_csv(analysis)});
@@ -55,7 +56,7 @@ bool run_command(const config::TuneArguments& arguments, Caller& caller) {
                   : text);
   const std::string beside = output.parent_path() / stem;
   if (!common.quiet) {
-    caller.tell("Wrote " + start.output + ", which 'quantscope quantize -c " + beside +
+    caller.tell("Wrote " + models + ", which 'quantscope quantize -c " + beside +
                 "_config.json' makes again" +
                 (common.redact ? ", given the models and the data flags" : "") + ". Open " +
                 beside + "_report.html");
@@ -65,8 +66,8 @@ bool run_command(const config::TuneArguments& arguments, Caller& caller) {
     const bool is_broken = analysis.verdict.status == Status::broken;
     const bool could_allow = request.allow.empty() && !analysis.target && tuning.stopped.empty();
     caller.tell("--goal '" + tuning.goal + "' is not met" +
-                (is_broken ? ", as the result is broken. " : ". ") + start.output +
-                " is the best that was found." +
+                (is_broken ? ", as the result is broken. " : ". ") + "The best that was found is " +
+                models + "." +
                 (could_allow ? " With --allow float, dynamic or float16, the search may leave "
                                "static integers."
                              : ""));

@@ -1,3 +1,4 @@
+#include "core/analysis/wording.h"
 #include "core/report/cells.h"
 #include "wasm/viewer/controls.h"
 #include "wasm/viewer/facts.h"
@@ -7,7 +8,6 @@
 #include "wasm/viewer/style/theme.h"
 #include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "core/analysis/wording.h"
 
 namespace quantscope::viewer {
 namespace {
