@@ -61,7 +61,7 @@ LayerResult describe_row(const ProbedModel& reference, const ProbedModel& candid
                   .candidate_tensor = candidate.stored(layers.candidate.back()).name,
                   .method = layers.method,
                   .block = head.block,
-                  .role = head.block ? std::optional(head.role) : std::nullopt,
+                  .role = head.role.empty() ? std::nullopt : std::optional(head.role),
                   .is_auxiliary = head.is_auxiliary};
   // A fused operator's row takes the candidate's type, not that of the last node that it replaces.
   const Layer& counterpart = candidate.layers()[layers.candidate[0]];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <ranges>
 #include <span>
 
@@ -14,6 +15,7 @@ namespace {
 /// Errors come in runs, so it is stretches of this many words that count as independent trials.
 constexpr size_t kWordsPerTrial = 10;
 constexpr size_t kWordsOfContext = 5;
+constexpr size_t kMostWordsShown = 24;
 constexpr size_t kMostRuns = 10;
 
 using WordList = std::span<const std::string>;
@@ -62,7 +64,9 @@ std::vector<ChangedRun> changed_runs(WordList reference, WordList candidate) {
 }
 
 std::string phrase_of(WordList words, size_t first, size_t end) {
-  return first == end ? "(nothing)" : join(words.subspan(first, end - first), " ");
+  if (first == end) return "(nothing)";
+  const std::string shown = join(words.subspan(first, std::min(end - first, kMostWordsShown)), " ");
+  return end - first > kMostWordsShown ? std::format("{} … ({} words)", shown, end - first) : shown;
 }
 
 }  // namespace
@@ -84,6 +88,7 @@ void WordErrors::add(const std::string& sample, const std::string& reference,
   }
   for (size_t trial = 0; trial < edits.size(); ++trial) {
     const size_t words = std::min(kWordsPerTrial, expected.size() - trial * kWordsPerTrial);
+    wrong_words_.add(static_cast<double>(std::min(edits[trial], words)), words);
     // Words that are made up where the reference hears none count too.
     errors_.add(static_cast<double>(edits[trial]),
                 edits[trial] > 0 ? std::max<size_t>(words, 1) : words);
@@ -94,11 +99,12 @@ void WordErrors::add(const std::string& sample, const std::string& reference,
 
 Range WordErrors::interval() const {
   // Without any error, the trials do not scatter. Wilson's interval still allows for rare ones.
-  const double mean = rate().value_or(0);
   const Range by_words =
-      wilson_interval(std::min(mean, 1.0), static_cast<double>(errors_.answers()));
-  const Range by_trials = errors_.interval({0, INFINITY}).value_or(by_words);
-  return {std::min(by_words.min, by_trials.min), std::max({by_words.max, by_trials.max, mean})};
+      wilson_interval(wrong_words_.mean().value_or(0), static_cast<double>(errors_.answers()));
+  // One loop of made-up words scatters the trials widely, but cannot make a low rate likelier.
+  const double least = wrong_words_.interval({0, 1}).value_or(by_words).min;
+  const double most = errors_.interval({0, INFINITY}).value_or(by_words).max;
+  return {std::min(by_words.min, least), std::max({by_words.max, most, rate().value_or(0)})};
 }
 
 }  // namespace quantscope::metrics

@@ -22,6 +22,7 @@ class WordErrors {
 
  private:
   MeanTally errors_;
+  MeanTally wrong_words_;  ///< at most all of a stretch, however many are inserted
   std::vector<Example> runs_;
 };
 

@@ -97,19 +97,6 @@ ByName<size_t> rows_of_all_tensors(const Graph& graph, ByName<size_t> rows) {
   return rows;
 }
 
-void name_outer_roles(std::vector<PairedLayer>& layers) {
-  if (std::ranges::none_of(layers,
-                           [](const PairedLayer& layer) { return layer.block.has_value(); }))
-    return;
-  for (PairedLayer& layer : layers) {
-    if (!layer.block && layer.op_type == "Gather" && !layer.constants.empty())
-      layer.role = "embedding";
-  }
-  for (auto layer = layers.rbegin(); !layer->block; ++layer) {
-    if (multiplies_matrices(layer->op_type)) layer->role = "head";
-  }
-}
-
 void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
                         EditablePair& models) {
   const Graph& graph = models.graph();
@@ -145,7 +132,6 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
   models.groups = find_range_groups({models.exact, models.given.encodings}, {});
   std::erase_if(models.groups,
                 [&](const RangeGroup& group) { return !layer_of(group.tensors[0]); });
-  name_outer_roles(models.layers);
   infer_scheme(models);
 }
 

@@ -78,7 +78,7 @@ TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerRe
     return row.impact ? score_cell(analysis, *row.impact) : Cell{};
   };
   const auto place = [](const LayerResult& row) {
-    return row.role && row.block ? std::format("{}:{}", *row.role, *row.block) : "";
+    return row.role.value_or("") + (row.role && row.block ? std::format(":{}", *row.block) : "");
   };
   TableMaker table(std::move(title), std::move(rows), limit);
   table.add("Layer", name, [](auto& row) { return row.tensor; }, kEssential);

@@ -61,6 +61,9 @@ size_t display_width(std::string_view text) {
 std::string shortened(std::string_view text, size_t width) {
   if (display_width(text) <= width) return std::string(text);
   if (width == 0) return {};
+  // PyTorch's exporter ends nearly every name so.
+  if (constexpr std::string_view kUsualEnd = "_output_0"; text.ends_with(kUsualEnd) && width > 1)
+    return shortened(text.substr(0, text.size() - kUsualEnd.size()), width - 1) + "…";
   const std::vector<Character> all = characters(text);
   const std::string_view head = text.substr(0, fitting_bytes(all, (width - 1) / 2));
   const size_t head_width = display_width(head);
@@ -93,8 +96,9 @@ std::vector<std::string> shortened_apart(const std::vector<std::string>& names, 
       alike = std::max(same, alike.value_or(0));
     }
     if (!alike) continue;
-    const std::string_view lead =
-        std::string_view(names[i]).substr(0, names[i].find_first_of("/. ", *alike + 1));
+    const size_t end = std::max(names[i].find_first_of("/. ", *alike + 1),
+                                fitting_bytes(characters(names[i]), width - 2));
+    const std::string_view lead = std::string_view(names[i]).substr(0, end);
     const size_t kept = fitting_bytes(characters(lead) | std::views::reverse, width - 2);
     texts[i] = std::format("{}{}{}", kept < lead.size() ? "…" : "", lead.substr(lead.size() - kept),
                            lead.size() < names[i].size() ? "…" : "");

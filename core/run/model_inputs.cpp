@@ -15,7 +15,11 @@ std::optional<int64_t> index_limit(const GraphIndex& index, const std::string& t
     if (rows) limit = std::min(*rows, limit.value_or(*rows));
   };
   const auto rows_of = [&](std::string table, int64_t axis) -> std::optional<int64_t> {
-    while (const Node* decoder = index.producer(table)) table = decoder->input(0);
+    for (const Node* step; (step = index.producer(table)); table = step->input(0)) {
+      if (step->is("Reshape")) return std::nullopt;
+      // A head and an embedding may share one table.
+      if (step->is("Transpose")) axis = axis == 0 ? 1 : 0;
+    }
     const Tensor* constant = index.graph().constant(table);
     const auto along = constant ? resolve_axis(axis, constant->rank()) : std::nullopt;
     return along ? std::optional(constant->shape()[*along]) : std::nullopt;

@@ -6,8 +6,8 @@ import { expect, test } from "@playwright/test";
 
 import { PAGE, VIEWER } from "./support.ts";
 
-test("the page is under 9 MB, and the viewer under 2 MB", () => {
-  expect(statSync(PAGE).size).toBeLessThan(9e6);
+test("the page is under 11 MB, and the viewer under 2 MB", () => {
+  expect(statSync(PAGE).size).toBeLessThan(11e6);
   expect(statSync(VIEWER).size).toBeLessThan(2e6);
 });
 

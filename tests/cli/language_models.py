@@ -41,7 +41,9 @@ def tokenizer_of(kind, texts=None):
         trainer = trainers.BpeTrainer(initial_alphabet=alphabet, **options)
         result.decoder = decoders.ByteLevel()
     else:
-        result = Tokenizer(Unigram() if kind == "unigram" else BPE(unk_token="[UNK]", fuse_unk=True))
+        result = Tokenizer(
+            Unigram() if kind == "unigram" else BPE(unk_token="[UNK]", fuse_unk=True)
+        )
         result.normalizer = normalizers.NFKC()
         result.pre_tokenizer, result.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
         trainer = (
@@ -84,7 +86,7 @@ class Builder:
     def linear(self, x, rows, columns, role=None, gain=1, name=None):
         product = self.op("MatMul", x, self.rng.normal(0, gain / rows**0.5, (rows, columns)))
         result = self.op("Add", product, self.rng.normal(0, 0.1, columns), name=name)
-        self.roles[result] = role
+        self.roles |= {result: role} if role else {}
         return result
 
     def norm(self, x, name=None):
@@ -107,7 +109,10 @@ class Builder:
             for each, role in [(x, "query"), (source, "key"), (source, "value")]
         )
         if has_cache:
-            key, value = self.with_cache(key, f"{block}.key"), self.with_cache(value, f"{block}.value")
+            key, value = (
+                self.with_cache(key, f"{block}.key"),
+                self.with_cache(value, f"{block}.value"),
+            )
         scores = self.op("MatMul", query, self.op("Transpose", key, perm=[0, 1, 3, 2]))
         scores = self.op("Mul", scores, HEAD**-0.5)
         weights = self.op("Softmax", self.op("Add", scores, mask) if mask else scores)
@@ -122,8 +127,9 @@ class Builder:
             if states:
                 heard = self.attention(self.norm(x), states, None, block, prefix="cross_")
                 x = self.op("Add", x, heard)
-            up = self.linear(self.norm(x), WIDTH, 2 * WIDTH, (block, "up"))
-            x = self.op("Add", x, self.linear(self.op("Relu", up), 2 * WIDTH, WIDTH, (block, "down")))
+            up = self.op("Relu", self.linear(self.norm(x), WIDTH, 2 * WIDTH))
+            self.roles[up] = (block, "up")
+            x = self.op("Add", x, self.linear(up, 2 * WIDTH, WIDTH, (block, "down")))
         return x
 
     def hiding(self, is_seen):
@@ -189,7 +195,9 @@ def merged(build):
         results = [helper.make_value_info(f"{side}_{each.name}", each.type) for each in b.outputs]
         branches[f"{side}_branch"] = helper.make_graph(b.nodes, side, [], results)
     b.input("use_cache_branch", [1], TensorProto.BOOL)
-    b.nodes = [helper.make_node("If", ["use_cache_branch"], [o.name for o in b.outputs], **branches)]
+    b.nodes = [
+        helper.make_node("If", ["use_cache_branch"], [o.name for o in b.outputs], **branches)
+    ]
     return b
 
 
@@ -226,7 +234,9 @@ def dynamic_twin(source, target, coarse=()):
             codes = np.round(numpy_helper.to_array(tensor) / 63).astype(np.int8)
             tensor.CopyFrom(numpy_helper.from_array(codes, tensor.name))
         if tensor.name.replace("_scale", "_quantized") in weights and "_scale" in tensor.name:
-            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor) * 63, tensor.name))
+            tensor.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(tensor) * 63, tensor.name)
+            )
     onnx.save(model, target)
     return target
 

@@ -22,7 +22,7 @@ def divergences(reference, candidate):
 
 
 def with_role(builder, *roles):
-    return [name for name, role in builder.roles.items() if role and role[1] in roles]
+    return [name for name, role in builder.roles.items() if role[1] in roles]
 
 
 class Decoder:
@@ -78,7 +78,7 @@ def test_both_sides_continue_the_text_on_their_own_caches(decoder, coarse):
 def test_the_verdict_goes_by_kl_and_not_by_the_caches(compare, decoder, coarse):
     assert compare(decoder.float, decoder.sound, *decoder.data)["verdict"]["status"] == "fine"
     assert coarse["verdict"]["status"] in ("degraded", "broken")
-    assert [output["name"] for output in coarse["outputs"] if output["is_main"]] == ["logits"]
+    assert [output["name"] for output in coarse["outputs"] if output["main"]] == ["logits"]
 
 
 def test_a_fault_of_the_cache_shows_only_step_by_step(compare, decoder, tmp_path):
@@ -99,10 +99,14 @@ def test_blocks_and_roles_come_from_the_structure(decoder, coarse):
     assert (worst["name"], worst["share"] > 0.9) == ("head", True)
 
 
-def test_a_remedy_is_proved_by_kl_and_its_flags_repair_the_model(compare, quantize, decoder, coarse):
+def test_a_remedy_is_proved_by_kl_and_its_flags_repair_the_model(
+    compare, quantize, decoder, coarse
+):
     finding = coarse["findings"][0]
     assert finding["proof"]["kl"]["after"] < finding["proof"]["kl"]["before"] / 10
-    mended = quantize(decoder.float, "--amend", decoder.coarse, "--remedy", "float=head", *decoder.data)
+    mended = quantize(
+        decoder.float, "--amend", decoder.coarse, "--remedy", "float=head", *decoder.data
+    )
     assert compare(decoder.float, mended.path, *decoder.data)["verdict"]["status"] == "fine"
 
 
@@ -134,7 +138,9 @@ class Encoder:
         self.builder = lm.encoder(self.tokenizer.get_vocab_size(), task, **options)
         config = {"id2label": dict(enumerate(CLASSES))} if task == "text" else {}
         self.float = lm.save(self.builder, folder / "model.onnx", self.tokenizer, config=config)
-        self.twin = lm.dynamic_twin(self.float, folder / "twin.onnx", with_role(self.builder, "down"))
+        self.twin = lm.dynamic_twin(
+            self.float, folder / "twin.onnx", with_role(self.builder, "down")
+        )
         self.ids = [self.tokenizer.encode(text).ids for text in self.texts]
         self.labels = np.arange(60) % 3
         rows = zip(self.texts, self.labels, strict=True)
@@ -152,7 +158,9 @@ def test_a_classifier_shows_its_accuracy_and_the_sentences_that_flipped(compare,
     was, now = np.argmax(encoder.outputs(), -1)
     assert result["outputs"][0]["agreement"] == pytest.approx((was == now).mean())
     assert result["accuracy"]["candidate"] == pytest.approx((now == encoder.labels).mean())
-    flipped = {(encoder.texts[i], CLASSES[was[i]], CLASSES[now[i]]) for i in np.flatnonzero(was != now)}
+    flipped = {
+        (encoder.texts[i], CLASSES[was[i]], CLASSES[now[i]]) for i in np.flatnonzero(was != now)
+    }
     shown = {(each["input"], each["reference"], each["candidate"]) for each in result["examples"]}
     assert shown
     assert shown <= flipped
@@ -172,7 +180,9 @@ def test_embeddings_are_pooled_and_their_neighbours_compared(compare, tmp_path):
     result = compare(encoder.float, encoder.twin, *encoder.data)
     pooled = np.array([[each.mean(0) for each in side] for side in encoder.outputs()])
     was, now = pooled / np.linalg.norm(pooled, axis=-1, keepdims=True)
-    assert result["outputs"][0]["pooled_cosine"] == pytest.approx((was * now).sum(1).mean(), abs=1e-3)
+    assert result["outputs"][0]["pooled_cosine"] == pytest.approx(
+        (was * now).sum(1).mean(), abs=1e-3
+    )
     nearest = [np.argsort(-side @ side.T)[:, 1:11] for side in (was, now)]
     recall = np.mean([len(set(a) & set(b)) / 10 for a, b in zip(*nearest, strict=True)])
     assert result["outputs"][0]["agreement"] == pytest.approx(recall, abs=0.01)
@@ -188,7 +198,12 @@ def test_padding_counts_in_no_figure_and_no_range(compare, quantize, tmp_path):
     loud[0] *= 1000
     reference = models.save(models.with_constants(encoder.builder.model(), c0=loud), encoder.float)
     ids = np.array([[np.pad(each, (0, 40 - len(each)))] for each in encoder.ids])
-    np.savez(tmp_path / "padded.npz", input_ids=ids, attention_mask=np.int64(ids > 0), token_type_ids=0 * ids)
+    np.savez(
+        tmp_path / "padded.npz",
+        input_ids=ids,
+        attention_mask=np.int64(ids > 0),
+        token_type_ids=0 * ids,
+    )
 
     twin = quantize(reference, "--data", tmp_path / "padded.npz", "--no-diagnosis").path
     padded, plain = (
@@ -210,7 +225,9 @@ def test_a_token_with_huge_activations_is_named(compare, tmp_path):
         for ids in (np.int64([each]) for each in encoder.ids)
     ]
     kinds = ["MatMul", "LayerNormalization"]
-    twin = models.quantize(encoder.float, tmp_path / "qdq.onnx", samples, op_types_to_quantize=kinds)
+    twin = models.quantize(
+        encoder.float, tmp_path / "qdq.onnx", samples, op_types_to_quantize=kinds
+    )
     finding = compare(encoder.float, twin, *encoder.data)["findings"][0]
     assert finding["cause"] == "token-outliers"
-    assert "'[SEP]'" in finding["evidence"]
+    assert "'[SEP]'" in finding["summary"]

@@ -57,14 +57,20 @@ def test_a_waveform_is_standardized_if_its_config_says_so(fed, tmp_path):
 def test_streaming_frames_begin_with_their_context(fed, tmp_path):
     frames = fed("1, 2000", lm.write_wav(tmp_path / "a.wav", chirps(0.3)), "--hop", 1600)
     padded = np.pad(chirps(0.3), (400, 0))
-    np.testing.assert_allclose(np.concatenate(frames), [padded[at : at + 2000] for at in (0, 1600, 3200)])
+    np.testing.assert_allclose(
+        np.concatenate(frames), [padded[at : at + 2000] for at in (0, 1600, 3200)]
+    )
 
 
 def test_silent_empty_and_damaged_audio_is_refused(refusal, tmp_path):
     model = models.parse("g (float[1, n] x) => (float[1, n] y) { y = Neg(x) }")
     arguments = [models.save(model, tmp_path / "m.onnx")] * 2
-    assert "silent" in refusal(*arguments, "--data", lm.write_wav(tmp_path / "a.wav", np.zeros(900)))
-    assert "no audio" in refusal(*arguments, "--data", lm.write_wav(tmp_path / "a.wav", np.zeros(0)))
+    assert "silent" in refusal(
+        *arguments, "--data", lm.write_wav(tmp_path / "a.wav", np.zeros(900))
+    )
+    assert "no audio" in refusal(
+        *arguments, "--data", lm.write_wav(tmp_path / "a.wav", np.zeros(0))
+    )
     (tmp_path / "a.flac").write_text("not audio")
     assert "no WAV or FLAC" in refusal(*arguments, "--data", tmp_path / "a.flac")
 
@@ -80,11 +86,15 @@ class Speech:
             lm.merged(lambda side: lm.decoder(size, hears=True, prefix=side)),
             self.float / "decoder_model_merged.onnx",
             self.tokenizer,
-            config={"decoder_start_token_id": START, "eos_token_id": size, "max_target_positions": 30},
+            config={
+                "decoder_start_token_id": START,
+                "eos_token_id": size,
+                "max_target_positions": 30,
+            },
             preprocessor_config={"feature_extractor_type": "WhisperFeatureExtractor"},
         )
         lm.save(encoder, self.float / "encoder_model.onnx")
-        downs = [name for name, role in encoder.roles.items() if role and role[1] == "down"]
+        downs = [name for name, role in encoder.roles.items() if role[1] == "down"]
         for name, coarse in [("encoder_model", downs), ("decoder_model_merged", [])]:
             lm.dynamic_twin(self.float / f"{name}.onnx", self.twin / f"{name}_int8.onnx", coarse)
         self.audio = chirps(WINDOWS * FRAMES / 100)
@@ -122,10 +132,16 @@ def test_the_word_error_rate_is_split_between_encoder_and_decoder(compare, speec
     result = compare(speech.float, speech.twin, *speech.data)
     output = result["outputs"][0]
     assert output["wer"] == pytest.approx(speech.wer(speech.twin, speech.twin), abs=0.05)
-    assert output["wer_of_encoder"] == pytest.approx(speech.wer(speech.twin, speech.float), abs=0.05)
-    assert output["wer_of_decoder"] == pytest.approx(speech.wer(speech.float, speech.twin), abs=0.05)
+    assert output["wer_of_encoder"] == pytest.approx(
+        speech.wer(speech.twin, speech.float), abs=0.05
+    )
+    assert output["wer_of_decoder"] == pytest.approx(
+        speech.wer(speech.float, speech.twin), abs=0.05
+    )
     assert result["verdict"]["status"] in ("degraded", "broken")
     assert result["examples"][0]["kind"] == "words"
+    blocks = [layer["block"] for layer in result["layers"] if layer["role"] == "down"]
+    assert blocks == list(range(2 * lm.BLOCKS))
     finding = result["findings"][0]
     assert finding["tensors"][0].startswith("/encoder/")
     assert finding["proof"]["wer"]["after"] < finding["proof"]["wer"]["before"]
@@ -142,7 +158,10 @@ def test_an_amended_folder_is_an_encoder_and_a_merged_decoder_again(quantscope, 
     assert result.returncode == 0, result.stderr
     for part in ("encoder", "decoder"):
         assert f"{part}_model.onnx" in result.stderr
-        written, given = onnx.load(tmp_path / f"{part}_model.onnx"), onnx.load(next(speech.twin.glob(f"{part}*")))
+        written, given = (
+            onnx.load(tmp_path / f"{part}_model.onnx"),
+            onnx.load(next(speech.twin.glob(f"{part}*"))),
+        )
         onnx.checker.check_model(written)
         for ends in ("input", "output"):
             assert getattr(written.graph, ends) == getattr(given.graph, ends)

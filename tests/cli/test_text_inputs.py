@@ -23,10 +23,14 @@ def fed(quantscope, tmp_path):
     """What an encoder is given for each sample of a file."""
 
     def run(tokenizer, data, name="input_ids"):
-        model = lm.save(lm.encoder(tokenizer.get_vocab_size(), "text"), tmp_path / "m.onnx", tokenizer)
+        model = lm.save(
+            lm.encoder(tokenizer.get_vocab_size(), "tokens"), tmp_path / "m.onnx", tokenizer
+        )
         result = quantscope("dump", model, "--data", data, "-o", tmp_path / name, "--quiet")
         assert result.returncode == 0, result.stderr
-        return [np.load(path)[0].tolist() for path in sorted((tmp_path / name).glob(f"*/{name}.npy"))]
+        return [
+            np.load(path)[0].tolist() for path in sorted((tmp_path / name).glob(f"*/{name}.npy"))
+        ]
 
     return run
 
@@ -83,7 +87,7 @@ def test_a_pair_of_sentences_gets_its_token_types(fed, tmp_path):
     ("name", "content", "cause"),
     [
         ("latin.txt", "caf\xe9 au lait\n".encode("latin-1"), "UTF-8"),
-        ("rows.jsonl", b'{"text": "a cat"}\n{"text": \n', "rows.jsonl:2"),
+        ("rows.jsonl", b'{"text": "a cat"}\n{"text": \n', "line 2"),
         ("rows.jsonl", b'{"one": "a cat", "two": "a dog", "three": "a b"}\n', "which member"),
         ("wide.csv", b"a cat,a dog,a bird\nthe cat,the dog,the bird\n", "which of its columns"),
     ],

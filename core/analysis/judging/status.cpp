@@ -99,7 +99,10 @@ bool has_gap(const Analysis& analysis, std::string_view kind) {
 }
 
 OutputStatus status_of(const OutputResult& output) {
-  if (output.identical) return {&output, identical, Reason::identical};
+  // Steps on a cache run other nodes than a whole text does.
+  const LanguageFigures& figures = output.language;
+  const bool steps_differ = figures.wer > 0 || (figures.stepwise && figures.stepwise->kl > 0);
+  if (output.identical && !steps_differ) return {&output, identical, Reason::identical};
   if (output.candidate_name.empty() && output.error.elements == 0)
     return {&output, degraded, Reason::missing};
   if (output.error.new_non_finite > 0) return {&output, broken, Reason::non_finite};

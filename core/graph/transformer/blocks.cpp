@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "core/graph/transformer/structure.h"
@@ -17,12 +18,18 @@ constexpr size_t kLongestPeriod = 32;
 /// For each layer with weights, its level from 1 on. Others have 0.
 std::vector<size_t> levels_of(const std::vector<Layer>& layers, const Graph& lifted) {
   std::vector<size_t> height(layers.size());
+  size_t top = 0;
   for (size_t at = layers.size(); at-- > 0;) {
-    for (const size_t reader : layers[at].readers)
+    std::multiset<size_t> of_products;
+    for (const size_t reader : layers[at].readers) {
       height[at] = std::max(height[at], height[reader]);
+      if (weight_shape_of(layers[reader], lifted)) of_products.insert(height[reader]);
+    }
+    // An encoder gives keys and values to each block of its decoder, and goes before all of them.
+    if (of_products.size() >= 4 && *of_products.begin() != *of_products.rbegin()) height[at] = top;
     if (weight_shape_of(layers[at], lifted)) ++height[at];
+    top = std::max(top, height[at]);
   }
-  const size_t top = layers.empty() ? 0 : std::ranges::max(height);
   for (size_t at = 0; at < layers.size(); ++at)
     height[at] = weight_shape_of(layers[at], lifted) ? top + 1 - height[at] : 0;
   return height;

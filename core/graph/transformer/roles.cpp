@@ -52,6 +52,20 @@ class RoleNamer {
     return counts;
   }
 
+  /// The tables before the blocks, and the products after them.
+  void name_ends() {
+    bool follows_blocks = true;
+    for (size_t at = layers_.size(); at-- > 0;) {
+      const Layer& layer = layers_[at];
+      follows_blocks &= !(layer.block && has_weights(at));
+      if (layer.block || layer.is_auxiliary) continue;
+      if (follows_blocks && has_weights(at)) role_at(at) = "head";
+      if (layer.op_type() == "Gather" &&
+          std::ranges::count(layer.constants, layer.head().input(0)) > 0)
+        role_at(at) = "embedding";
+    }
+  }
+
  private:
   bool has_weights(size_t at) const { return weight_shape_of(layers_[at], lifted_) != nullptr; }
   bool multiplies_activations(size_t at) const {
@@ -151,6 +165,7 @@ void name_roles(std::vector<Layer>& layers, const Graph& lifted) {
   Counts before;
   for (const auto& [block, members] : blocks)
     before = namer.name_block(members, before, block > 0 && !blocks.contains(block + 1));
+  if (!blocks.empty()) namer.name_ends();
   for (Layer& layer : layers) {
     if (!layer.last_step) continue;
     layer.block = layers[*layer.last_step].block;

@@ -11,6 +11,7 @@
 #include "core/base/strings.h"
 #include "core/dumps/open_dump.h"
 #include "core/graph/onnx/onnx_file.h"
+#include "core/graph/operators.h"
 #include "core/io/archives/zips_as_folders.h"
 #include "core/io/natural_order.h"
 #include "core/io/table.h"
@@ -28,7 +29,6 @@
 #include "core/samples/text/token_inputs.h"
 #include "core/side_files/side_file.h"
 #include "core/targets/target_file.h"
-#include "core/graph/operators.h"
 
 namespace quantscope::jobs {
 namespace {

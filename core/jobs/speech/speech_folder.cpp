@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <format>
+#include <functional>
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/samples/remarks.h"
-
-#include <functional>
 
 namespace quantscope::jobs {
 namespace {

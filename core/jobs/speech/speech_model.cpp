@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/encodings/lifting/decode_model.h"
 #include "core/encodings/merged_model.h"
 #include "core/graph/branches.h"
 #include "core/graph/edit.h"
@@ -11,7 +12,6 @@
 #include "core/run/decoder.h"
 #include "core/run/model_inputs.h"
 #include "core/samples/text/token_inputs.h"
-#include "core/encodings/lifting/decode_model.h"
 
 namespace quantscope::jobs {
 namespace {

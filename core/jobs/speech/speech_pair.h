@@ -4,11 +4,11 @@
 
 #include "core/analysis/analysis.h"
 #include "core/base/host.h"
+#include "core/io/archives/zip.h"
 #include "core/jobs/speech/speech_folder.h"
 #include "core/jobs/speech/transcriber.h"
 #include "core/metrics/task_choice.h"
 #include "core/samples/remarks.h"
-#include "core/io/archives/zip.h"
 
 namespace quantscope::jobs {
 
