@@ -1,1 +1,1 @@
-quantscope_folder(COLD USES quantize)
+quantscope_folder(COLD USES compare quantize)

@@ -26,7 +26,7 @@ Behavior behavior_in(const Json& section) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"});
   const std::string name = section.value("behavior", "Isolated");
-  const auto* found = std::ranges::find(kNames, name);
+  const auto found = std::ranges::find(kNames, name);
   if (found == kNames.end()) throw std::invalid_argument("the behavior " + name);
   return static_cast<Behavior>(found - kNames.begin());
 }

@@ -108,6 +108,8 @@ struct Tokenizer::Parts {
     }
     for (const Json& entry : file.value("added_tokens", Json::array())) add_token(entry);
     read_templates(file.value("post_processor", Json()), templates);
+    if (const Json cut = file.value("truncation", Json()); cut.is_object())
+      longest = cut.at("max_length").get<size_t>();
   }
 
   void name(int64_t id, const std::string& token) {
@@ -171,6 +173,7 @@ struct Tokenizer::Parts {
   AddedTokens in_raw_text;
   AddedTokens in_normalized_text;
   Templates templates;
+  std::optional<size_t> longest;
 };
 
 Tokenizer::Tokenizer(const File& file, const std::string& path) {
@@ -243,6 +246,8 @@ std::optional<int64_t> Tokenizer::id_of(const std::string& token) const {
   }
   return std::nullopt;
 }
+
+std::optional<size_t> Tokenizer::longest() const { return parts_->longest; }
 
 size_t Tokenizer::size() const { return parts_->tokens.size(); }
 

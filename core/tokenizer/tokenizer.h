@@ -42,6 +42,8 @@ class Tokenizer {
   /// Whether it is a control token, such as the end of a text.
   bool is_special(int64_t id) const;
   std::optional<int64_t> id_of(const std::string& token) const;
+  /// The length at which the file asks for sentences to be cut, if it does.
+  std::optional<size_t> longest() const;
   /// One more than the highest id.
   size_t size() const;
 

@@ -50,10 +50,10 @@ std::vector<std::string_view> characters_of(std::string_view text) {
 }
 
 std::vector<std::string> words_of(std::string_view text) {
-  static const Regex kPunctuation(R"(\p{P})");
+  static const Regex kMark(R"(\p{P})");
   static const Regex kWord(
       R"([\p{Han}\p{Hiragana}\p{Katakana}]|[^\s\p{Han}\p{Hiragana}\p{Katakana}]+)");
-  const std::string plain = kPunctuation.replace(in_lower_case(text), "");
+  const std::string plain = kMark.replace(in_lower_case(text), "");
   const std::vector<std::string_view> words = kWord.matches(plain);
   return {words.begin(), words.end()};
 }

@@ -22,7 +22,7 @@ export interface Analysis {
   verdict: { status: string; summary: string };
   gaps: { kind: string }[];
   samples: number;
-  outputs: (Figures & { name: string; top1_agreement: number })[];
+  outputs: (Figures & { name: string; top1_agreement: number; kl: number; wer: number })[];
   accuracy: { reference: number; candidate: number } | null;
   layers: Layer[];
   unmatched: { side: string; name: string; reason: string }[];

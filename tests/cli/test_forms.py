@@ -90,9 +90,8 @@ def test_every_layer_and_weight_is_paired(request, compare, form):
     analysis = compare(bench.path, twin, *bench.data)
 
     layers = [row for row in analysis["layers"] if row["op_type"] != "Input"]
-    assert [row["tensor"] for row in layers] == list(
-        CNN_LAYERS if model == "cnn" else ENCODER_LAYERS
-    )
+    joined = [name for name in ENCODER_LAYERS if name != "up"]  # it is one layer with its bias
+    assert [row["tensor"] for row in layers] == (list(CNN_LAYERS) if model == "cnn" else joined)
     assert analysis["unmatched"] == analysis["warnings"] == []
     assert {row["match"]["method"] for row in layers} == {"structure"}
     assert least_db < min(row["isolated"]["sqnr_db"] for row in layers) < most_db

@@ -55,6 +55,13 @@ FORMS = {
     "lines.txt": lambda path: path.write_text("\n\n".join(TEXTS) + "\n"),
     "windows.txt": lambda path: path.write_text("\r\n".join(TEXTS), "utf-16", newline=""),
     "bare.tsv": lambda path: path.write_text("".join(f"{text}\t1\n" for text in TEXTS)),
+    "unlabelled_first.tsv": lambda path: path.write_text(
+        f"{TEXTS[0]}\tn/a\n{TEXTS[1]}\t1\n{TEXTS[2]}\t1"
+    ),
+    "unicode_text.txt": lambda path: write_table(
+        path, [("text", "label"), *((text, 0) for text in TEXTS)], "utf-16", delimiter="\t"
+    ),
+    "one_column.csv": lambda path: write_table(path, [["Customer Review"], *zip(TEXTS)]),
     "excel.csv": lambda path: write_table(
         path, [("idx", "label", "sentence"), *((7, 0, text) for text in TEXTS)], "utf-8-sig"
     ),
@@ -72,6 +79,22 @@ def test_every_form_of_a_file_gives_the_same_ids(fed, tmp_path, name):
     tokenizer = lm.tokenizer_of("wordpiece", lm.sentences(50) + TEXTS)
     FORMS[name](tmp_path / name)
     assert fed(tokenizer, tmp_path / name) == [tokenizer.encode(text).ids for text in TEXTS]
+
+
+def test_sentences_are_cut_where_the_tokenizer_says(fed, tmp_path):
+    tokenizer, texts = lm.tokenizer_of("wordpiece"), lm.sentences(4)
+    tokenizer.enable_truncation(6)
+    (tmp_path / "texts.txt").write_text("\n".join(texts))
+    assert fed(tokenizer, tmp_path / "texts.txt") == [tokenizer.encode(text).ids for text in texts]
+
+
+def test_labels_under_an_unknown_heading_get_a_warning(compare, tmp_path):
+    tokenizer = lm.tokenizer_of("wordpiece")
+    model = lm.save(lm.encoder(tokenizer.get_vocab_size(), "text"), tmp_path / "m.onnx", tokenizer)
+    write_table(tmp_path / "t.csv", [("Opinion", "Stars"), *((text, 1) for text in TEXTS)])
+    result = compare(model, model, "--data", tmp_path / "t.csv")
+    assert (result["samples"], result["accuracy"]) == (3, None)
+    assert "no column called 'label'" in result["warnings"][0]
 
 
 def test_a_pair_of_sentences_gets_its_token_types(fed, tmp_path):

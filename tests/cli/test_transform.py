@@ -192,11 +192,7 @@ def test_external_data_and_descriptions_come_through(quantscope, tmp_path, model
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
-        (
-            "top = ReduceMax(i) logits = Mul(odds, top) m = Multinomial<sample_size = 64>(logits) "
-            "c = Cast<to = 1>(m) y = Squeeze(c)",
-            "random operators",
-        ),
+        ("r = RandomUniform<shape = [64]>() s = ReduceMax(i) y = Mul(r, s)", "random operators"),
         ("y = Sub(i, i)", "no output has a finite value but 0"),
         ("c = custom.Mystery(k) y = Add(c, i)", "lacks an operator of its input"),
         ("y = Reshape(i, five)", "does not run on random inputs"),
@@ -204,7 +200,8 @@ def test_external_data_and_descriptions_come_through(quantscope, tmp_path, model
 )
 def test_what_cannot_be_verified_says_so(transform, nodes, reason):
     text = f"G (float[N] x) => (float[M] y) {{ i = Identity(x) {nodes} }}"
-    result = transform(parse(text, k=1.0, five=[5], odds=np.ones((1, 8), "f")), "simplify")
+    opset = 10 if "Random" in nodes else 17  # from 11 on, both sides draw the same numbers
+    result = transform(parse(text, opset=opset, k=1.0, five=[5]), "simplify")
     assert result.last["changed"] > 0
     assert "unverified" in result.last["summary"]
     assert reason in result.warnings

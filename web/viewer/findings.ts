@@ -27,7 +27,8 @@ export function enlivenFindings(
   findings: Outline["findings"],
   { select, tryFix }: FindingActions,
 ): void {
-  for (const [index, card] of report.querySelectorAll<HTMLElement>(".qs-card").entries()) {
+  const cards = report.querySelectorAll<HTMLElement>("[data-testid=finding]");
+  for (const [index, card] of cards.entries()) {
     const { tensors = [], args = [] } = findings[index] ?? {};
     const actions = element("div", { className: "actions" });
     const remedies = args.filter((_, at) => args[at - 1] === "--remedy");

@@ -178,6 +178,8 @@ class ModelMaker {
   }
 
   DataSplit split_of(const SampleSet& all) const {
+    // One window of few may hold all the word errors.
+    if (state_.speech && !state_.calibrates() && !request_.set_aside) return {all, 0};
     // A remedy is fitted to the same samples as it was for its proof.
     if (!request_.set_aside)
       return state_.is_amending() ? DataSplit(all) : DataSplit::sparing_small_sets(all);

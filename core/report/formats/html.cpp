@@ -87,10 +87,10 @@ std::string list(const Section& section) {
 std::string html_cards(const Section& section) {
   std::string html = "<div class=\"qs-cards\">\n";
   for (const outline::Card& card : section.cards) {
-    html += std::format(
-        R"(<article class="qs-card" data-testid="finding"><h4>{} <small>{}</small></h4>)"
-        "\n<p>{}</p>\n<dl>",
-        escaped(card.title), escaped(card.tag), escaped(card.text));
+    html += std::format(R"(<article class="qs-card" data-testid="{}"><h4>{} <small>{}</small></h4>)"
+                        "\n<p>{}</p>\n<dl>",
+                        card.text.empty() ? "example" : "finding", escaped(card.title),
+                        escaped(card.tag), escaped(card.text));
     for (const auto& [label, text, is_code] : card.facts) {
       html += std::format("<dt>{}</dt><dd{}>{}</dd>", label, is_code ? R"( class="qs-code")" : "",
                           escaped(text));

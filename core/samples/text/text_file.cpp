@@ -61,12 +61,19 @@ bool has_repeats(const std::vector<std::string>& cells) {
 }
 
 bool starts_with_a_header(const std::vector<TableRow>& rows) {
+  constexpr size_t kMostWordsOfAHeading = 3;
   const std::vector<std::string>& first = rows[0].cells;
+  const bool has_sentence = std::ranges::any_of(first, [](const std::string& cell) {
+    return split(cell, ' ').size() > kMostWordsOfAHeading;
+  });
   for (size_t column = 0; column < first.size(); ++column) {
     const std::vector<std::string> below = cells_in(std::span(rows).subspan(1), column);
     const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
-    if (names_a_text(first[column]) || names_a_label(first[column]) ||
-        (!below.empty() && std::ranges::all_of(below, is_number) && !is_number(first[column])))
+    const bool ends_like_a_heading =
+        !has_sentence && names_a_text(first[column].substr(first[column].find_last_of(" _") + 1));
+    if (ends_like_a_heading || names_a_text(first[column]) || names_a_label(first[column]) ||
+        (!has_sentence && !below.empty() && std::ranges::all_of(below, is_number) &&
+         !is_number(first[column])))
       return true;
   }
   return false;
@@ -99,7 +106,15 @@ Columns choose_columns(const std::vector<std::string>& header, std::span<const T
   return named;
 }
 
-std::vector<TextRecord> records_of_table(std::string_view text, const std::string& path) {
+/// As Excel saves "Unicode Text".
+bool has_tabs_throughout(std::string_view text) {
+  return std::ranges::all_of(split(text, '\n'), [](std::string_view line) {
+    return trim(line).empty() || trim(line).find('\t') != std::string_view::npos;
+  });
+}
+
+std::vector<TextRecord> records_of_table(std::string_view text, const std::string& path,
+                                         Remarks& remarks) {
   std::vector<TableRow> rows = read_text_table(text, path);
   std::vector<std::string> header;
   if (!rows.empty() && starts_with_a_header(rows)) {
@@ -108,6 +123,11 @@ std::vector<TextRecord> records_of_table(std::string_view text, const std::strin
   }
   if (rows.empty()) return {};
   const Columns columns = choose_columns(header, rows, path);
+  if (!columns.label && header.size() > columns.texts.size()) {
+    remarks.warnings.push_back(
+        std::format("{} has no column called 'label', so there is no accuracy. Its columns are {}.",
+                    file_name(path), first_few(header)));
+  }
   std::vector<TextRecord> records;
   for (const TableRow& row : rows) {
     TextRecord& record = records.emplace_back(row.line, row.cells[columns.texts[0]]);
@@ -169,12 +189,13 @@ bool holds_text(const Files& files, const std::string& path) {
   return naming_files == 0 || 2 * naming_files < lines;
 }
 
-std::vector<TextRecord> read_text_records(const Files& files, const std::string& path) {
+std::vector<TextRecord> read_text_records(const Files& files, const std::string& path,
+                                          Remarks& remarks) {
   const std::string text = read_text(*files.open(path), path);
   const std::string type = extension(path);
   std::vector<TextRecord> records;
-  if (type == ".tsv" || type == ".csv") {
-    records = records_of_table(text, path);
+  if (type == ".tsv" || type == ".csv" || (type == ".txt" && has_tabs_throughout(text))) {
+    records = records_of_table(text, path, remarks);
   } else {
     size_t number = 0;
     for (const std::string_view line : split(text, '\n')) {

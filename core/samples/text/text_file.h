@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/files.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::inline samples {
 
@@ -22,6 +23,7 @@ bool holds_text(const Files& files, const std::string& path);
 
 /// The lines of a txt file, or the rows of a tsv, csv or jsonl file. Never empty. Throws InputError
 /// if the file is malformed, or if it is not clear which columns to take.
-std::vector<TextRecord> read_text_records(const Files& files, const std::string& path);
+std::vector<TextRecord> read_text_records(const Files& files, const std::string& path,
+                                          Remarks& remarks);
 
 }  // namespace quantscope::inline samples

@@ -46,8 +46,10 @@ class TextSource final : public Source {
 
   void read(const Files& files, const GivenData& data, const DataOptions& options) {
     const bool has_chunks = input_.predicts_tokens && !language_.config.is_masked_model;
-    const size_t length =
-        length_for(options, has_chunks ? kUsualChunkLength : kUsualLongestSentence);
+    const size_t length = length_for(
+        options, has_chunks ? kUsualChunkLength
+                            : std::max(tokenizer_.longest().value_or(kUsualLongestSentence),
+                                       kShortestChunk));
     for (const DataFile& file : data.files)
       has_chunks ? add_chunks(files, file, length) : add_sentences(files, file, length);
     const size_t all = rows_.size();
@@ -144,7 +146,7 @@ class TextSource final : public Source {
     if (extension(file.path) == ".txt") {
       text = read_text(*files.open(file.path), file.path);
     } else {
-      for (const TextRecord& record : read_text_records(files, file.path))
+      for (const TextRecord& record : read_text_records(files, file.path, remarks_))
         text += record.text + (record.second ? " " + *record.second : "") + "\n";
     }
     Ids opening = tokenizer_.opening();
@@ -162,7 +164,7 @@ class TextSource final : public Source {
   void add_sentences(const Files& files, const DataFile& file, size_t length) {
     const size_t first = rows_.size();
     std::optional<std::string> unknown_label;
-    for (const TextRecord& record : read_text_records(files, file.path)) {
+    for (const TextRecord& record : read_text_records(files, file.path, remarks_)) {
       std::vector<int64_t> classes;
       for (const std::string& label : record.labels) {
         const std::optional<int64_t> known = class_called(label);

@@ -58,7 +58,7 @@ std::pair<size_t, size_t> usual_width(const std::vector<TableRow>& rows) {
 
 /// The separator that splits most rows alike. Without one, each line is a cell.
 std::vector<TableRow> split_best(std::string_view text, const std::string& path) {
-  const bool is_tsv = extension(path) == ".tsv";
+  const bool is_tsv = extension(path) != ".csv";
   std::vector<TableRow> best = split_rows(text, is_tsv ? '\t' : '\0');
   size_t most_alike = best.size() * 9 / 10;
   for (const char separator : is_tsv ? std::string_view() : "\t;,|") {

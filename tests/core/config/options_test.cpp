@@ -27,7 +27,7 @@ std::string example_for(const Option& option) {
     case Type::flag: return "true";
     case Type::on_off: return "on";
     case Type::integer:
-    case Type::size: return "7";
+    case Type::size: return std::to_string(std::max<int64_t>(7, option.traits.least));
     case Type::number: return "0.999912345678";
     default: return "a=b";
   }
