@@ -7,6 +7,8 @@
 #include "core/report/outline.h"
 #include "core/report/text.h"
 
+#include <format>
+
 namespace quantscope::report {
 namespace {
 
