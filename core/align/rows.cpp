@@ -3,8 +3,10 @@
 #include <format>
 #include <set>
 
+#include "core/align/channel_factors.h"
 #include "core/align/nearest.h"
 #include "core/analysis/wording.h"
+#include "core/graph/operators.h"
 
 namespace quantscope::align {
 namespace {
@@ -34,6 +36,17 @@ std::vector<size_t> with_earlier_steps(const std::vector<size_t>& chain,
     }
   }
   return {all.begin(), all.end()};
+}
+
+/// Whether the layer only gives each feature a factor for the matrix products that read it. They
+/// are measured with it, and their weights with the factors undone.
+bool smooths_an_input(const ProbedModel& model, size_t at) {
+  const std::vector<size_t>& readers = model.layers()[at].readers;
+  return model.layers()[at].op_type() == "Mul" &&
+         constant_factors(model, {&at, 1}).values().size() > 1 && !readers.empty() &&
+         std::ranges::all_of(readers, [&](size_t reader) {
+           return is_matrix_product(model.layers()[reader].op_type());
+         });
 }
 
 }  // namespace
@@ -93,6 +106,7 @@ std::vector<Unmatched> unmatched_layers(const ProbedModel& reference, const Prob
     for (size_t i = 0; i < model.layers().size(); ++i) {
       const Layer& layer = model.layers()[i];
       if (pair_of[i] || (layer.last_step && pair_of[*layer.last_step])) continue;
+      if (!is_reference && smooths_an_input(model, i)) continue;
       const Probe& probe = model.probe_of(i);
       std::string reason = std::format(
           "the {} has no tensor like this {} {} in its place, under its name or with its values",

@@ -3,13 +3,8 @@
 #include <algorithm>
 
 #include "core/base/strings.h"
-#include "core/graph/onnx/infer_types.h"
+#include "core/calibrate/float_run.h"
 #include "core/graph/operators.h"
-#include "core/graph/transformer/masks.h"
-#include "core/run/padding.h"
-#include "core/run/segments.h"
-#include "core/run/tap.h"
-#include "core/samples/sample_order.h"
 
 namespace quantscope::calibrate {
 namespace {
@@ -26,17 +21,8 @@ void note_provider(const Provider& provider, const Runner& runner, Remarks& rema
 PartialCalibration observe(const Model& model, const std::vector<std::string>& tensors,
                            const ByName<int64_t>& axes, const SampleSet& samples, size_t held_out,
                            Shard shard, const Host& host, Remarks& remarks) {
-  Model sized = model;
-  infer_types(sized, samples.load(0).inputs);
-  const std::optional<Provider> provider = host.runtime.provider();
-  const Tap tap(sized, tensors,
-                {.segment_bytes = kHandySegment, .on_provider = provider.has_value()}, host);
-
-  const Padding padding(tap.runner(), tensors);
   PartialCalibration result;
-  ByName<size_t> steps;
   for (const std::string& name : tensors) {
-    steps.emplace(name, steps.size());
     const auto axis = axes.find(name);
     result.fitted.tensors.try_emplace(
         name, axis == axes.end() ? std::nullopt : std::optional(axis->second));
@@ -44,29 +30,22 @@ PartialCalibration observe(const Model& model, const std::vector<std::string>& t
   result.held_out = result.fitted;
   const size_t first = shard.first(samples.size());
   const size_t count = shard.end(samples.size()) - first;
-  SampleOrder order;
-  order.run(host.workers, tap.threads(), count, [&](size_t turn) {
-    const size_t index = (first + turn + held_out) % samples.size();
-    Observations& seen = index < held_out ? result.held_out : result.fitted;
-    const Sample sample = samples.load(index);
-    const Padding::Filter real_part = padding.in(sample.inputs);
-    tap.run(sample, [&](const std::string& name, const Tensor& whole) {
-      if (whole.type() != ElementType::float32) return;
-      Tensor tensor = real_part(name, whole);
-      // Masked scores stay in, as it is by them that a mask is found and kept out of 8 bits.
-      if (tensor.size() < whole.size() && std::ranges::min(whole.values<float>()) <= kMildestMask)
-        tensor = whole;
-      if (tensor.size() == 0) return;
-      order.enter(turn, steps.at(name));
-      seen.tensors.at(name).add(first + turn, tensor);
-      order.leave(turn);
-    });
-    order.enter(turn, SampleOrder::kLastStep);
-    ++seen.samples;
-    result.sample_checksums.push_back(samples.checksum(index));
-    host.progress.report("Calibrating", turn + 1, count);
-  });
-  if (provider) note_provider(*provider, tap.runner(), remarks);
+  // Those that are held out come last.
+  const auto index_at = [&](size_t turn) { return (first + turn + held_out) % samples.size(); };
+  const auto part_at = [&](size_t turn) -> Observations& {
+    return index_at(turn) < held_out ? result.held_out : result.fitted;
+  };
+  const FloatRun run(model, tensors, samples, host);
+  run.visit(first + held_out, count, "Calibrating",
+            [&](size_t turn, const std::string& name, const Tensor& tensor) {
+              part_at(turn).tensors.at(name).add(first + turn, tensor);
+            });
+  for (size_t turn = 0; turn < count; ++turn) {
+    ++part_at(turn).samples;
+    result.sample_checksums.push_back(samples.checksum(index_at(turn)));
+  }
+  if (const std::optional<Provider> provider = host.runtime.provider())
+    note_provider(*provider, run.runner(), remarks);
   return result;
 }
 

@@ -1,10 +1,12 @@
 #include "core/config/quantize_flags.h"
 
 #include <array>
+#include <bit>
 #include <format>
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/targets/target_file.h"
 
 namespace quantscope::config {
 namespace {
@@ -13,6 +15,15 @@ namespace {
 size_t choice_index(std::string_view option, const std::string& text, std::string_view kind) {
   QuantizeRequest any;
   return option_named(options_of(any), option).choice_index(text, kind);
+}
+
+/// Whether the model is likely to go to a chip's compiler. Those take int8, and want every tensor
+/// quantized. ONNX Runtime's integer kernels for x86 take uint8.
+bool is_for_a_chip(const QuantizeRequest& request) {
+  return (!request.target.empty() && request.target != targets::kStandardTarget) ||
+         !request.encodings_to_write.empty() || !request.passes.empty() ||
+         !request.postprocess_passes.empty() || request.is_from_config || request.symmetric ||
+         request.power_of_two;
 }
 
 ElementType parse_type(std::string_view option, const std::string& text) {
@@ -54,6 +65,44 @@ quantize::FloatBudget float_budget_at(int level) {
   if (level == 1) return {.share_of_noise = 0.5, .one_in = 10};
   if (level == 2) return {.share_of_noise = 0.9, .one_in = 4};
   return {};
+}
+
+void parse_blocks(const QuantizeRequest& request, quantize::QuantizeSettings& settings) {
+  settings.scheme.block_size = request.block_size.value_or(0);
+  settings.packs_blocks =
+      request.block_form.empty() || choice_index("block-form", request.block_form, "form") == 0;
+  if (!request.block_size) return;
+  const int64_t size = *request.block_size;
+  const std::string flag = std::format("--block-size {}", size);
+  if (request.per_tensor || request.power_of_two) {
+    throw InputError(flag, "each block has a scale of its own, of any value",
+                     request.per_tensor ? "Leave out --per-tensor" : "Leave out --power-of-two");
+  }
+  if (!request.encodings_to_write.empty() ||
+      (!request.target.empty() && request.target != targets::kStandardTarget)) {
+    throw InputError(flag, "no target or side file has blocks", "Leave out one or the other");
+  }
+  if (request.weights_only && settings.packs_blocks &&
+      (size < 16 || size > 256 || !std::has_single_bit(static_cast<uint64_t>(size)))) {
+    throw InputError(flag, "MatMulNBits takes blocks of 16, 32, 64, 128 or 256",
+                     "Give one of those, or add --block-form qdq");
+  }
+}
+
+void choose_weights_only(const QuantizeRequest& request, quantize::QuantizeSettings& settings) {
+  if (request.precision_level > 0) {
+    throw InputError("--weights-only",
+                     std::format("precision level {} is another kind of model",
+                                 request.precision_level.value_or(0)),
+                     "Leave out one or the other");
+  }
+  if (!request.target.empty() && request.target != targets::kStandardTarget) {
+    throw InputError("--weights-only", request.target + " needs quantized activations",
+                     "Leave out one or the other");
+  }
+  settings.format = quantize::Format::weights_only;
+  if (!request.head.empty())
+    settings.head = static_cast<quantize::Head>(choice_index("head", request.head, "width"));
 }
 
 /// The target's scheme, as far as the flags do not narrow it.
@@ -102,10 +151,12 @@ void warn_of_idle_flags(const QuantizeRequest& request, const quantize::Quantize
     if (is_given && level > highest_level) idle.emplace_back(flag);
   };
   up_to(2, !request.activations.empty(), "--activations");
+  up_to(2, !request.coverage.empty(), "--coverage");
+  up_to(2, request.block_size && !request.weights_only, "--block-size");
   up_to(2, request.symmetric, "--symmetric");
   up_to(2, !request.method.empty() && request.method != "auto", "--method");
   up_to(2, request.percentile.has_value(), "--max-percentile");
-  up_to(2, request.finetune_level > 0, "--finetune-level");
+  up_to(2, request.finetune_level > 0 && !request.weights_only, "--finetune-level");
   up_to(2, !request.statistics.empty(), "--statistics");
   up_to(2, !request.regions.empty(), "custom_setting");
   up_to(kDynamicLevel, !request.weights.empty(), "--weights");
@@ -115,7 +166,15 @@ void warn_of_idle_flags(const QuantizeRequest& request, const quantize::Quantize
   up_to(kFloat16Level, !request.truncate.empty(), "--truncate");
   if (!idle.empty()) {
     remarks.warnings.push_back(
-        std::format("No effect at precision level {}: {}.", level, join(idle)));
+        request.weights_only
+            ? std::format("No effect with --weights-only: {}.", join(idle))
+            : std::format("No effect at precision level {}: {}.", level, join(idle)));
+  }
+  if (!request.head.empty() && !request.weights_only)
+    remarks.warnings.emplace_back("--head has no effect except with --weights-only.");
+  if (!request.block_form.empty() && !(request.weights_only && request.block_size)) {
+    remarks.warnings.emplace_back(
+        "--block-form has no effect except with --weights-only and --block-size.");
   }
 
   const auto is_idle_in = [&](const quantize::Region& region) {
@@ -135,24 +194,43 @@ void warn_of_idle_flags(const QuantizeRequest& request, const quantize::Quantize
 }  // namespace
 
 int precision_level_of(quantize::Format format) {
-  return std::array{0, kDynamicLevel, kFloat16Level,
+  return std::array{0, kDynamicLevel, kDynamicLevel, kFloat16Level,
                     kSimplifyOnlyLevel}[static_cast<size_t>(format)];
+}
+
+QuantizeRequest with_defaults_named(QuantizeRequest request) {
+  if (is_for_a_chip(request) || request.weights_only || !request.amend.empty() ||
+      request.precision_level >= kDynamicLevel)
+    return request;
+  if (request.activations.empty()) request.activations = "uint8";
+  if (request.coverage.empty()) request.coverage = "auto";
+  return request;
+}
+
+quantize::Coverage coverage_of(const QuantizeRequest& request) {
+  const std::string name = with_defaults_named(request).coverage;
+  return name.empty() ? quantize::Coverage::all
+                      : static_cast<quantize::Coverage>(choice_index("coverage", name, "coverage"));
 }
 
 quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,
                                           const targets::Target* target, Remarks& remarks) {
   quantize::QuantizeSettings settings;
   const ElementType weights = parse_type("weights", request.weights);
-  settings.scheme = {.activations = {parse_type("activations", request.activations),
-                                     request.symmetric, request.power_of_two},
-                     .weights = {weights, is_signed_integer(weights), request.power_of_two},
-                     .per_tensor = request.per_tensor};
+  settings.scheme = {
+      .activations = {parse_type("activations", with_defaults_named(request).activations),
+                      request.symmetric, request.power_of_two},
+      .weights = {weights, is_signed_integer(weights), request.power_of_two},
+      .per_tensor = request.per_tensor};
   calibrate::RangeRule& ranges = settings.ranges;
   ranges.method = parse_method(request.method).value_or(ranges.method);
   ranges.percentile = checked_percentile(request.percentile).value_or(ranges.percentile);
   const int level = checked_precision(request.precision_level).value_or(0);
   settings.format = format_at(level);
   settings.float_budget = float_budget_at(level);
+  settings.coverage = coverage_of(request);
+  if (request.weights_only) choose_weights_only(request, settings);
+  parse_blocks(request, settings);
   // The steps change weights and biases, which a side file does not carry to the float model.
   const int64_t finetune = request.finetune_level.value_or(
       request.encodings_to_write.empty() ? settings.finetune_level : 0);

@@ -12,7 +12,14 @@ inline constexpr int kDynamicLevel = 3;
 inline constexpr int kFloat16Level = 4;
 inline constexpr int kSimplifyOnlyLevel = 100;
 
+/// A weights-only model counts as a dynamic one: neither has a range for any activation.
 int precision_level_of(quantize::Format format);
+
+/// The request with the defaults that a config would not have, so that its config makes its model.
+QuantizeRequest with_defaults_named(QuantizeRequest request);
+
+/// As given, or else its default.
+quantize::Coverage coverage_of(const QuantizeRequest& request);
 
 /// All that needs no model; the regions have no nodes yet. Warns of what would have no effect.
 quantize::QuantizeSettings parse_settings(const QuantizeRequest& request,

@@ -39,6 +39,11 @@ struct QuantizeRequest {
   std::string target;
   std::string activations;
   std::string weights;
+  std::string coverage;
+  bool weights_only = false;
+  std::optional<int64_t> block_size;
+  std::string block_form;
+  std::string head;
   bool per_tensor = false;
   bool symmetric = false;
   bool power_of_two = false;
@@ -68,6 +73,7 @@ struct QuantizeRequest {
   std::string task = "auto";              ///< likewise
   std::vector<std::string> main_outputs;  ///< likewise
   metrics::MetricFunction metric;         ///< likewise
+  bool is_from_config = false;            ///< which has XSlim's defaults for the scheme
   Remarks remarks;                        ///< on the config that the request came from
 };
 
@@ -85,7 +91,7 @@ inline void add_scheme(Options& options, QuantizeRequest& request) {
       {"finetune-level", &request.finetune_level, "LEVEL",
        "0: none, which is the default for tune. 1: equalization and bias correction. 2, 3: also "
        "rounding that minimizes the error, for the worst layers or for all",
-       {.default_value = "1, or 0 with a side file",
+       {.default_value = "1; 3 for a transformer; 0 with a side file",
         .choices = {{"0", "0: none"}, {"1", "1: channels and biases"},
                     {"2", "2: and the worst weights"}, {"3", "3: and all weights"}},
         .not_in = kConfig, .label = "Tuning", .is_basic = true}},
@@ -99,11 +105,36 @@ inline void add_scheme(Options& options, QuantizeRequest& request) {
       {"max-percentile", &request.percentile, "SHARE", "For the method percentile",
        {.default_value = "0.9999", .not_in = kConfig, .label = "Percentile"}},
       {"activations", &request.activations, "TYPE", "int8, uint8, int16 or uint16",
-       {.default_value = "int8", .choices = {{"int8"}, {"uint8"}, {"int16"}, {"uint16"}},
+       {.default_value = "uint8, or int8 for a chip",
+        .choices = {{"int8"}, {"uint8"}, {"int16"}, {"uint16"}},
         .label = "Activations", .is_basic = true}},
       {"weights", &request.weights, "TYPE", "int8 or int4, symmetric; uint8 or uint4, asymmetric",
        {.default_value = "int8", .choices = {{"int8"}, {"uint8"}, {"int4"}, {"uint4"}},
         .label = "Weights", .is_basic = true}},
+      // In the order of quantize::Coverage.
+      {"coverage", &request.coverage, "WHICH",
+       "Which activations are codes. products: only what convolutions and matrix products need. "
+       "all: every one, as an NPU needs. auto: products for a transformer",
+       {.default_value = "auto, or all for a chip",
+        .choices = {{"auto", "Chosen for the model"}, {"products", "What products need"},
+                    {"all", "All"}},
+        .label = "Quantized activations"}},
+      {"weights-only", &request.weights_only, "", "Leave all activations in float",
+       {.label = "Weights only", .is_basic = true}},
+      {"block-size", &request.block_size, "N",
+       "One scale for each N weights of a matrix product's output channel",
+       {.least = 2, .label = "Block size", .is_basic = true}},
+      {"block-form", &request.block_form, "FORM",
+       "How --weights-only writes blocks. packed: ONNX Runtime's MatMulNBits. qdq: standard ONNX",
+       {.default_value = "packed", .choices = {{"packed", "MatMulNBits"}, {"qdq", "Q/DQ"}},
+        .label = "Form of blocks"}},
+      // In the order of quantize::Head.
+      {"head", &request.head, "WIDTH",
+       "For the embedding table and the last matrix product, with --weights-only: 8-bit, same (as "
+       "the other weights) or float",
+       {.default_value = "8-bit",
+        .choices = {{"8-bit", "8 bits"}, {"same", "As the other weights"}, {"float", "Float"}},
+        .label = "Head and embedding"}},
       {"per-tensor", &request.per_tensor, "", "One scale for a weight, not one for each channel",
        {.label = "One scale for each weight", .is_basic = true}},
       {"symmetric", &request.symmetric, "", "Activations have 0 in the middle of their codes",

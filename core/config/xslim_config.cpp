@@ -1,6 +1,7 @@
 #include "core/config/xslim_config.h"
 
 #include "core/config/own_config.h"
+#include "core/config/quantize_flags.h"
 #include "core/config/xslim_inputs.h"
 #include "core/io/saved_path.h"
 #include "core/io/text.h"
@@ -105,6 +106,7 @@ XslimConfig read_xslim_config(const Files& files, const std::string& path, Quant
   const ConfigValue root = parse_config(text, path);
   XslimConfig config{std::move(flags)};
   QuantizeRequest& request = config.request;
+  request.is_from_config = true;
   const bool has_data_flag = !request.data.data.empty();
   read_own_parameters(section(root, kOwnSection), files, request);
   read_passes(root, path, request);
@@ -143,7 +145,7 @@ std::string write_config(const QuantizeRequest& request) {
       request.percentile.value_or(0));
   put(!request.truncate.empty(), quantization, "truncate_var_names", request.truncate);
   put(!request.keep_float.empty(), quantization, "ignore_op_names", request.keep_float);
-  root[kOwnSection] = own_parameters_of(request);
+  root[kOwnSection] = own_parameters_of(with_defaults_named(request));
   return root.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 

@@ -1,6 +1,8 @@
 #include "core/encodings/grid.h"
 
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "core/tensor/layout.h"
 
@@ -33,38 +35,8 @@ Range clipped_range(std::span<const float> values, Range whole, const Grid& grid
   return best;
 }
 
-/// The scale and the zero point with the least squared error, of a few that clip more and more. A
-/// symmetric block has one code more below its middle than above. A negative scale gives that side
-/// to the block's largest value.
-std::pair<float, float> fit_block(std::span<const float> values, const Grid& grid,
-                                  bool may_be_negative) {
-  const auto [least, most] = std::ranges::minmax(values);
-  const auto lowest = static_cast<float>(grid.codes().min);
-  const auto highest = static_cast<float>(grid.codes().max);
-  const auto middle = static_cast<float>(middle_of(grid.codes()));
-  const float low = std::min(least, 0.0F);
-  const float centred = may_be_negative
-                            ? (most > -least ? most : least) / (lowest - middle)
-                            : std::max(most / (highest - middle), least / (lowest - middle));
-  const float whole = grid.symmetric ? centred : (std::max(most, 0.0F) - low) / (highest - lowest);
-  std::pair best(1.0F, middle);
-  if (!std::isnormal(whole)) return best;
-  const float zero_point = grid.symmetric ? middle : lowest - std::rint(low / whole);
-  float least_error = INFINITY;
-  for (int step = 0; step < (bits_of(grid.type) < 8 ? 8 : 1); ++step) {
-    const float scale = whole * (1 - 0.03F * static_cast<float>(step));
-    float error = 0;
-    for (const float value : values) {
-      const float miss = value - scale * std::rint(std::clamp(value / scale, lowest - zero_point,
-                                                              highest - zero_point));
-      error += miss * miss;
-    }
-    if (error >= least_error) continue;
-    least_error = error;
-    best = {scale, zero_point};
-  }
-  return best;
-}
+/// To even, for magnitudes below 2²². Unlike `rint`, it is no call on a baseline x86.
+float nearest_whole(float value) { return (value + 0x1.8p23F) - 0x1.8p23F; }
 
 }  // namespace
 
@@ -125,6 +97,52 @@ Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const 
   return encoding;
 }
 
+// It tries a few scales that clip more and more. A symmetric block has one code more below its
+// middle than above, and a negative scale gives that side to the block's largest value.
+BlockFit fit_block(std::span<const float> values, std::span<const float> importance,
+                   const Grid& grid, bool may_be_negative) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const auto lowest = static_cast<float>(grid.codes().min);
+  const auto highest = static_cast<float>(grid.codes().max);
+  const auto middle = static_cast<float>(middle_of(grid.codes()));
+  const float low = std::min(least, 0.0F);
+  const float high = std::max(most, 0.0F);
+  const float centred = may_be_negative
+                            ? (most > -least ? most : least) / (lowest - middle)
+                            : std::max(most / (highest - middle), least / (lowest - middle));
+  const float whole = grid.symmetric ? centred : (high - low) / (highest - lowest);
+  BlockFit best{1, middle};
+  if (!std::isnormal(whole)) return best;
+  float least_error = INFINITY;
+  const auto attempt = [&](float scale, float zero_point) {
+    const auto weighted_error = [=, inverse = 1 / scale](float value, float weight) {
+      const float code =
+          std::min(std::max(value * inverse, lowest - zero_point), highest - zero_point);
+      const float miss = value - scale * nearest_whole(code);
+      return weight * miss * miss;
+    };
+    const float error = std::transform_reduce(values.begin(), values.end(), importance.begin(),
+                                              0.0F, std::plus(), weighted_error);
+    if (error >= least_error) return;
+    least_error = error;
+    best = {scale, zero_point};
+  };
+  // With 8 bits, clipping never pays.
+  const int trials = bits_of(grid.type) < 8 ? 9 : 1;
+  for (int trial = 0; trial < trials; ++trial) {
+    const float scale = whole * (trials == 1 ? 1 : 1.03F - 0.03F * static_cast<float>(trial));
+    if (grid.symmetric) {
+      attempt(scale, middle);
+      continue;
+    }
+    // The two zero points that come nearest to centring the block among the codes.
+    const float below = std::floor((lowest + highest - (low + high) / scale) / 2);
+    attempt(scale, std::clamp(below, lowest, highest));
+    attempt(scale, std::clamp(below + 1, lowest, highest));
+  }
+  return best;
+}
+
 Encoding block_encoding_for(const Tensor& constant, size_t axis, int64_t block_size,
                             const Grid& grid, bool may_be_negative) {
   Encoding encoding{.type = grid.type,
@@ -135,13 +153,14 @@ Encoding block_encoding_for(const Tensor& constant, size_t axis, int64_t block_s
   const std::span<const float> values = constant.values<float>();
   const auto size = static_cast<size_t>(block_size);
   std::vector<float> block;
+  const std::vector<float> alike(std::min(size, layout.channels), 1);
   for (size_t outer = 0; outer < layout.outer; ++outer) {
     for (size_t first = 0; first < layout.channels; first += size) {
       block.resize(std::min(size, layout.channels - first));
       for (size_t inner = 0; inner < layout.inner; ++inner) {
         for (size_t i = 0; i < block.size(); ++i)
           block[i] = values[(outer * layout.channels + first + i) * layout.inner + inner];
-        const auto [scale, zero_point] = fit_block(block, grid, may_be_negative);
+        const auto [scale, zero_point] = fit_block(block, alike, grid, may_be_negative);
         encoding.scales.push_back(scale);
         encoding.zero_points.push_back(zero_point);
       }

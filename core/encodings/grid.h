@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/encodings/encoding.h"
@@ -37,6 +38,15 @@ Encoding encoding_for(const Tensor& constant, std::optional<size_t> axis, const 
 /// makes the error smaller. ONNX wants positive scales, and a packed weight may have any.
 Encoding block_encoding_for(const Tensor& constant, size_t axis, int64_t block_size,
                             const Grid& grid, bool may_be_negative);
+
+struct BlockFit {
+  float scale;
+  float zero_point;
+};
+
+/// For one such block, with the least squared error. Each value's counts by its `importance`.
+BlockFit fit_block(std::span<const float> values, std::span<const float> importance,
+                   const Grid& grid, bool may_be_negative);
 
 /// The codes of one output channel or one element, counted from its zero point.
 struct RowGrid {

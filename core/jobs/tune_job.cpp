@@ -20,6 +20,7 @@
 #include "core/jobs/quantizing/make_model.h"
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/jobs/quantizing/random_inputs.h"
+#include "core/quantize/placement.h"
 #include "core/search/tuner.h"
 #include "core/targets/target_file.h"
 
@@ -187,7 +188,8 @@ class TuneJob {
     if (!split.has_own_report())
       remarks_.gaps.push_back(gap_of_fitted_samples("most of the samples are copies of one"));
     start_.most_samples = all.size();
-    if (start_.amend.empty() && !start_.finetune_level) start_.finetune_level = 0;
+    if (start_.amend.empty() && !start_.finetune_level)
+      start_.finetune_level = first_finetune_level(original.graph);
     const Model quantized = given ? std::move(*given) : model_to_start_from();
 
     // Even that selection is too small to show an agreement, so fitted samples join it.
@@ -221,6 +223,13 @@ class TuneJob {
   }
 
  private:
+  /// The search itself tries the steps of level 1, except for smoothing, which is no edit of a
+  /// plan.
+  int first_finetune_level(const Graph& graph) const {
+    const quantize::Coverage coverage = quantize::coverage_for(graph, config::coverage_of(start_));
+    return coverage == quantize::Coverage::products ? 1 : 0;
+  }
+
   /// Adds to the curve and to the recipe.
   EncodedModel tune_part(search::SearchContext& search, const Model& given,
                          quantize::QuantPlan fixed, bool is_only_part, const SampleSet& judging,

@@ -61,6 +61,11 @@ Kernel quantizer_kernel(const std::string& input, const Encoding& encoding, Roun
 
 }  // namespace
 
+std::optional<Kernel> kernel_for(const IntegerLayer& layer, const Arithmetic& arithmetic) {
+  Compute compute = make_compute(layer, arithmetic);
+  return compute ? std::optional(layer_kernel(layer, std::move(compute))) : std::nullopt;
+}
+
 RuntimeError misfit(const IntegerLayer& layer, std::span<const Tensor> operands) {
   std::vector<std::string> shapes;
   for (const Tensor& operand : operands) shapes.push_back(describe(operand.shape()));
@@ -78,6 +83,11 @@ Kernels Chip::kernels_for(const Graph& graph) const {
   const ByName<Encoding> encodings = find_encodings(index);
   Kernels kernels;
   for (const Node& node : graph.nodes) {
+    if (is_matrix_product(node.op_type) && arithmetic_.saturates_pairs) {
+      const std::optional<IntegerLayer> layer = product_in_float(node, index, encodings);
+      if (auto kernel = layer ? kernel_for(*layer, arithmetic_) : std::nullopt)
+        kernels.emplace(node.outputs[0], std::move(*kernel));
+    }
     if (node.is("MatMulInteger") && arithmetic_.saturates_pairs) {
       if (auto kernel = make_dynamic_product(node, index, arithmetic_))
         kernels.emplace(node.outputs[0], std::move(*kernel));
@@ -86,8 +96,9 @@ Kernels Chip::kernels_for(const Graph& graph) const {
     const std::string& codes = node.outputs[0];
     const std::optional<IntegerLayer> layer = layer_before(node, index, encodings);
     const auto encoding = encodings.find(codes);
-    if (Compute compute = layer ? make_compute(*layer, arithmetic_) : nullptr) {
-      kernels.emplace(codes, layer_kernel(*layer, std::move(compute)));
+    if (auto kernel = layer ? kernel_for(*layer, arithmetic_) : std::nullopt) {
+      kernels.erase(layer.value().node.outputs[0]);
+      kernels.emplace(codes, std::move(*kernel));
     } else if (arithmetic_.quantizer_rounding != Rounding::half_even &&
                encoding != encodings.end() && encoding->second.per_tensor() &&
                !graph.constant(node.input(0))) {

@@ -26,7 +26,16 @@ class Matcher {
       return std::nullopt;
     }
     layer_.result = result->second;
-    const Node* node = behind_bias(behind_activation(index_.producer(quantizer.input(0))));
+    return match_operands(behind_bias(behind_activation(index_.producer(quantizer.input(0)))));
+  }
+
+  std::optional<IntegerLayer> match_in_float(const Node& product) && {
+    layer_.result = {ElementType::float32};
+    return match_operands(&product);
+  }
+
+ private:
+  std::optional<IntegerLayer> match_operands(const Node* node) {
     if (!node || !node->domain.empty() || node->outputs[0].empty()) return std::nullopt;
     layer_.node = *node;
     const bool is_product = multiplies_matrices(node->op_type);
@@ -49,7 +58,6 @@ class Matcher {
     return std::move(layer_);
   }
 
- private:
   static void widen(Operand& operand) {
     operand.encoding.type = ElementType::int8;
     operand.constant = convert(operand.constant.value(), ElementType::int8);
@@ -123,6 +131,11 @@ bool IntegerLayer::is_wide() const {
 std::optional<IntegerLayer> layer_before(const Node& quantizer, const GraphIndex& index,
                                          const ByName<Encoding>& encodings) {
   return Matcher(index, encodings).match(quantizer);
+}
+
+std::optional<IntegerLayer> product_in_float(const Node& product, const GraphIndex& index,
+                                             const ByName<Encoding>& encodings) {
+  return Matcher(index, encodings).match_in_float(product);
 }
 
 }  // namespace quantscope::kernels

@@ -36,7 +36,7 @@ struct IntegerLayer {
   std::vector<double> bias_scales;
   float negative_slope = 1;
   Range clamp;
-  Encoding result;
+  Encoding result;  ///< of the type float32, and without scales, if it stays in float
 
   /// Whether an operand has 16 bits.
   bool is_wide() const;
@@ -45,5 +45,10 @@ struct IntegerLayer {
 /// The layer that ends in this QuantizeLinear, if all of its operands are codes.
 std::optional<IntegerLayer> layer_before(const Node& quantizer, const GraphIndex& index,
                                          const ByName<Encoding>& encodings);
+
+/// A matrix product of codes whose result stays in float, as a runtime may fuse it. An Add that
+/// follows is no part of it.
+std::optional<IntegerLayer> product_in_float(const Node& product, const GraphIndex& index,
+                                             const ByName<Encoding>& encodings);
 
 }  // namespace quantscope::kernels

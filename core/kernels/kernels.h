@@ -24,6 +24,9 @@ Compute make_elementwise(const IntegerLayer& layer, const Arithmetic& arithmetic
 Compute make_concat(const IntegerLayer& layer, const Arithmetic& arithmetic);
 Compute make_pool(const IntegerLayer& layer, const Arithmetic& arithmetic);
 
+/// By the maker of the layer's family.
+std::optional<Kernel> kernel_for(const IntegerLayer& layer, const Arithmetic& arithmetic);
+
 /// For a MatMulInteger of a DynamicQuantizeLinear's codes and constant int8 weights.
 std::optional<Kernel> make_dynamic_product(const Node& node, const GraphIndex& index,
                                            const Arithmetic& arithmetic);

@@ -41,7 +41,7 @@ class MatrixProduct {
     if (!weight || weight->rank() != 2) return;
     const Stack stack = second(*weight);
     if (arithmetic.rounds_matrices_once) arithmetic_.rounds_twice = false;
-    stages_ = product_stages(layer, arithmetic_, stack.outer);
+    stages_ = stages_for(stack.outer);
     weights_ = rows_of(*weight, stack, 0);
   }
 
@@ -51,9 +51,10 @@ class MatrixProduct {
     const Stack b = second(operands[1]);
     std::optional<Broadcast> batch = Broadcast::of(a.batch, b.batch);
     const std::vector<OutputStage> fresh =
-        weights_ ? std::vector<OutputStage>() : product_stages(layer_, arithmetic_, b.outer);
+        weights_ ? std::vector<OutputStage>() : stages_for(b.outer);
     const std::vector<OutputStage>& stages = weights_ ? stages_ : fresh;
-    if (!batch || a.depth != b.depth || stages.size() != b.outer) throw misfit(layer_, operands);
+    if (!batch || a.depth != b.depth || !(is_in_float() || stages.size() == b.outer))
+      throw misfit(layer_, operands);
     Shape shape = batch->shape();
     if (operands[0].rank() > 1) shape.push_back(static_cast<int64_t>(a.outer));
     if (operands[1].rank() > 1) shape.push_back(static_cast<int64_t>(b.outer));
@@ -76,14 +77,30 @@ class MatrixProduct {
       (weights_ ? weights_ : rows_of(operands[1], b, batch->offset(1, index)))
           ->multiply(inputs, sums);
       for (size_t row = 0; row < b.outer; ++row) {
-        stages[row].write(std::span(sums).subspan(row * a.outer, a.outer), result,
-                          (index * b.outer + row) * a.outer);
+        const std::span<const double> own = std::span(sums).subspan(row * a.outer, a.outer);
+        const size_t offset = (index * b.outer + row) * a.outer;
+        is_in_float() ? decode(own, row, result.writable<float>().subspan(offset))
+                      : stages[row].write(own, result, offset);
       }
     }
     return transpose(result, Shape{0, 2, 1}).reshaped(shape);
   }
 
  private:
+  bool is_in_float() const { return layer_.result.type == ElementType::float32; }
+
+  std::vector<OutputStage> stages_for(size_t channels) const {
+    return is_in_float() ? std::vector<OutputStage>()
+                         : product_stages(layer_, arithmetic_, channels);
+  }
+
+  void decode(std::span<const double> sums, size_t channel, std::span<float> numbers) const {
+    const double step = layer_.operands[0].scale() * layer_.operands[1].scale(channel);
+    const size_t entry = layer_.bias.size() > 1 ? channel : 0;
+    const double bias = layer_.bias.empty() ? 0 : layer_.bias.at(entry) * layer_.bias_scales[entry];
+    for (size_t i = 0; i < sums.size(); ++i) numbers[i] = static_cast<float>(sums[i] * step + bias);
+  }
+
   Stack second(const Tensor& codes) const {
     return {codes.shape(), layer_.node.get<int64_t>("transB", 0) != 0};
   }

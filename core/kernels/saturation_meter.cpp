@@ -1,5 +1,7 @@
 #include "core/kernels/saturation_meter.h"
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -7,34 +9,56 @@
 #include "core/graph/operators.h"
 #include "core/kernels/chip.h"
 #include "core/kernels/integer_layer.h"
+#include "core/kernels/kernels.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::kernels {
 
+namespace {
+
+/// The width of an 8-bit range, over the mean magnitude of the values in it, if they are normal.
+constexpr double kRangeOverMagnitude = 10;
+
+/// Codes as they are. Numbers are counted in the steps that an 8-bit quantizer would give `exact`.
+std::vector<int32_t> in_codes(const Tensor& result, const Tensor& exact) {
+  if (result.type() != ElementType::float32) return to_vector<int32_t>(result);
+  double total = 0;
+  for (const float value : exact.values<float>()) total += std::abs(value);
+  const double step = kRangeOverMagnitude * total / static_cast<double>(exact.size()) / UINT8_MAX;
+  std::vector<int32_t> codes;
+  for (const float value : result.values<float>())
+    codes.push_back(step > 0 ? static_cast<int32_t>(std::clamp(value / step, -1e6, 1e6)) : 0);
+  return codes;
+}
+
+}  // namespace
+
 Kernels SaturationMeter::kernels_for(const Graph& graph) const {
   const GraphIndex index(graph);
   const ByName<Encoding> encodings = find_encodings(index);
-  const Kernels saturating = Chip({.saturates_pairs = true}).kernels_for(graph);
   Kernels kernels;
-  for (const auto& [codes, exact] : Chip({}).kernels_for(graph)) {
-    const Node node = layer_before(*index.producer(codes), index, encodings).value().node;
-    if (!multiplies_matrices(node.op_type)) continue;
-    const auto compute = [this, name = node.name, exactly = exact.compute,
-                          saturated =
-                              saturating.at(codes).compute](std::span<const Tensor> inputs) {
-      Tensor result = exactly(inputs);
-      add(name, result, saturated(inputs));
-      return result;
+  for (const auto& [result, saturating] : Chip({.saturates_pairs = true}).kernels_for(graph)) {
+    const Node& writer = *index.producer(result);
+    const std::optional<IntegerLayer> layer = writer.is("QuantizeLinear")
+                                                  ? layer_before(writer, index, encodings)
+                                                  : product_in_float(writer, index, encodings);
+    if (!layer || !multiplies_matrices(layer->node.op_type)) continue;
+    const auto compute = [this, name = layer->node.name,
+                          exactly = kernel_for(*layer, {}).value().compute,
+                          saturated = saturating.compute](std::span<const Tensor> inputs) {
+      Tensor exact = exactly(inputs);
+      add(name, exact, saturated(inputs));
+      return exact;
     };
-    kernels.emplace(codes, Kernel{exact.inputs, compute});
+    kernels.emplace(result, Kernel{saturating.inputs, compute});
   }
   return kernels;
 }
 
 void SaturationMeter::add(const std::string& node, const Tensor& exact,
                           const Tensor& saturated) const {
-  const std::vector<int32_t> first = to_vector<int32_t>(exact);
-  const std::vector<int32_t> second = to_vector<int32_t>(saturated);
+  const std::vector<int32_t> first = in_codes(exact, exact);
+  const std::vector<int32_t> second = in_codes(saturated, exact);
   const uint64_t squares = std::transform_reduce(
       first.begin(), first.end(), second.begin(), uint64_t{0}, std::plus(),
       [](int64_t a, int64_t b) { return static_cast<uint64_t>((a - b) * (a - b)); });

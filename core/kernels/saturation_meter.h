@@ -13,7 +13,8 @@ class SaturationMeter final : public Simulator {
  public:
   Kernels kernels_for(const Graph& graph) const override;
 
-  /// The mean squared difference in the result's codes, by the name of the product's node.
+  /// The mean squared difference in the result's codes, by the name of the product's node. A result
+  /// in float counts as if it had 8 bits.
   ByName<double> noise() const;
 
  private:

@@ -40,7 +40,7 @@ bool encode_blocks(const QuantPlan& plan, size_t layer, const EditablePair& mode
   for (const std::string& name : own.constants) {
     const Encoding* given = models.encoding(name);
     if (!given || given->block_size == 0 || !is_integer(given->type) ||
-        (plan.has(per_channel, layer) && !given->packing))
+        (plan.has(per_channel, layer) && !given->packing && !models.layout))
       continue;
     const Tensor& values = draft.model.graph.constants[name] = exact.constants.at(name);
     draft.encodings.tensors[name] =

@@ -213,12 +213,22 @@ EditablePair pair_to_quantize(Model model, const QuantLayout& layout) {
       layer.nodes.push_back(graph.position(*node));
       std::ranges::copy(node->outputs, std::back_inserter(layer.tensors));
     }
+    // With a result in float, it is the quantizers of its operands that the layer answers for.
+    for (const std::string& name : placed.operands()) {
+      if (!placed.is_quantized && !graph.constant(name) && !models.layer_of.contains(name))
+        layer.tensors.insert(layer.tensors.begin(), name);
+    }
     for (const std::string& name : layer.tensors) models.layer_of[name] = models.layers.size();
     for (size_t operand = 0; operand < placed.operands().size(); ++operand) {
       if (!graph.constant(head.input(operand))) continue;
       const bool is_weight = role_of(placed) == Role::product && operand == 1;
       table[layer.constants.emplace_back(head.input(operand))] =
           without_scale(is_weight ? scheme.weights : scheme.activations);
+    }
+    if (placed.linear && scheme.block_size > 0 && is_matrix_product(head.op_type)) {
+      Encoding& weight = table.at(head.input(1));
+      weight.axis = 1 - static_cast<int64_t>(placed.linear->matrix().output_axis());
+      weight.block_size = scheme.block_size;
     }
     if (placed.linear && !placed.linear->bias_name(graph).empty()) {
       table[layer.constants.emplace_back(placed.linear->bias_name(graph))] =

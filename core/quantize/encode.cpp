@@ -32,7 +32,8 @@ calibrate::RangeRule rule_for(const RangeGroup& group, const Graph& graph,
       rule = {region.method.value_or(rule.method), region.percentile.value_or(rule.percentile)};
     }
   }
-  if (rule.method == calibrate::Method::automatic && group.is_at_an_end)
+  if (rule.method == calibrate::Method::automatic &&
+      (group.is_at_an_end || group.feeds_a_float_result))
     rule.method = calibrate::Method::minmax;
   return rule;
 }

@@ -55,6 +55,7 @@ std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph
   }
   NameSet in_float;
   std::vector<std::string> broken;
+  bool meets_a_mask = false;
   for (const Layer& layer : layers) {
     std::vector<std::string> tensors(results_of(layer).begin(), results_of(layer).end());
     tensors.insert(tensors.end(), layer.operands().begin(), layer.operands().end());
@@ -65,6 +66,7 @@ std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph
       const Tensor* constant = graph.constant(name);
       const bool is_broken = constant && !masked.contains(name) && !is_finite(*constant);
       if (is_broken) broken.push_back(name);
+      meets_a_mask |= masked.contains(name);
       if (is_broken || masked.contains(name) || !(constant || statistics.find(name))) {
         in_float.insert(layer.head().outputs[0]);
       }
@@ -75,7 +77,8 @@ std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph
   for (const Node& node : graph.nodes) {
     if (masked.contains(node.outputs[0])) carriers.push_back(node.outputs[0]);
   }
-  if (!carriers.empty()) {
+  // Where results stay in float anyway, a mask changes nothing.
+  if (!carriers.empty() && (meets_a_mask || std::ranges::all_of(layers, &Layer::is_quantized))) {
     remarks.warnings.push_back(std::format(
         "A mask constant would dominate the range of {}, kept in float for that reason: {}.",
         counted(carriers.size(), "tensor"), first_few(carriers)));

@@ -28,10 +28,26 @@ bool has_integer_kernel(const Node& node, const Graph& graph) {
                      "HardSigmoid", "HardSwish", "Gelu", "Tanh", "LRN", "BatchNormalization"}));
 }
 
+/// The tensors whose values follow from a product with weights. Masks and positions do not.
+NameSet learned_features(const GraphIndex& index) {
+  NameSet features;
+  const auto is_feature = [&](const std::string& name) { return features.contains(name); };
+  for (const Node& node : index.graph().nodes) {
+    if (LinearLayer::of(node, index) ||
+        (!reads_shape_only(node) && std::ranges::any_of(node.inputs, is_feature)))
+      features.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return features;
+}
+
 class Placer {
  public:
-  explicit Placer(const Graph& graph)
-      : graph_(graph), index_(graph), inputs_(graph.inputs.begin(), graph.inputs.end()) {
+  Placer(const Graph& graph, Coverage coverage)
+      : graph_(graph),
+        index_(graph),
+        coverage_(coverage),
+        inputs_(graph.inputs.begin(), graph.inputs.end()),
+        features_(learned_features(index_)) {
     for (const Normalization& normalization : find_normalizations(index_)) {
       settled_.insert(normalization.nodes.begin(), normalization.nodes.end());
       // A transformer's residual stream has channels a hundred times the size of the others.
@@ -49,6 +65,11 @@ class Placer {
       Layer layer =
           layer_at(node, 0, index_,
                    {.bias = true, .is_encoded = [&](const auto& /*name*/) { return moves; }});
+      // ONNX Runtime joins a Gemm and its activation into a float kernel, unless codes follow.
+      layer.is_quantized = coverage_ == Coverage::all || !is_matrix_product(node.op_type) ||
+                           (node.is("Gemm") && layer.nodes.size() > 1);
+      // Rotary positions are such a product, and 8 bits would merge neighbouring ones.
+      if (!layer.is_quantized && !features_.contains(layer.tensor)) continue;
       if (has_codes_to_read(layer)) add(std::move(layer));
     }
     return std::move(layers_);
@@ -72,13 +93,16 @@ class Placer {
     settled_.insert(layer.nodes.begin(), layer.nodes.end());
     for (const std::string& name : results_of(layer)) coded_.insert(name);
     // What a product reads is there as codes for others too, as a skip connection needs it.
-    if (role_of_node(layer.head()) == Role::product) coded_.insert(layer.head().input(0));
+    if (role_of_node(layer.head()) == Role::product && layer.is_quantized)
+      coded_.insert(layer.head().input(0));
     layers_.push_back(std::move(layer));
   }
 
   const Graph& graph_;
   GraphIndex index_;
+  Coverage coverage_;
   NameSet inputs_;
+  NameSet features_;
   std::set<const Node*> settled_;  ///< in float, or part of an earlier layer
   NameSet coded_;
   std::vector<Layer> layers_;
@@ -86,13 +110,14 @@ class Placer {
 
 /// Moving codes gains nothing if they are then decoded, and a Concat would force one scale on
 /// things as unlike as boxes and scores. Nor is a last average rounded: it is finer than its input.
-void drop_idle_pass_throughs(std::vector<Layer>& layers) {
+void drop_idle_layers(std::vector<Layer>& layers, Coverage coverage) {
   NameSet read_as_codes;
   const auto is_read = [&](const std::string& name) { return read_as_codes.contains(name); };
   for (Layer& layer : layers | std::views::reverse) {
     const Role role = role_of_node(layer.head());
     const bool moves = role == Role::pass_through || role == Role::concat || pools(layer.op_type());
-    if (moves && std::ranges::none_of(results_of(layer), is_read)) {
+    const bool is_optional = coverage == Coverage::products ? role != Role::product : moves;
+    if (is_optional && std::ranges::none_of(results_of(layer), is_read)) {
       layer.nodes.clear();
       continue;
     }
@@ -106,13 +131,26 @@ void drop_idle_pass_throughs(std::vector<Layer>& layers) {
 Role role_of(const Layer& layer) { return role_of_node(layer.head()); }
 
 std::span<const std::string> results_of(const Layer& layer) {
+  if (!layer.is_quantized) return {};
   return layer.head().is("Split") ? std::span(layer.head().outputs) : std::span(&layer.tensor, 1);
 }
 
-std::vector<Layer> place_quantizers(const Graph& graph) {
-  std::vector<Layer> layers = Placer(graph).run();
-  drop_idle_pass_throughs(layers);
+std::vector<Layer> place_quantizers(const Graph& graph, Coverage coverage) {
+  std::vector<Layer> layers = Placer(graph, coverage).run();
+  drop_idle_layers(layers, coverage);
   return layers;
+}
+
+Coverage coverage_for(const Graph& graph, Coverage asked) {
+  if (asked != Coverage::automatic) return asked;
+  const GraphIndex index(graph);
+  const auto attends = [&](const Node& node) {
+    const Node* weights = index.producer(node.input(0));
+    return node.is("MatMul") && weights && weights->is("Softmax") && !graph.constant(node.input(1));
+  };
+  const bool is_transformer =
+      !find_normalizations(index).empty() || std::ranges::any_of(graph.nodes, attends);
+  return is_transformer ? Coverage::products : Coverage::all;
 }
 
 std::vector<Layer> without(std::vector<Layer> layers,
@@ -120,7 +158,7 @@ std::vector<Layer> without(std::vector<Layer> layers,
   std::erase_if(layers, [&](const Layer& layer) {
     return std::ranges::any_of(layer.nodes, [&](const Node* node) { return stays_float(*node); });
   });
-  drop_idle_pass_throughs(layers);
+  drop_idle_layers(layers, Coverage::all);
   return layers;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/graph/layers.h"
+#include "core/quantize/settings.h"
 
 // Which nodes compute on codes, and which tensors thus need a quantizer.
 
@@ -21,13 +22,18 @@ enum class Role : uint8_t {
 
 /// Of a layer that `place_quantizers` gave.
 Role role_of(const Layer& layer);
-/// Its tensor, or all outputs of a Split: they share an encoding, and so count as one layer.
+/// The codes that it writes: its tensor, or all outputs of a Split, which share an encoding. None
+/// for a product whose result stays in float, which `is_quantized` does not hold for.
 std::span<const std::string> results_of(const Layer& layer);
 
 /// Every product on float32, and the cheap operators that only such layers feed. Left in float
 /// are normalizations with the sums that they read, and what merely moves results on to float
-/// nodes or outputs.
-std::vector<Layer> place_quantizers(const Graph& graph);
+/// nodes or outputs. With the coverage `products`, so are the results of matrix products, and all
+/// cheap operators that lead to no product.
+std::vector<Layer> place_quantizers(const Graph& graph, Coverage coverage = Coverage::all);
+
+/// `products` or `all`.
+Coverage coverage_for(const Graph& graph, Coverage asked);
 
 /// Less the layers that have a node for which `stays_float` holds.
 std::vector<Layer> without(std::vector<Layer> layers,

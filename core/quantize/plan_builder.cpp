@@ -379,8 +379,8 @@ void PlanBuilder::round_weights(const QuantPlan& plan, EditKind kind, Draft& dra
     std::erase_if(tuned.encodings.tensors,
                   [&](const auto& entry) { return !tuned.model.graph.constant(entry.first); });
   }
-  const size_t count = samples_to_tune_on(statistics(), host_.tensor_memory);
-  tune_weights(layers, draft.source.model, samples_.value().first(count), host_, tuned);
+  const Model& source = draft.source.model;
+  tune_weights(layers, source, samples_to_tune_on(source, samples_.value(), host_), host_, tuned);
   draft.encoded.model = std::move(tuned.model);
   for (const LayerToTune& layer : layers) {
     const std::string& name = layer.linear->weight_name(index.graph());

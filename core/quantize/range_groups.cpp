@@ -6,20 +6,12 @@
 
 #include "core/graph/constants.h"
 #include "core/graph/operators.h"
+#include "core/graph/transformer/input_roles.h"
 
 namespace quantscope::quantize {
 namespace {
 
 constexpr Range kEverything = {-INFINITY, INFINITY};
-
-/// Whether the tensor reaches an output with nothing but moves and a Softmax on the way.
-bool is_a_result(const std::string& tensor, const GraphIndex& index) {
-  return index.is_output(tensor) ||
-         std::ranges::any_of(index.value_readers(tensor), [&](const Node* reader) {
-           return (moves_elements(reader->op_type) || reader->op_type.ends_with("Softmax")) &&
-                  is_a_result(reader->outputs[0], index);
-         });
-}
 
 Range relevant_to(const Node& reader, const std::string& tensor, const GraphIndex& index,
                   const Grid& grid) {
@@ -72,6 +64,12 @@ class Grouper {
     }
     for (const Layer& layer : layers | std::views::reverse) {
       if (role_of(layer) == Role::concat) tie_operands(layer.head());
+    }
+    for (const Layer& layer : layers) {
+      for (const std::string& name : layer.operands()) {
+        if (!layer.is_quantized && group_of_.contains(name))
+          groups_[group_of_.at(name)].feeds_a_float_result = true;
+      }
     }
   }
 
@@ -165,6 +163,14 @@ class Grouper {
 };
 
 }  // namespace
+
+bool is_a_result(const std::string& tensor, const GraphIndex& index) {
+  return (index.is_output(tensor) && !is_cache_output(tensor)) ||
+         std::ranges::any_of(index.value_readers(tensor), [&](const Node* reader) {
+           return (moves_elements(reader->op_type) || reader->op_type.ends_with("Softmax")) &&
+                  is_a_result(reader->outputs[0], index);
+         });
+}
 
 std::vector<RangeGroup> find_range_groups(const Graph& graph, const std::vector<Layer>& layers,
                                           const Grid& grid) {

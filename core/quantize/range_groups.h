@@ -23,7 +23,14 @@ struct RangeGroup {
   Range relevant;
   /// If they are an output's scores or their logits, the value of a confident score; otherwise 0.
   double confident_score = 0;
+  /// Whether a product with a float result reads them. In a transformer, the rare large values
+  /// there matter most.
+  bool feeds_a_float_result = false;
 };
+
+/// Whether the tensor reaches an output other than a cache, with nothing but moves and a Softmax
+/// on the way.
+bool is_a_result(const std::string& tensor, const GraphIndex& index);
 
 std::vector<RangeGroup> find_range_groups(const Graph& graph, const std::vector<Layer>& layers,
                                           const Grid& grid);

@@ -17,13 +17,24 @@ struct Scheme {
   Grid weights{.symmetric = true};
   bool per_tensor = false;                  ///< for weights
   const targets::Target* target = nullptr;  ///< which has the last word on every encoding
+  int64_t block_size = 0;  ///< of a matrix product's weights, along its inputs; 0 for no blocks
 };
 
 /// The target's nearest to codes of these types.
 Scheme scheme_for(const targets::Target& target, ElementType activations, ElementType weights);
 
 /// What a model is quantized to. Each keeps more in float than the one before.
-enum class Format : uint8_t { static_integers, dynamic, float16, float32 };
+enum class Format : uint8_t { static_integers, dynamic, weights_only, float16, float32 };
+
+/// Which activations of a static model are codes.
+enum class Coverage : uint8_t {
+  automatic,  ///< `products` for a transformer, and otherwise `all`
+  products,   ///< those that the integer kernels of convolutions and matrix products need
+  all,        ///< also the results of matrix products, and all that can compute on codes
+};
+
+/// What a weights-only model does with its embedding table and its last matrix product.
+enum class Head : uint8_t { eight_bits, as_others, in_float };
 
 /// Which of the most sensitive layers of a static model stay in float.
 struct FloatBudget {
@@ -43,6 +54,9 @@ struct QuantizeSettings {
   Scheme scheme;
   calibrate::RangeRule ranges;
   Format format = Format::static_integers;
+  Coverage coverage = Coverage::all;
+  Head head = Head::eight_bits;
+  bool packs_blocks = true;  ///< a weights-only model has MatMulNBits, and not blocked Q/DQ
   FloatBudget float_budget;
   int finetune_level = 1;
   NameSet float_nodes;

@@ -38,10 +38,12 @@ std::vector<Pool> pools_of(const quantize::QuantLayout& layout) {
   return pools;
 }
 
-/// Noise over signal at the layer itself, from rounding its result and its weights.
+/// Noise over signal at the layer itself, from rounding its weights and its result, or its input if
+/// the result stays in float.
 double own_noise(const Layer& layer, const quantize::Rescaled& source, const Encodings& encodings,
                  const calibrate::Statistics& statistics) {
-  const std::string& output = layer.tensor;
+  const std::string& output = layer.is_quantized ? layer.tensor : layer.head().input(0);
+  if (!statistics.find(output)) return 0;
   const calibrate::TensorStatistics& seen = statistics.tensors.at(output);
   double signal = 0;
   for (size_t channel = 0; channel < seen.histograms.size(); ++channel) {

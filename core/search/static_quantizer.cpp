@@ -1,18 +1,22 @@
 // The policy of `quantize`: start from the scheme's plan, and keep each further step only if the
 // score does not fall. Steps are tried on ranges that have not seen the selection's samples. The
 // ranges are then chosen again from all calibration samples, and the weights are tuned against
-// those.
+// those. Smoothing adds nodes, so the smoothed model has a plan of its own.
 
 #include "core/search/static_quantizer.h"
 
 #include <format>
 
 #include "core/base/strings.h"
+#include "core/calibrate/calibrate.h"
+#include "core/quantize/algorithms/smoothing.h"
 #include "core/quantize/algorithms/tune_weights.h"
+#include "core/quantize/embedding_tables.h"
 #include "core/quantize/float_nodes.h"
 #include "core/quantize/hazards.h"
 #include "core/search/saturation.h"
 #include "core/search/sensitive_layers.h"
+#include "core/search/step_log.h"
 
 namespace quantscope::search {
 namespace {
@@ -21,22 +25,68 @@ using enum quantize::EditKind;
 using quantize::Draft;
 using quantize::QuantPlan;
 
+/// A float model, and what is to be quantized in it.
+struct Placed {
+  Model model;
+  std::vector<Layer> layers;  ///< they point into the model
+  std::vector<std::string> tables;
+};
+
+std::vector<Layer> chosen_layers(const Graph& graph, const quantize::QuantizeSettings& settings) {
+  return quantize::without(
+      quantize::place_quantizers(graph, quantize::coverage_for(graph, settings.coverage)),
+      [&](const Node& node) { return settings.float_nodes.contains(node.outputs[0]); });
+}
+
+Placed place(Model model, const calibrate::Statistics& statistics,
+             const quantize::QuantizeSettings& settings, Remarks& remarks) {
+  Placed placed{std::move(model)};
+  Graph& graph = placed.model.graph;
+  placed.layers =
+      quantize::without_hazards(chosen_layers(graph, settings), graph, statistics, remarks);
+  if (placed.layers.empty()) return placed;
+  quantize::separate_constants(graph, placed.layers);
+  quantize::warn_of_enclosed_nodes(graph, placed.layers, settings.float_nodes, remarks);
+  if (quantize::coverage_for(graph, settings.coverage) == quantize::Coverage::products)
+    placed.tables = quantize::embedding_tables(graph, settings.float_nodes);
+  return placed;
+}
+
 class StaticQuantizer {
  public:
-  StaticQuantizer(Model model, std::vector<Layer> layers, const calibrate::Calibration& calibration,
-                  const quantize::QuantizeContext& context, const Evaluator* evaluator)
+  StaticQuantizer(Placed placed, const calibrate::Calibration& calibration,
+                  const quantize::QuantizeContext& context, const Evaluator* evaluator,
+                  StepLog& log)
       : context_(context),
         evaluator_(evaluator),
+        log_(log),
         calibration_(calibration),
-        layout_(model.graph, std::move(layers), calibration.fitted, context.settings),
-        models_(quantize::pair_to_quantize(std::move(model), layout_)),
+        layout_(placed.model.graph, std::move(placed.layers), calibration.fitted, context.settings),
+        models_(quantize::pair_to_quantize(std::move(placed.model), layout_)),
         builder_(models_, context.split ? std::optional(context.split->fitting()) : std::nullopt,
-                 context.settings.scheme.target, context.host) {}
+                 context.settings.scheme.target, context.host) {
+    for (const std::string& name : placed.tables) {
+      models_.given.encodings.tensors[name] =
+          quantize::encoding_by_feature(*models_.graph().constant(name));
+    }
+    builder_.set_statistics(calibration_.fitted, calibration_.fitted);
+  }
 
-  EncodedModel run() && {
+  /// The first step.
+  void calibrate() {
+    const size_t tensors = quantize::activations_of(layout_.layers, models_.graph()).size();
+    attempt({"calibrate", "chose the ranges of", constant(tensors), "tensor"}, {});
+  }
+
+  /// The first step of a model with so many smoothed tensors. Returns whether it stays.
+  bool calibrate_smoothed(size_t tensors) {
+    return attempt({"smooth", "rescaled the features of", constant(tensors), "tensor"}, {});
+  }
+
+  /// All further steps.
+  EncodedModel finish() && {
     Remarks& remarks = context_.remarks;
     quantize::report_on_data(layout_, models_.graph(), calibration_.all, remarks);
-    builder_.set_statistics(calibration_.fitted, calibration_.fitted);
     choose_steps();
 
     const Encodings tried = std::move(draft_.encoded.encodings);
@@ -48,7 +98,7 @@ class StaticQuantizer {
     report_biases();
     report_float_nodes();
     if (context_.settings.finetune_level >= 2 && evaluator_) tune_rounding();
-    context_.gains = std::move(draft_.source.gains);
+    context_.gains.merge(draft_.source.gains);
     return std::move(draft_.encoded);
   }
 
@@ -62,12 +112,8 @@ class StaticQuantizer {
     std::string tail;
   };
 
-  static auto constant(size_t count) {
+  static std::function<size_t(const Draft&)> constant(size_t count) {
     return [count](const Draft& /*draft*/) { return count; };
-  }
-
-  Score score_of(const Draft& draft) const {
-    return evaluator_->score(builder_.finish(draft.encoded, plan_));
   }
 
   /// Records the step unless it changes nothing, and returns whether it stays.
@@ -77,24 +123,16 @@ class StaticQuantizer {
     Draft draft = builder_.draft(plan);
     const size_t changed = step.count(draft);
     if (changed == 0) return false;
-    PassResult result{.name = step.name,
-                      .changed = changed,
-                      .summary = step.verb + " " + counted(changed, step.noun) + step.tail};
-    if (evaluator_) {
-      Score score = score_of(draft);
-      result.sqnr_db = score.sqnr_db;
-      result.kept = !best_ || score.is_at_least(*best_);
-      if (result.kept) best_ = std::move(score);
-    }
-    if (!context_.steps.emplace_back(std::move(result)).kept) return false;
+    const PassResult result{.name = step.name,
+                            .changed = changed,
+                            .summary = step.verb + " " + counted(changed, step.noun) + step.tail};
+    if (!log_.record(result, builder_.finish(draft.encoded, plan_))) return false;
     plan_ = std::move(plan);
     draft_ = std::move(draft);
     return true;
   }
 
   void choose_steps() {
-    const size_t tensors = quantize::activations_of(layout_.layers, models_.graph()).size();
-    attempt({"calibrate", "chose the ranges of", constant(tensors), "tensor"}, {});
     if (context_.settings.finetune_level >= 1) {
       attempt({"correct_biases", "corrected", &Draft::corrected_layers}, {{biases}});
       attempt({"balance_kernels", "balanced", &Draft::balanced_layers}, {{balancing}});
@@ -116,7 +154,7 @@ class StaticQuantizer {
     if (layers.empty()) return;
     QuantPlan edits;
     edits.add(safe_pairs, layers);
-    best_.reset();
+    log_.forget();
     attempt({"avoid_saturation", "coarsened the weights of", constant(layers.size())}, edits);
     context_.remarks.notes.push_back(std::format(
         "These layers got coarser weights, as they would saturate on x86 without VNNI: {}. For "
@@ -155,9 +193,9 @@ class StaticQuantizer {
         layout_, draft_.source, draft_.encoded.encodings, calibration_.all);
     if (layers.empty()) return;
     const size_t samples =
-        std::min(context_.split->fitting().size(),
-                 quantize::samples_to_tune_on(calibration_.fitted, context_.host.tensor_memory));
-    best_ = score_of(draft_);
+        quantize::samples_to_tune_on(models_.exact, context_.split->fitting(), context_.host)
+            .size();
+    log_.start_from(builder_.finish(draft_.encoded, plan_));
     const auto tune_first = [&](size_t count, const char* name) {
       QuantPlan edits;
       edits.add(last_rounding, std::span(layers).first(count));
@@ -200,30 +238,65 @@ class StaticQuantizer {
 
   const quantize::QuantizeContext& context_;
   const Evaluator* evaluator_;
+  StepLog& log_;
   const calibrate::Calibration& calibration_;
   quantize::QuantLayout layout_;
   quantize::EditablePair models_;
   quantize::PlanBuilder builder_;
   QuantPlan plan_ = quantize::plan_for(context_.settings.scheme);
   Draft draft_;  ///< of the plan
-  std::optional<Score> best_;
 };
+
+/// The calibration with new statistics for some of a model's tensors.
+calibrate::Calibration recalibrated(calibrate::Calibration calibration, const Model& model,
+                                    const std::vector<std::string>& tensors,
+                                    const quantize::QuantizeContext& context) {
+  Remarks repeated;
+  calibrate::Calibration fresh =
+      calibrate::calibrate(model, tensors, *context.split, {}, context.host, repeated).finish();
+  for (const auto part : {&calibrate::Calibration::fitted, &calibrate::Calibration::all}) {
+    for (auto& [name, seen] : (fresh.*part).tensors)
+      (calibration.*part).tensors[name] = std::move(seen);
+  }
+  return calibration;
+}
 
 }  // namespace
 
-EncodedModel quantize_statically(Model model, const calibrate::Calibration& calibration,
+EncodedModel quantize_statically(Model model, calibrate::Calibration calibration,
                                  const quantize::QuantizeContext& context,
                                  const Evaluator* evaluator) {
-  Graph& graph = model.graph;
-  std::vector<Layer> layers = quantize::without(
-      quantize::place_quantizers(graph),
-      [&](const Node& node) { return context.settings.float_nodes.contains(node.outputs[0]); });
-  layers = quantize::without_hazards(std::move(layers), graph, calibration.all, context.remarks);
-  if (layers.empty()) return {std::move(model)};
-  quantize::separate_constants(graph, layers);
-  quantize::warn_of_enclosed_nodes(graph, layers, context.settings.float_nodes, context.remarks);
-  return StaticQuantizer(std::move(model), std::move(layers), calibration, context, evaluator)
-      .run();
+  const quantize::QuantizeSettings& settings = context.settings;
+  for (const auto& [copy, original] :
+       quantize::give_products_own_operands(model.graph, chosen_layers(model.graph, settings))) {
+    for (calibrate::Statistics* part : {&calibration.fitted, &calibration.all}) {
+      if (const calibrate::TensorStatistics* seen = part->find(original))
+        part->tensors.emplace(copy, *seen);
+    }
+  }
+  Placed placed = place(std::move(model), calibration.all, settings, context.remarks);
+  if (placed.layers.empty()) return {std::move(placed.model)};
+  const Model source = placed.model;
+  const std::vector<std::string> smoothable =
+      quantize::smoothable_tensors(placed.model.graph, placed.layers);
+  StepLog log(context.steps, evaluator);
+  StaticQuantizer plain(std::move(placed), calibration, context, evaluator, log);
+  plain.calibrate();
+  if (smoothable.empty() || !evaluator || !context.may_equalize || settings.finetune_level == 0)
+    return std::move(plain).finish();
+
+  auto [smoothed, tensors] = quantize::smooth(
+      source, smoothable,
+      calibrate::observe_features(source, smoothable, context.split->fitting(), context.host),
+      settings.scheme);
+  if (tensors.empty()) return std::move(plain).finish();
+  const calibrate::Calibration own = recalibrated(calibration, smoothed.model, tensors, context);
+  Remarks repeated;
+  StaticQuantizer other(place(std::move(smoothed.model), own.all, settings, repeated), own, context,
+                        evaluator, log);
+  if (!other.calibrate_smoothed(tensors.size())) return std::move(plain).finish();
+  context.gains = std::move(smoothed.gains);
+  return std::move(other).finish();
 }
 
 }  // namespace quantscope::search

@@ -110,7 +110,9 @@ def test_smoothing_by_an_inserted_mul(compare, encoder, layer, weight):
     model.graph.node.append(onnx.helper.make_node("Mul", [node.input[0], "scales"], ["smooth"]))
     model.graph.initializer.append(onnx.numpy_helper.from_array(scales, "scales"))
     node.input[0] = "smooth"
-    analysis = compare(encoder.path, encoder.save("inserted", model), *encoder.data, "--inner-tensors")
+    analysis = compare(
+        encoder.path, encoder.save("inserted", model), *encoder.data, "--inner-tensors"
+    )
     assert [row["tensor"] for row in analysis["layers"]] == models.ENCODER_LAYERS
     assert lowest(analysis["layers"], "accumulated") > 100
     assert min(lowest(analysis["layers"], "isolated"), lowest(analysis["weights"])) > 100

@@ -152,6 +152,8 @@ class Decoder {
       node.inputs[operand] = names_.fresh(node.outputs[0] + "_limit");
       graph().constants[node.input(operand)] = dequantize(code, entry->second);
     };
+    // Only a table can be stored with a scale for each feature; its rows need no quantizer.
+    if (is_on_codes && node.is("Gather") && !entry->second.per_tensor()) table().erase(entry);
     if (is_on_codes && node.is("Pad")) decode_operand(2, true);
     if (is_on_codes && clamps(node.op_type)) {
       decode_operand(1, node.is("Relu"));

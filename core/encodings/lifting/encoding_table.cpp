@@ -69,6 +69,17 @@ bool passes_codes_on(const Node& node) {
   return moves_elements(node.op_type) || clamps(node.op_type);
 }
 
+/// Rows that are gathered as codes, and then decoded with a scale for each feature, give their
+/// table those scales.
+void inherit_by_feature(const Node& node, const Graph& graph, ByName<Encoding>& table) {
+  if (!node.is("Gather") || node.get<int64_t>("axis", 0) != 0) return;
+  const Tensor* codes = graph.constant(node.input(0));
+  const auto rows = table.find(node.outputs[0]);
+  if (codes && codes->rank() == 2 && rows != table.end() && rows->second.axis == -1 &&
+      rows->second.block_size == 0)
+    table.emplace(node.input(0), rows->second).first->second.axis = 1;
+}
+
 /// Exporters put a Cast between a quantizer and its dequantizer, and a Clip to use fewer codes.
 void follow_casts_and_clips(const GraphIndex& index, ByName<Encoding>& table) {
   for (const Node& node : index.graph().nodes) {
@@ -159,6 +170,7 @@ ByName<Encoding> find_all_encodings(const GraphIndex& index) {
   }
   for (const Node& node : nodes | std::views::reverse) {
     if (passes_codes_on(node)) inherit(node.input(0), node.outputs[0]);
+    inherit_by_feature(node, index.graph(), table);
   }
   table.erase("");
   follow_casts_and_clips(index, table);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/encodings/packed_weights.h"
 #include "core/tensor/convert.h"
@@ -22,7 +23,8 @@ std::vector<Node> OperatorWriter::nodes_for(const Node& node) {
   const size_t operand = node.is("Gather") ? 0 : 1;
   const Encoding* weight = constants_.encoding_of_weight(node.input(operand));
   if (weight && weight->packing && (node.is("Gather") || node.is("MatMul")))
-    return {packed(node, operand)};
+    return packed(node, operand);
+  if (weight && node.is("Gather") && can_gather_codes(node, *weight)) return gathered_codes(node);
   if (!encodings_.is_dynamic(node.outputs[0])) return {};
 
   const auto has_codes = [&](std::initializer_list<size_t> operands) {
@@ -37,6 +39,27 @@ std::vector<Node> OperatorWriter::nodes_for(const Node& node) {
     return has_codes({1, 2}) ? std::vector{recurrent(node)} : std::vector<Node>();
   if (!has_codes({1})) return {};
   return node.op_type == "Attention" ? attention(node) : product(node);
+}
+
+bool OperatorWriter::can_gather_codes(const Node& gather, const Encoding& table) const {
+  return constants_.values_of(gather.input(0)).rank() == 2 && gather.get<int64_t>("axis", 0) == 0 &&
+         !table.per_tensor() && table.axis == 1 && table.block_size == 0 &&
+         is_integer(table.type) && bits_of(table.type) == 8 && table.spare == SpareCodes() &&
+         !encodings_.has_float16_scales;
+}
+
+/// ONNX Runtime would decode the whole table for every run, so the rows are taken first.
+std::vector<Node> OperatorWriter::gathered_codes(Node gather) {
+  const Coded& table = constants_.codes_of(gather.input(0));
+  const std::string rows = constants_.fresh(gather.outputs[0] + "_quantized");
+  Node decoder{constants_.fresh(gather.outputs[0] + "_DequantizeLinear"),
+               "DequantizeLinear",
+               "",
+               {rows, table.scale, table.zero_point},
+               std::exchange(gather.outputs, {rows}),
+               {{"axis", int64_t{-1}}}};
+  gather.inputs[0] = table.codes;
+  return {std::move(gather), std::move(decoder)};
 }
 
 const Coded& OperatorWriter::dynamic_codes_of(const std::string& input, std::vector<Node>& nodes) {
@@ -144,7 +167,24 @@ Node OperatorWriter::embedding(Node node) {
   return runtime_operator(std::move(node), "QEmbedLayerNormalization", std::move(inputs));
 }
 
-Node OperatorWriter::packed(const Node& node, size_t operand) {
+/// A head that is tied to the embedding table has the table's bytes, in another shape.
+std::optional<std::string> OperatorWriter::same_bytes_as(const Tensor& value,
+                                                         const std::string& wish,
+                                                         std::vector<Node>& nodes) {
+  for (const auto& [name, stored] : table_parts_) {
+    if (stored.type() != value.type() || stored.chars() != value.chars()) continue;
+    if (stored.shape() == value.shape()) return name;
+    const Tensor shape = Tensor::of({std::ssize(value.shape())}, value.shape());
+    nodes.push_back({.op_type = "Reshape",
+                     .inputs = {name, constants_.add(wish + "_shape", shape)},
+                     .outputs = {constants_.fresh(wish + "_tied")}});
+    return nodes.back().outputs[0];
+  }
+  return std::nullopt;
+}
+
+std::vector<Node> OperatorWriter::packed(const Node& node, size_t operand) {
+  std::vector<Node> nodes;
   const std::string& name = node.input(operand);
   const auto [entry, is_new] = packed_.try_emplace(name);
   if (is_new) {
@@ -154,19 +194,22 @@ Node OperatorWriter::packed(const Node& node, size_t operand) {
     while (!operands.back()) operands.pop_back();
     constexpr std::array kSuffixes = {"", "", "_scales", "_zero_points", "_groups"};
     for (size_t at = 0; at < operands.size(); ++at) {
-      std::optional<Tensor>& value = operands[at];
-      reader.inputs.push_back(!value ? ""
-                              : at == operand
-                                  ? constants_.add_codes(name, std::move(*value), true)
-                                  : constants_.add(name + kSuffixes[at], std::move(*value)));
+      std::string& input = reader.inputs.emplace_back();
+      const std::optional<Tensor>& value = operands[at];
+      if (!value) continue;
+      input = same_bytes_as(*value, name, nodes).value_or("");
+      if (!input.empty()) continue;
+      input = at == operand ? constants_.add_codes(name, *value, true)
+                            : constants_.add(name + kSuffixes[at], *value);
+      if (node.is("Gather")) table_parts_.emplace(input, *value);
     }
     entry->second = std::move(reader);
   }
-  Node reader = entry->second;
+  Node& reader = nodes.emplace_back(entry->second);
   reader.name = node.name;
   reader.inputs[1 - operand] = node.input(1 - operand);
   reader.outputs = node.outputs;
-  return reader;
+  return nodes;
 }
 
 }  // namespace quantscope::inline encodings

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/encodings/writing/constant_writer.h"
 
 namespace quantscope::inline encodings {
 
-/// Writes the operators that read their weights' codes themselves: dynamic and packed ones.
+/// Writes the operators that read their weights' codes themselves: dynamic and packed ones, and a
+/// Gather from a table with a scale for each feature.
 class OperatorWriter {
  public:
   OperatorWriter(ConstantWriter& constants, const Encodings& encodings)
@@ -22,12 +24,17 @@ class OperatorWriter {
   std::vector<Node> attention(const Node& node);
   Node recurrent(Node node);
   Node embedding(Node node);
-  Node packed(const Node& node, size_t operand);
+  bool can_gather_codes(const Node& gather, const Encoding& table) const;
+  std::vector<Node> gathered_codes(Node gather);
+  std::optional<std::string> same_bytes_as(const Tensor& value, const std::string& wish,
+                                           std::vector<Node>& nodes);
+  std::vector<Node> packed(const Node& node, size_t operand);
 
   ConstantWriter& constants_;
   const Encodings& encodings_;
   ByName<Coded> dynamic_;  ///< by the tensor that they are of
   ByName<Node> packed_;    ///< by weight, without the other operand and the results
+  TensorMap table_parts_;  ///< the codes, scales and zero points of packed tables
 };
 
 }  // namespace quantscope::inline encodings

@@ -173,7 +173,8 @@ class Writer {
 /// Of the quantizers that it is written with.
 int64_t opset_for(const Encoding& encoding) {
   if (encoding.packing) return 0;
-  return std::max<int64_t>(encoding.block_size > 0 ? 21 : 0, oldest_opset_for(encoding.type));
+  return std::max<int64_t>(encoding.block_size > 0 ? kFirstOpsetWithBlocks : 0,
+                           oldest_opset_for(encoding.type));
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 namespace quantscope::inline encodings {
 
+inline constexpr int64_t kFirstOpsetWithBlocks = 21;
+
 /// The oldest opset whose quantizers take codes of this type, with a scale for each channel.
 int64_t oldest_opset_for(ElementType codes);
 

@@ -87,6 +87,11 @@ void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
   for (const auto& [flag, is_given] : std::initializer_list<std::pair<const char*, bool>>{
            {"--activations", !request.activations.empty()},
            {"--weights", !request.weights.empty()},
+           {"--coverage", !request.coverage.empty()},
+           {"--weights-only", request.weights_only},
+           {"--block-size", request.block_size.has_value()},
+           {"--block-form", !request.block_form.empty()},
+           {"--head", !request.head.empty()},
            {"--per-tensor", request.per_tensor},
            {"--symmetric", request.symmetric},
            {"--power-of-two", request.power_of_two},

@@ -24,6 +24,7 @@
 #include "core/quantize/placement.h"
 #include "core/run/failures.h"
 #include "core/search/static_quantizer.h"
+#include "core/search/weight_quantizer.h"
 #include "core/targets/settle.h"
 #include "core/targets/target_file.h"
 
@@ -118,7 +119,7 @@ class ModelMaker {
   EncodedModel quantize() {
     std::optional<calibrate::Calibration> saved = load_statistics();
     if (!saved || !request_.data.data.empty() || state_.is_amending()) {
-      open_data(state_.is_static() || settings_.format == quantize::Format::float16 ||
+      open_data(state_.calibrates() || settings_.format == quantize::Format::float16 ||
                 state_.is_amending());
     }
     if (saved && !state_.data &&
@@ -221,8 +222,12 @@ class ModelMaker {
   int64_t opset() const {
     const quantize::Scheme& scheme = settings_.scheme;
     int64_t least = 0;
-    if (settings_.format <= quantize::Format::dynamic)
-      least = oldest_opset_for(scheme.weights.type);
+    // Packed operators are in a domain of their own, and writing raises the opset for the rest.
+    const bool packs = request_.weights_only && scheme.block_size > 0 && settings_.packs_blocks;
+    if (settings_.format <= quantize::Format::weights_only) {
+      least = oldest_opset_for(packs ? ElementType::int8 : scheme.weights.type);
+      if (scheme.block_size > 0 && !packs) least = std::max(least, kFirstOpsetWithBlocks);
+    }
     if (state_.is_static()) least = std::max(least, oldest_opset_for(scheme.activations.type));
     if (!request_.opset) return std::max(least, opset_of(source()));
     if (*request_.opset < std::max<int64_t>(least, 1)) {
@@ -322,9 +327,16 @@ class ModelMaker {
                                             request_.target.empty() && !has_side_file};
     EncodedModel encoded;
     if (state_.is_static()) {
-      const calibrate::Calibration calibration = calibration_for(model, std::move(saved));
-      encoded = search::quantize_statically(std::move(model), calibration, context,
+      // Smoothing moves noise into the weights, from where tuned rounding takes it out again.
+      if (!request_.finetune_level && !has_side_file && evaluator_ &&
+          quantize::coverage_for(model.graph, settings_.coverage) == quantize::Coverage::products)
+        settings_.finetune_level = 3;
+      calibrate::Calibration calibration = calibration_for(model, std::move(saved));
+      encoded = search::quantize_statically(std::move(model), std::move(calibration), context,
                                             evaluator_ ? &*evaluator_ : nullptr);
+    } else if (request_.weights_only) {
+      encoded = search::quantize_weights_only(
+          std::move(model), context, evaluator_ && state_.has_data() ? &*evaluator_ : nullptr);
     } else {
       const auto quantizer = settings_.format == quantize::Format::dynamic
                                  ? quantize::quantize_dynamically
@@ -376,7 +388,8 @@ QuantizeState::QuantizeState(const config::QuantizeRequest& asked, const Host& h
 }
 
 bool QuantizeState::calibrates() const {
-  return (request.amend.empty() && is_static()) ||
+  const bool tunes_weights = request.weights_only && has_data() && settings.finetune_level > 0;
+  return (request.amend.empty() && (is_static() || tunes_weights)) ||
          std::ranges::any_of(request.remedies, [](const std::string& word) {
            return quantize::traits_of(quantize::kind_in(word)).needs_data;
          });

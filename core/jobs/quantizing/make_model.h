@@ -23,6 +23,7 @@ struct QuantizeState {
   const targets::Target* target_or_null() const { return target ? &*target : nullptr; }
   bool is_amending() const { return !request.amend.empty() || !request.remedies.empty(); }
   bool is_static() const { return settings.format == quantize::Format::static_integers; }
+  bool has_data() const { return !request.data.data.empty() || request.random_inputs; }
   /// Whether anything is fitted to the samples.
   bool calibrates() const;
 

@@ -14,8 +14,9 @@ class ActivationStream {
  public:
   ActivationStream(std::vector<TensorMap> inputs, const Host& host);
 
-  /// Runs the nodes before `position`, and returns each sample's value of a tensor that the node
-  /// there reads. From call to call, `position` grows and the model changes only in its values.
+  /// Runs the nodes before `position`, and returns each sample's value of a tensor that they write
+  /// and a later node reads. From call to call, `position` does not fall, and the model changes
+  /// only in its values.
   std::vector<Tensor> advance(const EncodedModel& source, size_t position,
                               const std::string& tensor);
 

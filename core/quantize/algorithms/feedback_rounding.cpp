@@ -34,14 +34,43 @@ void for_each_slice(Index size, const Workers& workers,
   run_together(workers, workers.count(), tasks);
 }
 
+/// Products over all patches, which are nearly all of the work. Eigen keeps a column after the
+/// other, so the runtime sees each matrix transposed. The operands must have no gaps.
+class PatchProducts {
+ public:
+  explicit PatchProducts(const MatrixProducts& runtime) : runtime_(runtime) {}
+
+  /// a · b
+  Matrix plain(const Columns& a, const Columns& b) const {
+    if (is_small(a, b.cols())) return a * b;
+    return matrix_of(runtime_.product(view_of(b), view_of(a)));
+  }
+  /// a · bᵀ
+  Matrix crossed(const Columns& a, const Columns& b) const {
+    if (is_small(a, b.rows())) return a * b.transpose();
+    return matrix_of(runtime_.transposed_product(view_of(b), view_of(a)));
+  }
+
+ private:
+  /// As those of a depthwise layer are: the call would take longer than the product.
+  static bool is_small(const Columns& a, Index width) { return a.size() * width < (1 << 22); }
+  static MatrixProducts::View view_of(const Columns& a) { return {a.data(), a.cols(), a.rows()}; }
+  static Matrix matrix_of(const Tensor& tensor) {
+    return Eigen::Map<const Matrix>(tensor.values<float>().data(), tensor.shape()[1],
+                                    tensor.shape()[0]);
+  }
+
+  const MatrixProducts& runtime_;
+};
+
 /// The lower triangle of L, for the patches in the columns. Few patches show chance correlations,
 /// so H is drawn towards its diagonal in proportion to their scarcity. Empty if they do not vary.
-Matrix factor_of(const Columns& patches, const Workers& workers) {
+Matrix factor_of(const Columns& patches, const PatchProducts& products, const Workers& workers) {
   const Index size = patches.rows();
-  Matrix gram = Matrix::Zero(size, size);
+  Matrix gram(size, size);
   for_each_slice(size, workers, [&](Index first, Index count) {
-    gram.block(first, first, size - first, count).noalias() =
-        patches.bottomRows(size - first) * patches.middleRows(first, count).transpose();
+    gram.middleCols(first, count) =
+        products.crossed(patches, Matrix(patches.middleRows(first, count)));
   });
   const float scarcity = static_cast<float>(size) / static_cast<float>(patches.cols());
   const float mean = gram.diagonal().mean();
@@ -55,11 +84,12 @@ Matrix factor_of(const Columns& patches, const Workers& workers) {
 
 /// What to add to the weights, given what their results miss. Much of that is chance, so it is
 /// shrunk to the share on which the two halves of the samples agree.
-Matrix compensation(const Matrix& missed, const Columns& patches, const Matrix& factor) {
+Matrix compensation(const Matrix& missed, const Columns& patches, const Matrix& factor,
+                    const PatchProducts& products) {
   const Index count = patches.cols();
   const auto lower = factor.triangularView<Eigen::Lower>();
   const auto whitened = [&](Index first, Index size) {
-    Matrix part = patches.middleCols(first, size) * missed.middleCols(first, size).transpose();
+    Matrix part = products.crossed(patches.middleCols(first, size), missed.middleCols(first, size));
     lower.solveInPlace(part);
     return part;
   };
@@ -77,6 +107,13 @@ struct Attempt {
   Vector scales;
 };
 
+float nearest_on(const RowGrid& grid, float scale_factor, float value) {
+  const float scale = grid.scale * scale_factor;
+  const float shift = grid.lowest - std::floor(grid.lowest);  // of a float zero point
+  return (std::nearbyint(std::clamp(value / scale, grid.lowest, grid.highest) - shift) + shift) *
+         scale;
+}
+
 /// `targets` has a row, or an element, for each grid.
 Attempt round_rows(const Matrix& targets, const Matrix& factor, std::span<const RowGrid> grids,
                    float scale_factor) {
@@ -92,12 +129,8 @@ Attempt round_rows(const Matrix& targets, const Matrix& factor, std::span<const 
     for (Index k = end; k-- > first;) {
       for (Index row = 0; row < targets.rows(); ++row) {
         const RowGrid& grid = grids[row * per_row + std::min(k, per_row - 1)];
-        const float scale = grid.scale * scale_factor;
-        const float shift = grid.lowest - std::floor(grid.lowest);  // of a float zero point
         const float moved = targets(row, k) + owed(row, k - first) / factor(k, k);
-        const float near =
-            (std::nearbyint(std::clamp(moved / scale, grid.lowest, grid.highest) - shift) + shift) *
-            scale;
+        const float near = nearest_on(grid, scale_factor, moved);
         attempt.rounded(row, k) = near;
         errors(row, k) = targets(row, k) - near;
         attempt.losses[row] += (moved - near) * factor(k, k) * (moved - near) * factor(k, k);
@@ -106,6 +139,26 @@ Attempt round_rows(const Matrix& targets, const Matrix& factor, std::span<const 
     }
   }
   return attempt;
+}
+
+/// A weight was rounded before the errors of the earlier ones were known. So each is visited again,
+/// and moved to the code with the least error while all others stay. There is a grid for each
+/// weight.
+void revisit(const Matrix& targets, const Matrix& gram, std::span<const RowGrid> grids,
+             Matrix& rounded) {
+  constexpr int kRevisits = 2;
+  Matrix slopes = gram * (targets - rounded).transpose();
+  for (Index row = 0; row < targets.rows(); ++row) {
+    for (int pass = 0; pass < kRevisits; ++pass) {
+      for (Index k = targets.cols(); k-- > 0;) {
+        const float near = nearest_on(grids[row * targets.cols() + k], 1,
+                                      rounded(row, k) + slopes(k, row) / gram(k, k));
+        if (near == rounded(row, k)) continue;
+        slopes.col(row) -= (near - rounded(row, k)) * gram.col(k);
+        rounded(row, k) = near;
+      }
+    }
+  }
 }
 
 /// Row by row.
@@ -126,9 +179,8 @@ Attempt best_attempt(const Matrix& targets, const Matrix& factor, std::span<cons
 
 /// Least squares answers noise by shrinking the results, and a Relu that fires only on their peaks
 /// then falls silent. So each row is stretched until its results spread as the wanted ones do.
-void match_spread(const Matrix& wanted, const Columns& patches, Attempt& attempt) {
-  const Vector stretches =
-      wanted.rowwise().norm().cwiseQuotient((attempt.rounded * patches).rowwise().norm());
+void match_spread(const Matrix& wanted, const Matrix& results, Attempt& attempt) {
+  const Vector stretches = wanted.rowwise().norm().cwiseQuotient(results.rowwise().norm());
   for (Index row = 0; row < wanted.rows(); ++row) {
     const float stretch =
         std::isnormal(stretches[row]) ? std::clamp(stretches[row], 0.8F, 1.25F) : 1;
@@ -137,10 +189,41 @@ void match_spread(const Matrix& wanted, const Columns& patches, Attempt& attempt
   }
 }
 
+/// A factor for each patch, so that a few huge tokens do not decide the whole fit.
+Vector token_weights(const Columns& patches) {
+  constexpr float kMostTimesTheMedian = 3;
+  const Vector norms = patches.colwise().norm();
+  Vector sorted = norms;
+  std::nth_element(sorted.begin(), sorted.begin() + sorted.size() / 2, sorted.end());
+  const float limit = kMostTimesTheMedian * sorted[sorted.size() / 2];
+  if (!std::isnormal(limit)) return Vector::Ones(norms.size());
+  return limit / norms.array().max(limit);
+}
+
+using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic>;
+
+/// For the rows from `first` on, in the order of `targets`. The later weights make up for part of
+/// an error, and the square of L's diagonal is the cost of what remains.
+std::vector<RowGrid> grids_for(const RoundingProblem& problem, Index first, const Matrix& targets,
+                               const Matrix& factor, const Permutation& order) {
+  if (!problem.block_grids)
+    return {problem.grids.begin() + first, problem.grids.begin() + first + targets.rows()};
+  const auto size = static_cast<size_t>(targets.cols());
+  const Vector importance = order * factor.diagonal().cwiseAbs2();
+  std::vector<RowGrid> grids;
+  for (Index row = 0; row < targets.rows(); ++row) {
+    const Vector weights = order * targets.row(row).transpose();
+    const std::vector<RowGrid> own =
+        problem.block_grids(first + row, {weights.data(), size}, {importance.data(), size});
+    for (const int place : order.indices()) grids.push_back(own[place]);
+  }
+  return grids;
+}
+
 /// The inputs that vary most come last and so are rounded first, while most others can still help.
-Eigen::PermutationMatrix<Eigen::Dynamic> by_energy(const Columns& patches) {
+Permutation by_energy(const Columns& patches) {
   const Vector energies = patches.rowwise().squaredNorm();
-  Eigen::PermutationMatrix<Eigen::Dynamic> order(patches.rows());
+  Permutation order(patches.rows());
   order.setIdentity();
   std::stable_sort(order.indices().begin(), order.indices().end(),
                    [&](int a, int b) { return energies[a] < energies[b]; });
@@ -149,7 +232,9 @@ Eigen::PermutationMatrix<Eigen::Dynamic> by_energy(const Columns& patches) {
 
 }  // namespace
 
-RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers) {
+RoundedRows round_with_feedback(RoundingProblem problem, const MatrixProducts& runtime,
+                                const Workers& workers) {
+  const PatchProducts products(runtime);
   using RowMajor = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const auto rows = static_cast<Index>(problem.rows);
   const Index size = std::ssize(problem.weights) / rows;
@@ -167,10 +252,22 @@ RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers)
   exact.colwise() -= exact_mean;
   noisy.colwise() -= noisy_mean;
   // An error that is the same all over a sample survives every pooling, so the samples' means count
-  // as much as all single patches together.
-  const float emphasis = std::sqrt(static_cast<float>(count - means) / static_cast<float>(means));
+  // as much as all single patches together. Among tokens, that costs the single ones too much.
+  const float emphasis =
+      problem.are_tokens ? 1
+                         : std::sqrt(static_cast<float>(count - means) / static_cast<float>(means));
   exact.rightCols(means) *= emphasis;
   noisy.rightCols(means) *= emphasis;
+  Eigen::Map<Matrix> owed(problem.owed_results.data(), rows,
+                          std::ssize(problem.owed_results) / rows);
+  const Vector owed_mean = centring * owed.rowwise().sum() / static_cast<float>(count - means);
+  owed.colwise() -= owed_mean;
+  if (problem.are_tokens) {
+    const Vector factors = token_weights(noisy);
+    exact *= factors.asDiagonal();
+    noisy *= factors.asDiagonal();
+    owed *= factors.head(owed.cols()).asDiagonal();
+  }
   const auto order = by_energy(noisy);
   for (Index patch = 0; patch < count; ++patch) {
     exact.col(patch) = order.transpose() * Vector(exact.col(patch) - noisy.col(patch));
@@ -178,33 +275,33 @@ RoundedRows round_with_feedback(RoundingProblem problem, const Workers& workers)
   }
   const Eigen::Map<Matrix>& lost = exact;
   const Matrix weights = stored * order;
-  const Index per_row = std::ssize(problem.grids) / rows;
-  for (Index first = 0; per_row > 1 && first < rows * size; first += size) {
-    const std::vector<RowGrid> row(problem.grids.begin() + first,
-                                   problem.grids.begin() + first + size);
-    for (Index k = 0; k < size; ++k) problem.grids[first + k] = row[order.indices()[k]];
-  }
-  Matrix factor = factor_of(noisy, workers);
+  Matrix factor = factor_of(noisy, products, workers);
   const bool has_correlations = factor.size() > 0;
   // That leaves every weight at its nearest code.
   if (!has_correlations) factor = Matrix::Identity(size, size);
 
+  Matrix gram;
+  if (problem.block_grids) {
+    const Matrix lower = factor.triangularView<Eigen::Lower>();
+    gram = lower.triangularView<Eigen::Lower>() * lower.transpose();
+  }
   RoundedRows result{.scales = std::vector<float>(rows)};
   for_each_slice(rows, workers, [&](Index first, Index height) {
     const auto drawn = noisy.leftCols(count - means);
-    const Matrix missed = weights.middleRows(first, height) * lost.leftCols(drawn.cols());
-    Matrix targets = weights.middleRows(first, height);
-    if (has_correlations) targets += compensation(missed, drawn, factor);
-    Attempt best = best_attempt(targets, factor,
-                                std::span(problem.grids).subspan(first * per_row, height * per_row),
-                                problem.scale_factors);
-    if (problem.may_rescale) {
-      match_spread(missed + weights.middleRows(first, height) * drawn, drawn, best);
-    }
+    const Matrix own = weights.middleRows(first, height);
+    Matrix missed = products.plain(own, lost.leftCols(drawn.cols()));
+    if (owed.size() > 0) missed += owed.middleRows(first, height);
+    Matrix targets = own;
+    if (has_correlations) targets += compensation(missed, drawn, factor, products);
+    const std::vector<RowGrid> grids = grids_for(problem, first, targets, factor, order);
+    Attempt best = best_attempt(targets, factor, grids, problem.scale_factors);
+    if (problem.block_grids) revisit(targets, gram, grids, best.rounded);
+    if (problem.may_rescale)
+      match_spread(missed + products.plain(own, drawn), products.plain(best.rounded, drawn), best);
     stored.middleRows(first, height) = best.rounded * order.transpose();
     std::ranges::copy(best.scales, result.scales.begin() + first);
   });
-  const Vector shifts = exact_level - stored * noisy_mean;
+  const Vector shifts = exact_level + owed_mean - stored * noisy_mean;
   result.bias_shifts.assign(shifts.begin(), shifts.end());
   result.weights = std::move(problem.weights);
   return result;

@@ -18,8 +18,8 @@ ChannelLayout layout_of(const LinearLayer& layer, const Tensor& input) {
 
 Patches::Patches(const LinearLayer& layer, const Graph& graph, std::span<const Tensor> inputs,
                  size_t most)
-    : channels_(layer.matrix().inputs() / layer.matrix().groups()),
-      kernel_(layer.matrix().kernel_size()) {
+    : kernel_(layer.matrix().kernel_size()) {
+  const size_t outputs = layer.matrix().outputs();
   size_t total = 0;
   for (const Tensor& input : inputs) {
     total += layout_of(layer, input).outer * SlidingWindow(layer, graph, input.shape()).places();
@@ -31,32 +31,53 @@ Patches::Patches(const LinearLayer& layer, const Graph& graph, std::span<const T
     const auto [rows, channels, inner] = layout_of(layer, inputs[sample]);
     const SlidingWindow window(layer, graph, inputs[sample].shape());
     const size_t places = window.places();
+    result_sizes_.push_back(rows * outputs * places);
     for (size_t at = 0; at < rows * places; ++at) {
       phase += std::numbers::phi - 1;
       phase -= std::floor(phase);
       if (phase >= share) continue;
-      starts_.push_back({sample, at / places * channels * inner, inner});
+      starts_.push_back({sample, at / places * channels * inner, inner,
+                         at / places * outputs * places + at % places, places});
       std::ranges::copy(window.offsets_at(at % places), std::back_inserter(offsets_));
     }
   }
 }
 
-std::vector<float> Patches::gather(std::span<const Tensor> inputs, size_t group) const {
+std::vector<float> Patches::gather(std::span<const Tensor> inputs, size_t first,
+                                   size_t channels) const {
   std::vector<const float*> data;
   for (const Tensor& input : inputs) data.push_back(input.values<float>().data());
-  std::vector<float> patches(count() * channels_ * kernel_);
+  std::vector<float> patches(count() * channels * kernel_);
   float* next = patches.data();
   for (size_t patch = 0; patch < count(); ++patch) {
-    const auto [sample, offset, stride] = starts_[patch];
+    const Start& start = starts_[patch];
     const std::span<const int64_t> taps = std::span(offsets_).subspan(patch * kernel_, kernel_);
-    for (size_t channel = group * channels_; channel < (group + 1) * channels_; ++channel) {
-      const float* plane = data[sample] + offset + channel * stride;
+    for (size_t channel = first; channel < first + channels; ++channel) {
+      const float* plane = data[start.sample] + start.offset + channel * start.channel_stride;
       for (const int64_t tap : taps) {
         *next++ = tap != SlidingWindow::kPadding && std::isfinite(plane[tap]) ? plane[tap] : 0;
       }
     }
   }
   return patches;
+}
+
+std::vector<float> Patches::gather_results(std::span<const Tensor> results, size_t first,
+                                           size_t channels) const {
+  std::vector<float> values;
+  values.reserve(count() * channels);
+  for (const Start& start : starts_) {
+    const float* place = results[start.sample].values<float>().data() + start.result_offset;
+    for (size_t channel = first; channel < first + channels; ++channel) {
+      const float value = place[channel * start.result_stride];
+      values.push_back(std::isfinite(value) ? value : 0);
+    }
+  }
+  return values;
+}
+
+bool Patches::fit_results(std::span<const Tensor> results) const {
+  return std::ranges::equal(results, result_sizes_, {}, &Tensor::size);
 }
 
 std::vector<float> mean_patch(const LinearLayer& layer, const Graph& graph, const Tensor& input) {

@@ -17,18 +17,26 @@ class Patches {
 
   size_t count() const { return starts_.size(); }
 
-  /// One patch after the other, each in the order of an output channel's weights. `inputs` are
-  /// shaped like those above. What is not finite counts as 0.
-  std::vector<float> gather(std::span<const Tensor> inputs, size_t group) const;
+  /// Of some input channels, one patch after the other, each in the order of an output channel's
+  /// weights. `inputs` are shaped like those above. What is not finite counts as 0.
+  std::vector<float> gather(std::span<const Tensor> inputs, size_t first, size_t channels) const;
+  /// Likewise of tensors that are shaped like the layer's results: some channels at each patch's
+  /// place.
+  std::vector<float> gather_results(std::span<const Tensor> results, size_t first,
+                                    size_t channels) const;
+  /// Whether they are so shaped.
+  bool fit_results(std::span<const Tensor> results) const;
 
  private:
   struct Start {
     size_t sample;
     size_t offset;          ///< of its row of the batch
     size_t channel_stride;  ///< the elements in one channel
+    size_t result_offset;   ///< of its place in the first channel
+    size_t result_stride;
   };
 
-  size_t channels_;  ///< in a group
+  std::vector<size_t> result_sizes_;
   size_t kernel_;
   std::vector<Start> starts_;
   std::vector<int64_t> offsets_;  ///< for each patch, those of the kernel's elements in a channel

@@ -1,143 +1,82 @@
-// For each layer in graph order, minimizes ‖W·X + b − Q·Y − b′‖² over the codes Q and the bias b′.
-// X holds patches of the layer's input in the float model, and Y the same patches in the draft as
-// tuned so far. feedback_rounding.cpp solves that. The source and the draft must have the same
-// nodes.
+// Takes the layers in graph order, with the samples going through the float model and the draft
+// side by side. The source and the draft must have the same nodes.
 
 #include "core/quantize/algorithms/tune_weights.h"
 
 #include <cmath>
-#include <map>
 
+#include "core/graph/onnx/infer_types.h"
 #include "core/quantize/algorithms/activation_stream.h"
-#include "core/quantize/algorithms/feedback_rounding.h"
-#include "core/quantize/algorithms/patches.h"
-#include "core/quantize/encode.h"
-#include "core/samples/sample_order.h"
-#include "core/tensor/convert.h"
+#include "core/run/padding.h"
+#include "core/run/segments.h"
 
 namespace quantscope::quantize {
 namespace {
 
-/// The time grows with the cube of an output channel's weights, and the memory with the square.
-constexpr size_t kMostWeightsPerChannel = 8192;
-constexpr size_t kFewestPatches = 8192;
 constexpr size_t kMostSamples = 256;
 
-size_t weights_per_channel(const WeightMatrix& matrix) {
-  return matrix.inputs() / matrix.groups() * matrix.kernel_size();
+/// The earlier tensor that the layer's result is added to, as in a residual block. Empty if none.
+std::string skipped_tensor(const LinearLayer& layer, const GraphIndex& index) {
+  const Graph& graph = index.graph();
+  const std::string& result = layer.output(graph);
+  const Node* sum = index.sole_reader(result);
+  if (!sum || !sum->is("Add")) return "";
+  const std::string& other = sum->input(sum->input(0) == result ? 1 : 0);
+  const Node* writer = index.producer(other);
+  return writer && writer < &layer.node(graph) ? other : "";
 }
 
-/// Calls `visit(output channel, place among its weights, offset in the tensor)` for every weight.
-template <typename Visit>
-void for_each_weight(const WeightMatrix& matrix, Visit visit) {
-  const size_t width = matrix.inputs() / matrix.groups();
-  matrix.for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
-    for (size_t i = 0; i < count; ++i) visit(output, input % width * count + i, offset + i);
-  });
-}
+/// Both models' tensors, at one place after the other.
+class Streams {
+ public:
+  /// `tensors` are all that will be asked for.
+  Streams(const Model& source, const NameSet& tensors, const SampleSet& samples, const Host& host)
+      : source_{source}, inputs_(inputs_of(samples)), exact_(inputs_, host), noisy_(inputs_, host) {
+    std::vector<std::string> wanted = tensors_in_order(source.graph);
+    std::erase_if(wanted, [&](const std::string& name) { return !tensors.contains(name); });
+    const Runner runner(host.runtime, source, wanted, {.segment_bytes = kHandySegment});
+    padding_.emplace(runner, wanted);
+    for (const TensorMap& inputs : inputs_) real_parts_.push_back(padding_->in(inputs));
+  }
 
-/// A row after the other.
-std::vector<RowGrid> element_grids(const LinearLayer& layer, const Graph& graph,
-                                   const Encoding& encoding) {
-  const Shape& shape = layer.weight(graph).shape();
-  const std::vector<float> scales = to_vector<float>(scales_by_element(shape, encoding));
-  const std::vector<float> zero_points = to_vector<float>(zero_points_by_element(shape, encoding));
-  const auto lowest = static_cast<float>(encoding.codes().min);
-  const auto highest = static_cast<float>(encoding.codes().max);
-  const size_t size = weights_per_channel(layer.matrix());
-  std::vector<RowGrid> grids(scales.size());
-  for_each_weight(layer.matrix(), [&](size_t row, size_t at, size_t offset) {
-    grids[row * size + at] = {scales[offset], lowest - zero_points[offset],
-                              highest - zero_points[offset]};
-  });
-  return grids;
-}
+  /// Without padding. Nothing if the two sides differ in shape, as they may after a NonZero.
+  BothSides at(size_t position, const std::string& tensor, const EncodedModel& draft) {
+    BothSides both{exact_.advance(source_, position, tensor),
+                   noisy_.advance(draft, position, tensor)};
+    if (!std::ranges::equal(both.exact, both.noisy, {}, &Tensor::shape, &Tensor::shape)) return {};
+    // A stream hands the model's own inputs on as they are.
+    const auto encoding = draft.encodings.tensors.find(tensor);
+    const bool is_unrounded =
+        encoding != draft.encodings.tensors.end() && inputs_[0].contains(tensor);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (is_unrounded) both.noisy[i] = rounded_to_codes(both.noisy[i], encoding->second);
+      both.exact[i] = real_parts_[i](tensor, both.exact[i]);
+      both.noisy[i] = real_parts_[i](tensor, both.noisy[i]);
+    }
+    return both;
+  }
 
-struct LayerInputs {
-  std::vector<Tensor> exact;
-  std::vector<Tensor> noisy;
+ private:
+  static std::vector<TensorMap> inputs_of(const SampleSet& samples) {
+    std::vector<TensorMap> inputs(samples.size());
+    for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = samples.load(i).inputs;
+    return inputs;
+  }
+
+  EncodedModel source_;
+  std::vector<TensorMap> inputs_;
+  ActivationStream exact_;
+  ActivationStream noisy_;
+  std::optional<Padding> padding_;  ///< it needs its runner only until it has seen every sample
+  std::vector<Padding::Filter> real_parts_;
 };
-
-void tune_layer(const LayerToTune& task, const Graph& source, const LayerInputs& inputs,
-                const Workers& workers, EncodedModel& draft) {
-  const LinearLayer& layer = *task.linear;
-  Graph& graph = draft.model.graph;
-  const WeightMatrix& matrix = layer.matrix();
-  const size_t size = weights_per_channel(matrix);
-  const size_t rows = matrix.outputs() / matrix.groups();
-  const Patches patches(layer, source, inputs.exact, std::max(kFewestPatches, 8 * size));
-  if (patches.count() == 0) return;
-
-  const float* exact = layer.weight(source).values<float>().data();
-  std::vector<float> by_row(matrix.outputs() * size);
-  for_each_weight(matrix, [&](size_t row, size_t at, size_t offset) {
-    by_row[row * size + at] = exact[offset];
-  });
-  Encoding& encoding = draft.encodings.tensors.at(layer.weight_name(graph));
-  const bool has_blocks = encoding.block_size > 0;
-  const std::vector<RowGrid> grids = has_blocks ? element_grids(layer, source, encoding)
-                                                : row_grids(encoding, matrix.outputs(), task.grid);
-  const size_t grids_in_group = grids.size() / matrix.groups();
-  std::vector<float> bias = layer.bias(source);
-
-  const size_t samples = inputs.exact.size();
-  std::vector<std::vector<float>> means(2 * samples);
-  SampleOrder().run(workers, workers.count(), means.size(), [&](size_t i) {
-    means[i] = mean_patch(layer, source, i < samples ? inputs.exact[i] : inputs.noisy[i - samples]);
-  });
-  const auto gather = [&](bool noisy, size_t group) {
-    std::vector<float> all = patches.gather(noisy ? inputs.noisy : inputs.exact, group);
-    for (const std::vector<float>& mean : std::span(means).subspan(noisy ? samples : 0, samples)) {
-      std::ranges::copy(std::span(mean).subspan(group * size, size), std::back_inserter(all));
-    }
-    return all;
-  };
-
-  const bool has_own_scales = !encoding.per_tensor() && !has_blocks;
-  const bool may_rescale = task.may_rescale && has_own_scales && !task.grid.power_of_two;
-  const CallingThread alone;
-  SampleOrder().run(workers, workers.count(), matrix.groups(), [&](size_t group) {
-    const std::span<float> weights = std::span(by_row).subspan(group * rows * size, rows * size);
-    const std::span<const RowGrid> own =
-        std::span(grids).subspan(group * grids_in_group, grids_in_group);
-    RoundingProblem problem{rows,
-                            {own.begin(), own.end()},
-                            {weights.begin(), weights.end()},
-                            gather(false, group),
-                            gather(true, group),
-                            samples,
-                            layer.takes_bias(),
-                            may_rescale};
-    if (problem.may_rescale && bits_of(encoding.type) < 8) {
-      problem.scale_factors = {1, 0.8F, 0.9F, 1.1F, 1.25F};
-    }
-    const RoundedRows rounded =
-        round_with_feedback(std::move(problem), matrix.groups() > 1 ? alone : workers);
-    std::ranges::copy(rounded.weights, weights.begin());
-    for (size_t row = 0; row < rows; ++row) {
-      bias[group * rows + row] += rounded.bias_shifts[row];
-      if (has_own_scales) encoding.scales[group * rows + row] = rounded.scales[row];
-    }
-  });
-
-  Tensor tuned = Tensor::allocate(ElementType::float32, layer.weight(source).shape());
-  float* stored = tuned.writable<float>().data();
-  for_each_weight(matrix, [&](size_t row, size_t at, size_t offset) {
-    stored[offset] = by_row[row * size + at];
-  });
-  graph.constants[layer.weight_name(graph)] = tuned;
-  Names names(graph);
-  if (layer.takes_bias()) layer.set_bias(graph, bias, names);
-  encode_bias(layer, graph, draft.encodings);
-}
 
 }  // namespace
 
 bool is_tunable(const LinearLayer& layer, const GraphIndex& index, const Encodings& encodings) {
   const auto encoding = encodings.tensors.find(layer.weight_name(index.graph()));
   return encoding != encodings.tensors.end() && encoding->second.is_uniform() &&
-         index.sole_reader(encoding->first) && !layer.node(index.graph()).is("ConvTranspose") &&
-         weights_per_channel(layer.matrix()) <= kMostWeightsPerChannel;
+         index.sole_reader(encoding->first) && !layer.node(index.graph()).is("ConvTranspose");
 }
 
 std::vector<size_t> layers_by_weight_noise(const QuantLayout& layout, const Rescaled& source,
@@ -175,42 +114,48 @@ std::vector<size_t> layers_by_weight_noise(const QuantLayout& layout, const Resc
   return layers;
 }
 
-size_t samples_to_tune_on(const calibrate::Statistics& statistics, uint64_t memory) {
-  uint64_t largest = 1;
-  for (const auto& [name, seen] : statistics.tensors) {
-    largest = std::max<uint64_t>(largest, element_count(seen.shape) * sizeof(float));
+SampleSet samples_to_tune_on(Model source, const SampleSet& samples, const Host& host) {
+  infer_types(source, samples.load(0).inputs);
+  const GraphIndex index(source.graph);
+  std::vector<std::string> tensors;
+  for (const Node& node : source.graph.nodes) {
+    const std::optional<LinearLayer> layer = LinearLayer::of(node, index);
+    if (!layer) continue;
+    tensors.push_back(layer->input(source.graph));
+    // No later layer needs an output, and a language model's is its largest tensor by far.
+    if (!index.is_output(layer->output(source.graph)))
+      tensors.push_back(layer->output(source.graph));
   }
+  uint64_t largest = 1;
+  for (const uint64_t bytes : estimate_bytes(source.graph, tensors))
+    largest = std::max(largest, bytes);
   // In each of two streams: a layer's input, its result, and a skip connection.
-  return static_cast<size_t>(std::clamp<uint64_t>(memory / (6 * largest), 1, kMostSamples));
+  return samples.first(std::clamp<uint64_t>(host.tensor_memory / (6 * largest), 1, kMostSamples));
 }
 
 void tune_weights(std::vector<LayerToTune> layers, const Model& source, const SampleSet& samples,
                   const Host& host, EncodedModel& draft) {
-  const EncodedModel exact_model{source};
+  const Graph& graph = source.graph;
+  const GraphIndex index(graph);
   const auto position = [&](const LayerToTune& layer) {
-    return static_cast<size_t>(&layer.linear->node(source.graph) - source.graph.nodes.data());
+    return graph.position(layer.linear->node(graph));
   };
   std::ranges::sort(layers, {}, position);
-  std::vector<TensorMap> fed(samples.size());
-  for (size_t i = 0; i < fed.size(); ++i) fed[i] = samples.load(i).inputs;
-  ActivationStream exact(fed, host);
-  ActivationStream noisy(std::move(fed), host);
+  NameSet tensors;
+  for (const LayerToTune& layer : layers)
+    tensors.insert({layer.linear->input(graph), skipped_tensor(*layer.linear, index)});
+  tensors.erase("");
+  Streams streams(source, tensors, samples, host);
+  const MatrixProducts products(host.runtime);
   size_t done = 0;
   for (const LayerToTune& layer : layers) {
     host.progress.report("Tuning weights", done++, layers.size());
-    const std::string& input = layer.linear->input(source.graph);
-    LayerInputs inputs{exact.advance(exact_model, position(layer), input),
-                       noisy.advance(draft, position(layer), input)};
-    // A stream hands the model's own inputs on as they are.
-    const auto encoding = draft.encodings.tensors.find(input);
-    if (encoding != draft.encodings.tensors.end() &&
-        std::ranges::count(source.graph.inputs, input) > 0) {
-      for (Tensor& tensor : inputs.noisy) tensor = rounded_to_codes(tensor, encoding->second);
-    }
-    // After an operator such as NonZero, the two may not even have the same places.
-    if (std::ranges::equal(inputs.exact, inputs.noisy, {}, &Tensor::shape, &Tensor::shape)) {
-      tune_layer(layer, source.graph, inputs, host.workers, draft);
-    }
+    const BothSides inputs = streams.at(position(layer), layer.linear->input(graph), draft);
+    if (inputs.exact.empty()) continue;
+    const std::string skipped = skipped_tensor(*layer.linear, index);
+    tune_layer(layer, graph, inputs,
+               skipped.empty() ? BothSides() : streams.at(position(layer), skipped, draft),
+               products, host.workers, draft);
   }
 }
 

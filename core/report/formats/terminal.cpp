@@ -1,13 +1,12 @@
 #include "core/report/formats/terminal.h"
 
 #include <algorithm>
+#include <format>
 #include <span>
 
 #include "core/analysis/wording.h"
 #include "core/report/outline.h"
 #include "core/report/text.h"
-
-#include <format>
 
 namespace quantscope::report {
 namespace {

@@ -46,7 +46,7 @@ TEST(Patches, TimesTheWeightsAreTheConvolution) {
         LinearLayer::of(model.graph.nodes[0], GraphIndex(model.graph)).value();
     const std::vector<Tensor> samples = {inputs.at("x")};
     const std::vector<float> patches =
-        Patches(layer, model.graph, samples, SIZE_MAX).gather(samples, 0);
+        Patches(layer, model.graph, samples, SIZE_MAX).gather(samples, 0, 2);
     const std::span<const float> weights = layer.weight(model.graph).values<float>();
     std::vector<float> products;
     for (size_t at = 0; at < patches.size(); at += weights.size()) {
@@ -88,7 +88,8 @@ TEST(FeedbackRounding, BeatsTheNearestCodesOnCorrelatedInputs) {
     return sum;
   };
 
-  const RoundedRows rounded = round_with_feedback(problem, CallingThread());
+  const RoundedRows rounded =
+      round_with_feedback(problem, MatrixProducts(real_runtime()), CallingThread());
   std::vector<float> nearest = problem.weights;
   for (float& weight : nearest) weight = std::nearbyint(weight * 2) / 2;
   for (const float weight : rounded.weights) EXPECT_EQ(weight * 2, std::nearbyint(weight * 2));

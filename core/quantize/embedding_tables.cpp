@@ -1,0 +1,44 @@
+#include "core/quantize/embedding_tables.h"
+
+#include "core/encodings/grid.h"
+#include "core/graph/graph_index.h"
+#include "core/graph/operators.h"
+#include "core/graph/transformer/input_roles.h"
+#include "core/quantize/hazards.h"
+
+namespace quantscope::quantize {
+namespace {
+
+bool holds_token_ids(std::string tensor, const GraphIndex& index) {
+  while (const Node* node = index.producer(tensor)) {
+    if (!moves_elements(node->op_type) && !node->is("Cast")) return false;
+    tensor = node->input(0);
+  }
+  const Graph& graph = index.graph();
+  const Shape* shape = graph.shape(tensor);
+  return !graph.constant(tensor) &&
+         role_of_input(tensor, graph.element_type(tensor), shape ? shape->size() : 0) ==
+             InputRole::token_ids;
+}
+
+}  // namespace
+
+std::vector<std::string> embedding_tables(const Graph& graph, const NameSet& float_nodes) {
+  const GraphIndex index(graph);
+  std::vector<std::string> tables;
+  for (const Node& node : graph.nodes) {
+    const Tensor* table = node.is("Gather") ? graph.constant(node.input(0)) : nullptr;
+    if (table && table->rank() == 2 && table->type() == ElementType::float32 &&
+        node.get<int64_t>("axis", 0) == 0 && index.sole_reader(node.input(0)) &&
+        !float_nodes.contains(node.outputs[0]) && holds_token_ids(node.input(1), index) &&
+        is_finite(*table))
+      tables.push_back(node.input(0));
+  }
+  return tables;
+}
+
+Encoding encoding_by_feature(const Tensor& table) {
+  return encoding_for(table, 1, {ElementType::uint8}, false);
+}
+
+}  // namespace quantscope::quantize
