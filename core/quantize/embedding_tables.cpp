@@ -5,6 +5,7 @@
 #include "core/graph/operators.h"
 #include "core/graph/transformer/input_roles.h"
 #include "core/quantize/hazards.h"
+#include <algorithm>
 
 namespace quantscope::quantize {
 namespace {
@@ -28,7 +29,7 @@ std::vector<std::string> embedding_tables(const Graph& graph, const NameSet& flo
   std::vector<std::string> tables;
   for (const Node& node : graph.nodes) {
     const Tensor* table = node.is("Gather") ? graph.constant(node.input(0)) : nullptr;
-    if (table && table->rank() == 2 && table->type() == ElementType::float32 &&
+    if (table && table->rank() == 2 && table->size() > 0 && table->type() == ElementType::float32 &&
         node.get<int64_t>("axis", 0) == 0 && index.sole_reader(node.input(0)) &&
         !float_nodes.contains(node.outputs[0]) && holds_token_ids(node.input(1), index) &&
         is_finite(*table))
@@ -37,8 +38,18 @@ std::vector<std::string> embedding_tables(const Graph& graph, const NameSet& flo
   return tables;
 }
 
-Encoding encoding_by_feature(const Tensor& table) {
-  return encoding_for(table, 1, {ElementType::uint8}, false);
+Encoding encoding_for_table(const Tensor& table) {
+  // This costs the median row 12 dB against a scale of its own.
+  constexpr float kMostTimesCoarser = 4;
+  const auto median_step = [](std::vector<float> scales) {
+    std::ranges::nth_element(scales, scales.begin() + std::ssize(scales) / 2);
+    return scales[scales.size() / 2];
+  };
+  Encoding by_feature = encoding_for(table, 1, {ElementType::uint8}, false);
+  Encoding by_row = encoding_for(table, 0, {ElementType::uint8}, false);
+  const bool has_huge_rows =
+      median_step(by_feature.scales) > kMostTimesCoarser * median_step(by_row.scales);
+  return has_huge_rows ? by_row : by_feature;
 }
 
 }  // namespace quantscope::quantize

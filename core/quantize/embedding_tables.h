@@ -12,9 +12,8 @@ namespace quantscope::quantize {
 /// that Gather is among the `float_nodes`.
 std::vector<std::string> embedding_tables(const Graph& graph, const NameSet& float_nodes);
 
-/// uint8, with a scale and a zero point for each feature. A few features are far wider than the
-/// others, so that is 10 dB better than one scale, and the codes can still be gathered before they
-/// are decoded.
-Encoding encoding_by_feature(const Tensor& table);
+/// uint8, with a scale and a zero point for each feature: rows can then be gathered before they are
+/// decoded. If a few huge rows would set those scales, each row gets its own.
+Encoding encoding_for_table(const Tensor& table);
 
 }  // namespace quantscope::quantize

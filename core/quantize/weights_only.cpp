@@ -63,7 +63,7 @@ class WeightEncoder {
     // ONNX Runtime's GatherBlockQuantized takes only whole blocks.
     const int64_t block_size = settings_.scheme.block_size;
     if (block_size == 0 || !settings_.packs_blocks || table.shape()[1] % block_size != 0)
-      return encoding_by_feature(table);
+      return encoding_for_table(table);
     Encoding encoding = in_blocks(table, 1, true);
     encoding.packing.value().in_bytes = true;
     return encoding;

@@ -38,12 +38,16 @@ bool is_heavy(const Graph& graph) {
 TensorMap take_out_weights(Graph& graph) { return made_inputs(large_constants(graph), graph); }
 
 TensorMap take_out_tables(Graph& graph) {
+  // A head that is tied to such a table would be kept three times: as it is, transposed and packed.
+  constexpr size_t kLargeTable = 1 << 22;
   TensorMap tables = large_constants(graph);
   if (tables.empty()) return {};
   const GraphIndex index(graph);
   std::erase_if(tables, [&](const auto& entry) {
-    return !std::ranges::all_of(index.readers(entry.first),
-                                [](const Node* reader) { return reader->is("Gather"); });
+    return !std::ranges::all_of(index.readers(entry.first), [&](const Node* reader) {
+      const Node* next = reader->is("Transpose") ? index.sole_reader(reader->outputs[0]) : nullptr;
+      return reader->is("Gather") || (next && next->is("MatMul") && entry.second.size() > kLargeTable);
+    });
   });
   return made_inputs(std::move(tables), graph);
 }

@@ -67,7 +67,7 @@ class StaticQuantizer {
                  context.settings.scheme.target, context.host) {
     for (const std::string& name : placed.tables) {
       models_.given.encodings.tensors[name] =
-          quantize::encoding_by_feature(*models_.graph().constant(name));
+          quantize::encoding_for_table(*models_.graph().constant(name));
     }
     builder_.set_statistics(calibration_.fitted, calibration_.fitted);
   }

@@ -45,13 +45,14 @@ Words split_at(std::string_view text, const Regex& pattern, Behavior behavior, b
     if (is_delimiter && behavior == Behavior::removed) return;
     (joins && !words.empty() ? words.back() : words.emplace_back()) += part;
   };
-  const char* done = text.data();
+  size_t done = 0;
   for (const std::string_view match : pattern.matches(text)) {
-    add({done, match.data()}, inverts);
+    const auto start = static_cast<size_t>(match.data() - text.data());
+    add(text.substr(done, start - done), inverts);
     add(match, !inverts);
-    done = match.data() + match.size();
+    done = start + match.size();
   }
-  add({done, text.data() + text.size()}, inverts);
+  add(text.substr(done), inverts);
   return words;
 }
 

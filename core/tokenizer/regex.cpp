@@ -54,12 +54,13 @@ std::vector<std::string_view> Regex::matches(std::string_view text) const {
 std::string Regex::replace(std::string_view text,
                            const std::function<std::string(std::string_view)>& by) const {
   std::string result;
-  const char* copied = text.data();
+  size_t copied = 0;
   for (const std::string_view match : matches(text)) {
-    result.append(copied, match.data()).append(by(match));
-    copied = match.data() + match.size();
+    const auto start = static_cast<size_t>(match.data() - text.data());
+    result.append(text.substr(copied, start - copied)).append(by(match));
+    copied = start + match.size();
   }
-  return result.append(copied, text.data() + text.size());
+  return result.append(text.substr(copied));
 }
 
 std::string Regex::replace(std::string_view text, std::string_view by) const {

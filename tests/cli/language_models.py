@@ -1,4 +1,4 @@
-"""Tiny transformers with random weights, in the forms that Optimum exports. No name tells a role."""
+"""Tiny transformers with random weights, as Optimum exports them. No name tells a role."""
 
 import json
 import wave

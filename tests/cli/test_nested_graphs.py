@@ -41,8 +41,8 @@ GRAPHS = {
         """g (float[1, 16] x) => (float[1, 16] y) {{
             {0}
             steps = Mul(first, ramp)
-            y = Scan(x, steps) <num_scan_inputs = 1, body = step (float[1, 16] before, float[16] row)
-                                                                  => (float[1, 16] after) {{
+            y = Scan(x, steps) <num_scan_inputs = 1,
+                body = step (float[1, 16] before, float[16] row) => (float[1, 16] after) {{
                 sum = Add(before, row)
                 {1}
             }}>

@@ -46,7 +46,7 @@ def test_it_quantizes_and_runs(quantize, test_data, tmp_path, name):
     result = quantize(path, *flags, "--samples", 4)
     assert min(output["sqnr_db"] for output in result.analysis["outputs"]) > least_db
     convolutions = [row for row in result.analysis["layers"] if row["op_type"] == "Conv"]
-    assert {row["storage"]["type"] for row in convolutions} == {"int8"}
+    assert {row["storage"]["type"] for row in convolutions} == {"uint8"}
 
     def zeros(each):
         shape = [size if isinstance(size, int) else 64 for size in each.shape[1:]]

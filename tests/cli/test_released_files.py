@@ -71,7 +71,8 @@ def test_a_bundle_keeps_its_pictures(run, tmp_path):
 
 
 def test_statistics_give_the_same_encodings(run, tmp_path):
-    run("quantize float.onnx --statistics int8.qstats --finetune-level 0 -o again.onnx")
+    scheme = "--finetune-level 0 --activations int8"
+    run(f"quantize float.onnx --statistics int8.qstats {scheme} -o again.onnx")
     expected, found = (
         encodings(RELEASED / "from_statistics.onnx"),
         encodings(tmp_path / "again.onnx"),
