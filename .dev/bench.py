@@ -8,7 +8,7 @@ from pathlib import Path
 
 import build
 import toolchain
-from shell import BUILD, CLI, ROOT, StepError, announce, run
+from shell import BUILD, CLI, HOME, ROOT, StepError, announce, run
 
 SCRIPTS = ROOT / "tests/bench"
 
@@ -127,6 +127,8 @@ def accuracy(with_xslim: bool) -> None:
     build.native("quantscope")
     announce("Quantizing and scoring; keep the machine otherwise idle")
     run(toolchain.python() / "python", SCRIPTS / "accuracy.py", CLI, *inputs)
+    arguments = SCRIPTS / "language_accuracy.py", CLI, _corpus(), HOME / "language-models"
+    run(toolchain.producers(), *arguments, env=toolchain.producers_environment())
 
 
 def verdicts(seed: int) -> None:

@@ -19,10 +19,8 @@ def _produce(script: Path, results: Path) -> None:
     python = OWN_PYTHONS.get(name, toolchain.producers)()
     env = {
         "PATH": path_with(python.parent),
-        # A wheel that is imported before PyTorch would load the system's older libstdc++.
-        "LD_LIBRARY_PATH": str(toolchain.torch() / "lib"),
         "HF_HUB_OFFLINE": "1",
-        "NNCF_CI": "1",  # switches its telemetry off
+        **toolchain.producers_environment(),
     }
     announce(f"Quantizing with {name}")
     with tempfile.TemporaryDirectory() as scratch:

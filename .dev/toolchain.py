@@ -230,6 +230,14 @@ def producers() -> Path:
     return _on_torch("producers.txt", "other makers' quantizers")
 
 
+def producers_environment() -> dict[str, str]:
+    return {
+        # A wheel that is imported before PyTorch would load the system's older libstdc++.
+        "LD_LIBRARY_PATH": str(torch() / "lib"),
+        "NNCF_CI": "1",  # switches its telemetry off
+    }
+
+
 def tensorflow() -> Path:
     return python_environment("tensorflow.txt", "TensorFlow and tf2onnx") / "python"
 

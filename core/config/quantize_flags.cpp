@@ -71,6 +71,9 @@ void parse_blocks(const QuantizeRequest& request, quantize::QuantizeSettings& se
   settings.scheme.block_size = request.block_size.value_or(0);
   settings.packs_blocks =
       request.block_form.empty() || choice_index("block-form", request.block_form, "form") == 0;
+  if (!request.accuracy_level.empty())
+    settings.accuracy_level =
+        choice_index("accuracy-level", request.accuracy_level, "level") == 0 ? 1 : 4;
   if (!request.block_size) return;
   const int64_t size = *request.block_size;
   const std::string flag = std::format("--block-size {}", size);
@@ -172,6 +175,11 @@ void warn_of_idle_flags(const QuantizeRequest& request, const quantize::Quantize
   }
   if (!request.head.empty() && !request.weights_only)
     remarks.warnings.emplace_back("--head has no effect except with --weights-only.");
+  if (!request.accuracy_level.empty() &&
+      !(request.weights_only && request.block_size && settings.packs_blocks)) {
+    remarks.warnings.emplace_back(
+        "--accuracy-level has no effect except with --weights-only and packed blocks.");
+  }
   if (!request.block_form.empty() && !(request.weights_only && request.block_size)) {
     remarks.warnings.emplace_back(
         "--block-form has no effect except with --weights-only and --block-size.");

@@ -43,6 +43,7 @@ struct QuantizeRequest {
   bool weights_only = false;
   std::optional<int64_t> block_size;
   std::string block_form;
+  std::string accuracy_level;
   std::string head;
   bool per_tensor = false;
   bool symmetric = false;
@@ -128,6 +129,10 @@ inline void add_scheme(Options& options, QuantizeRequest& request) {
        "How --weights-only writes blocks. packed: ONNX Runtime's MatMulNBits. qdq: standard ONNX",
        {.default_value = "packed", .choices = {{"packed", "MatMulNBits"}, {"qdq", "Q/DQ"}},
         .label = "Form of blocks"}},
+      {"accuracy-level", &request.accuracy_level, "LEVEL",
+       "For packed blocks. 1: compute in float. 4: round the inputs to int8, which is far faster",
+       {.default_value = "4 where the data shows that it costs little",
+        .choices = {{"1", "1: float"}, {"4", "4: int8"}}, .label = "Accuracy level"}},
       // In the order of quantize::Head.
       {"head", &request.head, "WIDTH",
        "For the embedding table and the last matrix product, with --weights-only: 8-bit, same (as "

@@ -77,8 +77,11 @@ void WordErrors::add(const std::string& sample, const std::string& reference,
   const std::vector<std::string> actual = tokenizer::words_of(candidate);
   std::vector<size_t> edits(expected.size() / kWordsPerTrial + 1);
   for (const ChangedRun& run : changed_runs(expected, actual) | std::views::reverse) {
-    edits[std::min(run.reference_first, std::max<size_t>(expected.size(), 1) - 1) /
-          kWordsPerTrial] += run.edits();
+    // An edit for each of the run's words. What was inserted beyond those counts at its last.
+    const size_t first = std::min(run.reference_first, std::max<size_t>(expected.size(), 1) - 1);
+    const size_t last = std::max(run.reference_end, first + 1) - 1;
+    for (size_t edit = 0; edit < run.edits(); ++edit)
+      ++edits[std::min(first + edit, last) / kWordsPerTrial];
     const size_t context = std::min(run.reference_first, kWordsOfContext);
     runs_.push_back({kWords, sample,
                      join(WordList(expected).subspan(run.reference_first - context, context), " "),

@@ -1,11 +1,12 @@
 #include "core/quantize/embedding_tables.h"
 
+#include <algorithm>
+
 #include "core/encodings/grid.h"
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
 #include "core/graph/transformer/input_roles.h"
 #include "core/quantize/hazards.h"
-#include <algorithm>
 
 namespace quantscope::quantize {
 namespace {

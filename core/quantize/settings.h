@@ -57,6 +57,7 @@ struct QuantizeSettings {
   Coverage coverage = Coverage::all;
   Head head = Head::eight_bits;
   bool packs_blocks = true;  ///< a weights-only model has MatMulNBits, and not blocked Q/DQ
+  std::optional<int64_t> accuracy_level;  ///< MatMulNBits's; without it, a step chooses
   FloatBudget float_budget;
   int finetune_level = 1;
   NameSet float_nodes;

@@ -148,8 +148,10 @@ Section worst_weights(const Analysis& analysis, size_t limit) {
   if (std::ranges::all_of(analysis.weights, exact, &WeightResult::error)) return {};
   std::vector<const WeightResult*> weights = rank_weights(analysis);
   // A corrected bias is far from the original on purpose, and would fill the table.
-  const bool has_corrected_biases = std::ranges::any_of(
-      analysis.passes, [](auto& pass) { return pass.kept && pass.name == "correct_biases"; });
+  const bool has_corrected_biases =
+      std::ranges::any_of(analysis.passes, [](const PassResult& pass) {
+        return pass.kept && (pass.name == "correct_biases" || pass.name.starts_with("round_"));
+      });
   if (has_corrected_biases)
     std::erase_if(weights, [](auto* row) { return row->distribution.shape.size() == 1; });
   TableMaker table("Worst weights", std::move(weights), limit);

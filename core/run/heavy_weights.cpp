@@ -46,7 +46,8 @@ TensorMap take_out_tables(Graph& graph) {
   std::erase_if(tables, [&](const auto& entry) {
     return !std::ranges::all_of(index.readers(entry.first), [&](const Node* reader) {
       const Node* next = reader->is("Transpose") ? index.sole_reader(reader->outputs[0]) : nullptr;
-      return reader->is("Gather") || (next && next->is("MatMul") && entry.second.size() > kLargeTable);
+      return reader->is("Gather") ||
+             (next && next->is("MatMul") && entry.second.size() > kLargeTable);
     });
   });
   return made_inputs(std::move(tables), graph);

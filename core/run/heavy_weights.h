@@ -13,8 +13,8 @@ bool is_heavy(const Graph& graph);
 
 /// Makes the large constants the graph's last inputs, and returns them.
 TensorMap take_out_weights(Graph& graph);
-/// Likewise those that are only looked up, such as embeddings, which no kernel reorders, and a large
-/// table that a MatMul reads transposed.
+/// Likewise those that are only looked up, such as embeddings, which no kernel reorders, and a
+/// large table that a MatMul reads transposed.
 TensorMap take_out_tables(Graph& graph);
 
 }  // namespace quantscope::inline run

@@ -46,27 +46,69 @@ void tune_rounding(EncodedModel& model, const quantize::QuantizeContext& context
            .changed = plan.size(),
            .summary = std::format("rounded the weights of {} on {}", counted(plan.size(), "layer"),
                                   counted(samples.size(), "sample"))},
-          tuned))
+          tuned)) {
     model = std::move(tuned);
+    context.remarks.notes.emplace_back(
+        "Tuning changes biases on purpose, so a low SQNR of theirs is no fault.");
+  }
 }
 
-void use_integer_kernels(EncodedModel& model, StepLog& log) {
-  EncodedModel faster = model;
-  size_t layers = 0;
-  for (const Node& node : faster.model.graph.nodes) {
-    const auto weight = faster.encodings.tensors.find(node.input(1));
-    if (!node.is("MatMul") || weight == faster.encodings.tensors.end()) continue;
-    if (std::optional<Packing>& packing = weight->second.packing) {
-      packing->accuracy_level = kInt8Inputs;
-      ++layers;
-    }
+/// The packed weights of matrix products.
+struct PackedWeights {
+  std::vector<std::string> all;
+  std::vector<std::string> but_heads;
+};
+
+PackedWeights packed_weights(const EncodedModel& model) {
+  const GraphIndex index(model.model.graph);
+  PackedWeights weights;
+  for (const Node& node : index.graph().nodes) {
+    const std::optional<LinearLayer> layer = LinearLayer::of(node, index);
+    const auto entry = model.encodings.tensors.find(node.input(1));
+    if (!layer || entry == model.encodings.tensors.end() || !entry->second.packing) continue;
+    weights.all.push_back(entry->first);
+    if (!quantize::is_a_result(layer->output(index.graph()), index))
+      weights.but_heads.push_back(entry->first);
   }
-  if (layers > 0 &&
-      log.record({.name = "use_integer_kernels",
-                  .changed = layers,
-                  .summary = "set accuracy_level to 4 in " + counted(layers, "layer")},
-                 faster, kAllowanceForSpeedDb))
-    model = std::move(faster);
+  return weights;
+}
+
+EncodedModel at_accuracy_level(EncodedModel model, const std::vector<std::string>& weights,
+                               int64_t level) {
+  for (const std::string& name : weights)
+    model.encodings.tensors.at(name).packing.value().accuracy_level = level;
+  return model;
+}
+
+/// The head often reads a few huge features, and may then be the only layer that int8 harms.
+void use_integer_kernels(EncodedModel& model, const PackedWeights& weights, StepLog& log) {
+  const auto attempt = [&](const char* name, const std::vector<std::string>& chosen) {
+    EncodedModel faster = at_accuracy_level(model, chosen, kInt8Inputs);
+    const PassResult step{
+        .name = name,
+        .changed = chosen.size(),
+        .summary = "set accuracy_level to 4 in " + counted(chosen.size(), "layer")};
+    const bool stays = !chosen.empty() && log.record(step, faster, kAllowanceForSpeedDb);
+    if (stays) model = std::move(faster);
+    return stays;
+  };
+  if (!attempt("use_integer_kernels", weights.all) && weights.but_heads != weights.all)
+    attempt("use_them_before_the_head", weights.but_heads);
+}
+
+void warn_of_slow_weights(const EncodedModel& model, const PackedWeights& weights,
+                          Remarks& remarks) {
+  std::vector<std::string> slow;
+  std::ranges::copy_if(weights.all, std::back_inserter(slow), [&](const std::string& name) {
+    const Encoding& encoding = model.encodings.tensors.at(name);
+    return bits_of(encoding.type) == 8 && !encoding.rounds_input_to_int8();
+  });
+  if (slow.empty()) return;
+  remarks.warnings.push_back(std::format(
+      "The model may be several times slower than the float one: ONNX Runtime decodes 8-bit blocks "
+      "in every run unless their layer rounds its input to int8, and these do not: {}. For speed, "
+      "add --accuracy-level 4, which costs accuracy, or for a head --head float, which costs size.",
+      first_few(slow)));
 }
 
 }  // namespace
@@ -78,18 +120,21 @@ EncodedModel quantize_weights_only(Model model, const quantize::QuantizeContext&
       quantize::encode_weights_only(std::move(model), context.settings, context.host.workers);
   const size_t weights = encoded.encodings.tensors.size();
   if (weights == 0) return encoded;
+  const PackedWeights packed = packed_weights(encoded);
+  const std::optional<int64_t> level = context.settings.accuracy_level;
+  if (level) encoded = at_accuracy_level(std::move(encoded), packed.all, *level);
   StepLog log(context.steps, evaluator);
   log.record({.name = "encode_weights",
               .changed = weights,
               .summary = "gave " + counted(weights, "weight") + " the nearest codes"},
              encoded);
-  if (!evaluator) {
-    context.remarks.notes.emplace_back(
-        "Without --data, the rounding was not tuned, and the products compute in float.");
-    return encoded;
+  if (evaluator) {
+    if (context.settings.finetune_level > 0) tune_rounding(encoded, context, log);
+    if (!level) use_integer_kernels(encoded, packed, log);
+  } else {
+    context.remarks.notes.emplace_back("Without --data, the rounding was not tuned.");
   }
-  if (context.settings.finetune_level > 0) tune_rounding(encoded, context, log);
-  use_integer_kernels(encoded, log);
+  warn_of_slow_weights(encoded, packed, context.remarks);
   return encoded;
 }
 

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { expect } from "@playwright/test";
 
 import { test } from "./fixtures.ts";
-import { compareInCli } from "./support.ts";
+import { type Analysis, compareInCli, runCli } from "./support.ts";
 
 const MAKE_FILES = `
 import pathlib, sys
@@ -64,4 +64,19 @@ test("two speech folders are compared by their transcripts", async ({ app }) => 
   await app.click("run");
   const inCli = compareInCli(at("float"), at("twin"), "--data", at("speech.wav"));
   expect((await app.analysis()).outputs[0]?.wer).toBeCloseTo(inCli.outputs[0]?.wer ?? NaN, 0);
+});
+
+test("a language model gets 4-bit weights that are tuned", async ({ app, page }, info) => {
+  const at = (name: string) => join(folder, "decoder", name);
+  await app.pick(["model.onnx", "tokenizer.json", "text.txt"].map(at));
+  await page.getByTestId("weights").selectOption("int4");
+  await page.getByTestId("weights-only").check();
+  await page.getByTestId("block-size").fill("16");
+  await app.click("quantize");
+  const inPage = (await app.analysis()).outputs[0]?.kl ?? NaN;
+  const scheme = "--weights-only --weights int4 --block-size 16 --json".split(" ");
+  const flags = [...scheme, "--data", at("text.txt"), "-o", info.outputPath("cli.onnx")];
+  const inCli = JSON.parse(runCli("quantize", at("model.onnx"), ...flags)) as Analysis;
+  // One weight that rounds the other way moves all later ones.
+  expect(Math.abs(Math.log(inPage / (inCli.outputs[0]?.kl ?? NaN)))).toBeLessThan(0.4);
 });

@@ -73,6 +73,24 @@ def test_tuned_rounding_beats_the_nearest_codes(quantize, decoder, form, weights
     assert tuned > nearest + 1.5 > 15
 
 
+@pytest.mark.parametrize("level", [1, 4])
+def test_an_8_bit_head_that_computes_in_float_is_warned_of(quantize, decoder, level):
+    result = quantize(decoder.path, *decoder.data, *FOUR_BITS, "--accuracy-level", level)
+    products = nodes_of(result, "MatMulNBits")
+    assert {onnx.helper.get_node_attr_value(each, "accuracy_level") for each in products} == {level}
+    assert ("slower than the float one" in result.warnings) == (level == 1)
+
+
+def test_tuned_weights_are_not_taken_for_another_checkpoint(quantize, compare, decoder):
+    flags = "--weights-only --weights int4 --block-size 32 --head same".split()
+    analysis = compare(
+        decoder.path, quantize(decoder.path, *decoder.data, *flags).path, *decoder.data
+    )
+    causes = [each["cause"] for each in analysis["findings"]]
+    assert causes
+    assert "different-weights" not in causes
+
+
 def test_the_qdq_form_is_standard_onnx(quantize, decoder):
     result = quantize(decoder.path, *decoder.data, *FOUR_BITS, "--block-form", "qdq")
     assert {node.domain for node in result.model.graph.node} == {""}

@@ -91,6 +91,7 @@ void check_amending(const config::QuantizeRequest& request, Remarks& remarks) {
            {"--weights-only", request.weights_only},
            {"--block-size", request.block_size.has_value()},
            {"--block-form", !request.block_form.empty()},
+           {"--accuracy-level", !request.accuracy_level.empty()},
            {"--head", !request.head.empty()},
            {"--per-tensor", request.per_tensor},
            {"--symmetric", request.symmetric},

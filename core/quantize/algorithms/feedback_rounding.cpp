@@ -267,6 +267,8 @@ RoundedRows round_with_feedback(RoundingProblem problem, const MatrixProducts& r
     exact *= factors.asDiagonal();
     noisy *= factors.asDiagonal();
     owed *= factors.head(owed.cols()).asDiagonal();
+    // A huge token has a huge error in the residual stream, also where its patch is ordinary.
+    if (owed.size() > 0) owed *= token_weights(owed).asDiagonal();
   }
   const auto order = by_energy(noisy);
   for (Index patch = 0; patch < count; ++patch) {
