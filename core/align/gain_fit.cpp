@@ -10,6 +10,7 @@
 
 #include <cmath>
 
+#include "core/stats/median.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::align {
@@ -18,9 +19,7 @@ namespace {
 /// The value that most of them are close to, if there is one.
 std::optional<float> consensus(std::vector<float> values) {
   if (values.empty()) return std::nullopt;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  const float median = *middle;
+  const float median = median_of(values);
   const auto is_close = [&](float value) { return std::abs(value / median - 1) < 2 * kSameFactor; };
   if (2 * std::ranges::count_if(values, is_close) <= std::ssize(values)) return std::nullopt;
   return median;

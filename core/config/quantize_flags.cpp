@@ -17,13 +17,17 @@ size_t choice_index(std::string_view option, const std::string& text, std::strin
   return option_named(options_of(any), option).choice_index(text, kind);
 }
 
+/// Whether it names a target other than the ONNX standard itself.
+bool names_a_device(const QuantizeRequest& request) {
+  return !request.target.empty() && request.target != targets::kStandardTarget;
+}
+
 /// Whether the model is likely to go to a chip's compiler. Those take int8, and want every tensor
 /// quantized. ONNX Runtime's integer kernels for x86 take uint8.
 bool is_for_a_chip(const QuantizeRequest& request) {
-  return (!request.target.empty() && request.target != targets::kStandardTarget) ||
-         !request.encodings_to_write.empty() || !request.passes.empty() ||
-         !request.postprocess_passes.empty() || request.is_from_config || request.symmetric ||
-         request.power_of_two;
+  return names_a_device(request) || !request.encodings_to_write.empty() ||
+         !request.passes.empty() || !request.postprocess_passes.empty() || request.is_from_config ||
+         request.symmetric || request.power_of_two;
 }
 
 ElementType parse_type(std::string_view option, const std::string& text) {
@@ -78,11 +82,12 @@ void parse_blocks(const QuantizeRequest& request, quantize::QuantizeSettings& se
   const int64_t size = *request.block_size;
   const std::string flag = std::format("--block-size {}", size);
   if (request.per_tensor || request.power_of_two) {
-    throw InputError(flag, "each block has a scale of its own, of any value",
+    throw InputError(flag,
+                     request.per_tensor ? "each block needs a scale of its own"
+                                        : "the scales of blocks cannot be limited to powers of two",
                      request.per_tensor ? "Leave out --per-tensor" : "Leave out --power-of-two");
   }
-  if (!request.encodings_to_write.empty() ||
-      (!request.target.empty() && request.target != targets::kStandardTarget)) {
+  if (!request.encodings_to_write.empty() || names_a_device(request)) {
     throw InputError(flag, "no target or side file has blocks", "Leave out one or the other");
   }
   if (request.weights_only && settings.packs_blocks &&
@@ -99,7 +104,7 @@ void choose_weights_only(const QuantizeRequest& request, quantize::QuantizeSetti
                                  request.precision_level.value_or(0)),
                      "Leave out one or the other");
   }
-  if (!request.target.empty() && request.target != targets::kStandardTarget) {
+  if (names_a_device(request)) {
     throw InputError("--weights-only", request.target + " needs quantized activations",
                      "Leave out one or the other");
   }

@@ -24,7 +24,7 @@ Compute make_elementwise(const IntegerLayer& layer, const Arithmetic& arithmetic
 Compute make_concat(const IntegerLayer& layer, const Arithmetic& arithmetic);
 Compute make_pool(const IntegerLayer& layer, const Arithmetic& arithmetic);
 
-/// By the maker of the layer's family.
+/// Calls the function above that suits the layer's operator. Nothing if none can compute it.
 std::optional<Kernel> kernel_for(const IntegerLayer& layer, const Arithmetic& arithmetic);
 
 /// For a MatMulInteger of a DynamicQuantizeLinear's codes and constant int8 weights.

@@ -16,10 +16,11 @@ namespace quantscope::kernels {
 
 namespace {
 
-/// The width of an 8-bit range, over the mean magnitude of the values in it, if they are normal.
+/// For normally distributed values, a range of ±4σ is this many times their mean magnitude.
 constexpr double kRangeOverMagnitude = 10;
 
-/// Codes as they are. Numbers are counted in the steps that an 8-bit quantizer would give `exact`.
+/// Integer codes are returned unchanged. Floats are divided by the scale that an 8-bit quantizer
+/// would choose for `exact`.
 std::vector<int32_t> in_codes(const Tensor& result, const Tensor& exact) {
   if (result.type() != ElementType::float32) return to_vector<int32_t>(result);
   double total = 0;

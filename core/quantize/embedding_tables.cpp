@@ -1,12 +1,11 @@
 #include "core/quantize/embedding_tables.h"
 
-#include <algorithm>
-
 #include "core/encodings/grid.h"
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
 #include "core/graph/transformer/input_roles.h"
 #include "core/quantize/hazards.h"
+#include "core/stats/median.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -42,14 +41,10 @@ std::vector<std::string> embedding_tables(const Graph& graph, const NameSet& flo
 Encoding encoding_for_table(const Tensor& table) {
   // This costs the median row 12 dB against a scale of its own.
   constexpr float kMostTimesCoarser = 4;
-  const auto median_step = [](std::vector<float> scales) {
-    std::ranges::nth_element(scales, scales.begin() + std::ssize(scales) / 2);
-    return scales[scales.size() / 2];
-  };
   Encoding by_feature = encoding_for(table, 1, {ElementType::uint8}, false);
   Encoding by_row = encoding_for(table, 0, {ElementType::uint8}, false);
   const bool has_huge_rows =
-      median_step(by_feature.scales) > kMostTimesCoarser * median_step(by_row.scales);
+      median_of(by_feature.scales) > kMostTimesCoarser * median_of(by_row.scales);
   return has_huge_rows ? by_row : by_feature;
 }
 

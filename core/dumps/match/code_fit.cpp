@@ -11,17 +11,11 @@
 #include <optional>
 
 #include "core/dumps/match/thresholds.h"
+#include "core/stats/median.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 namespace {
-
-double median_of(std::vector<double> values) {
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 /// code = slope · value + intercept
 struct Line {

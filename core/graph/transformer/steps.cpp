@@ -25,7 +25,7 @@ std::optional<size_t> only_reader(size_t layer, const std::vector<Layer>& layers
   return own.readers.size() == 1 && !own.is_output ? std::optional(own.readers[0]) : std::nullopt;
 }
 
-/// Those from `entry`, which is none of them, to `exit`. Empty unless they form a closed group.
+/// The layers after `entry`, up to and including `exit`. Empty unless they form a closed group.
 Steps steps_between(size_t entry, size_t exit, const std::vector<Layer>& layers) {
   Steps steps;
   for (std::vector<size_t> open = {exit}; !open.empty();) {

@@ -13,6 +13,7 @@
 #include <numeric>
 
 #include "core/samples/sample_order.h"
+#include "core/stats/median.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -34,8 +35,8 @@ void for_each_slice(Index size, const Workers& workers,
   run_together(workers, workers.count(), tasks);
 }
 
-/// Products over all patches, which are nearly all of the work. Eigen keeps a column after the
-/// other, so the runtime sees each matrix transposed. The operands must have no gaps.
+/// Products over all patches, which are nearly all of the work. Eigen's matrices are column-major,
+/// so the runtime sees each one transposed. The operands must be contiguous in memory.
 class PatchProducts {
  public:
   explicit PatchProducts(const MatrixProducts& runtime) : runtime_(runtime) {}
@@ -52,7 +53,8 @@ class PatchProducts {
   }
 
  private:
-  /// As those of a depthwise layer are: the call would take longer than the product.
+  /// For a small product, such as a depthwise layer's, calling the runtime costs more than it
+  /// saves.
   static bool is_small(const Columns& a, Index width) { return a.size() * width < (1 << 22); }
   static MatrixProducts::View view_of(const Columns& a) { return {a.data(), a.cols(), a.rows()}; }
   static Matrix matrix_of(const Tensor& tensor) {
@@ -193,9 +195,7 @@ void match_spread(const Matrix& wanted, const Matrix& results, Attempt& attempt)
 Vector token_weights(const Columns& patches) {
   constexpr float kMostTimesTheMedian = 3;
   const Vector norms = patches.colwise().norm();
-  Vector sorted = norms;
-  std::nth_element(sorted.begin(), sorted.begin() + sorted.size() / 2, sorted.end());
-  const float limit = kMostTimesTheMedian * sorted[sorted.size() / 2];
+  const float limit = kMostTimesTheMedian * median_of(std::vector(norms.begin(), norms.end()));
   if (!std::isnormal(limit)) return Vector::Ones(norms.size());
   return limit / norms.array().max(limit);
 }
