@@ -10,8 +10,12 @@ import build
 import toolchain
 from shell import BUILD, ROOT, announce, path_with, run
 
-# The builder needs a newer Transformers than Optimum takes.
-OWN_PYTHONS = {"tf2onnx": toolchain.tensorflow, "onnxruntime_genai": toolchain.transformers}
+OWN_PYTHONS = {
+    "modelopt": toolchain.modelopt,
+    # The builder needs a newer Transformers than Optimum takes.
+    "onnxruntime_genai": toolchain.transformers,
+    "tf2onnx": toolchain.tensorflow,
+}
 
 
 def _produce(script: Path, results: Path) -> None:

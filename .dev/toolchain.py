@@ -230,6 +230,10 @@ def producers() -> Path:
     return _on_torch("producers.txt", "other makers' quantizers")
 
 
+def modelopt() -> Path:
+    return _on_torch("modelopt.txt", "ModelOpt")
+
+
 def producers_environment() -> dict[str, str]:
     return {
         # A wheel that is imported before PyTorch would load the system's older libstdc++.
