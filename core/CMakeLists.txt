@@ -59,7 +59,8 @@ endfunction()
 
 # Lowest first: a folder includes only those before it, which `./dev lint` checks.
 foreach(folder
-    base io tensor stats analysis report graph tokenizer samples run encodings kernels targets
-    side_files passes metrics align compare dumps calibrate quantize search diagnose config jobs)
+    base options io tensor stats analysis report graph tokenizer samples run encodings kernels
+    targets side_files passes metrics align compare dumps calibrate quantize search diagnose config
+    jobs)
   add_subdirectory(${folder})
 endforeach()

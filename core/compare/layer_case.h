@@ -17,6 +17,6 @@ struct LayerCase {
 };
 
 /// What computes `output` from those of the `known` tensors that it needs, which alone are left.
-Model part_of(Model model, const std::string& output, TensorMap& known);
+Model model_of_case(Model model, const std::string& output, TensorMap& known);
 
 }  // namespace quantscope::compare

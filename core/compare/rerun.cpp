@@ -4,7 +4,7 @@
 
 namespace quantscope::compare {
 
-Model part_of(Model model, const std::string& output, TensorMap& known) {
+Model model_of_case(Model model, const std::string& output, TensorMap& known) {
   const Graph whole = std::move(model.graph);
   model.graph = GraphIndex(whole).extract(
       std::span(&output, 1), [&](const std::string& name) { return known.contains(name); });
@@ -59,7 +59,7 @@ std::optional<LayerCase> ModelRerun::cut_out(const std::string& tensor, size_t i
     if (std::ranges::count(pair.candidate, layer) == 0 && !is_a_step) known[tap] = pass.get(tap);
   }
   const Stored& stored = candidate.stored(pair.candidate.back());
-  return LayerCase{part_of(candidate.model(), stored.name, known), inputs.name, known,
+  return LayerCase{model_of_case(candidate.model(), stored.name, known), inputs.name, known,
                    whole->tensors.rescaled, candidate.decode(stored.tap, pass.get(stored.tap))};
 }
 

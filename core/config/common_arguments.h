@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/option.h"
+#include "core/config/shared_options.h"
 #include "core/config/provider_choice.h"
 #include "core/metrics/task_choice.h"
 

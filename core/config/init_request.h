@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/option.h"
+#include "core/config/shared_options.h"
 
 namespace quantscope::config {
 

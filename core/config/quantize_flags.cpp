@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/targets/target_file.h"
+#include "core/config/idle_flags.h"
 
 namespace quantscope::config {
 namespace {
@@ -73,8 +74,9 @@ quantize::FloatBudget float_budget_at(int level) {
 
 void parse_blocks(const QuantizeRequest& request, quantize::QuantizeSettings& settings) {
   settings.scheme.block_size = request.block_size.value_or(0);
-  settings.packs_blocks =
+  const bool wants_packed =
       request.block_form.empty() || choice_index("block-form", request.block_form, "form") == 0;
+  settings.packs_blocks = wants_packed && request.weights_only && request.block_size;
   if (!request.accuracy_level.empty())
     settings.accuracy_level =
         choice_index("accuracy-level", request.accuracy_level, "level") == 0 ? 1 : 4;
@@ -90,7 +92,7 @@ void parse_blocks(const QuantizeRequest& request, quantize::QuantizeSettings& se
   if (!request.encodings_to_write.empty() || names_a_device(request)) {
     throw InputError(flag, "no target or side file has blocks", "Leave out one or the other");
   }
-  if (request.weights_only && settings.packs_blocks &&
+  if (settings.packs_blocks &&
       (size < 16 || size > 256 || !std::has_single_bit(static_cast<uint64_t>(size)))) {
     throw InputError(flag, "MatMulNBits takes blocks of 16, 32, 64, 128 or 256",
                      "Give one of those, or add --block-form qdq");
@@ -149,59 +151,6 @@ quantize::Scheme scheme_on(const targets::Target& target, const QuantizeRequest&
   scheme.weights.power_of_two |= request.power_of_two;
   scheme.per_tensor |= request.per_tensor;
   return scheme;
-}
-
-void warn_of_idle_flags(const QuantizeRequest& request, const quantize::QuantizeSettings& settings,
-                        Remarks& remarks) {
-  const int level = precision_level_of(settings.format);
-  std::vector<std::string> idle;
-  const auto up_to = [&](int highest_level, bool is_given, const char* flag) {
-    if (is_given && level > highest_level) idle.emplace_back(flag);
-  };
-  up_to(2, !request.activations.empty(), "--activations");
-  up_to(2, !request.coverage.empty(), "--coverage");
-  up_to(2, request.block_size && !request.weights_only, "--block-size");
-  up_to(2, request.symmetric, "--symmetric");
-  up_to(2, !request.method.empty() && request.method != "auto", "--method");
-  up_to(2, request.percentile.has_value(), "--max-percentile");
-  up_to(2, request.finetune_level > 0 && !request.weights_only, "--finetune-level");
-  up_to(2, !request.statistics.empty(), "--statistics");
-  up_to(2, !request.regions.empty(), "custom_setting");
-  up_to(kDynamicLevel, !request.weights.empty(), "--weights");
-  up_to(kDynamicLevel, request.per_tensor, "--per-tensor");
-  up_to(kDynamicLevel, request.power_of_two, "--power-of-two");
-  up_to(kFloat16Level, !request.keep_float.empty(), "--keep-float");
-  up_to(kFloat16Level, !request.truncate.empty(), "--truncate");
-  if (!idle.empty()) {
-    remarks.warnings.push_back(
-        request.weights_only
-            ? std::format("No effect with --weights-only: {}.", join(idle))
-            : std::format("No effect at precision level {}: {}.", level, join(idle)));
-  }
-  if (!request.head.empty() && !request.weights_only)
-    remarks.warnings.emplace_back("--head has no effect except with --weights-only.");
-  if (!request.accuracy_level.empty() &&
-      !(request.weights_only && request.block_size && settings.packs_blocks)) {
-    remarks.warnings.emplace_back(
-        "--accuracy-level has no effect except with --weights-only and packed blocks.");
-  }
-  if (!request.block_form.empty() && !(request.weights_only && request.block_size)) {
-    remarks.warnings.emplace_back(
-        "--block-form has no effect except with --weights-only and --block-size.");
-  }
-
-  const auto is_idle_in = [&](const quantize::Region& region) {
-    return region.percentile &&
-           region.method.value_or(settings.ranges.method) != calibrate::Method::percentile;
-  };
-  const bool any_percentile = settings.ranges.method == calibrate::Method::percentile ||
-                              std::ranges::count(settings.regions, calibrate::Method::percentile,
-                                                 &quantize::Region::method) > 0;
-  if (level < kDynamicLevel && ((request.percentile && !any_percentile) ||
-                                std::ranges::any_of(settings.regions, is_idle_in))) {
-    remarks.warnings.emplace_back(
-        "--max-percentile (max_percentile) has no effect except with the method percentile.");
-  }
 }
 
 }  // namespace

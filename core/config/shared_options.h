@@ -2,14 +2,14 @@
 
 #pragma once
 
-#include "core/config/option.h"
+#include "core/options/option.h"
 #include "core/samples/data_options.h"
 
 namespace quantscope::config {
 
-/// All of `data` but the labels and AIPP.
-void add_data(Options& options, DataOptions& data);
-void add_labels(Options& options, DataOptions& data);
+// Every request in this folder is written as rows of the table.
+using namespace options;
+
 void add_random_inputs(Options& options, bool& is_allowed);
 /// --task and --main-output.
 void add_task(Options& options, std::string& task, std::vector<std::string>& main_outputs,

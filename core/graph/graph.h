@@ -98,6 +98,15 @@ struct Model {
   std::vector<Opaque> functions;  ///< those that could not be inlined
   Graph graph;
   std::vector<std::pair<std::string, std::string>> metadata;
+
+  /// A model of another graph that is read by the same rules, such as a part of this one.
+  Model with_graph(Graph other) const {
+    return {.path = path,
+            .ir_version = ir_version,
+            .opsets = opsets,
+            .functions = functions,
+            .graph = std::move(other)};
+  }
 };
 
 Node cast_node(const std::string& from, const std::string& to, ElementType type);

@@ -22,11 +22,7 @@ NameSet defined_in(const Graph& graph) {
 class Detached {
  public:
   Detached(const Graph& nested, const std::vector<std::string>& captures, const Model& outer)
-      : model{.path = outer.path,
-              .ir_version = outer.ir_version,
-              .opsets = outer.opsets,
-              .functions = outer.functions,
-              .graph = nested},
+      : model(outer.with_graph(nested)),
         nested_(nested) {
     Graph& graph = model.graph;
     // A loop's state may change its shape from one turn to the next.

@@ -56,7 +56,7 @@ struct QuantizeSettings {
   Format format = Format::static_integers;
   Coverage coverage = Coverage::all;
   Head head = Head::eight_bits;
-  bool packs_blocks = true;  ///< a weights-only model has MatMulNBits, and not blocked Q/DQ
+  bool packs_blocks = false;  ///< it is a weights-only model with blocks, written as MatMulNBits
   std::optional<int64_t> accuracy_level;  ///< MatMulNBits's; without it, a step chooses
   FloatBudget float_budget;
   int finetune_level = 1;

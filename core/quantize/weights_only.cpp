@@ -62,7 +62,7 @@ class WeightEncoder {
   Encoding of_table(const Tensor& table) const {
     // ONNX Runtime's GatherBlockQuantized takes only whole blocks.
     const int64_t block_size = settings_.scheme.block_size;
-    if (block_size == 0 || !settings_.packs_blocks || table.shape()[1] % block_size != 0)
+    if (!settings_.packs_blocks || table.shape()[1] % block_size != 0)
       return encoding_for_table(table);
     Encoding encoding = in_blocks(table, 1, true);
     encoding.packing.value().in_bytes = true;
@@ -96,7 +96,7 @@ class WeightEncoder {
 
 EncodedModel encode_weights_only(Model model, const QuantizeSettings& settings,
                                  const Workers& workers) {
-  if (settings.scheme.block_size > 0 && settings.packs_blocks)
+  if (settings.packs_blocks)
     split_gemms(model, settings.float_nodes);
   Graph& graph = model.graph;
   std::vector<Layer> layers = without(place_quantizers(graph), [&](const Node& node) {

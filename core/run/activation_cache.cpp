@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <ranges>
+#include <functional>
 
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
+#include "core/run/parts.h"
 
 namespace quantscope::inline run {
 namespace {
@@ -57,16 +59,13 @@ Model ActivationCache::prepare(const Model& model) {
       std::erase_if(sample, [&](const auto& entry) { return !is_valid(entry.first); });
   }
 
-  Model part = model;
   std::vector<std::string> outputs = model.graph.outputs;
   outputs.insert(outputs.end(), wanted_.begin(), wanted_.end());
-  part.graph = GraphIndex(model.graph).extract(outputs, is_valid);
-  given_.clear();
-  for (const std::string& name : part.graph.inputs) {
-    if (!is_valid(name)) continue;
-    given_.push_back(name);
-    part.graph.types[name] = {kept_[0].at(name).type()};
-  }
+  TensorMap known;
+  for (const std::string& name : valid) known.emplace(name, kept_[0].at(name));
+  Model part = part_of(model, GraphIndex(model.graph), outputs, known);
+  given_ = part.graph.inputs;
+  std::erase_if(given_, std::not_fn(is_valid));
   return part;
 }
 

@@ -45,10 +45,7 @@ Model model_of_part(Graph part, const Model& whole, const RunOptions& options) {
   if (opset_of(whole) >= kFirstOpsetWithFixedNoise) part = with_fixed_noise(std::move(part));
   if (!options.on_provider && !has_kernel_nodes(part))
     part = round_after_every_node(std::move(part));
-  return {.ir_version = whole.ir_version,
-          .opsets = whole.opsets,
-          .functions = whole.functions,
-          .graph = std::move(part)};
+  return whole.with_graph(std::move(part));
 }
 
 }  // namespace
@@ -95,6 +92,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   std::vector<std::string> computed;
   for (const std::string& name : wanted) {
     if (!uses_.emplace(name, 1).second) continue;
+    wanted_.push_back(name);
     if (const Tensor* constant = model.graph.constant(name)) constants_.emplace(name, *constant);
     if (index.producer(name)) computed.push_back(name);
   }
@@ -188,6 +186,13 @@ std::vector<RawTensor> Runner::run(Segment& segment, std::span<const NamedTensor
     segment.session = std::move(unoptimized);
     return results;
   }
+}
+
+TensorMap Runner::run(const TensorMap& inputs) const {
+  Pass pass(*this, inputs);
+  TensorMap results;
+  for (const std::string& name : wanted_) results.emplace(name, pass.get(name));
+  return results;
 }
 
 std::optional<Placement> Runner::placement() const {

@@ -53,6 +53,9 @@ class Runner {
          const RunOptions& options);
   ~Runner();
 
+  /// All wanted tensors at once. A Pass hands them out one by one, in less memory.
+  TensorMap run(const TensorMap& inputs) const;
+
   /// Whether the runtime accepted a segment only with its optimizations off.
   bool ran_unoptimized() const { return ran_unoptimized_; }
   /// On a provider, of the latest session. Not while a pass runs.
@@ -67,6 +70,7 @@ class Runner {
   const Runtime& runtime_;
   RunOptions options_;
   Kernels kernels_;
+  std::vector<std::string> wanted_;
   TensorMap constants_;  ///< those that are wanted
   std::vector<std::unique_ptr<Segment>> segments_;
   std::unordered_map<std::string, size_t> segment_of_;

@@ -20,11 +20,10 @@ class StagedSession final : public Session {
     assign_stages(index);
     for (size_t number = 0; number < stages_.size(); ++number) {
       Stage& stage = stages_[number];
-      Model part = model;
-      part.graph = index.extract(stage.results, [&](const std::string& name) {
+      Model part = model.with_graph(index.extract(stage.results, [&](const std::string& name) {
         const auto maker = handed_on_.find(name);
         return maker != handed_on_.end() && maker->second != number;
-      });
+      }));
       stage.inputs = part.graph.inputs;
       for (const std::string& name : stage.inputs) {
         ++uses_[name];
@@ -48,8 +47,7 @@ class StagedSession final : public Session {
     for (const Stage& stage : stages_) {
       TensorMap fed;
       for (const std::string& name : stage.inputs) fed.emplace(name, take(name));
-      Runner::Pass pass(*stage.runner, fed);
-      for (const std::string& name : stage.results) tensors.emplace(name, pass.get(name));
+      tensors.merge(stage.runner->run(fed));
       for (const std::string& name : stage.kernels) {
         const Kernel& kernel = kernels_.at(name);
         std::vector<Tensor> operands;

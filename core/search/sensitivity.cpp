@@ -11,6 +11,7 @@
 #include "core/encodings/writing/write.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_order.h"
+#include "core/run/parts.h"
 
 namespace quantscope::search {
 namespace {
@@ -21,22 +22,7 @@ constexpr size_t kLargestBatch = 8;
 class Segments {
  public:
   Segments(const Model& model, const Runtime& runtime)
-      : model_(model), index_(model.graph), runtime_(runtime) {
-    const Graph& graph = model.graph;
-    for (const std::string& input : graph.inputs) last_read_[input] = 0;
-    for (const Node& node : graph.nodes) {
-      bool varies = false;
-      for (const std::string& name : node.reads()) {
-        const auto entry = last_read_.find(name);
-        if (entry == last_read_.end()) continue;
-        entry->second = index_.position(node);
-        varies = true;
-      }
-      for (const std::string& output : node.outputs) {
-        if (varies && !output.empty()) last_read_[output] = index_.position(node);
-      }
-    }
-    for (const std::string& output : graph.outputs) last_read_[output] = graph.nodes.size();
+      : model_(model), index_(model.graph), boundaries_(model.graph), runtime_(runtime) {
     cut();
   }
 
@@ -47,37 +33,23 @@ class Segments {
     size_t first = model_.graph.nodes.size();
     size_t last = 0;
     for (const std::string& tensor : layer.tensors) {
-      if (!last_read_.contains(tensor)) continue;
+      const std::optional<size_t> last_read = boundaries_.last_read(tensor);
+      if (!last_read) continue;
       const Node* node = index_.producer(tensor);
       first = std::min(first, node ? index_.position(*node) : 0);
-      last = std::max(last, node ? index_.position(*node) : last_read_.at(tensor));
+      last = std::max(last, node ? index_.position(*node) : *last_read);
     }
     return {holding(first), holding(std::max(first, last))};
   }
 
-  /// Those from `first` to `last` as one model, whose inputs are among the `values`.
-  Model model_of(size_t first, size_t last, const TensorMap& values) const {
-    std::vector<std::string> outputs;
-    for (size_t at = starts_[first]; at < starts_[last + 1]; ++at) {
-      std::ranges::copy_if(model_.graph.nodes[at].outputs, std::back_inserter(outputs),
-                           [&](const std::string& name) { return is_live(name, last + 1); });
-    }
-    Model part{.ir_version = model_.ir_version,
-               .opsets = model_.opsets,
-               .functions = model_.functions,
-               .graph = index_.extract(outputs, [&](auto& name) { return values.contains(name); })};
-    for (const std::string& name : part.graph.inputs)
-      part.graph.types[name].element = values.at(name).type();
-    return part;
+  /// The part that takes the values to the end of the segment `last`.
+  Model part_through(size_t last, const TensorMap& values) const {
+    return boundaries_.part_up_to(starts_[last + 1], model_, index_, values);
   }
 
-  /// Takes the values to the segment `next`, through the runner of a part that ends before it.
-  void advance(const Runner& runner, const Graph& part, size_t next, TensorMap& values) const {
-    Runner::Pass pass(runner, values);
-    TensorMap results;
-    for (const std::string& name : part.outputs) results.emplace(name, pass.get(name));
-    values.merge(results);
-    std::erase_if(values, [&](const auto& entry) { return !is_live(entry.first, next); });
+  /// Takes them there, with the runner of such a part.
+  void advance(const Runner& runner, size_t last, TensorMap& values) const {
+    boundaries_.advance(values, runner.run(values), starts_[last + 1]);
   }
 
   /// Through the exact segments from `first` up to `end`. Each must have run once before threads
@@ -85,25 +57,15 @@ class Segments {
   void run(size_t first, size_t end, TensorMap& values) {
     for (size_t at = first; at < end; ++at) {
       if (at == shared_.size()) {
-        Model part = model_of(at, at, values);
-        auto runner = std::make_unique<Runner>(runtime_, part, part.graph.outputs, RunOptions());
-        shared_.push_back({std::move(part.graph), std::move(runner)});
+        const Model part = part_through(at, values);
+        shared_.push_back(
+            std::make_unique<Runner>(runtime_, part, part.graph.outputs, RunOptions()));
       }
-      advance(*shared_[at].runner, shared_[at].graph, at + 1, values);
+      advance(*shared_[at], at, values);
     }
   }
 
  private:
-  struct Shared {
-    Graph graph;
-    std::unique_ptr<Runner> runner;
-  };
-
-  bool is_live(const std::string& tensor, size_t segment) const {
-    const auto entry = last_read_.find(tensor);
-    return entry != last_read_.end() && entry->second >= starts_[segment];
-  }
-
   size_t holding(size_t node) const {
     const auto after =
         static_cast<size_t>(std::ranges::upper_bound(starts_, node) - starts_.begin());
@@ -118,9 +80,9 @@ class Segments {
       if (at >= earliest) earliest = starts_.emplace_back(at) + length;
       // No sequence can be handed from one session to the next.
       for (const std::string& name : nodes[at].outputs) {
-        if (last_read_.contains(name) && !holds_numbers(model_.graph, name)) {
-          earliest = std::max(earliest, last_read_.at(name) + 1);
-        }
+        const std::optional<size_t> last_read = boundaries_.last_read(name);
+        if (last_read && !holds_numbers(model_.graph, name))
+          earliest = std::max(earliest, *last_read + 1);
       }
     }
     starts_.push_back(nodes.size());
@@ -128,10 +90,10 @@ class Segments {
 
   const Model& model_;
   GraphIndex index_;
+  Boundaries boundaries_;
   const Runtime& runtime_;
-  ByName<size_t> last_read_;  ///< of each tensor that depends on the inputs, by position
   std::vector<size_t> starts_ = {0};
-  std::vector<Shared> shared_;
+  std::vector<std::unique_ptr<Runner>> shared_;
 };
 
 Model with_layer_quantized(Model part, const quantize::PairedLayer& layer,
@@ -233,14 +195,14 @@ class ImpactMeter {
                std::span<const TensorMap> expected) {
     std::optional<OutputError>& error = errors_[layer];
     if (!error) return;
-    const auto [first, last] = segments_.around(layers_[layer]);
+    const size_t last = segments_.around(layers_[layer]).second;
     try {
-      const Model part = with_layer_quantized(segments_.model_of(first, last, batch[0]),
+      const Model part = with_layer_quantized(segments_.part_through(last, batch[0]),
                                               layers_[layer], quantized_);
       const Runner runner(host_.runtime, part, part.graph.outputs, {});
       for (size_t index = 0; index < batch.size(); ++index) {
         TensorMap values = batch[index];
-        segments_.advance(runner, part.graph, last + 1, values);
+        segments_.advance(runner, last, values);
         segments_.run(last + 1, segments_.size(), values);
         error->add(samples[index], padding_.in(samples[index].inputs), expected[index], values);
       }

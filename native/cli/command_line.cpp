@@ -25,7 +25,7 @@ constexpr auto kExamples = R"(Examples:
 
 'quantscope COMMAND --help' lists a command's flags.)";
 
-const char* heading_of(config::Group group) {
+const char* heading_of(options::Group group) {
   // In the order of the enum.
   constexpr std::array kHeadings = {"OPTIONS",
                                     "Results",
@@ -43,8 +43,8 @@ const char* heading_of(config::Group group) {
 }
 
 /// What the user gives for the option goes to `values`.
-void add_option(CLI::App& command, const config::Option& option, config::Values& values) {
-  const config::Traits& traits = option.traits;
+void add_option(CLI::App& command, const options::Option& option, options::Values& values) {
+  const options::Traits& traits = option.traits;
   const std::string names =
       option.flag() + (traits.aliases.empty() ? "" : ",") + std::string(traits.aliases);
   const bool repeats = option.is_repeatable() && !traits.is_positional;
@@ -54,7 +54,7 @@ void add_option(CLI::App& command, const config::Option& option, config::Values&
     return true;
   };
   CLI::Option* added = nullptr;
-  if (option.type() == config::Type::flag) {
+  if (option.type() == options::Type::flag) {
     added = command.add_flag_function(
         names, [keep](int64_t times) { keep({times > 0 ? "true" : "false"}); }, help);
   } else if (option.is_repeatable()) {
@@ -101,11 +101,11 @@ bool run_command_line(std::span<const std::string> words, Caller& caller) {
                        "Show Quantscope's version and ONNX Runtime's");
   app.footer(kExamples)->require_subcommand(0, 1);
   app.formatter(help_formatter());
-  config::Values values;
+  options::Values values;
   for (config::Command& command : config::commands()) {
     CLI::App* parser = app.add_subcommand(std::string(command.name), std::string(command.summary));
     parser->footer(std::string(command.examples));
-    for (const config::Option& option : command.options()) add_option(*parser, option, values);
+    for (const options::Option& option : command.options()) add_option(*parser, option, values);
   }
 
   std::vector<std::string> last_first;

@@ -31,8 +31,8 @@ nb::dict as_npy_files(const TensorMap& tensors) {
   return files;
 }
 
-config::Values values_in(const nb::dict& given) {
-  config::Values values;
+options::Values values_in(const nb::dict& given) {
+  options::Values values;
   for (const auto [name, texts] : given) {
     for (const nb::handle text : texts) values[from_python(name)].push_back(from_python(text));
   }
@@ -107,7 +107,7 @@ nb::tuple run(nb::handle listener, const nb::bytes& command, const nb::dict& opt
               bool has_metric) {
   PythonCaller caller(listener);
   const std::string name = from_python(command);
-  const config::Values values = values_in(options);
+  const options::Values values = values_in(options);
   const metrics::MetricFunction metric =
       has_metric ? std::bind_front(&PythonCaller::score, &caller) : metrics::MetricFunction();
   return outcome(without_gil([&] { return run_by_name(name, values, metric, caller); }),
@@ -118,7 +118,7 @@ nb::tuple run(nb::handle listener, const nb::bytes& command, const nb::dict& opt
 nb::tuple layer_tensors(nb::handle listener, const nb::dict& options, const nb::bytes& layer,
                         size_t sample) {
   const PythonCaller caller(listener);
-  const config::Values values = values_in(options);
+  const options::Values values = values_in(options);
   const std::string tensor = from_python(layer);
   std::string sample_name;
   TensorMap by_side;

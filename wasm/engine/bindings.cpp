@@ -147,12 +147,12 @@ val to_js(const jobs::InputPreview& input) {
 /// `given` is messages.ts's Values.
 template <typename Request>
 Request request_from(const val& given) {
-  config::Values values;
+  options::Values values;
   const val names = val::global("Object").call<val>("keys", given);
   for (const std::string& name : emscripten::vecFromJSArray<std::string>(names))
     values[name] = emscripten::vecFromJSArray<std::string>(given[name]);
   Request request;
-  assign(in_scope(options_of(request), config::kPage), values);
+  assign(in_scope(options_of(request), options::kPage), values);
   return request;
 }
 

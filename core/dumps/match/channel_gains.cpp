@@ -11,6 +11,7 @@
 #include "core/dumps/match/thresholds.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
+#include "core/stats/median.h"
 
 namespace quantscope::dumps {
 namespace {
@@ -37,9 +38,7 @@ double slope_of(const std::vector<GainPoint>& points, double unit) {
     std::ranges::transform(points, offs.begin(), [&](const GainPoint& point) {
       return std::abs(point.device - slope * point.expected);
     });
-    const auto median = offs.begin() + std::ssize(offs) / 2;
-    std::ranges::nth_element(offs, median);
-    spread = std::max(1.5 * unit, 2 * *median);
+    spread = std::max(1.5 * unit, 2 * median_of(offs));
   }
   return slope;
 }

@@ -4,6 +4,7 @@
 
 #include "core/align/gain_fit.h"
 #include "core/dumps/match/thresholds.h"
+#include "core/stats/median.h"
 
 namespace quantscope::dumps {
 namespace {
@@ -16,10 +17,9 @@ bool has_few_per_channel(const Shape& shape, size_t axis) {
 
 /// The share of the channels whose gain is not the median one.
 double uneven_share(const ChannelGains& gains) {
-  std::vector<float> values = gains.factors.values();
+  const std::vector<float>& values = gains.factors.values();
   if (values.empty()) return 0;
-  std::ranges::sort(values);
-  const float median = values[values.size() / 2];
+  const float median = median_of(values);
   const auto is_other = [&](float gain) {
     return std::abs(gain / median - 1) > align::kSameFactor;
   };

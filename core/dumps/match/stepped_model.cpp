@@ -6,6 +6,7 @@
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
+#include "core/run/parts.h"
 
 namespace quantscope::dumps {
 
@@ -197,19 +198,6 @@ Tensor SteppedModel::as_input(const std::string& input, Tensor values) const {
   return is_typed ? convert(values, cut_model_.graph.element_type(input)) : values;
 }
 
-std::unique_ptr<Runner> SteppedModel::make_runner(const Part& part, const TensorMap& inputs) const {
-  Model model{.ir_version = cut_model_.ir_version,
-              .opsets = cut_model_.opsets,
-              .functions = cut_model_.functions,
-              .graph = cut_index_->extract(
-                  {&part.tap, 1}, [&](const std::string& name) { return inputs.contains(name); })};
-  for (const auto& [name, tensor] : inputs) {
-    if (model.graph.constants.erase(name) > 0) model.graph.inputs.push_back(name);
-    model.graph.types[name] = {tensor.type()};
-  }
-  return std::make_unique<Runner>(runtime_, model, std::vector{part.tap}, options_);
-}
-
 Tensor SteppedModel::run(size_t step, const std::function<Tensor(size_t)>& value_of,
                          const WeightEdit& edit) const {
   Part& part = parts_[step];
@@ -228,7 +216,11 @@ Tensor SteppedModel::run(size_t step, const std::function<Tensor(size_t)>& value
     }
   }
   std::unique_ptr<Runner>& runner = feeds_weights ? part.runner_with_fed_weights : part.runner;
-  if (!runner) runner = make_runner(part, inputs);
+  if (!runner) {
+    const std::vector<std::string> wanted = {part.tap};
+    runner = std::make_unique<Runner>(runtime_, part_of(cut_model_, *cut_index_, wanted, inputs),
+                                      wanted, options_);
+  }
   const Tensor result = decode(part.decoded, Runner::Pass(*runner, inputs).get(part.tap));
   // The sessions of a deep model use much memory. Free those of large, distant steps: making one
   // again costs little beside running it.

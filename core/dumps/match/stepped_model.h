@@ -84,7 +84,6 @@ class SteppedModel {
   void connect(size_t step);
   std::vector<StepWeight> weights_of(const Node& node) const;
   Tensor as_input(const std::string& input, Tensor values) const;
-  std::unique_ptr<Runner> make_runner(const Part& part, const TensorMap& inputs) const;
 
   const Runtime& runtime_;
   RunOptions options_;

@@ -92,7 +92,7 @@ std::optional<compare::LayerCase> cut_out(const DumpComparison& comparison,
                         : convert(values, type == ElementType::undefined ? values.type() : type);
     }
   }
-  return compare::LayerCase{compare::part_of(model.model(), tensor, known), sample.name, known,
+  return compare::LayerCase{compare::model_of_case(model.model(), tensor, known), sample.name, known,
                             tensors.reference, tensors.candidate};
 }
 

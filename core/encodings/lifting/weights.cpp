@@ -19,8 +19,7 @@ Weights::Weights(const Runtime& runtime, const Model& model, const Lifted& lifte
     if (is_float(type.element) && !constant_value(index_, tap)) wanted.push_back(tap);
   }
   const Runner runner(runtime, model, wanted, {.optimize = false});
-  Runner::Pass pass(runner, computed_);
-  for (const std::string& tap : wanted) computed_.emplace(tap, pass.get(tap));
+  computed_.merge(runner.run(computed_));
 }
 
 std::optional<Weight> Weights::read(const std::string& name) const {

@@ -10,6 +10,7 @@
 #include "core/stats/tensor_errors.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
+#include "core/run/parts.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -64,8 +65,7 @@ std::optional<std::string> logits_of(const GraphIndex& index) {
 std::vector<Tensor> values_of(const std::string& tensor, const Model& model,
                               const GraphIndex& index, std::span<const TensorMap> samples,
                               const Runtime& runtime) {
-  Model part = model;
-  part.graph = index.extract(std::span(&tensor, 1));
+  const Model part = part_of(model, index, std::span(&tensor, 1), {});
   std::vector<Tensor> values;
   try {
     const Runner runner(runtime, part, {tensor}, {});

@@ -223,7 +223,7 @@ class ModelMaker {
     const quantize::Scheme& scheme = settings_.scheme;
     int64_t least = 0;
     // Packed operators are in a domain of their own, and writing raises the opset for the rest.
-    const bool packs = request_.weights_only && scheme.block_size > 0 && settings_.packs_blocks;
+    const bool packs = settings_.packs_blocks;
     if (settings_.format <= quantize::Format::weights_only) {
       least = oldest_opset_for(packs ? ElementType::int8 : scheme.weights.type);
       if (scheme.block_size > 0 && !packs) least = std::max(least, kFirstOpsetWithBlocks);

@@ -9,8 +9,8 @@
 namespace quantscope::jobs {
 namespace {
 
-config::Options shard_options(config::CompareRequest& request) {
-  return in_scope(options_of(request), config::kShards);
+options::Options shard_options(config::CompareRequest& request) {
+  return in_scope(options_of(request), options::kShards);
 }
 
 InputError damaged(const PackedShard& shard) {
@@ -20,7 +20,7 @@ InputError damaged(const PackedShard& shard) {
 }  // namespace
 
 std::string packed_request(config::CompareRequest request) {
-  config::Values values = values_of(shard_options(request));
+  options::Values values = values_of(shard_options(request));
   Packer packer;
   packer(values);
   return std::move(packer).take();
@@ -29,7 +29,7 @@ std::string packed_request(config::CompareRequest request) {
 config::CompareRequest request_to_merge(const ShardSet& set) {
   config::CompareRequest request;
   try {
-    config::Values values;
+    options::Values values;
     Packer{set.identity.request}(values);
     assign(shard_options(request), values);
   } catch (const Packer::Mismatch&) {

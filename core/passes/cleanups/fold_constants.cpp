@@ -76,9 +76,7 @@ std::vector<std::string> foldable_tensors(const Graph& graph) {
 NameSet fold_values(Model& model, const Runtime& runtime) {
   const std::vector<std::string> wanted = foldable_tensors(model.graph);
   const Runner runner(runtime, model, wanted, {.optimize = false});
-  const TensorMap no_inputs;
-  Runner::Pass pass(runner, no_inputs);
-  for (const std::string& name : wanted) model.graph.constants.emplace(name, pass.get(name));
+  for (auto& [name, value] : runner.run({})) model.graph.constants.emplace(name, std::move(value));
   return {wanted.begin(), wanted.end()};
 }
 

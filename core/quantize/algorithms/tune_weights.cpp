@@ -6,9 +6,11 @@
 #include <cmath>
 
 #include "core/graph/onnx/infer_types.h"
-#include "core/quantize/algorithms/activation_stream.h"
 #include "core/run/padding.h"
 #include "core/run/segments.h"
+#include "core/run/parts.h"
+#include "core/encodings/writing/write.h"
+#include "core/samples/sample_order.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -31,24 +33,24 @@ class Streams {
  public:
   /// `tensors` are all that will be asked for.
   Streams(const Model& source, const NameSet& tensors, const SampleSet& samples, const Host& host)
-      : source_{source}, inputs_(inputs_of(samples)), exact_(inputs_, host), noisy_(inputs_, host) {
+      : source_{source}, boundaries_(source.graph, tensors), host_(host), exact_(inputs_of(samples)), noisy_(exact_) {
     std::vector<std::string> wanted = tensors_in_order(source.graph);
     std::erase_if(wanted, [&](const std::string& name) { return !tensors.contains(name); });
     const Runner runner(host.runtime, source, wanted, {.segment_bytes = kHandySegment});
     padding_.emplace(runner, wanted);
-    for (const TensorMap& inputs : inputs_) real_parts_.push_back(padding_->in(inputs));
+    for (const TensorMap& inputs : exact_) real_parts_.push_back(padding_->in(inputs));
   }
 
   /// Without padding. Nothing if the two sides differ in shape, as they may after a NonZero.
   BothSides at(size_t position, const std::string& tensor, const EncodedModel& draft) {
-    BothSides both{exact_.advance(source_, position, tensor),
-                   noisy_.advance(draft, position, tensor)};
+    BothSides both{advance(exact_, source_, position, tensor),
+                   advance(noisy_, draft, position, tensor)};
     if (!std::ranges::equal(both.exact, both.noisy, {}, &Tensor::shape, &Tensor::shape)) return {};
-    // A stream hands the model's own inputs on as they are.
+    // The model's own inputs are handed on as they are.
     const auto encoding = draft.encodings.tensors.find(tensor);
     const bool is_unrounded =
-        encoding != draft.encodings.tensors.end() && inputs_[0].contains(tensor);
-    for (size_t i = 0; i < inputs_.size(); ++i) {
+        encoding != draft.encodings.tensors.end() && std::ranges::count(source_.model.graph.inputs, tensor) > 0;
+    for (size_t i = 0; i < exact_.size(); ++i) {
       if (is_unrounded) both.noisy[i] = rounded_to_codes(both.noisy[i], encoding->second);
       both.exact[i] = real_parts_[i](tensor, both.exact[i]);
       both.noisy[i] = real_parts_[i](tensor, both.noisy[i]);
@@ -63,10 +65,27 @@ class Streams {
     return inputs;
   }
 
+  /// Runs the nodes before `position`, and returns each sample's value of a tensor that crosses it.
+  /// From call to call, `position` does not fall, and the model changes only in its values.
+  std::vector<Tensor> advance(std::span<TensorMap> samples, const EncodedModel& side,
+                              size_t position, const std::string& tensor) const {
+    Model part =
+        boundaries_.part_up_to(position, side.model, GraphIndex(side.model.graph), samples[0]);
+    const std::vector<std::string> results = part.graph.outputs;
+    const Runner runner(host_.runtime, write_encodings(std::move(part), side.encodings), results, {});
+    std::vector<Tensor> values(samples.size());
+    SampleOrder().run(host_.workers, host_.workers.count(), samples.size(), [&](size_t index) {
+      boundaries_.advance(samples[index], runner.run(samples[index]), position);
+      values[index] = samples[index].at(tensor);
+    });
+    return values;
+  }
+
   EncodedModel source_;
-  std::vector<TensorMap> inputs_;
-  ActivationStream exact_;
-  ActivationStream noisy_;
+  Boundaries boundaries_;
+  const Host& host_;
+  std::vector<TensorMap> exact_;  ///< each sample's values at the present place
+  std::vector<TensorMap> noisy_;
   std::optional<Padding> padding_;  ///< it needs its runner only until it has seen every sample
   std::vector<Padding::Filter> real_parts_;
 };

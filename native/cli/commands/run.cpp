@@ -9,7 +9,7 @@
 
 namespace quantscope::native {
 
-bool run_by_name(std::string_view command, const config::Values& values,
+bool run_by_name(std::string_view command, const options::Values& values,
                  const metrics::MetricFunction& metric, Caller& caller) {
   config::Arguments arguments = config::read_arguments(command, values);
   const auto run = [&](auto& each) {

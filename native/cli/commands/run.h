@@ -7,14 +7,14 @@
 #include <string>
 #include <string_view>
 
-#include "core/config/option.h"
+#include "core/options/option.h"
 #include "core/metrics/task_choice.h"
 #include "native/platform/caller.h"
 
 namespace quantscope::native {
 
 /// Returns whether all gates passed. `metric` may be empty.
-bool run_by_name(std::string_view command, const config::Values& values,
+bool run_by_name(std::string_view command, const options::Values& values,
                  const metrics::MetricFunction& metric, Caller& caller);
 
 /// The program's exit status.

@@ -14,7 +14,7 @@ from typing import ParamSpec, Protocol, TypeAlias, TypeVar, runtime_checkable
 from ._errors import Error, InputError, nearest
 from ._table import Option, read_table
 
-#: Texts by the options' names, as config::Values.
+#: Texts by the options' names, as options::Values.
 Values: TypeAlias = dict[str, list[str]]
 
 TABLE = read_table(Path(__file__).with_name("options.json"))

@@ -1,4 +1,4 @@
-#include "core/config/option.h"
+#include "core/options/option.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 
-namespace quantscope::config {
+namespace quantscope::options {
 namespace {
 
 using Texts = std::vector<std::string>;
@@ -203,4 +203,4 @@ Values values_of(const Options& options) {
   return values;
 }
 
-}  // namespace quantscope::config
+}  // namespace quantscope::options

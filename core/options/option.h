@@ -14,7 +14,7 @@
 #include <variant>
 #include <vector>
 
-namespace quantscope::config {
+namespace quantscope::options {
 
 /// A flag such as --no-diagnosis, which turns its field off.
 struct Negated {
@@ -132,4 +132,4 @@ void assign(const Options& options, const Values& values);
 /// The inverse.
 Values values_of(const Options& options);
 
-}  // namespace quantscope::config
+}  // namespace quantscope::options

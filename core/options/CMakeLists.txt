@@ -1,0 +1,1 @@
+quantscope_folder(COLD USES base)
