@@ -1,9 +1,11 @@
 #include "core/compare/loop_bodies.h"
 
 #include <format>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/compare/nested_pair.h"
+#include "core/encodings/quantized_graphs.h"
 
 namespace quantscope::compare {
 namespace {
@@ -27,7 +29,8 @@ void add_body(const NestedPair& body, const Comparison& whole, const Host& host,
                             .inputs = inputs,
                             .samples = *steps,
                             .task = {.named = Task::none},
-                            .fusion = whole.fusion},
+                            .fusion = whole.fusion,
+                            .simulator = whole.simulator},
                            host)
                        .analysis;
   const Node& loop = body.holder();
@@ -43,11 +46,16 @@ void add_body(const NestedPair& body, const Comparison& whole, const Host& host,
 }  // namespace
 
 void add_loop_bodies(const Comparison& comparison, const Host& host, Analysis& analysis) {
-  if (comparison.simulator || comparison.candidate_samples || host.runtime.provider()) return;
-  for (const NestedPlace& place : quantized_places(comparison.candidate.graph)) {
-    if (place.attribute != "body") continue;  // the branches of an If are inlined
+  if (comparison.candidate_samples || host.runtime.provider()) return;
+  std::set<NestedPath> loops;
+  for (NestedPath& path : quantized_paths(comparison.candidate)) {
+    // The branches of an If are inlined, and a body's own comparison finds the loops within it.
+    const auto body = std::ranges::find(path, "body", &NestedPlace::attribute);
+    if (body != path.end()) loops.emplace(path.begin(), body + 1);
+  }
+  for (const NestedPath& path : loops) {
     try {
-      add_body({comparison.reference, comparison.candidate, place}, comparison, host, analysis);
+      add_body({comparison.reference, comparison.candidate, path}, comparison, host, analysis);
     } catch (const InputError& error) {
       analysis.warnings.push_back("A quantized loop is measured as one layer: " + error.cause() +
                                   ".");

@@ -5,26 +5,17 @@
 #include <vector>
 
 #include "core/base/host.h"
-#include "core/graph/graph.h"
+#include "core/graph/nested.h"
 #include "core/samples/samples.h"
 
 namespace quantscope::compare {
-
-/// A graph within a node of the main graph: a Loop's or a Scan's body, or an If's branch.
-struct NestedPlace {
-  size_t node = 0;  ///< among the nodes that have such graphs
-  std::string attribute;
-};
-
-/// Those that have quantizers or compute in float16, in graph order.
-std::vector<NestedPlace> quantized_places(const Graph& graph);
 
 /// The graphs that a reference and its candidate have in one place, as two models of their own.
 /// What they read from outside becomes their inputs and constants.
 class NestedPair {
  public:
   /// The two models must outlive it. Throws InputError if the reference has no such graph.
-  NestedPair(const Model& reference, const Model& candidate, NestedPlace place);
+  NestedPair(const Model& reference, const Model& candidate, std::span<const NestedPlace> path);
 
   const Model& reference() const { return reference_; }
   const Model& candidate() const { return candidate_; }
@@ -38,6 +29,10 @@ class NestedPair {
   Model in_whole(Model part) const;
 
  private:
+  /// `samples` fit the graph around this one.
+  std::unique_ptr<Samples> record_here(const Samples& samples, const Host& host) const;
+
+  std::unique_ptr<const NestedPair> outer_;  ///< null if that is the main graph
   const Model& whole_reference_;
   const Model& whole_candidate_;
   NestedPlace place_;

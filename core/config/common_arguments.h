@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/config/shared_options.h"
 #include "core/config/provider_choice.h"
+#include "core/config/shared_options.h"
 #include "core/metrics/task_choice.h"
 
 namespace quantscope::config {

@@ -6,8 +6,8 @@
 
 #include "core/base/error.h"
 #include "core/base/strings.h"
-#include "core/targets/target_file.h"
 #include "core/config/idle_flags.h"
+#include "core/targets/target_file.h"
 
 namespace quantscope::config {
 namespace {

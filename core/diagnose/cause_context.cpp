@@ -28,6 +28,8 @@ RangeFit fit_of(const quantize::RangeGroup& group, const quantize::EditablePair&
                .step = encoding.scales[0],
                .reach = reach_of(encoding),
                .extent = {relevant(density.extent.min), relevant(density.extent.max)}};
+  // Float8 has 14 binades of normal numbers or more, and values mostly need about 8 of them.
+  if (is_minifloat(encoding.type) && bits_of(encoding.type) == 8) fit.free_reach = 64;
   if (density.cells.empty()) return fit;
   fit.bulk = {relevant(std::min(density.quantile(kTail), 0.0)),
               relevant(std::max(density.quantile(1 - kTail), 0.0))};
@@ -49,7 +51,7 @@ double RangeFit::excess() const {
   const double used = targets::magnitude_of(extent);
   const Range useful = {std::max(reach.min, group->relevant.min),
                         std::min(reach.max, group->relevant.max)};
-  return used > 0 ? targets::magnitude_of(useful) / used : 1;
+  return used > 0 ? targets::magnitude_of(useful) / used / free_reach : 1;
 }
 
 const LayerResult* CauseContext::row_of(size_t at) const {

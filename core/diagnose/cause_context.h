@@ -28,9 +28,11 @@ struct RangeFit {
   /// Mean squared errors.
   double clipping_noise = 0;
   double rounding_noise = 0;
+  /// By how many times the codes may reach too far and be no coarser, as floating-point ones can.
+  double free_reach = 1;
 
   bool clips() const { return clipping_noise > 2 * rounding_noise; }
-  /// How many times further the codes reach than any value.
+  /// How many times further the codes reach than any value, and than is free.
   double excess() const;
   bool is_too_wide() const { return excess() >= 2; }
   /// Whether another range would do little for it.

@@ -59,7 +59,7 @@ bool repeats_an_encoding(const quantize::PairedLayer& layer, const quantize::Edi
   const auto is_own = [&](const std::string& name) {
     const Encoding* encoding = models.encoding(name);
     return encoding ? leaders.contains(name) || !encoding->per_tensor()
-                    : models.given.encodings.is_float16(name);
+                    : models.given.encodings.nodes.contains(name);
   };
   const auto is_encoded = [&](const std::string& name) { return models.encoding(name) != nullptr; };
   return std::ranges::none_of(layer.tensors, is_own) &&
@@ -99,16 +99,15 @@ class Diagnosis {
 
   const search::SearchContext& search() const { return search_; }
 
-  /// With other parts still quantized, the ladder of one would say nothing.
   void run(bool has_provider, bool is_only_part) {
     if (request_.candidate_samples) return compare_inputs();
     const search::Evaluator few =
         proof_.first(seeks_a_cause_ ? kSamplesOfALadder : kSamplesOfAFineLadder);
-    if (is_only_part) {
-      analysis_.ladder = measure_ladder(search_, few, has_provider);
+    if (analysis_.ladder.empty()) {
+      analysis_.ladder = measure_ladder(search_, few, has_provider, is_only_part);
       analysis_.ladder_samples = few.samples().size();
-      check_preparation();
     }
+    if (is_only_part) check_preparation();
     invocation_.names_layers = !is_only_part;
     measure_impact();
     if (is_only_part) add_impact_shares(models().layers, context_.impacts, analysis_);

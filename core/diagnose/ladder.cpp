@@ -35,11 +35,12 @@ Model with_activations_only(const quantize::EditablePair& models) {
 }  // namespace
 
 std::vector<LadderStage> measure_ladder(const search::SearchContext& search,
-                                        const search::Evaluator& evaluator, bool has_provider) {
+                                        const search::Evaluator& evaluator, bool has_provider,
+                                        bool is_only_part) {
   const quantize::EditablePair& models = search.models();
   const search::Deployment& deployment = search.deployment();
-  const search::Score prepared = evaluator.score(models.exact);
-  std::vector<LadderStage> stages = {float_stage(prepared), stage_of("prepared", prepared)};
+  const search::Score both = evaluator.score(deployment.quantized);
+  std::vector<LadderStage> stages = {float_stage(both)};
   const auto climb = [&](const char* stage, bool exists, const char* otherwise, auto measure) {
     try {
       stages.push_back(exists ? stage_of(stage, measure())
@@ -48,14 +49,19 @@ std::vector<LadderStage> measure_ladder(const search::SearchContext& search,
       stages.push_back({.stage = stage, .missing = error.cause()});
     }
   };
-  climb("weights", true, "", [&] { return evaluator.score(with_weights_only(models)); });
+  // With other parts still quantized, these stages of one would say nothing.
+  constexpr const char* kSeveralParts = "the model has several quantized graphs";
+  climb("prepared", is_only_part, kSeveralParts, [&] { return evaluator.score(models.exact); });
+  climb("weights", is_only_part, kSeveralParts,
+        [&] { return evaluator.score(with_weights_only(models)); });
   const Encodings& encodings = models.given.encodings;
   const bool is_static =
       std::ranges::none_of(encodings.nodes | std::views::values, &Encoding::is_dynamic) &&
       std::ranges::none_of(encodings.tensors | std::views::values, &Encoding::rounds_input_to_int8);
-  climb("activations", is_static, "dynamic products take no float weights",
+  climb("activations", is_only_part && is_static,
+        is_only_part ? "dynamic products take no float weights" : kSeveralParts,
         [&] { return evaluator.score(with_activations_only(models)); });
-  climb("both", true, "", [&] { return evaluator.score(deployment.quantized); });
+  stages.push_back(stage_of("both", both));
   climb("target", deployment.target != nullptr, "no --target was given",
         [&] { return search.score_as_given(evaluator); });
   climb("device", has_provider || deployment.fusion, "no --provider or --fusion on was given", [&] {

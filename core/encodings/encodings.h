@@ -11,7 +11,7 @@ struct Encodings {
   /// nearest to its values.
   ByName<Encoding> tensors;
   /// Nodes that convert their operands themselves: all of them to float16, or their input to
-  /// dynamic codes, which they multiply by their weights' codes.
+  /// dynamic codes, which they multiply by their weights' codes. An Identity decodes them again.
   ByName<Encoding> nodes;
   /// Inputs and outputs of the graph that its caller sees as codes.
   NameSet coded_ends;

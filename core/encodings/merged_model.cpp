@@ -8,8 +8,10 @@
 #include "core/graph/branches.h"
 #include "core/graph/edit.h"
 #include "core/graph/graph_index.h"
+#include "core/graph/nested.h"
 #include "core/graph/onnx/opset.h"
 #include "core/graph/operators.h"
+#include "core/graph/subgraphs.h"
 
 namespace quantscope::inline encodings {
 namespace {
@@ -55,6 +57,12 @@ const Node* find_quantized_if(const Graph& graph) {
   };
   if (std::ranges::count_if(graph.nodes, is_quantized) != 1) return nullptr;
   const Node& found = *std::ranges::find_if(graph.nodes, is_quantized);
+  const Graph alone{.nodes = {found}};
+  const auto is_quantized_holder = [&](const Node* node) {
+    return node != alone.nodes.data() && is_control_flow(*node) &&
+           has_codes(form_of(Graph{.nodes = {*node}}));
+  };
+  if (std::ranges::any_of(all_nodes(alone), is_quantized_holder)) return nullptr;
   return form_of(condition_of(found, graph)) == Form::float32 ? &found : nullptr;
 }
 

@@ -7,8 +7,8 @@
 
 namespace quantscope::inline encodings {
 
-/// The If of the main graph that has quantized nodes. Null unless there is just one, and nothing
-/// quantized leads to its condition.
+/// The If of the main graph that has quantized nodes. Null unless there is just one, nothing
+/// quantized leads to its condition, and no graph within its branches is quantized.
 const Node* find_quantized_if(const Graph& graph);
 
 /// The model with one branch of an If in that node's place.

@@ -22,8 +22,7 @@ NameSet defined_in(const Graph& graph) {
 class Detached {
  public:
   Detached(const Graph& nested, const std::vector<std::string>& captures, const Model& outer)
-      : model(outer.with_graph(nested)),
-        nested_(nested) {
+      : model(outer.with_graph(nested)), nested_(nested) {
     Graph& graph = model.graph;
     // A loop's state may change its shape from one turn to the next.
     for (const std::string& name : graph.inputs) graph.types[name].shape.reset();

@@ -9,6 +9,7 @@
 #include "core/base/strings.h"
 #include "core/base/version.h"
 #include "core/compare/comparison.h"
+#include "core/encodings/quantized_graphs.h"
 #include "core/encodings/writing/write.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/jobs/model_summary.h"
@@ -90,13 +91,27 @@ class AuditJob {
     result_.analysis = survey_model(on_.model, host_);
     on_.report(result_.analysis);
     if (request_.fix.empty()) return;
-    EncodedModel chosen = on_.prepared;
+    EncodedModel chosen = with_nested_graphs_fixed();
     targets::choose_for(chosen, on_.target);
     fixed_ = targets::settle(std::move(chosen), on_.target);
     if (on_.imported.changes.empty()) return;
     remarks_.warnings.emplace_back(
         "Without --data, the fixed model is only what the target would make of this one, and no "
         "more accurate.");
+  }
+
+  /// They take the target's encodings. The steps that need data are for the main graph alone.
+  EncodedModel with_nested_graphs_fixed() const {
+    if (!on_.target.is_processor() || quantized_paths(given_).empty()) return on_.prepared;
+    const auto prepared = [&](Model model) {
+      return targets::prepare_for_import(targets::decode_for(on_.target, std::move(model)));
+    };
+    return prepared(edit_quantized_graphs(given_, [&](Model part) {
+      EncodedModel chosen = prepared(std::move(part));
+      targets::choose_for(chosen, on_.target);
+      const EncodedModel settled = targets::settle(std::move(chosen), on_.target).model;
+      return write_encodings(settled.model, settled.encodings);
+    }));
   }
 
   /// By the tensors of their results.
@@ -162,8 +177,8 @@ class AuditJob {
                                                     evaluator, host_);
     remarks_.notes.push_back(note_on_report(split));
     if (request_.fix.empty()) return;
-    fixed_ = search::repair(on_.prepared, evaluator.criterion(), split, host_, analysis.passes,
-                            request_.encodings_to_write.empty());
+    fixed_ = search::repair(with_nested_graphs_fixed(), evaluator.criterion(), split, host_,
+                            analysis.passes, request_.encodings_to_write.empty());
     run.fixed_db = evaluator.score(fixed_->model).sqnr_db;
     if (!split.has_own_report()) {
       remarks_.warnings.emplace_back(

@@ -6,11 +6,10 @@
 #include "core/base/error.h"
 #include "core/base/strings.h"
 #include "core/encodings/form.h"
+#include "core/encodings/quantized_graphs.h"
 #include "core/encodings/writing/write.h"
-#include "core/graph/branches.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
-#include "core/graph/subgraphs.h"
 #include "core/samples/remarks.h"
 #include "core/targets/chip_layers.h"
 #include "core/targets/obstacles.h"
@@ -24,17 +23,29 @@ bool has_quantized_activations(const Graph& graph) {
   return form == Form::qdq || form == Form::qoperator;
 }
 
-/// A simulator is given the branches of an If one at a time, but does not see into a loop.
-bool quantizes_out_of_reach(const Graph& graph, bool takes_branches) {
-  return std::ranges::any_of(all_nodes(graph), [&](const Node* node) {
-    return node->has_subgraphs() && !(takes_branches && is_branching(*node)) &&
-           has_codes(form_of(Graph{.nodes = {*node}}));
+bool has_codes_in_nested_graphs(const Graph& graph) {
+  return std::ranges::any_of(holders_in(graph), [&](const Node* node) {
+    return has_codes(form_of(Graph{.nodes = {*node}}));
   });
 }
 
 std::vector<Obstacle> obstacles_to(EncodedModel model, const targets::Target& target) {
   infer_static_types(model.model);
   return targets::find_obstacles(model, target);
+}
+
+/// Also within nested graphs, whose encodings a processor keeps as they are.
+std::vector<Obstacle> all_obstacles(const EncodedModel& imported, const Model& written,
+                                    const targets::Target& target) {
+  std::vector<Obstacle> obstacles = obstacles_to(imported, target);
+  if (!target.is_processor()) return obstacles;
+  edit_quantized_graphs(written, [&](Model part) {
+    std::ranges::move(
+        obstacles_to(targets::prepare_for_import(targets::decode_for(target, part)), target),
+        std::back_inserter(obstacles));
+    return part;
+  });
+  return obstacles;
 }
 
 }  // namespace
@@ -45,7 +56,7 @@ OnTarget::OnTarget(EncodedModel quantized, targets::Target chosen)
       prepared(targets::prepare_for_import(std::move(quantized))),
       imported(targets::import_model(prepared, target)),
       model(write_encodings(imported.model.model, imported.model.encodings)),
-      obstacles(obstacles_to(imported.model, target)),
+      obstacles(all_obstacles(imported.model, model, target)),
       runtime_nodes(chip.runtime_nodes(model.graph)) {}
 
 std::vector<std::string> OnTarget::notes() const {
@@ -127,7 +138,7 @@ EncodedModel lift_for(const targets::Target& target, Model model) {
                      "Give a Q/DQ or QOperator model, such as from 'quantscope quantize --target " +
                          target.name + "'");
   }
-  if (quantizes_out_of_reach(model.graph, target.is_processor())) {
+  if (!target.is_processor() && has_codes_in_nested_graphs(model.graph)) {
     throw InputError(model.path,
                      "it has quantized layers within If, Loop or Scan, which " + target.name +
                          " does not import",

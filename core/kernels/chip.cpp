@@ -6,9 +6,9 @@
 
 #include "core/base/strings.h"
 #include "core/encodings/lifting/encoding_table.h"
-#include "core/graph/branches.h"
 #include "core/graph/edit.h"
 #include "core/graph/layers.h"
+#include "core/graph/nested.h"
 #include "core/graph/operators.h"
 #include "core/kernels/kernels.h"
 #include "core/kernels/rescaler.h"
@@ -118,7 +118,7 @@ std::vector<Node> Chip::runtime_nodes(const Graph& graph) const {
     const Node& node = *layer.nodes.front();
     const bool only_moves =
         moves_elements(node.op_type) && node.get<std::string>("mode", "nearest") != "linear";
-    if (!is_kernel_node(node) && !only_moves && !is_branching(node) &&
+    if (!is_kernel_node(node) && !only_moves && !is_control_flow(node) &&
         !node.op_type.ends_with("uantizeLinear"))
       nodes.push_back(node);
   }

@@ -144,7 +144,7 @@ const Encoding* EditablePair::encoding(std::string_view tensor) const {
 
 bool EditablePair::is_quantized(const PairedLayer& layer) const {
   const auto is_narrow = [&](const std::string& name) {
-    return encoding(name) || given.encodings.is_float16(name);
+    return encoding(name) || given.encodings.nodes.contains(name);
   };
   return std::ranges::any_of(layer.tensors, is_narrow) ||
          std::ranges::any_of(layer.constants, is_narrow);

@@ -96,8 +96,7 @@ class WeightEncoder {
 
 EncodedModel encode_weights_only(Model model, const QuantizeSettings& settings,
                                  const Workers& workers) {
-  if (settings.packs_blocks)
-    split_gemms(model, settings.float_nodes);
+  if (settings.packs_blocks) split_gemms(model, settings.float_nodes);
   Graph& graph = model.graph;
   std::vector<Layer> layers = without(place_quantizers(graph), [&](const Node& node) {
     return settings.float_nodes.contains(node.outputs[0]);

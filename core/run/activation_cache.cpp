@@ -1,8 +1,8 @@
 #include "core/run/activation_cache.h"
 
 #include <algorithm>
-#include <ranges>
 #include <functional>
+#include <ranges>
 
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"

@@ -19,7 +19,8 @@ Model part_of(const Model& whole, const GraphIndex& index, std::span<const std::
   return whole.with_graph(std::move(part));
 }
 
-Boundaries::Boundaries(const Graph& graph, const NameSet& kept) : inputs_(graph.inputs.begin(), graph.inputs.end()) {
+Boundaries::Boundaries(const Graph& graph, const NameSet& kept)
+    : inputs_(graph.inputs.begin(), graph.inputs.end()) {
   for (const std::string& input : graph.inputs) last_read_[input] = 0;
   for (size_t position = 0; position < graph.nodes.size(); ++position) {
     const Node& node = graph.nodes[position];

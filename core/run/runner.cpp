@@ -5,6 +5,7 @@
 #include "core/graph/graph_index.h"
 #include "core/graph/onnx/onnx_file.h"
 #include "core/graph/onnx/opset.h"
+#include "core/run/control_flow.h"
 #include "core/run/fixed_noise.h"
 #include "core/run/half_precision.h"
 #include "core/run/heavy_weights.h"
@@ -86,6 +87,7 @@ Runner::Runner(const Runtime& runtime, const Model& model, const std::vector<std
   std::optional<Graph> simulated;
   if (options.simulator) {
     kernels_ = options.simulator->kernels_for(model.graph);
+    kernels_.merge(control_flow_kernels(runtime, model, *options.simulator));
     simulated = with_kernel_nodes(model.graph, kernels_);
   }
   const GraphIndex index(simulated ? *simulated : model.graph);

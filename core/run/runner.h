@@ -58,6 +58,8 @@ class Runner {
 
   /// Whether the runtime accepted a segment only with its optimizations off.
   bool ran_unoptimized() const { return ran_unoptimized_; }
+  /// Whether a simulator computes any of the graph.
+  bool is_simulated() const { return !kernels_.empty(); }
   /// On a provider, of the latest session. Not while a pass runs.
   std::optional<Placement> placement() const;
 

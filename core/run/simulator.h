@@ -14,6 +14,8 @@ namespace quantscope::inline run {
 struct Kernel {
   std::vector<std::string> inputs;
   std::function<Tensor(std::span<const Tensor> inputs)> compute;
+  /// In its place, if the tensor's node has further results: all of them, by name.
+  std::function<TensorMap(std::span<const Tensor> inputs)> compute_all;
 };
 
 /// By the tensor that each computes.

@@ -52,7 +52,8 @@ class StagedSession final : public Session {
         const Kernel& kernel = kernels_.at(name);
         std::vector<Tensor> operands;
         std::ranges::transform(kernel.inputs, std::back_inserter(operands), take);
-        tensors.emplace(name, kernel.compute(operands));
+        tensors.merge(kernel.compute_all ? kernel.compute_all(operands)
+                                         : TensorMap{{name, kernel.compute(operands)}});
       }
     }
     std::vector<RawTensor> results;
@@ -69,6 +70,11 @@ class StagedSession final : public Session {
   };
 
   static constexpr size_t kFromKernel = SIZE_MAX;
+
+  bool is_from_kernel(const std::string& tensor) const {
+    const auto maker = handed_on_.find(tensor);
+    return maker != handed_on_.end() && maker->second == kFromKernel;
+  }
 
   void assign_stages(const GraphIndex& index) {
     const Graph& graph = index.graph();
@@ -90,7 +96,7 @@ class StagedSession final : public Session {
       if (varying.empty() && !is_kernel) continue;
       size_t number = 0;
       for (const std::string& name : varying) {
-        number = std::max(number, stage_of.at(name) + (!is_kernel && kernels_.contains(name)));
+        number = std::max(number, stage_of.at(name) + (!is_kernel && is_from_kernel(name)));
       }
       if (number == stages_.size()) stages_.emplace_back();
       for (const std::string& name : varying) {
@@ -105,7 +111,7 @@ class StagedSession final : public Session {
         ++uses_[name];
       }
       stages_[number].kernels.push_back(node.outputs[0]);
-      handed_on_.emplace(node.outputs[0], kFromKernel);
+      for (const std::string& output : node.outputs) handed_on_.emplace(output, kFromKernel);
     }
     std::ranges::for_each(graph.outputs, hand_on);
   }

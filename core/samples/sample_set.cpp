@@ -17,6 +17,8 @@ namespace quantscope::inline samples {
 namespace {
 
 constexpr uint64_t kMostBytesKept = 128 << 20;
+/// As many as a DataSplit sets aside at most.
+constexpr size_t kMostChunksInOrder = 192;
 
 /// Those that all inputs have alike, or else 1.
 int64_t rows_of(const Sample& sample) {
@@ -109,12 +111,20 @@ SampleSet::SampleSet(const Samples& samples, bool splits_batches, const Host& ho
       for (const auto& [name, tensor] : sample.inputs)
         entry.checksum = crc32(tensor.chars(), entry.checksum);
       entry.has_nan = holds_nan(sample);
+      entry.is_chunk = sample.is_chunk;
     }
     order.enter(index, SampleOrder::kLastStep);
     entries_.insert(entries_.end(), entries.begin(), entries.end());
     host.progress.report("Reading the samples", index + 1, samples.size());
   });
   std::ranges::stable_sort(entries_, {}, &Entry::checksum);
+  // Copies of a sample must stay neighbours.
+  if (!std::ranges::all_of(entries_, &Entry::is_chunk) ||
+      std::ranges::adjacent_find(entries_, {}, &Entry::checksum) != entries_.end())
+    return;
+  const size_t in_order = std::min(samples.size() / 2, kMostChunksInOrder);
+  std::ranges::stable_sort(entries_, {},
+                           [&](const Entry& entry) { return std::min(entry.index, in_order); });
 }
 
 Sample SampleSet::load(size_t index) const {

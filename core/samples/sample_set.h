@@ -16,7 +16,9 @@ namespace quantscope::inline samples {
 bool has_open_batch(std::span<const InputSpec> inputs);
 
 /// Samples in the order of a checksum of their content, so that nothing that follows depends on the
-/// order in which they were given. Copies and parts share one cache.
+/// order in which they were given. Only the first chunks of a running text keep their order:
+/// samples are set aside from the front, and chunks that lie among the fitted ones would score too
+/// well. Copies and parts share one cache.
 class SampleSet {
  public:
   /// With `splits_batches`, each row of a batch is a sample. `samples` must outlive the set.
@@ -51,6 +53,7 @@ class SampleSet {
     std::optional<int64_t> row;
     uint32_t checksum;
     bool has_nan = false;
+    bool is_chunk = false;
   };
   class Cache;
 

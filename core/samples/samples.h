@@ -48,6 +48,7 @@ struct Sample {
   std::string text;                          ///< a sentence, or the reference's transcript
   std::shared_ptr<const Language> language;  ///< null unless the model takes token ids
   std::optional<size_t> prompt_length;       ///< of the tokens before a transcript
+  bool is_chunk = false;  ///< of a running text, and so much like the samples beside it
 
   bool needs_classes() const { return !labels.empty() && !labels_are_optional; }
 };

@@ -5,7 +5,6 @@
 #include "core/align/input_bridge.h"
 #include "core/align/output_pairs.h"
 #include "core/base/error.h"
-#include "core/encodings/form.h"
 #include "core/encodings/merged_model.h"
 #include "core/graph/branches.h"
 #include "core/run/runner.h"
@@ -59,7 +58,7 @@ struct SearchContext::Branch {
 
 struct SearchContext::Nested {
   Nested(const Deployment& whole, const Sample& sample, const Host& host)
-      : pair(whole.reference, whole.quantized, whole.part.value()), criterion{whole.reference} {
+      : pair(whole.reference, whole.quantized, whole.part), criterion{whole.reference} {
     const auto models = whole.pair
                             ? whole.pair
                             : align::pair_models(whole.reference, whole.quantized, sample, host);
@@ -68,6 +67,7 @@ struct SearchContext::Nested {
         align::pair_outputs(models->reference, models->candidate, models->alignment, ignored);
     criterion.evidence = align::task_evidence_of(models->reference, criterion.outputs);
     criterion.task = whole.task;
+    criterion.target = whole.target;
     criterion.fusion = whole.fusion;
     criterion.in_whole = [this](Model part) { return pair.in_whole(std::move(part)); };
   }
@@ -80,17 +80,15 @@ struct SearchContext::Nested {
 std::vector<Deployment> editable_parts(const Deployment& whole, const SampleSet& samples,
                                        const Host& host) {
   const Graph& graph = whole.quantized.graph;
-  const std::vector<compare::NestedPlace> places = compare::quantized_places(graph);
-  if (places.empty() || whole.target || find_quantized_if(graph)) return {whole};
+  if (find_quantized_if(graph)) return {whole};
+  const std::vector<NestedPath> paths = quantized_paths(whole.quantized);
   std::vector<Deployment> parts;
-  Graph main = graph;
-  std::erase_if(main.nodes, std::mem_fn(&Node::has_subgraphs));
-  if (form_of(main) != Form::float32) parts.push_back(whole);
-  for (const compare::NestedPlace& place : places) {
+  if (!paths.empty() && is_quantized_itself(graph)) parts.push_back(whole);
+  for (const NestedPath& path : paths) {
     try {
-      const compare::NestedPair pair(whole.reference, whole.quantized, place);
+      const compare::NestedPair pair(whole.reference, whole.quantized, path);
       if (pair.record(*samples.as_samples(), host)->size() > 0)
-        parts.emplace_back(whole).part = place;
+        parts.emplace_back(whole).part = path;
     } catch (const InputError&) {
       continue;  // its node stays opaque, which the main graph's notes say
     }
@@ -109,14 +107,15 @@ SearchContext::SearchContext(const Deployment& deployment, const SampleSet& samp
         branch->check(samples);
         return branch;
       }()),
-      nested_(deployment.part ? std::make_shared<Nested>(deployment, samples.load(0), host)
-                              : nullptr),
+      nested_(deployment.part.empty()
+                  ? nullptr
+                  : std::make_shared<Nested>(deployment, samples.load(0), host)),
       deployment_([&]() -> Deployment {
         if (nested_) {
           return {nested_->pair.reference(),
                   nested_->pair.candidate(),
                   {.named = Task::none},
-                  nullptr,
+                  deployment.target,
                   deployment.fusion};
         }
         if (!branch_) return deployment;

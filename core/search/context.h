@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/compare/nested_pair.h"
+#include "core/encodings/quantized_graphs.h"
 #include "core/metrics/task_choice.h"
 #include "core/quantize/plan_builder.h"
 #include "core/search/evaluator.h"
@@ -18,7 +19,7 @@ struct Deployment {
   const targets::Target* target = nullptr;
   bool fusion = false;
   std::shared_ptr<const align::ModelPair> pair;  ///< of the two, if the job has paired them already
-  std::optional<compare::NestedPlace> part;      ///< the graph to edit, if not the main one
+  NestedPath part;                               ///< to the graph that is edited
 };
 
 /// The deployment once for each graph that has something to edit and that the samples reach.

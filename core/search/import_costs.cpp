@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/base/strings.h"
+#include "core/encodings/lifting/decode_model.h"
+#include "core/encodings/quantized_graphs.h"
 #include "core/encodings/writing/write.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/chip_layers.h"
@@ -80,7 +82,8 @@ EncodedModel with_wide_layers(EncodedModel model, const std::vector<std::string>
 
 Model unrounded(const EncodedModel& model) {
   EncodedModel plain = with_ends_only(model);
-  return write_encodings(std::move(plain.model), plain.encodings);
+  return edit_quantized_graphs(write_encodings(std::move(plain.model), plain.encodings),
+                               [](Model part) { return unrounded(decode_model(std::move(part))); });
 }
 
 void measure_costs(const EncodedModel& model, targets::Imported& imported,

@@ -9,9 +9,9 @@
 
 #include "core/base/error.h"
 #include "core/encodings/writing/write.h"
+#include "core/run/parts.h"
 #include "core/run/runner.h"
 #include "core/samples/sample_order.h"
-#include "core/run/parts.h"
 
 namespace quantscope::search {
 namespace {
@@ -197,8 +197,8 @@ class ImpactMeter {
     if (!error) return;
     const size_t last = segments_.around(layers_[layer]).second;
     try {
-      const Model part = with_layer_quantized(segments_.part_through(last, batch[0]),
-                                              layers_[layer], quantized_);
+      const Model part =
+          with_layer_quantized(segments_.part_through(last, batch[0]), layers_[layer], quantized_);
       const Runner runner(host_.runtime, part, part.graph.outputs, {});
       for (size_t index = 0; index < batch.size(); ++index) {
         TensorMap values = batch[index];

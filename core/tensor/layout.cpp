@@ -64,6 +64,14 @@ Tensor element_of(const Tensor& tensor, size_t index) {
                             std::string(tensor.chars().substr(index * bytes, bytes)));
 }
 
+Tensor stacked(std::span<const Tensor> entries) {
+  std::string bytes;
+  for (const Tensor& entry : entries) bytes += entry.chars();
+  Shape shape = entries[0].shape();
+  shape.insert(shape.begin(), std::ssize(entries));
+  return Tensor::from_bytes(entries[0].type(), std::move(shape), std::move(bytes));
+}
+
 ChannelLayout ChannelLayout::around(std::span<const int64_t> shape, std::optional<size_t> axis) {
   if (!axis || *axis >= shape.size()) return {.inner = element_count(shape)};
   return {.outer = element_count(shape.first(*axis)),

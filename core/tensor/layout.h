@@ -17,6 +17,9 @@ Shape transposed_shape(std::span<const int64_t> shape, std::span<const int64_t> 
 /// One entry along the first axis, without that axis. The elements have 8 bits or more.
 Tensor element_of(const Tensor& tensor, size_t index);
 
+/// The inverse, for one or more tensors of one type and shape.
+Tensor stacked(std::span<const Tensor> entries);
+
 /// A tensor seen as [outer, channels, inner] around one axis.
 struct ChannelLayout {
   size_t outer = 1;

@@ -84,6 +84,14 @@ def by_hand(work, first_layer, **constants):
     return work.save("by_hand", models.parse(text, work.model.opset_import[0].version, **used))
 
 
+def dynamic_pair(work):
+    first_layer = """
+        codes, scale, zero = DynamicQuantizeLinear(x)
+        rounded = DequantizeLinear(codes, scale, zero)
+        a = MatMul(rounded, w1)"""
+    return by_hand(work, first_layer)
+
+
 def packed_by_hand(work, rng, scattered):
     """With a block for each row that `g_idx` names, or with zero points between the codes."""
     w = models.constants(work.model)["w1"]
@@ -349,6 +357,7 @@ FORMS = {
         _made(lookup, lambda w, _: table_in_bytes(w, 4)),
     ),
     "transposed weight": ("DequantizeLinear", _made(mlp_bench, lambda w, _: transposed_weight(w))),
+    "dynamic pair": ("DynamicQuantizeLinear", _made(mlp_bench, lambda w, _: dynamic_pair(w))),
     "blocked input": ("QuantizeLinear", _made(mlp_bench, lambda w, _: blocked_input(w))),
     "2 bits": (
         "DequantizeLinear",

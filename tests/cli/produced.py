@@ -184,7 +184,10 @@ def with_a_fault(model):
             if node.op_type == "DequantizeLinear"
             and first(node.input[0], "QuantizeLinear") == quantizer
         ]
-        return _with_scaled(model, uses, 1 / 8), {"clipping"}
+        zero = models.constants(model).get([*nodes[quantizer].input, ""][2])
+        # ModelOpt's float8 ranges are this many times as wide as the calibrated ones.
+        headroom = (448 / 127) ** 2 if zero is not None and "float8" in zero.dtype.name else 1
+        return _with_scaled(model, uses, 1 / 8 / headroom), {"clipping"}
     if last.op_type.endswith("Integer"):
         scale = last.input[1].removesuffix("quantized") + "scale"
         uses = [(i, k) for i, n in enumerate(nodes) for k, x in enumerate(n.input) if x == scale]

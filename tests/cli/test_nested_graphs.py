@@ -1,4 +1,4 @@
-"""Quantizers inside Loop, Scan and several Ifs, with their weights in the outer graph."""
+"""Quantizers inside Loop, Scan and several Ifs, at any depth and with their weights in the outer graph."""
 
 import json
 
@@ -59,6 +59,41 @@ GRAPHS = {
                            else_branch = d () => (float[1, 16] d_out) {{ d_out = Neg(first) }}>
         }}""",
         [(0, "x", "a_out"), (1, "first", "c_out")],
+    ),
+    "a Loop in an If": (
+        """g (float[1, 16] x) => (float[1, 16] y) {{
+            total = ReduceSum<keepdims = 0>(x)
+            usual = Greater(total, low)
+            y = If(usual) <else_branch = b () => (float[1, 16] b_out) {{ b_out = Neg(x) }},
+                           then_branch = a () => (float[1, 16] a_out) {{
+                {0}
+                a_out = Loop(three, , first) <body = step (int64 i, bool go, float[1, 16] before)
+                                                     => (bool again, float[1, 16] after) {{
+                    again = Identity(go)
+                    sum = Add(before, x)
+                    {1}
+                }}>
+            }}>
+        }}""",
+        [(0, "x", "first"), (1, "sum", "after")],
+    ),
+    "a backward Scan in a Loop, both with lists": (
+        """g (float[1, 16] x) => (float[3, 1, 4, 16] y) {{
+            last, y = Loop(three, , x) <body = outer (int64 i, bool go, float[1, 16] start)
+                                       => (bool again, float[1, 16] end, float[1, 4, 16] rows) {{
+                again = Identity(go)
+                steps = Mul(x, ramp)
+                end, rows = Scan(start, steps) <num_scan_inputs = 1, scan_input_directions = [1],
+                    scan_output_axes = [1], scan_output_directions = [1],
+                    body = inner (float[1, 16] before, float[16] row)
+                           => (float[1, 16] after, float[1, 16] copy) {{
+                    sum = Add(before, row)
+                    {0}
+                    copy = Identity(after)
+                }}>
+            }}>
+        }}""",
+        [(1, "sum", "after")],
     ),
 }
 
@@ -147,3 +182,41 @@ def test_tuning_reaches_inside_and_its_config_repeats_it(quantscope, quantize, n
 def test_a_remedy_for_no_layer_of_any_part_is_refused(quantize_refusal, nested):
     words = "--amend", nested.twin(3), "--remedy", "float=mixed7"
     assert "no such layer" in quantize_refusal(nested.path, *nested.data, *words)
+
+
+def test_a_processor_runs_nested_graphs_as_the_runtime_does(compare, nested):
+    """These weights are too small to saturate, so only the control flow could differ."""
+    nested.weights = {n: np.clip(w, -0.4, 0.4) for n, w in nested.weights.items()}
+    sides = nested.path, nested.twin(3), *nested.data, "--no-diagnosis"
+    plain, simulated = compare(*sides), compare(*sides, "--target", "x86-avx2")
+    assert simulated["outputs"][0]["sqnr_db"] == pytest.approx(
+        plain["outputs"][0]["sqnr_db"], abs=0.05
+    )
+
+
+class Saturating(Nested):
+    """Its second cell's weights have codes of ±127, in pairs of one sign."""
+
+    def __init__(self, folder, kind):
+        super().__init__(folder, kind)
+        signs = np.random.default_rng(1).choice([-1, 1], size=(8, 16)).repeat(2, axis=0)
+        self.weights = {0: np.clip(self.weights[0], -0.4, 0.4), 1: signs * 127 / 160}
+        self.reference = self.parse(FLOAT_CELL, **{f"w{n}": w for n, w in self.weights.items()})
+        self.path = models.save(self.reference, folder / "float.onnx")
+
+
+@pytest.mark.parametrize("kind", GRAPHS)
+def test_saturation_in_a_nested_graph_is_audited_and_fixed(audit, compare, tmp_path, kind):
+    nested = Saturating(tmp_path, kind)
+    twin, fixed, target = nested.twin(8), tmp_path / "fixed.onnx", ("--target", "x86-avx2")
+    run = audit(twin, *target, *nested.data, "--fix", fixed)["target"]
+    assert [each["kind"] for each in run["obstacles"]] == ["saturation"]
+    assert run["target_db"] < min(run["model_db"], run["fixed_db"]) - 3
+    assert audit(fixed, *target)["target"]["obstacles"] == []
+    findings = compare(nested.path, twin, *nested.data, *target)["findings"]
+    assert "accumulator-saturation" in [finding["cause"] for finding in findings]
+
+
+def test_a_chip_refuses_them_by_name(refusal, nested):
+    message = refusal(nested.path, nested.twin(3), *nested.data, "--target", "dpu")
+    assert "within If, Loop or Scan" in message

@@ -68,6 +68,18 @@ FORMS = {
     "semicolons.csv": lambda path: write_table(
         path, [("text", "label"), *((text, 0) for text in TEXTS)], delimiter=";"
     ),
+    "titled.csv": lambda path: write_table(
+        path,
+        [
+            ("Reviews", "March 2024"),
+            ("text", "label"),
+            *((text, 1) for text in TEXTS),
+            ("Total", 3),
+        ],
+    ),
+    "titled_column.tsv": lambda path: write_table(
+        path, [["What our customers wrote"], ["sentence"], *zip(TEXTS), ["Total:"]], delimiter="\t"
+    ),
     "rows.jsonl": lambda path: path.write_text(
         "\n".join(json.dumps({"text": text, "label": 1}) for text in TEXTS)
     ),

@@ -8,7 +8,10 @@ INT4 = {
     f"int4_{method}": {"quantize_mode": "int4", "calibration_method": method, "block_size": 16}
     for method in ("rtn_dq", "awq_clip", "awq_lite")
 }
-MODES = {"cnn": INT8, "transformer": {**INT8, **INT4}}
+# ONNX Runtime 1.31 moves a Transpose onto the codes, which is invalid before opset 21.
+FP8 = {"fp8": {"quantize_mode": "fp8", "opset": 21}}
+# In fp8, it leaves convolutions with so few channels in float.
+MODES = {"cnn": INT8, "transformer": {**INT8, **FP8, **INT4}}
 
 for name, _, batch, made in networks.both():
     settings = {"calibration_data": {"x": batch[:, 0].numpy()}, "calibration_eps": ["cpu"]}

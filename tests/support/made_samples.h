@@ -37,11 +37,12 @@ class MadeSamples final : public Samples {
   size_t size() const override { return inputs_.size(); }
   Sample load(size_t index) const override {
     ++loads;
-    return {.inputs = {{"x", inputs_[index]}}};
+    return {.inputs = {{"x", inputs_[index]}}, .is_chunk = are_chunks};
   }
   std::vector<std::string> notes() const override { return {}; }
   std::vector<std::string> warnings() const override { return {}; }
 
+  bool are_chunks = false;
   mutable size_t loads = 0;
 
  private:

@@ -9,9 +9,9 @@
 #include <cmath>
 
 #include "core/dumps/match/thresholds.h"
+#include "core/stats/median.h"
 #include "core/tensor/convert.h"
 #include "core/tensor/layout.h"
-#include "core/stats/median.h"
 
 namespace quantscope::dumps {
 namespace {

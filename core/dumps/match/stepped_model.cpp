@@ -5,8 +5,8 @@
 #include "core/graph/channel_axes.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
-#include "core/tensor/convert.h"
 #include "core/run/parts.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::dumps {
 

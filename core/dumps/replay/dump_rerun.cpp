@@ -92,8 +92,8 @@ std::optional<compare::LayerCase> cut_out(const DumpComparison& comparison,
                         : convert(values, type == ElementType::undefined ? values.type() : type);
     }
   }
-  return compare::LayerCase{compare::model_of_case(model.model(), tensor, known), sample.name, known,
-                            tensors.reference, tensors.candidate};
+  return compare::LayerCase{compare::model_of_case(model.model(), tensor, known), sample.name,
+                            known, tensors.reference, tensors.candidate};
 }
 
 std::optional<metrics::RecomputedLayer> rerun(const Dump& reference, const Dump& candidate,

@@ -131,6 +131,12 @@ class Decoder {
     if (lifted.kind == LiftedNode::Kind::helper || graph().constant(output)) return;
     if (lifted.quantized) return add_operator(node, *lifted.quantized);
     if (lifted.kind != LiftedNode::Kind::quantizer) return add_plain(node);
+    if (decodes_dynamic_codes(node, index_)) {
+      graph().nodes.push_back(
+          {"", "Identity", "", index_.producer(node.input(0))->inputs, {output}});
+      result_.encodings.nodes[output] = {ElementType::uint8};
+      return;
+    }
     graph().nodes.push_back({"", "Identity", "", {node.input(0)}, {output}});
     quantizers_.insert(output);
   }

@@ -91,6 +91,7 @@ LiftedNode lift_node(const Node& node, const GraphIndex& index, const ByName<Enc
     const bool is_opaque = !can_lift(node, *quantized, index, codes);
     return {quantized_operator, std::move(quantized), is_opaque};
   }
+  if (decodes_dynamic_codes(node, index)) return {.kind = quantizer};
   if (quantizes(node) || dequantizes(node)) {
     const std::optional<CodedOperand> operand = codes_of(node);
     const bool saturates = node.get<int64_t>("saturate", 1) != 0;

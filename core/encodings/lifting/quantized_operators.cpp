@@ -157,6 +157,12 @@ bool reads_dynamic_codes(const Node& node) {
                    {"MatMulInteger", "ConvInteger", "MatMulIntegerToFloat", "QAttention"});
 }
 
+bool decodes_dynamic_codes(const Node& node, const GraphIndex& index) {
+  const Node* source = index.producer(node.input(0));
+  return node.is("DequantizeLinear") && source && source->is("DynamicQuantizeLinear") &&
+         node.inputs == source->outputs;
+}
+
 bool quantizes(const Node& node) { return node.op_type.ends_with("QuantizeLinear"); }
 bool dequantizes(const Node& node) { return node.op_type.ends_with("DequantizeLinear"); }
 

@@ -40,6 +40,9 @@ std::optional<QuantizedOperator> as_quantized_operator(const Node& node, const G
 /// Whether a dynamic operator is given codes, and does not find them itself.
 bool reads_dynamic_codes(const Node& node);
 
+/// Whether it is a DequantizeLinear of the three results of one DynamicQuantizeLinear.
+bool decodes_dynamic_codes(const Node& node, const GraphIndex& index);
+
 /// QuantizeLinear and its kin from other domains.
 bool quantizes(const Node& node);
 bool dequantizes(const Node& node);

@@ -26,6 +26,13 @@ std::vector<Node> OperatorWriter::nodes_for(const Node& node) {
     return packed(node, operand);
   if (weight && node.is("Gather") && can_gather_codes(node, *weight)) return gathered_codes(node);
   if (!encodings_.is_dynamic(node.outputs[0])) return {};
+  if (node.is("Identity")) {
+    std::vector<Node> nodes;
+    const Coded& x = dynamic_codes_of(node.input(0), nodes);
+    nodes.push_back(
+        {node.name, "DequantizeLinear", "", {x.codes, x.scale, x.zero_point}, node.outputs});
+    return nodes;
+  }
 
   const auto has_codes = [&](std::initializer_list<size_t> operands) {
     return std::ranges::all_of(operands, [&](size_t each) {

@@ -6,11 +6,11 @@
 #include "core/analysis/wording.h"
 #include "core/graph/graph_index.h"
 #include "core/graph/operators.h"
+#include "core/run/parts.h"
 #include "core/run/runner.h"
 #include "core/stats/tensor_errors.h"
 #include "core/targets/scales.h"
 #include "core/tensor/convert.h"
-#include "core/run/parts.h"
 
 namespace quantscope::jobs {
 namespace {

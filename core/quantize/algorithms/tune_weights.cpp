@@ -5,11 +5,11 @@
 
 #include <cmath>
 
+#include "core/encodings/writing/write.h"
 #include "core/graph/onnx/infer_types.h"
 #include "core/run/padding.h"
-#include "core/run/segments.h"
 #include "core/run/parts.h"
-#include "core/encodings/writing/write.h"
+#include "core/run/segments.h"
 #include "core/samples/sample_order.h"
 
 namespace quantscope::quantize {
@@ -33,7 +33,11 @@ class Streams {
  public:
   /// `tensors` are all that will be asked for.
   Streams(const Model& source, const NameSet& tensors, const SampleSet& samples, const Host& host)
-      : source_{source}, boundaries_(source.graph, tensors), host_(host), exact_(inputs_of(samples)), noisy_(exact_) {
+      : source_{source},
+        boundaries_(source.graph, tensors),
+        host_(host),
+        exact_(inputs_of(samples)),
+        noisy_(exact_) {
     std::vector<std::string> wanted = tensors_in_order(source.graph);
     std::erase_if(wanted, [&](const std::string& name) { return !tensors.contains(name); });
     const Runner runner(host.runtime, source, wanted, {.segment_bytes = kHandySegment});
@@ -48,8 +52,8 @@ class Streams {
     if (!std::ranges::equal(both.exact, both.noisy, {}, &Tensor::shape, &Tensor::shape)) return {};
     // The model's own inputs are handed on as they are.
     const auto encoding = draft.encodings.tensors.find(tensor);
-    const bool is_unrounded =
-        encoding != draft.encodings.tensors.end() && std::ranges::count(source_.model.graph.inputs, tensor) > 0;
+    const bool is_unrounded = encoding != draft.encodings.tensors.end() &&
+                              std::ranges::count(source_.model.graph.inputs, tensor) > 0;
     for (size_t i = 0; i < exact_.size(); ++i) {
       if (is_unrounded) both.noisy[i] = rounded_to_codes(both.noisy[i], encoding->second);
       both.exact[i] = real_parts_[i](tensor, both.exact[i]);
@@ -72,7 +76,8 @@ class Streams {
     Model part =
         boundaries_.part_up_to(position, side.model, GraphIndex(side.model.graph), samples[0]);
     const std::vector<std::string> results = part.graph.outputs;
-    const Runner runner(host_.runtime, write_encodings(std::move(part), side.encodings), results, {});
+    const Runner runner(host_.runtime, write_encodings(std::move(part), side.encodings), results,
+                        {});
     std::vector<Tensor> values(samples.size());
     SampleOrder().run(host_.workers, host_.workers.count(), samples.size(), [&](size_t index) {
       boundaries_.advance(samples[index], runner.run(samples[index]), position);

@@ -34,6 +34,8 @@ bool names_a_label(std::string_view heading) {
                     "is_duplicate", "ner_tags", "tags"});
 }
 
+bool is_known_heading(std::string_view cell) { return names_a_text(cell) || names_a_label(cell); }
+
 struct Columns {
   std::vector<size_t> texts;
   std::optional<size_t> label;
@@ -61,17 +63,14 @@ bool has_repeats(const std::vector<std::string>& cells) {
 }
 
 bool starts_with_a_header(const std::vector<TableRow>& rows) {
-  constexpr size_t kMostWordsOfAHeading = 3;
   const std::vector<std::string>& first = rows[0].cells;
-  const bool has_sentence = std::ranges::any_of(first, [](const std::string& cell) {
-    return split(cell, ' ').size() > kMostWordsOfAHeading;
-  });
+  const bool has_sentence = has_a_sentence(rows[0]);
   for (size_t column = 0; column < first.size(); ++column) {
     const std::vector<std::string> below = cells_in(std::span(rows).subspan(1), column);
     const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
     const bool ends_like_a_heading =
         !has_sentence && names_a_text(first[column].substr(first[column].find_last_of(" _") + 1));
-    if (ends_like_a_heading || names_a_text(first[column]) || names_a_label(first[column]) ||
+    if (ends_like_a_heading || is_known_heading(first[column]) ||
         (!has_sentence && !below.empty() && std::ranges::all_of(below, is_number) &&
          !is_number(first[column])))
       return true;
@@ -115,7 +114,7 @@ bool has_tabs_throughout(std::string_view text) {
 
 std::vector<TextRecord> records_of_table(std::string_view text, const std::string& path,
                                          Remarks& remarks) {
-  std::vector<TableRow> rows = read_text_table(text, path);
+  std::vector<TableRow> rows = read_text_table(text, path, is_known_heading, remarks);
   std::vector<std::string> header;
   if (!rows.empty() && starts_with_a_header(rows)) {
     header = std::move(rows[0].cells);

@@ -45,7 +45,7 @@ class TextSource final : public Source {
         fixed_length_(static_cast<size_t>(std::max<int64_t>(ids.shape.value()[1], 0))) {}
 
   void read(const Files& files, const GivenData& data, const DataOptions& options) {
-    const bool has_chunks = input_.predicts_tokens && !language_.config.is_masked_model;
+    const bool has_chunks = takes_chunks();
     const size_t length = length_for(
         options, has_chunks ? kUsualChunkLength
                             : std::max(tokenizer_.longest().value_or(kUsualLongestSentence),
@@ -95,6 +95,7 @@ class TextSource final : public Source {
     for (const TokenRow& row : batch_at(index))
       sample.labels.insert(sample.labels.end(), row.labels.begin(), row.labels.end());
     sample.labels_are_optional = true;
+    sample.is_chunk = takes_chunks();
     if (batch_ == 1) sample.text = rows_[index].text;
   }
 
@@ -107,6 +108,8 @@ class TextSource final : public Source {
   }
 
  private:
+  bool takes_chunks() const { return input_.predicts_tokens && !language_.config.is_masked_model; }
+
   std::span<const TokenRow> batch_at(size_t index) const {
     return std::span(rows_).subspan(index * batch_, batch_);
   }

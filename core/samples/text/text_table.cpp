@@ -4,10 +4,12 @@
 #include <format>
 #include <map>
 #include <optional>
+#include <span>
 
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/strings.h"
+#include "core/graph/operators.h"
 
 namespace quantscope::inline samples {
 namespace {
@@ -72,17 +74,61 @@ std::vector<TableRow> split_best(std::string_view text, const std::string& path)
   return best;
 }
 
+/// The rows above a header, or else above the first that has several cells.
+size_t count_titles(std::span<const TableRow> rows, size_t width,
+                    bool (*is_heading)(std::string_view)) {
+  constexpr size_t kMostTitles = 8;
+  const std::span<const TableRow> top = rows.first(std::min(rows.size(), kMostTitles + 1));
+  const auto header = std::ranges::find_if(top, [&](const TableRow& row) {
+    return row.cells.size() >= width && std::ranges::any_of(row.cells, is_heading) &&
+           !has_a_sentence(row);
+  });
+  if (header != top.end()) return static_cast<size_t>(header - top.begin());
+  const auto first = std::ranges::find_if(rows, [](const TableRow& row) {
+    return std::ssize(row.cells) - std::ranges::count(row.cells, "") > 1;
+  });
+  return width > 1 && first != rows.end() ? static_cast<size_t>(first - rows.begin()) : 0;
+}
+
+/// A spreadsheet's sum: one such word, and otherwise only numbers.
+bool is_a_total(const TableRow& row) {
+  size_t words = 0;
+  for (const std::string& cell : row.cells) {
+    if (cell.find_first_not_of("0123456789.,%+- ") == std::string::npos) continue;
+    const std::string word = lower_case(cell.substr(0, cell.find_last_not_of(": ") + 1));
+    if (!is_one_of(word, {"total", "totals", "subtotal", "grand total", "sum"})) return false;
+    ++words;
+  }
+  return words == 1;
+}
+
 }  // namespace
 
-std::vector<TableRow> read_text_table(std::string_view text, const std::string& path) {
+bool has_a_sentence(const TableRow& row) {
+  constexpr size_t kMostWordsOfAHeading = 3;
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    return split(cell, ' ').size() > kMostWordsOfAHeading;
+  });
+}
+
+std::vector<TableRow> read_text_table(std::string_view text, const std::string& path,
+                                      bool (*is_heading)(std::string_view), Remarks& remarks) {
   std::vector<TableRow> rows = split_best(text, path);
   const size_t width = usual_width(rows).first;
-  const auto filled = [](const TableRow& row) {
-    return row.cells.size() - std::ranges::count(row.cells, "");
-  };
-  const auto has_several = [&](const TableRow& row) { return filled(row) > 1; };
-  if (const auto first = std::ranges::find_if(rows, has_several); width > 1 && first != rows.end())
-    rows.erase(rows.begin(), first);
+  std::vector<std::string> left_out;
+  const size_t titles = count_titles(rows, width, is_heading);
+  for (const TableRow& row : std::span(rows).first(titles))
+    left_out.push_back(std::to_string(row.line));
+  rows.erase(rows.begin(), rows.begin() + static_cast<ptrdiff_t>(titles));
+  std::erase_if(rows, [&](const TableRow& row) {
+    if (is_a_total(row)) left_out.push_back(std::to_string(row.line));
+    return is_a_total(row);
+  });
+  if (!left_out.empty()) {
+    remarks.notes.push_back(
+        std::format("These lines of {} are titles or totals, and no samples: {}.", file_name(path),
+                    first_few(left_out)));
+  }
   for (TableRow& row : rows) {
     while (row.cells.size() > width && row.cells.back().empty()) row.cells.pop_back();
     if (row.cells.size() == width) continue;

@@ -8,11 +8,17 @@
 #include <vector>
 
 #include "core/io/table.h"
+#include "core/samples/remarks.h"
 
 namespace quantscope::inline samples {
 
-/// The rows of a tsv or csv file, all with as many cells. Title rows above the table and empty rows
-/// are left out. Throws InputError for any other row that does not fit.
-std::vector<TableRow> read_text_table(std::string_view text, const std::string& path);
+/// Whether a cell has too many words for a heading.
+bool has_a_sentence(const TableRow& row);
+
+/// The rows of a tsv or csv file, all with as many cells. Empty rows are left out, and with a note
+/// also totals and the titles above the table. Throws InputError for any other row that does not
+/// fit.
+std::vector<TableRow> read_text_table(std::string_view text, const std::string& path,
+                                      bool (*is_heading)(std::string_view), Remarks& remarks);
 
 }  // namespace quantscope::inline samples

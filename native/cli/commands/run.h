@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/options/option.h"
 #include "core/metrics/task_choice.h"
+#include "core/options/option.h"
 #include "native/platform/caller.h"
 
 namespace quantscope::native {

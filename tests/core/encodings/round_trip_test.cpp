@@ -174,7 +174,7 @@ TEST(RoundTrip, AroundAScaleThatIsNotConstant) {
   expect_round_trip_around("DequantizeLinear, DynamicQuantizeLinear", "y",
                            R"(g (float[8] x) => (float[8] y) <float s = {0.5}, int8 z = {0}> {
     codes, scale, zero = DynamicQuantizeLinear(x)
-    values = DequantizeLinear(codes, scale, zero)
+    values = DequantizeLinear(codes, scale)
     negated = Neg(values)
     q = QuantizeLinear(negated, s, z)
     y = DequantizeLinear(q, s, z)

@@ -15,7 +15,8 @@ class PartsOfAChain : public testing::Test {
   /// Takes `values` to the place before the node at `end`, and returns what it ran.
   std::vector<std::string> advance(const Boundaries& boundaries, size_t end) {
     const Model part = boundaries.part_up_to(end, model, index, values);
-    boundaries.advance(values, Runner(real_runtime(), part, part.graph.outputs, {}).run(values), end);
+    boundaries.advance(values, Runner(real_runtime(), part, part.graph.outputs, {}).run(values),
+                       end);
     std::vector<std::string> operators;
     for (const Node& node : part.graph.nodes) operators.push_back(node.op_type);
     return operators;

@@ -57,6 +57,15 @@ TEST(DataSplit, GivesEachSampleOnePart) {
   }
 }
 
+TEST(DataSplit, SetsOneStretchOfARunningTextAside) {
+  MadeSamples samples = numbers(100);
+  samples.are_chunks = true;
+  const DataSplit split(SampleSet(samples, false, TestHost().host));
+  EXPECT_EQ(*values_in(split.report()).rbegin(), 24);
+  EXPECT_EQ(*values_in(split.selection()).rbegin(), 39);
+  EXPECT_EQ(*values_in(split.fitting()).begin(), 40);
+}
+
 TEST(DataSplit, ReportsOnNoCopyOfAFittedSample) {
   const MadeSamples samples = numbers(20, 3);
   const DataSplit split(SampleSet(samples, false, TestHost().host));
