@@ -13,13 +13,18 @@ class Magnitudes {
  public:
   explicit Magnitudes(double top) : edges_(kCells + 1), masses_(kCells) {
     for (size_t i = 0; i < kCells; ++i) {
-      edges_[i] = top * std::exp2(-static_cast<double>(i) / kCellsPerOctave);
+      edges_[i] = i < kCellsPerOctave ? top * std::exp2(-static_cast<double>(i) / kCellsPerOctave)
+                                      : edges_[i - kCellsPerOctave] / 2;
     }
   }
 
   void add(double from, double to, double mass) {
-    const double depth = std::log2(edges_[0] / to) * kCellsPerOctave;
-    auto cell = static_cast<size_t>(std::clamp<double>(depth, 0, kCells - 1));
+    // Neighbouring bins mostly lie in one cell.
+    if (to > edges_[latest_] || to <= edges_[latest_ + 1]) {
+      const double depth = std::log2(edges_[0] / to) * kCellsPerOctave;
+      latest_ = static_cast<size_t>(std::clamp<double>(depth, 0, kCells - 1));
+    }
+    size_t cell = latest_;
     if (from >= edges_[cell + 1]) {
       masses_[cell] += mass;
       return;
@@ -42,6 +47,7 @@ class Magnitudes {
  private:
   std::vector<double> edges_;
   std::vector<double> masses_;
+  size_t latest_ = 0;  ///< the cell of the last bin's top
 };
 
 }  // namespace

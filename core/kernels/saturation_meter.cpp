@@ -32,6 +32,13 @@ std::vector<int32_t> in_codes(const Tensor& result, const Tensor& exact) {
   return codes;
 }
 
+/// A depthwise convolution has no neighbouring channels to add.
+bool adds_pairs(const IntegerLayer& layer) {
+  if (!layer.node.is("Conv")) return multiplies_matrices(layer.node.op_type);
+  const Shape& shape = layer.operands[1].constant.value().shape();
+  return shape[1] > 1 || shape[0] == 1 || shape[0] != layer.node.get<int64_t>("group", 1);
+}
+
 }  // namespace
 
 Kernels SaturationMeter::kernels_for(const Graph& graph) const {
@@ -43,7 +50,7 @@ Kernels SaturationMeter::kernels_for(const Graph& graph) const {
     const std::optional<IntegerLayer> layer = writer.is("QuantizeLinear")
                                                   ? layer_before(writer, index, encodings)
                                                   : product_in_float(writer, index, encodings);
-    if (!layer || !multiplies_matrices(layer->node.op_type)) continue;
+    if (!layer || !adds_pairs(*layer)) continue;
     const auto compute = [this, name = layer->node.name,
                           exactly = kernel_for(*layer, {}).value().compute,
                           saturated = saturating.compute](std::span<const Tensor> inputs) {

@@ -24,11 +24,15 @@ struct Sizes {
         taps(linear.matrix().kernel_size()) {
     const std::span<const float> weight = linear.weight(graph).values<float>();
     linear.matrix().for_each_kernel([&](size_t output, size_t input, size_t offset, size_t count) {
+      float largest = 0;
       for (size_t i = 0; i < count; ++i) {
-        channels[output] = std::max(channels[output], std::abs(weight[offset + i]));
-        inputs[input] = std::max(inputs[input], std::abs(weight[offset + i]));
-        taps[i] = std::max(taps[i], std::abs(weight[offset + i]));
+        const float size = std::abs(weight[offset + i]);
+        largest = std::max(largest, size);
+        if (size > taps[i]) taps[i] = size;
       }
+      // Most kernels raise no maximum, and a store would make each wait for the one before.
+      if (largest > channels[output]) channels[output] = largest;
+      if (largest > inputs[input]) inputs[input] = largest;
     });
     std::ranges::sort(channels);
     std::ranges::sort(inputs);

@@ -22,7 +22,7 @@ auto own(T* object, void (*free)(T*)) {
 std::string deflate(std::string_view bytes) {
   // Only statistics files are this large, and compressing them well would take as long as gathering
   // them.
-  constexpr size_t kHugeBytes = 16 << 20;
+  constexpr size_t kHugeBytes = 4 << 20;
   const auto compressor = own(libdeflate_alloc_compressor(bytes.size() > kHugeBytes ? 1 : kLevel),
                               libdeflate_free_compressor);
   // Left unfilled, the room that is not needed takes no memory.

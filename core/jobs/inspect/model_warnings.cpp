@@ -5,6 +5,7 @@
 
 #include "core/samples/remarks.h"
 #include "core/tensor/convert.h"
+#include "core/stats/median.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -52,11 +53,11 @@ bool has_uneven_channels(const Tensor& weight) {
   const std::span<const float> values = weight.values<float>();
   std::vector<float> reach(static_cast<size_t>(weight.shape()[0]));
   const size_t per_channel = values.size() / reach.size();
-  for (size_t i = 0; i < values.size(); ++i) {
-    reach[i / per_channel] = std::max(reach[i / per_channel], std::abs(values[i]));
+  for (size_t channel = 0; channel < reach.size(); ++channel) {
+    const auto [least, most] = std::ranges::minmax(values.subspan(channel * per_channel, per_channel));
+    reach[channel] = std::max(-least, most);
   }
-  std::ranges::sort(reach);
-  return reach[reach.size() / 2] * kRatio < reach.back();
+  return median_of(reach) * kRatio < std::ranges::max(reach);
 }
 
 /// Of convolutions: those that have one scale, or those that are not quantized yet.
