@@ -334,6 +334,7 @@ struct Analysis {
   std::vector<Example> examples;
   std::vector<ImpactShare> impact_by_role;   ///< the largest first
   std::vector<ImpactShare> impact_by_block;  ///< in the blocks' order
+  std::optional<AsDeployed> deployed;
 };
 
 }  // namespace quantscope::inline analysis

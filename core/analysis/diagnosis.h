@@ -64,11 +64,29 @@ struct Finding {
   std::optional<RemedyCost> cost;
 };
 
-/// What the layers of one role or block add to the outputs' error.
+/// What the layers of one role or block add to the outputs' error, or of one operator to the time.
 struct ImpactShare {
   std::string name;
   uint64_t layers = 0;
   double share = 0;  ///< of all layers' impact
+};
+
+/// The two models in ONNX Runtime with its default options, on one thread of this machine's CPU.
+struct AsDeployed {
+  uint64_t reference_bytes = 0;  ///< of the weights
+  uint64_t candidate_bytes = 0;
+  std::optional<double> reference_ms;
+  std::optional<double> candidate_ms;
+  /// The candidate's score on some samples: as the ONNX standard defines it, and on those kernels.
+  std::optional<double> standard_db;
+  std::optional<double> deployed_db;
+  uint64_t samples = 0;
+  std::vector<std::string> float_nodes;       ///< its products that got a float kernel
+  std::vector<ImpactShare> time_by_operator;  ///< its kernels, the costliest first
+  std::string failure;  ///< why figures are missing, if a model did not run so
+
+  /// By more than such a timing varies.
+  bool is_slower() const { return reference_ms && candidate_ms > 1.05 * *reference_ms; }
 };
 
 /// The outputs at one stage on the way from the float model to the device.

@@ -499,11 +499,26 @@ void fields(Is<Tuning> auto& tuning, auto&& visit) {
   visit("curve", curve);
 }
 
+void fields(Is<AsDeployed> auto& deployed, auto&& visit) {
+  auto& [reference_bytes, candidate_bytes, reference_ms, candidate_ms, standard_db, deployed_db,
+         samples, float_nodes, time_by_operator, failure] = deployed;
+  visit("reference_bytes", reference_bytes);
+  visit("candidate_bytes", candidate_bytes);
+  visit("reference_ms", reference_ms);
+  visit("candidate_ms", candidate_ms);
+  visit("standard_db", standard_db);
+  visit("deployed_db", deployed_db);
+  visit("samples", samples);
+  visit("float_nodes", float_nodes);
+  visit("time_by_operator", time_by_operator);
+  visit("failure", failure);
+}
+
 void fields(Is<Analysis> auto& analysis, auto&& visit) {
   auto& [verdict, samples, outputs, accuracy, layers, weights, unmatched, first_divergence,
          worst_samples, warnings, provenance, map, passes, target, audit, findings, ladder,
          ladder_samples, impact_samples, tuning, gaps, findings_missing, examples, impact_by_role,
-         impact_by_block] = analysis;
+         impact_by_block, deployed] = analysis;
   visit("verdict", verdict);
   visit("gaps", gaps);
   visit("samples", samples);
@@ -529,6 +544,7 @@ void fields(Is<Analysis> auto& analysis, auto&& visit) {
   visit("impact_by_block", impact_by_block);
   visit("tuning", tuning);
   visit("examples", examples);
+  visit("deployed", deployed);
 }
 
 }  // namespace quantscope::inline analysis

@@ -37,6 +37,8 @@ struct SessionRequest {
   std::vector<std::pair<std::string, std::string>> config;
   /// On the runtime's `provider()` rather than the CPU.
   bool on_provider = false;
+  /// Time each kernel until `Session::end_profile`.
+  bool profile = false;
 };
 
 /// An execution provider, such as an NPU's.
@@ -71,6 +73,8 @@ class Session {
                                      std::span<const std::string> outputs) const = 0;
   /// Nothing without a provider, or if the runtime cannot tell.
   virtual std::optional<Placement> placement() const { return std::nullopt; }
+  /// ONNX Runtime's trace of the runs so far, as JSON. Empty if the runtime keeps none.
+  virtual std::string end_profile() { return {}; }
 };
 
 /// ONNX Runtime, in whatever form the host has it.
@@ -82,6 +86,8 @@ class Runtime {
   virtual std::string description() const = 0;
   /// The one that the user chose for the candidate.
   virtual std::optional<Provider> provider() const { return std::nullopt; }
+  /// Whether its kernels are those that a deployment on this machine gets, as a browser's are not.
+  virtual bool is_native() const { return false; }
   virtual std::unique_ptr<Session> create_session(const SessionRequest& request) const = 0;
 };
 

@@ -31,7 +31,7 @@ void add_task(Options& options, std::string& task, std::vector<std::string>& mai
 
 void add_diagnosis(Options& options, bool& diagnose) {
   add(options, Group::results, {
-      {"no-diagnosis", Negated{&diagnose}, "", "Only measure: no findings, no impact and no ladder",
+      {"no-diagnosis", Negated{&diagnose}, "", "Only measure: no findings, impact, ladder or latency",
        {.not_in = kConfig, .label = "Skip the diagnosis, to save time", .is_basic = true}}});
 }
 

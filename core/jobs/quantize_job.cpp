@@ -12,6 +12,7 @@
 #include "core/jobs/quantizing/make_model.h"
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/side_files/side_file.h"
+#include "core/search/as_deployed.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -43,12 +44,15 @@ Analysis analyse(QuantizedResult& result, QuantizeState& state, const Host& host
                                      knows_gains ? &state.gains : nullptr, state.remarks, host);
   analysis.passes = std::move(state.steps);
   heed_labels(state.original, state.data_options, analysis, host);
-  if (!samples || !diagnose::calls_for_a_cause(analysis)) return analysis;
+  if (!samples) return analysis;
+  const search::Deployment deployment{state.original, result.written, state.task, state.target_or_null(),
+                        request.fusion, result.pair};
+  if (request.diagnose) analysis.deployed = search::measure_as_deployed(deployment, *samples, host);
+  if (!diagnose::calls_for_a_cause(analysis)) return analysis;
   if (request.diagnose) {
     const std::unique_ptr<Samples> all = state.data->set().as_samples();
     diagnose::diagnose(
-        {.deployment = {state.original, result.written, state.task, state.target_or_null(),
-                        request.fusion, result.pair},
+        {.deployment = deployment,
          .invocation = {state.speech ? std::string(parent_folder(request.output)) : request.output,
                         state.target ? request.target : "", request.fusion},
          .samples = *all,

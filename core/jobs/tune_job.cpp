@@ -23,6 +23,7 @@
 #include "core/quantize/placement.h"
 #include "core/search/tuner.h"
 #include "core/targets/target_file.h"
+#include "core/search/as_deployed.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -208,8 +209,11 @@ class TuneJob {
                     "and fitted to {}.",
                     counted(split.report().size(), "sample"), judging.size(), fitting.size()));
     QuantizedResult result(std::move(tuned), target_, start_.output);
-    Analysis analysis = result.analyse(original, split.report().as_samples().get(), task_,
+    const std::unique_ptr<Samples> reported = split.report().as_samples();
+    Analysis analysis = result.analyse(original, reported.get(), task_,
                                        start_.fusion, nullptr, remarks_, host_);
+    analysis.deployed = search::measure_as_deployed(
+        {original, result.written, task_, target_ ? &*target_ : nullptr, start_.fusion, result.pair}, *reported, host_);
     heed_labels(original, start_.data, analysis, host_);
     tuning_.figure = goal_->value_in(analysis);
     tuning_.met = tuning_.figure && goal_->holds_for(*tuning_.figure) &&

@@ -102,4 +102,9 @@ Cell confidence_cell(double confidence) {
           confidence < kSureConfidence ? Tone::warning : Tone::plain};
 }
 
+std::string size_text(uint64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  return size < 1e6 ? std::format("{:.1f} kB", size / 1e3) : std::format("{:.1f} MB", size / 1e6);
+}
+
 }  // namespace quantscope::report::outline

@@ -36,4 +36,7 @@ Cell differing_code_cell(const DifferingCode& code, size_t samples);
 /// "90%"
 Cell confidence_cell(double confidence);
 
+/// "23.8 MB"
+std::string size_text(uint64_t bytes);
+
 }  // namespace quantscope::report::outline

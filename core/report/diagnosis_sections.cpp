@@ -41,11 +41,6 @@ std::string proof_text(const Finding& finding) {
   return text + ".";
 }
 
-std::string size_text(uint64_t bytes) {
-  const auto size = static_cast<double>(bytes);
-  return size < 1e6 ? std::format("{:.1f} kB", size / 1e3) : std::format("{:.1f} MB", size / 1e6);
-}
-
 std::string cost_text(const RemedyCost& cost) {
   const auto& [before, after, is_free] = cost;
   if (is_free)

@@ -119,6 +119,10 @@ Section impact_by_block(const Analysis& analysis, size_t limit) {
   return shares("Impact by block", "Block", in_order(analysis.impact_by_block), limit);
 }
 
+std::string role_text(const LayerResult& layer) {
+  return layer.role.value_or("") + (layer.role && layer.block ? std::format(":{}", *layer.block) : "");
+}
+
 std::string score_heading(const Analysis& analysis) {
   const LanguageFigures figures = figures_for_db(analysis, 0);
   if (figures.kl) return "KL";

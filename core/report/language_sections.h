@@ -15,6 +15,9 @@ std::vector<Section> examples(const Analysis& analysis, size_t limit);
 Section impact_by_role(const Analysis& analysis, size_t limit);
 Section impact_by_block(const Analysis& analysis, size_t limit);
 
+/// "down:2", as a remedy names the layer. Empty if it has no role.
+std::string role_text(const LayerResult& layer);
+
 /// For the dB of a search's score or of an impact: "SQNR", or the figure that they stand for.
 std::string score_heading(const Analysis& analysis);
 Cell score_cell(const Analysis& analysis, const ErrorFigures& score);

@@ -15,6 +15,7 @@
 #include "core/report/language_sections.h"
 #include "core/report/table_maker.h"
 #include "core/report/target_sections.h"
+#include "core/report/deployed_sections.h"
 
 namespace quantscope::report::outline {
 namespace {
@@ -77,13 +78,10 @@ TableMaker<LayerResult> layer_table(std::string title, std::vector<const LayerRe
   const auto impact = [&](auto& row) {
     return row.impact ? score_cell(analysis, *row.impact) : Cell{};
   };
-  const auto place = [](const LayerResult& row) {
-    return row.role.value_or("") + (row.role && row.block ? std::format(":{}", *row.block) : "");
-  };
   TableMaker table(std::move(title), std::move(rows), limit);
   table.add("Layer", name, [](auto& row) { return row.tensor; }, kEssential);
   table.add("Op", words, [](auto& row) { return row.op_type; });
-  table.add("Role", words, place);
+  table.add("Role", words, role_text);
   table.add("Replay", number, [](auto& row) { return replay_cell(row.replay); }, kEssential);
   table.add("Isolated", number, isolated, kEssential);
   table.add(
@@ -266,8 +264,10 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
     section.leads = is_audit(analysis);
     return section;
   };
+  std::vector<std::string> warnings = analysis.warnings;
+  std::ranges::move(deployment_warnings(analysis), std::back_inserter(warnings));
   std::vector<Section> sections = {
-      {.title = "Warnings", .items = analysis.warnings, .tone = Tone::warning, .leads = true},
+      {.title = "Warnings", .items = std::move(warnings), .tone = Tone::warning, .leads = true},
       findings(analysis.findings),
       tuning_curve(analysis),
       of_audit(target_losses(analysis)),
@@ -277,6 +277,7 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       of_audit(obstacles(analysis, limits.others)),
       language_figures(analysis),
       outputs(analysis, limits.layers),
+      as_deployed(analysis),
       steps(analysis),
       ladder(analysis),
       impact_by_role(analysis, limits.others),
@@ -293,6 +294,7 @@ std::vector<Section> sections_of(const Analysis& analysis, const Limits& limits)
       notes(analysis),
       all_obstacles(analysis),
       all_runtime_nodes(analysis),
+      all_float_nodes(analysis),
       all_layers(analysis),
       all_pairs(analysis),
       all_unmatched(analysis),

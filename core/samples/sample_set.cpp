@@ -97,11 +97,11 @@ class SampleSet::Cache {
   uint64_t room_;
 };
 
-SampleSet::SampleSet(const Samples& samples, bool splits_batches, const Host& host)
+SampleSet::SampleSet(const Samples& samples, size_t count, bool splits_batches, const Host& host)
     : samples_(samples),
       cache_(std::make_shared<Cache>(std::min(host.tensor_memory / 4, kMostBytesKept))) {
   SampleOrder order;
-  order.run(host.workers, host.workers.count(), samples.size(), [&](size_t index) {
+  order.run(host.workers, host.workers.count(), count, [&](size_t index) {
     const Sample batch = samples.load(index);
     const int64_t rows = splits_batches ? rows_of(batch) : 1;
     std::vector<Entry> entries;
@@ -115,14 +115,14 @@ SampleSet::SampleSet(const Samples& samples, bool splits_batches, const Host& ho
     }
     order.enter(index, SampleOrder::kLastStep);
     entries_.insert(entries_.end(), entries.begin(), entries.end());
-    host.progress.report("Reading the samples", index + 1, samples.size());
+    host.progress.report("Reading the samples", index + 1, count);
   });
   std::ranges::stable_sort(entries_, {}, &Entry::checksum);
   // Copies of a sample must stay neighbours.
   if (!std::ranges::all_of(entries_, &Entry::is_chunk) ||
       std::ranges::adjacent_find(entries_, {}, &Entry::checksum) != entries_.end())
     return;
-  const size_t in_order = std::min(samples.size() / 2, kMostChunksInOrder);
+  const size_t in_order = std::min(count / 2, kMostChunksInOrder);
   std::ranges::stable_sort(entries_, {},
                            [&](const Entry& entry) { return std::min(entry.index, in_order); });
 }

@@ -22,7 +22,13 @@ bool has_open_batch(std::span<const InputSpec> inputs);
 class SampleSet {
  public:
   /// With `splits_batches`, each row of a batch is a sample. `samples` must outlive the set.
-  SampleSet(const Samples& samples, bool splits_batches, const Host& host);
+  SampleSet(const Samples& samples, bool splits_batches, const Host& host)
+      : SampleSet(samples, samples.size(), splits_batches, host) {}
+
+  /// Of the first `count` alone, so that no others are read.
+  static SampleSet first_of(const Samples& samples, size_t count, const Host& host) {
+    return {samples, std::min(count, samples.size()), false, host};
+  }
 
   size_t size() const { return entries_.size(); }
   /// Samples that are asked for again and again are kept, as far as there is room.
@@ -56,6 +62,8 @@ class SampleSet {
     bool is_chunk = false;
   };
   class Cache;
+
+  SampleSet(const Samples& samples, size_t count, bool splits_batches, const Host& host);
 
   const Samples& samples_;
   std::vector<Entry> entries_;

@@ -1,1 +1,1 @@
-quantscope_folder(COLD USES compare quantize)
+quantscope_folder(COLD USES compare quantize LIBRARIES nlohmann_json::nlohmann_json)

@@ -58,17 +58,7 @@ struct SearchContext::Branch {
 
 struct SearchContext::Nested {
   Nested(const Deployment& whole, const Sample& sample, const Host& host)
-      : pair(whole.reference, whole.quantized, whole.part), criterion{whole.reference} {
-    const auto models = whole.pair
-                            ? whole.pair
-                            : align::pair_models(whole.reference, whole.quantized, sample, host);
-    std::vector<Unmatched> ignored;
-    criterion.outputs =
-        align::pair_outputs(models->reference, models->candidate, models->alignment, ignored);
-    criterion.evidence = align::task_evidence_of(models->reference, criterion.outputs);
-    criterion.task = whole.task;
-    criterion.target = whole.target;
-    criterion.fusion = whole.fusion;
+      : pair(whole.reference, whole.quantized, whole.part), criterion(criterion_for(whole, sample, host)) {
     criterion.in_whole = [this](Model part) { return pair.in_whole(std::move(part)); };
   }
 
@@ -76,6 +66,16 @@ struct SearchContext::Nested {
   Criterion criterion;
   std::vector<std::unique_ptr<Samples>> recordings;  ///< to which sets of samples refer
 };
+
+Criterion criterion_for(const Deployment& whole, const Sample& sample, const Host& host) {
+  const auto models =
+      whole.pair ? whole.pair : align::pair_models(whole.reference, whole.quantized, sample, host);
+  std::vector<Unmatched> ignored;
+  std::vector<metrics::OutputPair> outputs =
+      align::pair_outputs(models->reference, models->candidate, models->alignment, ignored);
+  metrics::TaskEvidence evidence = align::task_evidence_of(models->reference, outputs);
+  return {whole.reference, std::move(outputs), std::move(evidence), whole.task, whole.target, whole.fusion};
+}
 
 std::vector<Deployment> editable_parts(const Deployment& whole, const SampleSet& samples,
                                        const Host& host) {

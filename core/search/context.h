@@ -22,6 +22,9 @@ struct Deployment {
   NestedPath part;                               ///< to the graph that is edited
 };
 
+/// For whole models with the quantized one's outputs, run as it is. Throws InputError.
+Criterion criterion_for(const Deployment& whole, const Sample& sample, const Host& host);
+
 /// The deployment once for each graph that has something to edit and that the samples reach.
 /// A merged model is one part, as is a model without quantized subgraphs.
 std::vector<Deployment> editable_parts(const Deployment& whole, const SampleSet& samples,

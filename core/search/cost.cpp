@@ -1,10 +1,10 @@
 #include "core/search/cost.h"
 
-#include <chrono>
+#include <array>
 
 #include "core/graph/onnx/infer_types.h"
 #include "core/graph/operators.h"
-#include "core/run/runner.h"
+#include "core/search/timed_model.h"
 #include "core/targets/chip_layers.h"
 
 namespace quantscope::search {
@@ -109,22 +109,10 @@ Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
 
 std::optional<double> latency_ms(const Model& model, const TensorMap& inputs,
                                  const Runtime& runtime) {
-  using Clock = std::chrono::steady_clock;
-  using Milliseconds = std::chrono::duration<double, std::milli>;
-  constexpr Milliseconds kLongEnough{200};
-  constexpr int kMostRuns = 20;
   try {
-    const Runner runner(runtime, model, model.graph.outputs, {.fusion = true});
-    // The first run loads the model.
-    Runner::Pass(runner, inputs).start();
-    Milliseconds fastest = Milliseconds::max();
-    const Clock::time_point began = Clock::now();
-    for (int run = 0; run < kMostRuns && (run < 2 || Clock::now() - began < kLongEnough); ++run) {
-      const Clock::time_point start = Clock::now();
-      Runner::Pass(runner, inputs).start();
-      fastest = std::min<Milliseconds>(fastest, Clock::now() - start);
-    }
-    return fastest.count();
+    TimedModel timed(model, inputs, runtime);
+    TimedModel::time(std::array{&timed});
+    return timed.fastest_ms();
   } catch (const RuntimeError&) {
     return std::nullopt;
   }

@@ -35,6 +35,10 @@ class NativeSession final : public Session {
       : api_(api), weights_(request.weights), weight_values_(api, weights_) {
     api.check(api->AddExternalInitializers(options, weight_values_.names.data(),
                                            weight_values_.values.data(), weights_.size()));
+    if (request.profile) {
+      const std::filesystem::path prefix = profile_folder_.emplace().path() / "profile";
+      api.check(api->EnableProfiling(options, prefix.c_str()));
+    }
     session_ = api.create(api->ReleaseSession, api->CreateSessionFromArray, env,
                           request.model.data(), request.model.size(), options);
   }
@@ -56,8 +60,19 @@ class NativeSession final : public Session {
     return tensors;
   }
 
+  std::string end_profile() override {
+    OrtAllocator* allocator = nullptr;
+    api_.check(api_->GetAllocatorWithDefaultOptions(&allocator));
+    char* name = nullptr;
+    api_.check(api_->SessionEndProfiling(session_.get(), allocator, &name));
+    const std::string path = name;
+    allocator->Free(allocator, name);
+    return path.empty() ? "" : read_all(*DiskFiles().open(path));
+  }
+
  private:
   Api api_;
+  std::optional<TemporaryFolder> profile_folder_;
   std::vector<NamedTensor> weights_;  ///< the session may go on reading them
   ValueList weight_values_;
   std::shared_ptr<OrtSession> session_;
@@ -121,6 +136,8 @@ class NativeRuntime final : public OptimizingRuntime {
   }
 
   std::string description() const override { return std::string("ONNX Runtime ") + api_.release(); }
+
+  bool is_native() const override { return true; }
 
   std::optional<Provider> provider() const override {
     return provider_ ? std::optional(provider_->description()) : std::nullopt;

@@ -9,6 +9,7 @@
 #include "wasm/viewer/style/theme.h"
 #include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
+#include "core/report/language_sections.h"
 
 namespace quantscope::viewer {
 namespace {
@@ -51,7 +52,8 @@ class Inspector final : public View {
     ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, 3);
     heading(layer.tensor);
     ImGui::PushFont(nullptr, kSmallSize);
-    text(std::format("Layer {} · {}{}", scene.selected() + 1,
+    text(std::format("Layer {} · {}{}{}", scene.selected() + 1,
+                     layer.role ? report::outline::role_text(layer) + " · " : "",
                      layer.op_type.empty() ? "" : layer.op_type + " · ",
                      describe(layer.distribution.shape)),
          palette().muted);

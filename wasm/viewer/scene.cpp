@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/strings.h"
+#include "core/report/language_sections.h"
 
 namespace quantscope::viewer {
 
@@ -93,7 +94,8 @@ void Scene::refilter() {
   }
   shown_.clear();
   for (const LayerResult& layer : analysis.layers) {
-    std::vector<std::string_view> names = {layer.tensor, layer.op_type, layer.candidate_tensor};
+    const std::string role = report::outline::role_text(layer);
+    std::vector<std::string_view> names = {layer.tensor, layer.op_type, layer.candidate_tensor, role};
     names.insert(names.end(), layer.nodes.begin(), layer.nodes.end());
     shown_.push_back((filter.op_type.empty() || layer.op_type == filter.op_type) &&
                      severity_of(layer) >= filter.least_severity && finds(names));

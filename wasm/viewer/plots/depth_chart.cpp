@@ -164,7 +164,7 @@ class DepthChart final : public View {
     std::string lines =
         std::format("{}\nLayer {} · {}\nAccumulated: {}\nIsolated: {}", layer.tensor, index + 1,
                     layer.op_type, sqnr_text(layer.accumulated), sqnr_text(layer.isolated));
-    if (layer.impact) lines += "\nImpact: " + sqnr_text(layer.impact);
+    if (layer.impact) lines += "\nImpact: " + impact_text(scene.analysis, layer.impact);
     if (const LayerResult* before = has_baseline() ? scene.before(index) : nullptr) {
       lines += std::format("\nBefore: {} and {}", sqnr_text(before->accumulated),
                            sqnr_text(before->isolated));

@@ -5,6 +5,7 @@
 
 #include "core/analysis/wording.h"
 #include "core/report/cells.h"
+#include "core/report/language_sections.h"
 
 namespace quantscope::viewer {
 
@@ -14,6 +15,10 @@ std::string text_of(const report::outline::Cell& cell) {
 
 std::string sqnr_text(const std::optional<ErrorFigures>& error) {
   return text_of(report::outline::error_cell(error.value_or(ErrorFigures{})));
+}
+
+std::string impact_text(const Analysis& analysis, const std::optional<ErrorFigures>& impact) {
+  return impact ? text_of(report::outline::score_cell(analysis, *impact)) : sqnr_text(impact);
 }
 
 std::string figure_text(std::optional<double> number) {

@@ -12,6 +12,8 @@ namespace quantscope::viewer {
 
 std::string text_of(const report::outline::Cell& cell);
 std::string sqnr_text(const std::optional<ErrorFigures>& error);
+/// By the figure that the verdict goes by, such as a language model's KL divergence.
+std::string impact_text(const Analysis& analysis, const std::optional<ErrorFigures>& impact);
 std::string figure_text(std::optional<double> number);
 /// "+3.2 dB". Past an exact or a non-finite side there is no number to give.
 std::string gain_text(std::optional<double> gain_db);

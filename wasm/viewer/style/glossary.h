@@ -13,7 +13,8 @@ inline constexpr std::string_view kIsolated =
     "of signal to noise. Higher is better: 6 dB is one bit.";
 inline constexpr std::string_view kImpact =
     "The SQNR of the model's outputs when only this layer's weights and result are quantized. The "
-    "lower it is, the more the layer matters.";
+    "lower it is, the more the layer matters. Embeddings have their pooled cosine here, and "
+    "language models their KL divergence, which is worse the higher it is.";
 inline constexpr std::string_view kCosine =
     "The cosine of the angle between the two tensors. 1 means that they agree, apart from scale.";
 inline constexpr std::string_view kClipped =

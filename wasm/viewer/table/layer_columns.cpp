@@ -6,6 +6,7 @@
 #include <format>
 
 #include "core/report/cells.h"
+#include "core/report/language_sections.h"
 #include "wasm/viewer/plots/sqnr_axis.h"
 #include "wasm/viewer/style/figure_text.h"
 #include "wasm/viewer/style/fonts.h"
@@ -133,9 +134,18 @@ constexpr LayerColumn kOperator = {
           ImGui::PopStyleColor();
         }};
 
+constexpr LayerColumn kRole = {
+    .title = "Role",
+    .explanation = "What the layer does in a repeated block, and the number of that block.",
+    .width = 104,
+    .dispensable = 1,
+    .key = [](LayerRow row) { return row.layer().role ? text_key(*row.layer().role) : SortKey(); },
+    .draw = [](LayerRow row) { name_text(report::outline::role_text(row.layer())); }};
+
 constexpr std::array kErrorColumns = {
     kNumber,
     kName,
+    kRole,
     kOperator,
     LayerColumn{
         .title = "Replay",
@@ -179,7 +189,11 @@ constexpr std::array kErrorColumns = {
                 .width = 60,
                 .dispensable = 2,
                 .key = [](LayerRow row) { return sqnr_key(row.layer().impact); },
-                .draw = [](LayerRow row) { draw_sqnr(row, row.layer().impact); }},
+                .draw = [](LayerRow row) {
+                  const std::optional<ErrorFigures>& impact = row.layer().impact;
+                  draw_figure(impact_text(row.scene.analysis, impact),
+                              row.scene.severity_of(impact.value_or(ErrorFigures{})), kSqnrTextWidth);
+                }},
     LayerColumn{.title = "Cosine",
                 .explanation = glossary::kCosine,
                 .width = 60,
