@@ -283,7 +283,8 @@ class Redactor {
                   .impact_by_role = whole_.impact_by_role,
                   .impact_by_block = whole_.impact_by_block,
                   .deployed = whole_.deployed};
-    if (kept.deployed && !kept.deployed->failure.empty()) kept.deployed->failure = "the reason is redacted";
+    if (kept.deployed && !kept.deployed->failure.empty())
+      kept.deployed->failure = "the reason is redacted";
     if (whole_.first_divergence) kept.first_divergence = tensor(*whole_.first_divergence);
     if (!whole_.warnings.empty())
       kept.warnings = {"The run had warnings. They are redacted, as they may name samples."};

@@ -2,6 +2,7 @@
 
 #include "core/align/fused_weights.h"
 #include "core/align/weight_scale.h"
+#include "core/graph/nested.h"
 #include "core/metrics/pair_tally.h"
 
 namespace quantscope::compare {
@@ -43,6 +44,8 @@ WeightErrors measure_weights(const align::ModelPair& models, size_t at) {
   if (!errors.results.empty()) return errors;
 
   const Layer& layer = reference.layers()[layers.reference[0]];
+  // What its graphs read from outside is in no fixed order. Their own layers have these weights.
+  if (!layer.is_input() && is_control_flow(layer.head())) return errors;
   const std::vector<std::string> names = align::trained_weights(reference, layers.reference);
   const bool folded = align::is_folded(reference, candidate, layers);
   const bool rescaled_statistics = layer.kind() == "BatchNormalization" &&

@@ -249,8 +249,8 @@ class Investigation {
       return align::InputBridge(reference, each).for_candidate(inputs);
     };
     const EncodedModel given = search_.builder().finish(context_.models.given, {});
-    RemedyCost cost{search::cost_of(given, inputs_for(given.model)),
-                    search::cost_of(model, inputs_for(model.model)), !remedy.adds_cost()};
+    RemedyCost cost{search_.cost_of(given, inputs), search_.cost_of(model, inputs),
+                    !remedy.adds_cost()};
     if (cost.is_free) return cost;
     const auto latency_of = [&](const Model& each) {
       return search::latency_ms(each, inputs_for(each), search_.host().runtime);

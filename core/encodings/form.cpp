@@ -29,6 +29,7 @@ bool computes_in_float16(const Graph& graph) {
 Form form_of(const Graph& graph) {
   bool integer_operators = false;
   bool dynamic = false;
+  bool given_codes = false;
   bool activations = false;
   bool weights = false;
   std::map<ElementType, size_t> elements;
@@ -38,6 +39,7 @@ Form form_of(const Graph& graph) {
       integer_operators |= op.starts_with("QLinear") || op == "QGemm";
       dynamic |= op.starts_with("DynamicQuantize") ||
                  Packing{node.get<int64_t>("accuracy_level", 0)}.rounds_input_to_int8();
+      given_codes |= reads_dynamic_codes(node);
       activations |= quantizes(node) && !part.constant(node.input(0));
       weights |=
           dequantizes(node) || !packed_weight_of(node).empty() || op == "QEmbedLayerNormalization";
@@ -48,6 +50,8 @@ Form form_of(const Graph& graph) {
   if (dynamic) return Form::dynamic;
   if (activations) return Form::qdq;
   if (weights) return Form::weights_only;
+  // In a nested graph, the quantizer may lie outside.
+  if (given_codes) return Form::dynamic;
   const ElementType input =
       graph.inputs.empty() ? ElementType::undefined : graph.element_type(graph.inputs[0]);
   const auto prevails = [&](ElementType half) {

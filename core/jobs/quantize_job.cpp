@@ -11,8 +11,8 @@
 #include "core/jobs/quantizing/loadable.h"
 #include "core/jobs/quantizing/make_model.h"
 #include "core/jobs/quantizing/quantized_result.h"
-#include "core/side_files/side_file.h"
 #include "core/search/as_deployed.h"
+#include "core/side_files/side_file.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -45,8 +45,8 @@ Analysis analyse(QuantizedResult& result, QuantizeState& state, const Host& host
   analysis.passes = std::move(state.steps);
   heed_labels(state.original, state.data_options, analysis, host);
   if (!samples) return analysis;
-  const search::Deployment deployment{state.original, result.written, state.task, state.target_or_null(),
-                        request.fusion, result.pair};
+  const search::Deployment deployment{state.original,         result.written, state.task,
+                                      state.target_or_null(), request.fusion, result.pair};
   if (request.diagnose) analysis.deployed = search::measure_as_deployed(deployment, *samples, host);
   if (!diagnose::calls_for_a_cause(analysis)) return analysis;
   if (request.diagnose) {

@@ -21,9 +21,9 @@
 #include "core/jobs/quantizing/quantized_result.h"
 #include "core/jobs/quantizing/random_inputs.h"
 #include "core/quantize/placement.h"
+#include "core/search/as_deployed.h"
 #include "core/search/tuner.h"
 #include "core/targets/target_file.h"
-#include "core/search/as_deployed.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -210,10 +210,12 @@ class TuneJob {
                     counted(split.report().size(), "sample"), judging.size(), fitting.size()));
     QuantizedResult result(std::move(tuned), target_, start_.output);
     const std::unique_ptr<Samples> reported = split.report().as_samples();
-    Analysis analysis = result.analyse(original, reported.get(), task_,
-                                       start_.fusion, nullptr, remarks_, host_);
-    analysis.deployed = search::measure_as_deployed(
-        {original, result.written, task_, target_ ? &*target_ : nullptr, start_.fusion, result.pair}, *reported, host_);
+    Analysis analysis =
+        result.analyse(original, reported.get(), task_, start_.fusion, nullptr, remarks_, host_);
+    analysis.deployed =
+        search::measure_as_deployed({original, result.written, task_, target_ ? &*target_ : nullptr,
+                                     start_.fusion, result.pair},
+                                    *reported, host_);
     heed_labels(original, start_.data, analysis, host_);
     tuning_.figure = goal_->value_in(analysis);
     tuning_.met = tuning_.figure && goal_->holds_for(*tuning_.figure) &&

@@ -48,7 +48,8 @@ bool is_finite(const Tensor& constant) {
 }
 
 std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph,
-                                   const calibrate::Statistics& statistics, Remarks& remarks) {
+                                   const calibrate::Statistics& statistics, bool warns_of_masks,
+                                   Remarks& remarks) {
   NameSet masked = masked_tensors(graph);
   for (const auto& [name, seen] : statistics.tensors) {
     if (calibrate::shows_a_mask(seen)) masked.insert(name);
@@ -78,7 +79,8 @@ std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph
     if (masked.contains(node.outputs[0])) carriers.push_back(node.outputs[0]);
   }
   // Where results stay in float anyway, a mask changes nothing.
-  if (!carriers.empty() && (meets_a_mask || std::ranges::all_of(layers, &Layer::is_quantized))) {
+  if (warns_of_masks && !carriers.empty() &&
+      (meets_a_mask || std::ranges::all_of(layers, &Layer::is_quantized))) {
     remarks.warnings.push_back(std::format(
         "A mask constant would dominate the range of {}, kept in float for that reason: {}.",
         counted(carriers.size(), "tensor"), first_few(carriers)));

@@ -14,7 +14,8 @@ bool is_finite(const Tensor& constant);
 /// Less those that must stay in float: they have a mask among their values or a constant that is
 /// not finite, or an activation without statistics.
 std::vector<Layer> without_hazards(std::vector<Layer> layers, const Graph& graph,
-                                   const calibrate::Statistics& statistics, Remarks& remarks);
+                                   const calibrate::Statistics& statistics, bool warns_of_masks,
+                                   Remarks& remarks);
 
 /// Too few samples, values that are not finite, and tensors or channels that were always 0.
 void report_on_data(const QuantLayout& layout, const Graph& graph,

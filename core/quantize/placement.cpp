@@ -28,18 +28,6 @@ bool has_integer_kernel(const Node& node, const Graph& graph) {
                      "HardSigmoid", "HardSwish", "Gelu", "Tanh", "LRN", "BatchNormalization"}));
 }
 
-/// The tensors whose values follow from a product with weights. Masks and positions do not.
-NameSet learned_features(const GraphIndex& index) {
-  NameSet features;
-  const auto is_feature = [&](const std::string& name) { return features.contains(name); };
-  for (const Node& node : index.graph().nodes) {
-    if (LinearLayer::of(node, index) ||
-        (!reads_shape_only(node) && std::ranges::any_of(node.inputs, is_feature)))
-      features.insert(node.outputs.begin(), node.outputs.end());
-  }
-  return features;
-}
-
 class Placer {
  public:
   Placer(const Graph& graph, Coverage coverage)
@@ -127,6 +115,17 @@ void drop_idle_layers(std::vector<Layer>& layers, Coverage coverage) {
 }
 
 }  // namespace
+
+NameSet learned_features(const GraphIndex& index) {
+  NameSet features;
+  const auto is_feature = [&](const std::string& name) { return features.contains(name); };
+  for (const Node& node : index.graph().nodes) {
+    if (LinearLayer::of(node, index) ||
+        (!reads_shape_only(node) && std::ranges::any_of(node.inputs, is_feature)))
+      features.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return features;
+}
 
 Role role_of(const Layer& layer) { return role_of_node(layer.head()); }
 

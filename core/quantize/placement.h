@@ -20,6 +20,9 @@ enum class Role : uint8_t {
   concat,
 };
 
+/// The tensors whose values follow from a product with weights. Masks and positions do not.
+NameSet learned_features(const GraphIndex& index);
+
 /// Of a layer that `place_quantizers` gave.
 Role role_of(const Layer& layer);
 /// The codes that it writes: its tensor, or all outputs of a Split, which share an encoding. None

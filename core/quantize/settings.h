@@ -18,6 +18,8 @@ struct Scheme {
   bool per_tensor = false;                  ///< for weights
   const targets::Target* target = nullptr;  ///< which has the last word on every encoding
   int64_t block_size = 0;  ///< of a matrix product's weights, along its inputs; 0 for no blocks
+
+  bool needs_codes_everywhere() const { return target && target->needs_codes_everywhere; }
 };
 
 /// The target's nearest to codes of these types.

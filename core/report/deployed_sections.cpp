@@ -45,15 +45,18 @@ std::vector<std::string> deployment_warnings(const Analysis& analysis) {
   const AsDeployed& deployed = *analysis.deployed;
   std::vector<std::string> warnings;
   if (!deployed.failure.empty())
-    warnings.push_back("A model could not be measured with ONNX Runtime's default options: " + deployed.failure);
+    warnings.push_back("A model could not be measured with ONNX Runtime's default options: " +
+                       deployed.failure);
   if (deployed.is_slower()) {
-    warnings.push_back(std::format("On this CPU, the candidate takes {:.2f} times as long as the reference. {}",
+    warnings.push_back(std::format(
+        "On this CPU, the candidate takes {:.2f} times as long as the reference. {}",
         deployed.candidate_ms.value() / deployed.reference_ms.value(), why_slow(deployed)));
   }
   if (deployed.standard_db && deployed.deployed_db &&
       *deployed.deployed_db < std::min(*deployed.standard_db, kHarmlessDb) - kLostOnKernelsDb) {
     warnings.push_back(std::format(
-        "On this CPU's kernels, the candidate goes from {} to {}. --fusion on compares it that way, and "
+        "On this CPU's kernels, the candidate goes from {} to {}. --fusion on compares it that "
+        "way, and "
         "looks for the cause.",
         score_text(analysis, *deployed.standard_db), score_text(analysis, *deployed.deployed_db)));
   }
@@ -67,24 +70,31 @@ Section as_deployed(const Analysis& analysis) {
                 .columns = {{"Figure", Content::words, true},
                             {"Reference", Content::number, true},
                             {"Candidate", Content::number, true}}};
-  table.add_row({{"size of the weights"}, {size_text(deployed.reference_bytes)}, {size_text(deployed.candidate_bytes)}});
+  table.add_row({{"size of the weights"},
+                 {size_text(deployed.reference_bytes)},
+                 {size_text(deployed.candidate_bytes)}});
   if (!deployed.reference_ms || !deployed.candidate_ms) return table;
   table.add_row({{"latency"},
                  {std::format("{:.2f} ms", *deployed.reference_ms)},
-                 {std::format("{:.2f} ms", *deployed.candidate_ms), deployed.is_slower() ? Tone::warning : Tone::plain}});
-  table.add_row({{"products on float kernels"}, {"–"}, {std::to_string(deployed.float_nodes.size())}});
+                 {std::format("{:.2f} ms", *deployed.candidate_ms),
+                  deployed.is_slower() ? Tone::warning : Tone::plain}});
+  table.add_row(
+      {{"products on float kernels"}, {"–"}, {std::to_string(deployed.float_nodes.size())}});
   table.footnote = "In ONNX Runtime with its default options, on one thread of this CPU.";
   if (!deployed.standard_db || !deployed.deployed_db) return table;
   table.add_row({{score_heading(analysis)}, {"–"}, {score_text(analysis, *deployed.deployed_db)}});
-  table.footnote += std::format(" As the ONNX standard defines the model, the same {} give {}.",
-                                counted(deployed.samples, "sample"), score_text(analysis, *deployed.standard_db));
+  table.footnote +=
+      std::format(" As the ONNX standard defines the model, the same {} give {}.",
+                  counted(deployed.samples, "sample"), score_text(analysis, *deployed.standard_db));
   return table;
 }
 
 Section all_float_nodes(const Analysis& analysis) {
   if (!analysis.deployed) return {};
   const std::vector<std::string>& nodes = analysis.deployed->float_nodes;
-  return {.title = counted(nodes.size(), "product") + " on float kernels", .items = nodes, .appendix = true};
+  return {.title = counted(nodes.size(), "product") + " on float kernels",
+          .items = nodes,
+          .appendix = true};
 }
 
 }  // namespace quantscope::report::outline

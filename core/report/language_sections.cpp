@@ -120,7 +120,8 @@ Section impact_by_block(const Analysis& analysis, size_t limit) {
 }
 
 std::string role_text(const LayerResult& layer) {
-  return layer.role.value_or("") + (layer.role && layer.block ? std::format(":{}", *layer.block) : "");
+  return layer.role.value_or("") +
+         (layer.role && layer.block ? std::format(":{}", *layer.block) : "");
 }
 
 std::string score_heading(const Analysis& analysis) {

@@ -10,12 +10,12 @@
 #include "core/analysis/wording.h"
 #include "core/base/strings.h"
 #include "core/report/cells.h"
+#include "core/report/deployed_sections.h"
 #include "core/report/diagnosis_sections.h"
 #include "core/report/dump_sections.h"
 #include "core/report/language_sections.h"
 #include "core/report/table_maker.h"
 #include "core/report/target_sections.h"
-#include "core/report/deployed_sections.h"
 
 namespace quantscope::report::outline {
 namespace {

@@ -8,6 +8,7 @@
 #include "core/graph/nested.h"
 #include "core/graph/operators.h"
 #include "core/run/failures.h"
+#include "core/search/cost.h"
 #include "core/search/timed_model.h"
 
 namespace quantscope::search {
@@ -15,14 +16,6 @@ namespace {
 
 /// The kernels of one machine differ from the standard in every sample, or in none.
 constexpr size_t kSamplesAsDeployed = 8;
-
-uint64_t weight_bytes(const Graph& whole) {
-  uint64_t bytes = 0;
-  for_each_graph(whole, [&](const Graph& graph) {
-    for (const auto& [name, constant] : graph.constants) bytes += constant.bytes().size();
-  });
-  return bytes;
-}
 
 bool is_a_float_product(std::string_view op_type) {
   for (const std::string_view prefix : {"Nhwc", "Fused"}) {
@@ -66,7 +59,8 @@ void add_times(const Deployment& deployment, const TensorMap& inputs, const Runt
 void add_scores(const Deployment& deployment, const Samples& samples, const Host& host,
                 AsDeployed& deployed) {
   const Evaluator evaluator(criterion_for(deployment, samples.load(0), host),
-                            SampleSet::first_of(samples, kSamplesAsDeployed, host), "Running as deployed", host);
+                            SampleSet::first_of(samples, kSamplesAsDeployed, host),
+                            "Running as deployed", host);
   deployed.samples = evaluator.samples().size();
   deployed.standard_db = evaluator.score(deployment.quantized).sqnr_db;
   deployed.deployed_db = evaluator.score(deployment.quantized, {.fusion = true}).sqnr_db;
@@ -74,8 +68,10 @@ void add_scores(const Deployment& deployment, const Samples& samples, const Host
 
 }  // namespace
 
-AsDeployed measure_as_deployed(const Deployment& deployment, const Samples& samples, const Host& host) {
-  AsDeployed deployed{weight_bytes(deployment.reference.graph), weight_bytes(deployment.quantized.graph)};
+AsDeployed measure_as_deployed(const Deployment& deployment, const Samples& samples,
+                               const Host& host) {
+  AsDeployed deployed{weight_bytes(deployment.reference.graph),
+                      weight_bytes(deployment.quantized.graph)};
   const bool is_for_a_chip = deployment.target && !deployment.target->is_processor();
   if (is_for_a_chip || host.runtime.provider() || !host.runtime.is_native()) return deployed;
   host.progress.report("Running as deployed", 0, 0);

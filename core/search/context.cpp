@@ -8,6 +8,7 @@
 #include "core/encodings/merged_model.h"
 #include "core/graph/branches.h"
 #include "core/run/runner.h"
+#include "core/search/cost.h"
 #include "core/search/import_costs.h"
 #include "core/targets/import.h"
 #include "core/tensor/convert.h"
@@ -58,7 +59,8 @@ struct SearchContext::Branch {
 
 struct SearchContext::Nested {
   Nested(const Deployment& whole, const Sample& sample, const Host& host)
-      : pair(whole.reference, whole.quantized, whole.part), criterion(criterion_for(whole, sample, host)) {
+      : pair(whole.reference, whole.quantized, whole.part),
+        criterion(criterion_for(whole, sample, host)) {
     criterion.in_whole = [this](Model part) { return pair.in_whole(std::move(part)); };
   }
 
@@ -74,7 +76,8 @@ Criterion criterion_for(const Deployment& whole, const Sample& sample, const Hos
   std::vector<metrics::OutputPair> outputs =
       align::pair_outputs(models->reference, models->candidate, models->alignment, ignored);
   metrics::TaskEvidence evidence = align::task_evidence_of(models->reference, outputs);
-  return {whole.reference, std::move(outputs), std::move(evidence), whole.task, whole.target, whole.fusion};
+  return {whole.reference, std::move(outputs), std::move(evidence),
+          whole.task,      whole.target,       whole.fusion};
 }
 
 std::vector<Deployment> editable_parts(const Deployment& whole, const SampleSet& samples,
@@ -130,7 +133,8 @@ SearchContext::SearchContext(const Deployment& deployment, const SampleSet& samp
                 : *align::pair_models(deployment_.reference, deployment_.quantized, sample, host),
             deployment_.reference, deployment_.quantized, sample, host);
       }()),
-      builder_(models_, with_model_inputs(samples), deployment.target, host) {}
+      builder_(models_, with_model_inputs(samples), deployment.target, host),
+      whole_bytes_(weight_bytes(deployment.quantized.graph)) {}
 
 const compare::NestedPair* SearchContext::nested() const {
   return nested_ ? &nested_->pair : nullptr;
@@ -168,6 +172,14 @@ Evaluator SearchContext::evaluator(SampleSet samples, std::string stage) const {
 Criterion SearchContext::criterion() const {
   return {deployment_.reference, models_.outputs,    models_.task_evidence,
           deployment_.task,      deployment_.target, deployment_.fusion};
+}
+
+Cost SearchContext::cost_of(const EncodedModel& model, const TensorMap& inputs) const {
+  Cost cost = search::cost_of(
+      model, align::InputBridge(deployment_.reference, model.model).for_candidate(inputs));
+  const uint64_t own = weight_bytes({.constants = deployment_.quantized.graph.constants});
+  cost.bytes += whole_bytes_ - std::min(own, whole_bytes_);
+  return cost;
 }
 
 Score SearchContext::score_as_given(const Evaluator& evaluator) const {

@@ -55,6 +55,9 @@ class SearchContext {
   /// Of the part's own outputs, for impact.
   Criterion criterion() const;
 
+  /// Of a model of the part, on the part's inputs. The size is the whole model's.
+  Cost cost_of(const EncodedModel& model, const TensorMap& inputs) const;
+
   /// As it is deployed. Throws InputError.
   Score score_as_given(const Evaluator& evaluator) const;
 
@@ -75,6 +78,7 @@ class SearchContext {
   Deployment deployment_;
   quantize::EditablePair models_;
   quantize::PlanBuilder builder_;
+  uint64_t whole_bytes_;
 };
 
 }  // namespace quantscope::search

@@ -58,6 +58,14 @@ std::string coded_source(std::string operand, const GraphIndex& index, const Enc
   return operand;
 }
 
+uint64_t weight_bytes(const Graph& whole) {
+  uint64_t bytes = 0;
+  for_each_graph(whole, [&](const Graph& graph) {
+    for (const auto& [name, constant] : graph.constants) bytes += constant.bytes().size();
+  });
+  return bytes;
+}
+
 Cost cost_of(const EncodedModel& model, const TensorMap& inputs) {
   const Graph& graph = model.model.graph;
   const Encodings& encodings = model.encodings;

@@ -13,7 +13,10 @@ ByName<double> multiply_adds(Model model, const TensorMap& inputs);
 /// The tensor whose codes a node gets for an operand: it, or what was merely moved to it.
 std::string coded_source(std::string operand, const GraphIndex& index, const Encodings& encodings);
 
-/// All but the latency.
+/// Of its constants as they are stored, with those of the graphs within it.
+uint64_t weight_bytes(const Graph& whole);
+
+/// All but the latency, of the main graph.
 Cost cost_of(const EncodedModel& model, const TensorMap& inputs);
 
 /// The fastest of a few runs on one thread, with the runtime's own fusions. Nothing if it fails.

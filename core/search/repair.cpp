@@ -49,7 +49,9 @@ class Repairer {
                              {}, host_, ignored)
             .finish();
     tune_rounding(models, calibration.all);
-    if (best_db_ < goal_db_) quantize_again(models.exact, calibration);
+    // These statistics lack the tensors that only such a target quantizes.
+    if (best_db_ < goal_db_ && !target_.needs_codes_everywhere)
+      quantize_again(models.exact, calibration);
     return std::move(best_);
   }
 

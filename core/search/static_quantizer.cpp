@@ -13,6 +13,7 @@
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/embedding_tables.h"
 #include "core/quantize/float_nodes.h"
+#include "core/quantize/full_coverage.h"
 #include "core/quantize/hazards.h"
 #include "core/search/saturation.h"
 #include "core/search/sensitive_layers.h"
@@ -29,7 +30,7 @@ using quantize::QuantPlan;
 struct Placed {
   Model model;
   std::vector<Layer> layers;  ///< they point into the model
-  std::vector<std::string> tables;
+  ByName<Encoding> fixed;     ///< of tensors outside the layers, which no step changes
 };
 
 std::vector<Layer> chosen_layers(const Graph& graph, const quantize::QuantizeSettings& settings) {
@@ -42,13 +43,21 @@ Placed place(Model model, const calibrate::Statistics& statistics,
              const quantize::QuantizeSettings& settings, Remarks& remarks) {
   Placed placed{std::move(model)};
   Graph& graph = placed.model.graph;
-  placed.layers =
-      quantize::without_hazards(chosen_layers(graph, settings), graph, statistics, remarks);
+  const bool covers_all = settings.scheme.needs_codes_everywhere();
+  placed.layers = quantize::without_hazards(chosen_layers(graph, settings), graph, statistics,
+                                            !covers_all, remarks);
   if (placed.layers.empty()) return placed;
   quantize::separate_constants(graph, placed.layers);
+  if (covers_all) {
+    placed.fixed = quantize::encodings_for_the_rest(graph, placed.layers, statistics,
+                                                    settings.scheme.activations);
+    return placed;
+  }
   quantize::warn_of_enclosed_nodes(graph, placed.layers, settings.float_nodes, remarks);
-  if (quantize::coverage_for(graph, settings.coverage) == quantize::Coverage::products)
-    placed.tables = quantize::embedding_tables(graph, settings.float_nodes);
+  if (quantize::coverage_for(graph, settings.coverage) == quantize::Coverage::products) {
+    for (const std::string& name : quantize::embedding_tables(graph, settings.float_nodes))
+      placed.fixed[name] = quantize::encoding_for_table(*graph.constant(name));
+  }
   return placed;
 }
 
@@ -65,10 +74,7 @@ class StaticQuantizer {
         models_(quantize::pair_to_quantize(std::move(placed.model), layout_)),
         builder_(models_, context.split ? std::optional(context.split->fitting()) : std::nullopt,
                  context.settings.scheme.target, context.host) {
-    for (const std::string& name : placed.tables) {
-      models_.given.encodings.tensors[name] =
-          quantize::encoding_for_table(*models_.graph().constant(name));
-    }
+    models_.given.encodings.tensors.merge(placed.fixed);
     builder_.set_statistics(calibration_.fitted, calibration_.fitted);
   }
 
@@ -96,7 +102,7 @@ class StaticQuantizer {
     quantize::report_harmless_clipping(layout_, calibration_.all, draft_.encoded.encodings,
                                        remarks);
     report_biases();
-    report_float_nodes();
+    if (!context_.settings.scheme.needs_codes_everywhere()) report_float_nodes();
     if (context_.settings.finetune_level >= 2 && evaluator_) tune_rounding();
     context_.gains.merge(draft_.source.gains);
     return std::move(draft_.encoded);

@@ -78,7 +78,7 @@ TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried
     return align::InputBridge(search_.deployment().reference, model).for_candidate(timed_inputs_);
   };
   const Model written = write_encodings(tried.model.model, tried.model.encodings);
-  Cost cost = cost_of(tried.model, inputs_for(tried.model.model));
+  Cost cost = search_.cost_of(tried.model, timed_inputs_);
   cost.latency_ms = latency_ms(written, inputs_for(written), host_.runtime);
   tried.attempt = curve_.size();
   curve_.push_back({std::move(step), std::move(summary), tried.score.sqnr_db,

@@ -81,10 +81,10 @@ void make_room(EncodedModel& model, const Target& target) {
   if (target.scales != Derivation::kept) return;
   ByName<Encoding>& table = model.encodings.tensors;
   for (const Layer& layer : find_chip_layers(model)) {
-    if (!layer.is_quantized || !layer.linear) continue;
+    if (!multiplies_codes(layer, model.encodings)) continue;
     std::vector<float>& scales = table.at(layer.operands()[1]).scales;
     const bool is_power = target.weights_of(layer.head()).power_of_two;
-    const auto bias = table.find(layer.linear->bias_name(model.model.graph));
+    const auto bias = table.find(layer.linear.value().bias_name(model.model.graph));
     const bool bias_follows = bias != table.end() && bias->second.type == ElementType::int32 &&
                               bias->second.scales.size() == scales.size();
     // Rounding may take back some of the room.

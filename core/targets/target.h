@@ -120,6 +120,9 @@ struct Target {
   ShiftLimits shifts;
   kernels::Arithmetic arithmetic;
 
+  /// It computes nothing in float, so `quantize` gives every tensor codes.
+  bool needs_codes_everywhere = false;
+  std::vector<std::string> passes;  ///< that `quantize` runs first, as its flags name them
   bool static_shapes = false;
   NameSet operators;  ///< besides the tied ones; empty for any
   std::vector<NodeLimits> limits;

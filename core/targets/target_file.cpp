@@ -24,12 +24,34 @@ const std::map<std::string, std::string>& builtin_texts() {
 }
 
 Keys target_keys() {
-  return {"name",          "extends",     "description",   "options",        "checked_against",
-          "notation",      "activations", "weights",       "matrix_weights", "weight_rounding",
-          "bias",          "scales",      "pins_outputs",  "fuses_clamps",   "hardens_sigmoid",
-          "tied",          "tie",         "fixed_outputs", "shifts",         "arithmetic",
-          "static_shapes", "operators",   "limits",        "others",         "wide_option",
-          "alternatives"};
+  return {"name",
+          "extends",
+          "description",
+          "options",
+          "checked_against",
+          "notation",
+          "activations",
+          "weights",
+          "matrix_weights",
+          "weight_rounding",
+          "bias",
+          "scales",
+          "pins_outputs",
+          "fuses_clamps",
+          "hardens_sigmoid",
+          "tied",
+          "tie",
+          "fixed_outputs",
+          "shifts",
+          "arithmetic",
+          "static_shapes",
+          "operators",
+          "limits",
+          "others",
+          "wide_option",
+          "alternatives",
+          "codes_everywhere",
+          "passes"};
 }
 
 /// Each of these leaves `value` as it is if the key is absent.
@@ -250,6 +272,8 @@ Target read_rules(const ConfigValue& root, const std::string& name) {
   target.fixed_outputs = read_fixed_outputs(root);
   target.shifts = read_shifts(root);
   target.arithmetic = read_arithmetic(root);
+  read_flag(root, "codes_everywhere", target.needs_codes_everywhere);
+  target.passes = root.texts("passes");
   read_flag(root, "static_shapes", target.static_shapes);
   target.operators = names_in(root, "operators");
   target.limits = read_limits(root);

@@ -15,6 +15,7 @@ from coded_layers import Coded, Layer, product, random_codes, result
 TARGETS = [
     "dpu",
     "onnx",
+    "qnn-htp",
     "spacemit",
     "tflite",
     "tflite-single",

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from onnxruntime import quantization as ortq
 
 import models
 import oracle
@@ -220,3 +221,51 @@ def test_saturation_in_a_nested_graph_is_audited_and_fixed(audit, compare, tmp_p
 def test_a_chip_refuses_them_by_name(refusal, nested):
     message = refusal(nested.path, nested.twin(3), *nested.data, "--target", "dpu")
     assert "within If, Loop or Scan" in message
+
+
+class Recurrent:
+    """A dynamic model whose If, within a Loop, reads codes from outside. One weight is uneven."""
+
+    GRAPH = """g (float[1, 16] x) => (float[1, 16] y) {
+        last = Loop(three, , x) <body = step (int64 i, bool go, float[1, 16] before)
+                                          => (bool again, float[1, 16] after) {
+            again = Identity(go)
+            mixed = Gemm<transB = 1>(before, w0, b0)
+            state = Tanh(mixed)
+            total = ReduceSum<keepdims = 0>(x)
+            positive = Greater(total, zero)
+            after = If(positive) <
+                then_branch = a () => (float[1, 16] one) { one = Gemm<transB = 1>(state, w1, b1) },
+                else_branch = b () => (float[1, 16] two) { two = Gemm<transB = 1>(state, w2, b2) }>
+        }>
+        y = MatMul(last, w3)
+    }"""
+
+    def __init__(self, folder):
+        rng = np.random.default_rng(0)
+        weights = {f"w{n}": rng.uniform(-0.4, 0.4, size=(16, 16)) for n in range(4)}
+        weights["w2"][0, 0] = 40
+        weights["w3"][0] = weights["w0"][:, 0] = 0
+        biases = {f"b{n}": rng.normal(size=16) / 8 for n in range(3)}
+        model = models.parse(self.GRAPH, 17, three=3, zero=0.0, **weights, **biases)
+        self.path, self.twin = models.save(model, folder / "float.onnx"), folder / "twin.onnx"
+        ortq.quantize_dynamic(self.path, self.twin, extra_options={"EnableSubgraph": True})
+        np.save(folder / "x.npy", np.float32(rng.uniform(-1, 1, size=(64, 1, 16))))
+        self.data = "--data", folder / "x.npy"
+
+
+def test_a_dynamic_layer_two_graphs_deep_is_blamed(compare, tmp_path):
+    rnn = Recurrent(tmp_path)
+    analysis = compare(rnn.path, rnn.twin, *rnn.data)
+    finding = analysis["findings"][0]
+    assert (finding["cause"], finding["tensors"]) == ("uneven-weights", ["two"])
+    assert finding["cost"]["before"]["bytes"] > 4 * 16 * 16
+    assert all(each["sqnr_db"] > 10 for each in analysis["weights"])
+    assert analysis["unmatched"] == []
+
+
+def test_fixing_ends_the_saturation_of_dynamic_layers_at_every_depth(audit, tmp_path):
+    rnn, target = Recurrent(tmp_path), ("--target", "x86-avx2")
+    before = audit(rnn.twin, *target, "--fix", tmp_path / "fixed.onnx")["target"]["obstacles"]
+    assert [each["kind"] for each in before] == ["saturation"] * 3
+    assert audit(tmp_path / "fixed.onnx", *target)["target"]["obstacles"] == []

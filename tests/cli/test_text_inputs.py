@@ -74,11 +74,13 @@ FORMS = {
             ("Reviews", "March 2024"),
             ("text", "label"),
             *((text, 1) for text in TEXTS),
-            ("Total", 3),
+            ("Total", "3 reviews"),
         ],
     ),
     "titled_column.tsv": lambda path: write_table(
-        path, [["What our customers wrote"], ["sentence"], *zip(TEXTS), ["Total:"]], delimiter="\t"
+        path,
+        [["What our customers wrote"], ["sentence"], *zip(TEXTS), ["Total: 3"]],
+        delimiter="\t",
     ),
     "rows.jsonl": lambda path: path.write_text(
         "\n".join(json.dumps({"text": text, "label": 1}) for text in TEXTS)

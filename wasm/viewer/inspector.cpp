@@ -5,11 +5,11 @@
 #include <format>
 #include <vector>
 
+#include "core/report/language_sections.h"
 #include "wasm/viewer/controls.h"
 #include "wasm/viewer/style/theme.h"
 #include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
-#include "core/report/language_sections.h"
 
 namespace quantscope::viewer {
 namespace {

@@ -95,7 +95,8 @@ void Scene::refilter() {
   shown_.clear();
   for (const LayerResult& layer : analysis.layers) {
     const std::string role = report::outline::role_text(layer);
-    std::vector<std::string_view> names = {layer.tensor, layer.op_type, layer.candidate_tensor, role};
+    std::vector<std::string_view> names = {layer.tensor, layer.op_type, layer.candidate_tensor,
+                                           role};
     names.insert(names.end(), layer.nodes.begin(), layer.nodes.end());
     shown_.push_back((filter.op_type.empty() || layer.op_type == filter.op_type) &&
                      severity_of(layer) >= filter.least_severity && finds(names));

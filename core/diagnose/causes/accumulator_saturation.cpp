@@ -18,7 +18,10 @@ Hypothesis suspect_accumulator_saturation(const CauseContext& context) {
   x86.arithmetic.saturates_pairs = true;
   const targets::Target& target = context.target ? *context.target : x86;
 
-  Hypothesis hypothesis{.fixes = {{{seven_bits}}, {{seven_bits}, true}, {{settling}, true}},
+  Hypothesis hypothesis{.fixes = {{{seven_bits}},
+                                  {{seven_bits}, true},
+                                  {{settling}, true},
+                                  {{per_channel, safe_pairs}, true}},
                         .shows_in_impact = false};
   const EncodedModel& model = context.models.given;
   for (const Layer& fused : targets::find_chip_layers(model)) {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/samples/remarks.h"
-#include "core/tensor/convert.h"
 #include "core/stats/median.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -54,7 +54,8 @@ bool has_uneven_channels(const Tensor& weight) {
   std::vector<float> reach(static_cast<size_t>(weight.shape()[0]));
   const size_t per_channel = values.size() / reach.size();
   for (size_t channel = 0; channel < reach.size(); ++channel) {
-    const auto [least, most] = std::ranges::minmax(values.subspan(channel * per_channel, per_channel));
+    const auto [least, most] =
+        std::ranges::minmax(values.subspan(channel * per_channel, per_channel));
     reach[channel] = std::max(-least, most);
   }
   return median_of(reach) * kRatio < std::ranges::max(reach);

@@ -11,6 +11,7 @@
 #include "core/jobs/quantizing/loadable.h"
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/foreign_weights.h"
+#include "core/targets/import.h"
 #include "core/targets/target_file.h"
 
 namespace quantscope::jobs {
@@ -216,6 +217,8 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
   }
   if (const compare::NestedPair* nested = search.nested())
     amended = {nested->in_whole(write_encodings(std::move(amended.model), amended.encodings))};
+  // The target is shown the whole model's layers.
+  if (target && search.nested()) amended = targets::decode_for(*target, std::move(amended.model));
   if (!target) refuse_unloadable(write_encodings(amended.model, amended.encodings), given, runtime);
   return amended;
 }

@@ -20,6 +20,7 @@
 #include "core/jobs/quantizing/random_inputs.h"
 #include "core/jobs/shards/shard_file.h"
 #include "core/passes/simplify.h"
+#include "core/quantize/full_coverage.h"
 #include "core/quantize/hazards.h"
 #include "core/quantize/placement.h"
 #include "core/run/failures.h"
@@ -110,10 +111,37 @@ class ModelMaker {
       throw InputError("postprocess_passes",
                        "some are for Q/DQ models, and the result is to be a float model",
                        "Leave them out");
+    if (state_.target && request_.amend.empty())
+      state_.passes.add_those_of(*state_.target, state_.original);
     state_.preprocessed = state_.passes.preprocess(*state_.given);
+    if (settings_.scheme.needs_codes_everywhere()) choose_for_full_coverage();
     if (passes::has_same_ends(state_.original.graph, source().graph)) return;
     state_.original = source();
     state_.data.reset();
+  }
+
+  void choose_for_full_coverage() {
+    const std::string& target = state_.target.value().name;
+    if (!request_.keep_float.empty() || !request_.truncate.empty() ||
+        settings_.float_budget.share_of_noise > 0 ||
+        settings_.coverage != quantize::Coverage::all) {
+      throw InputError(
+          "--target " + request_.target, target + " needs every node on codes",
+          "Leave out the flags that keep layers in float, and widen them with --remedy 16-bit");
+    }
+    if (!request_.activations.empty() ||
+        quantize::coverage_for(source().graph, quantize::Coverage::automatic) ==
+            quantize::Coverage::all)
+      return;
+    settings_.scheme.activations = state_.target->activations.grid_for(ElementType::uint16);
+    remarks_.notes.push_back(std::format(
+        "Activations are {}, as a transformer's norms and sums lose too much in 8 bits.",
+        name_of(settings_.scheme.activations.type)));
+  }
+
+  std::vector<std::string> tensors_to_calibrate(const Graph& graph) const {
+    return settings_.scheme.needs_codes_everywhere() ? quantize::uncovered_activations(graph, {})
+                                                     : quantize::tensors_to_calibrate(graph);
   }
 
   EncodedModel quantize() {
@@ -281,8 +309,8 @@ class ModelMaker {
   }
 
   calibrate::PartialCalibration calibrate_part(const Model& model, Shard shard) {
-    return calibrate::calibrate(model, quantize::tensors_to_calibrate(model.graph),
-                                state_.split.value(), shard, host_, remarks_);
+    return calibrate::calibrate(model, tensors_to_calibrate(model.graph), state_.split.value(),
+                                shard, host_, remarks_);
   }
 
   calibrate::Calibration calibration_for(const Model& model,
@@ -293,7 +321,7 @@ class ModelMaker {
       state_.statistics = calibrate::write_statistics(fresh);
       return fresh;
     }
-    for (const std::string& name : quantize::tensors_to_calibrate(model.graph)) {
+    for (const std::string& name : tensors_to_calibrate(model.graph)) {
       if (saved->fitted.find(name) && saved->all.find(name)) continue;
       if (model.graph.element_type(name) != ElementType::float32) continue;
       throw InputError(request_.statistics,

@@ -4,6 +4,7 @@
 
 #include "core/config/pass_config.h"
 #include "core/passes/verify.h"
+#include "core/targets/target.h"
 
 namespace quantscope::jobs {
 
@@ -17,6 +18,8 @@ class PassesAround {
 
   const config::QuantizerPasses& passes() const { return passes_; }
 
+  /// After the request's own. `model` is the one that they are for.
+  void add_those_of(const targets::Target& target, const Model& model);
   /// Nothing if there are no such passes.
   std::optional<Document> preprocess(Document original);
   struct Postprocessed {

@@ -20,8 +20,8 @@
 #include "core/jobs/speech/speech_pair.h"
 #include "core/samples/remarks.h"
 #include "core/samples/sample_order.h"
-#include "core/targets/target_file.h"
 #include "core/search/as_deployed.h"
+#include "core/targets/target_file.h"
 
 namespace quantscope::jobs {
 namespace {
@@ -157,10 +157,13 @@ class TwoModels final : public Sides {
     const std::unique_ptr<Samples> stream =
         state_.empty() ? nullptr
                        : compare::with_recorded_state(models_.reference, *samples_, state_, host_);
-    const search::Deployment deployment{models_.reference, models_.candidate, completed(task),
-                        has_target ? &on_target_->target : nullptr, request_.fusion, pair_};
+    const search::Deployment deployment{
+        models_.reference, models_.candidate,
+        completed(task),   has_target ? &on_target_->target : nullptr,
+        request_.fusion,   pair_};
     if (!candidate_samples_)
-      analysis.deployed = search::measure_as_deployed(deployment, stream ? *stream : *samples_, host_);
+      analysis.deployed =
+          search::measure_as_deployed(deployment, stream ? *stream : *samples_, host_);
     diagnose::diagnose(
         {.deployment = deployment,
          .invocation = {request_.candidate, has_target ? request_.target : "", request_.fusion},

@@ -90,16 +90,19 @@ size_t count_titles(std::span<const TableRow> rows, size_t width,
   return width > 1 && first != rows.end() ? static_cast<size_t>(first - rows.begin()) : 0;
 }
 
-/// A spreadsheet's sum: one such word, and otherwise only numbers.
+/// A spreadsheet's sum: one such word, and otherwise only counts, such as "6 reviews".
 bool is_a_total(const TableRow& row) {
-  size_t words = 0;
+  constexpr std::string_view kOfNumbers = "0123456789.,:%+- ";
+  size_t sums = 0;
   for (const std::string& cell : row.cells) {
-    if (cell.find_first_not_of("0123456789.,%+- ") == std::string::npos) continue;
-    const std::string word = lower_case(cell.substr(0, cell.find_last_not_of(": ") + 1));
-    if (!is_one_of(word, {"total", "totals", "subtotal", "grand total", "sum"})) return false;
-    ++words;
+    const std::string word = lower_case(cell.substr(0, cell.find_last_not_of(kOfNumbers) + 1));
+    if (is_one_of(word, {"total", "totals", "subtotal", "grand total", "sum"})) {
+      ++sums;
+    } else if (!word.empty() && !parse_number(split(cell, ' ')[0])) {
+      return false;
+    }
   }
-  return words == 1;
+  return sums == 1 && !has_a_sentence(row);
 }
 
 }  // namespace

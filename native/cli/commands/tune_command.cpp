@@ -1,5 +1,6 @@
 #include "core/analysis/bundle.h"
 #include "core/analysis/json.h"
+#include "core/analysis/judging/gate.h"
 #include "core/analysis/redact.h"
 #include "core/config/model_inputs.h"
 #include "core/jobs/tune_job.h"
@@ -11,6 +12,20 @@
 #include "native/platform/output_folder.h"
 
 namespace quantscope::native {
+namespace {
+
+/// For a goal that is not met. It starts with a space, or is empty.
+std::string next_step(const config::TuneRequest& request, const Analysis& analysis) {
+  const Tuning& tuning = analysis.tuning.value();
+  const auto chosen = std::ranges::find(tuning.curve, true, &Attempt::chosen);
+  if (chosen != tuning.curve.end() && chosen->figure &&
+      Gate(tuning.goal).holds_for(*chosen->figure))
+    return " It met the goal on the search's own samples, so give more samples or a stricter goal.";
+  if (!request.allow.empty() || analysis.target || !tuning.stopped.empty()) return "";
+  return " With --allow float, dynamic or float16, the search may leave static integers.";
+}
+
+}  // namespace
 
 bool run_command(const config::TuneArguments& arguments, Caller& caller) {
   const config::CommonArguments& common = arguments.common;
@@ -64,13 +79,9 @@ bool run_command(const config::TuneArguments& arguments, Caller& caller) {
   const Tuning& tuning = analysis.tuning.value();
   if (!tuning.met) {
     const bool is_broken = analysis.verdict.status == Status::broken;
-    const bool could_allow = request.allow.empty() && !analysis.target && tuning.stopped.empty();
     caller.tell("--goal '" + tuning.goal + "' is not met" +
                 (is_broken ? ", as the result is broken. " : ". ") + "The best that was found is " +
-                models + "." +
-                (could_allow ? " With --allow float, dynamic or float16, the search may leave "
-                               "static integers."
-                             : ""));
+                models + "." + next_step(request, analysis));
   }
   return gates.pass(analysis, caller) && tuning.met;
 }

@@ -189,11 +189,13 @@ constexpr std::array kErrorColumns = {
                 .width = 60,
                 .dispensable = 2,
                 .key = [](LayerRow row) { return sqnr_key(row.layer().impact); },
-                .draw = [](LayerRow row) {
-                  const std::optional<ErrorFigures>& impact = row.layer().impact;
-                  draw_figure(impact_text(row.scene.analysis, impact),
-                              row.scene.severity_of(impact.value_or(ErrorFigures{})), kSqnrTextWidth);
-                }},
+                .draw =
+                    [](LayerRow row) {
+                      const std::optional<ErrorFigures>& impact = row.layer().impact;
+                      draw_figure(impact_text(row.scene.analysis, impact),
+                                  row.scene.severity_of(impact.value_or(ErrorFigures{})),
+                                  kSqnrTextWidth);
+                    }},
     LayerColumn{.title = "Cosine",
                 .explanation = glossary::kCosine,
                 .width = 60,

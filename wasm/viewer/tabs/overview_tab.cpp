@@ -77,7 +77,8 @@ class OverviewTab final : public View {
     }
     ImGui::Separator();
     const Facts facts("values");
-    if (layer.impact) facts.add("Impact", glossary::kImpact, impact_text(scene.analysis, layer.impact));
+    if (layer.impact)
+      facts.add("Impact", glossary::kImpact, impact_text(scene.analysis, layer.impact));
     add_values(facts, layer.accumulated);
     facts.add_storage(layer.distribution);
   }
