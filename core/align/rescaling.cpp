@@ -280,6 +280,10 @@ class RescalingFinder {
     if (own.close_to({}, kSameFactor)) own = {};
     if (std::ranges::all_of(operands, [](const Operand& each) { return each.ids.empty(); }))
       return add_gains(own);
+    if (operands.size() == 1 && !commutes(head(pair)) && is_undone_on_the_way(operands[0])) {
+      vote(operands[0], true);
+      return add_gains(own);
+    }
     const GainIds passed = passed_on(pair, operands);
     if (passed.empty()) {
       for (const Operand& each : operands) {
@@ -294,6 +298,19 @@ class RescalingFinder {
     }
     for (const Operand& each : operands) join(each, pair);
     return own.empty() ? passed : add_gains(gains, passed);
+  }
+
+  /// Whether factors that only the candidate has take the gains out again, as before a SiLU's gate.
+  /// They then show the gains exactly, even those of dead channels.
+  bool is_undone_on_the_way(const Operand& operand) {
+    const size_t count = operand.ids.size();
+    if (operand.inserted.values().size() != count) return false;
+    const Factors left = total(operand);
+    const auto is_one = [](float gain) { return std::abs(gain - 1) <= kBiasDeviation; };
+    if (!left.empty() && 4 * std::ranges::count_if(left.values(), is_one) < 3 * std::ssize(left.values()))
+      return false;
+    for (size_t i = 0; i < count; ++i) pool_.observe(operand.ids[i], {1 / operand.inserted[i], 0});
+    return true;
   }
 
   /// The gains that a layer without a weight matrix hands on. None if it does not commute.

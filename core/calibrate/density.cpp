@@ -53,8 +53,8 @@ class Magnitudes {
 }  // namespace
 
 Density::Density(std::span<const Part> parts) {
-  for (const auto& [histogram, gain, weight] : parts) {
-    extent = {std::min(extent.min, gain * histogram->lowest),
+  for (const auto& [histogram, gain, weight, floor] : parts) {
+    extent = {std::min(extent.min, gain * std::max<double>(histogram->lowest, floor)),
               std::max(extent.max, gain * histogram->highest)};
     zeros += weight * static_cast<double>(histogram->zeros);
   }
@@ -62,9 +62,9 @@ Density::Density(std::span<const Part> parts) {
   Magnitudes positive(extent.max);
   for (const Part& part : parts) {
     part.histogram->for_each_bin([&](double from, double to, uint64_t count) {
-      if (to == 0) return;
-      const double low = std::abs(from) * part.gain;
-      const double high = std::abs(to) * part.gain;
+      const double low = std::abs(std::max(from, part.floor)) * part.gain;
+      const double high = std::abs(std::max(to, part.floor)) * part.gain;
+      if (high == 0) return;
       // A bin that is one value wide still needs a width to be spread over.
       (to < 0 ? negative : positive)
           .add(std::min(low, high * (1 - 1e-9)), high, part.weight * static_cast<double>(count));

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+#include <cmath>
 
 #include "core/stats/figures.h"
 #include "core/stats/float_histogram.h"
@@ -14,6 +15,7 @@ struct Density {
     const FloatHistogram* histogram;
     double gain = 1;    ///< multiplies its values
     double weight = 1;  ///< and its counts
+    double floor = -INFINITY;  ///< lower values count as this one, before the gain
   };
   /// Its mass is spread evenly.
   struct Cell {

@@ -46,6 +46,11 @@ bool edits_group(const QuantPlan& plan, EditKind kind, const RangeGroup& group,
          });
 }
 
+bool is_a_power_of_two(float value) {
+  int exponent = 0;
+  return std::frexp(value, &exponent) == 0.5F;
+}
+
 bool has_safe_pairs(const QuantPlan& plan, size_t at, const EditablePair& models) {
   return plan.has(safe_pairs, at) || models.layers[at].has_safe_pairs;
 }
@@ -218,8 +223,10 @@ Encoding PlanBuilder::range_for(const RangeGroup& group, calibrate::RangeRule ru
   const calibrate::Importance* importance = nullptr;
   if (rule.method == calibrate::Method::automatic)
     importance = models_.layout ? &models_.layout->importance : &importance_.value();
-  Range range = calibrate::choose_range(density_of(group, gains, *for_ranges_, importance), rule,
-                                        grid, group.relevant);
+  // Rescaled channels each end elsewhere, which their density has taken into account.
+  Range relevant = group.relevant;
+  if (gains.contains(group.deciders[0])) relevant.min = -INFINITY;
+  Range range = calibrate::choose_range(density_of(group, gains, *for_ranges_, importance), rule, grid, relevant);
   // A detector's high scores are rare, and these samples may hold none. The given model's did.
   const double given_top = reach_of(*models_.encoding(group.tensors[0])).max;
   if (std::isfinite(given_top))
@@ -260,9 +267,11 @@ void PlanBuilder::encode_operands(const PairedLayer& layer, Draft& draft) const 
     const bool is_weight = std::ranges::any_of(layer.nodes, [&](size_t at) {
       return multiplies_matrices(graph.nodes[at].op_type) && graph.nodes[at].input(1) == name;
     });
-    draft.encoded.encodings.tensors[name] =
-        encoding_for(*graph.constant(name), std::nullopt,
-                     is_weight ? weight_grid(models_, *given) : activation_grid(*given), false);
+    const Tensor& constant = *graph.constant(name);
+    Grid grid = is_weight ? weight_grid(models_, *given) : activation_grid(*given);
+    // Such a scale holds a gate's factors exactly.
+    grid.power_of_two |= constant.size() > 1 && std::ranges::all_of(constant.values<float>(), is_a_power_of_two);
+    draft.encoded.encodings.tensors[name] = encoding_for(constant, std::nullopt, grid, false);
   }
 }
 

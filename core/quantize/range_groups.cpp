@@ -7,6 +7,7 @@
 #include "core/graph/constants.h"
 #include "core/graph/operators.h"
 #include "core/graph/transformer/input_roles.h"
+#include "core/quantize/gates.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -31,12 +32,11 @@ Range relevant_to(const Node& reader, const std::string& tensor, const GraphInde
     const float beta = reader.get("beta", 0.5F);
     return {std::min(-beta / alpha, 0.0F), std::max((1 - beta) / alpha, 0.0F)};
   }
-  if (!reader.is("Mul")) return kEverything;
+  if (is_gate_factor(reader, index))
+    return relevant_to(*index.sole_reader(reader.outputs[0]), tensor, index, grid);
   // x · gate(x) is 0 where the gate is shut.
-  const Node* gate = index.producer(reader.input(reader.input(0) == tensor ? 1 : 0));
-  if (!gate || gate->input(0) != tensor || !is_one_of(gate->op_type, {"Sigmoid", "HardSigmoid"})) {
-    return kEverything;
-  }
+  const Node* gate = gate_of(reader, tensor, index);
+  if (!gate) return kEverything;
   const double shut = relevant_to(*gate, tensor, index, grid).min;
   return {gate->is("Sigmoid") ? shut - std::log(saturated) : shut, INFINITY};
 }

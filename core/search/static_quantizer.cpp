@@ -1,7 +1,7 @@
 // The policy of `quantize`: start from the scheme's plan, and keep each further step only if the
 // score does not fall. Steps are tried on ranges that have not seen the selection's samples. The
 // ranges are then chosen again from all calibration samples, and the weights are tuned against
-// those. Smoothing adds nodes, so the smoothed model has a plan of its own.
+// those. Smoothing and gates' factors add nodes, so such a model has a plan of its own.
 
 #include "core/search/static_quantizer.h"
 
@@ -18,6 +18,7 @@
 #include "core/search/saturation.h"
 #include "core/search/sensitive_layers.h"
 #include "core/search/step_log.h"
+#include "core/quantize/algorithms/gate_factors.h"
 
 namespace quantscope::search {
 namespace {
@@ -89,6 +90,13 @@ class StaticQuantizer {
     return attempt({"smooth", "rescaled the features of", constant(tensors), "tensor"}, {});
   }
 
+  /// The first step of a model with factors before so many gates. Returns whether it stays.
+  bool calibrate_through_gates(size_t gates) {
+    return attempt({"equalize_gates", "rescaled the channels around", constant(gates), "gate"}, {{equalization}});
+  }
+
+  const quantize::QuantLayout& layout() const { return layout_; }
+
   /// All further steps.
   EncodedModel finish() && {
     Remarks& remarks = context_.remarks;
@@ -143,7 +151,7 @@ class StaticQuantizer {
       attempt({"correct_biases", "corrected", &Draft::corrected_layers}, {{biases}});
       attempt({"balance_kernels", "balanced", &Draft::balanced_layers}, {{balancing}});
       // It can cost far more than it gains, which only a measurement shows.
-      if (evaluator_ && context_.may_equalize)
+      if (evaluator_ && context_.may_equalize && !plan_.has_any(equalization))
         attempt({"equalize", "rescaled the channels of",
                  std::bind_front(&StaticQuantizer::count_rescaled, this)},
                 {{equalization}});
@@ -253,6 +261,16 @@ class StaticQuantizer {
   Draft draft_;  ///< of the plan
 };
 
+/// `copies` has each new tensor with the one whose values it has.
+void copy_statistics(const ByName<std::string>& copies, calibrate::Calibration& calibration) {
+  for (const auto& [copy, original] : copies) {
+    for (calibrate::Statistics* part : {&calibration.fitted, &calibration.all}) {
+      if (const calibrate::TensorStatistics* seen = part->find(original))
+        part->tensors.emplace(copy, *seen);
+    }
+  }
+}
+
 /// The calibration with new statistics for some of a model's tensors.
 calibrate::Calibration recalibrated(calibrate::Calibration calibration, const Model& model,
                                     const std::vector<std::string>& tensors,
@@ -273,13 +291,7 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
                                  const quantize::QuantizeContext& context,
                                  const Evaluator* evaluator) {
   const quantize::QuantizeSettings& settings = context.settings;
-  for (const auto& [copy, original] :
-       quantize::give_products_own_operands(model.graph, chosen_layers(model.graph, settings))) {
-    for (calibrate::Statistics* part : {&calibration.fitted, &calibration.all}) {
-      if (const calibrate::TensorStatistics* seen = part->find(original))
-        part->tensors.emplace(copy, *seen);
-    }
-  }
+  copy_statistics(quantize::give_products_own_operands(model.graph, chosen_layers(model.graph, settings)), calibration);
   Placed placed = place(std::move(model), calibration.all, settings, context.remarks);
   if (placed.layers.empty()) return {std::move(placed.model)};
   const Model source = placed.model;
@@ -288,8 +300,18 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
   StepLog log(context.steps, evaluator);
   StaticQuantizer plain(std::move(placed), calibration, context, evaluator, log);
   plain.calibrate();
-  if (smoothable.empty() || !evaluator || !context.may_equalize || settings.finetune_level == 0)
+  if (!evaluator || !context.may_equalize || settings.finetune_level == 0)
     return std::move(plain).finish();
+  Remarks repeated;
+  // A chip's compiler fuses x · gate(x) into one table, which a factor between them would prevent.
+  if (smoothable.empty() && settings.coverage == quantize::Coverage::automatic) {
+    auto [gated, copies] = quantize::add_gate_factors(source, plain.layout(), calibration.fitted);
+    if (copies.empty()) return std::move(plain).finish();
+    copy_statistics(copies, calibration);
+    StaticQuantizer other(place(std::move(gated), calibration.all, settings, repeated), calibration, context, evaluator, log);
+    return std::move(other.calibrate_through_gates(copies.size()) ? other : plain).finish();
+  }
+  if (smoothable.empty()) return std::move(plain).finish();
 
   auto [smoothed, tensors] = quantize::smooth(
       source, smoothable,
@@ -297,7 +319,6 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
       settings.scheme);
   if (tensors.empty()) return std::move(plain).finish();
   const calibrate::Calibration own = recalibrated(calibration, smoothed.model, tensors, context);
-  Remarks repeated;
   StaticQuantizer other(place(std::move(smoothed.model), own.all, settings, repeated), own, context,
                         evaluator, log);
   if (!other.calibrate_smoothed(tensors.size())) return std::move(plain).finish();

@@ -8,6 +8,7 @@
 
 #include "core/graph/operators.h"
 #include "core/tensor/convert.h"
+#include "core/quantize/gates.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -44,6 +45,8 @@ class Linker {
       const Node& node = graph_.nodes[at];
       if (linear.contains(at)) {
         add_linear(*linear.at(at));
+      } else if (is_gate_factor(node, index_)) {
+        result_.gate_factors.emplace(node.input(1), node.input(0));
       } else if (!bias_adds.contains(at) && !reads_shape_only(node) && !pass_through(node)) {
         for (const std::string& name : node.reads()) fix(name);
       }

@@ -18,6 +18,8 @@ namespace {
 constexpr int kNorm = 16;
 constexpr int kRounds = 60;
 constexpr double kLargestGain = 64;
+/// A gate's factors share 8-bit codes, which hold the powers of two in this range exactly.
+constexpr Range kGainsAtAGate = {1.0 / 8, 16};
 /// A channel that fires more rarely may do anything on the next sample, and one that fires more
 /// rarely than the second may reach a cap that it has never come near.
 constexpr double kRare = 0.02;
@@ -86,6 +88,7 @@ class ActivationNoise {
         double high =
             std::min(plausible(seen.histograms[i].highest, deviations[linked[i]]), whole.max);
         if (seen.share_not_zero(i) < kRare) high = whole.max;
+        low = std::min(low, -group.relevant.min);
         if (grid.symmetric) low = high = std::max(low, high);
         channels_.push_back(
             {linked[i], low, high,
@@ -230,6 +233,13 @@ class WeightNoise {
   std::vector<double> energies_;  ///< what a step of 1 in a channel's kernel adds as noise
 };
 
+std::vector<uint32_t> links_at_gates(const ChannelLinks& links) {
+  std::vector<uint32_t> all;
+  for (const auto& [factors, tensor] : links.gate_factors)
+    std::ranges::copy(links.of(tensor, 0), std::back_inserter(all));
+  return all;
+}
+
 /// For each link, between which gains the model's function stays.
 std::vector<Range> limits_of(const ChannelLinks& links, const calibrate::Statistics& statistics,
                              const std::vector<double>& deviations) {
@@ -246,6 +256,10 @@ std::vector<Range> limits_of(const ChannelLinks& links, const calibrate::Statist
                   ? Range{limit.min, std::min(limit.max, room)}
                   : Range{1, 1};
     }
+  }
+  for (const uint32_t link : links_at_gates(links)) {
+    Range& limit = limits[link];
+    limit = {std::max(limit.min, kGainsAtAGate.min), std::min(limit.max, kGainsAtAGate.max)};
   }
   return limits;
 }
@@ -288,6 +302,8 @@ std::vector<double> best_gains(const Graph& graph, const QuantLayout& layout,
       gain = std::clamp(gain * std::clamp(factor, 0.7, 1.4), limits[link].min, limits[link].max);
     }
   }
+  for (const uint32_t link : links_at_gates(links))
+    balance.gains[link] = std::exp2(std::round(std::log2(balance.gains[link])));
   return balance.gains;
 }
 
@@ -308,12 +324,20 @@ Rescaled equalize(const Model& model, const QuantLayout& layout,
   const auto gains_of = [&](const std::string& name) {
     return result.gains.contains(name) ? result.gains.at(name) : std::vector<float>();
   };
+  const auto inverse_gains_of = [&](const std::string& name) {
+    std::vector<float> inverse = gains_of(name);
+    for (float& gain : inverse) gain = 1 / gain;
+    return inverse;
+  };
+  for (const auto& [name, tensor] : links.gate_factors) {
+    Tensor& factors = graph.constants.at(name);
+    if (result.gains.contains(tensor)) factors = Tensor::of(factors.shape(), inverse_gains_of(tensor));
+  }
   for (const Layer& each : layout.layers) {
     if (!each.linear) continue;
     const LinearLayer& layer = *each.linear;
     const std::vector<float> outputs = gains_of(layer.output(graph));
-    std::vector<float> inputs = gains_of(layer.input(graph));
-    for (float& gain : inputs) gain = 1 / gain;
+    const std::vector<float> inputs = inverse_gains_of(layer.input(graph));
     graph.constants[layer.weight_name(graph)] =
         layer.matrix().scale(layer.weight(graph), outputs, inputs);
     if (outputs.empty() || layer.bias_name(graph).empty()) continue;
