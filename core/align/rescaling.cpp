@@ -307,7 +307,8 @@ class RescalingFinder {
     if (operand.inserted.values().size() != count) return false;
     const Factors left = total(operand);
     const auto is_one = [](float gain) { return std::abs(gain - 1) <= kBiasDeviation; };
-    if (!left.empty() && 4 * std::ranges::count_if(left.values(), is_one) < 3 * std::ssize(left.values()))
+    if (!left.empty() &&
+        4 * std::ranges::count_if(left.values(), is_one) < 3 * std::ssize(left.values()))
       return false;
     for (size_t i = 0; i < count; ++i) pool_.observe(operand.ids[i], {1 / operand.inserted[i], 0});
     return true;

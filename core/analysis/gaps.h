@@ -23,6 +23,8 @@ inline constexpr const char* kWrongInputs = "wrong-inputs";
 inline constexpr const char* kFewSamples = "few-samples";
 /// The model was fitted to the samples that it was measured on.
 inline constexpr const char* kFittedSamples = "fitted-samples";
+/// The chip is known to be less exact than its simulation.
+inline constexpr const char* kInexactTarget = "inexact-target";
 /// An output is of a type that cannot be compared, such as a sequence of maps.
 inline constexpr const char* kUnreadOutput = "unread-output";
 /// Some of a dump's files, runs or samples were not read, or it lacks layers or an output.

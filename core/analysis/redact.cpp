@@ -115,6 +115,9 @@ Gap keep_gap(const Gap& gap) {
   }
   if (gap.kind == kFewSamples)
     return with("There are too few samples to rely on the figures.", "Give more samples.");
+  if (gap.kind == kInexactTarget)
+    return with("The chip is less exact in 16 bits than its simulation.",
+                "Compare with --provider.");
   if (gap.kind == kFittedSamples)
     return with("The figures are from samples that the model was fitted to.", "Give more samples.");
   if (gap.kind == kUnreadOutput)
@@ -281,10 +284,10 @@ class Redactor {
                   .gaps = each_of(whole_.gaps, keep_gap),
                   .findings_missing = reason_for(whole_.findings_missing),
                   .impact_by_role = whole_.impact_by_role,
-                  .impact_by_block = whole_.impact_by_block,
-                  .deployed = whole_.deployed};
-    if (kept.deployed && !kept.deployed->failure.empty())
-      kept.deployed->failure = "the reason is redacted";
+                  .impact_by_block = whole_.impact_by_block};
+    // The rest describes the machine, and a failure may name a sample.
+    if (whole_.deployed)
+      kept.deployed = {whole_.deployed->reference_bytes, whole_.deployed->candidate_bytes};
     if (whole_.first_divergence) kept.first_divergence = tensor(*whole_.first_divergence);
     if (!whole_.warnings.empty())
       kept.warnings = {"The run had warnings. They are redacted, as they may name samples."};

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
-#include <cmath>
 
 #include "core/stats/figures.h"
 #include "core/stats/float_histogram.h"
@@ -13,8 +13,8 @@ namespace quantscope::calibrate {
 struct Density {
   struct Part {
     const FloatHistogram* histogram;
-    double gain = 1;    ///< multiplies its values
-    double weight = 1;  ///< and its counts
+    double gain = 1;           ///< multiplies its values
+    double weight = 1;         ///< and its counts
     double floor = -INFINITY;  ///< lower values count as this one, before the gain
   };
   /// Its mass is spread evenly.

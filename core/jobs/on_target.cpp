@@ -105,6 +105,15 @@ void OnTarget::report(Analysis& analysis) const {
       TargetRun{target.name, target.options, target.checked_against, {}, obstacles});
   for (const Node& node : runtime_nodes) run.runtime_nodes.push_back(node.label());
   analysis.audit = imported.changes;
+  const auto is_wide = [](const auto& entry) { return bits_of(entry.second.type) == 16; };
+  if (target.is_inexact_in_16_bits && analysis.samples > 0 &&
+      std::ranges::any_of(imported.model.encodings.tensors, is_wide)) {
+    analysis.gaps.push_back(
+        {kInexactTarget,
+         std::format("In 16 bits, the products of {} are less exact than these figures assume.",
+                     target.name),
+         "Compare on the chip or on its maker's simulator, with --provider."});
+  }
   prepend(analysis.provenance.notes, notes());
   prepend(analysis.warnings, warnings());
 }

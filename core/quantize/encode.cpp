@@ -53,7 +53,7 @@ calibrate::Density density_of(const RangeGroup& group, const align::Gains& gains
       const double gain = calibrate::gain_of(gains, name, channel);
       parts.push_back({&seen.histograms[channel], gain,
                        importance ? weights[channel] / (gain * gain * values) : 1,
- gains.contains(name) ? group.relevant.min : -INFINITY});
+                       gains.contains(name) ? group.relevant.min : -INFINITY});
     }
   }
   return calibrate::Density(parts);

@@ -226,7 +226,8 @@ Encoding PlanBuilder::range_for(const RangeGroup& group, calibrate::RangeRule ru
   // Rescaled channels each end elsewhere, which their density has taken into account.
   Range relevant = group.relevant;
   if (gains.contains(group.deciders[0])) relevant.min = -INFINITY;
-  Range range = calibrate::choose_range(density_of(group, gains, *for_ranges_, importance), rule, grid, relevant);
+  Range range = calibrate::choose_range(density_of(group, gains, *for_ranges_, importance), rule,
+                                        grid, relevant);
   // A detector's high scores are rare, and these samples may hold none. The given model's did.
   const double given_top = reach_of(*models_.encoding(group.tensors[0])).max;
   if (std::isfinite(given_top))
@@ -270,7 +271,8 @@ void PlanBuilder::encode_operands(const PairedLayer& layer, Draft& draft) const 
     const Tensor& constant = *graph.constant(name);
     Grid grid = is_weight ? weight_grid(models_, *given) : activation_grid(*given);
     // Such a scale holds a gate's factors exactly.
-    grid.power_of_two |= constant.size() > 1 && std::ranges::all_of(constant.values<float>(), is_a_power_of_two);
+    grid.power_of_two |=
+        constant.size() > 1 && std::ranges::all_of(constant.values<float>(), is_a_power_of_two);
     draft.encoded.encodings.tensors[name] = encoding_for(constant, std::nullopt, grid, false);
   }
 }

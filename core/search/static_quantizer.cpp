@@ -9,6 +9,7 @@
 
 #include "core/base/strings.h"
 #include "core/calibrate/calibrate.h"
+#include "core/quantize/algorithms/gate_factors.h"
 #include "core/quantize/algorithms/smoothing.h"
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/embedding_tables.h"
@@ -18,7 +19,6 @@
 #include "core/search/saturation.h"
 #include "core/search/sensitive_layers.h"
 #include "core/search/step_log.h"
-#include "core/quantize/algorithms/gate_factors.h"
 
 namespace quantscope::search {
 namespace {
@@ -92,7 +92,8 @@ class StaticQuantizer {
 
   /// The first step of a model with factors before so many gates. Returns whether it stays.
   bool calibrate_through_gates(size_t gates) {
-    return attempt({"equalize_gates", "rescaled the channels around", constant(gates), "gate"}, {{equalization}});
+    return attempt({"equalize_gates", "rescaled the channels around", constant(gates), "gate"},
+                   {{equalization}});
   }
 
   const quantize::QuantLayout& layout() const { return layout_; }
@@ -291,7 +292,9 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
                                  const quantize::QuantizeContext& context,
                                  const Evaluator* evaluator) {
   const quantize::QuantizeSettings& settings = context.settings;
-  copy_statistics(quantize::give_products_own_operands(model.graph, chosen_layers(model.graph, settings)), calibration);
+  copy_statistics(
+      quantize::give_products_own_operands(model.graph, chosen_layers(model.graph, settings)),
+      calibration);
   Placed placed = place(std::move(model), calibration.all, settings, context.remarks);
   if (placed.layers.empty()) return {std::move(placed.model)};
   const Model source = placed.model;
@@ -308,7 +311,8 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
     auto [gated, copies] = quantize::add_gate_factors(source, plain.layout(), calibration.fitted);
     if (copies.empty()) return std::move(plain).finish();
     copy_statistics(copies, calibration);
-    StaticQuantizer other(place(std::move(gated), calibration.all, settings, repeated), calibration, context, evaluator, log);
+    StaticQuantizer other(place(std::move(gated), calibration.all, settings, repeated), calibration,
+                          context, evaluator, log);
     return std::move(other.calibrate_through_gates(copies.size()) ? other : plain).finish();
   }
   if (smoothable.empty()) return std::move(plain).finish();

@@ -119,6 +119,7 @@ struct Target {
   std::vector<FixedOutput> fixed_outputs;
   ShiftLimits shifts;
   kernels::Arithmetic arithmetic;
+  bool is_inexact_in_16_bits = false;  ///< its products lose more there than `arithmetic` does
 
   /// It computes nothing in float, so `quantize` gives every tensor codes.
   bool needs_codes_everywhere = false;

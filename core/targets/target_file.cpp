@@ -50,6 +50,7 @@ Keys target_keys() {
           "others",
           "wide_option",
           "alternatives",
+          "inexact_in_16_bits",
           "codes_everywhere",
           "passes"};
 }
@@ -272,6 +273,7 @@ Target read_rules(const ConfigValue& root, const std::string& name) {
   target.fixed_outputs = read_fixed_outputs(root);
   target.shifts = read_shifts(root);
   target.arithmetic = read_arithmetic(root);
+  read_flag(root, "inexact_in_16_bits", target.is_inexact_in_16_bits);
   read_flag(root, "codes_everywhere", target.needs_codes_everywhere);
   target.passes = root.texts("passes");
   read_flag(root, "static_shapes", target.static_shapes);

@@ -32,12 +32,12 @@ def quantscope():
 
 @pytest.fixture(scope="session")
 def compare():
-    """Runs a comparison that must succeed, and returns its JSON."""
+    """Runs a comparison that must succeed, and returns its JSON without the times."""
 
     def run(*arguments):
         result = _run("compare", *arguments, "--json", "--quiet")
         assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
+        return models.untimed(json.loads(result.stdout))
 
     return run
 

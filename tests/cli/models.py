@@ -181,5 +181,12 @@ def scramble(model):
     return result, names
 
 
+def untimed(analysis):
+    """Without the figures that differ from run to run."""
+    if analysis["deployed"]:
+        analysis["deployed"] |= dict.fromkeys(["reference_ms", "candidate_ms", "time_by_operator"])
+    return analysis
+
+
 def by_tensor(rows):
     return {row["tensor"]: row for row in rows}

@@ -1,5 +1,7 @@
 """Size, latency and accuracy in ONNX Runtime with its default options."""
 
+import json
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -32,8 +34,10 @@ def test_the_accuracy_is_that_of_a_default_session(compare, cnn, half_quantized)
     assert deployed["deployed_db"] == pytest.approx(expected, abs=0.05)
 
 
-def test_a_product_in_float_is_named(compare, cnn, half_quantized):
-    deployed = compare(cnn.path, half_quantized, *cnn.data)["deployed"]
+def test_a_product_in_float_is_named(quantscope, cnn, half_quantized):
+    printed = quantscope("compare", cnn.path, half_quantized, *cnn.data, "--json").stdout
+    deployed = json.loads(printed)["deployed"]
+    assert min(deployed["reference_ms"], deployed["candidate_ms"]) > 0
     assert len(deployed["float_nodes"]) == 1
     shares = {each["name"]: each["share"] for each in deployed["time_by_operator"]}
     assert "QLinearConv" in shares

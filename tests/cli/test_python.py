@@ -72,7 +72,7 @@ def test_the_result_is_the_programs(compare, demo, capfd):
     analysis = qs.compare(*pair, data=demo / "images", labels=demo / "labels.txt", samples=40)
     assert capfd.readouterr() == ("", "")
     flags = "--data", demo / "images", "--labels", demo / "labels.txt", "--samples", 40
-    assert analysis.to_dict() == compare(*pair, *flags)
+    assert models.untimed(analysis.to_dict()) == compare(*pair, *flags)
     assert analysis.status == analysis.to_dict()["verdict"]["status"]
     assert analysis.summary in repr(analysis)
 
@@ -281,7 +281,7 @@ def test_keywords_become_flags(compare, demo):
     keywords = {"mean": {name: -3}, "std": (1.5,), "fusion": True, "impact": False, "seed": None}
     analysis = qs.compare(*pair, {name: demo / "images"}, samples=8, **keywords)
     flags = f"--mean {name}=-3 --std 1.5 --fusion on --samples 8".split()
-    assert analysis.to_dict() == compare(*pair, "--data", demo / "images", *flags)
+    assert models.untimed(analysis.to_dict()) == compare(*pair, "--data", demo / "images", *flags)
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def test_a_transformer_has_codes_everywhere_and_keeps_its_mask(encoder):
     for node in graph.node:
         if node.op_type in ("Softmax", "LayerNormalization", "Gelu", "MatMul"):
             assert {writers[name] for name in node.input} == {"DequantizeLinear"}
+    assert "inexact-target" in [gap["kind"] for gap in made.analysis["gaps"]]
     assert any(sample["attention_mask"].min() == 0 for sample in samples)
     sessions = map(onnxruntime.InferenceSession, (path, made.path))
     assert oracle.sqnr_db(*(outputs(each, samples) for each in sessions)) > 30

@@ -30,7 +30,7 @@ def test_a_bundle_gives_what_the_comparison_gave(quantscope, compare, cnn, saved
     folder, twin, printed = saved
     assert quantscope("report", folder).stdout == printed
     bundle = folder / "analysis.qscope"
-    assert json.loads(quantscope("report", bundle, "--json").stdout) == compare(
+    assert models.untimed(json.loads(quantscope("report", bundle, "--json").stdout)) == compare(
         cnn.path, twin, *cnn.data
     )
     for form, name in [("html", "report.html"), ("md", "report.md"), ("csv", "layers.csv")]:

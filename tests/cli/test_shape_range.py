@@ -13,7 +13,9 @@ def test_one_result_for_each_shape_and_a_summary(compare, encoder, tmp_path):
     pair = encoder.path, encoder.quantize("ranged")
     whole = compare(*pair, "--shape-range", "ids:1,4~12~4", "-o", tmp_path)
     assert [result["name"] for result in whole["results"]] == ["ids:1,4", "ids:1,8", "ids:1,12"]
-    assert whole["results"][1]["analysis"] == compare(*pair, "--input-shape", "ids:1,8")
+    assert models.untimed(whole["results"][1]["analysis"]) == compare(
+        *pair, "--input-shape", "ids:1,8"
+    )
     assert (tmp_path / "ids-1_12" / "analysis.qscope").is_file()
     with (tmp_path / "summary.csv").open() as table:
         figures = [float(row["sqnr_db"]) for row in csv.DictReader(table)]

@@ -27,9 +27,16 @@ def sharded(quantscope, tmp_path):
     return run
 
 
+def arrays_in(bundle):
+    with zipfile.ZipFile(bundle) as archive:
+        names = [name for name in archive.namelist() if not name.endswith(".json")]
+        assert names
+        return {name: archive.read(name) for name in names}
+
+
 @pytest.fixture
 def merges_exactly(quantscope, sharded, tmp_path):
-    """Returns the analysis, once the bundles and the JSON have proved the same, byte for byte."""
+    """Returns the analysis, once the JSON, but for its times, and the bundles' arrays are the same."""
 
     def check(*arguments, count):
         flags = ["--json", "--detail", "-o"]
@@ -38,11 +45,13 @@ def merges_exactly(quantscope, sharded, tmp_path):
             "merge", sharded("compare", *arguments, count=count), *flags, tmp_path / "merged"
         )
         assert (single.returncode, merged.returncode) == (0, 0), single.stderr + merged.stderr
-        assert json.loads(merged.stdout) == json.loads(single.stdout)
-        bundles = [
-            (tmp_path / name / "analysis.qscope").read_bytes() for name in ("single", "merged")
-        ]
-        assert bundles[0] == bundles[1]
+        assert models.untimed(json.loads(merged.stdout)) == models.untimed(
+            json.loads(single.stdout)
+        )
+        single_arrays, merged_arrays = (
+            arrays_in(tmp_path / name / "analysis.qscope") for name in ("single", "merged")
+        )
+        assert single_arrays == merged_arrays
         return json.loads(merged.stdout)
 
     return check

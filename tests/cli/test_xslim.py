@@ -57,7 +57,7 @@ def test_a_config_does_what_the_flags_do(project, quantize, cnn):
         out="out/deep/small.onnx",
     )
     flags = "--samples 12 --method mse --finetune-level 2 --keep-float Gemm --opset 22".split()
-    flags += ["--activations", "int8"]  # XSlim's default
+    flags += ["--activations", "int8", "--coverage", "all"]  # XSlim's defaults
     assert result.path.read_bytes() == quantize(cnn.path, *cnn.data, *flags).path.read_bytes()
     assert result.path.with_name("small_report.md").exists()
 

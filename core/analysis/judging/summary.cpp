@@ -57,6 +57,7 @@ std::string_view gap_headline(std::string_view kind) {
   if (kind == kUnknownNormalization)
     return "It is not known how the model's images are normalized.";
   if (kind == kWrongInputs) return "The inputs do not seem to be prepared as the model expects.";
+  if (kind == kInexactTarget) return "The chip may be less accurate than its simulation.";
   if (kind == kFittedSamples) return "The model was measured on the samples that it was fitted to.";
   if (kind == kUnreadOutput) return "Not every output could be compared.";
   if (kind == kPartialDump) return "Only part of the device's run could be checked.";

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "core/graph/operators.h"
-#include "core/tensor/convert.h"
 #include "core/quantize/gates.h"
+#include "core/tensor/convert.h"
 
 namespace quantscope::quantize {
 namespace {

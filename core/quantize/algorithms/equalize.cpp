@@ -331,7 +331,8 @@ Rescaled equalize(const Model& model, const QuantLayout& layout,
   };
   for (const auto& [name, tensor] : links.gate_factors) {
     Tensor& factors = graph.constants.at(name);
-    if (result.gains.contains(tensor)) factors = Tensor::of(factors.shape(), inverse_gains_of(tensor));
+    if (result.gains.contains(tensor))
+      factors = Tensor::of(factors.shape(), inverse_gains_of(tensor));
   }
   for (const Layer& each : layout.layers) {
     if (!each.linear) continue;

@@ -23,7 +23,8 @@ struct Noise {
   double avoidable = 0;
 };
 
-Noise noise_of(const RangeGroup& group, const QuantLayout& layout, const calibrate::Statistics& statistics) {
+Noise noise_of(const RangeGroup& group, const QuantLayout& layout,
+               const calibrate::Statistics& statistics) {
   const auto width = [&](double low, double high) {
     return std::clamp(high, 0.0, group.relevant.max) - std::clamp(low, group.relevant.min, 0.0);
   };
@@ -60,13 +61,16 @@ std::vector<Gated> gates_worth_a_factor(const Graph& graph, const QuantLayout& l
   std::vector<Gated> gates;
   for (const Layer& layer : layout.layers) {
     const Shape* shape = graph.shape(layer.tensor);
-    if (!layer.linear || layer.linear->channel_axis() != 1 || !shape || layer.nodes.size() > 1) continue;
+    if (!layer.linear || layer.linear->channel_axis() != 1 || !shape || layer.nodes.size() > 1)
+      continue;
     const std::vector<const Node*> readers = index.value_readers(layer.tensor);
     for (const Node* product : readers) {
       const Node* gate = gate_of(*product, layer.tensor, index);
-      if (!gate || readers.size() != 2 || gate->input(0) != layer.tensor || !avoidable.contains(product->outputs[0]))
+      if (!gate || readers.size() != 2 || gate->input(0) != layer.tensor ||
+          !avoidable.contains(product->outputs[0]))
         continue;
-      gates.push_back({index.position(*gate), avoidable[layer.tensor] + avoidable.at(product->outputs[0])});
+      gates.push_back(
+          {index.position(*gate), avoidable[layer.tensor] + avoidable.at(product->outputs[0])});
     }
   }
   std::ranges::stable_sort(gates, std::greater(), &Gated::saving);
