@@ -183,7 +183,7 @@ def scramble(model):
 
 def untimed(analysis):
     """Without the figures that differ from run to run."""
-    if analysis["deployed"]:
+    if analysis.get("deployed"):
         analysis["deployed"] |= dict.fromkeys(["reference_ms", "candidate_ms", "time_by_operator"])
     return analysis
 

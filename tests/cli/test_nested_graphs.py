@@ -1,4 +1,4 @@
-"""Quantizers inside Loop, Scan and several Ifs, at any depth and with their weights in the outer graph."""
+"""Quantizers inside Loop, Scan and several Ifs, at any depth, with weights in the outer graph."""
 
 import json
 

@@ -36,7 +36,7 @@ def arrays_in(bundle):
 
 @pytest.fixture
 def merges_exactly(quantscope, sharded, tmp_path):
-    """Returns the analysis, once the JSON, but for its times, and the bundles' arrays are the same."""
+    """Returns the analysis, once the untimed JSON and the bundles' arrays have proved the same."""
 
     def check(*arguments, count):
         flags = ["--json", "--detail", "-o"]
