@@ -16,6 +16,13 @@ constexpr double kLostOnKernelsDb = 3;
 /// Above this, a loss is of no interest however large.
 constexpr double kHarmlessDb = 50;
 
+/// The time of a tiny model is mostly that of the call, which varies by more than 5%.
+bool is_slow_enough_to_tell(const AsDeployed& deployed) {
+  constexpr double kLeastDifferenceMs = 0.1;
+  return deployed.is_slower() &&
+         deployed.candidate_ms.value() - deployed.reference_ms.value() > kLeastDifferenceMs;
+}
+
 std::string score_text(const Analysis& analysis, double decibels) {
   return score_cell(analysis, {.sqnr_db = decibels}).text;
 }
@@ -47,7 +54,7 @@ std::vector<std::string> deployment_warnings(const Analysis& analysis) {
   if (!deployed.failure.empty())
     warnings.push_back("A model could not be measured with ONNX Runtime's default options: " +
                        deployed.failure);
-  if (deployed.is_slower()) {
+  if (is_slow_enough_to_tell(deployed)) {
     warnings.push_back(std::format(
         "On this CPU, the candidate takes {:.2f} times as long as the reference. {}",
         deployed.candidate_ms.value() / deployed.reference_ms.value(), why_slow(deployed)));
@@ -77,7 +84,7 @@ Section as_deployed(const Analysis& analysis) {
   table.add_row({{"latency"},
                  {std::format("{:.2f} ms", *deployed.reference_ms)},
                  {std::format("{:.2f} ms", *deployed.candidate_ms),
-                  deployed.is_slower() ? Tone::warning : Tone::plain}});
+                  is_slow_enough_to_tell(deployed) ? Tone::warning : Tone::plain}});
   table.add_row(
       {{"products on float kernels"}, {"–"}, {std::to_string(deployed.float_nodes.size())}});
   table.footnote = "In ONNX Runtime with its default options, on one thread of this CPU.";

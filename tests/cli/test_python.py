@@ -517,7 +517,7 @@ def test_other_threads_run_meanwhile(cnn, twin):
         thread.start()
     for thread in threads:
         thread.join()
-    assert results[0].to_dict() == results[1].to_dict()
+    assert models.untimed(results[0].to_dict()) == models.untimed(results[1].to_dict())
 
 
 def interrupted(script, *arguments):

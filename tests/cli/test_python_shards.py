@@ -14,6 +14,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import quantscope as qs
+from models import untimed
 
 pytestmark = pytest.mark.filterwarnings("ignore::quantscope.AnalysisWarning")
 
@@ -32,7 +33,7 @@ def test_threads_compare_and_the_merge_writes_and_gates(cnn, twin, tmp_path):
             "progress": lambda *at: steps.append(at),
         }
         merged = qs.compare(cnn.model, twin, iter(cnn.samples), executor=pool, shards=5, **flags)
-    assert merged.to_dict() == qs.compare(cnn.model, twin, cnn.samples).to_dict()
+    assert untimed(merged.to_dict()) == untimed(qs.compare(cnn.model, twin, cnn.samples).to_dict())
     assert not merged.passed
     assert (tmp_path / "report.html").exists()
     assert steps[:5] == [("Running shards", done, 5) for done in range(1, 6)]
@@ -104,4 +105,4 @@ def test_a_dask_worker_is_killed_in_the_middle_of_its_shard(cnn, twin, tmp_path)
             *arguments, metric=metric, executor=client.get_executor(), shards=4, threads=1
         )
     assert victim.exists()
-    assert merged.to_dict() == qs.compare(*arguments, metric=metric).to_dict()
+    assert untimed(merged.to_dict()) == untimed(qs.compare(*arguments, metric=metric).to_dict())
