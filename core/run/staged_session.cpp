@@ -76,6 +76,12 @@ class StagedSession final : public Session {
     return maker != handed_on_.end() && maker->second == kFromKernel;
   }
 
+  void add_kernel(const Node& node, Stage& stage) {
+    for (const std::string& name : node.inputs) ++uses_[name];
+    stage.kernels.push_back(node.outputs[0]);
+    for (const std::string& output : node.outputs) handed_on_.emplace(output, kFromKernel);
+  }
+
   void assign_stages(const GraphIndex& index) {
     const Graph& graph = index.graph();
     // Of the tensors that depend on the inputs. Each stage computes the others for itself.
@@ -106,12 +112,8 @@ class StagedSession final : public Session {
         if (!output.empty()) stage_of.emplace(output, number);
       }
       if (!is_kernel) continue;
-      for (const std::string& name : node.inputs) {
-        hand_on(name);
-        ++uses_[name];
-      }
-      stages_[number].kernels.push_back(node.outputs[0]);
-      for (const std::string& output : node.outputs) handed_on_.emplace(output, kFromKernel);
+      std::ranges::for_each(node.inputs, hand_on);
+      add_kernel(node, stages_[number]);
     }
     std::ranges::for_each(graph.outputs, hand_on);
   }
