@@ -12,9 +12,9 @@
 #include "core/compare/loop_bodies.h"
 #include "core/compare/planner.h"
 #include "core/compare/provider_report.h"
+#include "core/compare/sample_loop.h"
 #include "core/compare/tap_effect.h"
 #include "core/io/archives/deflate.h"
-#include "core/samples/missing_values.h"
 #include "core/samples/sample_order.h"
 #include "core/tensor/convert.h"
 
@@ -33,12 +33,8 @@ struct Log {
   std::vector<size_t> first_on_their_routes;
   uint64_t checksum = 0;  ///< in a shard
   uint64_t on_other_branches = 0;
-  uint64_t with_nan = 0;
-  std::string first_with_nan;
 
-  void pack(Packer& packer) {
-    packer(first_on_their_routes, checksum, on_other_branches, with_nan, first_with_nan);
-  }
+  void pack(Packer& packer) { packer(first_on_their_routes, checksum, on_other_branches); }
 };
 
 class Comparer {
@@ -54,17 +50,19 @@ class Comparer {
   }
 
   void compare_samples() {
-    host_.progress.report("Comparing", 0, count_);
     // Each sample of a stream needs the state that the one before it leaves.
     const size_t threads = setup_.state.empty() ? first_->plan->models()->threads : 1;
-    order_.run(host_.workers, threads, count_, [&](size_t turn) { compare_sample(turn); });
+    loop_.run({.samples = count_,
+               .threads = threads,
+               .read = [&](const Turn& turn) { return compare_sample(turn); }},
+              host_.workers, host_.progress);
   }
 
   std::string packed() {
     Packer packer;
     packer(log_);
     layers_.save(packer);
-    outputs_->save(packer);
+    loop_.save(packer);
     return std::move(packer).take();
   }
 
@@ -85,15 +83,12 @@ class Comparer {
       plan_for(index, planner_.route_of(inputs).first, inputs);
     }
     layers_.append_saved(packer);
-    outputs_->append_saved(packer);
+    loop_.append_saved(packer);
     log_.on_other_branches += later.on_other_branches;
-    if (log_.with_nan == 0) log_.first_with_nan = later.first_with_nan;
-    log_.with_nan += later.with_nan;
   }
 
   Measurement report() && {
-    analysis_.samples = count_;
-    outputs_->report(analysis_);
+    loop_.report(analysis_);
     layers_.report(analysis_);
     if (const auto provider = host_.runtime.provider()) {
       report_provider(*provider, *first_->plan, analysis_);
@@ -122,8 +117,8 @@ class Comparer {
     const Plan& plan = *first_->plan;
     output_pairs_ = align::pair_outputs(plan.reference(), plan.candidate(),
                                         plan.models()->alignment, analysis_.unmatched);
-    outputs_ =
-        align::tally_for(plan.reference(), output_pairs_, setup_.task, sample.needs_classes());
+    loop_ = SampleLoop(
+        align::tally_for(plan.reference(), output_pairs_, setup_.task, sample.needs_classes()));
     if (is_shard_) return;
     if (auto warning = check_untouched(host_.runtime, plan, output_pairs_, inputs)) {
       analysis_.warnings.push_back(std::move(*warning));
@@ -153,39 +148,32 @@ class Comparer {
     return sum;
   }
 
-  void compare_sample(size_t turn) {
-    const size_t index = first_sample_ + turn;
-    const Sample sample = setup_.samples.load(index);
-    const SampleInputs inputs = planner_.inputs_of(index, sample, state_);
-    const bool has_nan = holds_nan(sample);
+  PairedOutputs compare_sample(const Turn& turn) {
+    const size_t index = first_sample_ + turn.number();
+    PairedOutputs paired{index, setup_.samples.load(index)};
+    const SampleInputs inputs = planner_.inputs_of(index, paired.sample, state_);
     const auto [route, disagrees] = planner_.route_of(inputs);
     // Samples on one route follow each other row by row. One on another has the table to itself.
     const bool in_step = route == first_route_;
-    if (!in_step) order_.await_earlier(turn);
+    if (!in_step) turn.await_earlier();
     const Planned& planned = in_step ? *first_ : plan_for(index, route, inputs);
-    const SampleOutputs outputs =
-        planned.plan->run(inputs, [&](size_t row, const metrics::LayerTensors& tensors) {
-          if (in_step) order_.enter(turn, row);
-          planned.tallies[row]->add({index, sample.name}, tensors);
-          if (in_step) order_.leave(turn);
-        });
+    const Plan& plan = *planned.plan;
+    const SampleOutputs outputs = plan.run(inputs, [&](size_t row,
+                                                       const metrics::LayerTensors& tensors) {
+      const auto tally = [&] { planned.tallies[row]->add({index, paired.sample.name}, tensors); };
+      in_step ? turn.at_row(row, tally) : tally();
+    });
 
-    const Padding::Filter real_part = planned.plan->padding().in(inputs.reference);
-    std::vector<Tensor> reference;
-    std::vector<Tensor> candidate;
+    const Padding::Filter real_part = plan.padding().in(inputs.reference);
     for (const auto& [r, c, axes] : output_pairs_) {
-      reference.push_back(
-          real_part(r, planned.plan->reference().decode(r, outputs.reference.at(r))));
-      candidate.push_back(
-          real_part(r, planned.plan->candidate().decode(c, outputs.candidate.at(c))));
+      paired.reference.push_back(real_part(r, plan.reference().decode(r, outputs.reference.at(r))));
+      paired.candidate.push_back(real_part(r, plan.candidate().decode(c, outputs.candidate.at(c))));
     }
-    order_.enter(turn, SampleOrder::kLastStep);
-    outputs_->add(index, sample, reference, candidate);
+    turn.await_earlier();
     carry_state(outputs);
     if (disagrees) ++log_.on_other_branches;
-    if (has_nan && log_.with_nan++ == 0) log_.first_with_nan = sample.name;
-    if (is_shard_) log_.checksum += checksum_of(index, sample);
-    host_.progress.report("Comparing", turn + 1, count_);
+    if (is_shard_) log_.checksum += checksum_of(index, paired.sample);
+    return paired;
   }
 
   void carry_state(const SampleOutputs& outputs) {
@@ -205,14 +193,6 @@ class Comparer {
   }
 
   void add_warnings() {
-    if (log_.with_nan > 0) {
-      analysis_.warnings.push_back(
-          std::format("The data holds NaN in {}, first in '{}'. That spoils the figures.",
-                      counted(log_.with_nan, "sample"), log_.first_with_nan));
-      analysis_.gaps.push_back(
-          {kWrongInputs, std::format("There is NaN in {}.", counted(log_.with_nan, "sample")),
-           "Correct the data, or leave those samples out."});
-    }
     if (log_.on_other_branches > 0) {
       analysis_.warnings.push_back(std::format(
           "In {}, the models take different branches of an If. It is then measured as one layer.",
@@ -237,10 +217,9 @@ class Comparer {
   Route first_route_;
   const Planned* first_ = nullptr;
   std::vector<metrics::OutputPair> output_pairs_;
-  SampleOrder order_;
   SampleOutputs state_;  ///< by the name of the input that it is for
   LayerTable layers_;
-  std::optional<metrics::OutputTally> outputs_;
+  SampleLoop loop_;
   Log log_;
   Analysis analysis_;
 };

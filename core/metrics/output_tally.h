@@ -30,6 +30,7 @@ class OutputTally {
   OutputTally(TaskEvidence evidence, const std::vector<OutputPair>& pairs, const TaskChoice& task,
               bool has_labels);
 
+  size_t size() const { return outputs_.size(); }
   /// An output of the reference that has no counterpart.
   void add_unpaired(const std::string& name, ElementType type);
   /// The decoded outputs of one sample, in the order of the pairs and without padding.

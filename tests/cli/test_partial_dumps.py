@@ -250,3 +250,14 @@ def test_an_output_whose_scale_was_fitted(compare, npu, tmp_path, task):
     assert is_named == (task == "regression")
     assert analysis["verdict"]["status"] != "fine" or not is_named
     assert "partial-dump" not in gaps(compare(npu.int8, dump, *npu.data, "--task", task))
+
+
+def test_data_with_nan_is_named_as_for_two_models(compare, chain, tmp_path):
+    for index in range(3):
+        write(tmp_path / "dump" / f"sample_{index}", chain.run(index))
+    inputs = chain.inputs.copy()
+    inputs[2, 0, 0, 0, 0] = np.nan
+    np.save(tmp_path / "nan.npy", inputs)
+    analysis = compare(chain.path, tmp_path / "dump", "--data", tmp_path / "nan.npy")
+    assert any("holds NaN in 1 sample" in warning for warning in analysis["warnings"])
+    assert "wrong-inputs" in gaps(analysis)

@@ -4,12 +4,12 @@
 
 #include "core/analysis/judging/divergence.h"
 #include "core/base/strings.h"
+#include "core/compare/sample_loop.h"
 #include "core/dumps/replay/dump_gaps.h"
 #include "core/dumps/replay/dump_rows.h"
 #include "core/dumps/replay/dumped_sample.h"
 #include "core/dumps/replay/replay_tally.h"
 #include "core/metrics/layer_tally.h"
-#include "core/metrics/output_tally.h"
 #include "core/run/failures.h"
 #include "core/samples/remarks.h"
 #include "core/tensor/convert.h"
@@ -27,25 +27,22 @@ std::string departure(const Encoding& device, const Encoding& model) {
 
 class DumpComparer {
  public:
-  DumpComparer(const DumpComparison& setup, Progress& progress)
+  explicit DumpComparer(const DumpComparison& setup)
       : setup_(setup),
         model_(setup.model),
         alignment_(setup.alignment),
-        progress_(progress),
         rows_(model_, paired_steps(alignment_)),
         replayer_(model_, alignment_.is_quantized),
         released_after_(model_.size()) {
     plan();
   }
 
-  Analysis run() && {
-    for (size_t index = 0; index < setup_.data.samples; ++index) {
-      progress_.report("Comparing", index * model_.size(), setup_.data.samples * model_.size());
-      if (const std::optional<Sample> sample = load(index)) {
-        blaming(model_.model(), sample->name, [&] { compare_sample(index, *sample); });
-        ++analysis_.samples;
-      }
-    }
+  Analysis run(const Workers& workers, Progress& progress) && {
+    loop_.run({.samples = setup_.data.samples,
+               .rows = model_.size(),
+               .read = std::bind_front(&DumpComparer::read_sample, this),
+               .start_outputs = std::bind_front(&DumpComparer::start_outputs, this)},
+              workers, progress);
     report_outputs();
     report_layers();
     report_gaps();
@@ -59,8 +56,6 @@ class DumpComparer {
     metrics::SampleId sample;
     DumpedSample device;
     TensorMap device_inputs;
-    std::vector<Tensor> reference_outputs;
-    std::vector<Tensor> device_outputs;
   };
 
   /// Notes how long each file is needed, and which file holds each output.
@@ -106,35 +101,41 @@ class DumpComparer {
     }
   }
 
-  void compare_sample(size_t index, const Sample& sample) {
+  std::optional<compare::PairedOutputs> read_sample(const compare::Turn& turn) {
+    std::optional<Sample> sample = load(turn.number());
+    if (!sample) return std::nullopt;
+    has_labels_ |= !sample->labels.empty();
+    const std::vector<Tensor> unset(output_steps_.size());
+    compare::PairedOutputs paired{turn.number(), std::move(*sample), unset, unset};
+    blaming(model_.model(), paired.sample.name, [&] { walk_through(turn, paired); });
+    const auto is_there = [](const Tensor& output) { return is_numeric(output.type()); };
+    if (!std::ranges::all_of(paired.candidate, is_there)) paired.reference = paired.candidate = {};
+    return paired;
+  }
+
+  void walk_through(const compare::Turn& turn, compare::PairedOutputs& paired) {
+    const size_t index = paired.index;
+    const Sample& sample = paired.sample;
     SampleState state{.sample = {index, sample.name},
                       .device = {model_, alignment_, setup_.dump.samples[index]},
                       .device_inputs = setup_.data.load_for_device
                                            ? setup_.data.load_for_device(index)
-                                           : sample.inputs,
-                      .reference_outputs = std::vector<Tensor>(output_steps_.size()),
-                      .device_outputs = std::vector<Tensor>(output_steps_.size())};
+                                           : sample.inputs};
     for (Walk walk(model_, sample.inputs); !walk.done();) {
       const size_t step = walk.step();
-      progress_.report("Comparing", index * model_.size() + step,
-                       setup_.data.samples * model_.size());
       const Tensor reference = walk.compute();
       walk.advance(reference);  // which frees its operands before the replays need the room
-      std::optional<Tensor> device = compare_step(step, reference, state);
+      std::optional<Tensor> device;
+      turn.at_row(step, [&] { device = compare_step(step, reference, state); });
       for (size_t i = 0; i < output_steps_.size(); ++i) {
         if (output_steps_[i].second != step) continue;
         if (!device && state.device.has_read(rows_.holder_of(step).value()))
           device = replay(step, state.device.context(state.device_inputs));
-        state.reference_outputs[i] = reference;
-        state.device_outputs[i] = device.value_or(Tensor());
+        paired.reference[i] = reference;
+        paired.candidate[i] = device.value_or(Tensor());
       }
       for (const size_t done : released_after_[step]) state.device.release(done);
     }
-    has_labels_ |= !sample.labels.empty();
-    const auto is_there = [](const Tensor& output) { return is_numeric(output.type()); };
-    if (output_steps_.empty() || !std::ranges::all_of(state.device_outputs, is_there)) return;
-    if (!outputs_) start_outputs(state.reference_outputs, !sample.labels.empty());
-    outputs_->add(index, sample, state.reference_outputs, state.device_outputs);
   }
 
   Tensor replay(size_t step, const ReplayContext& context) const {
@@ -218,7 +219,7 @@ class DumpComparer {
         .first->second;
   }
 
-  void start_outputs(std::span<const Tensor> first, bool has_labels) {
+  metrics::OutputTally start_outputs(const compare::PairedOutputs& first) const {
     metrics::TaskEvidence evidence;
     for (size_t step = 0; step < model_.size() && model_[step].is_input(); ++step) {
       evidence.add_input(alignment_.shapes[step], alignment_.channel_axes[step]);
@@ -227,11 +228,11 @@ class DumpComparer {
     for (size_t i = 0; i < output_steps_.size(); ++i) {
       const auto& [name, step] = output_steps_[i];
       const StepFile& file = alignment_.files[rows_.holder_of(step).value()].value();
-      evidence.outputs.push_back(
-          {name, first[i], alignment_.channel_axes[step], std::string(computing_op(model_, step))});
+      evidence.outputs.push_back({name, first.reference[i], alignment_.channel_axes[step],
+                                  std::string(computing_op(model_, step))});
       names.push_back({name, file.dumped->path});
     }
-    outputs_.emplace(std::move(evidence), names, setup_.task, has_labels);
+    return {std::move(evidence), names, setup_.task, !first.sample.labels.empty()};
   }
 
   /// Whether nothing supports the scale of its file, or of one that its replay starts from.
@@ -297,9 +298,10 @@ class DumpComparer {
   }
 
   void report_outputs() {
-    if (outputs_) outputs_->report(analysis_);
+    loop_.report(analysis_);
     report_missing_outputs(missing_outputs_, analysis_);
-    if (!outputs_ && (has_labels_ || setup_.task.named.value_or(Task::none) != Task::none)) {
+    if (!loop_.has_outputs() &&
+        (has_labels_ || setup_.task.named.value_or(Task::none) != Task::none)) {
       analysis_.warnings.push_back(std::format("{} has no effect, as the dump has no output.",
                                                has_labels_ ? "--labels" : "--task"));
     }
@@ -368,14 +370,13 @@ class DumpComparer {
   const DumpComparison& setup_;
   const SteppedModel& model_;
   const DumpAlignment& alignment_;
-  Progress& progress_;
   DumpRows rows_;
   Replayer replayer_;
   std::vector<std::vector<size_t>> released_after_;
   std::vector<std::pair<std::string, size_t>> output_steps_;
   std::map<size_t, metrics::LayerTally> tallies_;
   std::map<size_t, ReplayTally> replays_;
-  std::optional<metrics::OutputTally> outputs_;
+  compare::SampleLoop loop_;
   std::vector<std::string> missing_outputs_;
   std::map<size_t, Range> gains_;  ///< of the rescaled rows, in their first sample
   std::set<size_t> unread_steps_;  ///< in some sample
@@ -387,8 +388,8 @@ class DumpComparer {
 
 }  // namespace
 
-Analysis measure(const DumpComparison& comparison, Progress& progress) {
-  return DumpComparer(comparison, progress).run();
+Analysis measure(const DumpComparison& comparison, const Workers& workers, Progress& progress) {
+  return DumpComparer(comparison).run(workers, progress);
 }
 
 }  // namespace quantscope::dumps

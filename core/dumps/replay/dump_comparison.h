@@ -17,6 +17,6 @@ struct DumpComparison {
 
 /// Runs the model on every sample, and replays each layer on the device's own inputs. The result
 /// has every measurement, and no verdict yet.
-Analysis measure(const DumpComparison& comparison, Progress& progress);
+Analysis measure(const DumpComparison& comparison, const Workers& workers, Progress& progress);
 
 }  // namespace quantscope::dumps

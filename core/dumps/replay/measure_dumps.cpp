@@ -1,3 +1,4 @@
+#include <deque>
 #include <format>
 
 #include "core/analysis/judging/divergence.h"
@@ -5,10 +6,10 @@
 #include "core/analysis/wording.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/compare/sample_loop.h"
 #include "core/dumps/match/two_dumps/dump_pairs.h"
 #include "core/dumps/replay/dump_gaps.h"
 #include "core/dumps/replay/dump_pair_tally.h"
-#include "core/metrics/output_tally.h"
 
 namespace quantscope::dumps {
 namespace {
@@ -26,26 +27,27 @@ MapEntry map_entry_of(const LayerResult& row) {
 
 class TwoDumpComparer {
  public:
-  TwoDumpComparer(const Dump& reference, const Dump& candidate, const DumpPairs& pairs)
+  TwoDumpComparer(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
+                  const Workers& workers, Progress& progress)
       : reference_(reference),
         candidate_(candidate),
         pairs_(pairs),
+        workers_(workers),
+        progress_(progress),
         samples_(shared_samples(reference, candidate)),
         missing_outputs_(pairs.missing_outputs) {}
 
-  Analysis run(metrics::TaskChoice task, Progress& progress) && {
-    analysis_.samples = samples_.size();
+  Analysis run(metrics::TaskChoice task) && {
     describe(Side::reference, reference_, analysis_.provenance.reference);
     describe(Side::candidate, candidate_, analysis_.provenance.candidate);
     append(analysis_.provenance.notes, pairs_.notes);
     append(analysis_.unmatched, pairs_.unmatched);
 
-    // Row by row, so that only one row's tallies are in memory.
-    for (size_t row = 0; row < pairs_.pairs.size(); ++row) measure_row(row, progress);
+    measure_rows();
     if (analysis_.layers.empty() && analysis_.weights.empty()) refuse();
     add_remarks();
     if (outputs_.empty() && missing_outputs_.empty() && stand_in_) adopt_stand_in(task);
-    measure_outputs(task, progress);
+    measure_outputs(task);
     report_missing_outputs(missing_outputs_, analysis_);
     report_fitted_outputs(analysis_);
 
@@ -57,6 +59,11 @@ class TwoDumpComparer {
   }
 
  private:
+  struct Row {
+    DumpPairTally tally;
+    size_t measured = 0;  ///< samples
+    std::vector<Unmatched> lost;
+  };
   struct Output {
     const DumpPair* pair;
     DumpPairTally tally;
@@ -87,16 +94,27 @@ class TwoDumpComparer {
                      "--model or --map");
   }
 
-  void measure_row(size_t index, Progress& progress) {
-    const DumpPair& pair = pairs_.pairs[index];
-    DumpPairTally tally(pair, pairs_.pairs.size());
-    size_t measured = 0;
-    std::vector<Unmatched> lost;
-    for (size_t sample = 0; sample < samples_.size(); ++sample) {
-      progress.report("Comparing", index * samples_.size() + sample,
-                      pairs_.pairs.size() * samples_.size());
-      if (tally.add(sample, samples_[sample], lost)) ++measured;
-    }
+  void measure_rows() {
+    std::deque<Row> rows;
+    for (const DumpPair& pair : pairs_.pairs) rows.push_back({{pair, pairs_.pairs.size()}});
+    const auto read = [&](const compare::Turn& turn) {
+      for (size_t index = 0; index < rows.size(); ++index) {
+        turn.at_row(index, [&, &row = rows[index]] {
+          if (row.tally.add(turn.number(), samples_[turn.number()], row.lost)) ++row.measured;
+        });
+      }
+      return compare::PairedOutputs{};
+    };
+    compare::SampleLoop loop;
+    loop.run({.samples = samples_.size(), .rows = rows.size(), .read = read}, workers_, progress_);
+    loop.report(analysis_);
+    // Each tally makes room for its result.
+    for (size_t index = 0; !rows.empty(); ++index, rows.pop_front())
+      report_row(pairs_.pairs[index], std::move(rows.front()));
+  }
+
+  void report_row(const DumpPair& pair, Row made) {
+    auto& [tally, measured, lost] = made;
     // Some formats have the weights in their first sample only.
     if (!lost.empty() && !(pair.is_weight && measured > 0)) {
       if (lost.size() > 1) lost[0].reason += std::format(", and {} more are lost", lost.size() - 1);
@@ -162,27 +180,28 @@ class TwoDumpComparer {
         pairs_.in_run_order ? "last to be computed" : "worst", outputs_[0].pair->row.tensor));
   }
 
-  /// A task's agreement needs all outputs of a sample at once, so they are read once more.
-  void measure_outputs(const metrics::TaskChoice& task, Progress& progress) {
-    std::optional<metrics::OutputTally> tally;
-    for (size_t index = 0; index < samples_.size() && !outputs_.empty(); ++index) {
-      progress.report("Comparing the outputs", index, samples_.size());
-      std::vector<Tensor> reference;
-      std::vector<Tensor> candidate;
+  /// The rows' figures may decide which tensor stands for the output, so outputs are read again.
+  void measure_outputs(const metrics::TaskChoice& task) {
+    if (outputs_.empty()) return;
+    const auto read = [&](const compare::Turn& turn) {
+      const SharedSample& sample = samples_[turn.number()];
+      compare::PairedOutputs paired{turn.number(), {.name = sample.name}};
       std::vector<Unmatched> reported_already;
       for (const Output& output : outputs_) {
-        const auto stored = output.tally.read(samples_[index], reported_already);
-        if (!stored) break;
+        const auto stored = output.tally.read(sample, reported_already);
+        if (!stored) return compare::PairedOutputs{};
         StoredPair values = output.tally.decoded(*stored);
-        reference.push_back(std::move(values.reference));
-        candidate.push_back(std::move(values.candidate));
+        paired.reference.push_back(std::move(values.reference));
+        paired.candidate.push_back(std::move(values.candidate));
       }
-      if (reference.size() < outputs_.size()) continue;
-      if (!tally) tally.emplace(start_outputs(reference, task));
-      tally->add(index, {.name = samples_[index].name}, reference, candidate);
-    }
-    if (!tally) return;
-    tally->report(analysis_);
+      return paired;
+    };
+    const auto start = [&](const auto& first) { return start_outputs(first.reference, task); };
+    compare::SampleLoop loop;
+    loop.run({.samples = samples_.size(), .read = read, .start_outputs = start}, workers_,
+             progress_);
+    if (!loop.has_outputs()) return;
+    loop.report(analysis_);
     for (size_t i = 0; i < outputs_.size(); ++i) {
       analysis_.outputs[i].error.mismatches = outputs_[i].error.mismatches;
     }
@@ -234,6 +253,8 @@ class TwoDumpComparer {
   const Dump& reference_;
   const Dump& candidate_;
   const DumpPairs& pairs_;
+  const Workers& workers_;
+  Progress& progress_;
   const std::vector<SharedSample> samples_;
   std::vector<std::string> missing_outputs_;
   std::vector<Output> outputs_;
@@ -252,8 +273,9 @@ ModelSummary summarize_dump(const Dump& dump) {
 }
 
 Analysis measure_dumps(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
-                       const metrics::TaskChoice& task, Progress& progress) {
-  return TwoDumpComparer(reference, candidate, pairs).run(task, progress);
+                       const metrics::TaskChoice& task, const Workers& workers,
+                       Progress& progress) {
+  return TwoDumpComparer(reference, candidate, pairs, workers, progress).run(task);
 }
 
 }  // namespace quantscope::dumps

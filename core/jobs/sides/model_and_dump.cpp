@@ -12,11 +12,11 @@ namespace {
 class ModelAndDump final : public Sides {
  public:
   ModelAndDump(const config::CompareRequest& request, const Host& host)
-      : progress_(host.progress), dump_(open_dump_side(request.candidate, request, host)) {
+      : host_(host), dump_(open_dump_side(request.candidate, request, host)) {
     dumps::require_device_run(dump_);
     const dumps::DumpMap map = map_in(request, host);
     map_warnings_ = map.warnings;
-    progress_.report("Reading the model", 0, 0);
+    host_.progress.report("Reading the model", 0, 0);
     reference_ = std::make_unique<DumpReference>(request.reference, dump_, request, host);
     alignment_ = reference_->align(dump_, map);
     require_a_layer(reference_->model(), dump_, alignment_);
@@ -25,7 +25,8 @@ class ModelAndDump final : public Sides {
 
   Analysis measure(const metrics::TaskChoice& task) override {
     const dumps::SteppedModel& model = reference_->model();
-    Analysis analysis = dumps::measure({model, dump_, alignment_, data_, task}, progress_);
+    Analysis analysis =
+        dumps::measure({model, dump_, alignment_, data_, task}, host_.workers, host_.progress);
     analysis.provenance.reference = summarize_model(model.model());
     analysis.provenance.candidate = dumps::summarize_dump(dump_);
     prepend(analysis.provenance.notes, dump_.notes);
@@ -43,7 +44,7 @@ class ModelAndDump final : public Sides {
   }
 
  private:
-  Progress& progress_;
+  const Host& host_;
   dumps::Dump dump_;
   std::unique_ptr<DumpReference> reference_;
   dumps::DumpAlignment alignment_;

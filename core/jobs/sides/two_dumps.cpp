@@ -126,7 +126,7 @@ ThroughModel::ThroughModel(const dumps::Dump& reference, const dumps::Dump& cand
 class TwoDumps final : public Sides {
  public:
   TwoDumps(const config::CompareRequest& request, const Host& host)
-      : progress_(host.progress),
+      : host_(host),
         reference_(open_dump_side(request.reference, request, host)),
         candidate_(open_dump_side(request.candidate, request, host)) {
     dumps::require_device_run(candidate_);
@@ -141,14 +141,15 @@ class TwoDumps final : public Sides {
   }
 
   Analysis measure(const metrics::TaskChoice& task) override {
-    Analysis analysis = dumps::measure_dumps(reference_, candidate_, pairs_, task, progress_);
+    Analysis analysis =
+        dumps::measure_dumps(reference_, candidate_, pairs_, task, host_.workers, host_.progress);
     prepend(analysis.warnings, map_warnings_);
     if (!through_) return analysis;
     analysis.map = dumps::map_of(model(), through_->of_candidate);
     analysis.provenance.notes.push_back(std::format("Both dumps were paired with the layers of {}.",
                                                     file_name(model().model().path)));
     if (through_->data && dumps_differ(analysis)) {
-      add_replays(analysis, dumps::measure(replays(), progress_));
+      add_replays(analysis, dumps::measure(replays(), host_.workers, host_.progress));
       through_->model_side.explain(*through_->data, candidate_, analysis);
     }
     return analysis;
@@ -170,7 +171,7 @@ class TwoDumps final : public Sides {
     return {model(), candidate_, through_->of_candidate, *through_->data, {Task::none}};
   }
 
-  Progress& progress_;
+  const Host& host_;
   dumps::Dump reference_;
   dumps::Dump candidate_;
   std::optional<ThroughModel> through_;

@@ -65,7 +65,8 @@ inline DumpPairs paired(const Dump& reference, const Dump& candidate,
 
 inline Analysis measured(const Dump& reference, const Dump& candidate) {
   NoProgress progress;
-  return measure_dumps(reference, candidate, paired(reference, candidate), {Task::none}, progress);
+  return measure_dumps(reference, candidate, paired(reference, candidate), {Task::none},
+                       CallingThread(), progress);
 }
 
 }  // namespace quantscope::dumps

@@ -63,6 +63,6 @@ ModelSummary summarize_dump(const Dump& dump);
 /// known, the last pair stands for one, or the worst if their order is unknown.
 /// Throws InputError if no pair can be measured.
 Analysis measure_dumps(const Dump& reference, const Dump& candidate, const DumpPairs& pairs,
-                       const metrics::TaskChoice& task, Progress& progress);
+                       const metrics::TaskChoice& task, const Workers& workers, Progress& progress);
 
 }  // namespace quantscope::dumps
