@@ -65,8 +65,10 @@ std::vector<InputSpec> inputs_of(const Model& model) {
       // In a merged decoder, the embedding table is within the branches.
       if (!own.index_limit) own.index_limit = shape->back();
     }
-    own.predicts_tokens |= std::ranges::count(specs, InputRole::cache, &InputSpec::role) > 0 &&
-                           std::ranges::count(model.graph.outputs, "logits") > 0;
+    const bool has_logits = std::ranges::count(model.graph.outputs, "logits") > 0;
+    own.predicts_tokens |=
+        has_logits && std::ranges::count(specs, InputRole::cache, &InputSpec::role) > 0;
+    own.is_classified = has_logits && !own.predicts_tokens;
   }
   return specs;
 }

@@ -27,6 +27,7 @@ struct InputSpec {
   bool is_state = false;                ///< zeros unless data is given; see --state
   std::string model;                    ///< the model's path, beside which its configs lie
   bool predicts_tokens = false;         ///< they are the token ids of a language model
+  bool is_classified = false;           ///< they are those of a model that gives classes' logits
 
   InputRole role() const { return role_of_input(name, type, shape ? shape->size() : 0); }
 };

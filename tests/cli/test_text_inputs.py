@@ -111,6 +111,15 @@ def test_labels_under_an_unknown_heading_get_a_warning(compare, tmp_path):
     assert "no column called 'label'" in result["warnings"][0]
 
 
+def test_an_embedding_model_needs_no_labels(compare, tmp_path):
+    tokenizer = lm.tokenizer_of("wordpiece")
+    model = lm.save(
+        lm.encoder(tokenizer.get_vocab_size(), "embedding"), tmp_path / "m.onnx", tokenizer
+    )
+    write_table(tmp_path / "t.csv", [("Opinion", "Stars"), *((text, 1) for text in TEXTS)])
+    assert compare(model, model, "--data", tmp_path / "t.csv")["warnings"] == []
+
+
 def test_a_pair_of_sentences_gets_its_token_types(fed, tmp_path):
     tokenizer, pairs = lm.tokenizer_of("wordpiece"), [TEXTS[:2], TEXTS[1:]]
     write_table(tmp_path / "pairs.csv", [("sentence1", "sentence2"), *pairs])

@@ -113,7 +113,7 @@ bool has_tabs_throughout(std::string_view text) {
 }
 
 std::vector<TextRecord> records_of_table(std::string_view text, const std::string& path,
-                                         Remarks& remarks) {
+                                         bool wants_labels, Remarks& remarks) {
   std::vector<TableRow> rows = read_text_table(text, path, is_known_heading, remarks);
   std::vector<std::string> header;
   if (!rows.empty() && starts_with_a_header(rows)) {
@@ -122,7 +122,7 @@ std::vector<TextRecord> records_of_table(std::string_view text, const std::strin
   }
   if (rows.empty()) return {};
   const Columns columns = choose_columns(header, rows, path);
-  if (!columns.label && header.size() > columns.texts.size()) {
+  if (wants_labels && !columns.label && header.size() > columns.texts.size()) {
     remarks.warnings.push_back(
         std::format("{} has no column called 'label', so there is no accuracy. Its columns are {}.",
                     file_name(path), first_few(header)));
@@ -189,12 +189,12 @@ bool holds_text(const Files& files, const std::string& path) {
 }
 
 std::vector<TextRecord> read_text_records(const Files& files, const std::string& path,
-                                          Remarks& remarks) {
+                                          bool wants_labels, Remarks& remarks) {
   const std::string text = read_text(*files.open(path), path);
   const std::string type = extension(path);
   std::vector<TextRecord> records;
   if (type == ".tsv" || type == ".csv" || (type == ".txt" && has_tabs_throughout(text))) {
-    records = records_of_table(text, path, remarks);
+    records = records_of_table(text, path, wants_labels, remarks);
   } else {
     size_t number = 0;
     for (const std::string_view line : split(text, '\n')) {

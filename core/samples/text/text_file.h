@@ -22,8 +22,9 @@ struct TextRecord {
 bool holds_text(const Files& files, const std::string& path);
 
 /// The lines of a txt file, or the rows of a tsv, csv or jsonl file. Never empty. Throws InputError
-/// if the file is malformed, or if it is not clear which columns to take.
+/// if the file is malformed, or if it is not clear which columns to take. With `wants_labels`, a
+/// table whose labels are not found gets a warning.
 std::vector<TextRecord> read_text_records(const Files& files, const std::string& path,
-                                          Remarks& remarks);
+                                          bool wants_labels, Remarks& remarks);
 
 }  // namespace quantscope::inline samples

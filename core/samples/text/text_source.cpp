@@ -143,13 +143,17 @@ class TextSource final : public Source {
     return static_cast<size_t>(*options.sequence_length);
   }
 
+  std::vector<TextRecord> records_in(const Files& files, const DataFile& file) {
+    return read_text_records(files, file.path, input_.is_classified, remarks_);
+  }
+
   /// As llama.cpp does, it puts the start token in the place of each chunk's first.
   void add_chunks(const Files& files, const DataFile& file, size_t length) {
     std::string text;
     if (extension(file.path) == ".txt") {
       text = read_text(*files.open(file.path), file.path);
     } else {
-      for (const TextRecord& record : read_text_records(files, file.path, remarks_))
+      for (const TextRecord& record : records_in(files, file))
         text += record.text + (record.second ? " " + *record.second : "") + "\n";
     }
     Ids opening = tokenizer_.opening();
@@ -167,7 +171,7 @@ class TextSource final : public Source {
   void add_sentences(const Files& files, const DataFile& file, size_t length) {
     const size_t first = rows_.size();
     std::optional<std::string> unknown_label;
-    for (const TextRecord& record : read_text_records(files, file.path, remarks_)) {
+    for (const TextRecord& record : records_in(files, file)) {
       std::vector<int64_t> classes;
       for (const std::string& label : record.labels) {
         const std::optional<int64_t> known = class_called(label);
