@@ -84,9 +84,6 @@ struct AsDeployed {
   std::vector<std::string> float_nodes;       ///< its products that got a float kernel
   std::vector<ImpactShare> time_by_operator;  ///< its kernels, the costliest first
   std::string failure;  ///< why figures are missing, if a model did not run so
-
-  /// By more than such a timing varies.
-  bool is_slower() const { return reference_ms && candidate_ms > 1.05 * *reference_ms; }
 };
 
 /// The outputs at one stage on the way from the float model to the device.

@@ -1,6 +1,7 @@
 #include "core/encodings/quantized_graphs.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/encodings/form.h"
 #include "core/encodings/lifting/quantized_operators.h"
@@ -44,6 +45,13 @@ std::vector<NestedPath> quantized_paths(const Model& model) {
     }
   }
   return paths;
+}
+
+std::vector<Model> quantized_graphs(const Model& model) {
+  std::vector<Model> parts;
+  for (const NestedPath& path : quantized_paths(model))
+    parts.push_back(std::accumulate(path.begin(), path.end(), model, detached));
+  return parts;
 }
 
 Model edit_quantized_graphs(Model model, const std::function<Model(Model)>& edit) {

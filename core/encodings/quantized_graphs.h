@@ -17,6 +17,9 @@ bool is_quantized_itself(Graph graph);
 /// those within it.
 std::vector<NestedPath> quantized_paths(const Model& model);
 
+/// Those graphs, each as a model of its own.
+std::vector<Model> quantized_graphs(const Model& model);
+
 /// The model with each of those graphs as `edit` returns it.
 Model edit_quantized_graphs(Model model, const std::function<Model(Model)>& edit);
 

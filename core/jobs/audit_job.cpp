@@ -30,6 +30,9 @@
 namespace quantscope::jobs {
 namespace {
 
+/// Rounding the weights anew moves a figure by up to this, by chance.
+constexpr double kHarmDb = 1;
+
 OnTarget open_model(const config::AuditRequest& request, const Model& given, const Host& host,
                     Remarks& remarks) {
   targets::Target target = targets::load_target(
@@ -91,7 +94,7 @@ class AuditJob {
     result_.analysis = survey_model(on_.model, host_);
     on_.report(result_.analysis);
     if (request_.fix.empty()) return;
-    EncodedModel chosen = with_nested_graphs_fixed();
+    EncodedModel chosen = model_to_fix();
     targets::choose_for(chosen, on_.target);
     fixed_ = targets::settle(std::move(chosen), on_.target);
     if (on_.imported.changes.empty()) return;
@@ -100,18 +103,23 @@ class AuditJob {
         "more accurate.");
   }
 
-  /// They take the target's encodings. The steps that need data are for the main graph alone.
-  EncodedModel with_nested_graphs_fixed() const {
-    if (!on_.target.is_processor() || quantized_paths(given_).empty()) return on_.prepared;
-    const auto prepared = [&](Model model) {
-      return targets::prepare_for_import(targets::decode_for(on_.target, std::move(model)));
+  /// What a fix starts from. On a processor, the weights that lack room get a scale for each
+  /// channel, and nested graphs are fixed at once, as the steps that need data cannot reach them.
+  EncodedModel model_to_fix() const {
+    const targets::Target& target = on_.target;
+    if (!target.is_processor()) return on_.prepared;
+    const auto with_split_scales = [&](EncodedModel model) {
+      targets::split_scales_that_lack_room(model, target);
+      return model;
     };
-    return prepared(edit_quantized_graphs(given_, [&](Model part) {
-      EncodedModel chosen = prepared(std::move(part));
-      targets::choose_for(chosen, on_.target);
-      const EncodedModel settled = targets::settle(std::move(chosen), on_.target).model;
+    if (quantized_paths(given_).empty()) return with_split_scales(on_.prepared);
+    const auto fix_nested = [&](Model part) {
+      EncodedModel chosen = with_split_scales(prepare_for_import(target, std::move(part)));
+      targets::choose_for(chosen, target);
+      const EncodedModel settled = targets::settle(std::move(chosen), target).model;
       return write_encodings(settled.model, settled.encodings);
-    }));
+    };
+    return with_split_scales(prepare_for_import(target, edit_quantized_graphs(given_, fix_nested)));
   }
 
   /// By the tensors of their results.
@@ -177,19 +185,27 @@ class AuditJob {
                                                     evaluator, host_);
     remarks_.notes.push_back(note_on_report(split));
     if (request_.fix.empty()) return;
-    fixed_ = search::repair(with_nested_graphs_fixed(), evaluator.criterion(), split, host_,
-                            analysis.passes, request_.encodings_to_write.empty());
+    fixed_ = search::repair(model_to_fix(), evaluator.criterion(), split, host_, analysis.passes,
+                            request_.encodings_to_write.empty());
     run.fixed_db = evaluator.score(fixed_->model).sqnr_db;
     if (!split.has_own_report()) {
       remarks_.warnings.emplace_back(
           "The fixed model's figure is from the samples that it was fitted to, so it may be too "
           "good. Give 32 different samples or more.");
     }
-    if (*run.fixed_db < *run.target_db - 1) {
-      remarks_.warnings.emplace_back(
-          "The fixed model is less accurate on these samples than the given one. What it gains is "
-          "that the target keeps it as it is, with room for the worst input.");
-    }
+    if (on_.target.is_processor() && *run.fixed_db < *run.target_db - kHarmDb) keep_as_given(run);
+  }
+
+  /// Room for the worst input is not worth a loss on the real ones.
+  void keep_as_given(TargetRun& run) {
+    remarks_.warnings.push_back(std::format(
+        "The model is written with its weights unchanged, and so keeps its obstacles. Removing "
+        "them would lower these samples' SQNR from {:.1f} dB to {:.1f} dB. Without "
+        "--data, --fix removes them all the same.",
+        run.target_db.value(), run.fixed_db.value()));
+    fixed_ = targets::Imported{on_.imported.model};
+    run.fixed_db = run.target_db;
+    for (PassResult& step : result_.analysis.passes) step.kept = false;
   }
 
   void write_fixed() {

@@ -39,12 +39,10 @@ std::vector<Obstacle> all_obstacles(const EncodedModel& imported, const Model& w
                                     const targets::Target& target) {
   std::vector<Obstacle> obstacles = obstacles_to(imported, target);
   if (!target.is_processor()) return obstacles;
-  edit_quantized_graphs(written, [&](Model part) {
-    std::ranges::move(
-        obstacles_to(targets::prepare_for_import(targets::decode_for(target, part)), target),
-        std::back_inserter(obstacles));
-    return part;
-  });
+  for (Model& part : quantized_graphs(written)) {
+    std::ranges::move(obstacles_to(targets::prepare_for_import(target, std::move(part)), target),
+                      std::back_inserter(obstacles));
+  }
   return obstacles;
 }
 

@@ -15,7 +15,8 @@
 namespace quantscope::quantize {
 namespace {
 
-/// That c. A thousand masked scores together then weigh less than one code of 16 bits.
+/// The margin c of the formula above. With it, a thousand masked scores together weigh less than
+/// one code of 16 bits.
 constexpr double kMaskMargin = 18;
 
 /// Other operators' float constants are settings, such as a Clip's limits or a Resize's factors.

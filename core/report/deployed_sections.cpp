@@ -16,11 +16,13 @@ constexpr double kLostOnKernelsDb = 3;
 /// Above this, a loss is of no interest however large.
 constexpr double kHarmlessDb = 50;
 
-/// The time of a tiny model is mostly that of the call, which varies by more than 5%.
-bool is_slow_enough_to_tell(const AsDeployed& deployed) {
+/// By more than such a timing varies. A tiny model's time is mostly that of the call.
+bool is_slower(const AsDeployed& deployed) {
+  constexpr double kLeastRatio = 1.05;
   constexpr double kLeastDifferenceMs = 0.1;
-  return deployed.is_slower() &&
-         deployed.candidate_ms.value() - deployed.reference_ms.value() > kLeastDifferenceMs;
+  const std::optional<double>& reference = deployed.reference_ms;
+  return reference && deployed.candidate_ms >
+                          std::max(kLeastRatio * *reference, *reference + kLeastDifferenceMs);
 }
 
 std::string score_text(const Analysis& analysis, double decibels) {
@@ -54,7 +56,7 @@ std::vector<std::string> deployment_warnings(const Analysis& analysis) {
   if (!deployed.failure.empty())
     warnings.push_back("A model could not be measured with ONNX Runtime's default options: " +
                        deployed.failure);
-  if (is_slow_enough_to_tell(deployed)) {
+  if (is_slower(deployed)) {
     warnings.push_back(std::format(
         "On this CPU, the candidate takes {:.2f} times as long as the reference. {}",
         deployed.candidate_ms.value() / deployed.reference_ms.value(), why_slow(deployed)));
@@ -62,9 +64,8 @@ std::vector<std::string> deployment_warnings(const Analysis& analysis) {
   if (deployed.standard_db && deployed.deployed_db &&
       *deployed.deployed_db < std::min(*deployed.standard_db, kHarmlessDb) - kLostOnKernelsDb) {
     warnings.push_back(std::format(
-        "On this CPU's kernels, the candidate goes from {} to {}. --fusion on compares it that "
-        "way, and "
-        "looks for the cause.",
+        "The candidate scores {} as the ONNX standard defines it, but only {} on this CPU's "
+        "kernels. With --fusion on, it is compared on those kernels and the cause is diagnosed.",
         score_text(analysis, *deployed.standard_db), score_text(analysis, *deployed.deployed_db)));
   }
   return warnings;
@@ -84,7 +85,7 @@ Section as_deployed(const Analysis& analysis) {
   table.add_row({{"latency"},
                  {std::format("{:.2f} ms", *deployed.reference_ms)},
                  {std::format("{:.2f} ms", *deployed.candidate_ms),
-                  is_slow_enough_to_tell(deployed) ? Tone::warning : Tone::plain}});
+                  is_slower(deployed) ? Tone::warning : Tone::plain}});
   table.add_row(
       {{"products on float kernels"}, {"–"}, {std::to_string(deployed.float_nodes.size())}});
   table.footnote = "In ONNX Runtime with its default options, on one thread of this CPU.";

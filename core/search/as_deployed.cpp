@@ -29,7 +29,7 @@ void add_profile(std::span<const KernelCall> calls, AsDeployed& deployed) {
   NameSet nodes;
   double all = 0;
   for (const auto& [node, op_type, microseconds] : calls) {
-    // Its time is that of the calls within it.
+    // The time of an If or a Loop includes its body's kernels, which are listed too.
     if (is_control_flow({.op_type = op_type})) continue;
     ImpactShare& share = operators.try_emplace(op_type, op_type).first->second;
     share.share += microseconds;

@@ -130,6 +130,10 @@ EncodedModel prepare_for_import(EncodedModel model) {
   return model;
 }
 
+EncodedModel prepare_for_import(const Target& target, Model model) {
+  return prepare_for_import(decode_for(target, std::move(model)));
+}
+
 Imported import_model(EncodedModel model, const Target& target) {
   const ByName<Encoding> given = model.encodings.tensors;
   EncodingChangeLog change_log(model, target);

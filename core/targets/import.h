@@ -31,5 +31,7 @@ void conform(EncodedModel& model, const Target& target);
 
 /// Throws InputError if the model has something that the target's importer cannot be given.
 EncodedModel decode_for(const Target& target, Model model);
+/// Decodes and prepares it.
+EncodedModel prepare_for_import(const Target& target, Model model);
 
 }  // namespace quantscope::targets

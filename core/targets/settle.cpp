@@ -104,6 +104,27 @@ void make_room(EncodedModel& model, const Target& target) {
 
 }  // namespace
 
+void split_scales_that_lack_room(EncodedModel& model, const Target& target) {
+  ByName<Encoding>& table = model.encodings.tensors;
+  for (const Layer& layer : find_chip_layers(model)) {
+    if (!multiplies_codes(layer, model.encodings)) continue;
+    Encoding& weight = table.at(layer.operands()[1]);
+    const LinearLayer& linear = layer.linear.value();
+    if (!weight.per_tensor() || lack_of_room(layer, model, target)[0] <= 1) continue;
+    const size_t channels = linear.matrix().outputs();
+    const auto split = [&](Encoding& encoding, int64_t along) {
+      encoding.scales.resize(channels, encoding.scales[0]);
+      encoding.zero_points.resize(channels, encoding.zero_points[0]);
+      encoding.axis = along;
+    };
+    split(weight, static_cast<int64_t>(linear.matrix().output_axis()));
+    const auto bias = table.find(linear.bias_name(model.model.graph));
+    if (bias != table.end() && bias->second.type == ElementType::int32 &&
+        model.model.graph.constants.at(bias->first).shape() == Shape{std::ssize(weight.scales)})
+      split(bias->second, 0);
+  }
+}
+
 void choose_for(EncodedModel& model, const Target& target) {
   // Before the rules, so that no bias saturates; and after them, as they may change the scales
   // again.

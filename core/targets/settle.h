@@ -6,6 +6,10 @@
 
 namespace quantscope::targets {
 
+/// Gives a scale for each channel to the weights of which only some channels lack room, so that the
+/// others keep their codes. The model computes the same.
+void split_scales_that_lack_room(EncodedModel& model, const Target& target);
+
 /// As `conform`, with coarser scales for the weights whose sums could overflow or saturate.
 void choose_for(EncodedModel& model, const Target& target);
 /// Likewise, for biases that are still to be corrected. One that outgrew its bits would have the

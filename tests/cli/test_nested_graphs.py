@@ -269,3 +269,48 @@ def test_fixing_ends_the_saturation_of_dynamic_layers_at_every_depth(audit, tmp_
     before = audit(rnn.twin, *target, "--fix", tmp_path / "fixed.onnx")["target"]["obstacles"]
     assert [each["kind"] for each in before] == ["saturation"] * 3
     assert audit(tmp_path / "fixed.onnx", *target)["target"]["obstacles"] == []
+
+
+class Dynamic:
+    """One dynamic product with one scale. Only its first channel can saturate, and only a little."""
+
+    def __init__(self, folder, others):
+        rng = np.random.default_rng(0)
+        self.codes = rng.integers(-others, others + 1, size=(16, 16))
+        self.codes[:2, 0] = 127
+        graph = "g (float[1, 16] x) => (float[1, 16] y) { y = MatMul(x, w) }"
+        path = models.save(models.parse(graph, 17, w=self.codes / 127), folder / "float.onnx")
+        self.twin, self.fixed = folder / "twin.onnx", folder / "fixed.onnx"
+        ortq.quantize_dynamic(path, self.twin)
+
+    def fixed_weights(self):
+        session = onnxruntime.InferenceSession(self.fixed)
+        rows = np.eye(16, dtype=np.float32)
+        return 127 * np.concatenate([session.run(None, {"x": row[None]})[0] for row in rows])
+
+
+def test_a_fix_keeps_the_channels_that_cannot_saturate(audit, tmp_path):
+    layer, target = Dynamic(tmp_path, others=3), ("--target", "x86-avx2")
+    audit(layer.twin, *target, "--fix", layer.fixed)
+    assert audit(layer.fixed, *target)["target"]["obstacles"] == []
+    np.testing.assert_allclose(layer.fixed_weights()[:, 1:], layer.codes[:, 1:], atol=1e-3)
+
+
+def test_a_fix_that_would_lose_accuracy_keeps_the_weights(audit, tmp_path):
+    layer = Dynamic(tmp_path, others=1)
+    inputs = np.float32(np.random.default_rng(1).integers(2, size=(64, 1, 16)))
+    inputs[..., :2] = 0
+    np.save(tmp_path / "x.npy", inputs)
+    flags = "--target", "x86-avx2", "--data", tmp_path / "x.npy", "--fix", layer.fixed
+    result = audit(layer.twin, *flags)
+    assert any("weights unchanged" in warning for warning in result["warnings"])
+    np.testing.assert_allclose(layer.fixed_weights(), layer.codes, atol=1e-3)
+
+
+def test_an_amended_model_is_warned_of_the_layers_that_still_saturate(quantize, audit, tmp_path):
+    rnn, target = Recurrent(tmp_path), ("--target", "x86-avx2")
+    made = quantize(rnn.path, *rnn.data, *target, "--amend", rnn.twin, "--remedy", "7-bit=one")
+    left = audit(made.path, *target)["target"]["obstacles"]
+    (warning,) = (each for each in made.analysis["warnings"] if "can saturate" in each)
+    assert len(left) == 2
+    assert all(f"'{each['node']}'" in warning for each in left)
