@@ -1,7 +1,5 @@
 """What `pip install .` calls: the set-up of `./dev`, and then scikit-build-core."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Mapping
@@ -46,7 +44,7 @@ def build_wheel(
         sys.exit(f"Quantscope cannot be built: {error}")
     os.environ.update(build.native_environment())
     # Highway needs GCC 12's libgcc_s. All else would do with manylinux_2_28.
-    settings = {"wheel.tags": "cp310-abi3-manylinux_2_35_x86_64"}
+    settings = {"wheel.tags": "cp314-abi3-manylinux_2_35_x86_64"}
     settings |= {f"cmake.define.{name}": str(value) for name, value in defines.items()}
     return str(
         scikit_build.build_wheel(

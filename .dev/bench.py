@@ -1,7 +1,5 @@
 """`./dev bench`: speed and accuracy beside the peers, diagnosis, passes, targets and the page."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from pathlib import Path

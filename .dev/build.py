@@ -1,7 +1,5 @@
 """Builds the CLI and the page: CMake's presets, pointed at the pinned toolchain."""
 
-from __future__ import annotations
-
 import hashlib
 import shutil
 from pathlib import Path

@@ -6,8 +6,6 @@ usage: conda.py lock SPECS CACHE      prints the solved set, one `name ==version
 A first line like `# platform: linux-aarch64` takes another platform's packages.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 import sys

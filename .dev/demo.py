@@ -1,7 +1,5 @@
 """`./dev demo`: compares the demo pair, then builds the page and a report with the viewer in it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import build

@@ -1,7 +1,5 @@
 """`./dev fuzz`: libFuzzer on each parser, under ASan and UBSan."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Checks that a folder includes only those below it, and that it has its own namespace."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath

@@ -1,7 +1,5 @@
 """`./dev lint` and `./dev format`."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """Gathers the licences of all that the program and the page are built from."""
 
-from __future__ import annotations
-
 import shutil
 from pathlib import Path
 

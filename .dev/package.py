@@ -1,7 +1,5 @@
 """`./dev package`: the wheel, and the archive for hosts without Python."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import tempfile

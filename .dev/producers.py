@@ -1,7 +1,5 @@
 """`./dev test producers`: runs other makers' quantizers, and tests Quantscope on their results."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Unpacks library sources from pinned source archives, running none of the archives' code."""
 
-from __future__ import annotations
-
 import tarfile
 import tempfile
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What every step shares: the folders, announcing a step, and running a program."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import subprocess

@@ -1,10 +1,7 @@
 """`./dev test`: the core's unit tests, the CLI's tests, the page's, and the packages'."""
 
-from __future__ import annotations
-
 import os
 import shlex
-import sys
 from collections.abc import Callable
 
 import build
@@ -42,8 +39,7 @@ def web() -> None:
 
 
 def _test_installing(name: str, **env: str) -> None:
-    if sys.version_info >= (3, 10):
-        env["QUANTSCOPE_TEST_PYTHON"] = sys.executable
+    env["QUANTSCOPE_TEST_PYTHON"] = str(toolchain.newest_python())
     run(toolchain.python() / "python", "-m", "pytest", f"tests/install/test_{name}.py", env=env)
 
 

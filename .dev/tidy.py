@@ -1,7 +1,5 @@
 """Runs clang-tidy on each source file that has not already passed in its present state."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """The pinned toolchain. Each function returns a part's folder, installing it on first use."""
 
-from __future__ import annotations
-
 import hashlib
 import importlib.util
 import os
@@ -143,7 +141,9 @@ def nanobind() -> Path:
 
 
 def providers() -> Path:
-    return _wheels("providers.txt", "Qualcomm's and Intel's execution providers")
+    # Intel builds for no later Python, and only the libraries are used.
+    flags = "--python-version=3.13", "--only-binary=:all:"
+    return _wheels("providers.txt", "Qualcomm's and Intel's execution providers", *flags)
 
 
 def _sources(name: str, what: str, wanted: dict[str, str]) -> Path:
@@ -200,6 +200,10 @@ def python_environment(name: str, what: str) -> Path:
 
 def python() -> Path:
     return python_environment("python.txt", "the Python packages for tests and lint")
+
+
+def newest_python() -> Path:
+    return _conda_prefix("newest-python", "the newest Python") / "bin/python"
 
 
 def torch() -> Path:

@@ -23,7 +23,7 @@ if(NOT EXISTS "${QUANTSCOPE_FONT}")
   message(FATAL_ERROR "Set QUANTSCOPE_FONT to Roboto-Regular.ttf. ./dev build does this for you.")
 endif()
 cmake_path(GET QUANTSCOPE_FONT PARENT_PATH fonts)
-find_program(QUANTSCOPE_NODE node REQUIRED DOC "Node.js 24 or later")
+find_program(QUANTSCOPE_NODE node REQUIRED DOC "Node.js 26 or later")
 file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/web/* ${PROJECT_SOURCE_DIR}/assets/demo/*)
 set(pages ${QUANTSCOPE_OUTPUT_DIR}/web/index.html ${QUANTSCOPE_OUTPUT_DIR}/web/viewer.html)

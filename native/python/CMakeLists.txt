@@ -1,4 +1,4 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind 3 CONFIG REQUIRED)
 
 # What depends on Python's version is in the package nanobind-backend, so one module serves all.

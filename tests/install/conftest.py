@@ -83,5 +83,5 @@ def installs(works, tmp_path):
 
 @pytest.fixture
 def other_python():
-    """The one that started ./dev, which is seldom of the toolchain's version."""
+    """A later one than the toolchain's, with which the module was built."""
     return os.environ.get("QUANTSCOPE_TEST_PYTHON")

@@ -10,6 +10,8 @@ namespace {
 constexpr size_t kLargestInlineBytes = 4096;
 /// The first in which initializers need not be listed as inputs.
 constexpr int64_t kOldestIrVersion = 4;
+/// The newest that ONNX Runtime loads before its release 1.32.
+constexpr int64_t kWidelyLoadedIrVersion = 13;
 
 void write_header(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int>(tensor.type()));
@@ -141,9 +143,9 @@ void write(const Graph& graph, WithShape output_shapes, const Outsource& outsour
 }
 
 /// ONNX stamps every model with its own newest IR version, and a runtime refuses one that is newer
-/// than itself. What we write holds nothing newer than our own copy of ONNX knows.
+/// than itself.
 int64_t ir_version_to_write(const Model& model) {
-  if (model.ir_version > onnx::IR_VERSION) return oldest_ir_version_for(opset_of(model));
+  if (model.ir_version > kWidelyLoadedIrVersion) return oldest_ir_version_for(opset_of(model));
   return std::max(model.ir_version, kOldestIrVersion);
 }
 

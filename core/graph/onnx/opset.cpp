@@ -98,8 +98,8 @@ int64_t newest_opset() {
 }
 
 int64_t oldest_ir_version_for(int64_t opset) {
-  constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{25, 13}, {24, 12}, {23, 11}, {21, 10},
-                                                          {19, 9},  {15, 8},  {12, 7}};
+  constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{28, 14}, {25, 13}, {24, 12}, {23, 11},
+                                                          {21, 10}, {19, 9},  {15, 8},  {12, 7}};
   for (const auto& [first, ir_version] : kFirstOpsets) {
     if (opset >= first) return ir_version;
   }

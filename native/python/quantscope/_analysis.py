@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import html
 import json
 import operator
@@ -8,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ._errors import InputError, nearest
 from ._inputs import PathLike
@@ -21,7 +19,7 @@ from ._tensors import Encoding, LayerTensors
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 _TABLES = "layers outputs weights findings gaps worst_samples ladder unmatched audit passes".split()
 

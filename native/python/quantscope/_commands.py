@@ -1,7 +1,5 @@
 """The public functions. Their other keywords come from the options table."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Mapping, Sized
 from concurrent.futures import Executor

@@ -1,14 +1,12 @@
 """Models, samples and labels, in all the forms that Python has for them, as paths."""
 
-from __future__ import annotations
-
 import io
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from numbers import Integral
-from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, Union, cast, runtime_checkable
+from typing import IO, TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from ._errors import InputError
 from ._keywords import text_of
@@ -31,10 +29,10 @@ class Array(Protocol):
     def __array__(self) -> Any: ...
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Model: TypeAlias = Union[PathLike, "ModelProto"]
+type PathLike = str | os.PathLike[str]
+type Model = PathLike | ModelProto
 #: Paths; or arrays, bare or by the name of their input, for all samples or for each of many.
-Data: TypeAlias = (
+type Data = (
     PathLike
     | Iterable[PathLike]
     | Array
@@ -43,7 +41,7 @@ Data: TypeAlias = (
     | DataReader
 )
 
-_Bytes: TypeAlias = bytes | memoryview
+type _Bytes = bytes | memoryview
 
 
 def is_path(value: object) -> bool:

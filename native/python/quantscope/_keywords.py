@@ -1,7 +1,5 @@
 """A function's keywords as the values of the options table, which the native module checks."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os
@@ -9,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Number
 from pathlib import Path
-from typing import ParamSpec, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from ._errors import Error, InputError, nearest
 from ._table import Option, read_table
 
 #: Texts by the options' names, as options::Values.
-Values: TypeAlias = dict[str, list[str]]
+type Values = dict[str, list[str]]
 
 TABLE = read_table(Path(__file__).with_name("options.json"))
 
@@ -27,9 +25,6 @@ _INSTEAD = {
 }
 #: In Python, a result is always a value and nothing is printed.
 ALWAYS: Values = {"json": ["true"], "quiet": ["true"]}
-
-_Parameters = ParamSpec("_Parameters")
-_Result = TypeVar("_Result")
 
 
 @runtime_checkable
@@ -126,14 +121,14 @@ def errors_in_keywords(command: str) -> Iterator[None]:
         raise
 
 
-def takes_options_of(
+def takes_options_of[**Parameters, Result](
     command: str,
-) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
     """Shows the command's options in a function's signature, its help and its errors."""
 
-    def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.wraps(function)
-        def call(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
             with errors_in_keywords(command):
                 return function(*arguments, **keywords)
 

@@ -4,8 +4,6 @@ A job reads its samples several times, on several threads, and accepts and refus
 whether they are in memory or on disk. So they reach it in their usual formats, under `<memory>`.
 """
 
-from __future__ import annotations
-
 import bisect
 import functools
 import tempfile
@@ -13,7 +11,6 @@ import threading
 import weakref
 from collections.abc import Callable
 from itertools import accumulate
-from typing import TypeAlias
 
 FOLDER = "<memory>"
 #: Copies beyond this size go to a nameless temporary file, so that a reader may be of any length.
@@ -33,7 +30,7 @@ class LazyPart:
         return self._read(*span.indices(self._size)[:2])
 
 
-Part: TypeAlias = bytes | memoryview | LazyPart
+type Part = bytes | memoryview | LazyPart
 
 
 class _Copies:

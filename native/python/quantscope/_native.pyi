@@ -1,6 +1,4 @@
-from typing import TypeAlias
-
-_Values: TypeAlias = dict[bytes, list[bytes]]
+type _Values = dict[bytes, list[bytes]]
 
 # Each result begins with the exit status, and an error message or none.
 

@@ -60,7 +60,7 @@ def add_proto(model: onnx.ModelProto, role: str, memory: Memory) -> str:
         model = _with_external_data(model, f"{role}.onnx.data", memory)
     try:
         return memory.add(f"{role}.onnx", model.SerializeToString())
-    except (EncodeError, ValueError):
+    except EncodeError, ValueError:
         raise InputError(
             f"{role}: it is too large for one file, even without its graph's weights. "
             "Save it with external data, and give its path."

@@ -1,7 +1,5 @@
 """Calls the native module, with the GIL released and Ctrl-C heard."""
 
-from __future__ import annotations
-
 import io
 import os
 import reprlib
@@ -9,7 +7,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from ._errors import Error, InputError, VerificationError
 from ._keywords import Values
@@ -19,13 +17,11 @@ from ._tensors import Encoding, LayerTensors
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Arrays: TypeAlias = dict[str, "NDArray[Any]"]
+type Arrays = dict[str, NDArray[Any]]
 #: Given the reference's and the candidate's outputs for a sample: how far they agree, from 0 to 1.
-Metric: TypeAlias = Callable[[Arrays, Arrays], SupportsFloat]
+type Metric = Callable[[Arrays, Arrays], SupportsFloat]
 #: Given a stage, how much of it is done, and its total, which is 0 if it is not known.
-Progress: TypeAlias = Callable[[str, int, int], object]
-
-_Result = TypeVar("_Result")
+type Progress = Callable[[str, int, int], object]
 
 _ERRORS: dict[int, type[Error]] = {1: VerificationError, 2: InputError}
 
@@ -55,7 +51,7 @@ def _agreement(value: Any) -> float:
     try:
         # Comparing a batch of one gives an array of one, which float() refuses.
         return float(value.item() if hasattr(value, "item") else value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"metric: it returned {reprlib.repr(value)}. Return one number, from 0 to 1."
         ) from None
@@ -120,13 +116,13 @@ class _Listener:
         self.transcript.model = Path(os.fsdecode(model)).absolute() if model else None
 
 
-def _call(
+def _call[Result](
     listener: _Listener,
-    function: Callable[[], tuple[int, bytes, _Result]],
+    function: Callable[[], tuple[int, bytes, Result]],
     survives_interrupt: bool = False,
-) -> _Result:
+) -> Result:
     """With `survives_interrupt`, Ctrl-C is not raised if the job still ends with a result."""
-    outcome: list[tuple[int, bytes, _Result]] = []
+    outcome: list[tuple[int, bytes, Result]] = []
     ended = threading.Event()
 
     def work() -> None:

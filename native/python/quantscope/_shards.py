@@ -1,7 +1,5 @@
 """Spreads a command's samples over an executor, as `--shard` does over a job scheduler."""
 
-from __future__ import annotations
-
 from concurrent.futures import CancelledError, Executor, as_completed
 from pathlib import Path
 

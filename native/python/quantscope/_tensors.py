@@ -1,7 +1,5 @@
 """What a result tells of single tensors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
