@@ -71,7 +71,7 @@ std::string describe(const Proof& proof) {
   const auto change = [](const char* figure, Change of, auto text) {
     return std::format("{} goes from {} to {}", figure, text(of.before), text(of.after));
   };
-  if (proof.wer && proof.kl)
+  if (proof.wer && proof.kl && std::max(proof.wer->before, proof.wer->after) > 0)
     return change("word error rate", *proof.wer, percent) + ", and the " +
            change("KL divergence", *proof.kl, kl_text);
   if (proof.kl) return change("KL divergence", *proof.kl, kl_text);

@@ -105,6 +105,9 @@ struct Hypothesis {
   /// False for a fault of the target or the device, on which impact is not measured. The cause must
   /// then put its worst suspects first itself.
   bool shows_in_impact = true;
+  /// Each suspect is certainly at fault, so all get the remedy, even where other noise hides its
+  /// gain.
+  bool is_certain = false;
 };
 
 /// "−2.12 to 2.64"

@@ -181,7 +181,8 @@ class Investigation {
                              [&](const Suspect& each) { return context_.impacts[each.layer]; });
     const double own = impact_of(suspects);
     std::erase_if(suspects, [&](const Suspect& each) {
-      return impact_of(each) < kNegligible * own / static_cast<double>(suspects.size());
+      return !hypothesis.is_certain &&
+             impact_of(each) < kNegligible * own / static_cast<double>(suspects.size());
     });
     const double all = std::accumulate(context_.impacts.begin(), context_.impacts.end(), 0.0);
     if (own < kWorthATrial * std::min(all, std::pow(10, -screened_.sqnr_db / 10))) suspects.clear();
@@ -288,7 +289,8 @@ class Investigation {
       if (!fix.everywhere) masked_.push_back(std::move(candidate));
       return;
     }
-    if (!fix.everywhere) keep_fewest(candidate.hypothesis.suspects, fix);
+    if (!fix.everywhere && !candidate.hypothesis.is_certain)
+      keep_fewest(candidate.hypothesis.suspects, fix);
     candidate.remedy = plan_for(fix, candidate.hypothesis.suspects);
     candidate.remedy = at_no_cost_everywhere(candidate.remedy);
     // A broad remedy also fixes a fault that was found already, and must add a gain of its own.

@@ -9,6 +9,7 @@ namespace quantscope::quantize {
 
 /// In the order in which they take effect, whatever the order in which they were asked for.
 enum class EditKind : uint8_t {
+  smoothing,
   activation,
   equalization,
   ranges,
@@ -26,6 +27,7 @@ enum class EditKind : uint8_t {
   float_inputs,
   to_float,
   last_rounding,
+  last_biases,
   settling,
 };
 
@@ -38,6 +40,7 @@ struct EditTraits {
 
 /// In the order of EditKind.
 inline constexpr auto kEditTraits = std::to_array<EditTraits>({
+    {"smooth", "smooth the operands of {}", true},
     {"activation", "put back the activation of {}"},
     {"equalize", "equalize the channels of {}", true},
     {"ranges", "calibrate {} anew", true},
@@ -57,6 +60,7 @@ inline constexpr auto kEditTraits = std::to_array<EditTraits>({
      true},
     {"float", "keep {} in float", false, true},
     {"round-last", "tune the rounding of {} to the quantized activations", true},
+    {"biases-last", "correct the biases of {} in sequence, on the quantized activations", true},
     {"settle", "choose encodings that the target keeps"},
 });
 

@@ -97,14 +97,10 @@ ByName<size_t> rows_of_all_tensors(const Graph& graph, ByName<size_t> rows) {
   return rows;
 }
 
-void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
-                        EditablePair& models) {
+/// Gives the layers, which have only their descriptions, their parts of the graph.
+void fill_layers(ByName<size_t> row_of, EditablePair& models) {
   const Graph& graph = models.graph();
-  for (const LayerResult& row : mapping.rows) {
-    models.layers.push_back(
-        {row.tensor, row.node, row.op_type, row.inputs, row.block, row.role.value_or("")});
-  }
-  models.layer_of = rows_of_all_tensors(graph, mapping.row_of);
+  models.layer_of = rows_of_all_tensors(graph, std::move(row_of));
   const auto layer_of = [&](const std::string& tensor) {
     const auto found = models.layer_of.find(tensor);
     return found == models.layer_of.end() ? nullptr : &models.layers[found->second];
@@ -120,7 +116,7 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
     PairedLayer* layer = layer_of(node.outputs[0]);
     if (!layer) continue;
     layer->nodes.push_back(at);
-    if (dropped.contains(node.outputs[0])) layer->dropped_activation = at;
+    if (models.dropped_activations.contains(node.outputs[0])) layer->dropped_activation = at;
     std::ranges::copy_if(node.inputs, std::back_inserter(layer->constants), [&](const auto& name) {
       return graph.constant(name) && graph.constant(name)->type() == ElementType::float32;
     });
@@ -132,6 +128,14 @@ void find_paired_layers(const ReferenceMapping& mapping, const NameSet& dropped,
   models.groups = find_range_groups({models.exact, models.given.encodings}, {});
   std::erase_if(models.groups,
                 [&](const RangeGroup& group) { return !layer_of(group.tensors[0]); });
+}
+
+void find_paired_layers(const ReferenceMapping& mapping, EditablePair& models) {
+  for (const LayerResult& row : mapping.rows) {
+    models.layers.push_back(
+        {row.tensor, row.node, row.op_type, row.inputs, row.block, row.role.value_or("")});
+  }
+  fill_layers(mapping.row_of, models);
   infer_scheme(models);
 }
 
@@ -164,11 +168,11 @@ EditablePair make_editable(const align::ModelPair& pair, const Model& reference,
       encodings.tensors.empty() && encodings.nodes.empty() && !encodings.opaque.empty())
     refuse_opaque(models.given);
   ReferenceMapping mapping = map_to_reference(pair, reference, models.given, sample, host);
-  const NameSet dropped = add_clamps(mapping.clamps, models);
+  models.dropped_activations = add_clamps(mapping.clamps, models);
   for (auto& [name, values] : mapping.constants) {
     if (models.graph().constant(name)) models.exact.graph.constants[name] = std::move(values);
   }
-  find_paired_layers(mapping, dropped, models);
+  find_paired_layers(mapping, models);
   keep_own_weights_if_foreign(models);
   models.outputs = std::move(mapping.outputs);
   models.task_evidence = std::move(mapping.task_evidence);
@@ -188,7 +192,7 @@ EditablePair pair_with_itself(EncodedModel quantized) {
                     .op_type = std::string(layer.op_type())});
     for (const size_t input : layer.inputs) row.inputs.push_back(layers[input].tensor);
   }
-  find_paired_layers(own, {}, models);
+  find_paired_layers(own, models);
   return models;
 }
 
@@ -237,6 +241,15 @@ EditablePair pair_to_quantize(Model model, const QuantLayout& layout) {
     models.layers.push_back(std::move(layer));
   }
   return models;
+}
+
+void find_layers_anew(EditablePair& models) {
+  for (PairedLayer& layer : models.layers) {
+    layer.nodes.clear();
+    layer.tensors.clear();
+    layer.constants.clear();
+  }
+  fill_layers(models.layer_of, models);
 }
 
 Grid weight_grid(const EditablePair& models, const Encoding& weight) {

@@ -49,6 +49,7 @@ struct EditablePair {
   EncodedModel given;  ///< computes what the quantized model does, but takes and yields numbers
   Model exact;         ///< with the reference's constants and activations, and static types
   NameSet coded_ends;  ///< the inputs and outputs that the quantized model has as codes
+  NameSet dropped_activations;      ///< the results of the reference's clamps that it lacks
   std::vector<PairedLayer> layers;  ///< in graph order
   ByName<size_t> layer_of;          ///< for each activation
   std::vector<RangeGroup> groups;
@@ -87,6 +88,9 @@ EditablePair pair_with_itself(EncodedModel quantized);
 /// must include that of `plan_for`. The model is the one that the layout's layers point into. The
 /// layout must outlive the pair.
 EditablePair pair_to_quantize(Model model, const QuantLayout& layout);
+
+/// After nodes were added to both graphs. Each layer keeps its place and its tensors.
+void find_layers_anew(EditablePair& models);
 
 /// The codes that the model's scheme allows a weight with this encoding.
 Grid weight_grid(const EditablePair& models, const Encoding& weight);

@@ -12,6 +12,7 @@
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/block_edits.h"
 #include "core/quantize/encode.h"
+#include "core/quantize/smoothed_pair.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/scales.h"
 #include "core/targets/settle.h"
@@ -131,6 +132,18 @@ bool has_same_codes(const EncodedModel& a, const EncodedModel& b, const std::str
 
 }  // namespace
 
+struct PlanBuilder::ForSmoothed {
+  ForSmoothed(SmoothedPair made, const PlanBuilder& outer)
+      : pair(std::move(made)), builder(pair.models, outer.samples_, outer.target_, outer.host_) {}
+
+  QuantPlan rest_of(const QuantPlan& plan) const {
+    return plan.part(activation, settling) + pair.edits;
+  }
+
+  SmoothedPair pair;
+  PlanBuilder builder;
+};
+
 PlanBuilder::PlanBuilder(const EditablePair& models, std::optional<SampleSet> samples,
                          const targets::Target* target, const Host& host)
     : models_(models), samples_(std::move(samples)), target_(target), host_(host) {}
@@ -198,6 +211,17 @@ QuantLayout PlanBuilder::inferred_layout(const QuantPlan& plan, QuantizeSettings
     return false;
   });
   return {graph, std::move(layers), seen, settings};
+}
+
+PlanBuilder::ForSmoothed& PlanBuilder::smoothed(const QuantPlan& whole) {
+  QuantPlan plan = whole.part(smoothing, smoothing) + whole.part(per_channel, per_channel);
+  if (!last_smoothed_ || last_smoothed_->first != plan) {
+    last_smoothed_.reset();
+    auto made =
+        std::make_shared<ForSmoothed>(smooth_pair(models_, plan, samples_.value(), host_), *this);
+    last_smoothed_.emplace(std::move(plan), std::move(made));
+  }
+  return *last_smoothed_->second;
 }
 
 const Rescaled& PlanBuilder::equalized(const QuantPlan& whole) {
@@ -367,20 +391,22 @@ void PlanBuilder::adjust_weights(const QuantPlan& plan, Draft& draft) {
 }
 
 void PlanBuilder::round_weights(const QuantPlan& plan, EditKind kind, Draft& draft) {
-  if (!plan.has_any(kind)) return;
   const GraphIndex index(models_.graph());
   const targets::Target* target = plan.has_any(settling) ? target_ : nullptr;
   std::vector<LayerToTune> layers;
   for (size_t at = 0; at < models_.layers.size(); ++at) {
     const std::optional<LinearLayer>& linear = models_.layers[at].linear;
-    if (!linear || !plan.has(kind, at) || !is_tunable(*linear, index, draft.encoded.encodings))
+    if (!linear || !is_tunable(*linear, index, draft.encoded.encodings)) continue;
+    const bool keeps_codes = !plan.has(kind, at);
+    if (keeps_codes &&
+        !(kind == last_rounding && plan.has(last_biases, at) && linear->takes_bias()))
       continue;
     Grid grid =
         grid_of_weights(plan, at, *encoding_in(draft.encoded, linear->weight_name(index.graph())));
     grid.power_of_two |= target && target->weights.power_of_two;
     const bool may_rescale = (!target || target->scales == targets::Derivation::kept) &&
                              !has_safe_pairs(plan, at, models_);
-    layers.push_back({&*linear, grid, may_rescale});
+    layers.push_back({&*linear, grid, may_rescale, keeps_codes});
   }
   if (layers.empty()) return;
 
@@ -415,12 +441,12 @@ const Draft& PlanBuilder::fitted(const QuantPlan& whole) {
   encode_weights(plan, draft);
   if (plan.has_any(settling)) {
     encode_biases(draft);
-    const bool changes_biases = !plan.part(biases, last_rounding).empty();
+    const bool changes_biases = !plan.part(biases, last_biases).empty();
     (changes_biases ? targets::choose_with_room_for_biases : targets::choose_for)(draft.encoded,
                                                                                   *target_);
   }
   adjust_weights(plan, draft);
-  round_weights(plan, rounding, draft);
+  if (plan.has_any(rounding)) round_weights(plan, rounding, draft);
   return last.emplace(std::move(plan), std::move(draft)).second;
 }
 
@@ -483,10 +509,14 @@ void PlanBuilder::encode_biases(Draft& draft) const {
 }
 
 Draft PlanBuilder::draft(const QuantPlan& plan) {
+  if (plan.has_any(smoothing)) {
+    ForSmoothed& other = smoothed(plan);
+    return other.builder.draft(other.rest_of(plan));
+  }
   Draft draft = fitted(plan);
   raise_precision(plan, draft);
   encode_biases(draft);
-  if (plan.has_any(last_rounding)) {
+  if (!plan.part(last_rounding, last_biases).empty()) {
     round_weights(plan, last_rounding, draft);
     encode_biases(draft);
   }
@@ -500,6 +530,12 @@ EncodedModel PlanBuilder::finish(EncodedModel draft, const QuantPlan& plan) cons
   drop_unused(draft.model.graph);
   if (!plan.has_any(settling)) return draft;
   return targets::settle(std::move(draft), *target_).model;
+}
+
+std::vector<size_t> PlanBuilder::changed_by(const QuantPlan& plan) {
+  if (!plan.has_any(smoothing)) return changed_layers(models_, models_.given, draft(plan).encoded);
+  ForSmoothed& other = smoothed(plan);
+  return other.builder.changed_by(other.rest_of(plan));
 }
 
 std::vector<size_t> changed_layers(const EditablePair& models, const EncodedModel& before,

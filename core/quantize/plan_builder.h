@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -9,7 +10,8 @@
 
 namespace quantscope::quantize {
 
-/// A plan's model before a target has the last word. It has the pair's tensors and nodes.
+/// A plan's model before a target has the last word. It has the pair's tensors and nodes, and
+/// any that smoothing added.
 struct Draft {
   EncodedModel encoded;
   Rescaled source;  ///< the float model that it stands for
@@ -38,11 +40,15 @@ class PlanBuilder {
   /// says so, which may add nodes.
   EncodedModel build(const QuantPlan& plan) { return finish(draft(plan).encoded, plan); }
   EncodedModel finish(EncodedModel draft, const QuantPlan& plan) const;
+  /// The layers that compute anything else with the plan than in the given model.
+  std::vector<size_t> changed_by(const QuantPlan& plan);
 
  private:
+  struct ForSmoothed;
   template <typename Result>
   using Memo = std::optional<std::pair<QuantPlan, Result>>;
 
+  ForSmoothed& smoothed(const QuantPlan& whole);
   /// Up to `rounding`: the costly part, which does not depend on the activations' widths.
   const Draft& fitted(const QuantPlan& whole);
   const Rescaled& equalized(const QuantPlan& whole);
@@ -71,6 +77,7 @@ class PlanBuilder {
   std::optional<calibrate::Importance> importance_;  ///< unless the pair's layout has it
   const calibrate::Statistics* fitted_ = nullptr;
   const calibrate::Statistics* for_ranges_ = nullptr;
+  Memo<std::shared_ptr<ForSmoothed>> last_smoothed_;
   Memo<Rescaled> last_equalized_;
   Memo<Draft> last_fitted_;
   Memo<Draft> last_rounded_;

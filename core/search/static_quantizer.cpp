@@ -222,6 +222,10 @@ class StaticQuantizer {
     if (context_.settings.finetune_level == 3 &&
         (tune_first(layers.size(), "round_all_layers") || worst == layers.size()))
       return;
+    const auto takes_bias = [&](size_t at) { return layout_.layers[at].linear->takes_bias(); };
+    attempt({"correct_biases_in_sequence", "corrected",
+             constant(static_cast<size_t>(std::ranges::count_if(layers, takes_bias)))},
+            {{last_biases}});
     tune_first(worst, "round_worst_layers");
   }
 
@@ -317,10 +321,16 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
   }
   if (smoothable.empty()) return std::move(plain).finish();
 
-  auto [smoothed, tensors] = quantize::smooth(
-      source, smoothable,
-      calibrate::observe_features(source, smoothable, context.split->fitting(), context.host),
-      settings.scheme);
+  const GraphIndex index(source.graph);
+  ByName<quantize::Divisors> divisors;
+  for (const auto& [name, seen] :
+       calibrate::observe_features(source, smoothable, context.split->fitting(), context.host))
+    divisors[name] = quantize::smoothing_divisors(name, seen, index, settings.scheme);
+  auto [smoothed, operands, norm_constants] = quantize::smooth(source, divisors);
+  std::vector<std::string> tensors;
+  for (const std::string& name : smoothable) {
+    if (operands.contains(name)) tensors.push_back(operands.at(name));
+  }
   if (tensors.empty()) return std::move(plain).finish();
   const calibrate::Calibration own = recalibrated(calibration, smoothed.model, tensors, context);
   StaticQuantizer other(place(std::move(smoothed.model), own.all, settings, repeated), own, context,

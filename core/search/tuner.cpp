@@ -211,6 +211,7 @@ void Tuner::quantize_anew(const std::string& step, quantize::Format format) {
 
 void Tuner::run() {
   try_free("ranges", {{activation}, {ranges}, {weights}});
+  if (search_.allows(smoothing)) try_free("smoothing", {{smoothing}});
   try_free("equalization", {{equalization}});
   try_free("bias correction", {{biases}});
   // It takes longest, and so waits if the activations' noise would hide its gain.

@@ -272,7 +272,7 @@ def test_fixing_ends_the_saturation_of_dynamic_layers_at_every_depth(audit, tmp_
 
 
 class Dynamic:
-    """One dynamic product with one scale. Only its first channel can saturate, and only a little."""
+    """One dynamic product with one scale. Only its first channel can saturate, by a little."""
 
     def __init__(self, folder, others):
         rng = np.random.default_rng(0)

@@ -267,3 +267,19 @@ def test_memory_does_not_grow_with_the_samples(bench, rng, tmp_path, command):
     )
     # Each sample's output has 4 MB.
     assert many - few < 16e6
+
+
+def test_biases_in_sequence_take_out_an_earlier_layers_shift(quantize, bench, rng):
+    """Only the second layer is corrected. The shift comes from the first one's coarse weights."""
+    graph = """g (float[1, 32] x) => (float[1, 32] features) {
+        a = Gemm(x, w1, b1)
+        features = Gemm(a, w2, b2)
+    }"""
+    constants = {f"w{i}": rng.normal(size=(32, 32)) / 4 for i in (1, 2)}
+    constants |= {f"b{i}": rng.normal(size=32) for i in (1, 2)}
+    two = bench(models.parse(graph, opset=21, **constants), rng.normal(3, 0.2, size=(200, 1, 32)))
+    given = two.quantize("given", weight_type=ortq.QuantType.QInt4)
+    amend = two.path, *two.data, "--amend", given, "--no-diagnosis", "--remedy"
+    alone = quantize(*amend, "biases=features").sqnr_db(two.model, two.samples)
+    in_sequence = quantize(*amend, "biases-last=features").sqnr_db(two.model, two.samples)
+    assert in_sequence > alone + 10

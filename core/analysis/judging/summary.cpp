@@ -169,7 +169,10 @@ Lines finding_lines(const Finding& finding) {
                              finding.cause, place)};
   if (finding.remedy.summary.empty()) return lines;
   lines.push_back("Remedy: " + finding.remedy.summary);
-  if (finding.proof) lines.back() += std::format(" With it, the {}.", describe(*finding.proof));
+  if (const std::optional<Proof>& proof = finding.proof) {
+    lines.back() +=
+        std::format(" With it, the {} on {}.", describe(*proof), counted(proof->samples, "sample"));
+  }
   return lines;
 }
 

@@ -7,6 +7,7 @@
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/causes/thresholds.h"
+#include "core/quantize/smoothed_pair.h"
 
 namespace quantscope::diagnose {
 
@@ -22,6 +23,8 @@ Hypothesis suspect_diffuse_noise(const CauseContext& context) {
           "No one layer accounts for the loss: the worst of {}, '{}', has {} of all impact.",
           counted(layers.size(), "layer"), context.layer(layers[0]).name,
           percent(context.impacts[layers[0]] / total))};
+  if (!quantize::tensors_to_smooth(context.models, {{smoothing}}).empty())
+    hypothesis.fixes.insert(hypothesis.fixes.begin() + 1, {{smoothing, per_channel}, true});
   size_t elements = 0;
   for (const size_t at : layers) {
     hypothesis.suspects.push_back({at});

@@ -10,7 +10,7 @@
 namespace quantscope::diagnose {
 
 Hypothesis suspect_mask_in_range(const CauseContext& context) {
-  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::to_float}}}};
+  Hypothesis hypothesis{.fixes = {{{quantize::EditKind::to_float}}}, .is_certain = true};
   const NameSet masked = masked_tensors(context.graph());
   std::vector<size_t> carriers;
   for (const quantize::RangeGroup& group : context.models.groups) {

@@ -25,10 +25,8 @@ std::vector<std::string> words_without_effect(std::span<const std::string> words
   const quantize::EditablePair& models = search.models();
   const GraphIndex index(models.graph());
   const auto changed_by = [&](quantize::EditKind kind) {
-    if (kind != rounding && kind != last_rounding) {
-      return quantize::changed_layers(models, models.given,
-                                      search.builder().draft(plan.part(kind, kind)).encoded);
-    }
+    if (kind != rounding && kind != last_rounding)
+      return search.builder().changed_by(plan.part(kind, kind));
     // Tuning takes too long to be done twice.
     std::vector<size_t> tunable;
     for (size_t at = 0; at < models.layers.size(); ++at) {
@@ -207,8 +205,9 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
   const targets::Target* target = search.deployment().target;
   keep_loadable(amended, target, runtime, remarks);
   if (const std::optional<bool> branch = search.branch()) {
-    // Equalized weights suit only the ranges of their own branch.
-    const bool shares_weights = !plan.has_any(quantize::EditKind::equalization);
+    // Rescaled weights suit only the ranges and factors of their own branch.
+    const bool shares_weights = !plan.has_any(quantize::EditKind::equalization) &&
+                                !plan.has_any(quantize::EditKind::smoothing);
     amended = {merge_branches(given, *branch, amended, shares_weights)};
     remarks.notes.push_back(std::format(
         "The remedies were fitted to the If's {}-branch, which the samples take. The other {}.",

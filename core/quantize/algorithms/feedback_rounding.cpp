@@ -22,9 +22,12 @@ using Eigen::Index;
 using Matrix = Eigen::MatrixXf;
 using Vector = Eigen::VectorXf;
 using Columns = Eigen::Ref<const Matrix>;  ///< patches
+using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic>;
 
 /// Work is cut into slices of one size whatever the number of threads, so that its sums are too.
 constexpr Index kSlice = 128;
+/// With so many weights for each patch, H and its separable form count the same.
+constexpr float kScarcityOfEqualTrust = 0.25F;
 
 void for_each_slice(Index size, const Workers& workers,
                     const std::function<void(Index, Index)>& work) {
@@ -65,9 +68,33 @@ class PatchProducts {
   const MatrixProducts& runtime_;
 };
 
-/// The lower triangle of L, for the patches in the columns. Few patches show chance correlations,
-/// so H is drawn towards its diagonal in proportion to their scarcity. Empty if they do not vary.
-Matrix factor_of(const Columns& patches, const PatchProducts& products, const Workers& workers) {
+/// Moves H by this share towards C ⊗ T, where C holds the correlations between channels and T those
+/// between a kernel's taps. That form has far fewer numbers to estimate from the same patches.
+void draw_towards_separable(Matrix& gram, const Permutation& order, Index taps, float share) {
+  const Eigen::ArrayXi channel = order.indices().array() / static_cast<int>(taps);
+  const Eigen::ArrayXi tap = order.indices().array() - channel * static_cast<int>(taps);
+  Matrix of_channels = Matrix::Zero(gram.rows() / taps, gram.rows() / taps);
+  Matrix of_taps = Matrix::Zero(taps, taps);
+  for (Index j = 0; j < gram.cols(); ++j) {
+    for (Index i = 0; i < gram.rows(); ++i) {
+      if (tap[i] == tap[j]) of_channels(channel[i], channel[j]) += gram(i, j);
+      if (channel[i] == channel[j]) of_taps(tap[i], tap[j]) += gram(i, j);
+    }
+  }
+  of_taps *= share / gram.trace();
+  for (Index j = 0; j < gram.cols(); ++j) {
+    for (Index i = 0; i < gram.rows(); ++i) {
+      gram(i, j) =
+          (1 - share) * gram(i, j) + of_channels(channel[i], channel[j]) * of_taps(tap[i], tap[j]);
+    }
+  }
+}
+
+/// The lower triangle of L, for the patches in the columns, whose rows are in this order. Few
+/// patches show chance correlations, so H is drawn towards simpler forms in proportion to their
+/// scarcity. Empty if they do not vary.
+Matrix factor_of(const Columns& patches, const Permutation& order, Index taps,
+                 const PatchProducts& products, const Workers& workers) {
   const Index size = patches.rows();
   Matrix gram(size, size);
   for_each_slice(size, workers, [&](Index first, Index count) {
@@ -76,6 +103,8 @@ Matrix factor_of(const Columns& patches, const PatchProducts& products, const Wo
   });
   const float scarcity = static_cast<float>(size) / static_cast<float>(patches.cols());
   const float mean = gram.diagonal().mean();
+  if (taps > 1 && taps < size && std::isnormal(mean))
+    draw_towards_separable(gram, order, taps, scarcity / (scarcity + kScarcityOfEqualTrust));
   gram.diagonal() *= 1.002F + 0.2F * scarcity;
   gram.diagonal().array() += mean * (0.001F + 0.02F * scarcity);
   if (!std::isnormal(mean) || Eigen::LLT<Eigen::Ref<Matrix>>(gram).info() != Eigen::Success) {
@@ -144,16 +173,18 @@ Attempt round_rows(const Matrix& targets, const Matrix& factor, std::span<const 
 }
 
 /// A weight was rounded before the errors of the earlier ones were known. So each is visited again,
-/// and moved to the code with the least error while all others stay. There is a grid for each
-/// weight.
+/// and moved to the code with the least error while all others stay.
 void revisit(const Matrix& targets, const Matrix& gram, std::span<const RowGrid> grids,
-             Matrix& rounded) {
+             Attempt& attempt) {
   constexpr int kRevisits = 2;
+  Matrix& rounded = attempt.rounded;
+  const Index per_row = std::ssize(grids) / targets.rows();
   Matrix slopes = gram * (targets - rounded).transpose();
   for (Index row = 0; row < targets.rows(); ++row) {
+    const float scale_factor = attempt.scales[row] / grids[row * per_row].scale;
     for (int pass = 0; pass < kRevisits; ++pass) {
       for (Index k = targets.cols(); k-- > 0;) {
-        const float near = nearest_on(grids[row * targets.cols() + k], 1,
+        const float near = nearest_on(grids[row * per_row + std::min(k, per_row - 1)], scale_factor,
                                       rounded(row, k) + slopes(k, row) / gram(k, k));
         if (near == rounded(row, k)) continue;
         slopes.col(row) -= (near - rounded(row, k)) * gram.col(k);
@@ -199,8 +230,6 @@ Vector token_weights(const Columns& patches) {
   if (!std::isnormal(limit)) return Vector::Ones(norms.size());
   return limit / norms.array().max(limit);
 }
-
-using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic>;
 
 /// For the rows from `first` on, in the order of `targets`. The later weights make up for part of
 /// an error, and the square of L's diagonal is the cost of what remains.
@@ -277,13 +306,14 @@ RoundedRows round_with_feedback(RoundingProblem problem, const MatrixProducts& r
   }
   const Eigen::Map<Matrix>& lost = exact;
   const Matrix weights = stored * order;
-  Matrix factor = factor_of(noisy, products, workers);
+  Matrix factor =
+      factor_of(noisy, order, static_cast<Index>(problem.kernel_size), products, workers);
   const bool has_correlations = factor.size() > 0;
   // That leaves every weight at its nearest code.
   if (!has_correlations) factor = Matrix::Identity(size, size);
 
   Matrix gram;
-  if (problem.block_grids) {
+  if (problem.revisits) {
     const Matrix lower = factor.triangularView<Eigen::Lower>();
     gram = lower.triangularView<Eigen::Lower>() * lower.transpose();
   }
@@ -297,7 +327,7 @@ RoundedRows round_with_feedback(RoundingProblem problem, const MatrixProducts& r
     if (has_correlations) targets += compensation(missed, drawn, factor, products);
     const std::vector<RowGrid> grids = grids_for(problem, first, targets, factor, order);
     Attempt best = best_attempt(targets, factor, grids, problem.scale_factors);
-    if (problem.block_grids) revisit(targets, gram, grids, best.rounded);
+    if (problem.revisits) revisit(targets, gram, grids, best);
     if (problem.may_rescale)
       match_spread(missed + products.plain(own, drawn), products.plain(best.rounded, drawn), best);
     stored.middleRows(first, height) = best.rounded * order.transpose();

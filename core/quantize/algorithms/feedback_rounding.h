@@ -13,6 +13,7 @@ namespace quantscope::quantize {
 /// Output channels that read the same inputs. Matrices are stored a row or a patch after the other.
 struct RoundingProblem {
   size_t rows = 0;
+  size_t kernel_size = 1;      ///< a row has so many weights for one input channel after the other
   std::vector<RowGrid> grids;  ///< one for each row, unless there is `block_grids`
   std::vector<float> weights;
   std::vector<float> exact_patches;  ///< as the float model feeds the layer
@@ -30,6 +31,7 @@ struct RoundingProblem {
       block_grids;
   /// Empty, or for each patch but the means, what each row's result should have on top of its own.
   std::vector<float> owed_results;
+  bool revisits = false;    ///< each code is chosen again at the end, which pays under 8 bits
   bool are_tokens = false;  ///< a few patches may be hundreds of times the size of the others
 };
 

@@ -27,8 +27,6 @@ constexpr int kThresholds = 16;
 /// A smaller gain, of half a decibel, is not worth a multiplication at run time.
 constexpr double kLeastNoiseRatio = 0.89;
 
-using Divisors = std::vector<float>;
-
 class ProductNoise {
  public:
   ProductNoise(const calibrate::Features& seen, std::vector<LinearLayer> readers,
@@ -227,38 +225,52 @@ std::vector<std::string> smoothable_tensors(const Graph& graph, const std::vecto
   return tensors;
 }
 
-Smoothed smooth(const Model& model, const std::vector<std::string>& tensors,
-                const ByName<calibrate::Features>& features, const Scheme& scheme) {
+std::vector<LinearLayer> products_reading(const std::string& tensor, const GraphIndex& index) {
+  std::vector<LinearLayer> products;
+  for (const Node* reader : index.value_readers(tensor)) {
+    const std::optional<LinearLayer> layer = LinearLayer::of(*reader, index);
+    if (layer && is_matrix_product(reader->op_type) && reader->input(0) == tensor &&
+        index.sole_reader(reader->input(1)))
+      products.push_back(*layer);
+  }
+  return products;
+}
+
+Divisors smoothing_divisors(const std::string& tensor, const calibrate::Features& seen,
+                            const GraphIndex& index, const Scheme& scheme) {
+  if (seen.rows == 0) return {};
+  return ProductNoise(seen, products_reading(tensor, index), index.graph(), scheme).best_divisors();
+}
+
+Smoothed smooth(const Model& model, const ByName<Divisors>& divisors_of) {
   const GraphIndex index(model.graph);
   Smoothed result{{model}};
   Graph& graph = result.source.model.graph;
   Names names(graph);
   ByName<Node> multipliers;
-  for (const std::string& name : tensors) {
-    if (features.at(name).rows == 0) continue;
-    std::vector<LinearLayer> readers;
-    std::vector<size_t> positions;
-    for (const Node* reader : index.value_readers(name)) {
-      readers.push_back(LinearLayer::of(*reader, index).value());
-      positions.push_back(index.position(*reader));
-    }
-    const Divisors divisors =
-        ProductNoise(features.at(name), readers, model.graph, scheme).best_divisors();
+  for (const auto& [name, divisors] : divisors_of) {
     if (divisors.empty()) continue;
+    const std::vector<LinearLayer> readers = products_reading(name, index);
+    std::vector<size_t> positions;
     for (const LinearLayer& layer : readers) {
+      positions.push_back(index.position(layer.node(model.graph)));
       graph.constants[layer.weight_name(graph)] =
           layer.matrix().scale(layer.weight(graph), Divisors(), divisors);
     }
 
     std::vector<float> gains;
     for (const float divisor : divisors) gains.push_back(1 / divisor);
-    const Node* writer = index.producer(name);
+    // The writer may take the factors only if nothing else reads its result.
+    const bool is_shared =
+        index.is_output(name) || index.value_readers(name).size() > readers.size();
+    const Node* writer = is_shared ? nullptr : index.producer(name);
     std::string smoothed = name;
     if (const std::vector<std::string> affine = affine_constants(writer, gains.size(), index);
         !affine.empty()) {
       for (const std::string& each : affine)
         graph.constants[each] =
             align::scale_channels(graph.constants[each], 0, align::Factors(gains));
+      std::ranges::copy(affine, std::back_inserter(result.norm_constants));
     } else {
       const std::string factors = names.fresh(name + "_smoothing");
       graph.constants.emplace(factors, Tensor::of({std::ssize(gains)}, gains));
@@ -270,7 +282,8 @@ Smoothed smooth(const Model& model, const std::vector<std::string>& tensors,
         multipliers.emplace(name, Node{"", "Mul", "", {name, factors}, {smoothed}});
       }
     }
-    result.source.gains.emplace(result.tensors.emplace_back(smoothed), std::move(gains));
+    result.operands.emplace(name, smoothed);
+    result.source.gains.emplace(smoothed, std::move(gains));
   }
   insert_behind_writers(graph, std::move(multipliers));
   return result;

@@ -16,14 +16,24 @@ ByName<std::string> give_products_own_operands(Graph& graph, const std::vector<L
 /// the layers read, each with weights of its own.
 std::vector<std::string> smoothable_tensors(const Graph& graph, const std::vector<Layer>& layers);
 
+/// The matrix products whose weights can make up for a factor on each feature of the tensor.
+std::vector<LinearLayer> products_reading(const std::string& tensor, const GraphIndex& index);
+
+/// One for each feature of a tensor.
+using Divisors = std::vector<float>;
+
+/// Those that lower the noise of the tensor's products most. Empty if none lower it enough.
+Divisors smoothing_divisors(const std::string& tensor, const calibrate::Features& seen,
+                            const GraphIndex& index, const Scheme& scheme);
+
 struct Smoothed {
   Rescaled source;
-  std::vector<std::string> tensors;  ///< what the products read now, in graph order
+  ByName<std::string> operands;  ///< for each smoothed tensor, what its products read now
+  std::vector<std::string> norm_constants;  ///< those that took a tensor's divisors
 };
 
-/// Narrows the widest features of each observed tensor, and widens the weights that read them, as
-/// far as that lowers the noise of the products. The model computes the same.
-Smoothed smooth(const Model& model, const std::vector<std::string>& tensors,
-                const ByName<calibrate::Features>& features, const Scheme& scheme);
+/// Divides what the products read of each tensor, and multiplies their weights. The model computes
+/// the same. A tensor with no divisors stays as it is.
+Smoothed smooth(const Model& model, const ByName<Divisors>& divisors_of);
 
 }  // namespace quantscope::quantize

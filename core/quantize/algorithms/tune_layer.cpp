@@ -183,6 +183,7 @@ class LayerTuner {
     };
     const bool has_row_scales = !encoding_.per_tensor() && encoding_.block_size == 0;
     RoundingProblem problem{.rows = rows_,
+                            .kernel_size = matrix_.kernel_size(),
                             .exact_patches = patches_of(part, false),
                             .noisy_patches = patches_of(part, true),
                             .sample_means = inputs_.exact.size(),
@@ -201,7 +202,8 @@ class LayerTuner {
       };
     }
     if (problem.may_rescale && bits_of(encoding_.type) < 8)
-      problem.scale_factors = {1, 0.8F, 0.9F, 1.1F, 1.25F};
+      problem.scale_factors = {1, 0.7F, 0.8F, 0.9F, 1.1F, 1.25F};
+    problem.revisits = encoding_.block_size > 0 || bits_of(encoding_.type) < 8;
 
     const RoundedRows rounded = round_with_feedback(std::move(problem), products, workers);
     for (size_t row = 0; row < rows_; ++row) {

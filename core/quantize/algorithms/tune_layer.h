@@ -12,8 +12,9 @@ namespace quantscope::quantize {
 
 struct LayerToTune {
   const LinearLayer* linear;
-  Grid grid;                ///< of its weights
-  bool may_rescale = true;  ///< not if a target derives the scales, or saturation set them
+  Grid grid;                 ///< of its weights
+  bool may_rescale = true;   ///< not if a target derives the scales, or saturation set them
+  bool keeps_codes = false;  ///< only its bias is set
 };
 
 /// One tensor in each sample, as the float model and the draft compute it.

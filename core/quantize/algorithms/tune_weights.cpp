@@ -7,6 +7,7 @@
 
 #include "core/encodings/writing/write.h"
 #include "core/graph/onnx/infer_types.h"
+#include "core/quantize/algorithms/sequential_bias.h"
 #include "core/run/padding.h"
 #include "core/run/parts.h"
 #include "core/run/segments.h"
@@ -176,6 +177,10 @@ void tune_weights(std::vector<LayerToTune> layers, const Model& source, const Sa
     host.progress.report("Tuning weights", done++, layers.size());
     const BothSides inputs = streams.at(position(layer), layer.linear->input(graph), draft);
     if (inputs.exact.empty()) continue;
+    if (layer.keeps_codes) {
+      correct_bias_in_sequence(*layer.linear, index, inputs, products, draft);
+      continue;
+    }
     const std::string skipped = skipped_tensor(*layer.linear, index);
     tune_layer(layer, graph, inputs,
                skipped.empty() ? BothSides() : streams.at(position(layer), skipped, draft),
