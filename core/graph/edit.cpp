@@ -63,6 +63,19 @@ void rename_definitions(Graph& graph, const NameSet& names,
   }
 }
 
+void insert_behind_writers(Graph& graph, ByName<Node> by_input) {
+  std::vector<Node> nodes;
+  const auto insert_behind = [&](const std::string& tensor) {
+    if (auto entry = by_input.extract(tensor)) nodes.push_back(std::move(entry.mapped()));
+  };
+  std::ranges::for_each(graph.inputs, insert_behind);
+  for (const Node& node : graph.nodes) {
+    nodes.push_back(node);
+    std::ranges::for_each(node.outputs, insert_behind);
+  }
+  graph.nodes = std::move(nodes);
+}
+
 ByName<std::string> drop_identities(Graph& graph, const NameSet& tensors) {
   const NameSet outputs(graph.outputs.begin(), graph.outputs.end());
   ByName<std::string> replaced;

@@ -27,6 +27,9 @@ void redirect_reads(Node& node, const ByName<std::string>& old_to_new);
 void rename_definitions(Graph& graph, const NameSet& names,
                         const std::function<std::string(const std::string&)>& new_name);
 
+/// Puts each node behind the one that writes its first input.
+void insert_behind_writers(Graph& graph, ByName<Node> by_input);
+
 /// Drops the Identity nodes that write `tensors`. Outputs of the graph keep their names, for which
 /// a few such nodes have to stay. Returns each name that is gone, with the one that replaces it.
 ByName<std::string> drop_identities(Graph& graph, const NameSet& tensors);

@@ -10,6 +10,7 @@ namespace quantscope::quantize {
 /// In the order in which they take effect, whatever the order in which they were asked for.
 enum class EditKind : uint8_t {
   smoothing,
+  gate_factors,
   activation,
   equalization,
   ranges,
@@ -41,6 +42,7 @@ struct EditTraits {
 /// In the order of EditKind.
 inline constexpr auto kEditTraits = std::to_array<EditTraits>({
     {"smooth", "smooth the operands of {}", true},
+    {"equalize-gates", "equalize the channels through the gated activations of {}", true},
     {"activation", "put back the activation of {}"},
     {"equalize", "equalize the channels of {}", true},
     {"ranges", "calibrate {} anew", true},

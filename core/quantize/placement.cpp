@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/graph/operators.h"
+#include "core/quantize/gates.h"
 #include "core/quantize/normalizations.h"
 
 namespace quantscope::quantize {
@@ -47,6 +48,11 @@ class Placer {
   std::vector<Layer> run() && {
     for (const Node& node : graph_.nodes) {
       if (settled_.contains(&node) || !has_integer_kernel(node, graph_)) continue;
+      if (const auto enclosed = activation_between_factors(node, index_); !enclosed.empty()) {
+        settled_.insert_range(enclosed);
+        coded_.insert(enclosed.back()->outputs[0]);
+        continue;
+      }
       // A node that only moves codes has no output stage that could clamp them.
       const bool moves =
           role_of_node(node) == Role::pass_through || role_of_node(node) == Role::concat;

@@ -9,10 +9,11 @@
 #include "core/quantize/algorithms/balance_kernels.h"
 #include "core/quantize/algorithms/bias_correction.h"
 #include "core/quantize/algorithms/equalize.h"
+#include "core/quantize/algorithms/gate_factors.h"
 #include "core/quantize/algorithms/tune_weights.h"
 #include "core/quantize/block_edits.h"
 #include "core/quantize/encode.h"
-#include "core/quantize/smoothed_pair.h"
+#include "core/quantize/gates.h"
 #include "core/samples/sample_order.h"
 #include "core/targets/scales.h"
 #include "core/targets/settle.h"
@@ -77,6 +78,16 @@ void take_exact_constants(const PairedLayer& layer, Draft& draft) {
   }
 }
 
+/// Those in float are part of no layer that is encoded anew.
+void take_gate_factors(const Graph& before, Draft& draft) {
+  const GraphIndex index(before);
+  for (const Node& node : before.nodes) {
+    if (!is_gate_factor(node, index)) continue;
+    const std::string& name = node.input(1);
+    draft.encoded.model.graph.constants[name] = draft.source.model.graph.constants.at(name);
+  }
+}
+
 void keep_in_float(const PairedLayer& layer, Draft& draft) {
   Encodings& encodings = draft.encoded.encodings;
   take_exact_constants(layer, draft);
@@ -132,15 +143,18 @@ bool has_same_codes(const EncodedModel& a, const EncodedModel& b, const std::str
 
 }  // namespace
 
-struct PlanBuilder::ForSmoothed {
-  ForSmoothed(SmoothedPair made, const PlanBuilder& outer)
-      : pair(std::move(made)), builder(pair.models, outer.samples_, outer.target_, outer.host_) {}
+struct PlanBuilder::WithFactors {
+  WithFactors(EditKind made_for, PairWithFactors made, const PlanBuilder& outer)
+      : kind(made_for),
+        pair(std::move(made)),
+        builder(pair.models, outer.samples_, outer.target_, outer.host_) {}
 
   QuantPlan rest_of(const QuantPlan& plan) const {
-    return plan.part(activation, settling) + pair.edits;
+    return plan.part(kind == smoothing ? gate_factors : activation, settling) + pair.edits;
   }
 
-  SmoothedPair pair;
+  EditKind kind;
+  PairWithFactors pair;
   PlanBuilder builder;
 };
 
@@ -213,15 +227,32 @@ QuantLayout PlanBuilder::inferred_layout(const QuantPlan& plan, QuantizeSettings
   return {graph, std::move(layers), seen, settings};
 }
 
-PlanBuilder::ForSmoothed& PlanBuilder::smoothed(const QuantPlan& whole) {
-  QuantPlan plan = whole.part(smoothing, smoothing) + whole.part(per_channel, per_channel);
-  if (!last_smoothed_ || last_smoothed_->first != plan) {
-    last_smoothed_.reset();
-    auto made =
-        std::make_shared<ForSmoothed>(smooth_pair(models_, plan, samples_.value(), host_), *this);
-    last_smoothed_.emplace(std::move(plan), std::move(made));
+PlanBuilder::WithFactors* PlanBuilder::with_factors(const QuantPlan& whole) {
+  const EditKind kind = whole.has_any(smoothing) ? smoothing : gate_factors;
+  if (!whole.has_any(kind)) return nullptr;
+  QuantPlan plan = whole.part(kind, kind) + whole.part(per_channel, per_channel);
+  if (!last_with_factors_ || last_with_factors_->first != plan) {
+    last_with_factors_.reset();
+    auto made = std::make_shared<WithFactors>(
+        kind,
+        kind == smoothing ? smooth_pair(models_, plan, samples_.value(), host_)
+                          : with_gate_factors(plan),
+        *this);
+    last_with_factors_.emplace(std::move(plan), std::move(made));
   }
-  return *last_smoothed_->second;
+  return last_with_factors_->second.get();
+}
+
+/// Factors cost time, so an edit of all layers reaches only the gates at which they pay.
+PairWithFactors PlanBuilder::with_gate_factors(const QuantPlan& plan) {
+  std::vector<std::string> tensors = gates_to_equalize(models_, plan);
+  if (tensors.empty() || !plan.contains({gate_factors})) return add_gate_factors(models_, tensors);
+  QuantizeSettings settings = models_.settings;
+  const std::vector<std::string> worthwhile =
+      gated_tensors_worth_factors(models_.graph(), inferred_layout(plan, settings), statistics());
+  std::erase_if(tensors,
+                [&](const auto& name) { return !std::ranges::contains(worthwhile, name); });
+  return add_gate_factors(models_, tensors);
 }
 
 const Rescaled& PlanBuilder::equalized(const QuantPlan& whole) {
@@ -329,7 +360,11 @@ void PlanBuilder::encode_weights(const QuantPlan& plan, Draft& draft) const {
     const auto has = [&](auto... kinds) { return (plan.has(kinds, at) || ...); };
     if (encode_blocks(plan, at, models_, draft.source.model.graph, draft.encoded)) continue;
     if (!layer.linear) {
-      if (has(weights)) encode_operands(layer, draft);
+      const auto is_rescaled = [&](const std::string& name) {
+        return *draft.source.model.graph.constant(name) != *models_.graph().constant(name);
+      };
+      if (has(weights) || (!gains.empty() && std::ranges::any_of(layer.constants, is_rescaled)))
+        encode_operands(layer, draft);
       continue;
     }
     const std::string& name = layer.linear->weight_name(graph);
@@ -436,7 +471,10 @@ const Draft& PlanBuilder::fitted(const QuantPlan& whole) {
     if (node && plan.has(activation, at))
       draft.encoded.model.graph.nodes[*node] = models_.graph().nodes[*node];
   }
-  if (plan.has_any(equalization)) draft.source = equalized(plan);
+  if (plan.has_any(equalization)) {
+    draft.source = equalized(plan);
+    take_gate_factors(models_.graph(), draft);
+  }
   choose_ranges(plan, draft);
   encode_weights(plan, draft);
   if (plan.has_any(settling)) {
@@ -509,10 +547,7 @@ void PlanBuilder::encode_biases(Draft& draft) const {
 }
 
 Draft PlanBuilder::draft(const QuantPlan& plan) {
-  if (plan.has_any(smoothing)) {
-    ForSmoothed& other = smoothed(plan);
-    return other.builder.draft(other.rest_of(plan));
-  }
+  if (WithFactors* other = with_factors(plan)) return other->builder.draft(other->rest_of(plan));
   Draft draft = fitted(plan);
   raise_precision(plan, draft);
   encode_biases(draft);
@@ -533,9 +568,9 @@ EncodedModel PlanBuilder::finish(EncodedModel draft, const QuantPlan& plan) cons
 }
 
 std::vector<size_t> PlanBuilder::changed_by(const QuantPlan& plan) {
-  if (!plan.has_any(smoothing)) return changed_layers(models_, models_.given, draft(plan).encoded);
-  ForSmoothed& other = smoothed(plan);
-  return other.builder.changed_by(other.rest_of(plan));
+  if (WithFactors* other = with_factors(plan))
+    return other->builder.changed_by(other->rest_of(plan));
+  return changed_layers(models_, models_.given, draft(plan).encoded);
 }
 
 std::vector<size_t> changed_layers(const EditablePair& models, const EncodedModel& before,

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "core/calibrate/importance.h"
-#include "core/quantize/plan.h"
+#include "core/quantize/pair_with_factors.h"
 #include "core/samples/sample_set.h"
 
 namespace quantscope::quantize {
 
 /// A plan's model before a target has the last word. It has the pair's tensors and nodes, and
-/// any that smoothing added.
+/// any factors that it added.
 struct Draft {
   EncodedModel encoded;
   Rescaled source;  ///< the float model that it stands for
@@ -44,11 +44,13 @@ class PlanBuilder {
   std::vector<size_t> changed_by(const QuantPlan& plan);
 
  private:
-  struct ForSmoothed;
+  struct WithFactors;
   template <typename Result>
   using Memo = std::optional<std::pair<QuantPlan, Result>>;
 
-  ForSmoothed& smoothed(const QuantPlan& whole);
+  /// For the plan's first kind of edit that adds nodes. Null if it has none.
+  WithFactors* with_factors(const QuantPlan& whole);
+  PairWithFactors with_gate_factors(const QuantPlan& plan);
   /// Up to `rounding`: the costly part, which does not depend on the activations' widths.
   const Draft& fitted(const QuantPlan& whole);
   const Rescaled& equalized(const QuantPlan& whole);
@@ -77,7 +79,7 @@ class PlanBuilder {
   std::optional<calibrate::Importance> importance_;  ///< unless the pair's layout has it
   const calibrate::Statistics* fitted_ = nullptr;
   const calibrate::Statistics* for_ranges_ = nullptr;
-  Memo<std::shared_ptr<ForSmoothed>> last_smoothed_;
+  Memo<std::shared_ptr<WithFactors>> last_with_factors_;
   Memo<Rescaled> last_equalized_;
   Memo<Draft> last_fitted_;
   Memo<Draft> last_rounded_;

@@ -32,8 +32,9 @@ Range relevant_to(const Node& reader, const std::string& tensor, const GraphInde
     const float beta = reader.get("beta", 0.5F);
     return {std::min(-beta / alpha, 0.0F), std::max((1 - beta) / alpha, 0.0F)};
   }
-  if (is_gate_factor(reader, index))
-    return relevant_to(*index.sole_reader(reader.outputs[0]), tensor, index, grid);
+  if (const Node* next = index.sole_reader(reader.outputs[0]);
+      next && is_gate_factor(reader, index))
+    return relevant_to(*next, tensor, index, grid);
   // x · gate(x) is 0 where the gate is shut.
   const Node* gate = gate_of(reader, tensor, index);
   if (!gate) return kEverything;

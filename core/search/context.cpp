@@ -198,7 +198,8 @@ bool SearchContext::allows(quantize::EditKind kind) const {
     case quantize::EditKind::to_float: return !target || !target->rejects_others;
     // The steps on a speech model's cache take the new weights, but not what they were folded into.
     case quantize::EditKind::equalization: return !deployment_.task.transcribe;
-    // It leaves a Mul or a normalization in float.
+    // These leave nodes in float, or split what a chip fuses.
+    case quantize::EditKind::gate_factors:
     case quantize::EditKind::smoothing:
       return !deployment_.task.transcribe && (!target || target->is_processor());
     default: return true;

@@ -312,12 +312,14 @@ EncodedModel quantize_statically(Model model, calibrate::Calibration calibration
   Remarks repeated;
   // A chip's compiler fuses x · gate(x) into one table, which a factor between them would prevent.
   if (smoothable.empty() && settings.coverage == quantize::Coverage::automatic) {
-    auto [gated, copies] = quantize::add_gate_factors(source, plain.layout(), calibration.fitted);
-    if (copies.empty()) return std::move(plain).finish();
-    copy_statistics(copies, calibration);
-    StaticQuantizer other(place(std::move(gated), calibration.all, settings, repeated), calibration,
-                          context, evaluator, log);
-    return std::move(other.calibrate_through_gates(copies.size()) ? other : plain).finish();
+    const std::vector<std::string> gates =
+        quantize::gated_tensors_worth_factors(source.graph, plain.layout(), calibration.fitted);
+    if (gates.empty()) return std::move(plain).finish();
+    quantize::WithGateFactors gated = quantize::add_gate_factors(source, gates);
+    copy_statistics(gated.copies, calibration);
+    StaticQuantizer other(place(std::move(gated.model), calibration.all, settings, repeated),
+                          calibration, context, evaluator, log);
+    return std::move(other.calibrate_through_gates(gates.size()) ? other : plain).finish();
   }
   if (smoothable.empty()) return std::move(plain).finish();
 

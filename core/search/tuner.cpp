@@ -213,6 +213,7 @@ void Tuner::run() {
   try_free("ranges", {{activation}, {ranges}, {weights}});
   if (search_.allows(smoothing)) try_free("smoothing", {{smoothing}});
   try_free("equalization", {{equalization}});
+  if (search_.allows(gate_factors)) try_free("gate equalization", {{gate_factors}});
   try_free("bias correction", {{biases}});
   // It takes longest, and so waits if the activations' noise would hide its gain.
   const bool rounds_now = standing_of(best_.score) != Standing::met_with_room &&

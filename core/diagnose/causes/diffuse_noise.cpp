@@ -7,7 +7,7 @@
 #include "core/base/strings.h"
 #include "core/diagnose/causes.h"
 #include "core/diagnose/causes/thresholds.h"
-#include "core/quantize/smoothed_pair.h"
+#include "core/quantize/pair_with_factors.h"
 
 namespace quantscope::diagnose {
 
@@ -25,6 +25,8 @@ Hypothesis suspect_diffuse_noise(const CauseContext& context) {
           percent(context.impacts[layers[0]] / total))};
   if (!quantize::tensors_to_smooth(context.models, {{smoothing}}).empty())
     hypothesis.fixes.insert(hypothesis.fixes.begin() + 1, {{smoothing, per_channel}, true});
+  if (!quantize::gates_to_equalize(context.models, {{gate_factors}}).empty())
+    hypothesis.fixes.push_back({{gate_factors, equalization, ranges, biases}, true});
   size_t elements = 0;
   for (const size_t at : layers) {
     hypothesis.suspects.push_back({at});

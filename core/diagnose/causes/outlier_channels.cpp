@@ -8,7 +8,7 @@
 #include "core/diagnose/causes.h"
 #include "core/diagnose/causes/thresholds.h"
 #include "core/quantize/algorithms/smoothing.h"
-#include "core/quantize/smoothed_pair.h"
+#include "core/quantize/pair_with_factors.h"
 
 namespace quantscope::diagnose {
 namespace {
@@ -48,6 +48,8 @@ Hypothesis suspect_outlier_channels(const CauseContext& context) {
     if (const auto evidence = outlier_evidence(context.row_of(fit.layer), fit.step))
       hypothesis.suspects.push_back({fit.layer, *evidence, context.layers_moved_to(fit.layer)});
   }
+  if (!quantize::gates_to_equalize(models, {{gate_factors}}).empty())
+    hypothesis.fixes.insert(hypothesis.fixes.begin() + 1, {{gate_factors}});
   const std::vector<std::string> operands = quantize::tensors_to_smooth(models, {{smoothing}});
   if (operands.empty()) return hypothesis;
   hypothesis.fixes.insert(hypothesis.fixes.begin() + 1, {{smoothing}});

@@ -206,8 +206,9 @@ EncodedModel finish_amended(const search::SearchContext& search, const Model& gi
   keep_loadable(amended, target, runtime, remarks);
   if (const std::optional<bool> branch = search.branch()) {
     // Rescaled weights suit only the ranges and factors of their own branch.
-    const bool shares_weights = !plan.has_any(quantize::EditKind::equalization) &&
-                                !plan.has_any(quantize::EditKind::smoothing);
+    const bool shares_weights =
+        !plan.has_any(quantize::EditKind::equalization) &&
+        plan.part(quantize::EditKind::smoothing, quantize::EditKind::gate_factors).empty();
     amended = {merge_branches(given, *branch, amended, shares_weights)};
     remarks.notes.push_back(std::format(
         "The remedies were fitted to the If's {}-branch, which the samples take. The other {}.",

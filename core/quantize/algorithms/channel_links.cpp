@@ -46,7 +46,8 @@ class Linker {
       if (linear.contains(at)) {
         add_linear(*linear.at(at));
       } else if (is_gate_factor(node, index_)) {
-        result_.gate_factors.emplace(node.input(1), node.input(0));
+        result_.gate_factors.push_back(&node);
+        add_free_links(node.outputs[0], channels_of(node.input(0)));
       } else if (!bias_adds.contains(at) && !reads_shape_only(node) && !pass_through(node)) {
         for (const std::string& name : node.reads()) fix(name);
       }
@@ -101,8 +102,12 @@ class Linker {
 
   void add_linear(const LinearLayer& layer) {
     if (!statistics_.of_input(layer, graph_)) fix(layer.input(graph_));
-    Links& links = result_.of_tensor[layer.output(graph_)];
-    while (links.size() < layer.matrix().outputs()) {
+    add_free_links(layer.output(graph_), layer.matrix().outputs());
+  }
+
+  void add_free_links(const std::string& tensor, size_t channels) {
+    Links& links = result_.of_tensor[tensor];
+    while (links.size() < channels) {
       links.push_back(static_cast<uint32_t>(parents_.size()));
       parents_.push_back(links.back());
     }

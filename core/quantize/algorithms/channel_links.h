@@ -18,9 +18,8 @@ struct ChannelLinks {
   size_t count = 1;
   /// The outputs of Clip(0, cap), which commutes only as long as no value reaches the cap.
   ByName<float> caps;
-  /// The constants that take the gains out again before a gate, each with the tensor that it
-  /// scales.
-  ByName<std::string> gate_factors;
+  /// The nodes whose constants make up for any gains of their input and their result.
+  std::vector<const Node*> gate_factors;
 
   std::vector<uint32_t> of(const std::string& tensor, size_t channels) const;
 };

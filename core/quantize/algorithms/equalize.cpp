@@ -233,10 +233,16 @@ class WeightNoise {
   std::vector<double> energies_;  ///< what a step of 1 in a channel's kernel adds as noise
 };
 
-std::vector<uint32_t> links_at_gates(const ChannelLinks& links) {
+/// Those before a gate's factors that are stored as codes.
+std::vector<uint32_t> links_at_gates(const ChannelLinks& links, const QuantLayout& layout) {
   std::vector<uint32_t> all;
-  for (const auto& [factors, tensor] : links.gate_factors)
-    std::ranges::copy(links.of(tensor, 0), std::back_inserter(all));
+  for (const Node* factor : links.gate_factors) {
+    const auto starts_with_it = [&](const Layer& layer) {
+      return layer.head().outputs == factor->outputs;
+    };
+    if (std::ranges::any_of(layout.layers, starts_with_it))
+      all.append_range(links.of(factor->input(0), 0));
+  }
   return all;
 }
 
@@ -256,10 +262,6 @@ std::vector<Range> limits_of(const ChannelLinks& links, const calibrate::Statist
                   ? Range{limit.min, std::min(limit.max, room)}
                   : Range{1, 1};
     }
-  }
-  for (const uint32_t link : links_at_gates(links)) {
-    Range& limit = limits[link];
-    limit = {std::max(limit.min, kGainsAtAGate.min), std::min(limit.max, kGainsAtAGate.max)};
   }
   return limits;
 }
@@ -287,7 +289,12 @@ std::vector<double> best_gains(const Graph& graph, const QuantLayout& layout,
     if (matters) weights.emplace_back(*layer.linear, graph, layout, links, *input);
   }
 
-  const std::vector<Range> limits = limits_of(links, statistics, deviations);
+  std::vector<Range> limits = limits_of(links, statistics, deviations);
+  const std::vector<uint32_t> at_gates = links_at_gates(links, layout);
+  for (const uint32_t link : at_gates) {
+    Range& limit = limits[link];
+    limit = {std::max(limit.min, kGainsAtAGate.min), std::min(limit.max, kGainsAtAGate.max)};
+  }
   Balance balance{.gains = std::vector<double>(links.count, 1)};
   for (int round = 0; round < kRounds; ++round) {
     balance.grows.assign(links.count, 0);
@@ -302,7 +309,7 @@ std::vector<double> best_gains(const Graph& graph, const QuantLayout& layout,
       gain = std::clamp(gain * std::clamp(factor, 0.7, 1.4), limits[link].min, limits[link].max);
     }
   }
-  for (const uint32_t link : links_at_gates(links))
+  for (const uint32_t link : at_gates)
     balance.gains[link] = std::exp2(std::round(std::log2(balance.gains[link])));
   return balance.gains;
 }
@@ -329,10 +336,11 @@ Rescaled equalize(const Model& model, const QuantLayout& layout,
     for (float& gain : inverse) gain = 1 / gain;
     return inverse;
   };
-  for (const auto& [name, tensor] : links.gate_factors) {
-    Tensor& factors = graph.constants.at(name);
-    if (result.gains.contains(tensor))
-      factors = Tensor::of(factors.shape(), inverse_gains_of(tensor));
+  for (const Node* node : links.gate_factors) {
+    Tensor& factors = graph.constants.at(node->input(1));
+    factors = align::scale_channels(
+        factors, 0,
+        align::Factors(gains_of(node->outputs[0])) / align::Factors(gains_of(node->input(0))));
   }
   for (const Layer& each : layout.layers) {
     if (!each.linear) continue;

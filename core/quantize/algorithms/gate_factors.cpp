@@ -42,14 +42,34 @@ Noise noise_of(const RangeGroup& group, const QuantLayout& layout,
   return noise;
 }
 
-struct Gated {
-  size_t gate;  ///< by position
-  double saving;
-};
+/// Adds a constant of ones, and returns the node that multiplies the input by it.
+Node factor_for(const std::string& input, const std::string& output, Graph& graph, Names& names) {
+  const Shape whole = *graph.shape(input);
+  Shape shape(whole.size() - 1, 1);
+  shape[0] = whole[1];
+  const std::string factors = names.fresh(input + "_gate_factors");
+  graph.constants.emplace(
+      factors, Tensor::of(std::move(shape), std::vector<float>(static_cast<size_t>(whole[1]), 1)));
+  graph.types.emplace(output, graph.types.at(input));
+  return {"", "Mul", "", {input, factors}, {output}};
+}
 
-/// The best first.
-std::vector<Gated> gates_worth_a_factor(const Graph& graph, const QuantLayout& layout,
-                                        const calibrate::Statistics& statistics) {
+}  // namespace
+
+std::vector<std::string> gated_tensors(const Graph& graph, const std::vector<Layer>& layers) {
+  const GraphIndex index(graph);
+  std::vector<std::string> tensors;
+  for (const Layer& layer : layers) {
+    const Shape* shape = graph.shape(layer.tensor);
+    if (layer.linear && layer.linear->channel_axis() == 1 && layer.nodes.size() == 1 && shape &&
+        (*shape)[1] > 1 && !gated_activation_of(layer.tensor, index).empty())
+      tensors.push_back(layer.tensor);
+  }
+  return tensors;
+}
+
+std::vector<std::string> gated_tensors_worth_factors(const Graph& graph, const QuantLayout& layout,
+                                                     const calibrate::Statistics& statistics) {
   ByName<double> avoidable;
   double all = 0;
   for (const RangeGroup& group : layout.groups) {
@@ -58,49 +78,48 @@ std::vector<Gated> gates_worth_a_factor(const Graph& graph, const QuantLayout& l
     for (const std::string& name : group.tensors) avoidable[name] = noise.avoidable;
   }
   const GraphIndex index(graph);
-  std::vector<Gated> gates;
-  for (const Layer& layer : layout.layers) {
-    const Shape* shape = graph.shape(layer.tensor);
-    if (!layer.linear || layer.linear->channel_axis() != 1 || !shape || layer.nodes.size() > 1)
-      continue;
-    const std::vector<const Node*> readers = index.value_readers(layer.tensor);
-    for (const Node* product : readers) {
-      const Node* gate = gate_of(*product, layer.tensor, index);
-      if (!gate || readers.size() != 2 || gate->input(0) != layer.tensor ||
-          !avoidable.contains(product->outputs[0]))
-        continue;
-      gates.push_back(
-          {index.position(*gate), avoidable[layer.tensor] + avoidable.at(product->outputs[0])});
-    }
+  std::vector<std::string> tensors = gated_tensors(graph, layout.layers);
+  ByName<double> savings;
+  for (const std::string& name : tensors) {
+    const auto result = avoidable.find(gated_activation_of(name, index).back()->outputs[0]);
+    savings[name] = result == avoidable.end() ? 0 : avoidable[name] + result->second;
   }
-  std::ranges::stable_sort(gates, std::greater(), &Gated::saving);
-  gates.resize(std::min(gates.size(), std::max(kFewGates, gates.size() / kOneGateIn)));
-  std::erase_if(gates, [&](const Gated& each) { return !(each.saving > kWorthwhileShare * all); });
-  return gates;
+  const auto saving_of = [&](const std::string& name) { return savings.at(name); };
+  std::ranges::stable_sort(tensors, std::greater(), saving_of);
+  tensors.resize(std::min(tensors.size(), std::max(kFewGates, tensors.size() / kOneGateIn)));
+  std::erase_if(tensors,
+                [&](const auto& name) { return !(saving_of(name) > kWorthwhileShare * all); });
+  return tensors;
 }
 
-}  // namespace
-
-WithGateFactors add_gate_factors(Model model, const QuantLayout& layout,
-                                 const calibrate::Statistics& statistics) {
-  std::vector<Gated> gates = gates_worth_a_factor(model.graph, layout, statistics);
-  std::ranges::sort(gates, std::greater(), &Gated::gate);
-  WithGateFactors result{std::move(model)};
+WithGateFactors add_gate_factors(const Model& model, const std::vector<std::string>& tensors) {
+  const GraphIndex index(model.graph);
+  WithGateFactors result{model};
   Graph& graph = result.model.graph;
   Names names(graph);
-  for (const Gated& each : gates) {
-    const auto gate = graph.nodes.begin() + static_cast<ptrdiff_t>(each.gate);
-    const std::string input = gate->input(0);
-    const size_t channels = statistics.tensors.at(input).sums.size();
-    Shape shape(graph.shape(input)->size() - 1, 1);
-    shape[0] = static_cast<int64_t>(channels);
-    const std::string factors = names.fresh(input + "_gate_factors");
-    const std::string scaled = gate->inputs[0] = names.fresh(input + "_for_gate");
-    graph.constants.emplace(factors, Tensor::of(std::move(shape), std::vector<float>(channels, 1)));
-    graph.types[scaled] = graph.types.at(input);
-    graph.nodes.insert(gate, {scaled, "Mul", "", {input, factors}, {scaled}});
-    result.copies.emplace(scaled, input);
+  ByName<Node> factors;
+  for (const std::string& input : tensors) {
+    const std::vector<const Node*> nodes = gated_activation_of(input, index);
+    const std::string scaled = names.fresh(input + "_for_gate");
+    factors.emplace(input, factor_for(input, scaled, graph, names));
+    if (const Node* gate = nodes.size() == 2 ? gate_of(*nodes[1], input, index) : nullptr) {
+      graph.nodes[index.position(*gate)].inputs[0] = scaled;
+      result.copies.emplace(scaled, input);
+      continue;
+    }
+    // The second factor's result takes the name, which the readers and the statistics go by.
+    const std::string output = nodes.back()->outputs[0];
+    const std::string plain = names.fresh(output + "_without_gains");
+    graph.nodes[index.position(*nodes.back())].outputs[0] = plain;
+    graph.types.emplace(plain, graph.types.at(input));
+    factors.emplace(plain, factor_for(plain, output, graph, names));
+    for (const Node* original : nodes) {
+      Node& node = graph.nodes[index.position(*original)];
+      std::ranges::replace(node.inputs, input, scaled);
+      result.in_float.insert(node.outputs[0]);
+    }
   }
+  insert_behind_writers(graph, std::move(factors));
   return result;
 }
 

@@ -155,20 +155,6 @@ std::vector<std::string> affine_constants(const Node* node, size_t width, const 
   return std::ranges::all_of(names, is_own_vector) ? names : std::vector<std::string>();
 }
 
-/// Puts each node behind the one that writes its first input.
-void insert_behind_writers(Graph& graph, ByName<Node> by_input) {
-  std::vector<Node> nodes;
-  const auto insert_behind = [&](const std::string& tensor) {
-    if (auto entry = by_input.extract(tensor)) nodes.push_back(std::move(entry.mapped()));
-  };
-  std::ranges::for_each(graph.inputs, insert_behind);
-  for (const Node& node : graph.nodes) {
-    nodes.push_back(node);
-    std::ranges::for_each(node.outputs, insert_behind);
-  }
-  graph.nodes = std::move(nodes);
-}
-
 /// A new tensor of the same type, which the readers read in the old one's place.
 std::string redirect_to_copy(Graph& graph, const std::string& tensor, const std::string& wish,
                              std::span<const size_t> readers, Names& names) {

@@ -1,7 +1,11 @@
-#include "core/quantize/smoothed_pair.h"
+#include "core/quantize/pair_with_factors.h"
+
+#include <ranges>
 
 #include "core/graph/edit.h"
+#include "core/quantize/algorithms/gate_factors.h"
 #include "core/quantize/algorithms/smoothing.h"
+#include "core/quantize/gates.h"
 
 namespace quantscope::quantize {
 namespace {
@@ -67,8 +71,8 @@ std::vector<std::string> tensors_to_smooth(const EditablePair& models, const Qua
   return tensors;
 }
 
-SmoothedPair smooth_pair(const EditablePair& models, const QuantPlan& plan,
-                         const SampleSet& samples, const Host& host) {
+PairWithFactors smooth_pair(const EditablePair& models, const QuantPlan& plan,
+                            const SampleSet& samples, const Host& host) {
   const std::vector<std::string> tensors = tensors_to_smooth(models, plan);
   if (tensors.empty()) return {models};
   const GraphIndex index(models.graph());
@@ -79,7 +83,7 @@ SmoothedPair smooth_pair(const EditablePair& models, const QuantPlan& plan,
     divisors[name] = smoothing_divisors(name, seen, index, scheme);
   }
   Smoothed exact = smooth(models.exact, divisors);
-  SmoothedPair result{models};
+  PairWithFactors result{models};
   EditablePair& own = result.models;
   own.exact = std::move(exact.source.model);
   own.given.model = smooth(models.given.model, divisors).source.model;
@@ -100,6 +104,60 @@ SmoothedPair smooth_pair(const EditablePair& models, const QuantPlan& plan,
     result.edits.insert({EditKind::ranges, models.layer_of.at(tensor)});
   }
   find_layers_anew(own);
+  return result;
+}
+
+std::vector<std::string> gates_to_equalize(const EditablePair& models, const QuantPlan& plan) {
+  const GraphIndex index(models.graph());
+  const auto has_a_range = [&](const std::string& name) {
+    const Encoding* encoding = models.encoding(name);
+    return encoding && encoding->per_tensor() && !encoding->is_dynamic() &&
+           models.layer_of.contains(name);
+  };
+  const auto is_named = [&](const std::string& name) {
+    return plan.has(EditKind::gate_factors, models.layer_of.at(name));
+  };
+  std::vector<std::string> tensors =
+      gated_tensors(models.graph(), place_quantizers(models.graph()));
+  std::erase_if(tensors, [&](const std::string& input) {
+    const std::string& output = gated_activation_of(input, index).back()->outputs[0];
+    return !has_a_range(input) || !has_a_range(output) || !(is_named(input) || is_named(output));
+  });
+  return tensors;
+}
+
+PairWithFactors add_gate_factors(const EditablePair& models,
+                                 const std::vector<std::string>& tensors) {
+  PairWithFactors result{models};
+  if (tensors.empty()) return result;
+  EditablePair& own = result.models;
+  WithGateFactors exact = add_gate_factors(models.exact, tensors);
+  own.exact = std::move(exact.model);
+  own.given.model = add_gate_factors(models.given.model, tensors).model;
+  ByName<Encoding>& table = own.given.encodings.tensors;
+  const GraphIndex index(own.graph());
+  for (const std::string& name : exact.in_float) {
+    table.erase(name);
+    for (const std::string& operand : index.producer(name)->inputs) {
+      const Tensor* constant = own.graph().constant(operand);
+      if (!constant || !index.sole_reader(operand)) continue;
+      table.erase(operand);
+      own.given.model.graph.constants[operand] = *constant;
+    }
+  }
+  for (const auto& [scaled, input] : exact.copies)
+    table[scaled] = table[index.producer(scaled)->input(1)] = table.at(input);
+  find_layers_anew(own);
+
+  const GraphIndex before(models.graph());
+  for (const std::string& input : tensors) {
+    for (const std::string& name : {input, gated_activation_of(input, before).back()->outputs[0]})
+      result.edits.insert({EditKind::equalization, own.layer_of.at(name)});
+  }
+  for (const std::string& scaled : exact.copies | std::views::keys) {
+    result.edits.insert({EditKind::ranges, own.layer_of.at(scaled)});
+    result.edits.insert({EditKind::weights, own.layer_of.at(scaled)});
+  }
   return result;
 }
 
