@@ -14,12 +14,30 @@ bool shifts(const Layer& layer) {
   return is_one_of(layer.op_type(), {"BatchNormalization", "Add", "Sub"});
 }
 
+/// A fused x · gate(x), or the product of one that is spelled out.
+bool is_gated(const Layer& layer) {
+  return is_one_of(layer.op_type(), {"HardSwish", "Gelu", "Mish", "Swish"}) ||
+         (layer.op_type() == "Mul" && layer.inputs.size() == 2);
+}
+
 /// One side of a pair.
 struct Chain {
   const std::vector<Layer>& layers;
   std::vector<size_t>& members;
 
   const Layer& at(size_t i) const { return layers[members[i]]; }
+
+  bool has_a_factor() const {
+    return std::ranges::any_of(
+        members, [&](size_t layer) { return is_one_of(layers[layer].op_type(), {"Mul", "Div"}); });
+  }
+
+  /// Whether it ends in a Mul before a gated activation, which reads it twice if it is spelled out.
+  bool ends_in_a_gates_factor() const {
+    const Layer& last = layers[members.back()];
+    return last.op_type() == "Mul" && !last.readers.empty() &&
+           (last.readers.size() == 2 || is_gated(layers[last.readers[0]]));
+  }
 
   /// A bias needs an operand to be folded into.
   bool can_hold_a_bias() const {
@@ -79,7 +97,13 @@ void trim_chains(const std::vector<Layer>& reference, const std::vector<Layer>& 
   std::vector<size_t>& a = pair.reference;
   std::vector<size_t>& b = pair.candidate;
   const auto both_go_on = [&] { return a.size() > 1 && b.size() > 1; };
-  if (both_go_on() && evidence.same_kind(a[1], b[1]) && evidence.constants(a[1], b[1]) > kAlike) {
+  Chain first{reference, a};
+  Chain second{candidate, b};
+  // A factor that is folded into a product scales its bias too, which still looks alike.
+  const bool folds_a_factor =
+      multiplies_matrices(first.at(0).op_type()) && first.has_a_factor() && !second.has_a_factor();
+  if (both_go_on() && !folds_a_factor && evidence.same_kind(a[1], b[1]) &&
+      evidence.constants(a[1], b[1]) > kAlike) {
     a.resize(1);
     b.resize(1);
   }
@@ -88,13 +112,19 @@ void trim_chains(const std::vector<Layer>& reference, const std::vector<Layer>& 
     b.pop_back();
   }
 
-  Chain first{reference, a};
-  Chain second{candidate, b};
   if (!second.can_hold_a_bias()) first.end_before_a_bias();
   if (!first.can_hold_a_bias()) second.end_before_a_bias();
   first.end_with_activation_of(second);
   second.end_with_activation_of(first);
-  end_where_values_agree(evidence, a, b);
+  // Equalization puts factors around a gated activation, and keeps the names of what has gains.
+  if (b.size() > 1 && !first.has_a_factor() && second.ends_in_a_gates_factor() &&
+      evidence.same_name(a.back(), b[b.size() - 2]))
+    b.pop_back();
+  const bool has_gains =
+      a.size() == 1 && b.size() == 2 && second.at(1).op_type() == "Mul" &&
+      (is_gated(first.at(0)) || first.at(0).op_type() == "Mul" || first.at(0).op_type() == "Div") &&
+      evidence.same_name(a[0], b[1]);
+  if (!has_gains) end_where_values_agree(evidence, a, b);
 }
 
 }  // namespace quantscope::align

@@ -274,16 +274,17 @@ class RescalingFinder {
     return ids;
   }
 
-  GainIds through_other(size_t pair, const std::vector<Operand>& operands) {
+  GainIds through_other(size_t pair, std::vector<Operand> operands) {
+    for (Operand& each : operands) {
+      if (each.ids.empty() || !is_undone_on_the_way(each)) continue;
+      vote(each, true);
+      each.ids.clear();
+    }
     const Layer& counterpart = candidate_.layers()[alignment_.pairs[pair].candidate[0]];
     Factors own = head(pair).kind() == counterpart.kind() ? folded(pair, 0) : Factors();
     if (own.close_to({}, kSameFactor)) own = {};
     if (std::ranges::all_of(operands, [](const Operand& each) { return each.ids.empty(); }))
       return add_gains(own);
-    if (operands.size() == 1 && !commutes(head(pair)) && is_undone_on_the_way(operands[0])) {
-      vote(operands[0], true);
-      return add_gains(own);
-    }
     const GainIds passed = passed_on(pair, operands);
     if (passed.empty()) {
       for (const Operand& each : operands) {
@@ -304,7 +305,7 @@ class RescalingFinder {
   /// They then show the gains exactly, even those of dead channels.
   bool is_undone_on_the_way(const Operand& operand) {
     const size_t count = operand.ids.size();
-    if (operand.inserted.values().size() != count) return false;
+    if (operand.inserted.empty() || !operand.inserted.fits(count)) return false;
     const Factors left = total(operand);
     const auto is_one = [](float gain) { return std::abs(gain - 1) <= kBiasDeviation; };
     if (!left.empty() &&

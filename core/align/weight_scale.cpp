@@ -22,8 +22,10 @@ WeightScale::WeightScale(const Layer& layer, size_t index, const Shape& shape,
       outputs_ = rescaling.weight_outputs;
       inputs_ = rescaling.weight_inputs;
     }
-  } else if (index > 0 || is_one_of(layer.kind(), {"Add", "Sub"})) {
+  } else if (index > 0) {
     outputs_ = rescaling.gains;
+  } else if (is_one_of(layer.kind(), {"Add", "Sub"})) {
+    outputs_ = rescaling.weight_outputs;
   } else if (layer.kind() == "Div") {
     outputs_ = Factors() / (rescaling.weight_outputs * rescaling.weight_inputs);
   } else if (layer.kind() != "PRelu") {

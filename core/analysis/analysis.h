@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/answers.h"
 #include "core/analysis/diagnosis.h"
 #include "core/analysis/excerpts.h"
 #include "core/analysis/gaps.h"
@@ -184,6 +185,7 @@ struct SampleResult {
   std::optional<int64_t> candidate_class;
   std::optional<int64_t> label;
   std::optional<Picture> thumbnail;  ///< if an input looks like an image
+  std::optional<Answers> answers;    ///< if it has a thumbnail, and the model a task
 };
 
 /// Top-1 accuracy against the labels, from 0 to 1.
@@ -214,7 +216,8 @@ struct ModelSummary {
   std::string file;  ///< its name, without the folder
   std::string form;  ///< "float32", "float16", "Q/DQ", "QOperator", "dynamic", "weights only"
   std::string producer;
-  bool is_dump = false;  ///< `form` is then its format
+  bool is_dump = false;     ///< `form` is then its format
+  std::string fingerprint;  ///< of a reference model's structure and weights
 };
 
 /// The execution provider that ran the candidate.

@@ -1,5 +1,6 @@
 #include "core/analysis/excerpts.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -57,20 +58,10 @@ size_t PlaneLayout::cells(size_t row_step, size_t column_step) const {
   return full_rows * divided_up(columns_, column_step) + divided_up(last_length, column_step);
 }
 
-Plane PlaneLayout::cut(std::span<const float> reference, std::span<const float> candidate,
-                       size_t channel, size_t most_side) const {
-  Plane plane{.shape = shape_,
-              .axis = axis_,
-              .channel = channel,
-              .row_step = std::max<size_t>(divided_up(rows(), most_side), 1),
-              .column_step = divided_up(columns_, most_side)};
-  const size_t count = cells(plane.row_step, plane.column_step);
+void PlaneLayout::for_each_element(const Plane& plane, auto visit) const {
   const size_t across = divided_up(columns_, plane.column_step);
-  plane.reference.resize(count);
-  plane.candidate.resize(count);
-  std::vector<float> gaps(count, -1);
   // As `offset` has it, without a division for each element.
-  size_t at = channel * around_.inner;
+  size_t at = plane.channel * around_.inner;
   size_t left_in_run = around_.inner;
   for (size_t row = 0; row < rows(); ++row) {
     const size_t length = std::min(columns_, elements() - row * columns_);
@@ -82,15 +73,64 @@ Plane PlaneLayout::cut(std::span<const float> reference, std::span<const float> 
           at += (around_.channels - 1) * around_.inner;
           left_in_run = around_.inner;
         }
-        // The first test is the cheap one, and lets NaN through.
-        if (std::abs(candidate[at] - reference[at]) <= gaps[cell]) continue;
-        const float gap = gap_between(reference[at], candidate[at]);
-        if (gap <= gaps[cell]) continue;
-        gaps[cell] = gap;
-        plane.reference[cell] = reference[at];
-        plane.candidate[cell] = candidate[at];
+        visit(cell, at);
       }
     }
+  }
+}
+
+void PlaneLayout::keep_extremes(std::span<const float> reference, std::span<const float> candidate,
+                                size_t worst_cell, Plane& plane) const {
+  struct Extreme {
+    float value;
+    size_t cell = 0;
+    size_t at = 0;
+  };
+  Extreme least{INFINITY};
+  Extreme greatest{-INFINITY};
+  Range range{INFINITY, -INFINITY};
+  const auto include = [&](double value) {
+    if (std::isfinite(value)) range = {std::min(range.min, value), std::max(range.max, value)};
+  };
+  for_each_element(plane, [&](size_t cell, size_t at) {
+    const float value = reference[at];
+    if (value < least.value && std::isfinite(value)) least = {value, cell, at};
+    if (value > greatest.value && std::isfinite(value)) greatest = {value, cell, at};
+    if (candidate[at] < range.min || candidate[at] > range.max) include(candidate[at]);
+  });
+  for (const auto& [value, cell, at] : {least, greatest}) {
+    include(value);
+    if (cell == worst_cell || !std::isfinite(value) || !std::isfinite(plane.candidate[cell]))
+      continue;
+    plane.reference[cell] = value;
+    plane.candidate[cell] = candidate[at];
+  }
+  if (range.min <= range.max) plane.range = range;
+}
+
+Plane PlaneLayout::cut(std::span<const float> reference, std::span<const float> candidate,
+                       size_t channel, size_t most_side) const {
+  Plane plane{.shape = shape_,
+              .axis = axis_,
+              .channel = channel,
+              .row_step = std::max<size_t>(divided_up(rows(), most_side), 1),
+              .column_step = divided_up(columns_, most_side)};
+  const size_t count = cells(plane.row_step, plane.column_step);
+  plane.reference.resize(count);
+  plane.candidate.resize(count);
+  std::vector<float> gaps(count, -1);
+  for_each_element(plane, [&](size_t cell, size_t at) {
+    // The first test is the cheap one, and lets NaN through.
+    if (std::abs(candidate[at] - reference[at]) <= gaps[cell]) return;
+    const float gap = gap_between(reference[at], candidate[at]);
+    if (gap <= gaps[cell]) return;
+    gaps[cell] = gap;
+    plane.reference[cell] = reference[at];
+    plane.candidate[cell] = candidate[at];
+  });
+  if (count < elements()) {
+    const auto worst_cell = static_cast<size_t>(std::ranges::max_element(gaps) - gaps.begin());
+    keep_extremes(reference, candidate, worst_cell, plane);
   }
   return plane;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/stats/figures.h"
 #include "core/tensor/layout.h"
 
 // The few values that an analysis keeps, so that it can show what its figures are made of.
@@ -27,10 +28,13 @@ struct Plane {
   std::optional<size_t> axis;  ///< of the channels; nothing if the plane is the whole tensor
   size_t channel = 0;
   /// A cell stands for so many rows and columns, and holds the pair in them that differs most.
+  /// The cells of the reference's least and greatest value hold those, unless the error is largest
+  /// there.
   size_t row_step = 1;
   size_t column_step = 1;
   std::vector<float> reference;
   std::vector<float> candidate;
+  std::optional<Range> range;  ///< of both sides' finite values, if the cells leave some out
 };
 
 struct WorstElement {
@@ -74,6 +78,10 @@ class PlaneLayout {
 
  private:
   size_t elements() const { return around_.outer * around_.inner; }
+  /// Calls `visit(cell, offset)` for each element of the plane's channel.
+  void for_each_element(const Plane& plane, auto visit) const;
+  void keep_extremes(std::span<const float> reference, std::span<const float> candidate,
+                     size_t worst_cell, Plane& plane) const;
 
   Shape shape_;
   std::optional<size_t> axis_;

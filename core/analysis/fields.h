@@ -30,7 +30,15 @@ concept Column =
 
 /// What only the viewer has a use for.
 template <typename T>
-concept Pictorial = Is<T, Excerpts> || Is<T, std::optional<Picture>>;
+concept Pictorial =
+    Is<T, Excerpts> || Is<T, std::optional<Picture>> || Is<T, std::optional<Answers>>;
+
+/// For shards. JSON has it as a list.
+void fields(Is<Range> auto& range, auto&& visit) {
+  auto& [min, max] = range;
+  visit("min", min);
+  visit("max", max);
+}
 
 void fields(Is<ErrorFigures> auto& figures, auto&& visit) {
   auto& [sqnr_db, noise_to_signal, cosine, mse, mean_abs, max_abs, mean_shift, reference_range,
@@ -185,8 +193,8 @@ void fields(Is<Picture> auto& picture, auto&& visit) {
 }
 
 void fields(Is<Plane> auto& plane, auto&& visit) {
-  auto& [sample, sample_name, shape, axis, channel, row_step, column_step, reference, candidate] =
-      plane;
+  auto& [sample, sample_name, shape, axis, channel, row_step, column_step, reference, candidate,
+         range] = plane;
   visit("sample", sample);
   visit("sample_name", sample_name);
   visit("shape", shape);
@@ -196,6 +204,7 @@ void fields(Is<Plane> auto& plane, auto&& visit) {
   visit("column_step", column_step);
   visit("reference", reference);
   visit("candidate", candidate);
+  visit("range", range);
 }
 
 void fields(Is<WorstElement> auto& element, auto&& visit) {
@@ -273,9 +282,31 @@ void fields(Is<OutputResult> auto& output, auto&& visit) {
   fields(language, visit);
 }
 
+void fields(Is<Prediction> auto& prediction, auto&& visit) {
+  auto& [label, name, score, across, down, is_disputed] = prediction;
+  visit("label", label);
+  visit("name", name);
+  visit("score", score);
+  visit("across", across);
+  visit("down", down);
+  visit("disputed", is_disputed);
+}
+
+void fields(Is<Answer> auto& answer, auto&& visit) {
+  auto& [predictions, mask] = answer;
+  visit("predictions", predictions);
+  visit("mask", mask);
+}
+
+void fields(Is<Answers> auto& answers, auto&& visit) {
+  auto& [reference, candidate] = answers;
+  visit("reference", reference);
+  visit("candidate", candidate);
+}
+
 void fields(Is<SampleResult> auto& sample, auto&& visit) {
-  auto& [index, name, sqnr_db, non_finite, reference_class, candidate_class, label, thumbnail] =
-      sample;
+  auto& [index, name, sqnr_db, non_finite, reference_class, candidate_class, label, thumbnail,
+         answers] = sample;
   visit("index", index);
   visit("name", name);
   visit("sqnr_db", sqnr_db);
@@ -284,6 +315,7 @@ void fields(Is<SampleResult> auto& sample, auto&& visit) {
   visit("candidate_class", candidate_class);
   visit("label", label);
   visit("thumbnail", thumbnail);
+  visit("answers", answers);
 }
 
 void fields(Is<Accuracy> auto& accuracy, auto&& visit) {
@@ -316,11 +348,12 @@ void fields(Is<Gap> auto& gap, auto&& visit) {
 }
 
 void fields(Is<ModelSummary> auto& model, auto&& visit) {
-  auto& [file, form, producer, is_dump] = model;
+  auto& [file, form, producer, is_dump, fingerprint] = model;
   visit("file", file);
   visit("form", form);
   visit("producer", producer);
   visit("is_dump", is_dump);
+  visit("fingerprint", fingerprint);
 }
 
 void fields(Is<ProviderRun> auto& run, auto&& visit) {

@@ -381,9 +381,12 @@ class Redactor {
 
   Provenance keep(const Provenance& run) const {
     const bool is_redacted = run.redacted || !keeps_model_values_;
+    ModelSummary reference = keep_model(run.reference);
+    if (keeps_model_values_ && !run.reference.is_dump)
+      reference.fingerprint = run.reference.fingerprint;
     return {.version = run.version,
             .runtime = run.runtime,
-            .reference = keep_model(run.reference),
+            .reference = std::move(reference),
             .candidate = keep_model(run.candidate),
             .fusion = run.fusion,
             .notes = {is_redacted ? kRedactedNote : kNoSamplesNote},

@@ -21,10 +21,7 @@ struct Claim {
 }  // namespace
 
 void trim_excerpts(Analysis& analysis, size_t cells) {
-  std::vector<const LayerResult*> ranked = rank_layers(analysis);
-  const LayerResult* suspect = prime_suspect(analysis);
-  std::ranges::stable_partition(ranked, [&](const LayerResult* layer) { return layer == suspect; });
-
+  const std::vector<const LayerResult*> ranked = rank_layers(analysis);
   std::vector<Claim> claims;
   for (size_t rank = 1; rank <= ranked.size(); ++rank) {
     LayerResult& layer = analysis.layers[ranked[rank - 1] - analysis.layers.data()];

@@ -7,6 +7,7 @@
 #include "core/align/output_pairs.h"
 #include "core/base/error.h"
 #include "core/base/strings.h"
+#include "core/compare/class_names.h"
 #include "core/compare/generation.h"
 #include "core/compare/layer_table.h"
 #include "core/compare/loop_bodies.h"
@@ -90,6 +91,8 @@ class Comparer {
   Measurement report() && {
     loop_.report(analysis_);
     layers_.report(analysis_);
+    add_worst_sample();
+    name_classes(setup_.reference, host_.files, analysis_);
     if (const auto provider = host_.runtime.provider()) {
       report_provider(*provider, *first_->plan, analysis_);
     }
@@ -174,6 +177,21 @@ class Comparer {
     if (disagrees) ++log_.on_other_branches;
     if (is_shard_) log_.checksum += checksum_of(index, paired.sample);
     return paired;
+  }
+
+  /// Which sample is the worst, and which channel, is known only at the end. So it runs again.
+  void add_worst_sample() {
+    if (!setup_.state.empty() || analysis_.worst_samples.empty()) return;
+    const SampleResult& worst = analysis_.worst_samples.front();
+    const SampleInputs inputs =
+        planner_.inputs_of(worst.index, setup_.samples.load(worst.index), state_);
+    const Planned& planned = plan_for(worst.index, planner_.route_of(inputs).first, inputs);
+    ByName<LayerResult*> results;
+    for (LayerResult& layer : analysis_.layers) results.emplace(layer.tensor, &layer);
+    planned.plan->run(inputs, [&](size_t row, const metrics::LayerTensors& tensors) {
+      const metrics::LayerTally& tally = *planned.tallies[row];
+      tally.lead_with({worst.index, worst.name}, tensors, *results.at(tally.tensor()));
+    });
   }
 
   void carry_state(const SampleOutputs& outputs) {

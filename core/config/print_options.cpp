@@ -47,6 +47,7 @@ Json table() {
   Json json = {{"page",
                 {{"compare", for_page(CompareRequest())},
                  {"quantize", for_page(QuantizeRequest())},
+                 {"tune", for_page(TuneRequest())},
                  {"audit", for_page(AuditRequest())}}}};
   for (Command& command : commands()) json["commands"][command.name] = json_of(command.options());
   return json;

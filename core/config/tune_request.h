@@ -32,14 +32,16 @@ inline Options options_of(TuneRequest& request) {
        {.default_value = "quantize it", .path = Path::read, .is_positional = true}},
       {"goal", &request.goal, "EXPR",
        "Such as 'top1_agreement>=0.99', 'sqnr_db>=30' or 'accuracy_drop<=1'",
-       {.default_value = "a fine verdict's figure"}},
+       {.default_value = "a fine verdict's figure", .label = "Goal", .is_basic = true}},
       {"time-budget", &request.seconds, "SECONDS",
-       "End with the best so far after this long, as Ctrl-C does"},
+       "End with the best so far after this long, as Ctrl-C does",
+       {.label = "Time budget", .is_basic = true}},
       {"max-wide-share", &request.most_wide_share, "SHARE",
-       "Of the multiply-adds, the most that may have over 8 bits. 0 changes no width at all"},
+       "Of the multiply-adds, the most that may have over 8 bits. 0 changes no width at all",
+       {.label = "Largest share over 8 bits", .is_basic = true}},
       {"allow", &request.allow, "FORMAT",
        "Leave static integers if they miss the goal: dynamic, float16, or float for single "
-       "layers"}});
+       "layers", {.label = "Other formats allowed", .is_basic = true}}});
   add(options, Group::results, {
       {"output", &start.output, "OUT.onnx",
        "The tuned model. Its config, curve, bundle and report go beside it",

@@ -67,13 +67,15 @@ class AuditJob {
     }
     Provenance& provenance = analysis.provenance;
     provenance.version = version();
-    provenance.reference = summarize_model(given_);
+    provenance.reference = summarize_reference(given_);
     prepend(provenance.notes, remarks_.notes);
     prepend(analysis.warnings, remarks_.warnings);
     if (has_data) {
       provenance.runtime = host_.runtime.description();
-      provenance.candidate =
-          std::exchange(provenance.reference, {provenance.reference.file, "activations unrounded"});
+      provenance.candidate = summarize_model(given_);
+      provenance.reference = {.file = provenance.candidate.file,
+                              .form = "activations unrounded",
+                              .fingerprint = provenance.reference.fingerprint};
       provenance.normalization = remarks_.normalization;
       analysis.gaps.insert(analysis.gaps.begin(), remarks_.gaps.begin(), remarks_.gaps.end());
       trim_excerpts(analysis);

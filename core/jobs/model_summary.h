@@ -10,6 +10,8 @@
 namespace quantscope::jobs {
 
 ModelSummary summarize_model(const Model& model);
+/// With its fingerprint, which takes a pass over the weights.
+ModelSummary summarize_reference(const Model& model);
 
 /// Throws InputError unless the model is in float32 or float16.
 void refuse_quantized(const Model& model);

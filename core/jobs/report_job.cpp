@@ -102,7 +102,7 @@ Report run_report(const ReportRequest& request, const Files& files) {
       published.push_back({result.name, request.with_samples ? *result.analysis
                                                              : without_samples(*result.analysis)});
     }
-    report.site = report::site_files(published, request.viewer);
+    report.site = report::site_files(std::move(published), request.viewer);
     return report;
   }
   report.content = report.results.size() == 1 ? render(report.results.front(), request)

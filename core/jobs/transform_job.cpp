@@ -63,7 +63,7 @@ Transformed run_transform(const config::TransformPlan& plan, const DataOptions& 
   Provenance& provenance = analysis.provenance;
   provenance.version = version();
   provenance.runtime = host.runtime.description();
-  provenance.reference = summarize_model(history.original);
+  provenance.reference = summarize_reference(history.original);
   provenance.candidate = {std::string(file_name(plan.output)),
                           summarize_model(history.result.model).form,
                           "quantscope " + provenance.version};

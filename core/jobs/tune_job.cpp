@@ -138,8 +138,9 @@ Gate goal_for(const std::string& expression, const search::Score& start) {
 
 class TuneJob {
  public:
-  TuneJob(const config::TuneRequest& request, const Host& host)
+  TuneJob(const config::TuneRequest& request, const Host& host, const AttemptListener& listener)
       : request_(request),
+        listener_(listener),
         start_(request.start),
         alarm_(host.progress),
         host_{host.runtime, host.files, host.workers, alarm_, host.tensor_memory},
@@ -250,8 +251,18 @@ class TuneJob {
     const search::Tuner::Formats allowed = is_only_part && !search.nested() && !speech_
                                                ? allowed_
                                                : search::Tuner::Formats{allowed_.float_layers};
-    search::Tuner tuner({*goal_, fixed, request_.most_wide_share.value_or(1), allowed, quantizer()},
-                        search, evaluator, fitting, host_);
+    const auto recipe_for = [&](const search::TunedModel& model) {
+      if (model.format) return in_format(*model.format);
+      config::QuantizeRequest recipe = recipe_;
+      recipe.remedies.append_range(quantize::words_for(model.plan, search.models(), !is_only_part));
+      return recipe;
+    };
+    const auto tell = [&](const Attempt& attempt, const search::TunedModel& model) {
+      if (listener_) listener_(attempt, recipe_for(model));
+    };
+    search::Tuner tuner(
+        {*goal_, fixed, request_.most_wide_share.value_or(1), allowed, quantizer(), tell}, search,
+        evaluator, fitting, host_);
     tuning_.goal = goal_->expression();
     tuning_.search_samples = judging.size();
     // The report takes about as long as measuring the start did.
@@ -260,14 +271,12 @@ class TuneJob {
     std::ranges::move(tuner.curve(), std::back_inserter(tuning_.curve));
 
     const search::TunedModel& best = tuner.best();
+    recipe_ = recipe_for(best);
     if (best.format) {
-      recipe_ = in_format(*best.format);
       EncodedModel anew = best.model;
       keep_loadable(anew, nullptr, host_.runtime, remarks_);
       return anew;
     }
-    std::ranges::move(quantize::words_for(best.plan, search.models(), !is_only_part),
-                      std::back_inserter(recipe_.remedies));
     return finish_amended(search, given, best.plan, best.model, remarks_);
   }
 
@@ -333,6 +342,7 @@ class TuneJob {
   }
 
   const config::TuneRequest& request_;
+  const AttemptListener& listener_;
   config::QuantizeRequest start_;
   Clock::time_point began_ = Clock::now();
   Alarm alarm_;
@@ -351,8 +361,9 @@ class TuneJob {
 
 }  // namespace
 
-Tuned run_tune(const config::TuneRequest& request, const Host& host) {
-  return TuneJob(request, host).run();
+Tuned run_tune(const config::TuneRequest& request, const Host& host,
+               const AttemptListener& listener) {
+  return TuneJob(request, host, listener).run();
 }
 
 }  // namespace quantscope::jobs

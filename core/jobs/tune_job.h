@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,12 @@ struct Tuned {
   Analysis analysis;   ///< on the samples that the search never saw
 };
 
+/// Hears of each point of the curve, with the request for `quantize` that makes its model.
+using AttemptListener = std::function<void(const Attempt&, config::QuantizeRequest)>;
+
 /// A Cancelled from the host during the search ends it with the best so far, and the job goes on.
 /// Before and after, it is passed on. Throws InputError for a bad request or file.
-Tuned run_tune(const config::TuneRequest& request, const Host& host);
+Tuned run_tune(const config::TuneRequest& request, const Host& host,
+               const AttemptListener& listener = {});
 
 }  // namespace quantscope::jobs

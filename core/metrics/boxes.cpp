@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 namespace quantscope::metrics {
 namespace {
@@ -36,14 +37,17 @@ std::vector<Box> suppress_duplicates(std::vector<Box> boxes) {
   return kept;
 }
 
-size_t count_matches(const std::vector<Box>& reference, std::vector<Box> candidate) {
-  size_t matches = 0;
-  for (const Box& box : reference) {
-    const auto iou = [&](const Box& other) { return overlap(box, other); };
-    const auto best = std::ranges::max_element(candidate, {}, iou);
-    if (best != candidate.end() && iou(*best) >= kMatchingIou) {
-      candidate.erase(best);
-      ++matches;
+std::vector<std::pair<size_t, size_t>> match_boxes(const std::vector<Box>& reference,
+                                                   const std::vector<Box>& candidate) {
+  std::vector<size_t> left(candidate.size());
+  std::iota(left.begin(), left.end(), 0);
+  std::vector<std::pair<size_t, size_t>> matches;
+  for (size_t at = 0; at < reference.size(); ++at) {
+    const auto iou = [&](size_t other) { return overlap(reference[at], candidate[other]); };
+    const auto best = std::ranges::max_element(left, {}, iou);
+    if (best != left.end() && iou(*best) >= kMatchingIou) {
+      matches.emplace_back(at, *best);
+      left.erase(best);
     }
   }
   return matches;

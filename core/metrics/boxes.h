@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace quantscope::metrics {
@@ -18,7 +19,9 @@ struct Box {
 /// Non-maximum suppression within each class and image. The result is by falling score.
 std::vector<Box> suppress_duplicates(std::vector<Box> boxes);
 
-/// How many boxes pair off one to one, with the same class and an IoU of at least 0.5.
-size_t count_matches(const std::vector<Box>& reference, std::vector<Box> candidate);
+/// Pairs boxes off one to one, with the same class and an IoU of at least 0.5. Returns the pairs'
+/// places in the two lists.
+std::vector<std::pair<size_t, size_t>> match_boxes(const std::vector<Box>& reference,
+                                                   const std::vector<Box>& candidate);
 
 }  // namespace quantscope::metrics

@@ -1,6 +1,7 @@
 // Top-1 agreement: the share of rows for which both models rank the same class first.
 
 #include <cmath>
+#include <utility>
 
 #include "core/base/strings.h"
 #include "core/graph/operators.h"
@@ -56,6 +57,26 @@ bool has_clear_winner(std::span<const float> row) {
   return least < 0 && top - mean > kDeviations * std::sqrt(std::max(variance, 0.0));
 }
 
+/// Of one row of logits or probabilities. None if it is no such row, or holds no numbers.
+std::vector<Prediction> likeliest_classes(const Tensor& output) {
+  constexpr size_t kShown = 5;
+  if (std::cmp_not_equal(class_count(output).value_or(0), output.size()) || output.size() == 0)
+    return {};
+  std::vector<float> scores = to_vector<float>(output);
+  if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) return {};
+  if (const auto [least, top] = std::ranges::minmax(scores); least < 0 || top > 1) {
+    float sum = 0;
+    for (float& score : scores) sum += score = std::exp(score - top);
+    for (float& score : scores) score /= sum;
+  }
+  std::vector<Prediction> classes;
+  for (const float score : scores)
+    classes.push_back({.label = std::ssize(classes), .score = score});
+  std::ranges::stable_sort(classes, std::greater(), &Prediction::score);
+  classes.resize(std::min(classes.size(), kShown));
+  return classes;
+}
+
 class Top1Agreement final : public Metric {
  public:
   Top1Agreement(Task own, size_t output, Hint hint) : hint_(hint) {
@@ -79,6 +100,18 @@ class Top1Agreement final : public Metric {
     overlaps[0].either += rows.either;
     if (hint_ != Hint::certain) note_signs(reference[outputs[0]], expected);
     if (!sample.text.empty() && rows.both < rows.either) note_change(sample, expected, actual);
+  }
+
+  std::optional<Answers> answers(const Sample& /*sample*/, std::span<const Tensor> reference,
+                                 std::span<const Tensor> candidate) const override {
+    Answers both{{likeliest_classes(reference[outputs[0]])},
+                 {likeliest_classes(candidate[outputs[0]])}};
+    std::vector<Prediction>& expected = both.reference.predictions;
+    std::vector<Prediction>& actual = both.candidate.predictions;
+    if (expected.empty()) return std::nullopt;
+    if (!actual.empty())
+      expected[0].is_disputed = actual[0].is_disputed = expected[0].label != actual[0].label;
+    return both;
   }
 
   bool is_borne_out() const override {

@@ -8,6 +8,7 @@
 
 #include "core/metrics/boxes.h"
 #include "core/metrics/metric.h"
+#include "core/samples/images/picture.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::metrics {
@@ -19,6 +20,9 @@ constexpr size_t kBoxColumns = 4;
 constexpr size_t kFewestRawRows = 100;
 /// Offsets from a grid cell stay far below this; pixel coordinates do not.
 constexpr float kLargestOffset = 16;
+/// Coordinates up to this are shares of the image's sides, as a box may reach over its edge.
+constexpr float kLargestShare = 2;
+constexpr size_t kMostBoxesShown = 100;
 
 /// An output as [images, rows, columns].
 class Table {
@@ -224,6 +228,7 @@ void read_boxes(const Head& head, std::span<const Tensor> outputs, std::vector<B
   const auto fits = [&](const Scores& each) { return each.goes_with(boxes); };
   if (boxes.columns < kBoxColumns || !fits(classes) || !std::ranges::all_of(scores, fits)) return;
 
+  const size_t first_class = head.scores[0].output == head.boxes ? head.scores[0].first : 0;
   const float exponent = head.geometric_mean ? 1 / static_cast<float>(scores.size()) : 1;
   for (size_t image = 0; image < boxes.images; ++image) {
     for (size_t row = 0; row < boxes.rows; ++row) {
@@ -235,9 +240,26 @@ void read_boxes(const Head& head, std::span<const Tensor> outputs, std::vector<B
       box.score = score;
       box.image = image;
       box.label = head.label ? std::lround(classes.best(image, row))
-                             : static_cast<int64_t>(classes.best_column(image, row));
+                             : static_cast<int64_t>(classes.best_column(image, row) - first_class);
     }
   }
+}
+
+/// With every box disputed.
+Answer answer_of(const std::vector<Box>& boxes, const ImageLayout& image) {
+  const bool are_shares = std::ranges::all_of(
+      boxes, [](const Box& box) { return std::max(box.right, box.bottom) <= kLargestShare; });
+  const double width = are_shares ? 1 : static_cast<double>(image.width);
+  const double height = are_shares ? 1 : static_cast<double>(image.height);
+  Answer answer;
+  for (const Box& box : boxes) {
+    answer.predictions.push_back({.label = box.label,
+                                  .score = box.score,
+                                  .across = Range{box.left / width, box.right / width},
+                                  .down = Range{box.top / height, box.bottom / height},
+                                  .is_disputed = true});
+  }
+  return answer;
 }
 
 class BoxAgreement final : public Metric {
@@ -255,10 +277,30 @@ class BoxAgreement final : public Metric {
            std::span<const Tensor> candidate) override {
     const std::vector<Box> expected = detections(reference);
     const std::vector<Box> actual = detections(candidate);
-    const Overlap boxes{2 * count_matches(expected, actual), expected.size() + actual.size()};
+    const Overlap boxes{2 * match_boxes(expected, actual).size(), expected.size() + actual.size()};
     overlaps[0].either += boxes.either;
     overlaps[0].both += boxes.both;
     if (boxes.either > 0) scores.add(boxes.share(), boxes.either);
+  }
+
+  std::optional<Answers> answers(const Sample& sample, std::span<const Tensor> reference,
+                                 std::span<const Tensor> candidate) const override {
+    const auto in_first_image = [&](std::span<const Tensor> tensors) {
+      std::vector<Box> boxes = detections(tensors);
+      std::erase_if(boxes, [](const Box& box) { return box.image > 0; });
+      return boxes;
+    };
+    const std::vector<Box> expected = in_first_image(reference);
+    const std::vector<Box> actual = in_first_image(candidate);
+    const ImageLayout image = pictured_layout(sample).value();
+    Answers both{answer_of(expected, image), answer_of(actual, image)};
+    for (const auto& [own, other] : match_boxes(expected, actual)) {
+      both.reference.predictions[own].is_disputed = false;
+      both.candidate.predictions[other].is_disputed = false;
+    }
+    for (Answer* side : {&both.reference, &both.candidate})
+      side->predictions.resize(std::min(side->predictions.size(), kMostBoxesShown));
+    return both;
   }
 
  private:

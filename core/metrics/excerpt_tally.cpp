@@ -168,4 +168,18 @@ Excerpts ExcerptTally::result() const {
   return excerpts;
 }
 
+void ExcerptTally::lead_with(SampleId sample, const Tensor& reference, const Tensor& candidate,
+                             size_t channel, Excerpts& excerpts) const {
+  if (reference.size() == 0 || reference.shape() != candidate.shape()) return;
+  if (channel >= PlaneLayout(reference.shape(), channel_axis_).channels()) channel = 0;
+  std::erase_if(excerpts.planes, [&](const Plane& plane) {
+    return plane.sample == sample.index && plane.channel == channel;
+  });
+  const Tensor r = convert(reference, ElementType::float32);
+  const Tensor c = convert(candidate, ElementType::float32);
+  excerpts.planes.insert(
+      excerpts.planes.begin(),
+      plane_of({sample, reference.shape(), r.values<float>(), c.values<float>()}, channel));
+}
+
 }  // namespace quantscope::metrics

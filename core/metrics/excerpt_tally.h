@@ -28,6 +28,9 @@ class ExcerptTally {
   void append(ExcerptTally later);
   void pack(Packer& packer);
   Excerpts result() const;
+  /// Puts a channel of another pair first in that result.
+  void lead_with(SampleId sample, const Tensor& reference, const Tensor& candidate, size_t channel,
+                 Excerpts& excerpts) const;
 
  private:
   struct Pair;

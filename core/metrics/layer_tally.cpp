@@ -73,4 +73,15 @@ LayerResult LayerTally::result() const {
   return result;
 }
 
+void LayerTally::lead_with(SampleId sample, const LayerTensors& tensors,
+                           LayerResult& result) const {
+  const std::optional<Channels>& channels = result.distribution.channels;
+  const size_t channel = channels && !channels->worst.empty() ? channels->worst.front().index : 0;
+  accumulated_excerpts_.lead_with(sample, tensors.reference, tensors.candidate, channel,
+                                  result.accumulated_excerpts);
+  if (!result.isolated || !tensors.isolated) return;
+  isolated_excerpts_.lead_with(sample, tensors.replayed.value_or(tensors.reference),
+                               *tensors.isolated, channel, result.isolated_excerpts);
+}
+
 }  // namespace quantscope::metrics

@@ -43,6 +43,8 @@ class LayerTally {
   /// The samples that were left out, as the sides' shapes differed.
   size_t shape_mismatches() const { return shape_mismatches_; }
   LayerResult result() const;
+  /// Makes the sample's values in the worst channel the first planes of that result.
+  void lead_with(SampleId sample, const LayerTensors& tensors, LayerResult& result) const;
 
  private:
   LayerResult row_;

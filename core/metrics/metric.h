@@ -67,6 +67,13 @@ class Metric {
   /// Whether the values of all samples bear out a task that the graph only suggests.
   virtual bool is_borne_out() const { return true; }
 
+  /// For a sample with an image. Nothing if the task has no picture of its result.
+  virtual std::optional<Answers> answers(const Sample& /*sample*/,
+                                         std::span<const Tensor> /*reference*/,
+                                         std::span<const Tensor> /*candidate*/) const {
+    return std::nullopt;
+  }
+
   /// Once, after the last sample.
   virtual void finish() {}
   /// For each output that it reads. One with figures of its own adds them.

@@ -149,18 +149,23 @@ void OutputTally::add(size_t index, const Sample& sample, std::span<const Tensor
     const size_t output = metrics_[0]->outputs[0];
     add_classes(sample, reference[output], aligned[output], result);
   }
-  keep_if_among_worst(std::move(result), &sample);
+  SampleResult* kept = keep_if_among_worst(std::move(result));
+  if (!kept) return;
+  const Task task = metrics_.empty() ? Task::none : metrics_[0]->task;
+  kept->thumbnail = thumbnail_of(sample, task == Task::detection || task == Task::segmentation);
+  if (kept->thumbnail && !metrics_.empty())
+    kept->answers = metrics_[0]->answers(sample, reference, aligned);
 }
 
-void OutputTally::keep_if_among_worst(SampleResult result, const Sample* sample) {
+SampleResult* OutputTally::keep_if_among_worst(SampleResult result) {
   const auto rank = [](const SampleResult& each) {
     return std::pair(each.non_finite == 0, each.sqnr_db.value_or(kMaxSqnrDb));
   };
   const auto place = std::ranges::upper_bound(worst_samples_, rank(result), {}, rank);
-  if (place - worst_samples_.begin() == kWorstSamples) return;
-  if (sample) result.thumbnail = thumbnail_of(*sample);
-  worst_samples_.insert(place, std::move(result));
+  if (place - worst_samples_.begin() == kWorstSamples) return nullptr;
+  SampleResult* kept = &*worst_samples_.insert(place, std::move(result));
   if (worst_samples_.size() > kWorstSamples) worst_samples_.pop_back();
+  return kept;
 }
 
 void OutputTally::add_classes(const Sample& sample, const Tensor& reference,
@@ -234,7 +239,7 @@ void OutputTally::append_saved(Packer& packer) {
   }
   std::vector<SampleResult> worst;
   packer(worst);
-  for (SampleResult& sample : worst) keep_if_among_worst(std::move(sample), nullptr);
+  for (SampleResult& sample : worst) keep_if_among_worst(std::move(sample));
 }
 
 void OutputTally::report_agreements(Analysis& analysis) {
@@ -312,8 +317,10 @@ void OutputTally::report(Analysis& analysis) {
   report_accuracy(analysis);
   analysis.worst_samples = worst_samples_;
   if (!metrics_.empty() && !metrics_[0]->is_borne_out()) {
-    for (SampleResult& sample : analysis.worst_samples)
+    for (SampleResult& sample : analysis.worst_samples) {
       sample.reference_class = sample.candidate_class = std::nullopt;
+      sample.answers.reset();
+    }
   }
 }
 

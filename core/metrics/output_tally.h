@@ -57,8 +57,8 @@ class OutputTally {
   void choose_task(const TaskEvidence& evidence, std::optional<Task> task, bool has_labels);
   void report_agreements(Analysis& analysis);
   void report_accuracy(Analysis& analysis) const;
-  /// `sample`, if there is one, gives it its thumbnail.
-  void keep_if_among_worst(SampleResult result, const Sample* sample);
+  /// Returns where it is kept, or null.
+  SampleResult* keep_if_among_worst(SampleResult result);
   void add_classes(const Sample& sample, const Tensor& reference, const Tensor& candidate,
                    SampleResult& result);
   /// `expected` and `actual` are the top classes of `reference` and of its counterpart.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/metrics/metric.h"
+#include "core/samples/images/picture.h"
 #include "core/tensor/convert.h"
 
 namespace quantscope::metrics {
@@ -56,6 +57,21 @@ class MaskAgreement final : public Metric {
     signs[kUndecided] += static_cast<uint64_t>(
         std::ranges::count_if(to_vector<float>(reference[outputs[0]]), is_undecided));
     signs[kPixels] += expected.size();
+  }
+
+  std::optional<Answers> answers(const Sample& /*sample*/, std::span<const Tensor> reference,
+                                 std::span<const Tensor> candidate) const override {
+    const Tensor& expected = reference[outputs[0]];
+    const Tensor& actual = candidate[outputs[0]];
+    Shape sides = expected.shape();
+    if (class_axis_) sides[*class_axis_] = 1;
+    std::erase(sides, 1);
+    if (sides.size() < 2 || expected.size() == 0 || actual.shape() != expected.shape())
+      return std::nullopt;
+    const auto height = static_cast<size_t>(sides[sides.size() - 2]);
+    const auto width = static_cast<size_t>(sides.back());
+    return Answers{{.mask = mask_picture(classes_in(expected), width, height)},
+                   {.mask = mask_picture(classes_in(actual), width, height)}};
   }
 
   std::optional<double> value() const override { return mean_iou(overlaps); }

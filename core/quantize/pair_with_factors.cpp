@@ -121,7 +121,8 @@ std::vector<std::string> gates_to_equalize(const EditablePair& models, const Qua
       gated_tensors(models.graph(), place_quantizers(models.graph()));
   std::erase_if(tensors, [&](const std::string& input) {
     const std::string& output = gated_activation_of(input, index).back()->outputs[0];
-    return !has_a_range(input) || !has_a_range(output) || !(is_named(input) || is_named(output));
+    return !has_a_range(input) || !models.layer_of.contains(output) ||
+           !(is_named(input) || is_named(output));
   });
   return tensors;
 }

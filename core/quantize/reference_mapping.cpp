@@ -94,20 +94,40 @@ TensorMap fused_constants(const align::ProbedModel& reference, const align::Prob
   return constants;
 }
 
+/// Whether the candidate has the reference's layers, and then multiplies their result by constants.
+bool has_factors_behind(const align::ProbedModel& reference, const align::ProbedModel& candidate,
+                        const align::LayerPair& pair) {
+  const size_t shared = pair.reference.size();
+  const auto kind_in_reference = [&](size_t layer) { return reference.layers()[layer].kind(); };
+  const auto kind_in_candidate = [&](size_t layer) { return candidate.layers()[layer].kind(); };
+  const auto scales = [](std::string_view kind) { return is_one_of(kind, {"Mul", "Div"}); };
+  const std::span<const size_t> own = pair.candidate;
+  return own.size() > shared && std::ranges::none_of(pair.reference, scales, kind_in_reference) &&
+         std::ranges::equal(pair.reference, own.first(shared), {}, kind_in_reference,
+                            kind_in_candidate) &&
+         std::ranges::all_of(own.subspan(shared), scales, kind_in_candidate);
+}
+
 /// Returns whether every pair had its constants to give.
 bool take_constants(const align::ProbedModel& reference, const align::ProbedModel& candidate,
-                    const align::Alignment& alignment, std::span<const align::Rescaling> rescaling,
-                    const DecodedNames& decoded, TensorMap& constants) {
+                    const align::Alignment& alignment,
+                    std::span<const align::Rescaling> all_rescaling, const DecodedNames& decoded,
+                    TensorMap& constants) {
   constants.merge(fused_constants(reference, candidate, alignment, decoded));
   bool is_complete = true;
   for (size_t at = 0; at < alignment.pairs.size(); ++at) {
-    const align::LayerPair& pair = alignment.pairs[at];
+    align::LayerPair pair = alignment.pairs[at];
+    align::Rescaling rescaling = all_rescaling[at];
+    // The factors stay as they are, and to the layer they are gains.
+    if (has_factors_behind(reference, candidate, pair)) {
+      pair.candidate.resize(pair.reference.size());
+      rescaling.gains = rescaling.weight_outputs;
+    }
     const Layer& head = reference.layers()[pair.reference[0]];
     const bool is_alike = std::ranges::equal(
         pair.reference, pair.candidate, {}, [&](size_t r) { return reference.layers()[r].kind(); },
         [&](size_t c) { return candidate.layers()[c].kind(); });
-    const bool is_plain =
-        is_alike && rescaling[at].gains.empty() && rescaling[at].weight_inputs.empty();
+    const bool is_plain = is_alike && rescaling.gains.empty() && rescaling.weight_inputs.empty();
     const std::vector<std::string> names = align::trained_weights(candidate, pair.candidate);
     if (!is_plain && (align::is_folded(reference, candidate, pair) ||
                       head.kind() != candidate.layers()[pair.candidate[0]].kind())) {
@@ -123,7 +143,7 @@ bool take_constants(const align::ProbedModel& reference, const align::ProbedMode
               align::pair_weights(reference, candidate, pair, i)) {
         Tensor values = weights->reference.values();
         if (!is_plain)
-          values = align::WeightScale(head, i, values.shape(), rescaling[at]).to_candidate(values);
+          values = align::WeightScale(head, i, values.shape(), rescaling).to_candidate(values);
         // Decoding turns a quantized LSTM's weights back.
         if (head.op_type() != "LSTM") values = weights->as_candidate(values);
         if (values.shape() == present->shape()) constants.emplace(name, std::move(values));

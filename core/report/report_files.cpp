@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view kReportMarker = "<!--quantscope:report-->";
 constexpr std::string_view kBundleMarker = "<!--quantscope:bundle-->";
+constexpr std::string_view kBaselineMarker = "<!--quantscope:baseline-->";
 
 void fill(std::string& page, std::string_view marker, std::string_view content) {
   const size_t at = page.find(marker);
@@ -27,12 +28,13 @@ void fill(std::string& page, std::string_view marker, std::string_view content) 
 
 }  // namespace
 
-std::string report_page(const Analysis& analysis, std::string_view bundle,
-                        std::string_view viewer) {
-  if (viewer.empty()) return html_document(analysis);
+std::string report_page(const Analysis& analysis, std::string_view bundle, std::string_view viewer,
+                        PageExtras extras) {
+  if (viewer.empty()) return html_document(analysis, extras.index);
   std::string page(viewer);
   fill(page, kBundleMarker, to_base64(bundle));
-  fill(page, kReportMarker, html_report(analysis));
+  if (!extras.baseline.empty()) fill(page, kBaselineMarker, to_base64(extras.baseline));
+  fill(page, kReportMarker, html_report(analysis, extras.index));
   return page;
 }
 

@@ -83,6 +83,7 @@ TunedModel Tuner::record(std::string step, std::string summary, TunedModel tried
   tried.attempt = curve_.size();
   curve_.push_back({std::move(step), std::move(summary), tried.score.sqnr_db,
                     terms_.goal.value_in(tried.score.analysis), cost});
+  if (terms_.on_attempt) terms_.on_attempt(curve_.back(), tried);
   return tried;
 }
 

@@ -37,6 +37,8 @@ class Tuner {
     Formats allowed;
     /// Makes the dynamic or the float16 model.
     std::function<EncodedModel(quantize::Format)> quantize_anew;
+    /// Hears of each model as it joins the curve.
+    std::function<void(const Attempt&, const TunedModel&)> on_attempt;
   };
 
   /// Scores the model as given, on the evaluator's samples. Impact is measured on `samples`, which

@@ -42,6 +42,11 @@ def test_planes_are_the_worst_channels_of_the_worst_samples(bundle, view):
     )
     if (sample, channel) not in worst:
         worst.insert(1, (sample, channel))
+    first = (
+        bundle.analysis["worst_samples"][0]["index"],
+        bundle.layers["mixed"]["channels"]["worst"][0]["index"],
+    )
+    worst = [first, *(each for each in worst if each != first)]
     assert [(plane["sample"], plane["channel"]) for plane in excerpts["planes"]] == worst
     for plane in excerpts["planes"]:
         for side, tensor in [("reference", reference), ("candidate", candidate)]:

@@ -88,6 +88,7 @@ def test_the_diagnosis_offers_it(compare, uneven):
 
 def test_compare_finds_the_gains_and_undoes_them(quantize, compare, uneven):
     analysis = compare(uneven.path, quantize(uneven.path, *uneven.data).path, *uneven.data)
+    assert models.by_tensor(analysis["layers"])["a"]["storage"]["type"] == "uint8"
     assert models.by_tensor(analysis["layers"])["gated"]["accumulated"]["sqnr_db"] > 25
     assert min(weight["sqnr_db"] for weight in analysis["weights"] if "w" in weight["tensor"]) > 25
     [prepared] = [stage for stage in analysis["ladder"] if stage["stage"] == "prepared"]

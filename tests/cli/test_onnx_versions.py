@@ -7,7 +7,7 @@ import pytest
 
 import models
 
-NEWEST_OPSET = 26
+NEWEST_OPSET = 28
 
 
 def stamped(folder, opset):
@@ -48,7 +48,7 @@ def test_an_opset_that_the_runtime_lacks_is_refused_with_a_way_out(
     assert conversion in refusal(new, new, *cnn.data)
     assert quantscope("transform", new, "--pass", conversion, "-o", out).returncode == 0
     assert compare(cnn.path, out, *cnn.data)["verdict"]["status"] == "identical"
-    assert "Give 26 or less" in quantize_refusal(cnn.path, *cnn.data, "--opset", NEWEST_OPSET + 1)
+    assert "Give 27 or less" in quantize_refusal(cnn.path, *cnn.data, "--opset", NEWEST_OPSET + 1)
 
 
 def test_a_provider_is_found_however_the_runtime_spells_it(refusal, cnn):

@@ -430,7 +430,7 @@ def test_idle_flags_are_named(quantize, cnn):
         ("--precision-level 5", "no such level"),
         ("--finetune-level -1", "no such level"),
         ("--opset 13 --weights int4", "Give 21 or more"),
-        ("--opset 999", "no such opset"),
+        ("--opset 999", "Give 27 or less"),
         ("--opset 3 --fp16", "cannot convert"),
         ("--fp16 --write-encodings x.encodings", "precision level 4 makes none"),
         ("--no-analysis --fail-if sqnr_db<9", "nothing to check"),

@@ -8,6 +8,8 @@ import zipfile
 
 import pytest
 
+import models
+
 
 @pytest.fixture(scope="module")
 def bundles(compare, cnn, tmp_path_factory):
@@ -50,6 +52,26 @@ def test_the_index_shows_each_headline_and_no_colour_for_inconclusive(
     index = (tmp_path / "site/index.html").read_text()
     assert (index.count("The headline."), index.count("A detail.")) == (3, 0)
     assert len(set(re.findall(r"(<[^<>]*>)(?:Fine|Inconclusive|Degraded)<", index))) == 3
+
+
+def test_versions_are_in_the_order_of_their_numbers(quantscope, bundles, tmp_path):
+    names = ["old", "v10", "v2", "new"]
+    given = [shutil.copy(bundles[0], tmp_path / f"{name}.qscope") for name in names]
+    assert quantscope("report", *given, "--format", "site", "-o", tmp_path / "site").returncode == 0
+    pages = [link for link in links_in(tmp_path / "site/index.html") if link.endswith(".html")]
+    assert pages == ["old.html", "v2.html", "v10.html", "new.html"]
+    assert 'href="index.html">All reports' in (tmp_path / "site/v2.html").read_text()
+
+
+def test_one_model_goes_by_structure_and_weights(compare, quantize, cnn):
+    def fingerprint(model):
+        path = cnn.save("fingerprinted", model)
+        return compare(path, path, *cnn.data)["provenance"]["reference"]["fingerprint"]
+
+    name, weights = next(iter(models.constants(cnn.model).items()))
+    own = fingerprint(cnn.model)
+    assert fingerprint(models.with_constants(cnn.model, **{name: weights * 2})) != own
+    assert quantize(cnn.path, *cnn.data).analysis["provenance"]["reference"]["fingerprint"] == own
 
 
 def test_any_name_gets_a_plain_file_of_its_own(quantscope, bundles, tmp_path):

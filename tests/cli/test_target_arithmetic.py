@@ -4,10 +4,12 @@ import itertools
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 import litert
 import models
+import oracle
 from coded_layers import Coded, Layer, evaluate, product, random_codes, result
 
 
@@ -255,7 +257,11 @@ def test_pools_place_their_windows_as_onnx_does(on_target, rng, attributes):
     assert_same(on_target("onnx", largest), largest.sums())
     for count_include_pad in (0, 1):
         given = attributes | {"count_include_pad": count_include_pad}
-        mean = evaluate("AveragePool", [x.values], **given)
+        # ONNX's reference counts the part of a window beyond the pads. Its runtime does not.
+        node = onnx.helper.make_node("AveragePool", ["x"], ["y"], **given)
+        model = models.parse("g (float[n, c, h, w] x) => (float[] y) { y = Identity(x) }")
+        model.graph.node[0].CopyFrom(node)
+        mean = oracle.run(model, [{"x": np.float32(x.values)}])["y"][0]
         assert (
             np.abs(on_target("onnx", Layer("AveragePool", [x], result(1), given)) - mean).max()
             < 0.501

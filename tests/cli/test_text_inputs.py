@@ -65,6 +65,9 @@ FORMS = {
     "excel.csv": lambda path: write_table(
         path, [("idx", "label", "sentence"), *((7, 0, text) for text in TEXTS)], "utf-8-sig"
     ),
+    "commas.tsv": lambda path: write_table(
+        path, [("text", "label"), *((text, 0) for text in TEXTS)]
+    ),
     "semicolons.csv": lambda path: write_table(
         path, [("text", "label"), *((text, 0) for text in TEXTS)], delimiter=";"
     ),

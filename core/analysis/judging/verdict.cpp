@@ -65,6 +65,22 @@ std::set<const LayerResult*> layers_that_repeat(const Analysis& analysis) {
   return repeating;
 }
 
+std::vector<const LayerResult*> rank_by_impact(const Analysis& analysis) {
+  std::vector<const LayerResult*> order = rank_by_own_error(analysis);
+  // Impact is measured as ONNX defines the model, and on few samples. So it misses what a target
+  // or a device adds, and a rare overflow.
+  if (analysis.target || analysis.provenance.provider || analysis.provenance.fusion) return order;
+  const std::set<const LayerResult*> repeating = layers_that_repeat(analysis);
+  std::ranges::stable_sort(order, {}, [&](const LayerResult* layer) {
+    const bool is_ranked = !layer->is_auxiliary && !repeating.contains(layer);
+    const Rank impact = rank_of(layer->impact.value_or(ErrorFigures()));
+    const bool is_finite =
+        impact.finite && rank_of(layer->isolated.value_or(ErrorFigures())).finite;
+    return std::tuple(!is_ranked, is_finite, std::min(impact.sqnr_db, kLosslessDb));
+  });
+  return order;
+}
+
 }  // namespace
 
 void judge(Analysis& analysis) {
@@ -100,28 +116,22 @@ std::vector<const LayerResult*> rank_by_own_error(const Analysis& analysis) {
 }
 
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis) {
-  std::vector<const LayerResult*> order = rank_by_own_error(analysis);
-  // Impact is measured as ONNX defines the model, and on few samples. So it misses what a target
-  // or a device adds, and a rare overflow.
-  if (analysis.target || analysis.provenance.provider || analysis.provenance.fusion) return order;
-  const std::set<const LayerResult*> repeating = layers_that_repeat(analysis);
-  std::ranges::stable_sort(order, {}, [&](const LayerResult* layer) {
-    const bool is_ranked = !layer->is_auxiliary && !repeating.contains(layer);
-    const Rank impact = rank_of(layer->impact.value_or(ErrorFigures()));
-    const bool is_finite =
-        impact.finite && rank_of(layer->isolated.value_or(ErrorFigures())).finite;
-    return std::tuple(!is_ranked, is_finite, std::min(impact.sqnr_db, kLosslessDb));
-  });
+  std::vector<const LayerResult*> order = rank_by_impact(analysis);
+  std::ranges::stable_partition(
+      order, [&](const LayerResult* layer) { return is_blamed(*layer, analysis); });
   return order;
 }
 
-const LayerResult* prime_suspect(const Analysis& analysis) {
-  if (analysis.layers.empty()) return nullptr;
+bool is_blamed(const LayerResult& layer, const Analysis& analysis) {
   // In a dump, the layers after a fault may look worse than the one that has it.
-  const auto faulty = std::ranges::find_if(analysis.layers, [&](const LayerResult& layer) {
-    return layer.dumped && layer.tensor == analysis.first_divergence;
-  });
-  return faulty == analysis.layers.end() ? rank_layers(analysis).front() : &*faulty;
+  if (layer.dumped && analysis.first_divergence) return layer.tensor == analysis.first_divergence;
+  if (analysis.findings.empty()) return false;
+  const Finding& first = analysis.findings.front();
+  return !first.tensors.empty() && layer.tensor == first.tensors.front();
+}
+
+const LayerResult* prime_suspect(const Analysis& analysis) {
+  return analysis.layers.empty() ? nullptr : rank_layers(analysis).front();
 }
 
 std::optional<double> median_channel_db(const WeightResult& weight) {

@@ -15,8 +15,11 @@ void judge(Analysis& analysis);
 /// Worst first: those that add non-finite values, then by isolated SQNR, or by accumulated SQNR
 /// where there is no isolated one. Reshapes that only repeat their input's error come last.
 std::vector<const LayerResult*> rank_by_own_error(const Analysis& analysis);
-/// By their impact on the outputs where that was measured, and otherwise likewise.
+/// The blamed layer first. Then by impact on the outputs where that was measured, and otherwise
+/// likewise.
 std::vector<const LayerResult*> rank_layers(const Analysis& analysis);
+/// Whether it is where a dump first diverges, or else the first layer of the first finding.
+bool is_blamed(const LayerResult& layer, const Analysis& analysis);
 
 /// The layer that a reader should look at first; null if there are no layers.
 const LayerResult* prime_suspect(const Analysis& analysis);

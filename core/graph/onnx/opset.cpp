@@ -93,9 +93,8 @@ int64_t opset_of(const Model& model) {
   return found == model.opsets.end() ? 0 : found->second;
 }
 
-int64_t newest_opset() {
-  return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().LastReleaseVersionMap().at("");
-}
+// ONNX's own newest is one later. A test fails when the runtime catches up.
+int64_t newest_opset() { return 28; }
 
 int64_t oldest_ir_version_for(int64_t opset) {
   constexpr std::pair<int64_t, int64_t> kFirstOpsets[] = {{28, 14}, {25, 13}, {24, 12}, {23, 11},
@@ -109,8 +108,7 @@ int64_t oldest_ir_version_for(int64_t opset) {
 void convert_opset(Model& model, int64_t opset) {
   const int64_t present = opset_of(model);
   if (opset != present && opset > newest_opset()) {
-    throw InputError(std::format("--opset {}", opset),
-                     "there is no such opset among the released ones",
+    throw InputError(std::format("--opset {}", opset), "ONNX Runtime runs no such opset",
                      std::format("Give {} or less", newest_opset()));
   }
   if (present != 0 && present != opset) {

@@ -96,15 +96,7 @@ class DumpFinder {
  private:
   std::optional<FoundDump> open(const Entry& entry) const {
     try {
-      const dumps::Dump dump = dumps::open_dump(files_, entry.path.empty() ? "." : entry.path);
-      const std::vector<dumps::DumpTensor>& tensors = dump.samples.front().tensors;
-      std::set<uint64_t> sizes;
-      for (const dumps::DumpTensor& tensor : tensors) sizes.insert(tensor.elements);
-      std::string description = dump.format + ", " + counted(tensors.size(), "tensor");
-      if (dump.samples.size() > 1) description += " in " + counted(dump.samples.size(), "sample");
-      return FoundDump{dump.path, description, entry.files,
-                       sizes.size() == 1 && parent_folder(tensors[0].path).empty(),
-                       dump.format.ends_with(" files")};
+      return dump_at(files_, entry.path.empty() ? "." : entry.path, entry.files);
     } catch (const InputError&) {
       return std::nullopt;
     }
@@ -177,6 +169,18 @@ bool names_image(std::string_view path) { return kind_of_file(path) == FileKind:
 bool names_map(std::string_view path) {
   const std::string name = lower_case(file_name(path));
   return extension(name) == ".csv" && name.starts_with("map") && !name.starts_with("mapping");
+}
+
+FoundDump dump_at(const Files& files, const std::string& path, std::vector<std::string> members) {
+  const dumps::Dump dump = dumps::open_dump(files, path);
+  const std::vector<dumps::DumpTensor>& tensors = dump.samples.front().tensors;
+  std::set<uint64_t> sizes;
+  for (const dumps::DumpTensor& tensor : tensors) sizes.insert(tensor.elements);
+  std::string description = dump.format + ", " + counted(tensors.size(), "tensor");
+  if (dump.samples.size() > 1) description += " in " + counted(dump.samples.size(), "sample");
+  return {dump.path, description, std::move(members),
+          sizes.size() == 1 && parent_folder(tensors[0].path).empty(),
+          dump.format.ends_with(" files")};
 }
 
 std::vector<FoundDump> find_dumps(const Files& files, std::span<const std::string> paths) {

@@ -22,6 +22,9 @@ bool names_image(std::string_view path);
 /// "map.csv", or "map (1).csv" after a second download. "mapping.csv" is a vendor's.
 bool names_map(std::string_view path);
 
+/// The dump at a path, of which `members` are the files. Throws InputError if it is none.
+FoundDump dump_at(const Files& files, const std::string& path, std::vector<std::string> members);
+
 /// The dumps in a heap of files that is listed oldest first: the likeliest reference, and then the
 /// others by age. None if two models lie outside them, as arrays are then those models' inputs.
 std::vector<FoundDump> find_dumps(const Files& files, std::span<const std::string> paths);

@@ -1,8 +1,10 @@
 #include "core/jobs/intake/sort_files.h"
 
 #include <algorithm>
+#include <format>
 #include <iterator>
 #include <map>
+#include <ranges>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -16,6 +18,7 @@
 #include "core/io/natural_order.h"
 #include "core/io/table.h"
 #include "core/io/text.h"
+#include "core/jobs/intake/file_kinds.h"
 #include "core/jobs/intake/find_dumps.h"
 #include "core/jobs/model_summary.h"
 #include "core/jobs/normalization/evidence.h"
@@ -77,25 +80,24 @@ int64_t coarseness(const Comparand& model) {
 
 class Sorter {
  public:
-  Sorter(const Files& files, std::span<const std::string> paths, uint64_t most_model_bytes)
+  Sorter(const Files& files, std::span<const std::string> paths, uint64_t most_model_bytes,
+         const ChosenRoles& chosen)
       : files_(files),
         unzipped_(files),
         most_model_bytes_(most_model_bytes),
+        chosen_(chosen),
         left_(paths.begin(), paths.end()) {}
 
   SortedFiles sort() && {
     set_aside(take(is_hidden), "hidden");
+    std::vector<FoundDump> dumps = take_chosen();
     Paths zips = take_zips(/*of_images=*/true);
-    const std::vector<FoundDump> dumps = find_dumps(files_, left_);
-    for (const FoundDump& dump : dumps) {
-      const std::set members(dump.files.begin(), dump.files.end());
-      take([&](const std::string& path) { return members.contains(path); });
-    }
+    take_dumps(dumps);
     std::vector<Comparand> models = read_speech_folders();
     std::ranges::move(read_models(take(names_model)), std::back_inserter(models));
     choose_models(std::move(models));
     if (!dumps.empty()) choose_dumps(dumps);
-    if (dumps.size() > 1) {
+    if (sorted_.reference && !sorted_.reference->dumped.empty()) {
       set_aside(zips, "two dumps need no inputs");
       set_aside(left_, "two dumps need no inputs");
       return std::move(sorted_);
@@ -111,7 +113,7 @@ class Sorter {
     group_zips(zips);
     find_class_folders();
     report_unreadable_texts();
-    set_aside(left_, "not a model, a dump, data or labels");
+    for (const std::string& path : left_) set_aside({path}, advice_on(path));
     return std::move(sorted_);
   }
 
@@ -128,6 +130,75 @@ class Sorter {
 
   void set_aside(const Paths& paths, const std::string& reason) {
     for (const std::string& path : paths) sorted_.unused.push_back({path, reason});
+  }
+
+  bool is_chosen(const std::string& path, FileRole role) const {
+    return chosen_.contains(path) && chosen_.at(path) == role;
+  }
+
+  /// A reference comes first, a candidate last, and the others keep their order.
+  template <typename Side>
+  void order_as_chosen(std::vector<Side>& sides) const {
+    std::ranges::stable_sort(sides, {}, [&](const Side& side) {
+      return std::pair(!is_chosen(side.path, FileRole::reference),
+                       is_chosen(side.path, FileRole::candidate));
+    });
+  }
+
+  /// For a role that one file has. One that the user chose keeps it.
+  void give_role(std::string& holder, const std::string& path, const std::string& what) {
+    const bool stays = chosen_.contains(holder);
+    const std::string other = stays ? path : std::exchange(holder, path);
+    if (!other.empty()) set_aside({other}, std::format("one {} at a time", what));
+  }
+
+  /// All with a chosen role but the models, which are read with the others. Returns the dumps.
+  std::vector<FoundDump> take_chosen() {
+    std::vector<FoundDump> dumps;
+    // Backwards, so that what lies in a folder comes before that folder.
+    for (const auto& [path, role] : std::views::reverse(chosen_)) {
+      const bool is_side = role == FileRole::reference || role == FileRole::candidate;
+      if (is_side && (names_model(path) || is_speech_folder(files_, path))) continue;
+      const Paths members = take(
+          [&](const std::string& each) { return each == path || each.starts_with(path + "/"); });
+      if (members.empty()) continue;
+      try {
+        is_side ? dumps.push_back(dump_at(files_, path, members)) : take_as(role, path, members);
+      } catch (const InputError& error) {
+        for (const std::string& member : members)
+          sorted_.unused.push_back({member, error.what(), /*faulty=*/true});
+      }
+    }
+    return dumps;
+  }
+
+  void take_as(FileRole role, const std::string& path, const Paths& members) {
+    switch (role) {
+      case FileRole::inputs:
+        return sorted_.data.push_back({path, counted(members.size(), "file"), members, {path}});
+      case FileRole::labels: return give_role(sorted_.labels, path, "file of labels");
+      case FileRole::map: return give_role(sorted_.map, path, "map");
+      case FileRole::side_file: return sorted_.side_files.push_back(path);
+      case FileRole::target: return sorted_.targets.push_back(path);
+      case FileRole::encodings: return give_role(sorted_.encodings, path, "file of encodings");
+      default: return set_aside(members, "as you chose");
+    }
+  }
+
+  /// Adds those that it finds to the chosen ones.
+  void take_dumps(std::vector<FoundDump>& dumps) {
+    const auto is_the_candidate = [&](const std::string& path) {
+      return is_chosen(path, FileRole::candidate);
+    };
+    if (std::ranges::any_of(left_, is_the_candidate)) return;
+    const bool are_inputs_likely = !dumps.empty() && std::ranges::any_of(left_, names_model);
+    for (FoundDump& dump : find_dumps(files_, left_)) {
+      if (dump.may_be_inputs && are_inputs_likely) continue;
+      const std::set members(dump.files.begin(), dump.files.end());
+      take([&](const std::string& path) { return members.contains(path); });
+      dumps.push_back(std::move(dump));
+    }
+    order_as_chosen(dumps);
   }
 
   /// A missing file has none; reading the model will name it.
@@ -197,9 +268,13 @@ class Sorter {
       take([&](const std::string& path) { return std::ranges::count(chosen.weights, path) > 0; });
       return chosen;
     };
-    if (!models.empty()) {
-      sorted_.reference = choose(std::ranges::min_element(models, {}, coarseness));
-    }
+    order_as_chosen(models);
+    const auto best = std::ranges::min_element(models, {}, [&](const Comparand& model) {
+      return std::tuple(!is_chosen(model.path, FileRole::reference),
+                        is_chosen(model.path, FileRole::candidate), coarseness(model));
+    });
+    if (best != models.end() && !is_chosen(best->path, FileRole::candidate))
+      sorted_.reference = choose(best);
     if (!models.empty()) sorted_.candidate = choose(models.end() - 1);
     for (const Comparand& model : models) set_aside({model.path}, "two models at a time");
     set_aside(take([&](const std::string& path) { return weights_.contains(path); }),
@@ -210,20 +285,24 @@ class Sorter {
     const auto side_of = [](const FoundDump& dump) {
       return Comparand{.path = dump.path, .form = dump.description, .dumped = dump.files};
     };
-    sorted_.candidate = side_of(dumps.back());
-    if (dumps.size() > 1) {
+    if (const std::optional<Comparand> model = std::exchange(sorted_.candidate, std::nullopt)) {
+      set_aside({model->path}, "a dump is the candidate");
+      set_aside(model->weights, "the weights of a model that is not used");
+    }
+    const bool keeps_model =
+        sorted_.reference && is_chosen(sorted_.reference->path, FileRole::reference);
+    if (is_chosen(dumps.front().path, FileRole::reference) || (dumps.size() > 1 && !keeps_model)) {
       sorted_.model = std::exchange(sorted_.reference, side_of(dumps.front()));
-      for (const FoundDump& dump : dumps.subspan(1, dumps.size() - 2)) {
+      dumps = dumps.subspan(1);
+    }
+    if (!dumps.empty()) {
+      sorted_.candidate = side_of(dumps.back());
+      for (const FoundDump& dump : dumps.first(dumps.size() - 1))
         set_aside(dump.files, "two dumps at a time");
-      }
     }
-    Paths maps = take(names_map);
-    if (!maps.empty()) {
-      sorted_.map = maps.back();
-      maps.pop_back();
-      set_aside(maps, "one map at a time");
-    }
-    sorted_.side_files = take([&](const std::string& path) { return is_side_file(path); });
+    for (const std::string& path : take(names_map)) give_role(sorted_.map, path, "map");
+    sorted_.side_files.append_range(
+        take([&](const std::string& path) { return is_side_file(path); }));
   }
 
   /// Whether the file holds names or scales that go with the dumps.
@@ -272,8 +351,7 @@ class Sorter {
       try {
         if (side_files::holds_encodings(*files_.open(path), path)) {
           side_files::read_side_file(*files_.open(path), path);
-          const std::string older = std::exchange(sorted_.encodings, path);
-          if (!older.empty()) set_aside({older}, "one file of encodings at a time");
+          give_role(sorted_.encodings, path, "file of encodings");
         } else if (targets::holds_target(*files_.open(path), path)) {
           targets::load_target(path, files_);
           sorted_.targets.push_back(path);
@@ -310,10 +388,7 @@ class Sorter {
       return is_text(path) && !extension(path).empty() && !fault_as_labels(path);
     });
     found.insert(found.begin(), unnamed.begin(), unnamed.end());
-    if (found.empty()) return;
-    sorted_.labels = found.back();
-    found.pop_back();
-    set_aside(found, "one file of labels at a time");
+    for (const std::string& path : found) give_role(sorted_.labels, path, "file of labels");
   }
 
   bool lists_samples(const std::string& path) const {
@@ -332,7 +407,7 @@ class Sorter {
     for (const std::string& list : lists) {
       sorted_.data.push_back({list, "a list of samples", {list}, {list}});
     }
-    DataGroup& first = sorted_.data.front();
+    DataGroup& first = sorted_.data[sorted_.data.size() - lists.size()];
     first.files.insert(first.files.end(), samples.begin(), samples.end());
     first.description += ", with " + counted(samples.size(), "file") + " to draw on";
   }
@@ -449,6 +524,7 @@ class Sorter {
   const Files& files_;
   ZipsAsFolders unzipped_;
   uint64_t most_model_bytes_;
+  const ChosenRoles& chosen_;
   Paths left_;
   std::set<std::string> weights_;
   std::set<std::string> takes_tokens_;
@@ -458,8 +534,8 @@ class Sorter {
 }  // namespace
 
 SortedFiles sort_files(const Files& files, std::span<const std::string> paths,
-                       uint64_t most_model_bytes) {
-  return Sorter(files, paths, most_model_bytes).sort();
+                       uint64_t most_model_bytes, const ChosenRoles& chosen) {
+  return Sorter(files, paths, most_model_bytes, chosen).sort();
 }
 
 }  // namespace quantscope::jobs

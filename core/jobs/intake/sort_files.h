@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -53,11 +54,27 @@ struct SortedFiles {
   std::vector<UnusedFile> unused;
 };
 
+enum class FileRole : uint8_t {
+  reference,
+  candidate,
+  inputs,
+  labels,
+  map,
+  side_file,
+  target,
+  encodings,
+  unused
+};
+
+/// The roles that the user has chosen, by the path of a file or a folder.
+using ChosenRoles = std::map<std::string, FileRole>;
+
 /// Works out the arguments of `compare` from a heap of files, listed oldest first. The most precise
 /// model is the reference, and the newest of the others is the candidate. With fewer than two
 /// models, dumps take the sides. A model of more than `most_model_bytes` is not read, and is taken
 /// for the most precise if it is the largest.
 SortedFiles sort_files(const Files& files, std::span<const std::string> paths,
-                       uint64_t most_model_bytes = std::numeric_limits<uint64_t>::max());
+                       uint64_t most_model_bytes = std::numeric_limits<uint64_t>::max(),
+                       const ChosenRoles& chosen = {});
 
 }  // namespace quantscope::jobs

@@ -257,7 +257,17 @@ class ModelMaker {
       if (scheme.block_size > 0 && !packs) least = std::max(least, kFirstOpsetWithBlocks);
     }
     if (state_.is_static()) least = std::max(least, oldest_opset_for(scheme.activations.type));
-    if (!request_.opset) return std::max(least, opset_of(source()));
+    // ONNX Runtime has no kernels for the quantizers of later opsets.
+    constexpr int64_t kLastOpsetWithQuantizers = 27;
+    const bool has_quantizers = settings_.format != quantize::Format::float16 &&
+                                settings_.format != quantize::Format::float32;
+    const int64_t most = has_quantizers ? kLastOpsetWithQuantizers : INT64_MAX;
+    if (!request_.opset) return std::clamp(opset_of(source()), least, most);
+    if (*request_.opset > most) {
+      throw InputError(std::format("--opset {}", *request_.opset),
+                       "ONNX Runtime does not run its quantizers",
+                       std::format("Give {} or less", most));
+    }
     if (*request_.opset < std::max<int64_t>(least, 1)) {
       throw InputError(std::format("--opset {}", *request_.opset),
                        "its quantizers lack what this scheme needs",

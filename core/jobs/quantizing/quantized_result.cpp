@@ -47,7 +47,7 @@ Analysis QuantizedResult::analyse(const Model& original, const Samples* samples,
   Provenance& provenance = analysis.provenance;
   provenance.version = version();
   provenance.runtime = host.runtime.description();
-  provenance.reference = summarize_model(original);
+  provenance.reference = summarize_reference(original);
   provenance.candidate = summarize_model(written);
   provenance.fusion = fusion;
   prepend(provenance.notes, remarks.notes);

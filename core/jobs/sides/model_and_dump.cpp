@@ -27,7 +27,7 @@ class ModelAndDump final : public Sides {
     const dumps::SteppedModel& model = reference_->model();
     Analysis analysis =
         dumps::measure({model, dump_, alignment_, data_, task}, host_.workers, host_.progress);
-    analysis.provenance.reference = summarize_model(model.model());
+    analysis.provenance.reference = summarize_reference(model.model());
     analysis.provenance.candidate = dumps::summarize_dump(dump_);
     prepend(analysis.provenance.notes, dump_.notes);
     prepend(analysis.warnings, map_warnings_);

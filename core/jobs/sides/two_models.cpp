@@ -237,7 +237,7 @@ class TwoModels final : public Sides {
 
   void explain(Analysis& analysis) const {
     Provenance& provenance = analysis.provenance;
-    provenance.reference = summarize_model(models_.reference);
+    provenance.reference = summarize_reference(models_.reference);
     provenance.candidate = summarize_model(models_.candidate);
     prepend(provenance.notes, candidate_samples_ ? candidate_samples_->notes() : inputs_.notes());
     for (const compare::StateLink& link : state_) {

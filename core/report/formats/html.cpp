@@ -155,12 +155,16 @@ std::string document(std::string_view subject, const std::string& body) {
 
 }  // namespace
 
-std::string html_report(const Analysis& analysis) {
-  return fragment(verdict(analysis), outline::sections_of(analysis, kHtmlLimits));
+std::string html_report(const Analysis& analysis, std::string_view index) {
+  const std::string link =
+      index.empty()
+          ? ""
+          : std::format(R"(<a class="qs-index" href="{}">All reports</a>)", escaped(index));
+  return fragment(link + verdict(analysis), outline::sections_of(analysis, kHtmlLimits));
 }
 
-std::string html_document(const Analysis& analysis) {
-  return document(outline::subject_of(analysis), html_report(analysis));
+std::string html_document(const Analysis& analysis, std::string_view index) {
+  return document(outline::subject_of(analysis), html_report(analysis, index));
 }
 
 std::string html_document(std::string_view subject, std::span<const Section> sections) {

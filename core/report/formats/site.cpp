@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <format>
+#include <map>
+#include <ranges>
 #include <set>
 
 #include "core/analysis/bundle.h"
 #include "core/analysis/changes.h"
 #include "core/base/strings.h"
+#include "core/io/natural_order.h"
 #include "core/report/formats/html.h"
 #include "core/report/report_files.h"
 
@@ -62,9 +65,26 @@ outline::Cell changes_cell(std::span<const NamedResult> results, std::span<const
   return {};
 }
 
+/// A shell lists v10 before v2. Results whose names differ in their numbers alone are sorted by
+/// those, and the others keep their places.
+void sort_versions(std::vector<NamedResult>& results) {
+  std::map<std::string, std::vector<size_t>> series;
+  for (size_t at = 0; at < results.size(); ++at) {
+    std::string words = results[at].name;
+    std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
+    series[words].push_back(at);
+  }
+  for (const auto& [words, places] : series) {
+    const auto result_at = [&](size_t at) -> NamedResult& { return results[at]; };
+    std::ranges::stable_sort(places | std::views::transform(result_at), NaturalOrder(),
+                             &NamedResult::name);
+  }
+}
+
 }  // namespace
 
-std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::string_view viewer) {
+std::vector<NamedBytes> site_files(std::vector<NamedResult> results, std::string_view viewer) {
+  sort_versions(results);
   std::vector<outline::Section> index = summary_sections(results);
   std::vector<outline::Column>& columns = index.front().columns;
   outline::Column subjects{"Candidate", outline::Content::words};
@@ -81,7 +101,8 @@ std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::st
     const std::string title = title_of(results[i].name);
     const std::string& stem = stems.emplace_back(stem_for(title, taken));
     NamedBytes bundle = {stem + std::string(kExtension), write_bundle(analysis)};
-    files.push_back({stem + ".html", report_page(analysis, bundle.bytes, viewer)});
+    files.push_back(
+        {stem + ".html", report_page(analysis, bundle.bytes, viewer, {.index = kSiteIndexName})});
     columns.front().cells[i] = {.text = title.empty() ? stem : title, .link = files.back().name};
     const bool is_alone = analysis.verdict.status == Status::unmeasured;
     subjects.cells.push_back(

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +12,6 @@ inline constexpr std::string_view kSiteIndexName = "index.html";
 
 /// A static site: an index, and a page and a bundle for each result. Every link is relative. The
 /// results are named by their paths, and all have an analysis. `viewer` is as for `report_page`.
-std::vector<NamedBytes> site_files(std::span<const NamedResult> results, std::string_view viewer);
+std::vector<NamedBytes> site_files(std::vector<NamedResult> results, std::string_view viewer);
 
 }  // namespace quantscope::report

@@ -10,6 +10,7 @@ namespace quantscope::inline samples {
 namespace {
 
 constexpr size_t kThumbnailSide = 80;
+constexpr size_t kLargeThumbnailSide = 176;
 /// With a shorter side it is more likely a few features.
 constexpr int64_t kLeastSide = 4;
 
@@ -77,11 +78,32 @@ std::optional<Picture> picture_of(const Tensor& tensor, size_t most_side, bool i
   return picture;
 }
 
-std::optional<Picture> thumbnail_of(const Sample& sample) {
+std::optional<Picture> thumbnail_of(const Sample& sample, bool is_large) {
+  const size_t side = is_large ? kLargeThumbnailSide : kThumbnailSide;
   for (const auto& [name, tensor] : sample.inputs) {
-    if (auto picture = picture_of(tensor, kThumbnailSide, sample.is_bgr)) return picture;
+    if (auto picture = picture_of(tensor, side, sample.is_bgr)) return picture;
   }
   return std::nullopt;
+}
+
+std::optional<ImageLayout> pictured_layout(const Sample& sample) {
+  for (const auto& [name, tensor] : sample.inputs) {
+    if (auto layout = layout_of(tensor.shape()); layout && is_numeric(tensor.type())) return layout;
+  }
+  return std::nullopt;
+}
+
+Picture mask_picture(std::span<const int64_t> classes, size_t width, size_t height) {
+  const size_t step = (std::max(width, height) + kLargeThumbnailSide - 1) / kLargeThumbnailSide;
+  Picture picture{(width + step - 1) / step, (height + step - 1) / step};
+  for (size_t y = 0; y < height; y += step) {
+    for (size_t x = 0; x < width; x += step) {
+      // Odd factors give each of 256 classes another colour, and neighbours unlike ones.
+      for (const int64_t factor : {37, 157, 229})
+        picture.rgb.push_back(static_cast<uint8_t>(classes[y * width + x] % 256 * factor));
+    }
+  }
+  return picture;
 }
 
 }  // namespace quantscope::inline samples

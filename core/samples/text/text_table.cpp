@@ -58,9 +58,19 @@ std::pair<size_t, size_t> usual_width(const std::vector<TableRow>& rows) {
                                    [](auto each) { return std::pair(each.second, each.first); });
 }
 
+/// A tsv file of one column has commas in its sentences, so there only a header shows another
+/// separator.
+bool is_split_by_tabs(std::string_view text, const std::string& path,
+                      bool (*is_heading)(std::string_view)) {
+  const auto splits_header = [&](char separator) {
+    const std::vector<TableRow> first = split_rows(text.substr(0, text.find('\n')), separator);
+    return !first.empty() && std::ranges::count_if(first[0].cells, is_heading) > 1;
+  };
+  return extension(path) != ".csv" && !splits_header(',') && !splits_header(';');
+}
+
 /// The separator that splits most rows alike. Without one, each line is a cell.
-std::vector<TableRow> split_best(std::string_view text, const std::string& path) {
-  const bool is_tsv = extension(path) != ".csv";
+std::vector<TableRow> split_best(std::string_view text, bool is_tsv) {
   std::vector<TableRow> best = split_rows(text, is_tsv ? '\t' : '\0');
   size_t most_alike = best.size() * 9 / 10;
   for (const char separator : is_tsv ? std::string_view() : "\t;,|") {
@@ -116,7 +126,7 @@ bool has_a_sentence(const TableRow& row) {
 
 std::vector<TableRow> read_text_table(std::string_view text, const std::string& path,
                                       bool (*is_heading)(std::string_view), Remarks& remarks) {
-  std::vector<TableRow> rows = split_best(text, path);
+  std::vector<TableRow> rows = split_best(text, is_split_by_tabs(text, path, is_heading));
   const size_t width = usual_width(rows).first;
   std::vector<std::string> left_out;
   const size_t titles = count_titles(rows, width, is_heading);

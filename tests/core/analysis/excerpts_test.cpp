@@ -51,8 +51,21 @@ TEST(PlaneLayout, ACellKeepsThePairThatDiffersMost) {
   candidate[10] += 100;
   candidate[15] = std::nanf("");
   const Plane plane = PlaneLayout({4, 4}, std::nullopt).cut(reference, candidate, 0, 2);
-  EXPECT_THAT(plane.reference, ElementsAre(4, 2, 8, 15));
-  EXPECT_THAT(plane.candidate, ElementsAre(2, 2, 8, IsNan()));
+  // The first cell has the least value.
+  EXPECT_THAT(plane.reference, ElementsAre(0, 2, 8, 15));
+  EXPECT_THAT(plane.candidate, ElementsAre(0, 2, 8, IsNan()));
+  candidate[15] = candidate[10] = 15;
+  candidate[4] = -20;
+  EXPECT_EQ(PlaneLayout({4, 4}, std::nullopt).cut(reference, candidate, 0, 2).candidate[0], -20);
+}
+
+TEST(PlaneLayout, AReducedPlaneKeepsAnOutlierWithoutAnError) {
+  std::vector<float> reference(16, 1);
+  std::vector<float> candidate(16, 2);
+  reference[7] = candidate[7] = 192;
+  const Plane plane = PlaneLayout({4, 4}, std::nullopt).cut(reference, candidate, 0, 2);
+  EXPECT_THAT(plane.reference, ElementsAre(1, 192, 1, 1));
+  EXPECT_EQ(plane.range, (Range{1, 192}));
 }
 
 Analysis with_planes(std::initializer_list<double> isolated_db) {

@@ -132,6 +132,8 @@ TEST_P(Redacting, KeepsOnlyTheNamesThatModelsGave) {
   const auto expect_to_keep = [&](std::initializer_list<std::set<std::string>> groups) {
     std::set<std::string> allowed;
     for (const auto& group : groups) allowed.insert(group.begin(), group.end());
+    if (GetParam() == without_samples && !analysis.provenance.reference.is_dump)
+      allowed.insert("provenance.reference.fingerprint");
     // The summary is written anew for just one of them.
     for (const Status status : {Status::identical, Status::fine, Status::inconclusive,
                                 Status::degraded, Status::broken, Status::unmeasured}) {

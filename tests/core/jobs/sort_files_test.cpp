@@ -78,6 +78,10 @@ class SortFiles : public testing::Test {
     return sort_files(files_, paths_, most_model_bytes);
   }
 
+  SortedFiles sorted(const ChosenRoles& chosen) const {
+    return sort_files(files_, paths_, UINT64_MAX, chosen);
+  }
+
  private:
   MemoryFiles files_;
   std::vector<std::string> paths_;
@@ -90,6 +94,49 @@ TEST_F(SortFiles, LeavesRolesEmptyUntilThereAreFilesForThem) {
   EXPECT_FALSE(sorted().candidate);
   EXPECT_THAT(sorted().data, IsEmpty());
   EXPECT_THAT(sorted().labels, IsEmpty());
+}
+
+TEST_F(SortFiles, TheUserChoosesAmongModels) {
+  add("a.onnx", float_model());
+  add("b.onnx", quantized_model());
+  add("c.onnx", half_model());
+  const SortedFiles files =
+      sorted(ChosenRoles{{"a.onnx", FileRole::candidate}, {"b.onnx", FileRole::reference}});
+  EXPECT_EQ(files.reference.value().path, "b.onnx");
+  EXPECT_EQ(files.candidate.value().path, "a.onnx");
+  EXPECT_THAT(files.unused, ElementsAre(unused("c.onnx", "two models")));
+}
+
+TEST_F(SortFiles, AFolderThatIsNamedLikeInputsCanBeADump) {
+  add("a.onnx", float_model());
+  add_arrays("calibrated_int8");
+  EXPECT_FALSE(sorted().candidate);
+  const SortedFiles files = sorted(ChosenRoles{{"calibrated_int8", FileRole::candidate}});
+  EXPECT_THAT(files.candidate.value().dumped, SizeIs(6));
+  EXPECT_THAT(files.data, IsEmpty());
+}
+
+TEST_F(SortFiles, ADumpCanBeInputsOrLeftOut) {
+  add("a.onnx", float_model());
+  add_arrays("board");
+  EXPECT_THAT(sorted(ChosenRoles{{"board", FileRole::inputs}}).data,
+              ElementsAre(group("6 files", {"board"})));
+  const SortedFiles files = sorted(ChosenRoles{{"board", FileRole::unused}});
+  EXPECT_FALSE(files.candidate);
+  EXPECT_THAT(files.unused, SizeIs(6));
+}
+
+TEST_F(SortFiles, ChosenLabelsOutrankThoseThatAreCalledSo) {
+  add("classes.txt", "1\n2\n");
+  add("labels.txt", "3\n4\n");
+  const SortedFiles files = sorted(ChosenRoles{{"classes.txt", FileRole::labels}});
+  EXPECT_EQ(files.labels, "classes.txt");
+  EXPECT_THAT(files.unused, ElementsAre(unused("labels.txt", "one file of labels")));
+}
+
+TEST_F(SortFiles, AnotherFrameworksModelIsToldWhatToDo) {
+  add("model.tflite");
+  EXPECT_THAT(sorted().unused, ElementsAre(unused("model.tflite", "tf2onnx")));
 }
 
 TEST_F(SortFiles, TheMostPreciseModelIsTheReferenceWhateverItsName) {

@@ -28,7 +28,8 @@ TEST(DeploymentWarnings, TellOfAccuracyThatTheKernelsLose) {
   analysis.deployed = {.standard_db = 30, .deployed_db = 28};
   EXPECT_THAT(deployment_warnings(analysis), IsEmpty());
   analysis.deployed->deployed_db = 12;
-  EXPECT_THAT(deployment_warnings(analysis), ElementsAre(HasSubstr("from 30.0 dB to 12.0 dB")));
+  EXPECT_THAT(deployment_warnings(analysis),
+              ElementsAre(HasSubstr("30.0 dB as the ONNX standard defines it, but only 12.0 dB")));
 }
 
 }  // namespace
