@@ -1,6 +1,6 @@
 // Packs everything into two files that work from file://:
 //   index.html   the whole page, with the engine, ONNX Runtime Web and the demo
-//   viewer.html  the viewer alone, whose two markers the CLI replaces to make report.html
+//   viewer.html  the viewer alone, whose markers the CLI replaces to make report.html
 //
 // Usage: node pack.ts MODULES_FOLDER FONTS_FOLDER OPTIONS_JSON OUTPUT_FOLDER
 
@@ -137,7 +137,11 @@ const viewerHalves = assemble({
   style: bundle("styles/viewer.css"),
   setup: "",
   report: "<!--quantscope:report-->",
-  payloads: PAYLOADS_PLACE + dataElement("bundle", "<!--quantscope:bundle-->"),
+  payloads:
+    PAYLOADS_PLACE +
+    ["bundle", "baseline", "place"]
+      .map((id) => dataElement(id, `<!--quantscope:${id}-->`))
+      .join(""),
 }).split(PAYLOADS_PLACE);
 
 const viewerPayloads = embed({

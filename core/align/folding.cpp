@@ -117,8 +117,8 @@ void trim_chains(const std::vector<Layer>& reference, const std::vector<Layer>& 
   first.end_with_activation_of(second);
   second.end_with_activation_of(first);
   // Equalization puts factors around a gated activation, and keeps the names of what has gains.
-  if (b.size() > 1 && !first.has_a_factor() && second.ends_in_a_gates_factor() &&
-      evidence.same_name(a.back(), b[b.size() - 2]))
+  if (b.size() > 1 && multiplies_matrices(first.at(0).op_type()) && !first.has_a_factor() &&
+      second.ends_in_a_gates_factor() && evidence.same_name(a.back(), b[b.size() - 2]))
     b.pop_back();
   const bool has_gains =
       a.size() == 1 && b.size() == 2 && second.at(1).op_type() == "Mul" &&

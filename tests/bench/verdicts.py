@@ -161,7 +161,8 @@ def twins(source: Path, inputs: Array, rng: np.random.Generator) -> Iterator[tup
 
 def run_case(name: str, case: Case, cli: str, seed: int, folder: Path) -> Iterator[Trial]:
     rng = np.random.default_rng([seed, *name.encode()])
-    inputs = np.ascontiguousarray([case.prepare(i)[None] for i in rng.permutation(300)], np.float32)
+    order = rng.permutation(300).tolist()
+    inputs = np.stack([case.prepare(i)[None] for i in order]).astype(np.float32, order="C")
     judged, others = inputs[:100], inputs[100:]
     source, data = folder / "float.onnx", folder / "judged.npy"
     onnx.save(quantizable(case.model), source)

@@ -17,7 +17,7 @@ test("a quantized model is audited, fixed and downloaded", async ({ app, page },
   await app.pick([demo.quantized, ...demo.firstImages(20)]);
   await page.getByTestId("target").selectOption("tidl-symmetric");
   await page.getByLabel("Write a model that the chip keeps").check();
-  await page.locator("#auditing").getByTestId("write-encodings").selectOption("prototxt");
+  await page.getByTestId("write-encodings").selectOption("prototxt");
   await app.click("audit");
 
   const expected = rules(auditInCli(demo.quantized, "--target", "tidl-symmetric"));
@@ -44,7 +44,9 @@ test("a comparison runs on the chosen chip", async ({ app, page }) => {
 
 test("a dropped target is chosen, and a mistake in it explained", async ({ app, page }) => {
   await app.pick([demo.float]);
-  await expect(page.getByTestId("audit")).toBeHidden();
+  await app.click("command-audit");
+  await app.click("audit");
+  await expect(page.getByRole("alert")).toContainText("Add a model in the form Q/DQ");
   await app.pick([demo.quantized]);
   await app.pick(fileOf("chip.json", Buffer.from('{"extends": "dpu", "name": "my-chip"}')));
   await expect(page.getByTestId("target")).toHaveValue("chip.json");

@@ -46,6 +46,12 @@ export class Driver {
     await this.idle();
   }
 
+  /** The name of the run on show, or "". */
+  async runName(): Promise<string> {
+    await this.idle();
+    return (await this.page.getByTestId("runs").locator(":checked").allTextContents()).join();
+  }
+
   async pick(files: Parameters<Page["setInputFiles"]>[1]): Promise<void> {
     await this.page.getByTestId("files").setInputFiles(files);
     await this.idle();

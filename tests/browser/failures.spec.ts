@@ -15,6 +15,7 @@ test.beforeEach(({ app }) => app.open());
 
 test("running without two models says what is missing", async ({ app, page }) => {
   await app.pick(demo.float);
+  await app.click("command-compare");
   await app.click("run");
   await expect(page.getByTestId("error")).toContainText("Two sides are needed");
 });
@@ -38,8 +39,8 @@ test("a setting that is wrong or has no effect is refused", async ({ app, page }
   await app.click("run");
   await page.getByTestId("color").selectOption("bgr");
   await app.click("run");
-  await expect(page.getByTestId("error")).toContainText("--color");
-  await expect(page.getByTestId("verdict")).toHaveCount(0);
+  await expect(page.getByTestId("error")).toContainText("“Colour order”");
+  await expect(page.getByTestId("stale")).toBeVisible();
 
   await page.getByTestId("color").selectOption("");
   await page.getByTestId("input-shape").fill("nonesuch:1,2");

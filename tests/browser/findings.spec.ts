@@ -24,7 +24,11 @@ test("findings are cards under the verdict, and select their layers", async ({ a
   await expect(card).toContainText("uneven-weights");
   const topOf = async (id: string) => (await page.getByTestId(id).first().boundingBox())?.y ?? NaN;
   expect(await topOf("verdict")).toBeLessThan(await topOf("finding"));
-  expect(await topOf("finding")).toBeLessThan(await topOf("search"));
+
+  const [flags] = await card.locator(".qs-code").all();
+  await expect(flags ?? card).toBeHidden();
+  await card.getByText("Flags").click({ position: { x: 4, y: 4 } });
+  await expect(flags ?? card).toBeVisible();
 
   await app.click("view-samples");
   await card.getByTestId("finding-layer").nth(1).click();

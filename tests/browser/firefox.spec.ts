@@ -84,7 +84,7 @@ test("in Firefox, a hosted page compares files, and its views take input", async
   expect((await clickWidget(tab, `node:${second}`)).selection).toBe(second);
 
   const analysis = await tab.evaluate(() => window.quantscope.analysis() as Analysis);
-  const sample = String(analysis.worst_samples.at(-1)?.index);
+  const sample = String(analysis.worst_samples[1]?.index);
   await click(tab, "view-samples");
   const { state, widgets } = await clickWidget(tab, `card:${sample}`);
   expect(state).toMatchObject({ tab: "values", sample });

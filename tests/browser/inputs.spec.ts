@@ -32,7 +32,7 @@ test("it asks for a normalization that the files do not show", async ({ app, pag
   const question = page.getByTestId("normalization-question");
   await expect(question).toBeVisible();
   await app.click("quantize");
-  await expect(page.getByTestId("error")).toContainText("--normalize");
+  await expect(page.getByTestId("error")).toContainText("Say how with “Range”");
   await expect(page.getByTestId("downloads")).toBeHidden();
 
   await question.getByRole("button", { name: "0 to 255" }).click();

@@ -44,6 +44,8 @@ test("a classifier reads a dropped table of sentences", async ({ app, page }) =>
   expect(inPage.accuracy?.reference).toBe(inCli.accuracy?.reference);
   expect(inPage.outputs[0]?.sqnr_db).toBeCloseTo(inCli.outputs[0]?.sqnr_db ?? NaN, 0);
   await expect(page.getByTestId("example").first()).toContainText(/sad|calm|glad/);
+  await app.click("view-samples");
+  expect(await app.inSight("example")).toContain("0");
 });
 
 test("a language model runs on empty caches", async ({ app }) => {

@@ -39,7 +39,7 @@ test("the preview follows the form", async ({ app, page }) => {
   await page.getByTestId("std").fill("50");
   await expect(greatest).toHaveText("4");
   await page.getByTestId("std").fill("0");
-  await expect(preview).toContainText("--std");
+  await expect(preview).toContainText("“Deviation”");
 });
 
 test("a dropped bundle opens, even as a .zip, and a damaged one leaves it on show", async ({

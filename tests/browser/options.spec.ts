@@ -16,9 +16,10 @@ async function showMore(page: Page, command: string): Promise<void> {
 
 test.beforeEach(({ app }) => app.open());
 
-test("every field is a flag of its command", async ({ page }) => {
-  for (const command of ["compare", "quantize", "audit"]) {
-    const controls = await page.locator(`input[id^=${command}-], select[id^=${command}-]`).all();
+test("every field is a flag of the chosen command", async ({ app, page }) => {
+  for (const command of ["compare", "quantize", "tune", "audit"]) {
+    await app.click(`command-${command}`);
+    const controls = await page.locator("#fields :is(input, select)").all();
     const help = runCli(command, "--help").split(/[\s,]+/);
     expect(controls.length).toBeGreaterThan(3);
     for (const control of controls) {
@@ -69,22 +70,22 @@ test("the seed, carried state and the main output are too", async ({ app, page }
   expect(inPage).toMatchObject({ outputs: [{ main: false }, { main: true }] });
 });
 
-test("quantizing has its further options, and refuses a comparison's", async ({ app, page }) => {
+test("quantizing has its further options, and its messages name the fields", async ({
+  app,
+  page,
+}) => {
   await app.pick([demo.float, ...demo.firstImages(12)]);
   await page.getByTestId("normalize").selectOption("none");
-  await showMore(page, "compare");
   await showMore(page, "quantize");
   await page.getByTestId("set-aside").fill("four");
   await app.click("quantize");
-  await expect(page.getByTestId("error")).toContainText("--set-aside four: it is not a valid");
+  await expect(page.getByTestId("error")).toContainText(
+    "“Samples to report on” four: it is not a valid",
+  );
 
   await page.getByTestId("set-aside").fill("4");
-  await page.getByTestId("impact").check();
-  await app.click("quantize");
-  await expect(page.getByTestId("error")).toContainText("--impact: this command has no such");
-
-  await page.getByTestId("impact").uncheck();
-  await page.locator("#quantizing").getByTestId("write-encodings").selectOption("encodings");
+  await expect(page.getByTestId("impact")).toHaveCount(0);
+  await page.getByTestId("write-encodings").selectOption("encodings");
   await app.click("quantize");
   expect((await app.analysis()).samples).toBe(4);
   await expect(page.getByTestId("downloads")).toContainText("float.encodings");

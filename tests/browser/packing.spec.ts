@@ -12,8 +12,9 @@ test("the page is under 11 MB, and the viewer under 2 MB", () => {
 });
 
 test("the viewer holds each of the CLI's markers once", () => {
-  expect(readFileSync(VIEWER, "utf8").match(/<!--quantscope:\w+-->/g)).toEqual([
+  expect(readFileSync(VIEWER, "utf8").match(/<!--quantscope:(?!place)\w+-->/g)).toEqual([
     "<!--quantscope:report-->",
     "<!--quantscope:bundle-->",
+    "<!--quantscope:baseline-->",
   ]);
 });

@@ -13,6 +13,7 @@ GRAPH = """g (float[1, 4, 8, 8] x) => (float[1, 4, 8, 8] y) {{
     a = Conv(x, w1, b1)
     {}
     pooled = AveragePool<kernel_shape = [2, 2], pads = [0, 0, 1, 1]>(gated)
+    summed = Add(gated, pooled)
     y = Conv({}, w2)
 }}"""
 # Each with the number of Muls that it gets.
@@ -32,7 +33,12 @@ ACTIVATIONS = {
 
 
 @pytest.fixture(
-    params=[*((name, "gated") for name in ACTIVATIONS), ("hardswish", "pooled")], ids=str
+    params=[
+        *((name, "gated") for name in ACTIVATIONS),
+        ("hardswish", "pooled"),
+        ("hardswish", "summed"),
+    ],
+    ids=str,
 )
 def uneven(request, tmp_path, rng):
     """Two of the 16 channels are 30 times as wide, and count as little."""
@@ -41,7 +47,11 @@ def uneven(request, tmp_path, rng):
     w2 = (w2 / widths).transpose(1, 0, 2, 3)
     nodes, factors = ACTIVATIONS[request.param[0]]
     text = GRAPH.format(nodes, request.param[1])
+    if request.param[1] != "summed":
+        text = text.replace("summed = Add(gated, pooled)", "")
     model = models.parse(text, 20, w1=w1 * widths, b1=rng.normal(size=16) / 4, w2=w2)
+    for number, node in enumerate(model.graph.node):
+        node.name = f"node_{number}"
     work = Workbench(tmp_path, model, "x", np.float32(rng.normal(size=(64, 1, 4, 8, 8))))
     work.products = count_of("Mul", work.path) + factors
     return work

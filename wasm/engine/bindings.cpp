@@ -2,6 +2,8 @@
 
 #include <emscripten/bind.h>
 
+#include <algorithm>
+#include <array>
 #include <exception>
 #include <memory>
 #include <new>
@@ -20,6 +22,7 @@
 #include "core/jobs/quantize_job.h"
 #include "core/jobs/sides/sides.h"
 #include "core/jobs/survey_job.h"
+#include "core/jobs/tune_job.h"
 #include "core/samples/data_file.h"
 #include "core/targets/target_file.h"
 #include "wasm/engine/byte_view.h"
@@ -160,11 +163,25 @@ config::CompareRequest comparison_from(const val& given) {
   return request_from<config::CompareRequest>(given);
 }
 
-val sort(const val& dropped, double most_model_bytes) {
+/// `given` is messages.ts's ChosenRoles.
+jobs::ChosenRoles roles_from(const val& given) {
+  // In the order of jobs::FileRole.
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"reference", "candidate", "inputs", "labels", "map",
+                                       "side-file", "target", "encodings", "unused"});
+  jobs::ChosenRoles roles;
+  for (const val& entry : emscripten::vecFromJSArray<val>(given)) {
+    const auto place = std::ranges::find(kNames, entry[1].as<std::string>()) - kNames.begin();
+    roles[entry[0].as<std::string>()] = static_cast<jobs::FileRole>(place);
+  }
+  return roles;
+}
+
+val sort(const val& dropped, double most_model_bytes, const val& roles) {
   return outcome_of([&] {
     const DroppedFiles files(dropped);
-    const jobs::SortedFiles sorted =
-        jobs::sort_files(files, files.paths(), static_cast<uint64_t>(most_model_bytes));
+    const jobs::SortedFiles sorted = jobs::sort_files(
+        files, files.paths(), static_cast<uint64_t>(most_model_bytes), roles_from(roles));
     return object({{"reference", to_js(sorted.reference)},
                    {"candidate", to_js(sorted.candidate)},
                    {"model", to_js(sorted.model)},
@@ -255,6 +272,33 @@ val amend(const val& given, const val& host) {
   });
 }
 
+val tune(const val& given, const val& host) {
+  return outcome_of([&] {
+    const auto request = request_from<config::TuneRequest>(given);
+    const auto tell = [&](const Attempt& attempt, config::QuantizeRequest recipe) {
+      recipe.task = request.task;
+      val values = val::object();
+      for (const auto& [name, texts] : values_of(in_scope(options_of(recipe), options::kPage)))
+        values.set(name, val::array(texts));
+      host.call<void>("attempt",
+                      object({{"summary", val(attempt.summary)},
+                              {"sqnrDb", val(attempt.sqnr_db)},
+                              {"figure", attempt.figure ? val(*attempt.figure) : val::null()},
+                              {"wideShare", val(attempt.cost.wide_share)},
+                              {"bytes", val(static_cast<double>(attempt.cost.bytes))},
+                              {"request", values}}));
+    };
+    jobs::Tuned result = jobs::run_tune(request, PageHost(host).get(), tell);
+    const Tuning& tuning = result.analysis.tuning.value();
+    const auto chosen = std::ranges::find_if(tuning.curve, &Attempt::chosen) - tuning.curve.begin();
+    result.model.push_back(
+        {std::string(file_stem(request.start.output)) + "_config.json", std::move(result.config)});
+    return object({{"bundle", copy_of(write_bundle(result.analysis))},
+                   {"files", to_js(result.model)},
+                   {"chosen", val(chosen)}});
+  });
+}
+
 val audit(const val& given, const val& host) {
   return outcome_of([&] {
     jobs::Audit result =
@@ -287,6 +331,7 @@ EMSCRIPTEN_BINDINGS(engine) {
   emscripten::function("compare", compare);
   emscripten::function("quantize", quantize_model);
   emscripten::function("amend", amend);
+  emscripten::function("tune", tune);
   emscripten::function("audit", audit);
   emscripten::function("recompute", recompute);
 }

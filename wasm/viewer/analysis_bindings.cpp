@@ -2,6 +2,7 @@
 
 #include <emscripten/bind.h>
 
+#include <algorithm>
 #include <exception>
 #include <set>
 #include <string>
@@ -16,6 +17,7 @@
 #include "core/report/formats/csv.h"
 #include "core/report/formats/html.h"
 #include "core/report/formats/markdown.h"
+#include "core/report/layer_names.h"
 #include "core/report/report_files.h"
 #include "wasm/viewer/metrics.h"
 #include "wasm/viewer/shown.h"
@@ -37,8 +39,7 @@ std::string refusal_of(Work work) {
     return error.what();
   } catch (const std::bad_alloc&) {
     return "The analysis needs more memory than the browser gives a page. `quantscope report` on "
-           "the "
-           "command line has no such limit.";
+           "the command line has no such limit.";
   }
 }
 
@@ -50,7 +51,7 @@ std::string set_baseline(std::string bundle, const std::string& name) {
   return refusal_of([&] {
     Analysis baseline = read_bundle(file_in_memory(std::move(bundle)), name);
     if (!are_of_one_model(baseline, scene().analysis)) {
-      throw InputError(name, "it shares too few layers with the analysis on show",
+      throw InputError(name, "it has another reference than the analysis on show",
                        "Choose a comparison of the same model");
     }
     shown->set_baseline(std::move(baseline));
@@ -87,6 +88,12 @@ val describe_shown() {
   outline.set("isSurvey", scene().is_survey());
   outline.set("isAudit", is_audit(analysis));
   outline.set("isRedacted", analysis.provenance.redacted);
+  outline.set("hasBlocks", std::ranges::any_of(analysis.layers, [](const LayerResult& layer) {
+                return layer.block.has_value();
+              }));
+  outline.set("hasModules", std::ranges::any_of(analysis.layers, [](const LayerResult& layer) {
+                return report::module_path(layer.node).size() > 1;
+              }));
   outline.set("hasMap", !analysis.map.empty());
   return outline;
 }
@@ -99,12 +106,19 @@ val state() {
   return texts;
 }
 
+size_t matches() { return std::ranges::count(scene().shown(), true); }
+
 std::string json() { return to_json(scene().analysis); }
 std::string written_report() { return report::html_report(scene().analysis); }
 
-std::string file_of(const Analysis& analysis, const std::string& format,
+std::string file_of(const Analysis& analysis, const std::string& format, bool is_redacted,
                     const std::string& viewer) {
-  if (format == "html") return report::report_page(analysis, write_bundle(analysis), viewer);
+  if (format == "html") {
+    std::string earlier;
+    if (const std::optional<Baseline>& baseline = scene().baseline)
+      earlier = write_bundle(is_redacted ? redacted(baseline->analysis) : baseline->analysis);
+    return report::report_page(analysis, write_bundle(analysis), viewer, {.baseline = earlier});
+  }
   if (format == "md") return report::markdown_report(analysis);
   if (format == "csv") return report::layers_csv(analysis);
   if (format == "map") return report::map_csv(analysis);
@@ -113,8 +127,7 @@ std::string file_of(const Analysis& analysis, const std::string& format,
 
 val export_as(const std::string& format, bool redact, const std::string& viewer) {
   const Analysis& analysis = scene().analysis;
-  const std::string file =
-      redact ? file_of(redacted(analysis), format, viewer) : file_of(analysis, format, viewer);
+  const std::string file = file_of(redact ? redacted(analysis) : analysis, format, redact, viewer);
   const auto* bytes = reinterpret_cast<const uint8_t*>(file.data());
   return val(emscripten::typed_memory_view(file.size(), bytes)).call<val>("slice");
 }
@@ -146,6 +159,7 @@ EMSCRIPTEN_BINDINGS(analysis) {
   function("describe", describe_shown);
   function("set", set);
   function("state", state);
+  function("matches", matches);
   function("json", json);
   function("writtenReport", written_report);
   function("export", export_as);

@@ -114,6 +114,7 @@ val describe_frame() {
   frame.set("hasChanged", has_changed(*ImGui::GetDrawData()));
   frame.set("zoomsIn", report.zooms_in);
   frame.set("zoomsOut", report.zooms_out);
+  frame.set("pansVertically", report.pans_vertically);
   frame.set("scrollsUp", hovered != nullptr && hovered->Scroll.y > 0);
   frame.set("scrollsDown", hovered != nullptr && hovered->Scroll.y < hovered->ScrollMax.y);
   frame.set("cursor", cursor_name());
@@ -145,7 +146,7 @@ void remove_pointer() { move_pointer(-FLT_MAX, -FLT_MAX); }
 void press_pointer(bool down) { ImGui::GetIO().AddMouseButtonEvent(ImGuiMouseButton_Left, down); }
 void scroll(float pixels) { ImGui::GetIO().AddMouseWheelEvent(0, -pixels / kPixelsPerWheelUnit); }
 void magnify(double factor) { shown.value().scene().magnification *= factor; }
-bool press_key(const std::string& key) { return shown.value().press_key(key); }
+std::string press_key(const std::string& key) { return shown.value().press_key(key).value_or(""); }
 
 }  // namespace
 

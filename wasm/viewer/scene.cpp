@@ -3,10 +3,13 @@
 #include <imgui_internal.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/base/strings.h"
 #include "core/report/language_sections.h"
+#include "core/report/layer_names.h"
+#include "wasm/viewer/style/widgets.h"
 
 namespace quantscope::viewer {
 
@@ -35,11 +38,28 @@ void FrameReport::add_figure_since(std::string title, ImVec2 corner) {
     figures.emplace_back(std::move(title), Rectangle{area.Min, area.Max});
 }
 
+namespace {
+
+/// In a model that is not fine, a layer with this share of the impact is bad at any SQNR.
+constexpr double kDominantShare = 0.5;
+
+double impact_noise(const LayerResult& layer) {
+  if (!layer.impact || layer.is_auxiliary) return 0;
+  return std::pow(10, -std::max(layer.impact->sqnr_db.value_or(kMaxSqnrDb), 0.0) / 10);
+}
+
+}  // namespace
+
 Scene::Scene(Analysis shown) : analysis(std::move(shown)), weights_(analysis.layers.size()) {
   for (size_t i = 0; i < analysis.layers.size(); ++i)
     by_tensor_.emplace(analysis.layers[i].tensor, i);
   for (const WeightResult& weight : analysis.weights) {
     if (const auto layer = find_layer(weight.layer)) weights_[*layer].push_back(&weight);
+  }
+  ranks_.resize(analysis.layers.size());
+  for (size_t rank = 0; const LayerResult* layer : rank_layers(analysis)) {
+    ranks_[layer - analysis.layers.data()] = rank++;
+    total_impact_ += impact_noise(*layer);
   }
   if (is_survey()) {
     const auto first = std::ranges::find_if(weights_, [](auto& list) { return !list.empty(); });
@@ -65,6 +85,19 @@ const LayerResult* Scene::before(size_t layer) const {
   return index ? &baseline->analysis.layers[*index] : nullptr;
 }
 
+double Scene::impact_share(const LayerResult& layer) const {
+  return total_impact_ > 0 ? impact_noise(layer) / total_impact_ : 0;
+}
+
+const std::string& Scene::label_of(size_t layer, float width) const {
+  if (std::exchange(label_width_, width) != width || labels_.empty()) {
+    std::vector<std::string_view> names;
+    for (const LayerResult& each : analysis.layers) names.push_back(each.tensor);
+    labels_ = fitted(names, width);
+  }
+  return labels_[layer];
+}
+
 Severity Scene::severity_of(const ErrorFigures& error) const {
   const double sqnr_db = error.sqnr_db.value_or(kMaxSqnrDb);
   if (error.new_non_finite > 0 || sqnr_db < settings.filter.bad_db) return Severity::bad;
@@ -74,14 +107,19 @@ Severity Scene::severity_of(const ErrorFigures& error) const {
 Severity Scene::severity_of(const LayerResult& layer) const {
   const bool is_faulty = (layer.replay && layer.replay->diverges) ||
                          (layer.code_differences && layer.code_differences->differing > 0);
-  return is_faulty ? Severity::bad
-                   : severity_of(layer.isolated ? *layer.isolated : layer.accumulated);
+  const bool is_to_blame = analysis.verdict.status > Status::fine &&
+                           (is_blamed(layer, analysis) || impact_share(layer) >= kDominantShare);
+  if (is_faulty || is_to_blame) return Severity::bad;
+  return std::max(severity_of(layer.isolated ? *layer.isolated : layer.accumulated),
+                  severity_of(layer.impact.value_or(ErrorFigures())));
 }
 
 bool Scene::finds(std::span<const std::string_view> texts) const {
   return std::ranges::all_of(search_words_, [&](const std::string& word) {
     return std::ranges::any_of(texts, [&](std::string_view text) {
-      return lower_case(text).find(word) != std::string::npos;
+      const std::string name = lower_case(text);
+      return name.contains(word) ||
+             (word.contains('.') && join(report::module_path(name), ".").contains(word));
     });
   });
 }
@@ -98,6 +136,7 @@ void Scene::refilter() {
     std::vector<std::string_view> names = {layer.tensor, layer.op_type, layer.candidate_tensor,
                                            role};
     names.insert(names.end(), layer.nodes.begin(), layer.nodes.end());
+    for (const WeightResult* weight : weights_[shown_.size()]) names.push_back(weight->tensor);
     shown_.push_back((filter.op_type.empty() || layer.op_type == filter.op_type) &&
                      severity_of(layer) >= filter.least_severity && finds(names));
   }

@@ -34,6 +34,8 @@ struct FrameReport {
   /// Whether what lies under the pointer would zoom. If not, the wheel is for scrolling.
   bool zooms_in = false;
   bool zooms_out = false;
+  /// Whether a drag up or down would move it, as a drag sideways moves all that zooms.
+  bool pans_vertically = false;
 
   /// Of the current window, as far as it is in sight.
   void mark(const std::string& name, Rectangle area);
@@ -74,6 +76,13 @@ class Scene {
   /// Null if the baseline has no such layer.
   const LayerResult* before(size_t layer) const;
 
+  /// By `rank_layers`, from 0 for the worst.
+  size_t rank_of(size_t layer) const { return ranks_[layer]; }
+  /// Its share of all layers' impact; 0 if that was not measured.
+  double impact_share(const LayerResult& layer) const;
+  /// Its name, cut to fit in the current font and to differ from all others.
+  const std::string& label_of(size_t layer, float width) const;
+
   Severity severity_of(const ErrorFigures& error) const;
   Severity severity_of(const LayerResult& layer) const;
   /// Call it after changing the filter.
@@ -87,6 +96,10 @@ class Scene {
   size_t selected_ = 0;
   std::map<std::string_view, size_t> by_tensor_;
   std::vector<std::vector<const WeightResult*>> weights_;
+  std::vector<size_t> ranks_;
+  double total_impact_ = 0;
+  mutable float label_width_ = 0;
+  mutable std::vector<std::string> labels_;
   std::vector<std::string> search_words_;
   std::vector<bool> shown_;
 };

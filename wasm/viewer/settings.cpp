@@ -22,6 +22,7 @@ void for_each_setting(auto& settings, auto&& visit) {
   visit("bad", settings.filter.bad_db);
   visit("doubtful", settings.filter.doubtful_db);
   visit("metric", settings.metric);
+  visit("fold", settings.folding, Names(kFoldingNames));
   visit("error", settings.error, Names(kErrorViewNames));
   visit("sample", settings.sample);
   visit("channel", settings.channel);

@@ -7,11 +7,12 @@
 #include <utility>
 
 #include "core/analysis/changes.h"
+#include "wasm/viewer/blocks_view.h"
 #include "wasm/viewer/graph/graph_view.h"
 #include "wasm/viewer/inspector.h"
 #include "wasm/viewer/metrics.h"
 #include "wasm/viewer/plots/depth_chart.h"
-#include "wasm/viewer/samples_view.h"
+#include "wasm/viewer/samples/samples_view.h"
 #include "wasm/viewer/side_by_side.h"
 #include "wasm/viewer/table/layer_table.h"
 #include "wasm/viewer/unmatched_view.h"
@@ -46,6 +47,8 @@ Workspace::Workspace(Analysis analysis)
   if (!scene_.analysis.worst_samples.empty()) {
     layouts_[Page::samples] = {.main = {"samples", make_samples_view()}, .side = inspector};
   }
+  if (std::shared_ptr<View> blocks = make_blocks_view(scene_))
+    layouts_[Page::blocks] = {.main = {"blocks", std::move(blocks)}, .side = inspector};
   if (!scene_.analysis.unmatched.empty())
     layouts_[Page::unmatched] = {.main = {"unmatched", make_unmatched_view()}};
 }
@@ -168,8 +171,8 @@ void Workspace::select_next_worst(bool forwards) {
   scene_.select(index_of(ranked[place == ranked.size() ? 0 : next]));
 }
 
-bool Workspace::press_key(std::string_view key) {
-  if (layouts_.empty()) return false;
+std::optional<std::string> Workspace::press_key(std::string_view key) {
+  if (layouts_.empty()) return std::nullopt;
   if (key.size() == 1 && key[0] >= '1' && static_cast<size_t>(key[0] - '1') < layouts_.size()) {
     scene_.settings.page = pages()[key[0] - '1'];
   } else if (key == "w") {
@@ -183,11 +186,12 @@ bool Workspace::press_key(std::string_view key) {
     ImGui::ClosePopupToLevel(0, false);
   } else {
     const Layout& layout = layouts_.at(scene_.settings.page);
-    return std::ranges::any_of(
-        std::array{&layout.top, &layout.main, &layout.side},
-        [&](const Panel* panel) { return panel->view && panel->view->press_key(scene_, key); });
+    for (const Panel* panel : {&layout.top, &layout.main, &layout.side}) {
+      if (panel->view && panel->view->press_key(scene_, key)) return panel->name;
+    }
+    return std::nullopt;
   }
-  return true;
+  return layouts_.at(scene_.settings.page).main.name;
 }
 
 }  // namespace quantscope::viewer

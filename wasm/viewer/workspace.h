@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,8 @@ class Workspace {
   std::map<std::string, std::string> state() const;
 
   void draw();
-  bool press_key(std::string_view key);
+  /// Returns the name of the panel that shows the key's effect, or nothing if it has none.
+  std::optional<std::string> press_key(std::string_view key);
 
  private:
   struct Panel {
@@ -54,7 +56,7 @@ class Workspace {
   Scene scene_;
   std::map<Page, Layout> layouts_;
   float main_share_ = 0.63F;
-  float top_share_ = 0.42F;
+  float top_share_ = 0.37F;
   /// Keeps Dear ImGui from carrying a scroll position over to the next analysis.
   int serial_;
 };

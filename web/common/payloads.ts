@@ -17,9 +17,7 @@ export type PayloadName =
 
 const unpacked = new Map<PayloadName, Promise<Blob>>();
 
-/** The bytes that a script element holds in base64. */
-export async function decode(id: string): Promise<Blob> {
-  const base64 = byId(id, HTMLScriptElement).text;
+export async function fromBase64(base64: string): Promise<Blob> {
   const decoder = Uint8Array as { fromBase64?(text: string): Uint8Array<ArrayBuffer> };
   if (decoder.fromBase64) return new Blob([decoder.fromBase64(base64)]);
   // Older browsers have no faster way than to fetch a data: URL.

@@ -3,6 +3,8 @@
 declare module "wasm:engine" {
   type Results = import("./messages.ts").Results;
   type Outcome<Kind extends keyof Results> = import("./messages.ts").Outcome<Results[Kind]>;
+  type Attempt = import("./messages.ts").Attempt;
+  type ChosenRoles = import("./messages.ts").ChosenRoles;
   type Values = import("./messages.ts").Values;
   type PlaneRequest = import("./messages.ts").PlaneRequest;
 
@@ -23,10 +25,11 @@ declare module "wasm:engine" {
     runtime: WasmModule | null;
     runtimeVersion: string;
     report(stage: string, done: number, total: number): void;
+    attempt(attempt: Attempt): void;
   }
 
   export interface Engine extends WasmModule {
-    sortFiles(files: ReadableFile[], mostModelBytes: number): Outcome<"sort">;
+    sortFiles(files: ReadableFile[], mostModelBytes: number, roles: ChosenRoles): Outcome<"sort">;
     preview(request: Values, files: ReadableFile[]): Outcome<"preview">;
     survey(model: string, host: Host): Outcome<"survey">;
     sizeUp(request: Values, host: Host): Outcome<"size-up">;
@@ -35,6 +38,7 @@ declare module "wasm:engine" {
     compare(request: Values, shards: string[], host: Host): Outcome<"compare">;
     quantize(request: Values, host: Host): Outcome<"quantize">;
     amend(request: Values, host: Host): Outcome<"amend">;
+    tune(request: Values, host: Host): Outcome<"tune">;
     audit(request: Values, host: Host): Outcome<"audit">;
     /** Keeps the request and the host of its first call. */
     recompute(request: Values, plane: PlaneRequest, host: Host): Outcome<"recompute">;

@@ -44,6 +44,20 @@ export interface SortedFiles {
   unused: UnusedFile[];
 }
 
+export type FileRole =
+  | "reference"
+  | "candidate"
+  | "inputs"
+  | "labels"
+  | "map"
+  | "side-file"
+  | "target"
+  | "encodings"
+  | "unused";
+
+/** Each with the path of a file or a folder. */
+export type ChosenRoles = [string, FileRole][];
+
 /** A job's options as text, by their names in the options table of core/config. */
 export type Values = Partial<Record<string, string[]>>;
 
@@ -83,15 +97,29 @@ export interface PlaneRequest {
   channel: number;
 }
 
+/** A model that `tune` has tried. */
+export interface Attempt {
+  summary: string;
+  sqnrDb: number;
+  /** The goal's. */
+  figure: number | null;
+  wideShare: number;
+  bytes: number;
+  /** With which `quantize` makes it again. */
+  request: Values;
+}
+
 export interface Progress {
   stage: string;
   done: number;
   /** 0 for a stage of unknown length. */
   total: number;
+  /** The one that has just been measured. */
+  attempt?: Attempt;
 }
 
 export type Job =
-  | { kind: "sort" }
+  | { kind: "sort"; roles: ChosenRoles }
   | { kind: "preview"; request: Values }
   | { kind: "survey"; model: string }
   | { kind: "compare"; request: Values }
@@ -102,6 +130,7 @@ export type Job =
   | { kind: "quantize"; request: Values }
   /** The request is for `quantize`, with `amend`. */
   | { kind: "amend"; request: Values }
+  | { kind: "tune"; request: Values }
   | { kind: "audit"; request: Values }
   | { kind: "recompute"; request: Values; plane: PlaneRequest };
 
@@ -122,6 +151,8 @@ export interface Results {
   quantize: Made;
   /** `before` is of the candidate as it was, on the same samples. */
   amend: Made & { before: Bundle };
+  /** `chosen` is the place of its result among the attempts. */
+  tune: Made & { chosen: number };
   audit: Made;
   recompute: Bundle;
 }

@@ -79,6 +79,8 @@ async function start({ files, engineWasm, runtime }: Start): Promise<[Engine, Ho
       runtime: runtime && (await loadRuntime(runtime.script, runtime.wasm)),
       runtimeVersion: ONNX_RUNTIME_VERSION,
       report: progressReporter(),
+      attempt: (attempt) =>
+        reply({ kind: "progress", stage: "Tuning", done: 0, total: 0, attempt }),
     },
   ];
 }
@@ -93,7 +95,7 @@ function merge(request: Values, shards: Blob[], engine: Engine, host: Host): Out
 function perform(job: Job, engine: Engine, host: Host): Outcome<unknown> {
   switch (job.kind) {
     case "sort":
-      return engine.sortFiles(host.files, MOST_MODEL_BYTES);
+      return engine.sortFiles(host.files, MOST_MODEL_BYTES, job.roles);
     case "preview":
       return engine.preview(job.request, host.files);
     case "survey":
@@ -110,6 +112,8 @@ function perform(job: Job, engine: Engine, host: Host): Outcome<unknown> {
       return engine.quantize(job.request, host);
     case "amend":
       return engine.amend(job.request, host);
+    case "tune":
+      return engine.tune(job.request, host);
     case "audit":
       return engine.audit(job.request, host);
     case "recompute":

@@ -3,7 +3,10 @@
 import type { Job, Values } from "../engine/messages.ts";
 import { type Command, rowsOf } from "./option_table.ts";
 
-export type UserJob = Extract<Job, { kind: "survey" | "compare" | "quantize" | "amend" | "audit" }>;
+export type UserJob = Extract<
+  Job,
+  { kind: "survey" | "compare" | "quantize" | "amend" | "tune" | "audit" }
+>;
 
 /** More than these would bury the rest of the command. */
 const MOST_DATA_FLAGS = 4;
@@ -12,6 +15,7 @@ const COMMANDS = {
   compare: ["compare", "report"],
   quantize: ["quantize", "quantized.onnx"],
   amend: ["quantize", "fixed.onnx"],
+  tune: ["tune", "tuned.onnx"],
   audit: ["audit", "report"],
 } as const;
 
@@ -19,6 +23,7 @@ function optionWords(command: Command, request: Values): string[] {
   return rowsOf(command).flatMap(({ name, type, is_positional }) => {
     const texts = request[name] ?? [];
     if (name === "data" && texts.length > MOST_DATA_FLAGS) return ["--data", "FOLDER_OF_INPUTS"];
+    if (name === "output") return [];
     if (is_positional) return texts;
     return texts.flatMap((text) => (type === "flag" ? [`--${name}`] : [`--${name}`, text]));
   });

@@ -1,11 +1,29 @@
 // Shows what the core made of the files, and lets the user correct it.
 
 import { byId, element } from "../common/dom.ts";
-import { Explained } from "../common/errors.ts";
-import type { Comparand, DataGroup, SortedFiles, Values } from "../engine/messages.ts";
+import type {
+  ChosenRoles,
+  Comparand,
+  DataGroup,
+  FileRole,
+  SortedFiles,
+  Values,
+} from "../engine/messages.ts";
 import { given } from "./option_table.ts";
 
 const MOST_UNUSED_ROWS = 3;
+
+const ROLE_NAMES: Record<FileRole, string> = {
+  reference: "As reference",
+  candidate: "As candidate",
+  inputs: "As inputs",
+  labels: "As labels",
+  map: "As map",
+  "side-file": "As side file",
+  target: "As target",
+  encodings: "As encodings",
+  unused: "Leave out",
+};
 
 function link(label: string, subject: string, onclick: () => void): HTMLElement {
   const ariaLabel = `${label} ${subject}`;
@@ -37,32 +55,52 @@ function canSwap({ reference, candidate }: SortedFiles): boolean {
   return Boolean(reference && candidate) && isDump(reference) === isDump(candidate);
 }
 
+/** The folders within a dump, each of which may be a run of its own. */
+function foldersIn({ path, dumped }: Comparand): string[] {
+  const folders = new Set<string>();
+  for (const file of dumped) {
+    const parts = file.split("/");
+    for (let end = 1; end < parts.length; end += 1) folders.add(parts.slice(0, end).join("/"));
+  }
+  return Array.from(folders)
+    .filter((folder) => folder.startsWith(`${path}/`))
+    .sort();
+}
+
+export interface FileActions {
+  remove(paths: string[]): void;
+  /** The files have to be sorted anew. */
+  rolesChanged(): void;
+}
+
 export class FileList {
   readonly #list = byId("file-list", HTMLElement);
-  readonly #onRemove: (paths: string[]) => void;
+  readonly #actions: FileActions;
   /** The user's corrections, which outlast the adding of more files. */
-  #chosenReference: string | undefined;
-  #labelsFromFolders = false;
+  readonly #roleByPath = new Map<string, FileRole>();
+  readonly #runByDump = new Map<string, string>();
   readonly #inputByGroup = new Map<string, string>();
+  #labelsFromFolders = false;
 
-  constructor(onRemove: (paths: string[]) => void) {
-    this.#onRemove = onRemove;
+  constructor(actions: FileActions) {
+    this.#actions = actions;
+  }
+
+  get chosenRoles(): ChosenRoles {
+    return Array.from(this.#roleByPath);
   }
 
   clear(): void {
-    this.#chosenReference = undefined;
+    for (const choices of [this.#roleByPath, this.#runByDump, this.#inputByGroup]) choices.clear();
     this.#labelsFromFolders = false;
-    this.#inputByGroup.clear();
     this.#list.replaceChildren();
   }
 
   show(sorted: SortedFiles): void {
-    const [reference, candidate] = this.#sides(sorted);
+    const { reference, candidate } = sorted;
     const swap = link("Swap", "the sides", () => {
-      this.#chosenReference = candidate?.path;
-      this.show(sorted);
-      this.#list.dispatchEvent(new Event("input", { bubbles: true }));
-      this.#list.querySelector("button")?.focus();
+      this.#roleByPath.delete(reference?.path ?? "");
+      this.#choose([candidate?.path ?? ""], "reference");
     });
     this.#list.replaceChildren(
       this.#sideRow("Reference", reference, canSwap(sorted) ? [swap] : []),
@@ -80,26 +118,24 @@ export class FileList {
     );
   }
 
-  /** Throws if the files do not make a comparison. */
-  requireTwoSides(sorted: SortedFiles): void {
-    if (sorted.reference && sorted.candidate) return;
-    const faults = sorted.unused.filter((file) => file.faulty).map((file) => file.reason);
-    const lack =
-      "Two sides are needed: add a float model and its quantized twin, a model and a dump, " +
-      "or two dumps.";
-    throw new Explained([...faults, lack].join("\n"));
+  scrollIntoView(): void {
+    this.#list.scrollIntoView({ block: "nearest" });
   }
 
+  /** As the options of `compare`. */
   roles(sorted: SortedFiles): Values {
-    const [reference, candidate] = this.#sides(sorted);
+    const pathOf = (side: Comparand | null) => {
+      const run = side && this.#runByDump.get(side.path);
+      return run && foldersIn(side).includes(run) ? run : side?.path;
+    };
     const data = sorted.data.flatMap((group) => {
       const input = this.#inputByGroup.get(group.name);
       return group.flags.map((flag) => (input ? `${input}=${flag}` : flag));
     });
     const labels = sorted.labels || (this.#labelsFromFolders ? sorted.classFolders : "");
     return given({
-      reference: reference?.path,
-      candidate: candidate?.path,
+      reference: pathOf(sorted.reference),
+      candidate: pathOf(sorted.candidate),
       model: sorted.model?.path,
       map: sorted.map,
       "side-file": sorted.sideFiles,
@@ -108,14 +144,56 @@ export class FileList {
     });
   }
 
-  #sides(sorted: SortedFiles): [Comparand | null, Comparand | null] {
-    const { reference, candidate } = sorted;
-    const swapped = canSwap(sorted) && candidate?.path === this.#chosenReference;
-    return swapped ? [candidate, reference] : [reference, candidate];
+  /** Without a role, the core chooses again. */
+  #choose(paths: string[], role: FileRole | undefined): void {
+    const isForOne =
+      role !== "inputs" && role !== "side-file" && role !== "target" && role !== "unused";
+    for (const [path, other] of this.#roleByPath) {
+      if (paths.includes(path) || (isForOne && other === role)) this.#roleByPath.delete(path);
+    }
+    if (role) for (const path of paths) this.#roleByPath.set(path, role);
+    this.#actions.rolesChanged();
   }
 
-  #remove(subject: string, paths: string[]): HTMLElement {
-    return link("Remove", subject, () => this.#onRemove(paths));
+  /** The role picker and the Remove button. `path` is "" or "." for files that share no folder. */
+  #controls(subject: string, path: string, files: string[]): HTMLElement[] {
+    const paths = path === "" || path === "." ? files : [path];
+    const chosen = this.#roleByPath.get(paths[0] ?? "");
+    const picker = element(
+      "select",
+      {
+        ariaLabel: `The role of ${subject}`,
+        onchange: () => this.#choose(paths, (picker.value || undefined) as FileRole | undefined),
+      },
+      new Option("Automatic role", ""),
+      ...Object.entries(ROLE_NAMES).map(
+        ([role, name]) => new Option(name, role, false, role === chosen),
+      ),
+    );
+    const remove = link("Remove", subject, () => {
+      for (const each of paths) this.#roleByPath.delete(each);
+      this.#actions.remove(files);
+    });
+    return [picker, remove];
+  }
+
+  #runPicker(side: Comparand): HTMLElement[] {
+    const folders = foldersIn(side);
+    if (folders.length < 2) return [];
+    const chosen = this.#runByDump.get(side.path);
+    const picker = element(
+      "select",
+      {
+        ariaLabel: `The run to read from ${side.path}`,
+        oninput: () => this.#runByDump.set(side.path, picker.value),
+      },
+      new Option("Automatic run", ""),
+      ...folders.map(
+        (folder) =>
+          new Option(folder.slice(side.path.length + 1), folder, false, folder === chosen),
+      ),
+    );
+    return [picker];
   }
 
   #sideRow(role: string, side: Comparand | null, controls: HTMLElement[]): HTMLElement {
@@ -124,18 +202,28 @@ export class FileList {
     const name = path === "." ? `${dumped.length} files` : path;
     const more = weights.length > 1 ? ` and ${weights.length - 1} more` : "";
     const detail = weights[0] ? `${form}, with weights in ${weights[0]}${more}` : form;
-    return row(role, name, detail, ...controls, this.#remove(name, [path, ...dumped]));
+    const files = [path, ...dumped, ...weights.filter((file) => file.startsWith(`${path}/`))];
+    return row(
+      role,
+      name,
+      detail,
+      ...controls,
+      ...this.#runPicker(side),
+      ...this.#controls(name, path, files),
+    );
   }
 
   #fileRows(role: string, paths: string[]): HTMLElement[] {
-    return paths.filter(Boolean).map((path) => row(role, path, "", this.#remove(path, [path])));
+    return paths
+      .filter(Boolean)
+      .map((path) => row(role, path, "", ...this.#controls(path, path, [path])));
   }
 
   #dataRows({ reference, candidate, data }: SortedFiles): HTMLElement[] {
     if (isDump(reference)) return [];
     const rows = data.map((group) => {
-      const remove = this.#remove(group.name || group.description, group.files);
-      return row("Inputs", group.name, group.description, this.#inputField(group), remove);
+      const controls = this.#controls(group.name || group.description, group.name, group.files);
+      return row("Inputs", group.name, group.description, this.#inputField(group), ...controls);
     });
     const absent = isDump(candidate)
       ? "Those in the dump. If it has none, add what the device was given."
@@ -167,15 +255,30 @@ export class FileList {
     return field;
   }
 
+  /** Files of one folder that have one reason share a row, so that the folder can be given a role. */
   #unusedRows({ unused }: SortedFiles): HTMLElement[] {
-    const faultyFirst = unused.toSorted((a, b) => Number(b.faulty) - Number(a.faulty));
-    const rest = faultyFirst.splice(MOST_UNUSED_ROWS).map((file) => file.path);
-    const rows = faultyFirst.map(({ path, reason, faulty }) =>
-      row("Not used", path, faulty ? "cannot be read" : reason, this.#remove(path, [path])),
+    const folderOf = (path: string) =>
+      Array.from(this.#roleByPath.keys()).find((chosen) => path.startsWith(`${chosen}/`)) ??
+      path.replace(/\/[^/]*$/, "");
+    const groups = Map.groupBy(
+      unused.toSorted((a, b) => Number(b.faulty) - Number(a.faulty)),
+      ({ path, reason }) => `${folderOf(path)}\n${reason}`,
     );
-    if (rest.length > 0) {
-      rows.push(row("Not used", "", `and ${rest.length} more`, this.#remove("the rest", rest)));
-    }
-    return rows;
+    const rows = Array.from(groups.values(), (files) => {
+      const { path = "", reason = "", faulty } = files[0] ?? {};
+      const name = files.length > 1 ? folderOf(path) : path;
+      const controls = this.#controls(
+        name,
+        name,
+        files.map((file) => file.path),
+      );
+      const count = files.length > 1 ? `${files.length} files: ` : "";
+      return row("Not used", name, count + (faulty ? "cannot be read" : reason), ...controls);
+    });
+    const rest = rows.splice(MOST_UNUSED_ROWS);
+    if (rest.length === 0) return rows;
+    const unfold = link("Show", "the other files", () => more.replaceWith(...rest));
+    const more = row("Not used", "", `and ${rest.length} more`, unfold);
+    return [...rows, more];
   }
 }

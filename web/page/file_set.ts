@@ -1,5 +1,15 @@
 import type { DroppedFile } from "../engine/messages.ts";
 
+/** A file's name, without its folder and its extension. */
+export function stemOf(path: string): string {
+  return path.replace(/^.*\/|\.[^./]*$/g, "");
+}
+
+export function sizeText(bytes: number): string {
+  const megabytes = bytes / 1e6;
+  return megabytes < 1 ? `${Math.ceil(megabytes * 1000)} kB` : `${megabytes.toFixed(1)} MB`;
+}
+
 function isSameFile(a: Blob, b: Blob): boolean {
   return (
     a instanceof File && b instanceof File && a.size === b.size && a.lastModified === b.lastModified

@@ -2,16 +2,12 @@
 // text, so the page accepts and refuses just what the CLI does.
 
 import { byId, element } from "../common/dom.ts";
-import type { Values } from "../engine/messages.ts";
-import { type Command, given, type Row, rowsOf } from "./option_table.ts";
+import type { SortedFiles, Values } from "../engine/messages.ts";
+import { isDump } from "./file_list.ts";
+import { stemOf } from "./file_set.ts";
+import { type Command, COMMANDS, given, type Row, rowsOf } from "./option_table.ts";
 
 type Control = HTMLInputElement | HTMLSelectElement;
-
-/** The panel of `compare` also serves the other two, which add only what it lacks. */
-function ownRows(command: Command): Row[] {
-  const shared = command === "compare" ? [] : rowsOf("compare").map((row) => row.name);
-  return rowsOf(command).filter((row) => row.label !== "" && !shared.includes(row.name));
-}
 
 function isSwitch(row: Row): boolean {
   return row.type === "flag" || row.type === "on_off" || row.choices.length === 1;
@@ -45,9 +41,7 @@ function controlFor(row: Row): Control {
   return input;
 }
 
-function fieldFor(command: Command, row: Row): HTMLElement {
-  const control = controlFor(row);
-  control.id = `${command}-${row.name}`;
+function fieldFor(row: Row, control: Control): HTMLElement {
   control.dataset.testid = row.name;
   const isTypedList = row.type === "list" && control instanceof HTMLInputElement;
   const title = `${row.help}.${isTypedList ? ` Put "${separatorOf(row)}" between several.` : ""}`;
@@ -57,77 +51,117 @@ function fieldFor(command: Command, row: Row): HTMLElement {
     : element("label", { title }, caption, control);
 }
 
-function fieldsFor(command: Command, rows: Row[]): HTMLElement {
-  const inOrder = [...rows.filter((row) => !isSwitch(row)), ...rows.filter(isSwitch)];
-  return element("div", { className: "fields" }, ...inOrder.map((row) => fieldFor(command, row)));
+function labelledRows(command: Command): Row[] {
+  return rowsOf(command).filter((row) => row.label !== "");
 }
 
-export function buildFields(): void {
-  for (const command of ["compare", "quantize", "audit"] as const) {
-    const rows = ownRows(command);
-    const [basic, others] = [
-      rows.filter((row) => row.is_basic),
-      rows.filter((row) => !row.is_basic),
-    ];
+/** An option has one control in all commands, so its value stays when the user chooses another. */
+export class Fields {
+  readonly #controls = new Map<string, Control>();
+  #command: Command | undefined;
+
+  constructor() {
+    for (const row of COMMANDS.flatMap(labelledRows)) {
+      if (!this.#controls.has(row.name)) this.#controls.set(row.name, controlFor(row));
+    }
+  }
+
+  show(command: Command): void {
+    if (command === this.#command) return;
+    this.#command = command;
+    const group = (rows: Row[]) => {
+      const inOrder = [...rows.filter((row) => !isSwitch(row)), ...rows.filter(isSwitch)];
+      const fields = inOrder.map((row) => fieldFor(row, this.#control(row.name)));
+      return element("div", { className: "fields" }, ...fields);
+    };
+    // The command's own come first.
+    const isShared = (row: Row) => rowsOf("compare").some(({ name }) => name === row.name);
+    const rows = labelledRows(command).toSorted(
+      (a, b) => Number(isShared(a)) - Number(isShared(b)),
+    );
+    const others = rows.filter((row) => !row.is_basic);
     const more = element(
       "details",
-      {},
+      // A value that was set for another command must not act unseen.
+      { open: others.some((row) => this.#textOf(row) !== "") },
       element("summary", {}, "More options"),
-      fieldsFor(command, others),
+      group(others),
     );
     more.dataset.testid = `more-${command}`;
-    byId(`${command}-fields`, HTMLElement).replaceWith(
-      fieldsFor(command, basic),
-      ...(others.length > 0 ? [more] : []),
-    );
+    byId("fields", HTMLElement).replaceChildren(group(rows.filter((row) => row.is_basic)), more);
   }
-}
 
-/** For the fields that name a file whose role the page cannot tell by itself. */
-export function offerOtherFiles(paths: string[]): void {
-  byId("other-files", HTMLDataListElement).replaceChildren(
-    ...paths.map((path) => new Option(path)),
-  );
-}
+  reset(): void {
+    for (const control of this.#controls.values()) {
+      if (control instanceof HTMLInputElement && control.type === "checkbox")
+        control.checked = false;
+      else control.value = "";
+    }
+  }
 
-function textsIn(command: Command, row: Row, stem: string): string[] {
-  const control = byId(`${command}-${row.name}`, HTMLElement) as Control;
-  const isOff = control instanceof HTMLInputElement && isSwitch(row) && !control.checked;
-  const text = isOff ? "" : control.value.trim();
-  if (text !== "" && row.path === "written") return [`${stem}.${text}`];
-  return row.type === "list" ? text.split(separatorOf(row)).map((item) => item.trim()) : [text];
-}
-
-/** Those of one panel. A file to write is named after `model`. */
-export function readFields(command: Command, model = ""): Values {
-  const stem = model.replace(/^.*\/|\.[^./]*$/g, "");
-  return given(
-    Object.fromEntries(ownRows(command).map((row) => [row.name, textsIn(command, row, stem)])),
-  );
-}
-
-/** For when nothing in the files shows the answer. */
-export function normalizationQuestion(): HTMLElement {
-  const picker = byId("compare-normalize", HTMLSelectElement);
-  const answers = Array.from(picker.options).filter((option) => option.value !== "");
-  const buttons = answers.map(({ value, text }) => {
-    const onclick = () => {
-      picker.value = value;
-      picker.dispatchEvent(new Event("input", { bubbles: true }));
+  /** A file to write is named after `model`. */
+  read(command: Command, model = ""): Values {
+    const stem = stemOf(model);
+    const textsOf = (row: Row) => {
+      const text = this.#textOf(row);
+      if (text !== "" && row.path === "written") return [`${stem}.${text}`];
+      return row.type === "list" ? text.split(separatorOf(row)).map((item) => item.trim()) : [text];
     };
-    return element("button", { type: "button", onclick }, text);
-  });
-  const question = element(
-    "div",
-    { className: "question", role: "group" },
-    element("strong", {}, "How were the images normalized when this model was trained?"),
-    element(
-      "p",
-      { className: "hint" },
-      "The files do not show it. Until you choose, the model cannot be quantized or found to be fine.",
-    ),
-    element("div", { className: "buttons" }, ...buttons),
-  );
-  question.dataset.testid = "normalization-question";
-  return question;
+    return given(Object.fromEntries(labelledRows(command).map((row) => [row.name, textsOf(row)])));
+  }
+
+  /** The chips, and the files for the fields that name one. A target file that is new is chosen. */
+  offerFiles(sorted: SortedFiles | undefined): void {
+    byId("other-files", HTMLDataListElement).replaceChildren(
+      ...(sorted?.unused ?? []).map(({ path }) => new Option(path)),
+    );
+    const picker = this.#control("target") as HTMLSelectElement;
+    const offered = Array.from(picker.options, (option) => option.value);
+    const chosen = sorted?.targets.find((path) => !offered.includes(path)) ?? picker.value;
+    const names =
+      sorted && !isDump(sorted.candidate) ? [...sorted.builtinTargets, ...sorted.targets] : [];
+    picker.replaceChildren(
+      new Option("None: ONNX Runtime", ""),
+      ...names.map((name) => new Option(name, name, false, name === chosen)),
+    );
+    picker.disabled = names.length === 0;
+  }
+
+  /** For when nothing in the files shows the answer. */
+  normalizationQuestion(): HTMLElement {
+    const picker = this.#control("normalize") as HTMLSelectElement;
+    const answers = Array.from(picker.options).filter((option) => option.value !== "");
+    const buttons = answers.map(({ value, text }) => {
+      const onclick = () => {
+        picker.value = value;
+        picker.dispatchEvent(new Event("input", { bubbles: true }));
+      };
+      return element("button", { type: "button", onclick }, text);
+    });
+    const question = element(
+      "div",
+      { className: "question", role: "group" },
+      element("strong", {}, "How were the images normalized when this model was trained?"),
+      element(
+        "p",
+        { className: "hint" },
+        "The files do not show it. Until you choose, the model cannot be quantized or found to be fine.",
+      ),
+      element("div", { className: "buttons" }, ...buttons),
+    );
+    question.dataset.testid = "normalization-question";
+    return question;
+  }
+
+  #control(name: string): Control {
+    const control = this.#controls.get(name);
+    if (!control) throw new Error(`the options table has no ${name}`);
+    return control;
+  }
+
+  #textOf(row: Row): string {
+    const control = this.#control(row.name);
+    const isOff = control instanceof HTMLInputElement && isSwitch(row) && !control.checked;
+    return isOff ? "" : control.value.trim();
+  }
 }

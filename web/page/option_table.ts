@@ -17,12 +17,36 @@ export interface Row {
   is_basic: boolean;
 }
 
-export type Command = "compare" | "quantize" | "audit";
+export const COMMANDS = ["compare", "quantize", "tune", "audit"] as const;
+export type Command = (typeof COMMANDS)[number];
 
 declare const OPTION_TABLE: Record<Command, Row[]>;
 
 export function rowsOf(command: Command): Row[] {
   return OPTION_TABLE[command];
+}
+
+/** The options that the files fill, as the list of files calls them. */
+const FILE_ROLES: Record<string, string> = {
+  data: "Inputs",
+  labels: "Labels",
+  map: "Map",
+  model: "Model",
+  "side-file": "Side file",
+  encodings: "Encodings",
+  amend: "Candidate",
+};
+
+/** A message of the core's with the page's words for its flags, except within a quoted command. */
+export function withFieldNames(message: string): string {
+  return message.replace(
+    /(['`])quantscope .*?\1|(?<![\w-])--([a-z][\w-]*)/g,
+    (text, _, flag?: string) => {
+      const row = COMMANDS.flatMap(rowsOf).find(({ name, label }) => name === flag && label !== "");
+      const label = row?.label ?? FILE_ROLES[flag ?? ""];
+      return label ? `“${label}”` : text;
+    },
+  );
 }
 
 /** The values of the options that are given. */

@@ -5,7 +5,8 @@ import { byId, element } from "../common/dom.ts";
 import { explain } from "../common/errors.ts";
 import { performOnce } from "../engine/client.ts";
 import type { DroppedFile, InputPreview, Preview, Values } from "../engine/messages.ts";
-import { normalizationQuestion } from "./option_fields.ts";
+import type { Fields } from "./option_fields.ts";
+import { withFieldNames } from "./option_table.ts";
 
 const TYPING_PAUSE_MS = 250;
 const MOST_INPUTS = 3;
@@ -48,24 +49,33 @@ function figureOf(input: InputPreview): HTMLElement {
   return element("figure", {}, ...(input.picture ? [imageOf(input.picture)] : []), caption);
 }
 
-function contentOf(preview: Preview): HTMLElement[] {
+function contentOf(preview: Preview, fields: Fields): HTMLElement[] {
   const { sample, samples, inputs, warnings, normalization, asksNormalization } = preview;
   const hint = (text: string) => element("p", { className: "hint" }, text);
   const more = inputs.length - MOST_INPUTS;
   return [
-    ...(asksNormalization ? [normalizationQuestion()] : normalization ? [hint(normalization)] : []),
+    ...(asksNormalization
+      ? [fields.normalizationQuestion()]
+      : normalization
+        ? [hint(normalization)]
+        : []),
     hint(
       `What the model will see of ${sample}${samples > 1 ? `, the first of ${samples} samples` : ""}:`,
     ),
     ...inputs.slice(0, MOST_INPUTS).map(figureOf),
     ...(more > 0 ? [hint(`And ${more} more of its inputs.`)] : []),
-    ...warnings.map((text) => element("p", { className: "hint warning" }, text)),
+    ...warnings.map((text) => element("p", { className: "hint warning" }, withFieldNames(text))),
   ];
 }
 
 export class PreviewBox {
   readonly #box = byId("preview", HTMLElement);
+  readonly #fields: Fields;
   #task = new AbortController();
+
+  constructor(fields: Fields) {
+    this.#fields = fields;
+  }
 
   /** It goes on by itself. What the core refuses is told in the box. */
   update(files: DroppedFile[], request: Values): void {
@@ -75,8 +85,10 @@ export class PreviewBox {
     const work = async () => {
       await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
       const content = await performOnce(files, { kind: "preview", request }, signal).then(
-        contentOf,
-        (error: unknown) => [element("p", { className: "hint refusal" }, explain(error))],
+        (preview) => contentOf(preview, this.#fields),
+        (error: unknown) => [
+          element("p", { className: "hint refusal" }, withFieldNames(explain(error))),
+        ],
       );
       if (signal.aborted) return;
       this.#box.replaceChildren(...content);

@@ -1,5 +1,6 @@
 import { byId } from "../common/dom.ts";
-import type { Progress } from "../engine/messages.ts";
+import type { Attempt, Progress } from "../engine/messages.ts";
+import { drawCurve } from "./tuning_curve.ts";
 
 /** A rate over less time than this says little. */
 const SECONDS_BEFORE_ESTIMATE = 1;
@@ -14,10 +15,16 @@ export class ProgressBar {
   readonly #bar = byId("progress-bar", HTMLProgressElement);
   readonly #stage = byId("progress-stage", HTMLElement);
   readonly #count = byId("progress-count", HTMLElement);
+  readonly #curve = byId("progress-curve", HTMLElement);
+  #attempts: Attempt[] = [];
   #stageStart: (Progress & { time: number }) | undefined;
 
   show(progress: Progress): void {
-    const { stage, done, total } = progress;
+    const { stage, done, total, attempt } = progress;
+    if (attempt) {
+      this.#attempts.push(attempt);
+      this.#curve.replaceChildren(drawCurve(this.#attempts));
+    }
     if (this.#stageStart?.stage !== stage) {
       this.#stageStart = { ...progress, time: performance.now() };
       this.#stage.textContent = stage;
@@ -36,12 +43,10 @@ export class ProgressBar {
     this.#box.hidden = false;
   }
 
-  scrollIntoView(): void {
-    this.#box.scrollIntoView({ block: "nearest" });
-  }
-
   hide(): void {
     this.#stageStart = undefined;
+    this.#attempts = [];
+    this.#curve.replaceChildren();
     this.#box.hidden = true;
   }
 }

@@ -6,6 +6,7 @@ import { LacksMemory } from "../engine/client.ts";
 import { MODULE_BYTES, MOST_MODEL_BYTES, runtimeBytes } from "../engine/memory.ts";
 import type { Comparand, SortedFiles } from "../engine/messages.ts";
 import { commandFor, type UserJob } from "./command_line.ts";
+import { withFieldNames } from "./option_table.ts";
 
 function gigabytes(bytes: number): string {
   return `${(bytes / 2 ** 30).toFixed(1)} GB`;
@@ -20,7 +21,7 @@ function modelsOf(job: UserJob, sorted: SortedFiles): Comparand[] {
   const paths =
     job.kind === "survey"
       ? [job.model]
-      : ["reference", "candidate", "model"].flatMap((name) => job.request[name] ?? []);
+      : ["reference", "candidate", "model", "quantized"].flatMap((name) => job.request[name] ?? []);
   const sides = [sorted.reference, sorted.candidate, sorted.model];
   return paths.flatMap((path) => sides.find((side) => side?.path === path && side.bytes > 0) ?? []);
 }
@@ -57,6 +58,7 @@ export async function withinMemory<Result>(
   try {
     return await work();
   } catch (error) {
-    throw error instanceof LacksMemory ? refusal(job, error.reason) : error;
+    if (error instanceof LacksMemory) throw refusal(job, error.reason);
+    throw error instanceof Explained ? new Explained(withFieldNames(error.message)) : error;
   }
 }

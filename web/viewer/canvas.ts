@@ -6,6 +6,7 @@ import type { Frame, Rectangle, Viewer } from "wasm:viewer";
 import { inBackground } from "../common/background.ts";
 import { Explained, showError } from "../common/errors.ts";
 import { onThemeChange, themeColour } from "../common/theme.ts";
+import { Touches } from "./touch.ts";
 
 /** Dear ImGui lays a frame out from the sizes in the one before, so a change takes a few. */
 const FRAMES_TO_SETTLE = 3;
@@ -68,6 +69,13 @@ export class Canvas {
     const drawing = this.#framesLeft > 0;
     this.#framesLeft = FRAMES_TO_SETTLE;
     if (!drawing) inBackground(this.#drawUntilSettled());
+  }
+
+  /** Scrolls the page no further than it takes to show that part of the canvas. */
+  scrollIntoView({ y, height }: Rectangle): void {
+    const covered = parseFloat(getComputedStyle(this.#element).scrollMarginTop);
+    const top = this.#element.getBoundingClientRect().top + y;
+    scrollBy(0, Math.min(top - covered, Math.max(top + height - innerHeight, 0)));
   }
 
   /** Part of the canvas as a PNG file. */
@@ -157,14 +165,23 @@ export class Canvas {
   }
 
   #followPointer(): void {
+    const letGo = () => {
+      this.#viewer.removePointer();
+      this.#viewer.pressPointer(false);
+    };
+    const touches = new Touches(this.#element, this.#viewer, letGo);
+    this.#on("touchstart", (event) => touches.start(event));
+    this.#on("touchmove", (event) => touches.move(event, this.#lastFrame));
+    this.#on("touchend", (event) => touches.end(event));
     this.#on("pointermove", (event) => {
-      this.#viewer.movePointer(event.offsetX, event.offsetY);
+      if (event.isPrimary && !touches.holdsPointer)
+        this.#viewer.movePointer(event.offsetX, event.offsetY);
     });
     this.#on("pointerleave", () => {
       this.#viewer.removePointer();
     });
     this.#on("pointerdown", (event) => {
-      if (event.button !== 0) return;
+      if (event.button !== 0 || !event.isPrimary) return;
       this.#element.setPointerCapture(event.pointerId);
       // Dear ImGui takes a press only on what it has seen hovered, and a touch never hovers.
       this.#viewer.movePointer(event.offsetX, event.offsetY);
@@ -174,11 +191,8 @@ export class Canvas {
     this.#on("pointerup", () => {
       this.#viewer.pressPointer(false);
     });
-    // The browser has taken a touch for scrolling: let go away from any widget, so none is clicked.
-    this.#on("pointercancel", () => {
-      this.#viewer.removePointer();
-      this.#viewer.pressPointer(false);
-    });
+    // The browser has taken a touch for scrolling the page.
+    this.#on("pointercancel", letGo);
   }
 
   /** The wheel scrolls the page, unless what is under the pointer can zoom or scroll that way. */

@@ -22,6 +22,9 @@ declare module "wasm:viewer" {
     isSurvey: boolean;
     isAudit: boolean;
     isRedacted: boolean;
+    hasBlocks: boolean;
+    /** Whether its nodes are named by their PyTorch modules. */
+    hasModules: boolean;
     hasMap: boolean;
   }
 
@@ -48,6 +51,7 @@ declare module "wasm:viewer" {
     /** Whether what lies under the pointer can zoom. */
     zoomsIn: boolean;
     zoomsOut: boolean;
+    pansVertically: boolean;
     /** Whether what lies under the pointer has more to show above it, or below it. */
     scrollsUp: boolean;
     scrollsDown: boolean;
@@ -62,6 +66,8 @@ declare module "wasm:viewer" {
     /** The selection and the settings, as texts. `set` returns whether the text fits the key. */
     state(): Record<string, string>;
     set(key: string, text: string): boolean;
+    /** How many layers pass the search and the filters. */
+    matches(): number;
 
     json(): string;
     /** An HTML fragment, in which the core has escaped every name. */
@@ -91,8 +97,8 @@ declare module "wasm:viewer" {
     pressPointer(down: boolean): void;
     scroll(pixels: number): void;
     magnify(factor: number): void;
-    /** Takes a KeyboardEvent's `key`, and returns whether the viewer has a use for it. */
-    pressKey(key: string): boolean;
+    /** Takes a KeyboardEvent's `key`, and returns the panel that shows its effect, or "". */
+    pressKey(key: string): string;
   }
 
   export default function load(settings: { wasmBinary: Uint8Array }): Promise<Viewer>;

@@ -5,6 +5,7 @@ import type { Format, Outline, Viewer } from "wasm:viewer";
 import { inBackground } from "../common/background.ts";
 import { byId, download, element } from "../common/dom.ts";
 import { viewerPage } from "../common/payloads.ts";
+import { fragmentOf, type State } from "./address.ts";
 import type { Canvas } from "./canvas.ts";
 
 /** As the CLI calls them. */
@@ -17,10 +18,14 @@ const FILE_NAMES: Record<Format, string> = {
   map: "map.csv",
 };
 
+/** Where viewer.html takes the view to open in. */
+const PLACE_MARKER = "<!--quantscope:place-->";
+
 export interface Exportable {
   viewer: Viewer;
   bundle: Blob;
   outline: Outline;
+  defaults: State;
   /** If the workspace is in sight. */
   canvas: Canvas | undefined;
 }
@@ -54,16 +59,22 @@ export class Exports {
 
   #save(format: Format): void {
     const redact = this.#redact.checked;
-    const write = async ({ viewer, bundle }: Exportable) => {
+    const write = async () => {
+      const page = format === "html" ? await viewerPage() : "";
+      if (!this.#source) return;
+      const { viewer, bundle, defaults } = this.#source;
+      const state = viewer.state();
+      // A search or a layer may have the name of a sample.
+      const place = fragmentOf(redact ? { view: state.view ?? "" } : state, defaults);
       // As it came, with whatever a later version has put into it.
       const isAsItCame = format === "qscope" && !redact;
       const bytes = isAsItCame
         ? bundle
-        : viewer.export(format, redact, format === "html" ? await viewerPage() : "");
+        : viewer.export(format, redact, page.replace(PLACE_MARKER, place || PLACE_MARKER));
       download(new Blob([bytes]), FILE_NAMES[format].replace(".", redact ? "-redacted." : "."));
     };
     this.#menu.togglePopover(false);
-    if (this.#source) inBackground(write(this.#source));
+    inBackground(write());
   }
 
   #listFigures(): void {

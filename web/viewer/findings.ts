@@ -2,9 +2,10 @@
 
 import type { Outline } from "wasm:viewer";
 
+import { inBackground } from "../common/background.ts";
 import { element } from "../common/dom.ts";
 
-const MOST_LAYERS = 8;
+const MOST_LAYERS = 2;
 
 export interface FindingActions {
   select: (tensor: string) => void;
@@ -22,6 +23,28 @@ function button(label: string, className: string, testId: string, act: () => voi
   return created;
 }
 
+/** Flags and configs are for pasting, so they take no room until they are asked for. */
+function foldCode(card: HTMLElement): void {
+  for (const code of card.querySelectorAll<HTMLElement>("dd.qs-code")) {
+    const label = code.previousElementSibling;
+    const text = code.textContent;
+    const summary = element("summary", {}, label?.textContent ?? "");
+    // A page that is served without TLS has no clipboard.
+    if (isSecureContext) {
+      const copy = button("Copy", "link", "copy", () =>
+        inBackground(navigator.clipboard.writeText(text).then(() => (copy.textContent = "Copied"))),
+      );
+      summary.append(" ", copy);
+    }
+    const onclick = (event: Event) => event.stopPropagation();
+    card.append(
+      element("details", { onclick }, summary, element("div", { className: "qs-code" }, text)),
+    );
+    label?.remove();
+    code.remove();
+  }
+}
+
 export function enlivenFindings(
   report: HTMLElement,
   findings: Outline["findings"],
@@ -32,14 +55,23 @@ export function enlivenFindings(
     const { tensors = [], args = [] } = findings[index] ?? {};
     const actions = element("div", { className: "actions" });
     const remedies = args.filter((_, at) => args[at - 1] === "--remedy");
-    if (tryFix && remedies.length > 0)
-      actions.append(
-        button("Try this fix", "primary", "try-fix", () => tryFix(remedies, tensors[0])),
+    if (tryFix && remedies.length > 0) {
+      const trial = button("Try this fix", "primary", "try-fix", () =>
+        tryFix(remedies, tensors[0]),
       );
+      if (index === 0) trial.ariaKeyShortcuts = "t";
+      actions.append(trial);
+    }
     for (const tensor of tensors.slice(0, MOST_LAYERS))
-      actions.append(button(tensor, "layer", "finding-layer", () => select(tensor)));
+      actions.append(
+        Object.assign(
+          button(tensor, "layer", "finding-layer", () => select(tensor)),
+          { title: tensor },
+        ),
+      );
     if (tensors.length > MOST_LAYERS) actions.append(`and ${tensors.length - MOST_LAYERS} more`);
-    card.append(actions);
+    foldCode(card);
+    card.querySelector("h4")?.after(actions);
 
     const [first] = tensors;
     card.addEventListener("click", () => {

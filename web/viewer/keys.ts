@@ -2,6 +2,16 @@
 
 import { byId } from "../common/dom.ts";
 
+/** Uses the control in sight that has this key, and returns whether there is one. */
+function useControl(key: string): boolean {
+  const control = Array.from(document.querySelectorAll<HTMLElement>("[aria-keyshortcuts]")).find(
+    (each) => each.ariaKeyShortcuts === key && each.checkVisibility() && !each.matches(":disabled"),
+  );
+  control?.focus();
+  if (!(control instanceof HTMLSelectElement)) control?.click();
+  return Boolean(control);
+}
+
 /** `press` hands a key to the viewer, and tells whether it had a use for it. */
 export function followKeys(press: (key: string) => boolean): void {
   const canvas = byId("canvas", HTMLCanvasElement);
@@ -13,6 +23,8 @@ export function followKeys(press: (key: string) => boolean): void {
     return key === "ArrowDown";
   };
   const anywhere = (key: string): boolean => {
+    if (useControl(key)) return true;
+    if (!canvas.checkVisibility()) return false;
     if (key === "/") search.select();
     else if (key === "?") byId("keys", HTMLElement).togglePopover();
     else if (press(key)) canvas.focus();
@@ -25,7 +37,7 @@ export function followKeys(press: (key: string) => boolean): void {
     // AltGr comes as Ctrl and Alt, and many layouts need it for the brackets.
     const isShortcut =
       (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
-    if (isShortcut || event.isComposing || !canvas.checkVisibility()) return;
+    if (isShortcut || event.isComposing) return;
     const isTyping =
       target instanceof Element &&
       target.matches("select, input:not([type=radio], [type=checkbox], [type=file])");

@@ -8,6 +8,7 @@ import type { State } from "./address.ts";
 export class Toolbar {
   readonly #form = byId("toolbar", HTMLFormElement);
   #isSurvey = false;
+  #canFold = false;
 
   constructor(onChange: (key: string, text: string) => void) {
     this.#form.addEventListener("submit", (event) => event.preventDefault());
@@ -17,11 +18,16 @@ export class Toolbar {
     });
   }
 
-  offer({ views, operators, metrics, unmatched, isSurvey }: Outline): void {
+  offer({ views, operators, metrics, unmatched, isSurvey, hasBlocks, hasModules }: Outline): void {
     this.#isSurvey = isSurvey;
     for (const choice of this.#form.querySelectorAll<HTMLInputElement>("[name=view]")) {
       choice.parentElement?.toggleAttribute("hidden", !views.includes(choice.value));
     }
+    for (const option of byId("folding", HTMLSelectElement).options) {
+      option.hidden =
+        option.value !== "none" && !(option.value === "blocks" ? hasBlocks : hasModules);
+    }
+    this.#canFold = hasBlocks || hasModules;
     byId("unmatched-count", HTMLElement).textContent = String(unmatched);
     byId("operator", HTMLSelectElement).replaceChildren(
       new Option("Any operator", ""),
@@ -32,7 +38,7 @@ export class Toolbar {
     );
   }
 
-  show(state: State): void {
+  show(state: State, matches: number): void {
     for (const [key, text] of Object.entries(state)) {
       const control = this.#form.elements.namedItem(key) as { value: string } | null;
       // A number that is being typed may not be one yet.
@@ -45,6 +51,11 @@ export class Toolbar {
     for (const control of this.#form.querySelectorAll<HTMLElement>("[data-views]")) {
       const isOfView = control.dataset.views?.split(" ").includes(state.view ?? "");
       control.hidden = !isOfView || (this.#isSurvey && "needsErrors" in control.dataset);
+      if (control.id === "folding") control.hidden ||= !this.#canFold;
     }
+    byId("matches", HTMLElement).textContent =
+      state.search && state.view !== "unmatched"
+        ? `${matches} ${matches === 1 ? "match" : "matches"}`
+        : "";
   }
 }

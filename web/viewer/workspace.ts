@@ -1,18 +1,20 @@
 // An analysis on show: the written report, the canvas with its controls, and the hooks for scripts.
 
-import loadViewer, { type Outline, type Rectangle, type Viewer } from "wasm:viewer";
+import loadViewer, { type Fonts, type Outline, type Rectangle, type Viewer } from "wasm:viewer";
 
 import { idle, inBackground } from "../common/background.ts";
-import { byId } from "../common/dom.ts";
+import { byId, element } from "../common/dom.ts";
 import { clearError, explain, Explained } from "../common/errors.ts";
 import { payloadBytes } from "../common/payloads.ts";
 import type { Bundle, PlaneRequest } from "../engine/messages.ts";
 import {
-  forgetInAddress,
+  forgetOtherBundles,
+  fragmentOf,
+  inMemory,
   keepInAddress,
   type NamedBundle,
   type State,
-  stateInAddress,
+  stateIn,
 } from "./address.ts";
 import { Canvas } from "./canvas.ts";
 import { Exports } from "./exports.ts";
@@ -55,17 +57,23 @@ interface Shown {
   defaults: State;
 }
 
-async function bytesOf({ name, content }: NamedBundle): Promise<Uint8Array> {
-  try {
-    return new Uint8Array(await content.arrayBuffer());
-  } catch {
-    throw new Explained(
-      `${name}: the browser cannot read it; it may have changed or moved. Add it again.`,
-    );
-  }
+export interface Opening {
+  /** An earlier analysis, for the Changes view. */
+  baseline?: Source | undefined;
+  /** The user's place. What does not fit the analysis is left out. */
+  place?: State | undefined;
+  /** Whether the page holds the source's written report already. */
+  isWritten?: boolean | undefined;
+}
+
+async function bytesOf({ content }: NamedBundle): Promise<Uint8Array> {
+  return new Uint8Array(await content.arrayBuffer());
 }
 
 export class Workspace {
+  /** Hears of every change to what is on show, in the same step. */
+  onShown: (source?: Source, baseline?: Source) => void = () => undefined;
+
   readonly #report = byId("report", HTMLElement);
   readonly #section = byId("workspace", HTMLElement);
   readonly #element = byId("canvas", HTMLCanvasElement);
@@ -74,28 +82,19 @@ export class Workspace {
   #loading: Promise<Viewer> | undefined;
   #canvas: Canvas | undefined;
   #shown: Shown | undefined;
+  /** Of two that are being opened, the later one wins. */
+  #openings = 0;
 
   constructor() {
-    followKeys((key) => {
-      this.#canvas?.redraw();
-      return this.#shown?.viewer.pressKey(key) ?? false;
-    });
-    addEventListener("hashchange", () =>
-      inBackground(Promise.resolve().then(() => this.restore(stateInAddress()))),
-    );
+    followKeys((key) => this.#press(key));
+    addEventListener("hashchange", () => inBackground(this.restore(stateIn())));
     byId("swap", HTMLElement).addEventListener("click", () => inBackground(this.#swap()));
-    const picker = byId("baseline", HTMLInputElement);
+    const picker = byId("baseline-picker", HTMLInputElement);
     picker.addEventListener("change", () => {
       const content = picker.files?.[0];
       picker.value = "";
       clearError();
-      forgetInAddress("baseline");
-      if (content)
-        inBackground(
-          this.compareWith({ name: content.name, content }).then(() =>
-            this.set({ view: "changes" }),
-          ),
-        );
+      if (content) inBackground(this.#pickBaseline({ name: content.name, content }));
     });
   }
 
@@ -103,51 +102,52 @@ export class Workspace {
     return this.#shown?.outline;
   }
 
-  /** A bundle that is refused leaves what is on show. `isWritten` says that the page holds its written report. */
-  async open(source: Source, isWritten = false): Promise<void> {
+  /** The selection and the settings, as far as they differ from the defaults. */
+  get place(): State {
+    return this.#shown ? stateIn(fragmentOf(this.#shown.viewer.state(), this.#shown.defaults)) : {};
+  }
+
+  /** A bundle that is refused leaves what is on show. A baseline that is refused is left out. Both throw. */
+  async open(source: Source, { baseline, place = {}, isWritten }: Opening = {}): Promise<void> {
+    const opening = (this.#openings += 1);
     this.#loading ??= payloadBytes("viewer-wasm").then((wasmBinary) => loadViewer({ wasmBinary }));
-    const [viewer, fonts, bytes] = await Promise.all([this.#loading, loadFonts(), bytesOf(source)]);
+    const [viewer, fonts, bytes, earlier] = await Promise.all([
+      this.#loading,
+      loadFonts(),
+      bytesOf(source),
+      baseline && bytesOf(baseline),
+    ]);
+    if (opening !== this.#openings) return;
     const refusal = viewer.open(bytes, source.name);
     if (refusal) throw new Explained(refusal);
     if (source.recompute) viewer.allowRecomputing();
     if (!isWritten) {
-      this.close();
+      this.#clear();
       this.#report.innerHTML = viewer.writtenReport();
     }
-    const outline = viewer.describe();
-    this.#shown = { viewer, source, outline, defaults: viewer.state() };
-    document.title = `${outline.subject} · Quantscope`;
-    this.#exports.offer({ viewer, bundle: source.content, outline, canvas: undefined });
-    if (outline.views.length === 0) return;
-    enlivenFindings(this.#report, outline.findings, {
-      select: (tensor) => this.#reveal(tensor),
-      tryFix: source.tryFix,
+    const shown = (this.#shown = {
+      viewer,
+      source,
+      outline: viewer.describe(),
+      defaults: viewer.state(),
     });
-
-    if (!this.#canvas && !viewer.attach(`#${this.#element.id}`, fonts)) {
-      throw new Explained(
-        "The charts need WebGL 2, which this browser lacks or has turned off. The written report " +
-          "does not. To see them, turn on graphics acceleration or use another browser.",
-      );
+    document.title = `${shown.outline.subject} · Quantscope`;
+    try {
+      this.#arrange(shown, fonts);
+      if (baseline && earlier) this.#setBaseline(shown, baseline, earlier);
+    } finally {
+      this.#announce();
+      this.set(place);
     }
-    [...this.#report.querySelectorAll(".qs-verdict, .qs-lead")].at(-1)?.after(this.#section);
-    this.#section.hidden = false;
-    byId("baseline-button", HTMLElement).hidden = outline.isSurvey;
-    this.#canvas ??= new Canvas(this.#element, viewer, () => this.#follow());
-    this.#exports.offer({ viewer, bundle: source.content, outline, canvas: this.#canvas });
-    this.#toolbar.offer(outline);
-    this.set({});
   }
 
   /** Throws if the baseline is no analysis of the same model. */
   async compareWith(baseline: Source): Promise<void> {
+    const shown = this.#shown;
     const bytes = await bytesOf(baseline);
-    if (!this.#shown) return;
-    const { viewer } = this.#shown;
-    const refusal = viewer.setBaseline(bytes, baseline.name);
-    if (refusal) throw new Explained(refusal);
-    this.#shown.baseline = baseline;
-    this.#toolbar.offer(viewer.describe());
+    if (!shown || shown !== this.#shown) return;
+    this.#setBaseline(shown, baseline, bytes);
+    this.#announce();
     this.set({});
   }
 
@@ -160,14 +160,15 @@ export class Workspace {
       ([a], [b]) => Number(b === "layer") - Number(a === "layer"),
     );
     const refused = entries.filter(([key, text]) => !viewer.set(key, text)).map(([key]) => key);
-    this.#toolbar.show(viewer.state());
-    this.#canvas?.redraw();
+    this.#toolbar.show(viewer.state(), viewer.matches());
+    if (!this.#section.hidden) this.#canvas?.redraw();
     return refused;
   }
 
-  /** To the defaults, but for `state`. Throws for what does not fit, after setting the rest. */
-  restore(state: State): void {
+  /** To the defaults, but for the address's state. Throws for what does not fit, after setting the rest. */
+  async restore({ swapped, ...state }: State): Promise<void> {
     if (!this.#canvas) return;
+    if (Boolean(swapped) !== this.#isSwapped()) await this.#swap();
     const refused = this.set({ ...this.#shown?.defaults, ...state }).filter((key) => key in state);
     if (refused.length === 0) return;
     const listed = refused.map((key) => `${key}=${state[key]}`).join(", ");
@@ -175,11 +176,9 @@ export class Workspace {
   }
 
   close(): void {
-    this.#shown = undefined;
-    this.#exports.offer(undefined);
-    byId("baseline-button", HTMLElement).hidden = this.#section.hidden = true;
-    this.#report.after(this.#section);
-    this.#report.replaceChildren();
+    this.#openings += 1;
+    this.#clear();
+    this.#announce();
   }
 
   hooks(): Hooks {
@@ -190,9 +189,81 @@ export class Workspace {
     };
   }
 
+  #clear(): void {
+    this.#shown = undefined;
+    byId("baseline-button", HTMLElement).hidden = this.#section.hidden = true;
+    this.#report.after(this.#section);
+    this.#report.replaceChildren();
+  }
+
+  /** Puts the canvas beside the verdict and the findings. */
+  #arrange({ viewer, source, outline }: Shown, fonts: Fonts): void {
+    if (outline.views.length === 0) return;
+    enlivenFindings(this.#report, outline.findings, {
+      select: (tensor) => this.#reveal(tensor),
+      tryFix: source.tryFix,
+    });
+    if (!this.#canvas && !viewer.attach(`#${this.#element.id}`, fonts)) {
+      throw new Explained(
+        "The charts need WebGL 2, which this browser lacks or has turned off. The written report " +
+          "does not. To see them, turn on graphics acceleration or use another browser.",
+      );
+    }
+    const stage = element("div", { className: "stage" });
+    const leads = this.#report.querySelectorAll(".qs-verdict, .qs-lead");
+    leads[0]?.before(stage);
+    stage.append(element("div", { className: "summary" }, ...leads), this.#section);
+    this.#section.hidden = false;
+    byId("baseline-button", HTMLElement).hidden = outline.isSurvey;
+    this.#canvas ??= new Canvas(this.#element, viewer, () => this.#follow());
+    this.#toolbar.offer(outline);
+  }
+
+  #setBaseline(shown: Shown, baseline: Source, bytes: Uint8Array): void {
+    const refusal = shown.viewer.setBaseline(bytes, baseline.name);
+    if (refusal) throw new Explained(refusal);
+    shown.baseline = baseline;
+    this.#toolbar.offer(shown.viewer.describe());
+  }
+
+  async #pickBaseline(file: NamedBundle): Promise<void> {
+    await this.compareWith(await inMemory(file));
+    this.set({ view: "changes" });
+  }
+
+  /** Brings all that is saved or linked in line with what is on show. */
+  #announce(): void {
+    const shown = this.#shown;
+    forgetOtherBundles(shown?.source, shown?.baseline);
+    this.#exports.offer(
+      shown && {
+        viewer: shown.viewer,
+        bundle: shown.source.content,
+        outline: shown.outline,
+        defaults: shown.defaults,
+        canvas: this.#section.hidden ? undefined : this.#canvas,
+      },
+    );
+    this.onShown(shown?.source, shown?.baseline);
+  }
+
+  #isSwapped(): boolean {
+    return this.#shown?.source.addressedAs === "baseline";
+  }
+
+  /** Returns whether the viewer has a use for the key. */
+  #press(key: string): boolean {
+    this.#canvas?.redraw();
+    const name = this.#shown?.viewer.pressKey(key);
+    const panel = name && this.#shown?.viewer.widgets()[name];
+    if (panel) this.#canvas?.scrollIntoView(panel);
+    return Boolean(name);
+  }
+
   #reveal(tensor: string): void {
     const view = this.#shown?.viewer.state().view;
-    const showsLayers = view === "layers" || view === "graph" || view === "changes";
+    const showsLayers =
+      view === "layers" || view === "graph" || view === "changes" || view === "blocks";
     this.set({ layer: tensor, ...(showsLayers ? {} : { view: "layers" }) });
     this.#section.scrollIntoView({ block: "nearest" });
   }
@@ -218,11 +289,7 @@ export class Workspace {
   async #swap(): Promise<void> {
     if (!this.#shown?.baseline) return;
     const { source, baseline, viewer } = this.#shown;
-    const state = viewer.state();
-    forgetInAddress("bundle", "baseline");
-    await this.open(baseline);
-    await this.compareWith(source);
-    this.set(state);
+    await this.open(baseline, { baseline: source, place: viewer.state() });
   }
 
   /** Brings the page in line with what the user has done on the canvas. */
@@ -230,8 +297,8 @@ export class Workspace {
     const shown = this.#shown;
     if (!shown) return;
     const state = shown.viewer.state();
-    this.#toolbar.show(state);
-    keepInAddress(state, shown.defaults);
+    this.#toolbar.show(state, shown.viewer.matches());
+    keepInAddress({ ...state, ...(this.#isSwapped() && { swapped: "1" }) }, shown.defaults);
     // A screen reader cannot see into a canvas, and nobody can copy text out of one.
     const status = byId("selection", HTMLElement);
     if (status.textContent !== state.layer) status.textContent = state.layer ?? "none";

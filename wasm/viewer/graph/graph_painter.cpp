@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/strings.h"
 #include "wasm/viewer/style/fonts.h"
 #include "wasm/viewer/style/theme.h"
 #include "wasm/viewer/style/widgets.h"
@@ -121,12 +122,17 @@ class Painter {
     const Rating* rating = node.layer && ratings_[*node.layer] ? &*ratings_[*node.layer] : nullptr;
     const bool is_dimmed = node.layer && !scene_.shown()[*node.layer];
     const ImVec4 fill = rating && !is_dimmed ? heat_colour(rating->heat) : palette().panel;
+    if (node.layers > 1 && rounding > 0) {
+      const ImVec2 shift = ImVec2(4, 4) * camera_.scale;
+      canvas_.AddRect(area.min + shift, area.max + shift, packed(faded(palette().muted, 0.5F)),
+                      rounding);
+    }
     canvas_.AddRectFilled(area.min, area.max, packed(fill), rounding);
     if (area.size().y > 4)
       canvas_.AddRect(area.min, area.max, packed(faded(palette().muted, is_dimmed ? 0.2F : 0.5F)),
                       rounding);
     if (node.layer && camera_.scale >= kScaleForCurves)
-      scene_.frame.mark("node:" + std::string(node.name), area);
+      scene_.frame.mark("node:" + node.name, area);
     if (camera_.scale >= kScaleForText)
       draw_labels(node, rating, area, faded(ink_on(fill), is_dimmed ? 0.3F : 1));
   }
@@ -139,8 +145,8 @@ class Painter {
     const float room = area.size().x - 2 * margin.x;
     ImGui::PushFont(medium_font(), size + 1);
     const std::string figure = rating ? rating->text : "";
-    const std::string& op_type =
-        node.layer ? scene_.analysis.layers[*node.layer].op_type : std::string("Input");
+    std::string op_type = node.layer ? scene_.analysis.layers[*node.layer].op_type : "Input";
+    if (node.layers > 1) op_type = counted(node.layers, "layer");
     canvas_.AddText(area.min + margin, packed(ink),
                     fitted(op_type, room - width_of(figure) - 4).c_str());
     canvas_.AddText({area.max.x - margin.x - width_of(figure), area.min.y + margin.y}, packed(ink),
@@ -148,7 +154,7 @@ class Painter {
     ImGui::PopFont();
     ImGui::PushFont(nullptr, size);
     canvas_.AddText({area.min.x + margin.x, area.max.y - margin.y - size},
-                    packed(faded(ink, 0.8F * ink.w)), fitted(node.name, room).c_str());
+                    packed(faded(ink, 0.8F * ink.w)), node.label.c_str());
     if (node.is_output) {
       canvas_.AddText({(area.min.x + area.max.x) / 2 + 6, area.max.y + 4}, packed(palette().muted),
                       "output");

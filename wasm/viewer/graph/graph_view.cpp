@@ -40,15 +40,16 @@ class GraphView final : public View {
         ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
     const std::optional<size_t> node = paint_graph(scene, *graph_, ratings_, camera_);
     if (const auto layer = node && is_hovered ? graph_->nodes()[*node].layer : std::nullopt) {
-      describe(scene, *layer);
+      describe(scene, graph_->nodes()[*node]);
       if (is_clicked) scene.select(*(revealed_ = layer));
+      if (ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left)) unfold(*node);
     }
     draw_strip(scene, {{corner.x + room.x - kStripWidth, corner.y}, corner + room});
     scene.frame.add_figure("Graph");
   }
 
   bool press_key(Scene& scene, std::string_view key) override {
-    prepare(scene);
+    if (!graph_) return false;  // its labels are measured in a frame
     const size_t node = graph_->node_of(scene.selected());
     if (key == "ArrowUp" || key == "ArrowDown") {
       move_along(scene, node,
@@ -66,6 +67,8 @@ class GraphView final : public View {
       camera_.centre = graph_->size() / 2;
     } else if (key == "f") {
       revealed_.reset();
+    } else if (key == "Enter") {
+      unfold(node);
     } else {
       return false;
     }
@@ -74,7 +77,15 @@ class GraphView final : public View {
 
  private:
   void prepare(const Scene& scene) {
-    if (!graph_) graph_.emplace(scene);
+    if (std::exchange(folding_, scene.settings.folding) != scene.settings.folding) {
+      unfolded_.clear();
+      revealed_.reset();
+      is_outdated_ = true;
+    }
+    if (std::exchange(is_outdated_, false)) {
+      graph_.emplace(scene, unfolded_);
+      metric_ = nullptr;
+    }
     const auto chosen = std::ranges::find(metrics_, scene.settings.metric, &Metric::key);
     const Metric* metric = chosen == metrics_.end() ? metrics_.front() : *chosen;
     if (std::exchange(metric_, metric) == metric) return;
@@ -85,6 +96,13 @@ class GraphView final : public View {
       double& heat = heat_of_rank_[graph_->rank_of(graph_->node_of(layer))];
       heat = std::max(heat, rating ? rating->heat : 0);
     }
+  }
+
+  void unfold(size_t node) {
+    if (graph_->nodes()[node].layers == 1) return;
+    unfolded_.insert(graph_->nodes()[node].name);
+    revealed_.reset();
+    is_outdated_ = true;
   }
 
   void draw_heading(Scene& scene) {
@@ -145,7 +163,7 @@ class GraphView final : public View {
       ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeAll);
     }
     if (ImGui::IsItemHovered()) {
-      scene.frame.zooms_in = true;
+      scene.frame.zooms_in = scene.frame.pans_vertically = true;
       scene.frame.zooms_out = camera_.scale > least_scale();
       if (scene.magnification != 1)
         magnify(static_cast<float>(scene.magnification), camera_.to_graph(ImGui::GetMousePos()));
@@ -203,17 +221,24 @@ class GraphView final : public View {
     }
   }
 
-  void describe(const Scene& scene, size_t index) const {
+  void describe(const Scene& scene, const LayerGraph::Node& node) const {
+    const size_t index = node.layer.value();
+    const std::string folded =
+        node.layers > 1 ? std::format("{}: double-click to unfold. Its worst layer is\n", node.name)
+                        : "";
     const LayerResult& layer = scene.analysis.layers[index];
     ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
-    tooltip(std::format("{}\n{} · {}\n{}: {}", layer.tensor, layer.op_type,
-                        quantscope::describe(layer.distribution.shape), metric_->title,
-                        ratings_[index] ? ratings_[index]->text : "not measured"));
+    tooltip(folded + std::format("{}\n{} · {}\n{}: {}", layer.tensor, layer.op_type,
+                                 quantscope::describe(layer.distribution.shape), metric_->title,
+                                 ratings_[index] ? ratings_[index]->text : "not measured"));
   }
 
   std::vector<const Metric*> metrics_;
   const Metric* metric_ = nullptr;
   std::optional<LayerGraph> graph_;
+  bool is_outdated_ = true;
+  Folding folding_ = Folding::none;
+  std::set<std::string> unfolded_;
   std::vector<std::optional<Rating>> ratings_;
   std::vector<double> heat_of_rank_;
   Camera camera_;

@@ -1,11 +1,63 @@
 #include "wasm/viewer/graph/layer_graph.h"
 
 #include <algorithm>
+#include <format>
 #include <map>
+#include <utility>
+
+#include "core/base/strings.h"
+#include "core/report/layer_names.h"
+#include "wasm/viewer/style/theme.h"
+#include "wasm/viewer/style/widgets.h"
 
 namespace quantscope::viewer {
+namespace {
 
-LayerGraph::LayerGraph(const Scene& scene) {
+/// The name of the block or module that the layer folds into. Empty if there is none.
+std::string group_of(const LayerResult& layer, Folding folding) {
+  if (folding == Folding::none) return "";
+  if (folding == Folding::blocks) return layer.block ? std::format("block {}", *layer.block) : "";
+  const size_t depth = std::to_underlying(folding) - std::to_underlying(Folding::blocks);
+  std::vector<std::string> path =
+      report::module_path(layer.node.contains('/') ? layer.node : layer.tensor);
+  if (path.size() <= depth) return "";
+  path.resize(depth);
+  return join(path, ".");
+}
+
+}  // namespace
+
+/// Only layers that follow each other fold together, so every edge still points down.
+void LayerGraph::add_nodes(const Scene& scene, const std::set<std::string>& unfolded) {
+  std::string last_group;
+  for (size_t i = 0; const LayerResult& layer : scene.analysis.layers) {
+    const std::string group = group_of(layer, scene.settings.folding);
+    if (group.empty() || group != last_group || unfolded.contains(group)) {
+      nodes_.push_back({.layer = i, .name = layer.tensor});
+    } else {
+      Node& node = nodes_.back();
+      node.name = group;
+      ++node.layers;
+      if (scene.rank_of(i) < scene.rank_of(node.layer.value())) node.layer = i;
+    }
+    node_of_.push_back(nodes_.size() - 1);
+    last_group = group;
+    ++i;
+  }
+}
+
+void LayerGraph::add_labels() {
+  // With room to spare, as the text's size is rounded when the graph is zoomed.
+  constexpr float kWidth = kNodeSize.x - 30;
+  std::vector<std::string_view> names;
+  for (const Node& node : nodes_) names.push_back(node.name);
+  ImGui::PushFont(nullptr, kSmallSize);
+  for (size_t node = 0; std::string& label : fitted(names, kWidth))
+    nodes_[node++].label = std::move(label);
+  ImGui::PopFont();
+}
+
+LayerGraph::LayerGraph(const Scene& scene, const std::set<std::string>& unfolded) {
   const std::vector<LayerResult>& layers = scene.analysis.layers;
   std::map<std::string_view, size_t> graph_inputs;
   for (const LayerResult& layer : layers) {
@@ -14,15 +66,15 @@ LayerGraph::LayerGraph(const Scene& scene) {
         nodes_.push_back({.name = input});
     }
   }
-  first_layer_ = nodes_.size();
-  inputs_.resize(first_layer_ + layers.size());
+  add_nodes(scene, unfolded);
+  add_labels();
+  inputs_.resize(nodes_.size());
   for (size_t i = 0; i < layers.size(); ++i) {
-    const size_t node = nodes_.size();
-    nodes_.push_back({.layer = i, .name = layers[i].tensor});
+    const size_t node = node_of(i);
     for (const std::string& input : layers[i].inputs) {
       const std::optional<size_t> layer = scene.find_layer(input);
       const size_t source = layer ? node_of(*layer) : graph_inputs.at(input);
-      if (source >= node || std::ranges::count(inputs_[node], source) > 0) continue;
+      if (source >= node || std::ranges::contains(inputs_[node], source)) continue;
       inputs_[node].push_back(source);
       nodes_[source].readers.push_back(node);
       has_edges_ = true;

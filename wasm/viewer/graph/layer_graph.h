@@ -2,7 +2,8 @@
 
 #include <cstddef>
 #include <optional>
-#include <string_view>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "core/report/graph_layout.h"
@@ -17,17 +18,20 @@ class LayerGraph {
   static constexpr float kRankHeight = 68;
 
   struct Node {
-    std::optional<size_t> layer;  ///< nothing for an input that has no row
-    std::string_view name;
+    std::optional<size_t> layer;  ///< its worst; nothing for an input that has no row
+    std::string name;
+    std::string label;  ///< the name, cut to fit
+    size_t layers = 1;  ///< more if it is a folded block or module
     std::vector<size_t> readers;
     bool is_output = false;
   };
 
-  explicit LayerGraph(const Scene& scene);
+  /// Folds as the settings say, except for the groups with these names.
+  LayerGraph(const Scene& scene, const std::set<std::string>& unfolded);
 
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<size_t>& inputs_of(size_t node) const { return inputs_[node]; }
-  size_t node_of(size_t layer) const { return first_layer_ + layer; }
+  size_t node_of(size_t layer) const { return node_of_[layer]; }
   bool has_edges() const { return has_edges_; }
 
   ImVec2 size() const;
@@ -38,9 +42,12 @@ class LayerGraph {
   const std::vector<double>& lane_of(size_t node) const { return layout_.nodes[node].lane; }
 
  private:
+  void add_nodes(const Scene& scene, const std::set<std::string>& unfolded);
+  void add_labels();
+
   std::vector<Node> nodes_;
   std::vector<std::vector<size_t>> inputs_;
-  size_t first_layer_ = 0;
+  std::vector<size_t> node_of_;
   bool has_edges_ = false;
   report::GraphLayout layout_;
   std::vector<std::vector<size_t>> ranks_;

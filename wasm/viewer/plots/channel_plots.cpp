@@ -171,6 +171,7 @@ void ChannelPlots::draw_scales(Scene& scene, size_t selected, float height) {
 
 void ChannelPlots::draw_channel(Scene& scene, size_t channel, float plot_height) {
   subheading(std::format("Channel {}", channel), "Click a plot to choose another.");
+  scene.frame.mark_item(std::format("shown-channel:{}", channel));
   ImGui::SameLine(0, 14);
   note(std::format("of {}, along axis {}", count(), channels_.axis));
   const ErrorFigures error = figures_at(channels_.error, channel);

@@ -1,8 +1,10 @@
 #include "wasm/viewer/plots/depth_chart.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <format>
+#include <map>
 
 #include "core/analysis/wording.h"
 #include "wasm/viewer/controls.h"
@@ -52,6 +54,9 @@ class DepthChart final : public View {
         has_graph_(std::ranges::any_of(scene.analysis.layers,
                                        [](auto& layer) { return !layer.inputs.empty(); })) {
     const Analysis& analysis = scene.analysis;
+    for (size_t i = 0; i < analysis.layers.size(); ++i) {
+      if (const auto block = analysis.layers[i].block) block_starts_.emplace(*block, i);
+    }
     for (size_t i = 0; analysis.provenance.candidate.is_dump && i < analysis.layers.size(); ++i) {
       const LayerResult& layer = analysis.layers[i];
       if (layer.replay ? layer.replay->diverges : layer.tensor == analysis.first_divergence)
@@ -126,7 +131,7 @@ class DepthChart final : public View {
     if (button(scene, "chart:fit", "All", "Show all layers (0)")) press_key(scene, "0");
   }
 
-  void draw_guides(const Scene& scene, std::optional<size_t> hovered) const {
+  void draw_guides(Scene& scene, std::optional<size_t> hovered) const {
     ImPlot::PushPlotClipRect();
     for (const size_t layer : faulty_) {
       const Rectangle band = depth_.band_of(layer);
@@ -134,9 +139,27 @@ class DepthChart final : public View {
                                                packed(faded(palette().danger, 0.3F)), 4);
     }
     ImPlot::PopPlotClipRect();
+    draw_block_starts(scene);
     depth_.shade(scene.selected(), 0.16F);
     if (hovered && *hovered != scene.selected()) depth_.shade(*hovered, 0.08F);
     horizontal_rule(scene.settings.filter.bad_db, palette().danger);
+  }
+
+  void draw_block_starts(Scene& scene) const {
+    // Closer than this, the numbers would cover each other.
+    constexpr float kLeastDistance = 22;
+    float last_x = -FLT_MAX;
+    for (const auto& [block, layer] : block_starts_) {
+      const double position = depth_.position_of(layer) - 0.5;
+      const ImVec2 top = {ImPlot::PlotToPixels(position, 1).x, ImPlot::GetPlotPos().y};
+      if (!ImPlot::GetPlotLimits().X.Contains(position) || top.x - last_x < kLeastDistance)
+        continue;
+      last_x = top.x;
+      vertical_rule(position, faded(palette().muted, 0.5F));
+      ImPlot::GetPlotDrawList()->AddText(top + ImVec2(3, 0), packed(palette().muted),
+                                         std::to_string(block).c_str());
+      scene.frame.mark(std::format("block-start:{}", block), depth_.band_of(layer));
+    }
   }
 
   void draw_curves(const Scene& scene) const {
@@ -181,6 +204,7 @@ class DepthChart final : public View {
   bool has_impact_;
   bool has_graph_;
   std::vector<size_t> faulty_;
+  std::map<size_t, size_t> block_starts_;  ///< each block's first layer
   std::optional<size_t> revealed_;
 };
 

@@ -39,6 +39,8 @@ HeatMaps::HeatMaps(Plane plane)
     const double gap = gap_between(plane_.reference[cell], plane_.candidate[cell]);
     if (std::isfinite(gap)) largest_gap_ = std::max(largest_gap_, gap);
   }
+  if (const std::optional<Range>& whole = plane_.range)
+    values_ = {std::min(values_.min, whole->min), std::max(values_.max, whole->max)};
   if (values_.min > values_.max) values_ = {0, 0};
   thin_points();
 }
@@ -117,8 +119,8 @@ std::string HeatMaps::caption() const {
                         layout_.columns())
           : std::format("{} rows of {} elements.", layout_.rows(), layout_.columns());
   if (is_pooled())
-    sentence +=
-        std::format(" A cell shows the worst of {} × {}.", plane_.row_step, plane_.column_step);
+    sentence += std::format(" A cell shows the worst of {} × {}, or an extreme value.",
+                            plane_.row_step, plane_.column_step);
   const auto has_no_number = [](float value) { return !std::isfinite(value); };
   if (std::ranges::any_of(plane_.candidate, has_no_number) ||
       std::ranges::any_of(plane_.reference, has_no_number)) {

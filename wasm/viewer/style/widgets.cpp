@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "core/report/layer_names.h"
 #include "core/report/text.h"
 #include "wasm/viewer/style/fonts.h"
 #include "wasm/viewer/style/theme.h"
@@ -73,6 +74,12 @@ std::string fitted(std::string_view name, float width) {
   return "…" + std::string(ending_within(line, width - width_of("…")));
 }
 
+std::vector<std::string> fitted(std::span<const std::string_view> names, float width) {
+  return report::distinct_labels(names, [&](std::string_view prefix, std::string_view name) {
+    return report::printable(prefix) + fitted(name, width - width_of(prefix));
+  });
+}
+
 void text(std::string_view content) {
   ImGui::TextUnformatted(content.data(), content.data() + content.size());
 }
@@ -102,8 +109,9 @@ void note(std::string_view content) {
   ImGui::PopFont();
 }
 
-void name_text(std::string_view name) {
-  const std::string line = fitted(name, ImGui::GetContentRegionAvail().x);
+void name_text(std::string_view name, std::string_view label) {
+  const std::string line =
+      label.empty() ? fitted(name, ImGui::GetContentRegionAvail().x) : std::string(label);
   text(line);
   if (line != name) explain_item(name);
 }

@@ -3,8 +3,10 @@
 #include <imgui.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace quantscope::viewer {
 
@@ -20,8 +22,10 @@ void note(std::string_view content);
 float width_of(std::string_view content);
 /// What does not fit is cut from the front, as names differ most at their end.
 std::string fitted(std::string_view name, float width);
-/// Fitted to what is left of the line.
-void name_text(std::string_view name);
+/// Likewise, but no two names are cut to the same text.
+std::vector<std::string> fitted(std::span<const std::string_view> names, float width);
+/// Fitted to what is left of the line, unless its label is given.
+void name_text(std::string_view name, std::string_view label = {});
 void heading(std::string_view content);
 /// Over a plot or a table within a panel.
 void subheading(std::string_view content, std::string_view explanation);

@@ -120,12 +120,16 @@ constexpr LayerColumn kName = {
     .title = "Layer",
     .explanation = "The last tensor of the layer, as the reference names it.",
     .key = [](LayerRow row) -> SortKey { return std::string_view(row.layer().tensor); },
-    .draw = [](LayerRow row) { name_text(row.layer().tensor); }};
+    .draw =
+        [](LayerRow row) {
+          name_text(row.layer().tensor,
+                    row.scene.label_of(row.index, ImGui::GetContentRegionAvail().x));
+        }};
 constexpr LayerColumn kOperator = {
     .title = "Operator",
     .explanation = "The node that does the layer's work.",
     .width = 96,
-    .dispensable = 2,
+    .dispensable = 3,
     .key = [](LayerRow row) { return text_key(row.layer().op_type); },
     .draw =
         [](LayerRow row) {
@@ -178,7 +182,7 @@ constexpr std::array kErrorColumns = {
     LayerColumn{.title = "Accumulated",
                 .explanation = glossary::kAccumulated,
                 .width = 104,
-                .dispensable = 1,
+                .dispensable = 2,
                 .key = [](LayerRow row) { return sqnr_key(row.layer().accumulated); },
                 .draw =
                     [](LayerRow row) {
@@ -187,7 +191,7 @@ constexpr std::array kErrorColumns = {
     LayerColumn{.title = "Impact",
                 .explanation = glossary::kImpact,
                 .width = 60,
-                .dispensable = 2,
+                .dispensable = 1,
                 .key = [](LayerRow row) { return sqnr_key(row.layer().impact); },
                 .draw =
                     [](LayerRow row) {

@@ -1,4 +1,6 @@
+#include "wasm/viewer/controls.h"
 #include "wasm/viewer/plots/channel_plots.h"
+#include "wasm/viewer/plots/plane_choice.h"
 #include "wasm/viewer/style/widgets.h"
 #include "wasm/viewer/tabs/inspector_tabs.h"
 
@@ -12,6 +14,7 @@ class ChannelsTab final : public View {
       return placeholder(
           "This tensor has no channels, or their number changes from sample to sample.");
     const size_t channel = selected(scene);
+    draw_worst(scene, channel);
     if (const auto clicked = plots_->draw(scene, channel, plot_height(0.28F)))
       scene.settings.channel = clicked;
     ImGui::Separator();
@@ -32,8 +35,24 @@ class ChannelsTab final : public View {
     return true;
   }
 
+  static void draw_worst(Scene& scene, size_t selected) {
+    const std::vector<WorstChannel>& worst = scene.selected_layer().distribution.channels->worst;
+    if (worst.size() < 2) return;
+    subheading("Worst", "The channels with the lowest accumulated SQNR, the worst first.");
+    for (const WorstChannel& channel : worst) {
+      const std::string number = std::to_string(channel.index);
+      ImGui::SameLine();
+      if (button(scene, "worst-channel:" + number, number.c_str(), "Show this channel",
+                 channel.index == selected))
+        scene.settings.channel = channel.index;
+    }
+  }
+
+  /// Unless the user has chosen one, the one that the Values tab shows.
   size_t selected(const Scene& scene) const {
-    return std::min(scene.settings.channel.value_or(plots_->worst()), plots_->count() - 1);
+    const PlaneChoice plane(scene);
+    const size_t usual = plane.axis && plane.held ? plane.key.channel : plots_->worst();
+    return std::min(scene.settings.channel.value_or(usual), plots_->count() - 1);
   }
 
   std::optional<ChannelPlots> plots_;

@@ -42,6 +42,7 @@ void draw_pickers(Scene& scene, const PlaneChoice& choice) {
   ImGui::SameLine();
   pick(scene, "channel", kChannelWidth, choice.channels, choice.key.channel, scene.settings.channel,
        [](size_t channel) { return std::format("Channel {}", channel); });
+  scene.frame.mark_item(std::format("shown-channel:{}", choice.key.channel));
 }
 
 void draw_element(Scene& scene, const PlaneChoice& choice, const WorstElement& element, int row) {
