@@ -103,7 +103,14 @@ void warn_of_slow_weights(const EncodedModel& model, const PackedWeights& weight
     const Encoding& encoding = model.encodings.tensors.at(name);
     return bits_of(encoding.type) == 8 && !encoding.rounds_input_to_int8();
   });
-  if (slow.empty()) return;
+  const auto elements_of = [&](const std::vector<std::string>& names) {
+    size_t count = 0;
+    for (const std::string& name : names) count += model.model.graph.constants.at(name).size();
+    return count;
+  };
+  // Decoding a classifier's small head takes no time to speak of.
+  constexpr size_t kNegligibleOneIn = 100;
+  if (kNegligibleOneIn * elements_of(slow) <= elements_of(weights.all)) return;
   remarks.warnings.push_back(std::format(
       "The model may be several times slower than the float one: ONNX Runtime decodes 8-bit blocks "
       "in every run unless their layer rounds its input to int8, and these do not: {}. For speed, "
