@@ -14,15 +14,17 @@ namespace quantscope::viewer {
 namespace {
 
 constexpr float kRoleWidth = 110;
-constexpr float kCellHeight = 30;
+constexpr float kCellHeight = 26;
 constexpr float kWidestCell = 72;
+/// Layers that round nothing, such as reshapes, would only push the others out of sight.
+constexpr double kNoShare = 1e-8;
 
 class BlocksView final : public View {
  public:
   explicit BlocksView(const Scene& scene) {
     for (size_t i = 0; i < scene.analysis.layers.size(); ++i) {
       const LayerResult& layer = scene.analysis.layers[i];
-      if (!layer.block || !layer.impact || layer.is_auxiliary) continue;
+      if (!layer.block || scene.impact_share(layer) < kNoShare) continue;
       const std::string role = layer.role.value_or("other");
       const auto row = static_cast<size_t>(std::ranges::find(roles_, role) - roles_.begin());
       if (row == roles_.size()) roles_.push_back(role);
@@ -56,7 +58,7 @@ class BlocksView final : public View {
     };
     ImDrawList& canvas = *ImGui::GetWindowDrawList();
     const auto write = [&](ImVec2 at, const std::string& words) {
-      canvas.AddText(at + ImVec2(0, 8), packed(palette().muted), words.c_str());
+      canvas.AddText(at + ImVec2(0, 6), packed(palette().muted), words.c_str());
     };
     write(corner, "Block");
     const auto step = static_cast<size_t>(std::ceil(width_of("000") / size.x));

@@ -156,8 +156,8 @@ class DepthChart final : public View {
         continue;
       last_x = top.x;
       vertical_rule(position, faded(palette().muted, 0.5F));
-      ImPlot::GetPlotDrawList()->AddText(top + ImVec2(3, 0), packed(palette().muted),
-                                         std::to_string(block).c_str());
+      ImPlot::GetPlotDrawList()->AddText(top + ImVec2(3, ImPlot::GetPlotSize().y - kSmallSize),
+                                         packed(palette().muted), std::to_string(block).c_str());
       scene.frame.mark(std::format("block-start:{}", block), depth_.band_of(layer));
     }
   }
