@@ -46,6 +46,9 @@ def test_the_archive_runs_on_a_host_with_nothing_but_the_c_and_cpp_libraries(
         copy = host / library.lstrip("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, copy)
+    # A newer compiler's libraries may lie where only the loader's cache finds them.
+    (host / "etc").mkdir()
+    shutil.copy("/etc/ld.so.cache", host / "etc")
     shared = shlex.join(map(str, ["/proc", "/sys", "/dev", DEMO, tmp_path]))
     enter = f"""set -e; PATH=/usr/sbin:/usr/bin:/sbin:/bin
         for each in {shared}; do mount --mkdir --rbind "$each" "$0$each"; done
