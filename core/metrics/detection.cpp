@@ -245,7 +245,7 @@ void read_boxes(const Head& head, std::span<const Tensor> outputs, std::vector<B
   }
 }
 
-/// With every box disputed.
+/// Every box starts as disputed, and the caller clears that for the boxes that match.
 Answer answer_of(const std::vector<Box>& boxes, const ImageLayout& image) {
   const bool are_shares = std::ranges::all_of(
       boxes, [](const Box& box) { return std::max(box.right, box.bottom) <= kLargestShare; });

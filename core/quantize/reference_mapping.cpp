@@ -118,7 +118,7 @@ bool take_constants(const align::ProbedModel& reference, const align::ProbedMode
   for (size_t at = 0; at < alignment.pairs.size(); ++at) {
     align::LayerPair pair = alignment.pairs[at];
     align::Rescaling rescaling = all_rescaling[at];
-    // The factors stay as they are, and to the layer they are gains.
+    // The candidate keeps its factors, so the reference's weights and bias are divided by them.
     if (has_factors_behind(reference, candidate, pair)) {
       pair.candidate.resize(pair.reference.size());
       rescaling.gains = rescaling.weight_outputs;

@@ -43,7 +43,7 @@ class BlocksView final : public View {
     constexpr float kLegendWidth = 180;
     heading("Impact by block and role");
     continue_line(kLegendWidth);
-    // By amplitude, or all but the largest cell would look alike.
+    // The colour follows the share's square root, or all but the largest cell would look alike.
     scale_legend(
         "0%", [](double share) { return heat_colour(std::sqrt(share)); }, percent(largest_share_),
         kLegendWidth);

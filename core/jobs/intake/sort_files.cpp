@@ -145,14 +145,15 @@ class Sorter {
     });
   }
 
-  /// For a role that one file has. One that the user chose keeps it.
+  /// Gives `path` a role that only one file can have, unless the user chose the present holder.
   void give_role(std::string& holder, const std::string& path, const std::string& what) {
     const bool stays = chosen_.contains(holder);
     const std::string other = stays ? path : std::exchange(holder, path);
     if (!other.empty()) set_aside({other}, std::format("one {} at a time", what));
   }
 
-  /// All with a chosen role but the models, which are read with the others. Returns the dumps.
+  /// Takes the files whose role the user chose, and returns the dumps among them. Models are left
+  /// for `read_models`.
   std::vector<FoundDump> take_chosen() {
     std::vector<FoundDump> dumps;
     // Backwards, so that what lies in a folder comes before that folder.
@@ -185,7 +186,7 @@ class Sorter {
     }
   }
 
-  /// Adds those that it finds to the chosen ones.
+  /// Finds dumps among the remaining files, and adds them to those that the user chose.
   void take_dumps(std::vector<FoundDump>& dumps) {
     const auto is_the_candidate = [&](const std::string& path) {
       return is_chosen(path, FileRole::candidate);
